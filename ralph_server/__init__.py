@@ -1,0 +1,1 @@
+"""Keep a coding agent working until your own checks pass."""

@@ -1,0 +1,129 @@
+"""What the inner loop needs from an agent, and what it offers in return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from ralph_server.core.allowance import Usage
+
+
+@dataclass(frozen=True)
+class Features:
+    conversation: bool
+    """It remembers earlier calls in a session, and can reopen one by id."""
+    goal: bool
+    """It has a goal feature of its own."""
+    tokens: bool
+    """It reports output tokens."""
+    dollars: bool
+    """Its cost is known, from its own figure or from the model's list price."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where a session works."""
+
+    workspace: Path
+    folder: Path
+    """A private folder that lasts as long as the run's record."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables to add for whatever the session starts."""
+    conversation: str | None = None
+    """A conversation to reopen, as given earlier to `Listener.conversation`."""
+    read_only: bool = False
+    """A reviewer's session: it must not change the workspace."""
+
+
+@dataclass(frozen=True)
+class Call:
+    prompt: str
+    round: int = 1
+    as_goal: bool = False
+    """Pursue the prompt with the backend's own goal feature."""
+    retry: bool = False
+    """This conversation was sent this prompt before, and passing trouble cut the call short."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """The final answer, without the commentary before it."""
+    goal_met: bool = False
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something that an agent wants to do."""
+
+    kind: Literal["read", "edit", "command", "other"]
+    subject: str
+    """The shell command, or a short account of the action."""
+    paths: tuple[str, ...] = ()
+    """The files to read or edit: absolute, or relative to the workspace."""
+
+
+TroubleKind = Literal[
+    "auth",  # A missing or bad key: the run fails at once.
+    "rate_limit",  # Also overload: wait, then retry in the same round.
+    "dropped",  # The connection broke or stalled: retry in the same round.
+    "context_full",  # Start a new conversation from memory in the same round.
+    "conversation_lost",  # It cannot be reopened: the same, and the user is told.
+    "error",  # Anything else, a crash included: the round counts as failed.
+]
+
+
+class Trouble(Exception):
+    """A call that gave no reply. The kind comes from protocol fields, never from model text."""
+
+    def __init__(self, kind: TroubleKind, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+
+
+class Listener(Protocol):
+    """Where a call reports as it goes. Use it from the event loop's thread."""
+
+    def text(self, text: str) -> None:
+        """A further piece of what the agent says."""
+
+    def tool(self, title: str) -> None:
+        """The agent uses a tool."""
+
+    def usage(self, usage: Usage) -> None:
+        """Usage since the last report. Report early: the allowance is enforced from this."""
+
+    def estimate(self, usage: Usage) -> None:
+        """A guess at usage not yet reported, which the next `usage` or `estimate` replaces.
+        It is charged if the call ends first."""
+
+    def conversation(self, conversation: str) -> None:
+        """The id by which this conversation can be reopened, as soon as it can be."""
+
+    def waiting(self, seconds: float, why: str) -> None:
+        """The agent is itself waiting to retry a request."""
+
+    async def permit(self, action: Action) -> bool:
+        """Whether the action is allowed. This may wait for the user."""
+
+
+class Session(Protocol):
+    """One conversation. After `send` raises or is cancelled, only `close` is called."""
+
+    async def send(self, call: Call, listener: Listener) -> Reply:
+        """Make one call, or raise `Trouble`. Cancellation is the interrupt."""
+
+    async def close(self) -> None:
+        """Stop all that the session started, within about a second. Runs shielded."""
+
+
+class Backend(Protocol):
+    @property
+    def features(self) -> Features: ...
+
+    async def preflight(self) -> list[str]:
+        """Raise `Refusal` if it cannot work, else return warnings. Quick, and spends nothing."""
+
+    def session(self, setting: Setting) -> Session:
+        """A session that starts nothing until its first `send`."""

@@ -1,0 +1,1 @@
+"""A sample project and a scripted model, for the demo and the tests."""

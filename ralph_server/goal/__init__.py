@@ -1,0 +1,1 @@
+"""The outer loop: the /goal grammar, turns, plans, and control of runs."""

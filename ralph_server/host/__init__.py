@@ -1,0 +1,1 @@
+"""The machine: processes, the journal, snapshots, the lock, settings and task files."""

@@ -1,0 +1,214 @@
+"""The one place that starts processes.
+
+Every child has its own working directory and session, inherits no stdio, and is ended together
+with all its descendants. Pipes are served by threads, which works alike on every platform and
+keeps a flood of output away from the event loop.
+"""
+
+import asyncio
+import contextlib
+import errno
+import functools
+import itertools
+import os
+import queue
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+import anyio
+import anyio.to_thread
+import psutil
+
+from ralph_server.host import reaper
+
+Sink = Callable[[bytes], object]
+"""Takes each chunk of a stream, and b"" at its end. Called on another thread."""
+
+_serials = itertools.count(1)
+_spawning = threading.Lock()
+# Pids are not reused this quickly, so after a short command only new pids need a look.
+_PID_REUSE_SECONDS = 2
+
+
+class Child:
+    """A running process. Whoever creates one must `stop` it."""
+
+    def __init__(
+        self,
+        command: Sequence[str] | str,
+        *,
+        cwd: Path,
+        env: Mapping[str, str | None] | None = None,
+        stdout: Sink,
+        stderr: Sink | None = None,
+        stdin: bool = True,
+    ) -> None:
+        """Start an argv, or a string through the shell. Raises OSError if it cannot start.
+
+        `env` is laid over this process's environment; None removes a variable. With no `stderr`
+        sink, both streams go to `stdout` in the order written.
+        """
+        self._loop = asyncio.get_running_loop()
+        self._serial = next(_serials)
+        merged = {k: v for k, v in {**os.environ, **(env or {})}.items() if v is not None}
+        if not isinstance(command, str):
+            command = [locate(command[0], cwd, merged.get("PATH")), *command[1:]]
+        with _spawning:
+            self._owner = _owner()[0]
+            merged[reaper.variable(self._owner)] = str(self._serial)
+            self._older = set(psutil.pids())
+            self._started = time.monotonic()
+            with _marked(reaper.limit_mark(self._owner, self._serial)):
+                self._popen = subprocess.Popen(
+                    command,
+                    shell=isinstance(command, str),
+                    cwd=cwd,
+                    env=merged,
+                    bufsize=0,
+                    stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
+                    start_new_session=True,
+                )
+        self.pid = self._popen.pid
+        self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._stopped = False
+        self._exited = self._in_thread(self._popen.wait)
+        self._drained = [
+            self._in_thread(functools.partial(_pump, pipe, sink))
+            for pipe, sink in ((self._popen.stdout, stdout), (self._popen.stderr, stderr))
+            if pipe and sink
+        ]
+        if self._popen.stdin:
+            self._in_thread(functools.partial(_feed, self._popen.stdin, self._input))
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._popen.returncode
+
+    def write(self, data: bytes) -> None:
+        """Queue input. A child that has stopped reading loses it silently."""
+        self._input.put(data)
+
+    def close_stdin(self) -> None:
+        self._input.put(None)
+
+    async def wait(self) -> int:
+        """The exit code of the child itself, whatever its descendants still do."""
+        await self._exited.wait()
+        return self._popen.returncode
+
+    async def stop(self) -> None:
+        """End the child and all its descendants, and finish reading their output."""
+        if self._stopped:
+            return
+        self._stopped = True
+        self.close_stdin()
+        with anyio.CancelScope(shield=True):
+            young = time.monotonic() - self._started < _PID_REUSE_SECONDS
+            older = self._older if young else set()
+            if not older.issuperset(psutil.pids()):
+                await anyio.to_thread.run_sync(reaper.reap, self._owner, self._serial, older)
+            if not self._exited.is_set():
+                self._popen.kill()
+            with anyio.move_on_after(1):
+                for done in (self._exited, *self._drained):
+                    await done.wait()
+
+    def _in_thread(self, work: Callable[[], object]) -> asyncio.Event:
+        done = asyncio.Event()
+
+        def serve() -> None:
+            try:
+                work()
+            finally:
+                with contextlib.suppress(RuntimeError):  # The loop may have closed.
+                    self._loop.call_soon_threadsafe(done.set)
+
+        threading.Thread(target=serve, daemon=True).start()
+        return done
+
+
+async def run(
+    command: Sequence[str] | str,
+    *,
+    cwd: Path,
+    env: Mapping[str, str | None] | None = None,
+    input: bytes | None = None,
+    stdout: Sink,
+    stderr: Sink | None = None,
+    timeout: float | None,
+) -> int | None:
+    """Run a command to its end and return its exit code, or None if the time ran out."""
+    child = Child(command, cwd=cwd, env=env, stdout=stdout, stderr=stderr, stdin=input is not None)
+    try:
+        if input:
+            child.write(input)
+        child.close_stdin()
+        with anyio.move_on_after(timeout):
+            return await child.wait()
+        return None
+    finally:
+        await child.stop()
+
+
+def locate(program: str, cwd: Path, path: str | None = None) -> str:
+    """The file that a program name means, `.cmd` shims on Windows included."""
+    found = shutil.which(cwd / program if os.path.dirname(program) else program, path=path)
+    if found is None:
+        raise FileNotFoundError(errno.ENOENT, "no such executable program", program)
+    return os.path.abspath(found)
+
+
+def _pump(pipe: IO[bytes], sink: Sink) -> None:
+    with pipe:
+        while chunk := pipe.read(1 << 16):
+            sink(chunk)
+    sink(b"")
+
+
+def _feed(pipe: IO[bytes], chunks: queue.SimpleQueue[bytes | None]) -> None:
+    with contextlib.suppress(OSError), pipe:
+        while (chunk := chunks.get()) is not None:
+            rest = memoryview(chunk)
+            while rest:
+                rest = rest[pipe.write(rest) :]
+
+
+@functools.cache
+def _owner() -> tuple[int, subprocess.Popen[bytes]]:
+    """This process's mark, and the watcher that reaps by it once this process is gone."""
+    owner = int.from_bytes(os.urandom(4)) | 1 << 32
+    libraries = str(Path(psutil.__file__).parents[1])
+    watcher = subprocess.Popen(
+        [sys.executable, "-I", "-S", reaper.__file__, str(owner), libraries],
+        cwd=Path(sys.executable).anchor,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    return owner, watcher
+
+
+@contextlib.contextmanager
+def _marked(mark: int) -> Iterator[None]:
+    """Wear the limit mark for the instant of a spawn, so that the child is born with it."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(reaper.RLIMIT_LOCKS)
+    with contextlib.suppress(ValueError):  # A low hard limit leaves the other mark to do the job.
+        resource.setrlimit(reaper.RLIMIT_LOCKS, (mark, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(reaper.RLIMIT_LOCKS, (soft, hard))

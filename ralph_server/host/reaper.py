@@ -1,0 +1,109 @@
+"""Find and end the processes that this program started, wherever they have moved since.
+
+A process group is not enough: agents start each command in a session of its own. So every child
+carries marks that its descendants inherit, and only marked processes and their descendants are
+ever signalled. One mark is an environment variable. On Linux a second one is the soft
+RLIMIT_LOCKS, which the kernel does not enforce and which survives `env -i` and daemons that
+overwrite their environment.
+
+Run as a script, this file is the watcher that cleans up after a SIGKILL. That is why it imports
+nothing from the package, and psutil only when there is work to do.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    import psutil
+
+RLIMIT_LOCKS = 10
+SERIAL_BITS = 28
+
+
+def variable(owner: int) -> str:
+    # The owner is in the name, so that a server started by a check adds a mark and removes none.
+    return f"RALPH_OWNER_{owner:X}"
+
+
+def limit_mark(owner: int, serial: int) -> int:
+    return owner << SERIAL_BITS | serial
+
+
+def _has_mark(process: psutil.Process, owner: int, serial: int | None) -> bool:
+    if sys.platform == "linux":
+        import resource
+
+        soft = resource.prlimit(process.pid, RLIMIT_LOCKS)[0]
+        if soft >> SERIAL_BITS == owner:
+            return serial is None or soft == limit_mark(owner, serial)
+    value = process.environ().get(variable(owner))
+    return value is not None and serial in (None, int(value))
+
+
+def find(owner: int, serial: int | None, older: Collection[int] = ()) -> set[psutil.Process]:
+    """The live descendants of one child, or with no serial of all. `older` pids are skipped."""
+    import psutil
+
+    found: dict[int, psutil.Process] = {}
+    others: list[tuple[int, psutil.Process]] = []
+    for pid in psutil.pids():
+        if pid in older or pid == os.getpid():
+            continue
+        try:
+            process = psutil.Process(pid)
+            if process.status() == psutil.STATUS_ZOMBIE:
+                continue
+            if _has_mark(process, owner, serial):
+                found[pid] = process
+            else:
+                others.append((process.ppid(), process))
+        except (psutil.Error, OSError, ValueError):
+            continue
+    while unmarked := {p.pid: p for parent, p in others if parent in found and p.pid not in found}:
+        found |= unmarked
+    return set(found.values())
+
+
+def reap(owner: int, serial: int | None, older: Collection[int] = (), grace: float = 0.3) -> None:
+    """Ask with TERM, insist with KILL after `grace` seconds, and return once all are gone."""
+    import psutil
+
+    start = time.monotonic()
+    asked: set[psutil.Process] = set()
+    while time.monotonic() - start < grace + 1:
+        alive = find(owner, serial, older) | set(filter(_is_alive, asked))
+        if not alive:
+            return
+        for process in alive:
+            # psutil compares creation times before it signals, so a reused pid is safe.
+            try:
+                if time.monotonic() - start >= grace:
+                    process.kill()
+                elif process not in asked:
+                    process.terminate()
+            except psutil.Error:
+                continue
+        asked |= alive
+        time.sleep(0.01)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    import psutil
+
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+if __name__ == "__main__":
+    # Stdin is a pipe from the owner, which ends when the owner does, however it does.
+    sys.stdin.buffer.read()
+    sys.path += sys.argv[2:]
+    reap(int(sys.argv[1]), None, grace=0.1)

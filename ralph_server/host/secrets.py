@@ -1,0 +1,33 @@
+"""Keeping keys out of journals, logs, prompts and statuses."""
+
+import os
+import re
+from collections.abc import Iterable
+
+MASK = "[redacted]"
+_KEY_NAME = re.compile(r"API_?KEY$")
+_TOKEN_NAME = re.compile(r"_TOKEN$|SECRET(_ACCESS)?(_KEY)?$")
+# Local servers are given such words as keys, and the words also occur in ordinary text.
+_PLACEHOLDERS = {"lm-studio", "not-needed", "anything", "placeholder", "llama.cpp", "llamacpp"}
+
+
+class Redactor:
+    """Masks the keys in this process's environment, and any given ones."""
+
+    def __init__(self, keys: Iterable[str | None] = ()) -> None:
+        found = {key for key in keys if key}
+        for name, value in os.environ.items():
+            if _KEY_NAME.search(name) or (_TOKEN_NAME.search(name) and len(value) >= 16):
+                found.add(value.strip())
+        secret = (key for key in found - _PLACEHOLDERS if len(key) >= 8)
+        self._keys = sorted(secret, key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for key in self._keys:
+            text = text.replace(key, MASK)
+        return text
+
+    def undecided(self, text: str) -> int:
+        """How many characters at the end of a streamed piece could be the start of a key."""
+        starts = (n for key in self._keys for n in range(1, len(key)) if text.endswith(key[:n]))
+        return max(starts, default=0)

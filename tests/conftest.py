@@ -1,0 +1,60 @@
+"""Every test runs in an empty environment with a scratch HOME, and sees no installed agent."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import programs
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+AGENTS = {"claude", "codex", "kimi", "opencode"}
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def clean_path(tmp_path_factory):
+    """This Python's programs, then links to git, node and the system's, but to no agent."""
+    links = tmp_path_factory.mktemp("bin")
+    wanted = [
+        shutil.which(name, path=programs.OUTER_ENV["PATH"]) for name in ("git", "node", "npm")
+    ]
+    system = [entry for folder in ("/usr/bin", "/bin") for entry in Path(folder).iterdir()]
+    for program in [*map(Path, filter(None, wanted)), *system]:
+        if program.name not in AGENTS and not (links / program.name).is_symlink():
+            (links / program.name).symlink_to(program)
+    return os.pathsep.join([str(Path(sys.executable).parent), str(links)])
+
+
+@pytest.fixture(autouse=True)
+def scratch_env(monkeypatch, tmp_path, clean_path):
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PATH", clean_path)
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("RALPH_SERVER_STATE_DIR", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    return folder
