@@ -1,0 +1,66 @@
+"""The command agent: any program, with the prompt on stdin and the answer on stdout."""
+
+import asyncio
+import codecs
+from dataclasses import dataclass
+
+from ralph_server.agents.registry import Access
+from ralph_server.core.agent_ref import AgentRef
+from ralph_server.core.ports import Call, Features, Listener, Reply, Setting, Trouble
+from ralph_server.core.text import clip
+from ralph_server.host import process
+from ralph_server.host.capture import Capture
+
+_STREAMED_BYTES = 256 * 1024
+
+
+def create(ref: AgentRef, access: Access) -> "CommandBackend":
+    return CommandBackend(ref.argv)
+
+
+@dataclass(frozen=True)
+class CommandBackend:
+    argv: tuple[str, ...]
+    features = Features(conversation=False, goal=False, tokens=False, dollars=False)
+
+    async def preflight(self) -> list[str]:
+        return []
+
+    def session(self, setting: Setting) -> "CommandSession":
+        return CommandSession(self.argv, setting)
+
+
+@dataclass(frozen=True)
+class CommandSession:
+    argv: tuple[str, ...]
+    setting: Setting
+
+    async def send(self, call: Call, listener: Listener) -> Reply:
+        answer, errors = Capture(), Capture(8_000)
+        loop = asyncio.get_running_loop()
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+
+        def heard(chunk: bytes) -> None:
+            if chunk and answer.total < _STREAMED_BYTES:
+                loop.call_soon_threadsafe(listener.text, decoder.decode(chunk))
+            answer.feed(chunk)
+
+        try:
+            code = await process.run(
+                self.argv,
+                cwd=self.setting.workspace,
+                env={**self.setting.env, "RALPH_ROUND": str(call.round)},
+                input=call.prompt.encode(errors="replace"),
+                stdout=heard,
+                stderr=errors.feed,
+                timeout=None,  # The runner holds the round's deadline.
+            )
+        except OSError as error:
+            raise Trouble("error", f"{self.argv[0]} could not start: {error.strerror}") from error
+        if code:
+            said = errors.text().strip() or clip(answer.text().strip(), 2_000)
+            raise Trouble("error", f"{self.argv[0]} exited with code {code}: {said}")
+        return Reply(answer.text())
+
+    async def close(self) -> None:
+        """Each call ends its own processes."""

@@ -1,0 +1,74 @@
+"""The table of backends. A new agent is one file and one row here."""
+
+import importlib
+import shutil
+from dataclasses import dataclass, field
+
+from ralph_server.core.agent_ref import AgentRef
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.ports import Backend
+from ralph_server.core.wire import nearest
+
+
+@dataclass(frozen=True)
+class Access:
+    """Where the built-in agent finds its model, if not from the environment."""
+
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Row:
+    module: str
+    """Has `create(ref, access) -> Backend`. Imported at first use, as some are slow to load."""
+    title: str
+    program: str | None = None
+    """The CLI that must be on PATH."""
+    install: str = ""
+
+
+BACKENDS = {
+    "claude": Row("claude", "Claude Code", "claude", "npm install -g @anthropic-ai/claude-code"),
+    "codex": Row("codex", "Codex", "codex", "npm install -g @openai/codex"),
+    "kimi": Row("acp", "Kimi Code", "kimi", "npm install -g @moonshot-ai/kimi-code"),
+    "opencode": Row("acp", "opencode", "opencode", "npm install -g opencode-ai"),
+    "openai": Row("builtin.backend", "Built-in agent, OpenAI-compatible API"),
+    "anthropic": Row("builtin.backend", "Built-in agent, Anthropic API"),
+    "ollama": Row("builtin.backend", "Built-in agent, Ollama"),
+}
+
+
+def installed() -> list[str]:
+    """The agent CLIs on PATH, in order of preference."""
+    return [name for name, row in BACKENDS.items() if row.program and shutil.which(row.program)]
+
+
+def default_agent() -> str:
+    for name in installed():
+        return name
+    programs = ", ".join(row.program for row in BACKENDS.values() if row.program)
+    raise Refusal(
+        f"agent: none was given, and none of {programs} is on PATH. Install one, or give "
+        "--agent openai/MODEL, anthropic/MODEL or ollama/MODEL, or --agent-command.",
+        Code.AGENT_UNAVAILABLE,
+    )
+
+
+def create(ref: AgentRef, access: Access) -> Backend:
+    module = ref.backend if ref.argv else _row(ref.backend).module
+    backend: Backend = importlib.import_module(f"{__package__}.{module}").create(ref, access)
+    return backend
+
+
+def _row(name: str) -> Row:
+    row = BACKENDS.get(name)
+    if row is None:
+        raise Refusal(f"agent: there is no backend {name[:40]!r}. {nearest(name, BACKENDS)}")
+    if row.program and not shutil.which(row.program):
+        raise Refusal(
+            f"agent: {row.title} is not installed ({row.program} is not on PATH). "
+            f"Install it with: {row.install}",
+            Code.AGENT_UNAVAILABLE,
+        )
+    return row
