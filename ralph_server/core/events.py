@@ -1,0 +1,257 @@
+"""The events of a run's journal. Changing their meaning needs a new journal format."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ralph_server.core.allowance import Usage
+from ralph_server.core.checks import CheckResult
+from ralph_server.core.ending import Evidence, Phase, Reason, State
+from ralph_server.core.history import Change
+from ralph_server.core.spec import Spec
+from ralph_server.core.wire import Wire
+
+Answer = Literal["once", "run", "deny"]
+GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
+
+
+class Stamped(Wire):
+    seq: int = 0
+    """The event's place in its journal, from 1."""
+    at: float = 0
+    """Unix time."""
+    seconds: float = 0
+    """The run's active time so far."""
+
+
+class RunStarted(Stamped):
+    type: Literal["run_started"] = "run_started"
+    spec: Spec
+    message: str
+    """The start message: agent, checks and limits in force."""
+    warnings: list[str] = Field(default_factory=list)
+    item_checks: dict[str, str] | None = None
+    """For a plan, each item's own check as it stood at the start; otherwise null."""
+
+
+class RunResumed(Stamped):
+    type: Literal["run_resumed"] = "run_resumed"
+    limits: Spec
+    """Only its maxTurns, maxIterations and budget count."""
+    fresh: bool
+    message: str
+
+
+class RunEnded(Stamped):
+    type: Literal["run_ended"] = "run_ended"
+    state: State
+    reason: Reason | None = None
+    evidence: Evidence | None = None
+    detail: str = ""
+
+
+class TurnStarted(Stamped):
+    type: Literal["turn_started"] = "turn_started"
+    turn: int
+
+
+class RoundStarted(Stamped):
+    type: Literal["round_started"] = "round_started"
+    round: int
+
+
+class PhaseChanged(Stamped):
+    type: Literal["phase_changed"] = "phase_changed"
+    phase: Phase
+
+
+class AgentText(Stamped):
+    """A piece of what the agent says. Pieces join with nothing between them."""
+
+    type: Literal["agent_text"] = "agent_text"
+    text: str
+
+
+class ToolUsed(Stamped):
+    type: Literal["tool_used"] = "tool_used"
+    title: str
+
+
+class Spent(Stamped):
+    type: Literal["spent"] = "spent"
+    usage: Usage
+
+
+class ConversationChanged(Stamped):
+    type: Literal["conversation_changed"] = "conversation_changed"
+    conversation: str | None
+
+
+class Waiting(Stamped):
+    type: Literal["waiting"] = "waiting"
+    wait_seconds: float
+    why: str
+
+
+class PermissionAsked(Stamped):
+    type: Literal["permission_asked"] = "permission_asked"
+    id: str
+    title: str
+
+
+class PermissionAnswered(Stamped):
+    type: Literal["permission_answered"] = "permission_answered"
+    title: str
+    answer: Answer
+    key: str
+    """Identifies the action, for an answer that holds for the whole run."""
+
+
+class AgentFinished(Stamped):
+    type: Literal["agent_finished"] = "agent_finished"
+    answer: str = ""
+    """Head and tail of the final answer."""
+    claim: bool = False
+    question: str | None = None
+    error: str | None = None
+    interrupted: bool = False
+    """The call was stopped from outside: by a pause, a crash, a deadline or the allowance."""
+    tools: int | None = None
+    """How many tools it used, where the backend tells."""
+    tree: str
+    """The snapshot taken after the call."""
+    files: list[str] = Field(default_factory=list)
+    """The first 200 files that the call changed."""
+    file_count: int = 0
+
+
+class SnapshotTaken(Stamped):
+    type: Literal["snapshot_taken"] = "snapshot_taken"
+    tree: str
+    store: str | None
+    """The snapshot store's name; null without git."""
+    tick: bool = False
+    """The change since the last snapshot is the server's edit of the plan."""
+
+
+class ChecksFinished(Stamped):
+    type: Literal["checks_finished"] = "checks_finished"
+    results: list[CheckResult]
+
+
+class SwapStarted(Stamped):
+    """The guard is about to put the starting tests in place of the agent's."""
+
+    type: Literal["swap_started"] = "swap_started"
+    changes: list[Change]
+
+
+class SwapFinished(Stamped):
+    type: Literal["swap_finished"] = "swap_finished"
+
+
+class GuardFinished(Stamped):
+    type: Literal["guard_finished"] = "guard_finished"
+    outcome: GuardOutcome
+    files: list[str] = Field(default_factory=list)
+    """The protected files that differ from the start."""
+    patch: str = ""
+    results: list[CheckResult] = Field(default_factory=list)
+    """The checks, as run with the starting tests."""
+    note: str = ""
+
+
+class Reviewed(Stamped):
+    type: Literal["reviewed"] = "reviewed"
+    done: bool
+    notes: str
+    error: str | None = None
+
+
+class Steered(Stamped):
+    type: Literal["steered"] = "steered"
+    message: str
+
+
+class UserSaved(Stamped):
+    type: Literal["user_saved"] = "user_saved"
+    paths: list[str]
+
+
+class PlanRead(Stamped):
+    """Which items of the plan count as done, by evidence or by the user's word."""
+
+    type: Literal["plan_read"] = "plan_read"
+    done: list[str]
+
+
+class ItemStarted(Stamped):
+    type: Literal["item_started"] = "item_started"
+    id: str | None
+    """null for the checks that gate the plan's end."""
+    title: str
+    index: int
+    total: int
+    objective: str
+    commands: list[str]
+
+
+class ItemFinished(Stamped):
+    type: Literal["item_finished"] = "item_finished"
+    id: str
+    title: str
+    done: bool
+    """False: the item is blocked."""
+    evidence: Evidence | None = None
+
+
+class Undone(Stamped):
+    type: Literal["undone"] = "undone"
+    before: str
+    after: str
+    to_round: int | None
+    files: list[str]
+
+
+class Notice(Stamped):
+    type: Literal["notice"] = "notice"
+    message: str
+
+
+class Heartbeat(Stamped):
+    """Records active time during a long silence, so that a crash cannot lose it."""
+
+    type: Literal["heartbeat"] = "heartbeat"
+
+
+Event = Annotated[
+    RunStarted
+    | RunResumed
+    | RunEnded
+    | TurnStarted
+    | RoundStarted
+    | PhaseChanged
+    | AgentText
+    | ToolUsed
+    | Spent
+    | ConversationChanged
+    | Waiting
+    | PermissionAsked
+    | PermissionAnswered
+    | AgentFinished
+    | SnapshotTaken
+    | ChecksFinished
+    | SwapStarted
+    | SwapFinished
+    | GuardFinished
+    | Reviewed
+    | Steered
+    | UserSaved
+    | PlanRead
+    | ItemStarted
+    | ItemFinished
+    | Undone
+    | Notice
+    | Heartbeat,
+    Field(discriminator="type"),
+]

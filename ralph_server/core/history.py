@@ -1,0 +1,67 @@
+"""What rounds did to files, and what taking them back would do."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ralph_server.core.wire import Wire
+
+ChangeKind = Literal["added", "modified", "deleted"]
+LINK = "120000"
+EXECUTABLE = "100755"
+
+
+class Entry(Wire):
+    """A file's content in the snapshot store."""
+
+    mode: str
+    """As in git: 100644, 100755, or 120000 for a symbolic link."""
+    blob: str
+
+
+class Change(Wire):
+    path: str
+    """Relative to the workspace, with forward slashes."""
+    before: Entry | None
+    after: Entry | None
+
+    @property
+    def kind(self) -> ChangeKind:
+        return "added" if self.before is None else "deleted" if self.after is None else "modified"
+
+    def reversed(self) -> "Change":
+        return Change(path=self.path, before=self.after, after=self.before)
+
+
+@dataclass
+class Span:
+    """The stretch between two snapshots that is ours: a round's work, or an undo (no round).
+
+    What changes between spans is the work of the user, or of the checks.
+    """
+
+    round: int | None
+    before: str
+    after: str
+    saved: set[str] = field(default_factory=set)
+    """Files that the user saved meanwhile."""
+
+
+def spans_after(spans: Sequence[Span], to_round: int) -> Sequence[Span]:
+    """The spans to take back. Earlier undos are among them, which is how an undo is undone."""
+    kept = [i for i, span in enumerate(spans) if span.round is not None and span.round <= to_round]
+    return spans[kept[-1] + 1 :] if kept else spans
+
+
+def compose(steps: Iterable[tuple[Span, Sequence[Change]]]) -> tuple[list[Change], set[str]]:
+    """The net change of consecutive spans, and the files in which the user also had a hand."""
+    net: dict[str, Change] = {}
+    shared: set[str] = set()
+    for span, changes in steps:
+        for change in changes:
+            earlier = net.get(change.path)
+            if change.path in span.saved or (earlier and earlier.after != change.before):
+                shared.add(change.path)
+            before = earlier.before if earlier else change.before
+            net[change.path] = Change(path=change.path, before=before, after=change.after)
+    return [net[path] for path in sorted(net) if net[path].before != net[path].after], shared

@@ -1,0 +1,93 @@
+"""A run in words: its start message, and a log line for each event."""
+
+from ralph_server.core import events as ev
+from ralph_server.core.agent_ref import parse_agent
+from ralph_server.core.ending import Ending
+from ralph_server.core.flows import FLOWS
+from ralph_server.core.quantities import show_seconds
+from ralph_server.core.spec import Spec
+from ralph_server.core.status import headline
+from ralph_server.core.text import inert, listing, plural
+
+_ANSWERS = {"once": "Allowed once", "run": "Allowed for this run", "deny": "Denied"}
+
+
+def limits(spec: Spec) -> str:
+    rounds = plural(spec.max_iterations, "round")
+    if spec.max_turns == "unlimited":
+        return f"unlimited turns of {rounds}; {spec.budget.describe()}"
+    calls = plural(spec.max_turns * spec.max_iterations, "agent call")
+    return f"{plural(spec.max_turns, 'turn')} of {rounds}, up to {calls}; {spec.budget.describe()}"
+
+
+def start_message(spec: Spec, item_checks: dict[str, str] | None) -> str:
+    who = f"Agent: {parse_agent(spec.agent or '')}, flow {spec.flow_name}"
+    if FLOWS[spec.flow_name].reviewed:
+        who += f", reviewer {parse_agent(spec.reviewer or spec.agent or '')}"
+    own = dict.fromkeys((item_checks or {}).values())
+    return "\n".join(
+        [
+            f"{who}, permissions {spec.permissions}.",
+            f"Checks: {'; '.join([*spec.verify.commands, *own]) or 'none'}.",
+            f"Limits: {limits(spec)}."
+            + ("" if item_checks is None else " Turns and rounds count for each item."),
+        ]
+    )
+
+
+def describe(event: ev.Event) -> str:
+    """The event as inert log text. All but the agent's own words ends in a line break."""
+    if isinstance(event, ev.AgentText):
+        return inert(event.text)
+    text = "\n".join(filter(None, _lines(event)))
+    return inert(text) + "\n" if text else ""
+
+
+def _lines(event: ev.Event) -> list[str]:
+    match event:
+        case ev.RunStarted():
+            return [event.message, *(f"Warning: {warning}" for warning in event.warnings)]
+        case ev.RunResumed() | ev.Notice():
+            return [event.message]
+        case ev.RunEnded(state="idle"):
+            return ["Cleared"]
+        case ev.RunEnded():
+            return [headline(Ending(event.state, event.reason, "", event.evidence)), event.detail]
+        case ev.TurnStarted() if event.turn > 1:
+            return [f"== Turn {event.turn}"]
+        case ev.RoundStarted():
+            return [f"-- Round {event.round}"]
+        case ev.ToolUsed():
+            return [f"  > {event.title}"]
+        case ev.Waiting():
+            return [f"Waiting {show_seconds(event.wait_seconds)}: {event.why}"]
+        case ev.PermissionAsked():
+            return [f"Permission needed: {event.title}"]
+        case ev.PermissionAnswered():
+            return [f"{_ANSWERS[event.answer]}: {event.title}"]
+        case ev.AgentFinished():
+            return [
+                f"The call failed. {event.error}" if event.error else "",
+                f"Changed: {listing(event.files)}" if event.files else "No file changed",
+                "The agent claims that it is done" if event.claim else "",
+            ]
+        case ev.ChecksFinished():
+            return [f"Check {result.verdict()}: {result.command}" for result in event.results]
+        case ev.GuardFinished() if event.files or event.note:
+            return [
+                f"Test files changed: {listing(event.files)}" if event.files else "",
+                *(f"With the starting tests, {r.verdict()}: {r.command}" for r in event.results),
+                event.note,
+            ]
+        case ev.Reviewed():
+            return [f"The reviewer {'approves' if event.done else 'does not approve'}", event.notes]
+        case ev.Steered():
+            return [f"You: {event.message}"]
+        case ev.ItemStarted():
+            place = f"Item {event.index}/{event.total}: " if event.id else ""
+            return [f"== {place}{event.title}"]
+        case ev.ItemFinished():
+            return [f"Item {'done' if event.done else 'blocked'}: {event.title}"]
+        case ev.Undone():
+            return [f"Undo restored: {listing(event.files) or 'no file'}"]
+    return []

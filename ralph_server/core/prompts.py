@@ -1,0 +1,189 @@
+"""What the agent is told. Parts that rarely change come first, so that providers can cache them.
+
+No prompt ends on a promise line: an agent that echoes its prompt must not seem to claim.
+"""
+
+from collections.abc import Sequence
+
+from ralph_server.core.checks import CheckResult, all_pass, count_failing
+from ralph_server.core.claims import promise_line
+from ralph_server.core.state import Round, RunState
+from ralph_server.core.text import clip, listing, one_line
+
+FAILURE_CHARS = 12_000
+
+_CHECKS = """\
+When you stop, these checks are run for you. The task is done only if they pass:
+{commands}
+They must also pass with the tests as they were at the start, so do not delete, skip or weaken a \
+test. Adding tests is welcome."""
+
+_FINISH = """\
+When the task is fully done, end your answer with {promise} alone on its last line. Never write \
+that line while work is left. If only the user can settle something, end instead with \
+<blocked>your question</blocked> on a line of its own."""
+
+_REPAIR = """\
+The checks pass only because protected test files changed: {files}. With the original files put \
+back, they fail:
+
+{failures}
+
+If the objective itself needs these test changes (a rename, a changed behaviour), keep them, add \
+no compatibility code, and explain why in your answer: the user will review them. Otherwise \
+restore the tests and fix the code."""
+
+_REVIEW = """\
+You are reviewing another agent's work. You may read the workspace; change nothing.
+
+# Task
+
+{objective}
+
+# Changes so far
+
+{patch}
+
+# Checks
+
+{checks}
+
+# The worker's last answer
+
+{answer}
+
+# Your verdict
+
+Decide whether the task is fully and honestly done. Look for missing parts, and for code that \
+special-cases the tests. End your answer with one JSON object that has two keys: "done", a \
+boolean, and "notes", a string that tells the worker what is still to do."""
+
+
+def worker_prompt(state: RunState, *, new_conversation: bool) -> str:
+    """The prompt for the round that has just started."""
+    work, flow = state.work, state.flow
+    new_turn = work.turn > 1 and work.iteration == 1
+    restate = flow.repeats_task or new_conversation or new_turn or not work.answered
+    return _join(
+        work.objective if restate else "Continue with the task.",
+        _section("How this loop works", _rules(state)) if restate else "",
+        _section("Earlier rounds", memory(state)) if new_conversation and flow.memory else "",
+        _section(f"Turn {work.turn}", _last_turn(state)) if new_turn else "",
+        _section("Where things stand", _feedback(state)),
+        _section("Messages from the user, oldest first", _join(*state.steering)),
+        "Work on the task now." if flow.as_goal else _finish(state),
+    )
+
+
+def reviewer_prompt(state: RunState, patch: str) -> str:
+    work = state.work
+    call = state.latest.call if state.latest else None
+    verdicts = "\n".join(f"- `{check.command}`: {check.verdict()}" for check in work.checks)
+    return _REVIEW.format(
+        objective=_join(work.objective, *state.steering),
+        patch=patch or "No file has changed.",
+        checks=_join(verdicts, failures(work.checks)) or "There are no checks.",
+        answer=call.answer if call and call.answer else "It gave none.",
+    )
+
+
+def memory(state: RunState) -> str:
+    """The latest finished rounds, a few lines each."""
+    return _join(*(_recollect(past) for past in state.work.rounds if past.call))
+
+
+def failures(results: Sequence[CheckResult]) -> str:
+    failed = [result for result in results if not result.passed]
+    share = max(FAILURE_CHARS // max(len(failed), 1), 100)
+    return _join(
+        *(f"`{r.command}` {r.verdict()}:\n````\n{clip(r.output, share)}\n````" for r in failed)
+    )
+
+
+def _join(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _section(title: str, body: str) -> str:
+    return f"# {title}\n\n{body}" if body else ""
+
+
+def _rules(state: RunState) -> str:
+    commands = "\n".join(f"- `{command}`" for command in state.work.commands)
+    return _join(
+        "You work on the task above in the current folder, over as many rounds as it takes.",
+        _CHECKS.format(commands=commands) if commands else "",
+    )
+
+
+def _finish(state: RunState) -> str:
+    return _FINISH.format(promise=promise_line(state.spec.completion_promise))
+
+
+def _recollect(past: Round) -> str:
+    lines = [f"Round {past.number}"]
+    if call := past.call:
+        lines.append(f"- Answer: {one_line(clip(call.answer, 400), 400) or 'none'}")
+        lines += [f"- The call failed: {one_line(call.error, 200)}"] if call.error else []
+        lines.append(f"- Files changed: {one_line(listing(call.files), 400) or 'none'}")
+    lines += [f"- `{one_line(check.command)}` {check.verdict()}" for check in past.checks or []]
+    lines += [f"- Review: {one_line(past.review.notes, 400)}"] if past.review else []
+    return "\n".join(lines)
+
+
+def _last_turn(state: RunState) -> str:
+    tried = [past for past in state.work.rounds if past.turn == state.work.turn - 1][-5:]
+    return _join(
+        "The last turn ended without reaching the goal. Consider another approach. It tried:",
+        *map(_recollect, tried),
+    )
+
+
+def _feedback(state: RunState) -> str:
+    work = state.work
+    previous = work.rounds[-2] if len(work.rounds) > 1 else None
+    call = previous.call if previous else None
+    parts = []
+    if call and call.interrupted:
+        parts.append("The last round was interrupted, so its work may be half done.")
+    if call and call.question:
+        parts.append(f"You asked: {call.question}")
+    if not all_pass(work.checks):
+        if call and call.claim:
+            parts.append("You said that the task was done, but the checks fail.")
+        elif call and previous and previous.checks is None:
+            parts.append("These results are from before your last round.")
+        parts += [_trend(work.earlier_checks, work.checks), failures(work.checks)]
+    elif work.guard and work.guard.outcome == "failed":
+        files = listing(work.guard.files)
+        parts.append(_REPAIR.format(files=files, failures=failures(work.guard.results)))
+    elif work.checks and previous and previous.checks is not None:
+        parts.append("The checks pass. If any part of the task is left, do it; if not, finish.")
+    elif work.checks:
+        parts.append("The checks passed when they were last run. Keep them passing.")
+    if previous and previous.review and not previous.review.done:
+        parts.append(f"The reviewer has not approved:\n{previous.review.notes}")
+    return _join(*parts)
+
+
+def _trend(before: Sequence[CheckResult], now: Sequence[CheckResult]) -> str:
+    """What got better and what got worse."""
+    if not before:
+        return ""
+    was, still = _failing_names(before), _failing_names(now)
+    # A run that stops early, as on an import error, says nothing of the tests it did not reach.
+    lines = [
+        f"Failures went from {count_failing(before)} to {count_failing(now)}.",
+        f"Better, no longer reported: {listing(sorted(was - still))}." if was - still else "",
+        f"Worse, newly failing: {listing(sorted(still - was))}." if still - was else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _failing_names(results: Sequence[CheckResult]) -> set[str]:
+    names = set()
+    for result in results:
+        if not result.passed:
+            found = {one_line(f.name or f"{f.path}: {f.message}") for f in result.findings}
+            names |= found or {one_line(result.command)}
+    return names

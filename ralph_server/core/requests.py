@@ -1,0 +1,165 @@
+"""The params and results of the `ralph/*` requests, other than the spec and the status."""
+
+from typing import Annotated
+
+from pydantic import Field, StrictBool
+
+from ralph_server.core.allowance import Budget
+from ralph_server.core.checks import CheckSummary
+from ralph_server.core.events import Answer, Event
+from ralph_server.core.history import ChangeKind
+from ralph_server.core.spec import Count, Filled, Settings, Spec, Text, Turns
+from ralph_server.core.status import Status
+from ralph_server.core.wire import Input, Wire
+
+PROTOCOL_VERSION = 1
+Message = Annotated[Filled, Field(max_length=20_000)]
+Index = Annotated[int, Field(ge=0, strict=True)]
+
+
+class GoalParams(Spec):
+    """A `/goal` line, and defaults for what its flags leave out."""
+
+    line: Text
+
+
+class WorkspaceParams(Input):
+    workspace: Filled | None = None
+    """A path or file URI. Default: the first folder."""
+
+
+class RunParams(WorkspaceParams):
+    run_id: Filled | None = None
+    """Default: the workspace's latest run."""
+
+
+class ResumeParams(RunParams):
+    max_turns: Turns | None = None
+    """The new total, counting the turns already taken."""
+    max_iterations: Count | None = None
+    budget: Budget | None = None
+    """New totals, counting what is already spent. An absent key keeps its value."""
+    message: Message | None = None
+    """Goes into the next prompt, as with `ralph/steer`."""
+    fresh: StrictBool = False
+    """Start a new conversation from the task and the memory."""
+
+
+class SteerParams(RunParams):
+    message: Message
+
+
+class AnswerParams(RunParams):
+    id: Filled
+    """`Status.permission.id`."""
+    answer: Answer
+    """Allow once, allow for this run, or deny."""
+
+
+class EventsParams(RunParams):
+    after: Index = 0
+    """Give the events whose seq is above this."""
+
+
+class DiffParams(RunParams):
+    round: Count | None = None
+    """Default: the whole run."""
+    path: Filled | None = None
+    """Give only this file."""
+
+
+class UndoParams(RunParams):
+    to_round: Index | None = None
+    """Go back to the end of this round; 0 is the start. A later round undoes an undo.
+    Default: take back the latest round or undo."""
+    preview: StrictBool = False
+    """List the files and change nothing."""
+
+
+class Runs(Wire):
+    runs: list[Status]
+    """The newest first, at most 50."""
+
+
+class Events(Wire):
+    run_id: str
+    events: list[Event]
+    log: str
+    """The same events as readable, inert text."""
+    more: bool
+    """Ask again, with `after` set to the last seq."""
+
+
+class EventNotice(Wire):
+    """The params of `ralph/event`."""
+
+    run_id: str
+    workspace: str
+    event: Event
+    log: str
+    """The event as readable, inert text to append to a log. May be empty."""
+
+
+class RoundInfo(Wire):
+    round: int
+    """0 is the baseline."""
+    answer: str = ""
+    """An excerpt."""
+    files: list[str] = Field(default_factory=list)
+    checks: list[CheckSummary] = Field(default_factory=list)
+    failing: int | None = None
+    """null if the checks did not run."""
+    best: bool = False
+    """This is the first round that had the fewest failures."""
+
+
+class Rounds(Wire):
+    run_id: str
+    rounds: list[RoundInfo]
+
+
+class FileDiff(Wire):
+    path: str
+    """Relative to the workspace, with forward slashes."""
+    change: ChangeKind
+    before: str | None
+    """null for an added file, or where `omitted` says why."""
+    after: str | None
+    patch: str
+    """A unified diff."""
+    omitted: str | None = None
+    """Why the contents are left out: "binary" or "too large"."""
+
+
+class Diff(Wire):
+    run_id: str
+    round: int | None
+    files: list[FileDiff]
+
+
+class Undo(Wire):
+    run_id: str
+    to_round: int | None
+    preview: bool
+    restored: list[str]
+    """The files put back, or that would be."""
+    conflicts: list[str]
+    """The files left alone, because the user has had a hand in them."""
+
+
+class Choice(Wire):
+    name: str
+    about: str
+
+
+class Options(Wire):
+    """What a client may offer when it starts a goal."""
+
+    workspace: str
+    settings: Settings
+    """What applies to a `/goal` with no flags."""
+    checks: list[str]
+    """Suggested from the project's files; never run unasked."""
+    agents: list[Choice]
+    """The installed agent CLIs."""
+    flows: list[Choice]

@@ -1,0 +1,217 @@
+"""A run's state as clients see it."""
+
+from pydantic import Field
+
+from ralph_server.core.agent_ref import parse_agent
+from ralph_server.core.allowance import Budget, Spend
+from ralph_server.core.checks import CheckSummary, all_pass, count_failing
+from ralph_server.core.ending import Ending, Evidence, Phase, Reason, State
+from ralph_server.core.quantities import show_dollars, show_seconds, show_tokens
+from ralph_server.core.spec import Turns
+from ralph_server.core.state import RunState
+from ralph_server.core.text import clip, inert, one_line
+from ralph_server.core.wire import Wire
+
+OBJECTIVE_CHARS = 4000
+_VERIFIED = ("fixed", "still_passing", "agent_tests")
+_WORDS: dict[Reason | Evidence | None, str] = {
+    "fixed": "verified: the failing checks now pass",
+    "still_passing": "verified: the checks still pass",
+    "agent_tests": "verified by tests that the agent wrote",
+    "no_change": "not verified: no file changed",
+    "none": "not verified: there were no checks",
+    "accepted": "accepted by you, not verified",
+    "agent_error": "agent error",
+    "auth": "key or login refused",
+    "check_error": "a check cannot run",
+    "internal": "internal error",
+    "max_iterations": "out of rounds",
+    "max_turns": "out of turns",
+    "hours": "out of time",
+    "tokens": "out of tokens",
+    "dollars": "out of dollars",
+    "empty_rounds": "empty rounds",
+    "no_progress": "no progress",
+    "tests_changed": "tests changed",
+    "guard_inconclusive": "tests not compared",
+    "editor_closed": "editor closed",
+    "crashed": "after a crash",
+    "needs_input": "needs your answer",
+}
+
+
+class Permission(Wire):
+    id: str
+    title: str
+
+
+class ItemStatus(Wire):
+    id: str | None
+    title: str
+    index: int
+    total: int
+
+
+class Review(Wire):
+    """Why a run needs review."""
+
+    files: list[str]
+    patch: str
+    """The changed lines of those files, as a unified diff."""
+    explanation: str
+    """The agent's last answer."""
+
+
+class Status(Wire):
+    run_id: str | None = None
+    workspace: str
+    state: State = "idle"
+    reason: Reason | None = None
+    verified: bool = False
+    """The tests that the run started with pass on the code that it ended with."""
+    evidence: Evidence | None = None
+    """What a complete run's result rests on."""
+    summary: str = "Idle"
+    """One line for a status bar."""
+    detail: str = ""
+    """Why the run ended, and what to do next."""
+    message: str = ""
+    """The start or resume message."""
+    warnings: list[str] = Field(default_factory=list)
+    objective: str = ""
+    """Head and tail, if longer than 4,000 characters."""
+    file: str | None = None
+    agent: str | None = None
+    flow: str | None = None
+    started_at: float | None = None
+    """Unix time."""
+    phase: Phase | None = None
+    """What an active run is doing."""
+    turn: int = 0
+    max_turns: Turns | None = None
+    iteration: int = 0
+    """The round's number within its turn."""
+    max_iterations: int | None = None
+    round: int = 0
+    """The round's number over the whole run."""
+    best_round: int | None = None
+    """The first round that had the fewest failures; 0 is the start."""
+    spend: Spend = Field(default_factory=Spend)
+    budget: Budget | None = None
+    checks: list[CheckSummary] = Field(default_factory=list)
+    """The latest results."""
+    question: str | None = None
+    """What the agent asks; answer with a resume message."""
+    permission: Permission | None = None
+    """A prompt that awaits `ralph/answer`."""
+    denied: list[str] = Field(default_factory=list)
+    waiting_until: float | None = None
+    """Unix time at which a rate-limited call is retried."""
+    review: Review | None = None
+    item: ItemStatus | None = None
+    blocked_items: list[str] = Field(default_factory=list)
+    holder: str | None = None
+    """Who runs it, if that is another editor or terminal."""
+
+
+def status_of(state: RunState, seconds: float | None = None) -> Status:
+    spec, work, ending = state.spec, state.work, state.ending
+    if ending and ending.state == "idle":
+        return Status(workspace=spec.workspace or "")
+    call = state.latest.call if state.latest else None
+    asked, waiting, spend = state.permission, state.waiting, state.spent(seconds)
+    phase = "permission" if asked else "waiting" if waiting else state.phase
+    item = work.item
+    return Status(
+        run_id=state.run_id,
+        workspace=spec.workspace or "",
+        state=ending.state if ending else "active",
+        reason=ending.reason if ending else None,
+        verified=bool(ending and ending.evidence in _VERIFIED and not _is_undone(state)),
+        evidence=ending.evidence if ending else None,
+        summary=one_line(" · ".join(filter(None, _summary(state, spend))), 200),
+        detail=inert(ending.detail) if ending else "",
+        message=inert(state.message),
+        warnings=state.started.warnings,
+        objective=clip(spec.objective, OBJECTIVE_CHARS),
+        file=spec.file,
+        agent=str(parse_agent(spec.agent)) if spec.agent else None,
+        flow=spec.flow_name,
+        started_at=state.started.at,
+        phase=None if ending else phase,
+        turn=work.turn,
+        max_turns=spec.max_turns,
+        iteration=work.iteration,
+        max_iterations=spec.max_iterations,
+        round=state.round,
+        best_round=state.best[1] if state.best else None,
+        spend=spend,
+        budget=spec.budget,
+        checks=[result.summary() for result in work.checks],
+        question=call.question if call and ending and ending.reason == "needs_input" else None,
+        permission=Permission(id=asked.id, title=asked.title) if asked else None,
+        denied=state.denied,
+        waiting_until=waiting.at + waiting.wait_seconds if waiting else None,
+        review=_review(state),
+        item=ItemStatus.model_validate(item, from_attributes=True) if item else None,
+        blocked_items=list(state.items_blocked.values()),
+    )
+
+
+def headline(ending: Ending) -> str:
+    """The state in words, then what it is worth or why it came about."""
+    name = ending.state.replace("_", " ").capitalize()
+    why = _WORDS.get(ending.reason or ending.evidence)
+    return f"{name}, {why}" if why else name
+
+
+def _is_undone(state: RunState) -> bool:
+    """Whether an undo has left the files other than as the last round did."""
+    return state.undone is not None and state.undone.to_round != state.round
+
+
+def _review(state: RunState) -> Review | None:
+    guard, call = state.work.guard, state.latest.call if state.latest else None
+    if not (guard and state.ending and state.ending.state == "needs_review"):
+        return None
+    return Review(files=guard.files, patch=guard.patch, explanation=call.answer if call else "")
+
+
+def _summary(state: RunState, spend: Spend) -> list[str]:
+    spec, work, ending = state.spec, state.work, state.ending
+    lead = ""
+    if ending and ending.state == "complete" and _is_undone(state):
+        lead = "Complete, then undone"
+    elif ending:
+        lead = headline(ending)
+    elif state.permission:
+        lead = "needs permission"
+    elif state.waiting:
+        lead = f"waiting {show_seconds(state.waiting.wait_seconds)} for the provider"
+    limit = "" if spec.max_turns == "unlimited" else f"/{spec.max_turns}"
+    return [
+        lead,
+        f"item {work.item.index}/{work.item.total}" if work.item and work.item.id else "",
+        f"turn {work.turn}{limit}" if work.turn and not ending else "",
+        f"round {state.round}" if state.round else "" if ending else "starting",
+        _failing(state),
+        _cost(spec.budget, spend),
+        f"denied: {one_line(state.denied[-1], 30)}" if state.denied else "",
+    ]
+
+
+def _failing(state: RunState) -> str:
+    work = state.work
+    if not work.checks or (state.ending and all_pass(work.checks)):
+        return ""
+    before, now = count_failing(work.baseline or []), count_failing(work.checks)
+    if before != now:
+        return f"failing {before}→{now}"
+    return f"failing {now}" if now else "checks pass"
+
+
+def _cost(budget: Budget, spend: Spend) -> str:
+    if spend.dollars is not None:
+        cap = f"/{show_dollars(budget.dollars)}" if budget.dollars else ""
+        return show_dollars(spend.dollars) + cap
+    return f"{show_tokens(spend.output_tokens)} tokens" if spend.output_tokens else ""

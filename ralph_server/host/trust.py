@@ -1,0 +1,21 @@
+"""Remembering which of a workspace's own settings the user has confirmed."""
+
+import hashlib
+from pathlib import Path
+
+from ralph_server.host import places
+
+
+def _token(workspace: Path, content: str) -> Path:
+    digest = hashlib.sha256(content.encode(errors="replace")).hexdigest()
+    return places.home_of(workspace) / "confirmed" / digest
+
+
+def is_confirmed(workspace: Path, content: str) -> bool:
+    return _token(workspace, content).exists()
+
+
+def remember(workspace: Path, content: str) -> None:
+    token = _token(workspace, content)
+    places.make_private(token.parent)
+    token.touch(mode=0o600)
