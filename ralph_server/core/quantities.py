@@ -2,35 +2,55 @@
 
 import re
 
-_NUMBER = r"([1-9]\d{0,2}(?:[,_]\d{3}){1,4}(?:\.\d+)?|\d{1,15}(?:\.\d+)?|\.\d+)"
+_GROUPED = r"[1-9]\d{0,2}(?:[,_]\d{3}){1,4}(?:\.\d+)?"
+_NUMBER = rf"\+?({_GROUPED}|(?:\d{{1,15}}(?:\.\d*)?|\.\d+)(?:e[-+]?0?\d)?)"
+_TOKEN_UNITS = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
 
 
 def _scaled(text: str, units: dict[str, float], examples: str) -> float:
-    match = re.fullmatch(rf"{_NUMBER}\s*([a-z$]*)", text.strip().lower())
+    match = re.fullmatch(rf"{_NUMBER}\s*([a-z$%]*)", text.strip().lower())
     if not match or match[2] not in units:
         raise ValueError(f"{text[:40]!r} is not an amount of 0 or more. Write it like {examples}.")
     return float(re.sub("[,_]", "", match[1])) * units[match[2]]
 
 
 def parse_tokens(text: str) -> int:
-    count = _scaled(text, {"": 1, "k": 1e3, "m": 1e6}, "20000, 500k or 10m")
+    count = _scaled(text, {"": 1, **_TOKEN_UNITS}, "20000, 500k or 10m")
     if 0 < count < 1:
         raise ValueError(f"{text!r} is less than one token. For millions, write {text}m.")
     return round(count)
 
 
+def parse_millions(text: str) -> int:
+    """A count of tokens, from an amount that is in millions unless it names a unit."""
+    count = _scaled(text, {"": 1e6, **_TOKEN_UNITS}, "10, or 0.5 for half a million")
+    if count >= 1e9 and not text.strip()[-1].isalpha():
+        raise ValueError(
+            f"this is in MILLIONS of output tokens, so {text} is almost surely a unit mistake. "
+            f"For {count / 1e6:,.0f} tokens, write {count / 1e12:g}."
+        )
+    if 0 < count < 1:
+        raise ValueError(f"{text[:40]!r} is less than one token.")
+    return round(count)
+
+
+def parse_fraction(text: str) -> float:
+    return _scaled(text, {"": 1, "%": 0.01}, "0.1 or 10%")
+
+
 def parse_hours(text: str) -> float:
     units = dict.fromkeys(("", "h", "hr", "hrs", "hour", "hours"), 1.0)
     units |= dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 1 / 60)
-    units |= dict.fromkeys(("s", "sec", "seconds"), 1 / 3600)
-    parts = re.split(r"(?<=[a-zA-Z])\s*(?=\d)", text.strip())
+    units |= dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1 / 3600)
+    units |= dict.fromkeys(("d", "day", "days"), 24.0)
+    parts = re.split(r"(?<=[a-zA-Z])(?<!\d[eE])\s*(?=\d)", text.strip())
     if len(parts) > 1 and parts[-1][-1].isdigit():
         raise ValueError(f"{text[:40]!r} ends without a unit. Write it like 1h30m.")
     return sum(_scaled(part, units, "2, 1.5 or 90m") for part in parts)
 
 
 def parse_dollars(text: str) -> float:
-    units = dict.fromkeys(("", "$", "usd", "dollars"), 1.0)
+    units = dict.fromkeys(("", "$", "usd", "dollar", "dollars"), 1.0)
     return _scaled(text.strip().removeprefix("$"), units, "15 or $2.50")
 
 

@@ -1,0 +1,71 @@
+"""jest, vitest and mocha. A test's name is `file > describe > title`, as far as it is printed."""
+
+import re
+
+from ralph_server.core.findings.output import (
+    Output,
+    Place,
+    Report,
+    finding,
+    first_of_users,
+    js_message,
+    js_place,
+    js_stack,
+)
+
+_FILE = r"\.[cm]?[jt]sx?"
+_JEST_FILE = rf" ?(PASS|FAIL) +(.+?{_FILE})(?: \(.*\))?$"
+_JEST_NOTICES = ("Console", "Cannot log after", "Validation Warning", "Deprecation Warning")
+
+
+def read_vitest(output: Output) -> Report:
+    if not output.matches(r" Test Files  |⎯+ Failed "):
+        return Report([])
+    header = rf" FAIL  +(?:\|[^|]*\| +)?((.+?{_FILE})(?: > .*)?)(?: \[ .* \])?$"
+    findings = []
+    shared: list[str] = []
+    # Tests that fail alike are listed together, above one copy of the error.
+    for match, body in reversed(output.take(header, r"⎯| Test Files  ")):
+        shared = body or shared
+        frames = (line[3:] for line in shared[:200] if line.startswith(" ❯ "))
+        places = (js_place(f if f.startswith(match[2]) else f.rpartition(" ")[2]) for f in frames)
+        at = first_of_users(filter(None, places)) or Place(match[2])
+        findings.append(finding(js_message(shared), at, match[1]))
+    tests = output.total(r" +Tests  (?:(\d{1,9}) failed)?")
+    others = output.total(r"⎯+ Failed Suites (\d{1,9}) | +Errors  (\d{1,9}) error")
+    return Report(findings[::-1], (tests or 0) + (others or 0))
+
+
+def read_jest(output: Output) -> Report:
+    if not output.matches(rf"Test Suites: |{_JEST_FILE}"):
+        return Report([])
+    # With many files, jest prints each failure again at the end.
+    found = {}
+    file, unloaded = "", set()
+    for match, body in output.take(rf"{_JEST_FILE}|  ● (.+)", r"Test Suites: |Summary of all"):
+        if match[2]:
+            file = match[2]
+        elif not match[3].startswith(_JEST_NOTICES):
+            titles = match[3].split(" › ")
+            if titles == ["Test suite failed to run"]:
+                titles = []
+                unloaded.add(file)
+            name = " > ".join(filter(None, [file, *titles]))
+            at = js_stack(body) or (Place(file) if file else None)
+            found[name, at] = finding(js_message(body), at, name)
+    tests = output.total(r"Tests: +(?:(\d{1,9}) failed)?")
+    return Report(list(found.values()), None if tests is None else tests + len(unloaded))
+
+
+def read_mocha(output: Output) -> Report:
+    if not output.matches(r"  \d+ passing \("):
+        return Report([])
+    findings = []
+    for match, body in output.take(r"  \d+\) (.+)", r"  \d+ passing \(|> |npm "):
+        lines = [match[1], *body]
+        # The run's own list of titles has the same numbers, but no colon and no stack.
+        last = next((n for n, line in enumerate(lines[:10]) if line.endswith(":")), None)
+        if last is not None and any(re.match(r"\s+(?:at |\w*Error)", line) for line in body):
+            name = " > ".join(line.strip() for line in lines[: last + 1]).removesuffix(":")
+            findings.append(finding(js_message(lines[last + 1 :]), js_stack(body), name))
+    return Report(findings, output.total(r"  (\d{1,9}) failing$") or 0)

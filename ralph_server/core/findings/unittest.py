@@ -1,0 +1,18 @@
+"""Python's unittest, and so Django's test command."""
+
+from ralph_server.core.findings.output import Output, Report, finding, traceback
+
+
+def read(output: Output) -> Report:
+    header = r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\w.]+) \(([\w.<>]+)\)"
+    findings = []
+    for match, body in output.take(header, r"={70}$|Ran \d+ tests? in "):
+        method, owner = match.groups()
+        # Before Python 3.11 the brackets hold only the class.
+        name = owner if owner.endswith(f".{method}") else f"{owner}.{method}"
+        message, at = traceback([line for line in body if line.strip("-")])
+        findings.append(finding(message, at, name.removeprefix("unittest.loader._FailedTest.")))
+    if not output.matches(r"Ran \d+ tests? in "):
+        return Report(findings)
+    total = output.total(r"FAILED \((?:failures=(\d{1,9}))?(?:, )?(?:errors=(\d{1,9}))?")
+    return Report(findings, total or 0)

@@ -1,0 +1,72 @@
+"""A look into a project's folder, in which whatever cannot be read is simply absent."""
+
+import json
+import os
+import re
+import shlex
+import tomllib
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from ralph_server.core.errors import Refusal
+from ralph_server.host.taskfiles.reading import read_text
+
+_MAX_NAMES = 2000
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def __truediv__(self, name: str | PurePosixPath) -> "Folder":
+        return Folder(self.path / name)
+
+    def has(self, *names: str) -> bool:
+        """Whether any of them exists."""
+        return any(os.path.exists(self.path / name) for name in names)
+
+    def names(self) -> list[str]:
+        try:
+            with os.scandir(self.path) as entries:
+                return sorted(entry.name for entry in islice(entries, _MAX_NAMES))
+        except (OSError, ValueError):
+            return []
+
+    def text(self, name: str | PurePosixPath) -> str:
+        try:
+            return read_text(self.path / name)
+        except Refusal:
+            return ""
+
+    def table(self, name: str, *keys: str) -> dict[str, Any]:
+        """The table that `keys` lead to in a TOML or JSON file."""
+        try:
+            value = (tomllib.loads if name.endswith(".toml") else json.loads)(self.text(name))
+        except (ValueError, RecursionError):
+            return {}
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value if isinstance(value, dict) else {}
+
+    def nearest(self, file: PurePosixPath, *markers: str) -> PurePosixPath:
+        """The closest folder above `file` that has one of the markers, or else this one."""
+        return next((up for up in file.parents if (self / up).has(*markers)), PurePosixPath())
+
+
+def quoted(word: object) -> str:
+    """One argument for the shell that runs checks."""
+    text = str(word)
+    if os.name != "nt":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w./:=-]+", text) else '"' + text.replace('"', '""') + '"'
+
+
+def as_argument(path: PurePosixPath) -> str:
+    """A path that no program takes for an option or a response file."""
+    return f"./{path}" if str(path).startswith(("-", "@")) else str(path)
+
+
+def inside(folder: PurePosixPath, command: str) -> str:
+    return f"cd {quoted(as_argument(folder))} && {command}" if folder.parts else command

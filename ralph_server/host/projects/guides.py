@@ -1,0 +1,69 @@
+"""The commands that a project's Markdown files name: AGENTS.md, CLAUDE.md, a plan."""
+
+import re
+from collections.abc import Iterator
+
+from ralph_server.host.projects.folder import Folder
+
+_GUIDES = ("AGENTS.md", "AGENT.md", "CLAUDE.md", ".claude/CLAUDE.md", ".ralph/AGENT.md")
+_PLANS = ("PROMPT.md", "TASK.md", "PRD.md", "PLAN.md", "IMPLEMENTATION_PLAN.md", "TODO.md")
+_MAX_CHARS = 100_000
+_LAUNCHER = r"(?:(?:uv|poetry|pdm|pipenv|hatch) run |npx |pnpm exec |bundle exec |[\w.]+/bin/)?"
+_TEST_COMMAND = re.compile(
+    rf"(?:cd [\w./-]+ && )?(?:[A-Z_]+=[\w.:/,-]* )*{_LAUNCHER}(?:python3? -m )?"
+    r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|node --test"
+    r"|cargo nextest run|python3? manage\.py test"
+    r"|(?:npm|pnpm|yarn|bun|deno|make|just|task|cargo|go|mvn|gradle|dotnet|swift|mix|rake"
+    r"|\./gradlew|\./mvnw)(?: run)? (?:test|check)[\w:-]*)"
+    r"(?: [\w ./=:,@+-]*)?"
+)
+_EXAMPLE = re.compile(r"watch|path/to|::|--ui\b|--update|--fix| -[kut] | -run |(?<!/)\.\.\.")
+
+
+def validation_commands(folder: Folder) -> list[str]:
+    plans = [name for name in (folder / "docs/plans").names() if name.endswith(".md")]
+    # Plans are usually named by date, so the last are the current ones.
+    names = [*_GUIDES, *_PLANS, *(f"docs/plans/{name}" for name in reversed(plans[-3:]))]
+    return [command for name in names for command in validation_list(folder.text(name))]
+
+
+def validation_list(text: str) -> list[str]:
+    """The commands under a `Validation Commands` heading."""
+    if not re.search("validation commands", text[:_MAX_CHARS], re.IGNORECASE):
+        return []
+    return [
+        command
+        for heading, command, leads in _code(text)
+        if leads and heading.lower().strip(" :*") == "validation commands"
+    ]
+
+
+def mentioned_tests(folder: Folder) -> list[str]:
+    """Only commands of known test tools that run as they stand, as guides hold all kinds."""
+    commands = [command for name in _GUIDES for _, command, _ in _code(folder.text(name))]
+    return [c for c in commands if _TEST_COMMAND.fullmatch(c) and not _EXAMPLE.search(c)]
+
+
+def _code(text: str) -> Iterator[tuple[str, str, bool]]:
+    """Each code span or fenced line, with its heading and whether it is first in its place."""
+    if "`" not in text:
+        return
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt("commonmark").disable(["inline", "text_join"]).parse(text[:_MAX_CHARS])
+    heading = ""
+    for index, token in enumerate(tokens):
+        found: list[tuple[str, bool]] = []
+        if token.type == "heading_open":
+            heading = tokens[index + 1].content
+        elif token.type == "fence":
+            found = [(line, True) for line in token.content.replace("\\\n", "").splitlines()]
+        elif token.type == "inline":
+            spans = re.findall("`([^`\n]+)`", token.content)
+            found = [(span, n == 0 and token.level > 1) for n, span in enumerate(spans)]
+        for code, leads in found:
+            command = code.strip().removeprefix("$ ")
+            if not re.search("['\"]", command):
+                command = command.partition(" #")[0].strip()
+            if command.isprintable() and 0 < len(command) <= 300 and command[0] != "#":
+                yield heading, command, leads

@@ -1,0 +1,71 @@
+"""What the readers of plans share: items with their ticks, made-up ids, and the limits."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ralph_server.core.plan import Item
+from ralph_server.host.taskfiles.source import Source
+
+MAX_PLAN_CHARS = 1024 * 1024
+MAX_ITEMS = 2000
+_SLUG_CHARS = 48
+
+
+@dataclass(frozen=True)
+class Edit:
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    item: Item
+    flip: tuple[Edit, ...]
+    """What makes an open item done, or a done item open. In the file's order."""
+
+
+class Ids:
+    """Ids for items that have none. They come from the words, as positions change in mid-run."""
+
+    def __init__(self, taken: Sequence[str] = ()) -> None:
+        self._uses = Counter(taken)
+
+    def make(self, title: str, section: str = "") -> str:
+        name = _slug(title)
+        if self._uses[name] and section:
+            name = f"{name}@{_slug(section)}"
+        self._uses[name] += 1
+        return name if self._uses[name] == 1 else f"{name}.{self._uses[name]}"
+
+
+def _slug(title: str) -> str:
+    words = re.sub("[*`~]", "", unicodedata.normalize("NFKC", title)).casefold()
+    words = " ".join(words.rstrip(" .:").split())
+    slug = "-".join(re.findall(r"\w+", words))[:_SLUG_CHARS].rstrip("-")
+    if slug and slug == words.replace(" ", "-"):
+        return slug
+    # "Support C" and "Support C++" must not trade ids when one is put above the other.
+    digest = hashlib.sha256(words.encode(errors="replace")).hexdigest()[:4]
+    return f"{slug or 'item'}-{digest}"
+
+
+def all_of(commands: Sequence[str]) -> str | None:
+    """One check that passes when each of these does."""
+    if len(commands) > 1:
+        return " && ".join(f"({command})" for command in commands)
+    return commands[0] if commands else None
+
+
+def require_plan_size(source: Source) -> None:
+    if len(source.text) > MAX_PLAN_CHARS:
+        raise source.fault(1, "a plan may be up to 1 MB. Split it, or use --plain for a prompt.")
+
+
+def require_room(source: Source, count: int, line: int) -> None:
+    if count > MAX_ITEMS:
+        raise source.fault(line, f"a plan may have up to {MAX_ITEMS} items. Split it.")

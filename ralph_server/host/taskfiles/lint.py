@@ -1,0 +1,40 @@
+"""Everything that is wrong with a file being edited, for diagnostics."""
+
+from collections.abc import Callable
+
+from ralph_server.core.errors import FileProblem
+from ralph_server.host.taskfiles import prd, settings_toml
+from ralph_server.host.taskfiles.source import Source
+
+
+def _budget(source: Source) -> None:
+    from ralph_server.host.taskfiles import budget_yaml
+
+    budget_yaml.read(source)
+
+
+def _prd(source: Source) -> None:
+    prd.read(source)
+    prd.report_slips(source)
+
+
+_READERS: dict[str, Callable[[Source], object]] = {
+    "budget.yaml": _budget,
+    "budget.yml": _budget,
+    "ralph-server.toml": settings_toml.read_workspace,
+    "prd.json": _prd,
+}
+
+
+def problems(name: str, text: str) -> list[FileProblem]:
+    """In line order. `name` is a base name; other files, and blank ones, have no problems."""
+    read = _READERS.get(name.lower())
+    if read is None or not text.strip():
+        return []
+    source = Source(name, text)
+    try:
+        read(source)
+    except FileProblem as problem:
+        if problem not in source.problems:
+            source.problems.append(problem)
+    return sorted(source.problems, key=lambda problem: problem.line)

@@ -1,0 +1,44 @@
+"""Reading a plan in any of its formats, and ticking its items."""
+
+from pathlib import Path
+
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.plan import Plan
+from ralph_server.core.text import one_line
+from ralph_server.host.files import write_atomic
+from ralph_server.host.taskfiles import checklist, prd
+from ralph_server.host.taskfiles.entries import Entry
+from ralph_server.host.taskfiles.reading import decode_file, read_bytes
+from ralph_server.host.taskfiles.source import Source
+
+
+def parse_plan(name: str, text: str) -> Plan | None:
+    """None when the text is no plan. Raises FileProblem for a broken or ambiguous one."""
+    entries = _entries(name, text)
+    return Plan(tuple(entry.item for entry in entries)) if entries else None
+
+
+def set_done(path: Path, item_id: str, done: bool) -> None:
+    """Change one item's tick in the file as it is now, and no other byte."""
+    decoded = decode_file(str(path), read_bytes(path))
+    text = decoded.text
+    entry = next((e for e in _entries(str(path), text) if e.item.id == item_id), None)
+    if entry is None:
+        raise Refusal(f"{path} no longer has the item {one_line(item_id)}.", Code.BAD_FILE)
+    if entry.item.done == done:
+        return
+    pieces, offset = [], 0
+    for edit in entry.flip:
+        pieces += [text[offset : edit.start], edit.text]
+        offset = edit.end
+    try:
+        write_atomic(path.resolve(), decoded.encode("".join(pieces) + text[offset:]))
+    except OSError as error:
+        raise Refusal(f"Cannot write {path}: {error.strerror or error}.", Code.BAD_FILE) from None
+
+
+def _entries(name: str, text: str) -> list[Entry]:
+    source = Source(name, text)
+    entries = prd.read(source) if prd.is_json(source) else checklist.read(source)
+    source.raise_first()
+    return entries or []

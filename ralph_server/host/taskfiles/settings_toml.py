@@ -1,0 +1,113 @@
+"""ralph-server.toml and the user's config.toml, read as a partial spec."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from ralph_server.core.allowance import Budget
+from ralph_server.core.spec import Settings, Verify, overlay
+from ralph_server.core.text import one_line
+from ralph_server.core.wire import FieldRefusal, validate
+from ralph_server.host.taskfiles import located_toml
+from ralph_server.host.taskfiles.located_toml import KeyPath
+from ralph_server.host.taskfiles.source import Source, fold
+
+_TABLES: dict[str, type[BaseModel]] = {"verify": Verify, "budget": Budget}
+_USER_ONLY = ("baseUrl", "permissions", "allow")
+_SECRET = re.compile(r".*(?:key|secret|password|(?:auth|api|access)token)|token")
+_ELSEWHERE = (
+    "a workspace's file may not set this, as it could come with a cloned repository. "
+    "Set it in your editor's user settings, in your own config.toml or with a flag."
+)
+
+Setting = tuple[int, KeyPath, Any]
+
+
+def read_user(source: Source) -> dict[str, Any]:
+    return _validated(source, list(_settings(source)))
+
+
+def read_workspace(source: Source) -> dict[str, Any]:
+    allowed = []
+    for line, path, value in _settings(source):
+        is_program = path[0] in ("agent", "reviewer") and isinstance(value, dict | list)
+        if is_program or path[0] in _USER_ONLY:
+            source.report(line, f"{path[0]}{' as a command line' * is_program}: {_ELSEWHERE}")
+        else:
+            allowed.append((line, path, value))
+    return _validated(source, allowed)
+
+
+def _settings(source: Source) -> Iterator[Setting]:
+    """Each value, with its line and its keys in camelCase."""
+    source.require_config_size()
+    data, lines = located_toml.parse(source)
+    seen: dict[KeyPath, int] = {}
+    for typed, path, value in _leaves(data):
+        line = lines.get(typed) or lines.get(typed[:1], 1)
+        cause = _mistake(path, value)
+        if path in seen:
+            cause = f"this is already given on line {seen[path]}. Keep one."
+        seen.setdefault(path, line)
+        if cause:
+            source.report(line, f"{one_line('.'.join(typed), 60)}: {cause}")
+        else:
+            yield line, path, value
+
+
+def _leaves(data: dict[str, Any]) -> Iterator[tuple[KeyPath, KeyPath, Any]]:
+    for key, value in data.items():
+        name = _spelled(Settings, key)
+        if name in _TABLES and isinstance(value, dict):
+            for inner, leaf in value.items():
+                path: KeyPath = (name, _spelled(_TABLES[name], inner))
+                yield (key, inner), path, _meant(path, leaf)
+        else:
+            path = ("verify", "commands") if name == "verify" else (name,)
+            yield (key,), path, _meant(path, value)
+
+
+def _spelled(model: type[BaseModel], key: str) -> str:
+    names = (field.alias or name for name, field in model.model_fields.items())
+    return next((name for name in names if fold(name) == fold(key)), key)
+
+
+def _meant(path: KeyPath, value: Any) -> Any:
+    if path[-1] in ("commands", "allow", "protect", "unprotect") and isinstance(value, str):
+        return [value]
+    # TOML has no null.
+    return None if path == ("budget", "grace") and value is False else value
+
+
+def _mistake(path: KeyPath, value: Any) -> str | None:
+    """The slips for which naming the nearest key would not help."""
+    if _SECRET.fullmatch(fold(path[-1])) and path != ("budget", "token"):
+        return "keys are never read from files. Set it in the environment, as in OPENAI_API_KEY."
+    if path == ("budget",):
+        return "should say what it limits: a [budget] table with hours, outputTokens or dollars."
+    if path[0] == "budget" and fold(path[-1]) == "tokens":
+        return 'is called outputTokens here, and is a count, like 500000 or "10m".'
+    top = {fold(name) for name in Settings.model_fields}
+    if len(path) > 1 and fold(path[1]) in top:
+        return f"this is not part of [{path[0]}]. Move it above the first [table]."
+    if path == ("budget", "outputTokens") and isinstance(value, float):
+        return f'is a whole count. For millions, write "{value:g}m".'
+    return None
+
+
+def _validated(source: Source, settings: list[Setting]) -> dict[str, Any]:
+    """One value at a time, so that every fault is found and has its line."""
+    good: dict[str, Any] = {}
+    for line, path, value in sorted(settings, key=lambda setting: setting[0]):
+        layer = {path[0]: {path[1]: value} if len(path) > 1 else value}
+        # A plain overlay would let flow and executionMode replace, not contradict, each other.
+        trial = good | overlay(good, layer)
+        try:
+            validate(Settings, trial)
+        except FieldRefusal as error:
+            source.report(line, str(error))
+        else:
+            good = trial
+    return validate(Settings, good).model_dump(mode="json", exclude_unset=True)

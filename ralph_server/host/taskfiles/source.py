@@ -1,0 +1,52 @@
+"""A file being read: its lines, and the problems found in it so far."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+
+from ralph_server.core.errors import FileProblem
+
+MAX_DEPTH = 20
+MAX_PROBLEMS = 100
+MAX_CONFIG_CHARS = 64 * 1024
+
+
+def fold(key: str) -> str:
+    """One spelling for maxTurns, max_turns and max-turns."""
+    return re.sub(r"[\s_-]", "", key).lower()
+
+
+class Source:
+    """Readers raise `fault` when they cannot go on, and `report` what they can read past."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text
+        self.problems: list[FileProblem] = []
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The offset of each line."""
+        return [0, *(end.end() for end in re.finditer(r"\r\n?|\n", self.text))]
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self.starts, offset)
+
+    def fault(self, line: int, cause: str) -> FileProblem:
+        return FileProblem(self.name, line, cause)
+
+    def report(self, line: int, cause: str) -> None:
+        if len(self.problems) >= MAX_PROBLEMS:
+            raise self.problems[0]
+        self.problems.append(self.fault(line, cause))
+
+    def raise_first(self) -> None:
+        if self.problems:
+            raise min(self.problems, key=lambda problem: problem.line)
+
+    def too_deep(self, line: int) -> FileProblem:
+        return self.fault(line, f"this is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+
+    def require_config_size(self) -> None:
+        if len(self.text) > MAX_CONFIG_CHARS:
+            raise self.fault(1, "the file is larger than 64 KB, the limit for settings.")
