@@ -1,0 +1,155 @@
+"""Anthropic's Messages API, with prompt caching."""
+
+import io
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ralph_server.agents.builtin.dialect import Dialect, Draft, count
+from ralph_server.agents.builtin.messages import (
+    BLANK,
+    Answer,
+    Json,
+    Message,
+    Prompt,
+    Question,
+    ToolCall,
+)
+from ralph_server.agents.builtin.meter import Tokens
+
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+_DELTA_FIELDS = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+    "input_json_delta": "partial_json",
+}
+
+
+def _headers(key: str | None) -> dict[str, str]:
+    return {"anthropic-version": "2023-06-01", **({"x-api-key": key} if key else {})}
+
+
+def _body(model: str, effort: str | None, question: Question) -> Json:
+    messages: list[Json] = []
+    for message in question.messages:
+        role = "assistant" if isinstance(message, Answer) else "user"
+        if not messages or messages[-1]["role"] != role:
+            messages.append({"role": role, "content": []})
+        messages[-1]["content"] += _blocks(message)
+    # The last mark writes the cache. The one before it is where the previous request wrote,
+    # which the server would not look back to across an answer with many tool calls.
+    for sent in [sent for sent in messages if sent["role"] == "user"][-2:]:
+        sent["content"][-1] |= _CACHED
+    return {
+        "model": model,
+        "max_tokens": 64_000 if effort in ("xhigh", "max") else 32_000,
+        "system": [{"type": "text", "text": question.system, **_CACHED}],
+        "messages": messages,
+        "tools": [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+            for tool in question.tools
+        ],
+        "stream": True,
+        **_thinking(effort),
+    }
+
+
+def _thinking(effort: str | None) -> Json:
+    if effort is None:
+        return {}
+    if effort == "none":
+        return {"thinking": {"type": "disabled"}}
+    level = "low" if effort == "minimal" else effort
+    return {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
+
+
+def _blocks(message: Message) -> list[Json]:
+    if isinstance(message, Answer):
+        return message.native.get("content") or [{"type": "text", "text": BLANK}]
+    text = message.text if message.text.strip() else BLANK
+    if isinstance(message, Prompt):
+        return [{"type": "text", "text": text}]
+    result = {"type": "tool_result", "tool_use_id": message.call_id, "content": text}
+    return [{**result, "is_error": message.failed}]
+
+
+@dataclass
+class _Block:
+    start: Json
+    fields: defaultdict[str, io.StringIO] = field(default_factory=lambda: defaultdict(io.StringIO))
+
+    def whole(self) -> Json:
+        added = {
+            name: (self.start.get(name) or "") + text.getvalue()
+            for name, text in self.fields.items()
+        }
+        return {**self.start, **added}
+
+
+class _Draft(Draft):
+    def __init__(self) -> None:
+        super().__init__()
+        self._blocks: dict[int, _Block] = {}
+        self._usage: Json = {}
+        self._stop: str | None = None
+
+    def take(self, event: Json) -> str:
+        match event.get("type"):
+            case "message_start":
+                # Its count of output tokens is not the final one.
+                self._take_usage({**(event["message"].get("usage") or {}), "output_tokens": 0})
+            case "content_block_start":
+                return self._take_block(event["index"], event["content_block"])
+            case "content_block_delta" if name := _DELTA_FIELDS.get(event["delta"].get("type")):
+                buffer = self._blocks[event["index"]].fields[name]
+                piece = self._extend(buffer, event["delta"][name])
+                return piece if name == "text" else ""
+            case "message_delta":
+                self._take_end(event["delta"].get("stop_reason"), event.get("usage"))
+            case "message_stop":
+                self.finished = self.closed = True
+            case "message":  # A server that cannot stream sends one whole message.
+                self._take_end(event.get("stop_reason"), event.get("usage"))
+                return "".join(self._take_block(*block) for block in enumerate(event["content"]))
+        return ""
+
+    def _take_block(self, index: int, block: Json) -> str:
+        self._blocks[index] = _Block(block)
+        self._count(len(json.dumps(block)))
+        return str(block.get("text") or "")
+
+    def _take_end(self, reason: str | None, usage: Json | None) -> None:
+        self._take_usage(usage or {})
+        self._stop = reason or self._stop
+        self.finished = self._stop is not None
+        self.overflowed = self._stop == "model_context_window_exceeded"
+
+    def _take_usage(self, usage: Json) -> None:
+        self._usage |= {name: value for name, value in usage.items() if value}
+        read = count(self._usage, "cache_read_input_tokens")
+        written = count(self._usage, "cache_creation_input_tokens")
+        total = count(self._usage, "input_tokens") + read + written
+        self.reported = Tokens(total, count(self._usage, "output_tokens"), read, written)
+
+    def answer(self) -> Answer:
+        cut_off = self._stop in ("max_tokens", "refusal")
+        blocks = [block.whole() for block in self._blocks.values()]
+        content, calls = [], []
+        for block in blocks:
+            broken = cut_off and block is blocks[-1]
+            if block["type"] == "tool_use":
+                arguments = block.pop("partial_json", "") or json.dumps(block.get("input") or {})
+                call = ToolCall(str(block["id"]), str(block["name"]), arguments, broken)
+                calls.append(call)
+                content.append({**block, "input": call.parsed() or {}})
+            elif block["type"] != "text" or block["text"].strip():
+                content.append(block)
+        # The API turns down a message that ends in thinking, as one that was cut off may.
+        while content and content[-1]["type"] in ("thinking", "redacted_thinking"):
+            content.pop()
+        text = "".join(block["text"] for block in content if block["type"] == "text")
+        return Answer(text, tuple(calls), self._stop == "max_tokens", {"content": content})
+
+
+MESSAGES = Dialect(_headers, _body, _Draft)

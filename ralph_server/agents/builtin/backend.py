@@ -1,0 +1,48 @@
+"""The `openai`, `ollama` and `anthropic` backends."""
+
+import functools
+
+import anyio.to_thread
+
+from ralph_server.agents.builtin.endpoint import PROVIDERS, Endpoint, reach, resolve
+from ralph_server.agents.builtin.meter import Tariff
+from ralph_server.agents.builtin.session import BuiltinSession
+from ralph_server.agents.registry import Access
+from ralph_server.core.agent_ref import AgentRef
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.ports import Features, Setting
+
+
+def create(ref: AgentRef, access: Access) -> "BuiltinBackend":
+    if not ref.model:
+        hint = " (`ollama list` shows yours)" if ref.backend == "ollama" else ""
+        raise Refusal(
+            f"agent: {ref.backend} needs a model. Write {ref.backend}/MODEL{hint}.",
+            Code.AGENT_UNAVAILABLE,
+        )
+    return BuiltinBackend(resolve(PROVIDERS[ref.backend], access), ref.model, ref.effort)
+
+
+class BuiltinBackend:
+    def __init__(self, endpoint: Endpoint, model: str, effort: str | None) -> None:
+        self._endpoint = endpoint
+        self._model = model
+        self._effort = effort
+
+    @functools.cached_property
+    def features(self) -> Features:
+        """Loads the price list, which `preflight` does off the event loop."""
+        priced = Tariff.of(self._endpoint.provider.name, self._model) is not None
+        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
+
+    async def preflight(self) -> list[str]:
+        endpoint = self._endpoint
+        await reach(endpoint)
+        await anyio.to_thread.run_sync(lambda: self.features)
+        exposed = endpoint.url.startswith("http:") and not endpoint.loopback
+        if exposed and (endpoint.key or endpoint.login):
+            return [f"Your key goes to {endpoint.host} unencrypted. Use https if it is offered."]
+        return []
+
+    def session(self, setting: Setting) -> BuiltinSession:
+        return BuiltinSession(self._endpoint, self._model, self._effort, setting)

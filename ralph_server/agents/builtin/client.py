@@ -1,0 +1,198 @@
+"""One streamed model call over HTTP. Slow to import, so it is loaded on a worker thread."""
+
+import contextlib
+import functools
+import json
+import os
+import ssl
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import cast
+
+import anyio
+import anyio.lowlevel
+import httpx
+from httpx_sse import EventSource
+
+from ralph_server.agents.builtin import faults
+from ralph_server.agents.builtin.anthropic import MESSAGES
+from ralph_server.agents.builtin.chat_completions import CHAT_COMPLETIONS
+from ralph_server.agents.builtin.dialect import Draft
+from ralph_server.agents.builtin.endpoint import Endpoint
+from ralph_server.agents.builtin.messages import Answer, Json, Question
+from ralph_server.agents.builtin.meter import Tariff, usage
+from ralph_server.core.ports import Listener, Trouble
+from ralph_server.core.text import one_line
+
+STALL_SECONDS = 900.0
+"""A local server may load its model and read a long prompt on a CPU before its first word."""
+ANSWER_LIMIT = 4_000_000
+"""Characters in one answer, and bytes in one event: far more than any model's output limit."""
+_ESTIMATE_EVERY = 256
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint, model: str, effort: str | None) -> None:
+        self._endpoint = endpoint
+        self._dialect = MESSAGES if endpoint.provider.name == "anthropic" else CHAT_COMPLETIONS
+        self._body = functools.partial(self._dialect.body, model, effort)
+        self._tariff = Tariff.of(endpoint.provider.name, model)
+        headers = {
+            "accept": "text/event-stream",
+            "accept-encoding": "identity",
+            "content-type": "application/json",
+            **self._dialect.headers(endpoint.key),
+        }
+        try:
+            self._http = httpx.AsyncClient(
+                headers=headers,
+                auth=endpoint.login,
+                verify=_trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
+                timeout=httpx.Timeout(None, connect=30),
+                trust_env=not endpoint.loopback,  # A proxy cannot reach this machine's loopback.
+            )
+        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+            raise Trouble(
+                "error",
+                f"The proxy or certificate settings cannot be used ({type(error).__name__}). "
+                "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE; a SOCKS proxy needs the socksio "
+                "package.",
+            ) from None
+
+    async def ask(self, question: Question, listener: Listener) -> Answer:
+        request = json.dumps(self._body(question), ensure_ascii=False).encode(errors="replace")
+        draft = self._dialect.draft()
+        try:
+            await self._receive(request, draft, listener)
+        except BaseException:
+            if draft.characters or draft.reported.input:
+                listener.estimate(usage(draft.guess(len(request)), self._tariff))
+            raise
+        listener.usage(usage(draft.guess(len(request)), self._tariff))
+        if draft.overflowed:
+            raise Trouble("context_full", "The model's context window filled up in mid-answer.")
+        try:
+            return draft.answer()
+        except _MALFORMED as error:
+            raise self._dropped("sent a malformed answer") from error
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _receive(self, request: bytes, draft: Draft, listener: Listener) -> None:
+        estimated = 0
+        ending = "hung up in mid-answer"
+        try:
+            with anyio.fail_after(STALL_SECONDS) as stall:
+                async with (
+                    self._http.stream("POST", self._endpoint.url, content=request) as response,
+                    contextlib.aclosing(self._events(response)) as events,
+                ):
+                    async for event in events:
+                        if event.get("type") != "ping":
+                            stall.deadline = anyio.current_time() + STALL_SECONDS
+                        if text := self._take(draft, event):
+                            listener.text(text)
+                        if draft.closed:
+                            break
+                        if draft.characters - estimated >= _ESTIMATE_EVERY:
+                            estimated = draft.characters
+                            listener.estimate(usage(draft.guess(len(request)), self._tariff))
+                            # One read holds many events, and the estimate may have ended the call.
+                            await anyio.lowlevel.checkpoint()
+        except TimeoutError:
+            ending = f"sent nothing for {STALL_SECONDS:g} seconds"
+        except (httpx.RequestError, httpx.InvalidURL, ssl.SSLError) as error:
+            cause = one_line(self._endpoint.redactor()(str(error))) or type(error).__name__
+            if "CERTIFICATE_VERIFY_FAILED" in cause:
+                raise Trouble(
+                    "error",
+                    f"The certificate of {self._endpoint.host} is not trusted: {cause}. "
+                    "Name your certificate authority's file in SSL_CERT_FILE.",
+                ) from None
+            ending = f"could not be reached, or broke off ({cause})"
+        if not draft.finished:
+            raise self._dropped(ending)
+
+    def _take(self, draft: Draft, event: Json) -> str:
+        if event.get("error") or "error" in (event.get("type"), event.get("object")):
+            raise faults.from_event(self._endpoint, event)
+        try:
+            text = draft.take(event)
+        except _MALFORMED as error:
+            raise self._dropped("sent a malformed event") from error
+        if draft.characters > ANSWER_LIMIT:
+            raise _endless()
+        return text
+
+    async def _events(self, response: httpx.Response) -> AsyncGenerator[Json, None]:
+        bounded = response.stream = _Bounded(cast(httpx.AsyncByteStream, response.stream))
+        kind = response.headers.get("content-type", "").partition(";")[0]
+        if not response.is_success:
+            body = b""
+            with contextlib.suppress(httpx.RequestError, Trouble):  # The status says enough.
+                body = await response.aread()
+            raise faults.from_response(self._endpoint, response.status_code, response.headers, body)
+        if kind == "application/json":
+            yield self._parse(await response.aread())
+            return
+        if kind != "text/event-stream":
+            raise Trouble(
+                "error",
+                f"{self._endpoint.shown} is no model API: it sent {one_line(kind) or 'no type'}. "
+                f"Check {self._endpoint.url_source}.",
+            )
+        async with contextlib.aclosing(EventSource(response).aiter_sse()) as events:
+            async for event in events:
+                bounded.pending = 0
+                if event.event == "error":
+                    raise faults.from_event(self._endpoint, _loose(event.data))
+                if data := event.data.strip():
+                    yield {"type": "done"} if data == "[DONE]" else self._parse(data)
+
+    def _parse(self, data: str | bytes) -> Json:
+        if not isinstance(event := _loose(data), dict):
+            raise self._dropped("sent a broken event")
+        return event
+
+    def _dropped(self, what: str) -> Trouble:
+        return Trouble("dropped", f"{self._endpoint.shown} {what}.")
+
+
+class _Bounded(httpx.AsyncByteStream):
+    """The event parser would buffer a line that never ends."""
+
+    def __init__(self, stream: httpx.AsyncByteStream) -> None:
+        self._stream = stream
+        self.pending = 0
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self.pending += len(chunk)
+            if self.pending > ANSWER_LIMIT:
+                raise _endless()
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+def _endless() -> Trouble:
+    return Trouble(
+        "error", f"The model's answer passed {ANSWER_LIMIT:,} characters without ending."
+    )
+
+
+def _loose(data: str | bytes) -> object:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return data
+
+
+@functools.cache
+def _trust(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """Shared, as loading the certificates takes longer than a local model call."""
+    if file or folder:
+        return ssl.create_default_context(cafile=file or None, capath=folder or None)
+    return httpx.create_ssl_context()

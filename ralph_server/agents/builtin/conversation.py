@@ -1,0 +1,110 @@
+"""A conversation on disk: one JSON line for each message, only ever appended to."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import os
+import re
+import uuid
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+from pydantic import TypeAdapter
+
+from ralph_server.agents.builtin.messages import Answer, Message, Result
+from ralph_server.core.ports import Setting, Trouble
+from ralph_server.host.secrets import Redactor
+
+KEPT = 4
+"""How many conversations of the worker's, and of the reviewer's, stay on disk."""
+_ID = re.compile(r"(work|review)-[0-9a-f]{32}")
+_INTERRUPTED = (
+    "The session was interrupted before this call returned. It may have run in full, in part "
+    "or not at all, so look before you repeat it."
+)
+
+
+class Conversation:
+    def __init__(self, path: Path, file: BinaryIO, redact: Redactor) -> None:
+        self.id = path.stem
+        self.messages: list[Message] = []
+        self.size = 0
+        self._file = file
+        self._redact = redact
+
+    @classmethod
+    def open(cls, setting: Setting, redact: Redactor) -> Self:
+        """The conversation that the setting names, or else a new one."""
+        folder = setting.folder / "conversations"
+        if setting.conversation is None:
+            return cls._begin(folder, "review" if setting.read_only else "work", redact)
+        try:
+            if not _ID.fullmatch(setting.conversation):
+                raise ValueError(setting.conversation)
+            return cls._reopen(folder / f"{setting.conversation}.jsonl", redact)
+        except (OSError, ValueError) as error:
+            raise Trouble(
+                "conversation_lost", "The stored conversation is missing or damaged."
+            ) from error
+
+    @classmethod
+    def _begin(cls, folder: Path, kind: str, redact: Redactor) -> Self:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with contextlib.suppress(OSError):
+            earlier = sorted(folder.glob(f"{kind}-*.jsonl"), key=lambda p: -p.stat().st_mtime_ns)
+            for stale in earlier[KEPT - 1 :]:
+                stale.unlink()
+        path = folder / f"{kind}-{uuid.uuid4().hex}.jsonl"
+        return cls(path, open(path, "xb", opener=lambda p, f: os.open(p, f, 0o600)), redact)
+
+    @classmethod
+    def _reopen(cls, path: Path, redact: Redactor) -> Self:
+        data = path.read_bytes()
+        whole = data[: data.rfind(b"\n") + 1]
+        messages = [_reader().validate_python(json.loads(line)) for line in whole.splitlines()]
+        # A crash can leave half a line, which would spoil the next one.
+        os.truncate(path, len(whole))
+        conversation = cls(path, path.open("ab"), redact)
+        conversation.messages, conversation.size = messages, len(whole)
+        for call_id in _unanswered(messages):
+            conversation.add(Result(call_id, _INTERRUPTED, failed=True))
+        return conversation
+
+    def add(self, message: Message) -> None:
+        """The model is sent the masked message too, so that reopening keeps its cache valid."""
+        record = self._masked(dataclasses.asdict(message))
+        line = json.dumps(record).encode() + b"\n"
+        self._file.write(line)
+        self._file.flush()
+        self.size += len(line)
+        self.messages.append(_reader().validate_python(record))
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):  # `add` has already reported a full disk.
+            self._file.close()
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, str):
+            # Half of a surrogate pair is not valid in any API's JSON.
+            return self._redact(value.encode(errors="replace").decode())
+        if isinstance(value, dict):
+            return {name: self._masked(inner) for name, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._masked(inner) for inner in value]
+        return value
+
+
+@functools.cache
+def _reader() -> TypeAdapter[Message]:
+    return TypeAdapter(Message)
+
+
+def _unanswered(messages: list[Message]) -> list[str]:
+    waiting: list[str] = []
+    for message in messages:
+        if isinstance(message, Answer):
+            waiting = [call.id for call in message.calls]
+        elif isinstance(message, Result):
+            waiting.remove(message.call_id)
+    return waiting

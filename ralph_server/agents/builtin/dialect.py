@@ -1,0 +1,65 @@
+"""What the model APIs have in common: a request goes out, and an answer arrives in pieces."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ralph_server.agents.builtin.messages import Answer, Json, Question
+from ralph_server.agents.builtin.meter import CHARACTERS_PER_TOKEN, Tokens
+
+
+class Draft(ABC):
+    """An answer that is still arriving."""
+
+    def __init__(self) -> None:
+        self.finished = False
+        """The server has said that the answer is whole, though its usage may still follow."""
+        self.closed = False
+        """Nothing more will follow."""
+        self.overflowed = False
+        self.characters = 0
+        self.reported = Tokens(0, 0)
+        self._pieces = 0
+
+    @abstractmethod
+    def take(self, event: Json) -> str:
+        """Absorb an event, and return what it adds to the text that the user sees."""
+
+    @abstractmethod
+    def answer(self) -> Answer: ...
+
+    def guess(self, request_size: int) -> Tokens:
+        """The server's figures, filled in from the sizes of the request and the answer."""
+        reported = self.reported
+        # A piece holds at least one token, which is the better guess outside English.
+        output = max(self.characters // CHARACTERS_PER_TOKEN, self._pieces, reported.output)
+        return Tokens(
+            reported.input or request_size // CHARACTERS_PER_TOKEN,
+            reported.output if self.finished and reported.output else output,
+            reported.cache_read,
+            reported.cache_write,
+        )
+
+    def _extend(self, buffer: io.StringIO, piece: str | None) -> str:
+        if piece:
+            self._count(buffer.write(piece))
+        return piece or ""
+
+    def _count(self, characters: int) -> None:
+        self.characters += characters
+        self._pieces += 1
+
+
+@dataclass(frozen=True)
+class Dialect:
+    headers: Callable[[str | None], dict[str, str]]
+    """From the key."""
+    body: Callable[[str, str | None, Question], Json]
+    """From the model, the effort and the question."""
+    draft: Callable[[], Draft]
+
+
+def count(usage: Json, name: str) -> int:
+    value = usage.get(name)
+    return max(0, int(value)) if isinstance(value, int | float) else 0

@@ -1,0 +1,110 @@
+"""The tool loop: ask the model, run the tools that it calls, and ask again."""
+
+import contextlib
+import re
+from typing import TYPE_CHECKING
+
+import anyio.to_thread
+
+from ralph_server.agents.builtin import instructions
+from ralph_server.agents.builtin.conversation import Conversation
+from ralph_server.agents.builtin.endpoint import Endpoint
+from ralph_server.agents.builtin.messages import Answer, Prompt, Question
+from ralph_server.agents.builtin.tools.toolbox import Toolbox
+from ralph_server.agents.builtin.tools.workspace import Workspace
+from ralph_server.core.ports import Call, Listener, Reply, Setting, Trouble
+
+if TYPE_CHECKING:
+    from ralph_server.agents.builtin.client import Client
+
+MODEL_CALLS = 200
+GOAL_MODEL_CALLS = 2_000
+CONVERSATION_BYTES = 32_000_000
+"""Ollama drops old messages instead of reporting overflow, so nothing else would end the growth."""
+_IDLE_TURNS = 3
+_CUT_OFF_ANSWERS = 3
+_BLOCKED = re.compile(r"^[ \t]*<blocked>(?:(?!</?blocked>).)+</blocked>\s*\Z", re.M | re.S)
+
+
+class BuiltinSession:
+    _client: "Client"
+    _conversation: Conversation
+    _workspace: Workspace
+    _system: str
+
+    def __init__(
+        self, endpoint: Endpoint, model: str, effort: str | None, setting: Setting
+    ) -> None:
+        self._endpoint = endpoint
+        self._model = model
+        self._effort = effort
+        self._setting = setting
+        self._opened = False
+        self._resources = contextlib.AsyncExitStack()
+
+    async def send(self, call: Call, listener: Listener) -> Reply:
+        try:
+            if not self._opened:
+                await anyio.to_thread.run_sync(self._open)
+                listener.conversation(self._conversation.id)
+            said = self._conversation.messages
+            if not (call.retry and said and not isinstance(said[-1], Answer)):
+                self._conversation.add(Prompt(call.prompt))
+            return await self._work(call, listener)
+        except OSError as error:
+            cause = error.strerror or error
+            raise Trouble("error", f"The conversation could not be stored: {cause}.") from error
+
+    async def close(self) -> None:
+        await self._resources.aclose()
+
+    def _open(self) -> None:
+        from ralph_server.agents.builtin.client import Client
+
+        redact = self._endpoint.redactor()
+        self._conversation = Conversation.open(self._setting, redact)
+        self._resources.callback(self._conversation.close)
+        self._client = Client(self._endpoint, self._model, self._effort)
+        self._resources.push_async_callback(self._client.close)
+        env = {**self._setting.env, **dict.fromkeys(self._endpoint.private_variables())}
+        self._workspace = Workspace(self._setting.workspace.resolve(), env, redact)
+        self._system = instructions.system_prompt(self._workspace, self._setting.read_only)
+        self._opened = True
+
+    async def _work(self, call: Call, listener: Listener) -> Reply:
+        tools = Toolbox(self._workspace, listener, self._setting.read_only, call.as_goal)
+        system = self._system + instructions.GOAL * call.as_goal
+        question = Question(system, self._conversation.messages, tools.offers())
+        limit = GOAL_MODEL_CALLS if call.as_goal else MODEL_CALLS
+        idle_turns = cut_off = 0
+        used_tool = False
+        for _ in range(limit):
+            answer = await self._ask(question, listener)
+            for tool_call in answer.calls:
+                self._conversation.add(await tools.use(tool_call))
+            if tools.goal_summary is not None:
+                return Reply(tools.goal_summary or answer.text, goal_met=True)
+            cut_off = cut_off + 1 if answer.cut_off else 0
+            if cut_off == _CUT_OFF_ANSWERS:
+                raise Trouble(
+                    "error",
+                    f"{cut_off} answers in a row were cut off at the model's length limit. "
+                    "Give the model server a larger context or output limit.",
+                )
+            if answer.calls:
+                used_tool = True
+            elif answer.cut_off:
+                self._conversation.add(Prompt(instructions.CUT_OFF))
+            else:
+                idle_turns, used_tool = 0 if used_tool else idle_turns + 1, False
+                if not call.as_goal or idle_turns == _IDLE_TURNS or _BLOCKED.search(answer.text):
+                    return Reply(answer.text)
+                self._conversation.add(Prompt(instructions.GO_ON))
+        return Reply(f"Stopped after {limit} model calls that brought no final answer.")
+
+    async def _ask(self, question: Question, listener: Listener) -> Answer:
+        if self._conversation.size > CONVERSATION_BYTES:
+            raise Trouble("context_full", "The conversation has outgrown any context window.")
+        answer = await self._client.ask(question, listener)
+        self._conversation.add(answer)
+        return answer

@@ -1,0 +1,59 @@
+"""The folder that the file tools stay inside."""
+
+import os
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ralph_server.host import textfile
+from ralph_server.host.secrets import Redactor
+
+FILE_LIMIT = 10_000_000
+OUTPUT_LIMIT = 30_000
+
+
+class ToolError(Exception):
+    """Why a tool did nothing, in words for the model."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    """With symlinks resolved."""
+    env: Mapping[str, str | None]
+    redact: Redactor
+
+    def locate(self, name: str) -> Path:
+        """The real path that a name leads to."""
+        try:
+            path = Path(os.path.realpath(self.root / name))
+        except ValueError:
+            raise ToolError(f"{name!r} is not a valid path.") from None
+        if not path.is_relative_to(self.root):
+            raise ToolError(f"{name} is outside the workspace. Give a path relative to its root.")
+        # macOS and Windows ignore case, and Windows also ignores a trailing dot or space.
+        if any(part.lower().rstrip(". ") == ".git" for part in path.relative_to(self.root).parts):
+            raise ToolError(f"{name} belongs to git, and the file tools leave .git alone.")
+        return path
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def read(self, path: Path) -> textfile.Decoded:
+        name = self.name(path)
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            raise ToolError(f"{name} does not exist. list_files shows what does.") from None
+        if stat.S_ISDIR(status.st_mode):
+            raise ToolError(f"{name} is a folder. list_files shows what is in it.")
+        # Opening a pipe or a device could wait for ever.
+        if not stat.S_ISREG(status.st_mode):
+            raise ToolError(f"{name} is not a regular file.")
+        if status.st_size > FILE_LIMIT:
+            raise ToolError(f"{name} is over {FILE_LIMIT:,} bytes, too large for the file tools.")
+        try:
+            return textfile.decode(path.read_bytes())
+        except textfile.NotText:
+            raise ToolError(f"{name} is not a text file.") from None

@@ -1,0 +1,16 @@
+import pytest
+
+from ralph_server.core.ports import Setting
+from tests.agents.builtin.rig import Rig
+
+
+@pytest.fixture
+def rig(workspace, tmp_path):
+    return Rig(Setting(workspace, tmp_path / "record"))
+
+
+@pytest.fixture(params=["openai", "anthropic"])
+def either(request, rig):
+    """The rig, once for each API."""
+    rig.agent = f"{request.param}/scripted"
+    return rig
