@@ -1,0 +1,81 @@
+"""Starting an ACP agent: one process for each call, if it can reopen its conversation."""
+
+import functools
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import anyio.to_thread
+
+from ralph_server.agents import phrasing
+from ralph_server.agents.acp.kimi import Kimi
+from ralph_server.agents.acp.opencode import Opencode
+from ralph_server.agents.acp.preset import Preset
+from ralph_server.agents.registry import Access
+from ralph_server.core.agent_ref import AgentRef
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.ports import Call, Features, Listener, Reply, Setting
+from ralph_server.host import process
+
+if TYPE_CHECKING:
+    from ralph_server.agents.acp.connection import Connection
+
+_PRESETS: dict[str, type[Preset]] = {"kimi": Kimi, "opencode": Opencode}
+
+
+def create(ref: AgentRef, access: Access) -> "AcpBackend":
+    return AcpBackend(ref, _PRESETS.get(ref.backend, Preset))
+
+
+class AcpBackend:
+    def __init__(self, ref: AgentRef, preset: type[Preset]) -> None:
+        self._ref = ref
+        self._preset = preset
+
+    @functools.cached_property
+    def features(self) -> Features:
+        return self._preset.features(self._ref)
+
+    async def preflight(self) -> list[str]:
+        await anyio.to_thread.run_sync(lambda: self.features)  # Loads the price list.
+        # A program given by its path is found from the workspace, which is not known yet.
+        if self._ref.argv and Path(program := self._ref.argv[0]).name == program:
+            try:
+                process.locate(program, Path())
+            except OSError as error:
+                message = f"agent: the ACP agent {program} is not on PATH."
+                raise Refusal(message, Code.AGENT_UNAVAILABLE) from error
+        return []
+
+    def session(self, setting: Setting) -> "AcpSession":
+        return AcpSession(self._ref, self._preset, setting)
+
+
+class AcpSession:
+    def __init__(self, ref: AgentRef, preset: type[Preset], setting: Setting) -> None:
+        self._ref = ref
+        self._preset = preset
+        self._setting = setting
+        self._conversation = setting.conversation
+        self._connection: Connection | None = None
+
+    async def send(self, call: Call, listener: Listener) -> Reply:
+        message = phrasing.message(call, reopened=self._conversation is not None)
+        connection = self._connection = self._connection or await self._connect()
+        reply = await connection.ask(message, listener)
+        self._conversation = connection.conversation
+        if connection.can_reopen:
+            await connection.finish()
+            self._connection = None
+        return reply
+
+    async def close(self) -> None:
+        if self._connection:
+            await self._connection.close()
+
+    async def _connect(self) -> "Connection":
+        # The library takes half a second to load, which would stall the event loop.
+        await anyio.to_thread.run_sync(importlib.import_module, "acp", abandon_on_cancel=True)
+        from ralph_server.agents.acp.connection import Connection
+
+        return Connection(self._preset(self._ref, self._setting), self._conversation)

@@ -1,0 +1,122 @@
+"""This side of ACP during one call: the agent's updates and its permission requests."""
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from typing import Any
+
+from acp import schema
+
+from ralph_server.agents import actions
+from ralph_server.agents.acp.preset import Preset
+from ralph_server.agents.acp.tools import ToolCall
+from ralph_server.core.allowance import Usage
+from ralph_server.core.ports import Listener
+from ralph_server.host.files import write_atomic
+
+UPDATES = ("agent_message_chunk", "tool_call", "tool_call_update", "usage_update")
+_ANSWER_CHARACTERS = 1 << 20
+
+
+class Client:
+    def __init__(self, preset: Preset) -> None:
+        self._preset = preset
+        self._listener: Listener | None = None
+        self._tools: defaultdict[str, ToolCall] = defaultdict(ToolCall)
+        self._message: str | None = None
+        self.answer = ""
+        self.interrupting = False
+        self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        """What the listener raised, which the library would only log."""
+
+    def report_to(self, listener: Listener | None) -> None:
+        """With no listener updates are dropped, such as the history that `session/load` replays."""
+        self._listener = listener
+        self._tools.clear()
+        self.answer = ""
+
+    async def session_update(self, session_id: str, update: Any, **kwargs: Any) -> None:
+        try:
+            if self._listener:
+                self._note(session_id, update, self._listener)
+        except Exception as error:
+            self._fail(error)
+
+    async def request_permission(
+        self,
+        session_id: str,
+        tool_call: schema.ToolCallUpdate,
+        options: list[schema.PermissionOption],
+        **kwargs: Any,
+    ) -> schema.RequestPermissionResponse:
+        tool = self._tools[tool_call.tool_call_id]
+        tool.add(tool_call)
+        # Never "always": the agent would save it, and stop asking in the user's own sessions.
+        wanted = "allow_once" if await self._permits(tool) else "reject_once"
+        for option in options:
+            if option.kind == wanted and not self.interrupting:
+                chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
+                return schema.RequestPermissionResponse(outcome=chosen)
+        return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
+
+    async def _permits(self, tool: ToolCall) -> bool:
+        if not self._listener or self.interrupting or tool.title in self._preset.refused_tools:
+            return False
+        if self._preset.setting.read_only and tool.action.kind != "read":
+            return False
+        try:
+            return await self._listener.permit(tool.action)
+        except Exception as error:
+            self._fail(error)
+            return False
+
+    def _fail(self, error: Exception) -> None:
+        if not self.failure.done():
+            self.failure.set_result(error)
+
+    def _note(self, conversation: str, update: Any, listener: Listener) -> None:
+        match update:
+            case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
+                if update.message_id != self._message:
+                    self._end_message(listener)
+                self._message = update.message_id
+                self.answer = (self.answer + text)[-_ANSWER_CHARACTERS:]
+                listener.text(text)
+            case schema.ToolCallStart():
+                self._end_message(listener)
+                self._note_tool(update, listener)
+            case schema.ToolCallProgress():
+                self._note_tool(update, listener)
+            case schema.UsageUpdate(cost=schema.Cost(amount=total, currency="USD")):
+                if not self._preset.meters_itself and (new := self._unbilled(conversation, total)):
+                    listener.usage(Usage(dollars=new))
+
+    def _end_message(self, listener: Listener) -> None:
+        if self.answer:
+            listener.text("\n")
+        self.answer = ""
+
+    def _note_tool(
+        self, update: schema.ToolCallStart | schema.ToolCallProgress, listener: Listener
+    ) -> None:
+        tool = self._tools[update.tool_call_id]
+        tool.add(update)
+        over = update.status in ("completed", "failed")
+        # A call's first update often holds no more than the tool's name.
+        under_way = update.status == "in_progress" and update.raw_input is not None
+        if not tool.announced and (tool.action.kind != "other" or under_way or over):
+            tool.announced = True
+            listener.tool(actions.title(tool.action, self._preset.setting.workspace))
+        if over:
+            del self._tools[update.tool_call_id]
+
+    def _unbilled(self, conversation: str, total: float) -> float:
+        """The cost is the whole conversation's, so what was billed must outlive this process."""
+        name = hashlib.sha256(conversation.encode(errors="replace")).hexdigest()[:16]
+        record = self._preset.setting.folder / f"acp-cost-{name}"
+        try:
+            billed = float(record.read_text())
+        except (OSError, ValueError):
+            billed = 0
+        write_atomic(record, repr(total).encode())
+        return total - billed if total >= billed else total

@@ -1,0 +1,165 @@
+"""One ACP agent process, and the conversation that is open in it."""
+
+import asyncio
+import contextlib
+from typing import Any, cast
+
+import acp
+import anyio
+from acp import schema
+from pydantic import ValidationError
+
+from ralph_server.agents import statuses
+from ralph_server.agents.acp import options
+from ralph_server.agents.acp.client import UPDATES, Client
+from ralph_server.agents.acp.preset import Preset
+from ralph_server.agents.channel import Channel, Message
+from ralph_server.core.ports import Listener, Reply, Trouble
+from ralph_server.version import __version__
+
+_AUTH_REQUIRED = -32000
+_CATCH_UP_SECONDS = 5
+"""How long a preset's account of a turn may lag behind the protocol's."""
+
+
+class _Transport:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    async def send(self, message: Message) -> None:
+        self._channel.send(message)
+
+    async def receive(self) -> Message | None:
+        with contextlib.suppress(Trouble):
+            while True:
+                if _is_wanted(message := await self._channel.receive()):
+                    return message
+        return None
+
+    async def close(self) -> None:
+        await self._channel.stop()
+
+
+def _is_wanted(message: Message) -> bool:
+    """The library would log a traceback for each notification that it does not know."""
+    match message:
+        case {"method": "session/update", "params": {"update": {"sessionUpdate": kind}}}:
+            return kind in UPDATES
+    return "id" in message or message.get("method") == "$/cancel_request"
+
+
+class Connection:
+    def __init__(self, preset: Preset, conversation: str | None) -> None:
+        self._preset = preset
+        self.conversation = conversation
+        self.can_reopen = False
+        self._is_open = False
+        self._tasks: list[asyncio.Task[Any]] = []
+        self._client = Client(preset)
+        self._channel = Channel(preset.title, preset.argv, preset.setting, preset.env)
+        self._agent = acp.connect_to_agent(
+            cast(acp.Client, self._client), _Transport(self._channel), use_unstable_protocol=True
+        )
+
+    async def ask(self, text: str, listener: Listener) -> Reply:
+        try:
+            async with self._channel.interrupted_by(self._interrupt):
+                return await self._ask(text, listener)
+        except BaseException:
+            await self.close()
+            raise
+        finally:
+            self._client.report_to(None)
+
+    async def finish(self) -> None:
+        await self._preset.detach()  # opencode does not exit while its events are being read.
+        await self._channel.finish()
+        await self.close()
+
+    async def close(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await self._agent.close()
+            await self._end_tasks()
+            await self._preset.detach()
+
+    async def _ask(self, text: str, listener: Listener) -> Reply:
+        try:
+            if not self._is_open:
+                async with self._channel.starting():
+                    await self._open()
+            assert self.conversation
+            if self.can_reopen:
+                listener.conversation(self.conversation)
+            return await self._prompt(self.conversation, text, listener)
+        except acp.RequestError as error:
+            raise self._trouble(error) from error
+        except ValidationError as error:
+            raise Trouble("error", f"{self._preset.title} broke the protocol: {error}") from error
+        except ConnectionError as error:
+            raise await self._channel.crash() from error
+
+    async def _open(self) -> None:
+        client = schema.Implementation(name="ralph-server", version=__version__)
+        greeting = await self._agent.initialize(acp.PROTOCOL_VERSION, client_info=client)
+        can = greeting.agent_capabilities or schema.AgentCapabilities()
+        resumes = can.session_capabilities and can.session_capabilities.resume is not None
+        self.can_reopen = bool(resumes or can.load_session)
+        cwd = str(self._preset.setting.workspace)
+        opened: options.Opened
+        if self.conversation is None:
+            opened = await self._agent.new_session(cwd=cwd, mcp_servers=[])
+            self.conversation = opened.session_id
+        else:
+            reopen = self._agent.resume_session if resumes else self._agent.load_session
+            try:
+                opened = await reopen(session_id=self.conversation, cwd=cwd, mcp_servers=[])
+            except acp.RequestError as error:
+                if error.code == _AUTH_REQUIRED:
+                    raise
+                raise Trouble("conversation_lost", f"{self._preset.title}: {error}") from error
+        await options.choose(self._agent, self.conversation, opened, self._preset)
+        await self._preset.attach(self.conversation)
+        self._is_open = True
+
+    async def _prompt(self, conversation: str, text: str, listener: Listener) -> Reply:
+        self._client.report_to(listener)
+        block = schema.TextContentBlock(type="text", text=text)
+        following = asyncio.create_task(self._preset.follow(listener))
+        prompting = asyncio.create_task(self._agent.prompt(conversation, [block]))
+        self._tasks = [following, prompting]
+        pending: set[asyncio.Future[Any]] = {following, prompting, self._client.failure}
+        while not prompting.done():
+            _, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+            if self._client.failure.done():
+                raise self._client.failure.result()
+            if following.done():
+                following.result()
+        died = isinstance(prompting.exception(), ConnectionError)
+        await asyncio.wait([following], timeout=0.3 if died else _CATCH_UP_SECONDS)
+        if following.done() and (trouble := following.result()):
+            raise trouble
+        await self._end_tasks()
+        if (reason := prompting.result().stop_reason) in ("refusal", "cancelled"):
+            raise Trouble("error", f"{self._preset.title} ended its turn early: {reason}")
+        return Reply(self._client.answer)
+
+    async def _interrupt(self) -> None:
+        self._client.interrupting = True
+        if self.conversation and self._tasks and not self._tasks[-1].done():
+            with contextlib.suppress(ConnectionError):
+                await self._agent.cancel(self.conversation)
+            await asyncio.wait(self._tasks)
+        await self._end_tasks()
+        await self._preset.detach()
+
+    async def _end_tasks(self) -> None:
+        tasks, self._tasks = self._tasks, []
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _trouble(self, error: acp.RequestError) -> Trouble:
+        if error.code == _AUTH_REQUIRED:
+            return statuses.rejected(self._preset.title, str(error), self._preset.login)
+        details = f" {error.data}" if error.data else ""
+        return Trouble("error", f"{self._preset.title}: {error}{details}")

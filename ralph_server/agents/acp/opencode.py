@@ -1,0 +1,144 @@
+"""opencode, whose usage and failures come from the HTTP server that its ACP mode also runs.
+
+Over ACP it gives the tokens of a turn's last model call only, is silent while it retries, and
+reports a bad key and a rate limit alike.
+"""
+
+import contextlib
+import json
+import secrets
+import socket
+import time
+from collections.abc import Mapping, Sequence
+
+import anyio
+import httpx
+import httpx_sse
+
+from ralph_server.agents import statuses
+from ralph_server.agents.acp.preset import Preset
+from ralph_server.agents.channel import Message
+from ralph_server.agents.prices import price
+from ralph_server.core.agent_ref import AgentRef
+from ralph_server.core.allowance import Usage
+from ralph_server.core.ports import Features, Listener, Setting, Trouble, TroubleKind
+
+_HOST = "127.0.0.1"
+_USER = "ralph-server"
+_KINDS: dict[str, TroubleKind] = {
+    "ProviderAuthError": "auth",
+    "ContextOverflowError": "context_full",
+}
+
+
+class Opencode(Preset):
+    title = "opencode"
+    login = "Run `opencode auth login`, or check the provider's apiKey in opencode.json."
+    meters_itself = True
+    read_only_modes = ()  # Its plan mode runs commands, and yields to the user's rules.
+
+    def __init__(self, ref: AgentRef, setting: Setting) -> None:
+        super().__init__(ref, setting)
+        with socket.create_server((_HOST, 0)) as free:
+            self._port = free.getsockname()[1]
+        self._password = secrets.token_urlsafe()
+        self._held = contextlib.AsyncExitStack()
+        self._conversation = ""
+        self._models: dict[str, tuple[str, str]] = {}
+        self._counted: set[str] = set()
+
+    @classmethod
+    def features(cls, ref: AgentRef) -> Features:
+        provider, _, model = (ref.model or "").partition("/")
+        priced = price(model, provider, 1, 1) is not None
+        return Features(conversation=True, goal=False, tokens=True, dollars=priced)
+
+    @property
+    def argv(self) -> Sequence[str]:
+        return ("opencode", "acp", f"--hostname={_HOST}", f"--port={self._port}")
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        return {"OPENCODE_SERVER_USERNAME": _USER, "OPENCODE_SERVER_PASSWORD": self._password}
+
+    async def attach(self, conversation: str) -> None:
+        self._conversation = conversation
+        http = httpx.AsyncClient(
+            base_url=f"http://{_HOST}:{self._port}",
+            auth=(_USER, self._password),
+            params={"directory": str(self.setting.workspace)},
+            timeout=None,
+            trust_env=False,
+        )
+        self._held.push_async_callback(http.aclose)
+        try:
+            if self.setting.read_only:
+                rules = [
+                    {"permission": tool, "pattern": "*", "action": "deny"}
+                    for tool in ("edit", "bash", "task")
+                ]
+                answer = await http.patch(f"/session/{conversation}", json={"permission": rules})
+                answer.raise_for_status()
+            source = await self._held.enter_async_context(
+                httpx_sse.aconnect_sse(http, "GET", "/event")
+            )
+            source.response.raise_for_status()
+            self._events = source.aiter_sse()
+            await anext(self._events)  # Its greeting: no event after this is missed.
+        except (httpx.HTTPError, StopAsyncIteration) as error:
+            raise self.unfamiliar(f"does not serve its events ({error})") from error
+
+    async def follow(self, listener: Listener) -> Trouble | None:
+        trouble = None
+        with contextlib.suppress(httpx.HTTPError, json.JSONDecodeError):  # It has died.
+            async for sent in self._events:
+                event = sent.json()
+                kind, details = event.get("type"), event.get("properties") or {}
+                self._report(kind, details, listener)
+                if details.get("sessionID") != self._conversation:
+                    continue
+                if kind == "session.error":
+                    trouble = self._trouble(details.get("error") or {})
+                elif kind == "session.compacted":
+                    trouble = None
+                elif kind == "session.idle":
+                    break
+        return trouble
+
+    async def detach(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await self._held.aclose()
+
+    def _report(self, kind: str, details: Message, listener: Listener) -> None:
+        """Every session of this process counts: the others are subagents."""
+        match kind, details:
+            case "message.updated", {"info": {"id": id, "modelID": model, "providerID": provider}}:
+                self._models[id] = (model, provider)
+            case "message.part.updated", {"part": {"type": "step-finish", "id": id} as step}:
+                if id not in self._counted:
+                    self._counted.add(id)
+                    listener.usage(self._usage(step))
+            case "session.status", {"status": {"type": "retry", "next": int(at) | float(at)}}:
+                why = f"{self.title} will retry: {details['status'].get('message')}"
+                listener.waiting(max(0, at / 1000 - time.time()), why)
+
+    def _usage(self, step: Message) -> Usage:
+        tokens = step.get("tokens") or {}
+        read, write = (tokens.get("cache", {}).get(name, 0) for name in ("read", "write"))
+        input = tokens.get("input", 0) + read + write
+        output = tokens.get("output", 0) + tokens.get("reasoning", 0)
+        model, provider = self._models.get(step.get("messageID", ""), ("", ""))
+        # It gives 0 for a model that it has no price for.
+        dollars = step.get("cost") or price(model, provider, input, output, read, write) or None
+        return Usage(input_tokens=input, output_tokens=output, dollars=dollars)
+
+    def _trouble(self, error: Message) -> Trouble:
+        name, data = error.get("name", ""), error.get("data") or {}
+        kind = _KINDS.get(name, "error")
+        if name == "APIError":
+            kind = statuses.kind_of(data.get("statusCode"))
+        said = str(data.get("message") or name)
+        if kind == "auth":
+            return statuses.rejected(self.title, said, self.login)
+        wait = str((data.get("responseHeaders") or {}).get("retry-after"))
+        return Trouble(kind, f"{self.title}: {said}", int(wait) if wait.isdecimal() else None)

@@ -1,0 +1,125 @@
+"""Starting Claude Code: one process for each call, reopening the same conversation."""
+
+import importlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio.to_thread
+
+from ralph_server.agents import phrasing
+from ralph_server.agents.channel import Channel
+from ralph_server.agents.claude import transcript
+from ralph_server.agents.claude.stream import TITLE, Stream
+from ralph_server.agents.registry import Access
+from ralph_server.core.agent_ref import AgentRef
+from ralph_server.core.errors import Refusal
+from ralph_server.core.ports import Call, Features, Listener, Reply, Setting, Trouble
+from ralph_server.host import process
+from ralph_server.host.capture import Capture
+
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_ARGV = (
+    "claude",
+    "--print",
+    "--verbose",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--include-partial-messages",
+    "--permission-prompt-tool=stdio",
+    "--disallowedTools=AskUserQuestion,ScheduleWakeup",
+)
+_READ_ONLY = ("--tools=Read,Grep,Glob", "--strict-mcp-config")
+# The process ends with the call, so the model must not be offered ways to put work off.
+_ENV = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_DISABLE_CRON": "1"}
+
+
+def create(ref: AgentRef, access: Access) -> "ClaudeBackend":
+    if ref.effort and ref.effort not in _EFFORTS:
+        raise Refusal(f"agent: {TITLE} has no effort {ref.effort!r}. Use {', '.join(_EFFORTS)}.")
+    return ClaudeBackend(ref)
+
+
+@dataclass(frozen=True)
+class ClaudeBackend:
+    ref: AgentRef
+    features = Features(conversation=True, goal=True, tokens=True, dollars=True)
+
+    async def preflight(self) -> list[str]:
+        await anyio.to_thread.run_sync(importlib.import_module, "genai_prices")
+        keys = [name for name in _KEYS if os.environ.get(name)]
+        if not keys or not await _has_subscription():
+            return []
+        return [
+            f"{name} is set, so {TITLE} bills that key by the token and does not use your "
+            "subscription. Unset it to use the subscription."
+            for name in keys
+        ]
+
+    def session(self, setting: Setting) -> "ClaudeSession":
+        return ClaudeSession(self.ref, setting)
+
+
+async def _has_subscription() -> bool:
+    output = Capture()
+    try:
+        await process.run(
+            ["claude", "auth", "status"],
+            cwd=Path.home(),
+            env=dict.fromkeys(_KEYS),
+            stdout=output.feed,
+            stderr=Capture().feed,
+            timeout=20,
+        )
+        status = json.loads(output.text())
+    except (OSError, ValueError):
+        return False
+    return isinstance(status, dict) and status.get("authMethod") in ("claude.ai", "oauth_token")
+
+
+class ClaudeSession:
+    def __init__(self, ref: AgentRef, setting: Setting) -> None:
+        self._ref = ref
+        self._setting = setting
+        self._conversation = setting.conversation
+
+    async def send(self, call: Call, listener: Listener) -> Reply:
+        reopened = self._conversation is not None
+        # A goal outlives its process, and would be applied to the next prompt.
+        leftover_goal = reopened and await self._goal_state() == "active"
+        channel = Channel(TITLE, self._argv(), self._setting, _ENV)
+        stream = Stream(channel, listener, self._setting.workspace)
+        async with channel.interrupted_by(stream.interrupt):
+            if leftover_goal:
+                await stream.ask("/goal clear")
+            message = phrasing.message(call, reopened)
+            if call.as_goal:
+                goal = phrasing.goal(call)
+                if goal != call.prompt:
+                    await stream.ask(message, shouldQuery=False)
+                message = f"/goal {goal}"
+            result = await stream.ask(message)
+        self._conversation = stream.conversation
+        await channel.finish()
+        text = result.get("result") or ""
+        if call.as_goal and "terminal_reason" not in result:
+            raise Trouble("error", f"{TITLE} did not accept the goal: {text}")
+        return Reply(text, goal_met=call.as_goal and await self._goal_state() == "met")
+
+    async def close(self) -> None:
+        """Each call ends its own processes."""
+
+    def _argv(self) -> list[str]:
+        options = {
+            "model": self._ref.model,
+            "effort": self._ref.effort,
+            "resume": self._conversation,
+        }
+        given = [f"--{name}={value}" for name, value in options.items() if value]
+        return [*_ARGV, *given, *(_READ_ONLY if self._setting.read_only else ())]
+
+    async def _goal_state(self) -> transcript.GoalState:
+        env = {**os.environ, **self._setting.env}
+        return await anyio.to_thread.run_sync(transcript.goal_state, env, self._conversation or "")

@@ -1,0 +1,84 @@
+"""Starting Codex: one app-server for each call, reopening the same thread."""
+
+import functools
+import os
+import tomllib
+from pathlib import Path
+
+import anyio.to_thread
+
+from ralph_server.agents import phrasing
+from ralph_server.agents.channel import Channel, Message
+from ralph_server.agents.codex.errors import TITLE
+from ralph_server.agents.codex.thread import Thread
+from ralph_server.agents.prices import price
+from ralph_server.agents.registry import Access
+from ralph_server.core.agent_ref import AgentRef
+from ralph_server.core.ports import Call, Features, Listener, Reply, Setting
+
+
+def create(ref: AgentRef, access: Access) -> "CodexBackend":
+    return CodexBackend(ref)
+
+
+class CodexBackend:
+    def __init__(self, ref: AgentRef) -> None:
+        self._ref = ref
+
+    @functools.cached_property
+    def features(self) -> Features:
+        model = self._ref.model or _configured_model()
+        priced = model is not None and price(model, "openai", 1, 1) is not None
+        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
+
+    async def preflight(self) -> list[str]:
+        await anyio.to_thread.run_sync(lambda: self.features)  # Loads the price list.
+        return []
+
+    def session(self, setting: Setting) -> "CodexSession":
+        return CodexSession(self._ref, setting)
+
+
+def _configured_model() -> str | None:
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    try:
+        model = tomllib.loads((home / "config.toml").read_text("utf-8")).get("model")
+    except (OSError, ValueError):
+        return None
+    return model if isinstance(model, str) else None
+
+
+class CodexSession:
+    def __init__(self, ref: AgentRef, setting: Setting) -> None:
+        self._ref = ref
+        self._setting = setting
+        self._conversation = setting.conversation
+
+    async def send(self, call: Call, listener: Listener) -> Reply:
+        message = phrasing.message(call, reopened=self._conversation is not None)
+        channel = Channel(TITLE, ["codex", "app-server"], self._setting, {})
+        thread = Thread(channel, listener, self._setting)
+        async with channel.interrupted_by(thread.interrupt):
+            async with channel.starting():
+                self._conversation = await thread.open(self._conversation, self._options())
+            listener.conversation(self._conversation)
+            if call.as_goal:
+                reply = await thread.pursue(message, phrasing.goal(call))
+            else:
+                reply = await thread.ask(message)
+            await thread.interrupt()  # The model may have set itself a goal.
+        await channel.finish()
+        return reply
+
+    async def close(self) -> None:
+        """Each call ends its own processes."""
+
+    def _options(self) -> Message:
+        # Left on, this feature retries an unreachable provider for ever.
+        config: Message = {"features.unbounded_connection_retries": False}
+        if self._ref.effort:
+            config["model_reasoning_effort"] = self._ref.effort
+        options = {"cwd": str(self._setting.workspace), "model": self._ref.model, "config": config}
+        if self._setting.read_only:
+            options |= {"sandbox": "read-only", "approvalPolicy": "never"}
+        return options

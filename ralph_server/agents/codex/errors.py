@@ -1,0 +1,60 @@
+"""What Codex's error codes mean for the run."""
+
+import time
+
+from ralph_server.agents import statuses
+from ralph_server.agents.channel import Message
+from ralph_server.core.ports import Trouble, TroubleKind
+
+TITLE = "Codex"
+_KINDS: dict[str, TroubleKind] = {
+    "unauthorized": "auth",
+    "apiKeySpendLimitExceeded": "auth",
+    "projectSpendLimitExceeded": "auth",
+    "organizationSpendLimitExceeded": "auth",
+    "usageLimitExceeded": "rate_limit",
+    "rateLimitExceeded": "rate_limit",
+    "serverOverloaded": "rate_limit",
+    "flexUnavailable": "rate_limit",
+    "internalServerError": "dropped",
+    "contextWindowExceeded": "context_full",
+}
+
+
+class Refused(Trouble):
+    """An error in answer to a request."""
+
+    def __init__(self, method: str, error: Message) -> None:
+        super().__init__("error", f"{TITLE} refused {method}: {error.get('message')}")
+
+
+def kind_of(error: Message) -> TroubleKind:
+    match error.get("codexErrorInfo"):
+        case str(code):
+            return _KINDS.get(code, "error")
+        case dict(info):
+            for details in info.values():
+                if isinstance(details, dict) and "httpStatusCode" in details:
+                    return statuses.kind_of(details["httpStatusCode"])
+    return "error"
+
+
+def trouble(error: Message, limits: Message, key: str | None) -> Trouble:
+    """`key` is the variable that holds the provider's key, if it has one."""
+    kind = kind_of(error)
+    said = error.get("additionalDetails") or error.get("message") or "the turn did not finish"
+    if kind == "auth":
+        return rejected(said, key)
+    return Trouble(kind, f"{TITLE}: {said}", _wait(limits) if kind == "rate_limit" else None)
+
+
+def rejected(said: str, key: str | None) -> Trouble:
+    return statuses.rejected(TITLE, said, f"Check {key}." if key else "Run `codex login`.")
+
+
+def _wait(limits: Message) -> float | None:
+    windows = (limits.get(name) or {} for name in ("primary", "secondary"))
+    resets = [
+        w["resetsAt"] for w in windows if w.get("usedPercent", 0) >= 100 and w.get("resetsAt")
+    ]
+    return max(0.0, float(max(resets)) - time.time()) if resets else None
