@@ -1,7 +1,6 @@
 """The tool loop: ask the model, run the tools that it calls, and ask again."""
 
 import contextlib
-import re
 from typing import TYPE_CHECKING
 
 import anyio.to_thread
@@ -12,6 +11,7 @@ from ralph_server.agents.builtin.endpoint import Endpoint
 from ralph_server.agents.builtin.messages import Answer, Prompt, Question
 from ralph_server.agents.builtin.tools.toolbox import Toolbox
 from ralph_server.agents.builtin.tools.workspace import Workspace
+from ralph_server.core.claims import question_in
 from ralph_server.core.ports import Call, Listener, Reply, Setting, Trouble
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ CONVERSATION_BYTES = 32_000_000
 """Ollama drops old messages instead of reporting overflow, so nothing else would end the growth."""
 _IDLE_TURNS = 3
 _CUT_OFF_ANSWERS = 3
-_BLOCKED = re.compile(r"^[ \t]*<blocked>(?:(?!</?blocked>).)+</blocked>\s*\Z", re.M | re.S)
 
 
 class BuiltinSession:
@@ -97,7 +96,8 @@ class BuiltinSession:
                 self._conversation.add(Prompt(instructions.CUT_OFF))
             else:
                 idle_turns, used_tool = 0 if used_tool else idle_turns + 1, False
-                if not call.as_goal or idle_turns == _IDLE_TURNS or _BLOCKED.search(answer.text):
+                blocked = question_in(answer.text, prompt=call.prompt)
+                if not call.as_goal or blocked or idle_turns == _IDLE_TURNS:
                     return Reply(answer.text)
                 self._conversation.add(Prompt(instructions.GO_ON))
         return Reply(f"Stopped after {limit} model calls that brought no final answer.")

@@ -174,10 +174,11 @@ async def test_a_conversation_does_not_grow_without_end(rig, monkeypatch):
     assert raised.value.kind == "context_full"
 
 
-async def test_endless_tool_calls_end_the_call(rig):
+async def test_endless_tool_calls_end_the_call(rig, monkeypatch):
+    monkeypatch.setattr(session, "MODEL_CALLS", 12)
     with ScriptedModel(default=use("read_file", path="missing")) as model:
         reply = await rig.send(model)
-    assert len(model.requests) == session.MODEL_CALLS
+    assert len(model.requests) == 12
     assert "Stopped after" in reply.text
 
 

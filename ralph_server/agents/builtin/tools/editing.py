@@ -37,7 +37,7 @@ class _Change(Tool):
         path = workspace.locate(self.path)
         old, text = self._revise(workspace, path)
         try:
-            data = old.encode(_with_keys(text, old.text, workspace.redact))
+            data = old.encode(text)
         except UnicodeEncodeError as error:
             character = ascii(error.object[error.start])
             raise ToolError(f"{self.path} is {old.encoding}, which has no {character}.") from None
@@ -62,7 +62,7 @@ class WriteFile(_Change):
     def _revise(self, workspace: Workspace, path: Path) -> tuple[Decoded, str]:
         old = workspace.read(path) if path.exists() else Decoded("")
         content = self.content.removeprefix("\ufeff") if old.bom else self.content
-        return old, _with_line_ends(content, old.text)
+        return old, _with_line_ends(_with_keys(content, old.text, workspace.redact), old.text)
 
 
 class EditFile(_Change):
@@ -95,7 +95,7 @@ class EditFile(_Change):
         def replacement(match: re.Match[str]) -> str:
             return (_usual_end(match[0]) if "\n" in match[0] else usual).join(lines)
 
-        return old, pattern.sub(replacement, text)
+        return old, _with_keys(pattern.sub(replacement, text), old.text, workspace.redact)
 
 
 def _lines(text: str) -> list[str]:
