@@ -2,7 +2,9 @@
 
 import json
 import stat
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import anyio
 import pytest
@@ -12,6 +14,7 @@ from ralph_server.core.allowance import Usage
 from ralph_server.core.ports import Action, Call, Reply, Trouble
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import Fail, Hold, Say, use
+from ralph_server.host import process
 from tests.agents.builtin.rig import KEY
 
 pytestmark = pytest.mark.anyio
@@ -235,3 +238,24 @@ async def test_a_goal_stops_at_a_question(either):
 async def test_goal_met_means_nothing_outside_a_goal(either):
     with ScriptedModel(use("goal_met"), Say("Oh.")) as model:
         assert await either.send(model) == Reply("Oh.")
+
+
+async def test_another_process_reopens_the_conversation(either):
+    program = """
+import sys, anyio
+from pathlib import Path
+from types import SimpleNamespace
+from ralph_server.core.ports import Setting
+from tests.agents.builtin.rig import Heard, Rig
+workspace, folder, agent, conversation, url = sys.argv[1:]
+rig = Rig(Setting(Path(workspace), Path(folder)), agent, Heard(id=conversation))
+print(anyio.run(rig.send, SimpleNamespace(url=url)).text)
+"""
+    output = bytearray()
+    with ScriptedModel(Say("One."), Say("Two.")) as model:
+        await either.send(model)
+        places = str(either.setting.workspace), str(either.setting.folder)
+        argv = [sys.executable, "-c", program, *places, either.agent, either.heard.id, model.url]
+        await process.run(argv, cwd=Path(__file__).parents[3], stdout=output.extend, timeout=None)
+    assert output.strip() == b"Two."
+    assert "One." in model.requests[1].text
