@@ -38,7 +38,11 @@ def decode(data: bytes) -> Decoded:
             continue
         if "\0" not in text:
             return Decoded(text, encoding, bom)
-    raise NotText("it is not text in UTF-8, UTF-16 or Windows-1252")
+    if declared and declared != "utf-8":
+        raise NotText(f"it starts like {declared[:6].upper()} text, but is cut short or damaged")
+    if b"\0" in data:
+        raise NotText("it is not text: it holds NUL bytes, as binary files do")
+    raise NotText("it starts like UTF-8 text, but has bytes of another encoding")
 
 
 def _guesses(data: bytes) -> list[str]:

@@ -61,7 +61,9 @@ def read_mocha(output: Output) -> Report:
     if not output.matches(r"  \d+ passing \("):
         return Report([])
     findings = []
-    for match, body in output.take(r"  \d+\) (.+)", r"  \d+ passing \(|> |npm "):
+    for match, taken in output.take(r"  \d+\) (.+)", r"  \d+ passing \("):
+        body = _up_to_end_of_stack(taken)
+        output.lines += taken[len(body) :]
         lines = [match[1], *body]
         # The run's own list of titles has the same numbers, but no colon and no stack.
         last = next((n for n, line in enumerate(lines[:10]) if line.endswith(":")), None)
@@ -69,3 +71,10 @@ def read_mocha(output: Output) -> Report:
             name = " > ".join(line.strip() for line in lines[: last + 1]).removesuffix(":")
             findings.append(finding(js_message(lines[last + 1 :]), js_stack(body), name))
     return Report(findings, output.total(r"  (\d{1,9}) failing$") or 0)
+
+
+def _up_to_end_of_stack(lines: list[str]) -> list[str]:
+    """Nothing marks the end of mocha's last failure, and another tool's output may follow."""
+    frames = [line.startswith("      at ") for line in lines]
+    ends = (n for n in range(1, len(lines)) if frames[n - 1] and not frames[n])
+    return lines[: next(ends, None)]

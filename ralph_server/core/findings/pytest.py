@@ -53,9 +53,11 @@ def read(output: Output) -> Report:
             section, body = "", kept
         elif heading := _SECTION.match(line):
             section = heading[1]
-            body = session.untitled if section == "FAILURES" else []
+            # Under -qq no totals end the summary, so another tool's output may follow it.
+            body = {"FAILURES": session.untitled, _SUMMARY: kept}.get(section, [])
         elif CUT.match(line):
-            section, body = section or "FAILURES", [] if section else kept
+            # What follows is the rest of some section, if pytest had started at all.
+            section, body = _SUMMARY if section == _SUMMARY else "FAILURES", [] if section else kept
             kept.append(line)
         elif section in _REPORTS and (title := _TITLE.match(line)):
             body = []
@@ -100,7 +102,7 @@ def _findings(session: _Session) -> list[Finding]:
     for title, bodies in waiting.items():
         for body in bodies:
             message, at, outermost = _explain(body)
-            findings.append(finding(message, at, _node_id(title, outermost)))
+            findings.append(finding(message or title, at, _node_id(title, outermost)))
     return findings
 
 
@@ -114,9 +116,11 @@ def _title(node_id: str) -> str:
     return (names.partition("::")[2].replace("::", ".") or names) + bracket + case
 
 
-def _node_id(title: str, outermost: Place | None) -> str:
-    if title.endswith(".py") or not outermost:
+def _node_id(title: str, outermost: Place | None) -> str | None:
+    if title.endswith(".py"):
         return title
+    if not outermost:
+        return None
     names, bracket, case = re.split(r" [(\[]", title)[0].partition("[")
     return f"{outermost.path}::{names.replace('.', '::')}{bracket}{case}"
 

@@ -63,10 +63,8 @@ def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | 
         "vitest": f"{run} vitest run {path} -t {full}",
         "mocha": f"{run} mocha {path} --grep {full}",
         "node": f"node{_loaders(script)} --test --test-name-pattern={quoted(f'^{last}$')} {path}",
-        "playwright": f"{run} playwright test {path} --grep {quoted(f' {last}$')}",
-        "bun": f"bun test {path} -t {full}",
     }
-    return inside(home, commands[runner]) if runner else None
+    return inside(home, commands[runner]) if runner in commands else None
 
 
 def _pattern(title: str) -> str:

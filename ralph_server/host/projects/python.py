@@ -54,7 +54,11 @@ def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str:
     dotted = quoted(".".join([*file.with_suffix("").parts, *test.scope, test.name]))
     if folder.has("manage.py") and not _uses_pytest(folder):
         return inside(home, f"{python} manage.py test {dotted}")
-    if test.scope and _only_unittest(folder, [file]) and not dotted.startswith("-"):
+    if test.scope and _only_unittest(folder, [file]):
+        if file.parent.parts and not (folder / file.parent).has("__init__.py"):
+            # By name, a folder that is no package loses to any installed package called `tests`.
+            start, name = quoted(as_argument(file.parent)), ".".join([*test.scope, test.name])
+            dotted = f"discover -s {start} -p {quoted(file.name)} -k {quoted(f'*.{name}')}"
         return inside(home, f"{python} -m unittest {dotted}")
     node = "::".join([as_argument(file), *test.scope, test.name])
     return inside(home, f"{python} -m pytest -q {quoted(node)}")

@@ -35,6 +35,8 @@ def read(source: Source) -> dict[str, Any]:
                 source.report(line, f"{key}: {error}")
         elif fold(key) == "outputtokens":
             source.report(line, f"{key} is called tokens here, and is in millions. {_FORM}")
+        elif fold(key).partition(":")[0] in _FIELDS:
+            source.report(line, f"{key} needs a space after the colon.")
         elif fold(key) != "budget":
             source.report(line, f"unknown key {key}. {nearest(key, ['budget', *_FIELDS])}")
         elif not isinstance(node, MappingNode):
@@ -63,6 +65,8 @@ def _amount(key: str, node: Node) -> dict[str, float | None]:
     name, parse = _FIELDS[key]
     if not isinstance(node, ScalarNode):
         raise ValueError(f"should be one amount. {_FORM}")
+    if not node.value:
+        raise ValueError("has no value. Give an amount, or 0 for no cap.")
     if node.tag.endswith(":null"):
         return {name: None} if key == "grace" else {}
     # The text as typed: YAML's own numbers would read 1:30 as 90 and 010 as 8.
@@ -70,9 +74,11 @@ def _amount(key: str, node: Node) -> dict[str, float | None]:
 
 
 def _compose(source: Source) -> Node:
+    source.require_unfenced()
+    text = source.text.replace("\xa0", " ")
     try:
-        _require_small(source)
-        documents = list(yaml.compose_all(source.text, yaml.SafeLoader))
+        _require_small(source, text)
+        documents = list(yaml.compose_all(text, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         if error.context and "simple key" in error.context:
@@ -83,6 +89,9 @@ def _compose(source: Source) -> Node:
     except yaml.reader.ReaderError as error:
         line = source.line_at(error.position)
         raise source.fault(line, "YAML allows no control characters. Remove this one.") from None
+    except (ValueError, OverflowError):
+        line = source.line_at(max(text.find("\\U"), 0))
+        raise source.fault(line, "this is not valid YAML: an escape is out of range.") from None
     filled: list[Node] = [document for document in documents if document.value != ""]
     if len(filled) > 1:
         line = source.line_at(filled[1].start_mark.index)
@@ -93,9 +102,9 @@ def _compose(source: Source) -> Node:
     return filled[0]
 
 
-def _require_small(source: Source) -> None:
+def _require_small(source: Source, text: str) -> None:
     depth = aliases = 0
-    for event in yaml.parse(source.text, yaml.SafeLoader):
+    for event in yaml.parse(text, yaml.SafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)

@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass, field
 
 from ralph_server.core.plan import Item
-from ralph_server.core.text import one_line
+from ralph_server.core.text import inert, one_line
 from ralph_server.host.taskfiles.entries import (
     Edit,
     Entry,
@@ -16,11 +16,13 @@ from ralph_server.host.taskfiles.entries import (
 )
 from ralph_server.host.taskfiles.source import MAX_DEPTH, Source
 
+_MAX_LINES = 10_000
 _DONE = frozenset("xX✓✔✅☑√")
 _BULLET = r"(?:[-*+•]|[0-9]{1,9}[.)])"
 _MARK = r"\[(?P<mark>[ \t\xa0]{0,3}(?:[xX✓✔✅☑√~!/>?-]\ufe0f?[ \t\xa0]{0,3})?)\](?![(\[])"
-_BOX = re.compile(rf"[\s\ufeff]*+{_BULLET}\s*+{_MARK}")
-_TYPED_BULLET = re.compile(rf"^([ \t]*+{_BULLET})(?={_MARK})")
+_BOX = re.compile(rf"(?:[\s\ufeff]|\x1b\[[0-9;]*m)*+{_BULLET}\s*+{_MARK}")
+_TYPED_BULLET = re.compile(rf"^([ \t]*+{_BULLET})[ \t]*+")
+_BLANKS = re.compile(r"[^\S\t]")
 _TASK = re.compile(r"[*_]*(?:Task|Iteration)\s+[0-9][\w.]*[*_]*\s*:[*_]*(.*)", re.IGNORECASE)
 _OPTIONAL = re.compile(
     r"[\W\d]*(?:optional(?: tasks| items)?|future(?: enhancements| work)?|nice.to.haves?)"
@@ -28,7 +30,7 @@ _OPTIONAL = re.compile(
     re.IGNORECASE,
 )
 _VERIFY = re.compile(
-    r"(?<![^\s(])[*_]{0,2}verify[*_]{0,2}:[*_]{0,2}\s*+(?:`([^`]+)`|``(.{1,2000}?)``)[).\s]*+$",
+    r"(?<![^\s(])[*_]{0,2}verify[*_]{0,2}:[*_]{0,2}\s*+(?:`([^`]+)`|``(.{1,2000}?)``)[^\w`]*+$",
     re.IGNORECASE,
 )
 
@@ -50,6 +52,9 @@ def read(source: Source) -> list[Entry] | None:
     if not any(_BOX.match(line) for line in lines if "[" in line):
         return None
     require_plan_size(source)
+    if len(lines) > _MAX_LINES:
+        cause = f"a checklist may have up to {_MAX_LINES:,} lines. Split it, or use --plain."
+        raise source.fault(_MAX_LINES + 1, cause)
     boxes, tasks = _parts(source, lines)
     parts = tasks if any(task.boxes for task in tasks) else boxes
     if parts:
@@ -117,7 +122,7 @@ def _parts(source: Source, lines: list[str]) -> tuple[list[_Part], list[_Part]]:
 def _tidied(lines: list[str]) -> str:
     """Markdown as the writer meant it, line for line: no front matter, and real bullets."""
     tidy = [
-        _TYPED_BULLET.sub(r"\1 ", line.lstrip("\ufeff").replace("\xa0", " ")).replace("•", "-")
+        _TYPED_BULLET.sub(_real_bullet, _BLANKS.sub(" ", inert(line).lstrip("\ufeff")))
         if _BOX.match(line)
         else line.lstrip("\ufeff")
         for line in lines
@@ -130,6 +135,10 @@ def _tidied(lines: list[str]) -> str:
     return "\n".join(tidy)
 
 
+def _real_bullet(typed: re.Match[str]) -> str:
+    return typed[1].replace("•", "-") + " "
+
+
 def _require_merged(source: Source, lines: list[str]) -> None:
     opening = next((n for n, line in enumerate(lines) if line.startswith("<<<<<<< ")), None)
     fences = sum(line.startswith(("```", "~~~")) for line in lines[: opening or 0])
@@ -140,7 +149,7 @@ def _require_merged(source: Source, lines: list[str]) -> None:
 def _entry(source: Source, lines: list[str], part: _Part, ids: Ids) -> Entry:
     title = part.title
     if (check := _VERIFY.search(title)) and check.start():
-        title = title[: check.start()].rstrip(" \t(,;.—–-") or title
+        title = title[: check.start()].rstrip(" \t\xa0(,;.—–-") or title
     # A task's number changes when one is put above it; its words do not.
     words = (numbered[1].strip() if (numbered := _TASK.match(title)) else "") or title
     marks = [(source.starts[line], box, bool(_DONE & set(box["mark"]))) for line, box in part.boxes]

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ralph_server.core.plan import Item
+from ralph_server.core.text import one_line
 from ralph_server.host.taskfiles.source import Source
 
 MAX_PLAN_CHARS = 1024 * 1024
 MAX_ITEMS = 2000
 _SLUG_CHARS = 48
+# What agents add to a line as they tick it.
+_DONE_NOTE = re.compile(r"(?:[✅✓✔]\ufe0f?|[(\[](?:done|completed?)\b[^()]*[)\]]| - done\W*$)")
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ class Ids:
 
 
 def _slug(title: str) -> str:
-    words = re.sub("[*`~]", "", unicodedata.normalize("NFKC", title)).casefold()
+    words = unicodedata.normalize("NFKC", one_line(title, 400)).casefold()
+    words = _DONE_NOTE.sub("", re.sub("[*`~'\"‘’“”]", "", re.sub("[–—]", "-", words)))
     words = " ".join(words.rstrip(" .:").split())
     slug = "-".join(re.findall(r"\w+", words))[:_SLUG_CHARS].rstrip("-")
     if slug and slug == words.replace(" ", "-"):

@@ -23,6 +23,7 @@ class Node:
 
 def parse(source: Source) -> Node:
     text = source.text
+    source.require_unfenced()
     _require_shallow(source)
     try:
         root = _node(text, len(text) - len(text.lstrip().lstrip("\ufeff").lstrip()))

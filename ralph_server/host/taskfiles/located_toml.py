@@ -13,15 +13,18 @@ _TOKEN = re.compile(
     r"'''.*?(?:'{3,5}|\Z)|"
     r'"(?:[^"\\\n]|\\.)*+"?|'
     r"'[^'\n]*+'?|"
-    r"#[^\n]*|[\w-]+|[\[\]{}=,\n]",
+    r"#[^\n]*|[\w-]+|[\[\]{}=,\n\xa0]",
     re.DOTALL,
 )
 
 
 def parse(source: Source) -> tuple[dict[str, Any], dict[KeyPath, int]]:
+    source.require_unfenced()
     lines = _key_lines(source)
+    # Text copied from a web page has no-break spaces, which mean something only in a string.
+    text = _TOKEN.sub(lambda token: " " if token[0] == "\xa0" else token[0], source.text)
     try:
-        return tomllib.loads(source.text.lstrip("\ufeff")), lines
+        return tomllib.loads(text.lstrip("\ufeff")), lines
     except ValueError as error:
         cause, _, place = str(error).partition(" (at ")
         at = re.match(r"line (\d+)", place)
@@ -49,6 +52,8 @@ def _key_lines(source: Source) -> dict[KeyPath, int]:
     in_value = False
     for match in _TOKEN.finditer(source.text):
         token, line = match[0], source.line_at(match.start())
+        if token == "\xa0":
+            continue
         if token == "=":
             key, in_value = (*(opened[-1] if opened else table), *words), True
         elif token == "]" and not in_value and words:

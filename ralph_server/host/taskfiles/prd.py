@@ -41,6 +41,7 @@ _ITEM_KEYS = (
     *("id", *_TITLES, *_TICKS, "status", "priority", "dependsOn", "dependencies", "verify"),
     *("acceptanceCriteria", "notes", "completionNotes", "labels", "parallel_group"),
 )
+_MAX_GUESSES = 500
 _PLAN_WORD = re.compile(r'"(?:user[_ -]?stories|tasks|passes)"\s*:', re.IGNORECASE)
 _OPENING = re.compile(r'[\s\ufeff]*(?:\[\s*)?\{\s*"')
 
@@ -78,8 +79,10 @@ def report_slips(source: Source) -> None:
             continue
         names = {fold(name): name for name in known}
         present = {fold(key) for key in node.value}
-        for key, _ in located_json.members(source.text, node)[:100]:
+        for key, _ in located_json.members(source.text, node):
             word = fold(key.value)[:40]
+            if len(guesses) > _MAX_GUESSES:
+                return
             if (word, known) not in guesses:
                 guesses[word, known] = difflib.get_close_matches(word, names, n=1, cutoff=0.78)
             for meant in set(guesses[word, known]) - present:

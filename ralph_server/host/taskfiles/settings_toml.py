@@ -1,5 +1,6 @@
 """ralph-server.toml and the user's config.toml, read as a partial spec."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +18,10 @@ from ralph_server.host.taskfiles.source import Source, fold
 _TABLES: dict[str, type[BaseModel]] = {"verify": Verify, "budget": Budget}
 _USER_ONLY = ("baseUrl", "permissions", "allow")
 _SECRET = re.compile(r".*(?:key|secret|password|(?:auth|api|access)token)|token")
+_QUOTED_SCALAR = re.compile(
+    r"(?:max\w+|repeat|\w+Seconds|grace|run(?:On|Before)\w+)"
+    r"=(?:true|false|(?:0|[1-9][0-9]{0,8})(?:\.[0-9]+)?)"
+)
 _ELSEWHERE = (
     "a workspace's file may not set this, as it could come with a cloned repository. "
     "Set it in your editor's user settings, in your own config.toml or with a flag."
@@ -77,6 +82,8 @@ def _spelled(model: type[BaseModel], key: str) -> str:
 def _meant(path: KeyPath, value: Any) -> Any:
     if path[-1] in ("commands", "allow", "protect", "unprotect") and isinstance(value, str):
         return [value]
+    if isinstance(value, str) and _QUOTED_SCALAR.fullmatch(f"{path[-1]}={value.lower()}"):
+        return _meant(path, json.loads(value.lower()))
     # TOML has no null.
     return None if path == ("budget", "grace") and value is False else value
 

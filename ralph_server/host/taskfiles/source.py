@@ -47,6 +47,11 @@ class Source:
     def too_deep(self, line: int) -> FileProblem:
         return self.fault(line, f"this is nested more than {MAX_DEPTH} levels deep. Flatten it.")
 
+    def require_unfenced(self) -> None:
+        if fence := re.match(r"\s*+```", self.text):
+            cause = "this is a Markdown code fence. Remove it and the one that closes it."
+            raise self.fault(self.line_at(fence.end()), cause)
+
     def require_config_size(self) -> None:
         if len(self.text) > MAX_CONFIG_CHARS:
             raise self.fault(1, "the file is larger than 64 KB, the limit for settings.")

@@ -1,0 +1,141 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ralph_server.core.checks import Finding
+from ralph_server.core.test_functions import TestFunction, find_tests, reported_as
+
+PYTHON = """\
+import pytest
+
+@pytest.fixture
+def test_data(): ...
+
+@pytest.mark.slow
+async def test_total(
+    till,
+):
+    def test_inner(): ...
+
+class TestCart:
+    class TestEmpty:
+        def test_share(self):
+            assert True
+
+    def helper(self): ...
+"""
+JAVASCRIPT = """\
+// it("commented", () => {});
+describe('cart (it\\'s)', () => {
+  it("adds", async () => {
+    expect(text).toMatch(/[)"]\\)/);
+    const note = `it("quoted", ${1})`;
+    /x/.test("a", 1); render(<p>Don't</p>);
+  });
+  describe.each([[1], [2]])("of %i", (n) => {
+    test.only(`has ${n}`, () => {});
+  });
+});
+test.each`
+  a | b
+`("table $a", () => {});
+"""
+GO = """\
+func TestMain(m *testing.M) {}
+func TestTotal(t *testing.T) {
+\ts := `}
+func TestQuoted(t *testing.T) {`
+\t_ = '}'
+}
+func Testify(t *testing.T) {}
+func (s *Suite) TestMethod() {}
+"""
+RUST = """\
+fn total<'a>(s: &'a str) -> char { '}' }
+#[cfg(test)]
+mod tests {
+    fn helper() {}
+    #[test]
+    #[should_panic]
+    fn adds() {
+        let s = r#"}" #[test] fn quoted() {"#;
+    }
+}
+#[tokio::test]
+async fn waits() {}
+"""
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        (
+            "test_a.py",
+            PYTHON,
+            [("test_total", 7, 10, ()), ("test_share", 14, 15, ("TestCart", "TestEmpty"))],
+        ),
+        (
+            "a.test.tsx",
+            JAVASCRIPT,
+            [
+                ("adds", 3, 7, ("cart (it's)",)),
+                ("has ${n}", 9, 9, ("cart (it's)", "of %i")),
+                ("table $a", 12, 14, ()),
+            ],
+        ),
+        ("a_test.go", GO, [("TestTotal", 2, 6, ())]),
+        ("src/lib.rs", RUST, [("adds", 7, 9, ("tests",)), ("waits", 12, 12, ())]),
+        ("notes.md", PYTHON, []),
+    ],
+    ids=["python", "javascript", "go", "rust", "other"],
+)
+def test_finds_tests_and_not_lookalikes(path, text, expected, line_end):
+    found = find_tests(path, text.replace("\n", line_end))
+    assert found == [TestFunction(*row) for row in expected]
+
+
+def test_a_syntax_error_elsewhere_hides_no_python_test():
+    assert set(find_tests("a.py", PYTHON)) <= set(find_tests("a.py", PYTHON + "\nif (:\n"))
+
+
+@given(
+    st.sampled_from([("a.py", PYTHON), ("a.js", JAVASCRIPT), ("a.go", GO), ("a.rs", RUST)]),
+    st.integers(0, 400),
+    st.integers(0, 30),
+)
+def test_half_typed_files_give_lines_inside_the_file(sample, start, length):
+    path, text = sample
+    text = text[:start] + text[start + length :]
+    for test in find_tests(path, text):
+        assert 1 <= test.line <= test.end_line <= text.count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("path", "titles", "name", "matches"),
+    [
+        ("tests/test_a.py", ["test_x"], "tests/test_a.py::test_x", True),
+        ("api/tests/test_a.py", ["test_x"], "tests/test_a.py::test_x[a::b]", True),
+        ("tests/test_a.py", ["test_x"], "tests/test_a.py::test_xy", False),
+        ("tests/test_a.py", ["test_x"], "other/test_a.py::test_x", False),
+        ("tests/test_a.py", ["test_x"], "tests/test_a.py::TestA::test_x", False),
+        ("tests/test_a.py", ["A", "test_x"], "test_a.A.test_x", True),
+        ("tests/test_a.py", ["A", "test_x"], "tests.test_b.A.test_x", False),
+        ("a.test.js", ["cart", "adds"], "/project/a.test.js > cart > adds", True),
+        ("a.test.js", ["cart", "adds"], "a.test.js > adds", True),
+        ("a.test.js", ["cart", "adds"], "cart > adds", True),
+        ("a.test.js", ["cart", "adds"], "b.test.js > cart > adds", False),
+        ("a.test.js", ["cart", "adds"], "a.test.js > till > adds", False),
+        ("a.test.js", ["adds %i and $b"], "a.test.js > adds 1 and 2", True),
+        ("a.test.js", ["adds %i and $b"], "a.test.js > adds 1", False),
+        ("cart/a_test.go", ["TestA"], "TestA/one_price", True),
+        ("cart/a_test.go", ["TestA"], "TestAll", False),
+        ("src/cart/mod.rs", ["tests", "adds"], "cart::tests::adds", True),
+        ("src/lib.rs", ["tests", "adds"], "cart::tests::adds", False),
+        ("tests/api.rs", ["adds"], "adds", True),
+        ("tests/test_a.py", ["test_x"], None, False),
+    ],
+)
+def test_matches_a_finding_with_its_test(path, titles, name, matches):
+    test = TestFunction(titles[-1], 1, 2, tuple(titles[:-1]))
+    assert reported_as(test, path, Finding(message="no", name=name)) is matches
