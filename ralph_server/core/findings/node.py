@@ -62,8 +62,9 @@ def read_spec(output: Output) -> Report:
 def _failure(
     message: str, titles: Iterable[str], declared: Place | None, thrown: Place | None
 ) -> Finding:
-    names = dict.fromkeys([declared.path] if declared else [])
-    name = " > ".join([*names, *(title for title in titles if title not in names)])
+    files = [declared.path] if declared else []
+    # A file that fails to load is reported as a test with its path for a title.
+    name = " > ".join([*files, *(title for title in titles if not title.endswith(tuple(files)))])
     return finding(message, thrown or declared, name)
 
 

@@ -22,8 +22,12 @@ _TOTALS = re.compile(
     r"(?:=+ )?((?:\d{1,9} [a-z]+(?: [a-z]+)?, )*+\d{1,9} [a-z]+(?: [a-z]+)??) in [\d.]+ ?s"
 )
 _TITLE = re.compile(r"_+ (?!_ )(.+) _+$")
-_PHASE = re.compile(r"^ERROR (?:at \w+ of|collecting) ")
-_ENTRY = re.compile(r"(FAILED|ERROR) ([^:]+?\.\w+(?:::[^\[ ]+(?:\[.*?\])?)?)(?: - (.*))?$")
+_PHASE = re.compile(r"^(?:ERROR (?:at \w+ of|collecting)|\[doctest\]) ")
+_SUBTEST = re.compile(r"^([\w.]+) [(\[].*")
+_ENTRY = re.compile(
+    r"(?:SUB)?(FAILED|ERROR)(?:[(\[].{0,100}?[)\]])? "
+    r"([^:]+?\.\w+(?:::[^\[ ]+(?:\[.*?\])?)?)(?: - (.*))?$"
+)
 _FRAME = re.compile(r"((?:[A-Za-z]:)?[^\s:>][^:]*+):(\d{1,9}):(?: (.*))?$")
 _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception)\b")
 _REPORTS = ("FAILURES", "ERRORS")
@@ -61,7 +65,7 @@ def read(output: Output) -> Report:
             kept.append(line)
         elif section in _REPORTS and (title := _TITLE.match(line)):
             body = []
-            session.blocks.append((_PHASE.sub("", title[1]), body))
+            session.blocks.append((_SUBTEST.sub(r"\1", _PHASE.sub("", title[1])), body))
         elif (entry := _ENTRY.match(line)) and (section == _SUMMARY or _cut_off(section, entry)):
             session.entries.append(entry)
         else:
@@ -121,7 +125,7 @@ def _node_id(title: str, outermost: Place | None) -> str | None:
         return title
     if not outermost:
         return None
-    names, bracket, case = re.split(r" [(\[]", title)[0].partition("[")
+    names, bracket, case = title.partition("[")
     return f"{outermost.path}::{names.replace('.', '::')}{bracket}{case}"
 
 
@@ -141,6 +145,8 @@ def _explain(body: list[str]) -> tuple[str, Place | None, Place | None]:
             errors = errors if previous[:2] in ("E", "E ") else []
             errors.append(line[1:].strip())
         previous = line
+    if not errors and "Expected:" in body:
+        errors = [" ".join(body[body.index("Expected:") :][:4])]
     if errors and errors[0].startswith("File "):
         errors = [line for line in errors if _EXCEPTION.match(line)]
     message = errors[0] if errors else traceback(body)[0]

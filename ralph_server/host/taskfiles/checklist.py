@@ -147,7 +147,7 @@ def _require_merged(source: Source, lines: list[str]) -> None:
 
 
 def _entry(source: Source, lines: list[str], part: _Part, ids: Ids) -> Entry:
-    title = part.title
+    title = inert(part.title)
     if (check := _VERIFY.search(title)) and check.start():
         title = title[: check.start()].rstrip(" \t\xa0(,;.—–-") or title
     # A task's number changes when one is put above it; its words do not.

@@ -51,6 +51,13 @@ EXPECTED = {
         ("tests/test_syntax.py", "/project/tests/test_syntax.py:4", "SyntaxError"),
     ],
     "pytest-pass": [],
+    "pytest-subtests": [
+        ("t/test_s.py::test_s.test_doc", "/project/t/test_s.py:16", "Expected: 2 Got: 1"),
+        ("t/test_s.py::T::test_sub", "t/test_s.py:5", "1 != 0"),
+        ("t/test_s.py::test_chain", "t/test_s.py:9", "ValueError: bad"),
+        ("t/test_s.py::test_x", "t/test_s.py", "XPASS"),
+    ],
+    "node-unloaded": [("b.test.js", "b.test.js:1:1", "test failed")],
     "unittest": [
         ("test_cart.CartTest.test_share", "/project/shop/cart.py:10", "division by zero"),
         ("test_cart.CartTest.test_each", "/project/test_cart.py:17", "0 != -1"),
