@@ -49,7 +49,7 @@ class CommandSession:
             code = await process.run(
                 self.argv,
                 cwd=self.setting.workspace,
-                env={**self.setting.env, "RALPH_ROUND": str(call.round)},
+                env={"RALPH_ROUND": str(call.round)},
                 input=call.prompt.encode(errors="replace"),
                 stdout=heard,
                 stderr=errors.feed,

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ralph_server.core.allowance import Usage
+from ralph_server.core.allowance import Budget, Usage
 from ralph_server.core.checks import CheckResult
 from ralph_server.core.ending import Evidence, Phase, Reason, State
 from ralph_server.core.history import Change
-from ralph_server.core.spec import Spec
+from ralph_server.core.spec import Spec, Turns
 from ralph_server.core.wire import Wire
 
 Answer = Literal["once", "run", "deny"]
@@ -36,8 +36,9 @@ class RunStarted(Stamped):
 
 class RunResumed(Stamped):
     type: Literal["run_resumed"] = "run_resumed"
-    limits: Spec
-    """Only its maxTurns, maxIterations and budget count."""
+    max_turns: Turns
+    max_iterations: int
+    budget: Budget
     fresh: bool
     message: str
 
@@ -48,6 +49,12 @@ class RunEnded(Stamped):
     reason: Reason | None = None
     evidence: Evidence | None = None
     detail: str = ""
+
+
+class Cleared(Stamped):
+    """The workspace is idle again. The run stays in the history."""
+
+    type: Literal["cleared"] = "cleared"
 
 
 class TurnStarted(Stamped):
@@ -128,8 +135,8 @@ class AgentFinished(Stamped):
 class SnapshotTaken(Stamped):
     type: Literal["snapshot_taken"] = "snapshot_taken"
     tree: str
-    store: str | None
-    """The snapshot store's name; null without git."""
+    store: str
+    """The snapshot store's name."""
     tick: bool = False
     """The change since the last snapshot is the server's edit of the plan."""
 
@@ -165,7 +172,6 @@ class Reviewed(Stamped):
     type: Literal["reviewed"] = "reviewed"
     done: bool
     notes: str
-    error: str | None = None
 
 
 class Steered(Stamped):
@@ -228,6 +234,7 @@ Event = Annotated[
     RunStarted
     | RunResumed
     | RunEnded
+    | Cleared
     | TurnStarted
     | RoundStarted
     | PhaseChanged

@@ -49,7 +49,7 @@ def _lines(event: ev.Event) -> list[str]:
             return [event.message, *(f"Warning: {warning}" for warning in event.warnings)]
         case ev.RunResumed() | ev.Notice():
             return [event.message]
-        case ev.RunEnded(state="idle"):
+        case ev.Cleared():
             return ["Cleared"]
         case ev.RunEnded():
             return [headline(Ending(event.state, event.reason, "", event.evidence)), event.detail]

@@ -12,7 +12,6 @@ from ralph_server.core.spec import Count, Filled, Settings, Spec, Text, Turns
 from ralph_server.core.status import Status
 from ralph_server.core.wire import Input, Wire
 
-PROTOCOL_VERSION = 1
 Message = Annotated[Filled, Field(max_length=20_000)]
 Index = Annotated[int, Field(ge=0, strict=True)]
 

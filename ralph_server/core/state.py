@@ -64,6 +64,8 @@ class RunState:
         self.last: ev.Stamped = started
         self.message = started.message
         self.ending: Ending | None = None
+        self.resumed_from: Ending | None = None
+        self.cleared = False
         self.phase: Phase = "starting"
         self.round = 0
         self.spend = Spend()
@@ -84,8 +86,8 @@ class RunState:
         self.seen_trees: set[str] = set()
         self.spans: list[Span] = []
         self.saved: set[str] = set()
+        self.saves = 0
         self.swap: list[Change] | None = None
-        self.undone: ev.Undone | None = None
         self.best: tuple[int, int] | None = None
         """The fewest failures so far, and the first round that had so few."""
         self.items_done: set[str] = set()
@@ -118,6 +120,8 @@ class RunState:
             case ev.RunEnded():
                 self.ending = Ending(event.state, event.reason, event.detail, event.evidence)
                 self.permission = self.waiting = None
+            case ev.Cleared():
+                self.cleared = True
             case ev.TurnStarted():
                 work.turn, work.iteration = event.turn, 0
             case ev.RoundStarted():
@@ -155,6 +159,7 @@ class RunState:
                 self.steering_unsent = True
             case ev.UserSaved():
                 self.saved.update(event.paths)
+                self.saves += 1
             case ev.PlanRead():
                 self.items_done = set(event.done)
             case ev.ItemStarted():
@@ -163,14 +168,14 @@ class RunState:
                 self._finish_item(event)
             case ev.Undone():
                 self.spans.append(Span(None, event.before, event.after))
-                self.undone = event
 
     def _resume(self, event: ev.RunResumed) -> None:
-        raised = {k: getattr(event.limits, k) for k in ("max_turns", "max_iterations", "budget")}
+        raised = {k: getattr(event, k) for k in ("max_turns", "max_iterations", "budget")}
         self.spec = self.spec.model_copy(update=raised)
-        self.message, self.ending, self.phase, self.undone = event.message, None, "starting", None
+        self.resumed_from = self.ending
+        self.message, self.ending, self.phase = event.message, None, "starting"
         self.streaks = Streaks()
-        self.items_blocked = {}
+        self.items_blocked, self.cleared = {}, False
         if event.fresh:
             self.conversation = None
 
@@ -242,7 +247,8 @@ class RunState:
             self.guard_tree = self.start_tree
 
     def _finish_item(self, event: ev.ItemFinished) -> None:
-        self.work.item = None
+        if self.work.item and self.work.item.id == event.id:
+            self.work.item = None
         if event.done:
             self.items_done.add(event.id)
             self.item_evidence.add(event.evidence)

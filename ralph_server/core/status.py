@@ -1,5 +1,7 @@
 """A run's state as clients see it."""
 
+import itertools
+
 from pydantic import Field
 
 from ralph_server.core.agent_ref import parse_agent
@@ -116,8 +118,6 @@ class Status(Wire):
 
 def status_of(state: RunState, seconds: float | None = None) -> Status:
     spec, work, ending = state.spec, state.work, state.ending
-    if ending and ending.state == "idle":
-        return Status(workspace=spec.workspace or "")
     call = state.latest.call if state.latest else None
     asked, waiting, spend = state.permission, state.waiting, state.spent(seconds)
     phase = "permission" if asked else "waiting" if waiting else state.phase
@@ -167,7 +167,8 @@ def headline(ending: Ending) -> str:
 
 def _is_undone(state: RunState) -> bool:
     """Whether an undo has left the files other than as the last round did."""
-    return state.undone is not None and state.undone.to_round != state.round
+    undos = list(itertools.takewhile(lambda span: span.round is None, reversed(state.spans)))
+    return bool(undos) and undos[0].after != undos[-1].before
 
 
 def _review(state: RunState) -> Review | None:

@@ -15,6 +15,7 @@ from ralph_server.core.errors import Code, Refusal
 from ralph_server.core.events import Event, RunStarted
 from ralph_server.core.state import RunState
 from ralph_server.host import places
+from ralph_server.host.files import write_atomic
 
 FORMAT = 1
 _HEADER = json.dumps({"journal": "ralph-server", "format": FORMAT}).encode() + b"\n"
@@ -55,6 +56,24 @@ def encode(event: Event) -> bytes:
     return json.dumps(event.model_dump(), separators=(",", ":")).encode() + b"\n"
 
 
+def decode(line: bytes) -> Event:
+    return _adapter().validate_python(json.loads(line))
+
+
+def latest(workspace: Path) -> Path | None:
+    """The folder of the run that was started or resumed last."""
+    try:
+        run_id = (places.home_of(workspace) / "latest").read_text()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    folder = run_folder(workspace, run_id)
+    return folder if (folder / _NAME).exists() else None
+
+
+def make_latest(folder: Path) -> None:
+    write_atomic(folder.parents[1] / "latest", folder.name.encode(), 0o600)
+
+
 def create(workspace: Path, started: RunStarted) -> Path:
     """A new run's folder. Its journal appears whole, with its first event, or not at all."""
     serial = max(map(_serial, run_ids(workspace)), default=0) + 1
@@ -63,6 +82,7 @@ def create(workspace: Path, started: RunStarted) -> Path:
     draft.touch(mode=0o600)
     draft.write_bytes(_HEADER + encode(started.model_copy(update={"seq": 1, "at": time.time()})))
     draft.replace(folder / _NAME)
+    make_latest(folder)
     return folder
 
 
@@ -85,14 +105,17 @@ class Reader:
                 if not line.endswith(b"\n"):
                     return  # Torn by a crash, or still being written.
                 event = self._parse(line) if self._seq >= after else None
-                self.offset += len(line)
-                self._seq += 1
+                self.passed(line)
                 if event:
                     yield event
 
+    def passed(self, line: bytes) -> None:
+        self.offset += len(line)
+        self._seq += 1
+
     def _parse(self, line: bytes) -> Event:
         try:
-            return _adapter().validate_python(json.loads(line))
+            return decode(line)
         except ValueError:
             raise self.damaged(self._seq + 2) from None
 
@@ -139,12 +162,11 @@ class Writer:
     """Appends to a journal. Only the holder of the workspace's lock may have one."""
 
     def __init__(self, reader: Reader) -> None:
-        self._size = reader.offset
+        self._reader = reader
         self._file = reader.path.open("ab", buffering=0)
-        self._file.truncate(self._size)
+        self._file.truncate(reader.offset)  # A line torn by a crash never counted.
 
-    def append(self, event: Event) -> None:
-        line = encode(event)
+    def append(self, line: bytes) -> None:
         try:
             rest = memoryview(line)
             while rest:
@@ -152,9 +174,9 @@ class Writer:
         except OSError:
             # Half a line would damage whatever is appended once the disk has room again.
             with contextlib.suppress(OSError):
-                self._file.truncate(self._size)
+                self._file.truncate(self._reader.offset)
             raise
-        self._size += len(line)
+        self._reader.passed(line)
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())

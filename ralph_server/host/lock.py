@@ -54,7 +54,7 @@ class WorkspaceLock:
             self._lock.acquire(blocking=False)
         return None
 
-    def release(self) -> None:
+    def close(self) -> None:
         self._lock.release()
 
     def _gate(self) -> FileLock:

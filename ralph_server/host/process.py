@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import IO
 
 import anyio
+import anyio.lowlevel
 import anyio.to_thread
 import psutil
 
@@ -146,6 +147,7 @@ async def run(
     timeout: float | None,
 ) -> int | None:
     """Run a command to its end and return its exit code, or None if the time ran out."""
+    await anyio.lowlevel.checkpoint_if_cancelled()
     child = Child(command, cwd=cwd, env=env, stdout=stdout, stderr=stderr, stdin=input is not None)
     try:
         if input:

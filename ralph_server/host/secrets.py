@@ -21,6 +21,7 @@ class Redactor:
                 found.add(value.strip())
         secret = (key for key in found - _PLACEHOLDERS if len(key) >= 8)
         self._keys = sorted(secret, key=len, reverse=True)
+        self.has_keys = bool(self._keys)
 
     def __call__(self, text: str) -> str:
         for key in self._keys:

@@ -1,0 +1,70 @@
+"""An agent, or a team of them, written in Python."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from ralph_server.core.allowance import Usage
+from ralph_server.core.ports import Call, Features, Listener, Reply, Setting, Trouble
+
+
+@dataclass(frozen=True)
+class AgentRequest:
+    prompt: str
+    """The task, the memory of earlier rounds and the latest failures."""
+    workspace: Path
+    round: int
+    new_conversation: bool
+    """Forget earlier requests: true in the first round, and in every round of fresh_context."""
+
+
+@dataclass(frozen=True)
+class AgentReply:
+    answer: str
+    done: bool = False
+    """A claim, as if the answer ended on the promise."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    dollars: float | None = None
+
+
+@runtime_checkable
+class CustomAgent(Protocol):
+    async def run(self, request: AgentRequest) -> str | AgentReply:
+        """Work on the files in `request.workspace`. An exception is a failed round."""
+
+
+@dataclass(frozen=True)
+class CustomBackend:
+    agent: CustomAgent
+    features = Features(conversation=False, goal=False, tokens=True, dollars=True)
+
+    async def preflight(self) -> list[str]:
+        return []
+
+    def session(self, setting: Setting) -> "CustomSession":
+        return CustomSession(self.agent, setting.workspace)
+
+
+@dataclass
+class CustomSession:
+    agent: CustomAgent
+    workspace: Path
+    is_new: bool = True
+
+    async def send(self, call: Call, listener: Listener) -> Reply:
+        request = AgentRequest(call.prompt, self.workspace, call.round, self.is_new)
+        self.is_new = False
+        try:
+            given = await self.agent.run(request)
+        except Trouble:
+            raise
+        except Exception as error:
+            raise Trouble("error", f"{type(error).__name__}: {error}") from error
+        reply = given if isinstance(given, AgentReply) else AgentReply(given or "")
+        listener.text(reply.answer)
+        listener.usage(Usage.model_validate(reply, from_attributes=True))
+        return Reply(reply.answer, reply.done)
+
+    async def close(self) -> None:
+        """The agent is its owner's to close."""

@@ -1,0 +1,61 @@
+"""Which files are tests, and which control how tests run."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from pathspec import GitIgnoreSpec
+
+from ralph_server.core.errors import Refusal
+
+Role = Literal["test", "config"]
+
+_FOLDERS = """
+    test/ tests/ __tests__/ spec/ e2e/ testdata/ test_data/ fixtures/ __fixtures__/ __mocks__/
+    __snapshots__/ *.snap *.golden
+"""
+# By extension, so that test.log and test_results.xml, which checks write, are not tests.
+_TEST_NAME = re.compile(
+    r"(tests?|test[-_].*|.*[-_.]tests?|.*[_.]spec)\.(py|[mc]?[jt]sx?|go|rs|c|cc|cpp|rb|sh|bats)"
+)
+_CONFIG = """
+    conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py
+    pyproject.toml setup.cfg .coveragerc ruff.toml .ruff.toml mypy.ini .mypy.ini .flake8
+    pyrightconfig.json sitecustomize.py usercustomize.py /pytest.py /pytest/ /unittest.py /unittest/
+    package.json .npmrc jest.config.* jest.setup.* vitest.config.* vitest.setup.* vitest.workspace.*
+    vite.config.* setupTests.* .mocharc* playwright.config.* tsconfig*.json eslint.config.*
+    .eslintrc* .eslintignore Cargo.toml **/.cargo/config* **/.config/nextest.toml go.work
+    Makefile makefile GNUmakefile *.mk justfile check*.sh verify*.sh runtests.*
+"""
+
+
+class Protection:
+    def __init__(
+        self, protect: Iterable[str] = (), unprotect: Iterable[str] = (), checks: Iterable[str] = ()
+    ) -> None:
+        # unittest discovers a wider pattern, which would otherwise take in modules like testing.py.
+        discovered = ["test*.py"] if any("unittest" in check for check in checks) else []
+        self._tests = _globs("protect", [*_FOLDERS.split(), *discovered, *protect])
+        self._config = _globs("protect", _CONFIG.split())
+        self._free = _globs("unprotect", unprotect)
+
+    def is_free(self, path: str) -> bool:
+        return self._free.match_file(path)
+
+    def role(self, path: str) -> Role | None:
+        if self.is_free(path):
+            return None
+        if self._config.match_file(path):
+            return "config"
+        return "test" if self.is_whole(path) else None
+
+    def is_whole(self, path: str) -> bool:
+        """All of the file is a test, even if it is a manifest or a source file by its name."""
+        return bool(_TEST_NAME.fullmatch(path.rpartition("/")[2])) or self._tests.match_file(path)
+
+
+def _globs(field: str, globs: Iterable[str]) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in globs)
+    except ValueError as error:
+        raise Refusal(f"{field}: {error}. Write globs as in .gitignore.") from None

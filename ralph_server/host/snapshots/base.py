@@ -1,0 +1,84 @@
+"""What every snapshot store offers, and what none of them keeps."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from ralph_server.core.history import EXECUTABLE, LINK, Change, Entry
+from ralph_server.host.files import TEMP_PREFIX
+from ralph_server.host.places import MIRROR
+
+MAX_FILE_BYTES = 20 * 1024 * 1024
+CACHES = (
+    f"/{MIRROR}/",
+    f"{TEMP_PREFIX}*",
+    "__pycache__/",
+    "*.pyc",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".hypothesis/",
+    ".tox/",
+    ".nox/",
+    ".venv/",
+    ".coverage",
+    "node_modules/",
+    ".eslintcache",
+    ".DS_Store",
+    ".*.sw[a-p]",
+)
+CACHE_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+"""A folder that holds one of these is a virtual environment or a build cache."""
+
+
+class SnapshotError(Exception):
+    pass
+
+
+class Store(Protocol):
+    folder: Path
+    skipped: dict[str, str]
+    """What snapshots have left out, and why."""
+
+    async def take(self) -> str:
+        """Record the workspace. Equal files give equal names."""
+
+    async def changed_paths(self, before: str, after: str) -> list[str]: ...
+
+    async def changes(self, pairs: Sequence[tuple[str, str]]) -> list[list[Change]]:
+        """The changes between each pair of snapshots."""
+
+    async def paths(self, tree: str) -> list[str]: ...
+
+
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+UNKEPT = Entry(mode="", blob="")
+"""Stands for anything at a path that no snapshot could hold."""
+
+
+def entry_at(path: Path) -> Entry | None:
+    """What is at a path now, in a snapshot's terms. A folder is no entry."""
+    try:
+        info = path.lstat()
+        if stat.S_ISLNK(info.st_mode):
+            return Entry(mode=LINK, blob=blob_id(os.fsencode(os.readlink(path))))
+        if stat.S_ISDIR(info.st_mode):
+            return None
+        if not stat.S_ISREG(info.st_mode) or info.st_size > MAX_FILE_BYTES:
+            return UNKEPT
+        executable = os.name != "nt" and info.st_mode & stat.S_IXUSR
+        return Entry(mode=EXECUTABLE if executable else "100644", blob=blob_id(path.read_bytes()))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        return UNKEPT
+
+
+def blobs_of(changes: Iterable[Change]) -> set[str]:
+    return {entry.blob for change in changes for entry in (change.before, change.after) if entry}

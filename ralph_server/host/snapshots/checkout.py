@@ -1,0 +1,109 @@
+"""Putting stored files into the workspace, without ever overwriting someone else's change."""
+
+import contextlib
+import os
+import stat
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyio.to_thread
+
+from ralph_server.core.history import EXECUTABLE, LINK, Change, Entry
+from ralph_server.host.files import drop_bytecode, temp_beside, write_atomic
+from ralph_server.host.snapshots.base import entry_at
+from ralph_server.host.snapshots.gitstore import GitStore
+
+_BATCH = 64
+
+
+def conflicts(workspace: Path, changes: Sequence[Change]) -> set[str]:
+    """The paths that `apply` would leave alone."""
+    left = {
+        change.path
+        for change in changes
+        if _entry(workspace, change.path) not in (change.before, change.after)
+    }
+    going = {workspace / c.path for c in changes if c.after is None and c.path not in left}
+    return left | {c.path for c in changes if c.after and _in_the_way(workspace, c.path) - going}
+
+
+async def apply(store: GitStore, changes: Sequence[Change]) -> list[str]:
+    """Make each change whose file still holds its `before`, and return the paths left alone.
+
+    Doing it again after a crash finishes the job.
+    """
+    ordered = sorted(changes, key=lambda change: change.after is not None)
+    left: list[str] = []
+    for start in range(0, len(ordered), _BATCH):
+        batch = ordered[start : start + _BATCH]
+        contents = await store.read({change.after.blob for change in batch if change.after})
+        left += await anyio.to_thread.run_sync(_apply, store, batch, contents)
+    return left
+
+
+def _apply(store: GitStore, changes: Sequence[Change], contents: dict[str, bytes]) -> list[str]:
+    left = []
+    for change in changes:
+        path = store.workspace / change.path
+        now = _entry(store.workspace, change.path)
+        if now == change.after:
+            with contextlib.suppress(OSError):
+                temp_beside(path).unlink()
+        elif now != change.before or _in_the_way(store.workspace, change.path):
+            left.append(change.path)
+        elif change.after is None:
+            _remove(store.workspace, path)
+        else:
+            _write(path, change.after, contents[change.after.blob], store.permissions(change.path))
+    return left
+
+
+def _above(workspace: Path, name: str) -> set[Path]:
+    """Links and files that stand where the path needs a folder."""
+    parents = (workspace / parent for parent in Path(name).parents[:-1])
+    return {path for path in parents if path.is_symlink() or (path.exists() and not path.is_dir())}
+
+
+def _entry(workspace: Path, name: str) -> Entry | None:
+    return None if _above(workspace, name) else entry_at(workspace / name)
+
+
+def _in_the_way(workspace: Path, name: str) -> set[Path]:
+    path = workspace / name
+    if above := _above(workspace, name):
+        return above
+    if path.is_symlink() or not path.is_dir():
+        return set()
+    return {inner for inner in path.rglob("*") if inner.is_symlink() or not inner.is_dir()}
+
+
+def _remove(workspace: Path, path: Path) -> None:
+    path.unlink()
+    drop_bytecode(path)
+    with contextlib.suppress(OSError):
+        (path.parent / "__pycache__").rmdir()
+    with contextlib.suppress(OSError):
+        for folder in path.relative_to(workspace).parents[:-1]:
+            (workspace / folder).rmdir()
+
+
+def _write(path: Path, entry: Entry, data: bytes, remembered: int | None) -> None:
+    if path.is_dir() and not path.is_symlink():
+        for empty, _, _ in os.walk(path, topdown=False):
+            os.rmdir(empty)
+    if entry.mode == LINK:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temp_beside(path).unlink(missing_ok=True)
+        temp_beside(path).symlink_to(os.fsdecode(data))
+        temp_beside(path).replace(path)
+        return
+    old = path.stat() if path.is_file() and not path.is_symlink() else None
+    mode = stat.S_IMODE(old.st_mode) if old else remembered or 0o644
+    if bool(mode & stat.S_IXUSR) != (entry.mode == EXECUTABLE):
+        mode = mode | (mode & 0o444) >> 2 if entry.mode == EXECUTABLE else mode & ~0o111
+    write_atomic(path, data, mode)
+    drop_bytecode(path)
+    # Caches that go by size and whole seconds must see a different, later time.
+    if old and 0 <= int(old.st_mtime) - int(time.time()) < 60:
+        os.utime(path, (time.time(), int(old.st_mtime) + 1))

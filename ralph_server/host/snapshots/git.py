@@ -1,0 +1,65 @@
+"""Running git plumbing, against a store or, to read only, against the user's repository."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ralph_server.host import process
+from ralph_server.host.capture import Capture
+from ralph_server.host.snapshots.base import SnapshotError
+
+_TIMEOUT_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str | None]
+    options: tuple[str, ...] = ()
+
+    async def __call__(self, *args: str, input: bytes | None = None) -> bytes:
+        chunks: list[bytes] = []
+        errors = Capture(2_000)
+        try:
+            code = await process.run(
+                ["git", *self.options, *args],
+                cwd=self.cwd,
+                env=self.env,
+                input=input,
+                stdout=chunks.append,
+                stderr=errors.feed,
+                timeout=_TIMEOUT_SECONDS,
+            )
+        except OSError as error:
+            raise SnapshotError(f"git could not start: {error}") from error
+        if code != 0:
+            raise SnapshotError(f"git {args[0]} failed: {errors.text().strip() or 'timed out'}")
+        return b"".join(chunks)
+
+    async def names(self, *args: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(await self(*args)).split("\0")[:-1]
+
+
+def nul_joined(names: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{name}\0" for name in names))
+
+
+def for_store(folder: Path, workspace: Path) -> Git:
+    """Git that knows only the store's own configuration: no hooks, filters or monitors."""
+    env: dict[str, str | None] = {name: None for name in os.environ if name.startswith("GIT_")}
+    env |= {
+        "GIT_DIR": str(folder),
+        "GIT_WORK_TREE": str(workspace),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_LITERAL_PATHSPECS": "1",
+        "LC_ALL": "C",
+    }
+    return Git(workspace, env)
+
+
+def for_user(workspace: Path) -> Git:
+    env = dict.fromkeys(("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"))
+    return Git(workspace, env, ("--no-optional-locks", "-c", "core.fsmonitor=false"))

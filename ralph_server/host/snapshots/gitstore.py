@@ -1,0 +1,253 @@
+"""Snapshots as git trees, in a git directory of our own."""
+
+import json
+import os
+import posixpath
+import stat
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+import anyio.to_thread
+
+from ralph_server.core.history import Change, Entry
+from ralph_server.host import places
+from ralph_server.host.files import write_atomic
+from ralph_server.host.snapshots import base, git, ignoring, repository
+from ralph_server.host.snapshots.base import SnapshotError
+
+_CONFIG = f"""\
+[core]
+repositoryformatversion = 0
+filemode = {str(os.name != "nt").lower()}
+autocrlf = false
+looseCompression = 1
+excludesFile = {os.devnull}
+untrackedCache = false
+[gc]
+auto = 0
+"""
+_ATTRIBUTES = "* -text -eol -filter -ident !working-tree-encoding\n"
+# Files that decide what is ignored or tested cannot hide behind an ignore rule.
+_ALWAYS = ("-x", "!.gitignore", "-x", "!conftest.py", "-x", "!pytest.ini")
+_USUAL_MODES = (0o644, 0o755)
+_STUB = ".ralph-nested"
+
+
+class GitStore:
+    def __init__(self, folder: Path, workspace: Path) -> None:
+        self.folder = folder
+        self.workspace = workspace
+        self.skipped: dict[str, str] = {}
+        self._git = git.for_store(folder, workspace)
+        self._ready = False
+        self._tree: str | None = None
+        self._last_step: tuple[str | None, str, list[str]] | None = None
+        self._modes: dict[str, int] = {}
+        if (folder / "modes.json").exists():
+            self._modes = json.loads((folder / "modes.json").read_text())
+
+    async def take(self, also: Sequence[str] = ()) -> str:
+        """`also` names files to keep even if they are ignored."""
+        before, self._tree = self._tree, None
+        if before is None:
+            # We hold the workspace's lock, so this is left from a snapshot that was cut short.
+            (self.folder / "index.lock").unlink(missing_ok=True)
+        if not self._ready:
+            also = [*also, *await self._prepare()]
+        touched = await self._update([*also, *await self._candidates()])
+        if before is None or touched:
+            after = (await self._git("write-tree")).decode().strip()
+        else:
+            after = before
+        self._tree, self._last_step = after, (before, after, touched)
+        return after
+
+    async def changed_paths(self, before: str, after: str) -> list[str]:
+        if before == after:
+            return []
+        if self._last_step and self._last_step[:2] == (before, after):
+            return self._last_step[2]
+        return [change.path for change in (await self.changes([(before, after)]))[0]]
+
+    async def changes(self, pairs: Sequence[tuple[str, str]]) -> list[list[Change]]:
+        heads = [f"{before} {after}\n" for before, after in pairs]
+        raw = await self._git("diff-tree", "-r", "-z", "--stdin", input="".join(heads).encode())
+        text, at, result = os.fsdecode(raw), 0, []
+        for head in heads:
+            if not text.startswith(head, at):
+                raise SnapshotError("a snapshot is missing from the store")
+            at += len(head)
+            changes = []
+            while text.startswith(":", at):
+                middle = text.index("\0", at)
+                end = text.index("\0", middle + 1)
+                changes.append(_change(text[at + 1 : middle], text[middle + 1 : end]))
+                at = end + 1
+            result.append(changes)
+        return result
+
+    async def paths(self, tree: str) -> list[str]:
+        return await self._git.names("ls-tree", "-rz", "--name-only", tree)
+
+    async def read(self, blobs: Collection[str]) -> dict[str, bytes]:
+        """Contents by blob id, or by `tree:path`."""
+        if not blobs:
+            return {}
+        asked = os.fsencode("".join(f"{blob}\n" for blob in blobs))
+        raw, at, contents = await self._git("cat-file", "--batch", input=asked), 0, {}
+        for blob in blobs:
+            start = raw.index(b"\n", at) + 1
+            size = raw[at:start].split()[-1]
+            if not size.isdigit():
+                raise SnapshotError("a file is missing from the snapshot store")
+            contents[blob] = raw[start : start + int(size)]
+            at = start + int(size) + 1
+        return contents
+
+    async def write(self, data: bytes) -> str:
+        return (await self._git("hash-object", "-w", "--stdin", input=data)).decode().strip()
+
+    def permissions(self, path: str) -> int | None:
+        """A file's last seen permission bits, where git's own two modes do not tell them."""
+        return self._modes.get(path)
+
+    async def ignored_at(self, tree: str, paths: Iterable[str]) -> set[str]:
+        """Those of `paths` that the .gitignore files of a snapshot would have ignored."""
+        names = [p for p in await self.paths(tree) if posixpath.basename(p) == ".gitignore"]
+        texts = await self.read([f"{tree}:{name}" for name in names])
+        rules = {
+            posixpath.dirname(name) or ".": ignoring.compile_rules(os.fsdecode(text).splitlines())
+            for name, text in zip(names, texts.values(), strict=True)
+        }
+        return {path for path in paths if ignoring.is_ignored(path, rules)}
+
+    async def hidden(self) -> list[str]:
+        """The files that only the workspace's .gitignore files keep out of snapshots."""
+        return await self._git.names("ls-files", "-zo", f"--exclude-from={self._excludes}")
+
+    async def stand_alone(self, trees: Iterable[str]) -> None:
+        """Copy what a seeded store borrows, so that the user's `git gc` cannot take it away."""
+        alternates = self.folder / "objects/info/alternates"
+        if alternates.exists():
+            roots = "".join(f"{tree}\n" for tree in trees).encode()
+            pack = str(self.folder / "objects/pack/pack")
+            await self._git("pack-objects", "-q", "--revs", "--window=0", pack, input=roots)
+            alternates.unlink()
+
+    @property
+    def _excludes(self) -> Path:
+        return self.folder / "info/exclude"
+
+    async def _prepare(self) -> list[str]:
+        """Bring the store in line with today's ignore rules. Returns the files that the user's
+        repository tracks in spite of them."""
+        for name in ("objects/info", "objects/pack", "refs", "info"):
+            places.make_private(self.folder / name)
+        around = await repository.survey(self.workspace)
+        rules = [*around.ignore_rules(), *base.CACHES]
+        if places.state_dir().is_relative_to(self.workspace):
+            rules.append(
+                ignoring.literal(places.state_dir().relative_to(self.workspace).as_posix())
+            )
+        texts = {
+            "config": _CONFIG,
+            "info/attributes": _ATTRIBUTES,
+            "HEAD": "ref: refs/heads/none\n",
+        }
+        for name, text in {**texts, "info/exclude": "\n".join([*rules, ""])}.items():
+            write_atomic(self.folder / name, os.fsencode(text))
+        used = (self.folder / "index").exists()
+        tracked: list[str] = []
+        if used or not await around.seed(self.folder):
+            tracked = await around.tracked_though_ignored()
+        if used:
+            ignored = await self._git.names("ls-files", "-zci", "--exclude-standard", *_ALWAYS)
+            await self._forget(set(ignored) - set(tracked))
+        self._ready = True
+        return tracked
+
+    async def _candidates(self) -> list[str]:
+        """The files that are new, changed or gone, those of nested repositories included."""
+        opened: set[str] = set()
+        while True:
+            found = await self._git.names("ls-files", "-zom", "--exclude-standard", *_ALWAYS)
+            nested = {name for name in found if name.endswith("/")} - opened
+            if not nested:
+                return [name for name in found if not name.endswith("/")]
+            # Git looks inside a nested repository once its index has any entry there.
+            opened |= nested
+            stubs = (f"100644 {base.blob_id(b'')}\t{name}{_STUB}" for name in nested)
+            await self._git("update-index", "-z", "--index-info", input=git.nul_joined(stubs))
+
+    async def _update(self, names: Sequence[str]) -> list[str]:
+        names = await self._without_caches(sorted(set(names)))
+        known = dict(self.skipped)
+        if len(names) > 100:
+            keep, drop = await anyio.to_thread.run_sync(self._sort_out, names)
+        else:
+            keep, drop = self._sort_out(names)
+        drop = [name for name in drop if name not in known or name not in self.skipped]
+        await self._forget(drop)
+        if keep:
+            add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            await self._git(*add, input=git.nul_joined(keep))
+        return sorted(name for name in (*keep, *drop) if not name.endswith(_STUB))
+
+    async def _without_caches(self, names: list[str]) -> list[str]:
+        for mark in [name for name in names if name.endswith(base.CACHE_MARKS)]:
+            folder = posixpath.dirname(mark)
+            if not folder or mark not in names or await self._git("ls-files", "--", folder):
+                continue
+            with self._excludes.open("ab") as excludes:
+                excludes.write(os.fsencode(f"{ignoring.literal(folder)}/\n"))
+            self.skipped[f"{folder}/"] = "an environment or cache"
+            names = [name for name in names if not name.startswith(f"{folder}/")]
+        return names
+
+    def _sort_out(self, names: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The paths to hand to git, and those to take out of the index without a look."""
+        keep, drop = [], []
+        links: list[str] = []
+        modes = dict(self._modes)
+        for name in names:
+            path = f"{self.workspace}/{name}"
+            self.skipped.pop(name, None)
+            if name.startswith(tuple(links)):
+                drop.append(name)
+                continue
+            try:
+                info = os.lstat(path)
+            except OSError:
+                drop.append(name)
+                continue
+            if stat.S_ISLNK(info.st_mode):
+                links.append(f"{name}/")
+                keep.append(name)
+            elif not stat.S_ISREG(info.st_mode):
+                drop.append(name)
+            elif info.st_size > base.MAX_FILE_BYTES or not os.access(path, os.R_OK):
+                self.skipped[name] = "over 20 MB" if os.access(path, os.R_OK) else "unreadable"
+                drop.append(name)
+            else:
+                keep.append(name)
+                modes.pop(name, None)
+                if os.name != "nt" and stat.S_IMODE(info.st_mode) not in _USUAL_MODES:
+                    modes[name] = stat.S_IMODE(info.st_mode)
+        if modes != self._modes:
+            self._modes = modes
+            write_atomic(self.folder / "modes.json", json.dumps(modes).encode())
+        return keep, drop
+
+    async def _forget(self, names: Collection[str]) -> None:
+        if names:
+            remove = ("update-index", "--force-remove", "-z", "--stdin")
+            await self._git(*remove, input=git.nul_joined(names))
+
+
+def _change(fields: str, path: str) -> Change:
+    old_mode, new_mode, old_blob, new_blob, _ = fields.split()
+    before, after = (
+        None if mode == "000000" else Entry(mode=mode, blob=blob)
+        for mode, blob in ((old_mode, old_blob), (new_mode, new_blob))
+    )
+    return Change(path=path, before=before, after=after)

@@ -1,0 +1,57 @@
+"""Ignore rules outside git: moving them to a subfolder, and applying them to paths."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from pathlib import PurePath, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+
+def literal(path: str) -> str:
+    """A rule that matches just this path."""
+    return "/" + re.sub(r"([*?\[\\ ])", r"\\\1", path)
+
+
+def rebase(text: str, subfolder: PurePath) -> list[str]:
+    """The rules of an ignore file, as they apply inside one of its subfolders."""
+    rules = []
+    for line in text.splitlines():
+        sign, pattern = ("!", line[1:]) if line.startswith("!") else ("", line)
+        if line.startswith("#") or not pattern.strip():
+            continue
+        if "/" not in pattern.rstrip("/"):
+            rules.append(line)
+            continue
+        parts = pattern.removeprefix("/").split("/")
+        rules += [f"{sign}/{rest}" for rest in _below(parts, subfolder.parts) if rest]
+    return rules
+
+
+def _below(parts: list[str], folders: tuple[str, ...]) -> list[str]:
+    if not folders or not parts:
+        return ["/".join(parts)]
+    if parts[0] == "**":
+        return _below(parts, folders[1:]) + _below(parts[1:], folders)
+    return _below(parts[1:], folders[1:]) if fnmatchcase(folders[0], parts[0]) else []
+
+
+def compile_rules(lines: Iterable[str]) -> GitIgnoreSpec:
+    """As git does, pass over a rule that makes no sense."""
+    spec = GitIgnoreSpec.from_lines([])
+    for line in lines:
+        with contextlib.suppress(ValueError, re.error):
+            spec += GitIgnoreSpec.from_lines([line])
+    return spec
+
+
+def is_ignored(path: str, rules: Mapping[str, GitIgnoreSpec]) -> bool:
+    """`rules` maps folders, "." for the top, to their .gitignore. The nearest verdict wins."""
+    for folder in map(str, PurePosixPath(path).parents):
+        if folder in rules:
+            relative = path if folder == "." else path[len(folder) + 1 :]
+            verdict = rules[folder].check_file(relative).include
+            if verdict is not None:
+                return verdict
+    return False

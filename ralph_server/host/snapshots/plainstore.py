@@ -1,0 +1,102 @@
+"""Without git: fingerprints of files, which tell what changed but cannot bring anything back."""
+
+import gzip
+import json
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyio.to_thread
+from pathspec import GitIgnoreSpec
+
+from ralph_server.core.history import Change, Entry
+from ralph_server.host import places
+from ralph_server.host.files import write_atomic
+from ralph_server.host.snapshots import base, ignoring
+
+# A file this new could change again without its times showing it.
+_SETTLED_SECONDS = 2
+
+
+class PlainStore:
+    def __init__(self, folder: Path, workspace: Path) -> None:
+        self.folder = folder
+        self.workspace = workspace
+        self.skipped: dict[str, str] = {}
+        self._known: dict[str, tuple[tuple[int, int], Entry | None]] = {}
+
+    async def take(self) -> str:
+        return await anyio.to_thread.run_sync(self._take, abandon_on_cancel=True)
+
+    async def changed_paths(self, before: str, after: str) -> list[str]:
+        return [change.path for change in (await self.changes([(before, after)]))[0]]
+
+    async def changes(self, pairs: Sequence[tuple[str, str]]) -> list[list[Change]]:
+        loaded = [(self._load(before), self._load(after)) for before, after in pairs]
+        return [
+            [
+                Change(path=path, before=_entry(old.get(path)), after=_entry(new.get(path)))
+                for path in sorted(old.keys() | new.keys())
+                if old.get(path) != new.get(path)
+            ]
+            for old, new in loaded
+        ]
+
+    async def paths(self, tree: str) -> list[str]:
+        return list(self._load(tree))
+
+    def _load(self, tree: str) -> dict[str, list[str]]:
+        try:
+            return dict(json.loads(gzip.decompress((self.folder / tree).read_bytes())))
+        except FileNotFoundError:
+            raise base.SnapshotError("a snapshot is missing from the store") from None
+
+    def _take(self) -> str:
+        caches = ignoring.compile_rules([*base.CACHES, ".git"])
+        rules: dict[str, GitIgnoreSpec] = {}
+        listing = {}
+        for folder, subfolders, files in os.walk(self.workspace):
+            here = Path(folder).relative_to(self.workspace).as_posix()
+            prefix = "" if here == "." else f"{here}/"
+            if Path(folder) == places.state_dir() or (
+                prefix and set(files) & set(base.CACHE_MARKS)
+            ):
+                subfolders.clear()
+                continue
+            if ".gitignore" in files:
+                lines = os.fsdecode(Path(folder, ".gitignore").read_bytes()).splitlines()
+                rules[here] = ignoring.compile_rules(lines)
+
+            def wanted(name: str) -> bool:
+                return not (caches.match_file(name) or ignoring.is_ignored(name, rules))
+
+            subfolders[:] = [name for name in subfolders if wanted(f"{prefix}{name}/")]
+            for name in filter(wanted, (prefix + file for file in files)):
+                entry = self._fingerprint(name)
+                if entry == base.UNKEPT:
+                    self.skipped[name] = "over 20 MB or unreadable"
+                elif entry:
+                    listing[name] = [entry.mode, entry.blob]
+        data = json.dumps(listing, sort_keys=True).encode()
+        tree = base.blob_id(data)
+        write_atomic(places.make_private(self.folder) / tree, gzip.compress(data, 1))
+        return tree
+
+    def _fingerprint(self, name: str) -> Entry | None:
+        path = self.workspace / name
+        try:
+            info = path.lstat()
+        except OSError:
+            return None
+        stamp = (info.st_mtime_ns, info.st_ctime_ns)
+        if name in self._known and self._known[name][0] == stamp:
+            return self._known[name][1]
+        entry = base.entry_at(path)
+        if time.time() - max(info.st_mtime, info.st_ctime) > _SETTLED_SECONDS:
+            self._known[name] = (stamp, entry)
+        return entry
+
+
+def _entry(fields: list[str] | None) -> Entry | None:
+    return Entry(mode=fields[0], blob=fields[1]) if fields else None

@@ -1,0 +1,142 @@
+"""One call to an agent, seen through provider trouble, deadlines and the allowance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import anyio
+
+from ralph_server.core import events as ev
+from ralph_server.core.ending import Ending
+from ralph_server.core.ports import Backend, Call, Reply, Session, Setting, Trouble
+from ralph_server.core.quantities import show_seconds
+from ralph_server.core.retrying import Attempts
+from ralph_server.core.text import clip
+from ralph_server.core.verdict import out_of_allowance
+from ralph_server.host import places
+from ralph_server.runner.checks import project_env
+from ralph_server.runner.gate import Gate
+from ralph_server.runner.meter import Meter
+
+_ERROR_CHARS = 4_000
+_STARTING_OVER = {
+    "context_full": "The context window is full",
+    "conversation_lost": "The conversation could not be reopened",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    prompt: str
+    reply: Reply
+    tools: int
+    error: str | None = None
+    interrupted: bool = False
+    fatal: Ending | None = None
+    """Another round would fail in the same way."""
+
+
+class Caller:
+    """Holds one role's session: the worker's or the reviewer's."""
+
+    def __init__(self, gate: Gate, backend: Backend, *, reviewer: bool = False) -> None:
+        self.run = gate.run
+        self.backend = backend
+        self._gate = gate
+        self._reviewer = reviewer
+        self._lasting = self.run.state.flow.one_conversation and not reviewer
+        self._session: Session | None = None
+
+    async def ask(self, write: Callable[[bool], str]) -> Outcome:
+        """`write` gives the prompt, for a conversation that is new or not."""
+        meter = Meter(self._gate, read_only=self._reviewer, lasting=self._lasting)
+        meter.conversation_id = self.run.state.conversation if self._lasting else None
+        outcome = None
+        try:
+            outcome = await self._persist(write, meter)
+            return outcome
+        finally:
+            if outcome is None or outcome.error or not self._lasting:
+                await self.close()
+            meter.settle()
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            with anyio.CancelScope(shield=True):
+                await session.close()
+
+    async def _persist(self, write: Callable[[bool], str], meter: Meter) -> Outcome:
+        state, attempts = self.run.state, Attempts()
+        as_goal = state.flow.as_goal and not self._reviewer
+        prompt, retry = write(meter.conversation_id is None), False
+
+        def failed(
+            error: str, *, interrupted: bool = False, fatal: Ending | None = None
+        ) -> Outcome:
+            return Outcome(prompt, Reply(""), meter.tools, error, interrupted, fatal)
+
+        while True:
+            try:
+                reply = await self._attempt(Call(prompt, state.round, as_goal, retry), meter)
+            except Trouble as raised:
+                trouble = raised
+            else:
+                if reply is None:
+                    return failed(self._why_cut(meter), interrupted=True)
+                return Outcome(prompt, reply, meter.tools)
+            await self.close()
+            meter.settle()
+            message = clip(self.run.redact(str(trouble)), _ERROR_CHARS)
+            if trouble.kind == "auth":
+                return failed(message, fatal=Ending("failed", "auth", message))
+            wait = attempts.wait_after(trouble, meter.tools)
+            if trouble.kind in _STARTING_OVER:
+                self._forget(meter, _STARTING_OVER[trouble.kind])
+            if wait is None and trouble.kind == "rate_limit":
+                detail = f"The provider is still unavailable: {message} Resume later."
+                return failed(message, fatal=Ending("failed", "agent_error", detail))
+            if wait is None:
+                return failed(message)
+            if wait and not await self._wait(wait, message, meter):
+                return failed(message, fatal=out_of_allowance(state, "hours"))
+            retry = meter.conversation_id is not None
+            prompt = prompt if retry else write(True)
+
+    async def _attempt(self, call: Call, meter: Meter) -> Reply | None:
+        """None if the call was cut off."""
+        if self._session is None:
+            folder = places.make_private(
+                self.run.folder / ("reviewer" if self._reviewer else "agent")
+            )
+            workspace = self.run.workspace
+            self._session = self.backend.session(
+                Setting(
+                    workspace, folder, project_env(workspace), meter.conversation_id, self._reviewer
+                )
+            )
+        if meter.cut_off:
+            return None
+        with anyio.move_on_after(self.run.state.spec.round_timeout) as meter.scope:
+            return await self._session.send(call, meter)
+        return None
+
+    async def _wait(self, seconds: float, why: str, meter: Meter) -> bool:
+        """False if the run's time would be up first."""
+        hours = self.run.state.spec.budget.hours
+        left = max(hours * 3600 - self.run.seconds(), 0) if hours else seconds
+        meter.waiting(seconds, why)
+        await anyio.sleep(min(seconds, left))
+        self.run.emit(ev.PhaseChanged(phase="review" if self._reviewer else "agent"))
+        return left >= seconds
+
+    def _forget(self, meter: Meter, why: str) -> None:
+        meter.conversation_id = None
+        if self._lasting:
+            self.run.emit(ev.ConversationChanged(conversation=None))
+        self.run.emit(ev.Notice(message=f"{why}: starting a new one from the task and memory."))
+
+    def _why_cut(self, meter: Meter) -> str:
+        if meter.cut_off:
+            return f"It was cut off after passing the cap on {meter.cut_off} and its grace."
+        limit = show_seconds(self.run.state.spec.round_timeout or 0)
+        return f"It was ended after the round timeout of {limit}."

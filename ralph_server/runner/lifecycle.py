@@ -1,0 +1,143 @@
+"""Opening a run, mending one that crashed, and seeing to it that each ends in one state."""
+
+import contextlib
+import logging
+import traceback
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+
+from ralph_server.core import events as ev
+from ralph_server.core.ending import Ending
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.host import journal, places
+from ralph_server.host.lock import WorkspaceLock
+from ralph_server.host.secrets import Redactor
+from ralph_server.host.snapshots import stores
+from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.runner import swap
+from ralph_server.runner.loop import Hooks, InnerLoop
+from ralph_server.runner.run import Run, masked
+from ralph_server.runner.team import Team
+from ralph_server.runner.tracking import Tracker
+
+Drive = Callable[[InnerLoop], Awaitable[Ending]]
+
+CRASHED = Ending("paused", "crashed", "Its process ended without warning. Resume to go on.")
+HEARTBEAT_SECONDS = 30
+# Editors kill a server two seconds after asking it to stop.
+_LAST_SNAPSHOT_SECONDS = 0.7
+log = logging.getLogger(__name__)
+
+
+@contextlib.asynccontextmanager
+async def taking(workspace: Path, who: str) -> AsyncIterator[WorkspaceLock]:
+    """Take the lock and mend the latest run. The lock is let go only if the block fails."""
+    lock = WorkspaceLock(workspace)
+    try:
+        await lock.acquire(who)
+        await recover_latest(workspace)
+        yield lock
+    except BaseException as error:
+        lock.close()
+        if isinstance(error, OSError):
+            raise places.storage_refusal(error) from error
+        raise
+
+
+def create(workspace: Path, started: ev.RunStarted, redact: Redactor) -> Run:
+    clean = masked(started, redact)
+    assert isinstance(clean, ev.RunStarted)
+    return Run(journal.Replay(journal.create(workspace, clean)), redact)
+
+
+async def reopen(folder: Path) -> Run:
+    return Run(await anyio.to_thread.run_sync(journal.Replay, folder))
+
+
+async def recover_latest(workspace: Path) -> None:
+    """Finish what a killed process left undone. Call it with the lock held."""
+    folder = journal.latest(workspace)
+    if folder is None:
+        return
+    try:
+        run = await reopen(folder)
+    except Refusal:
+        return  # Damaged or newer: it is left untouched, and status says why.
+    with contextlib.closing(run):
+        try:
+            await _settle(run, None)
+        except SnapshotError as error:
+            message = f"Cannot put back the test files of run {folder.name}: {error}"
+            raise Refusal(message, Code.STORAGE) from error
+        if run.state.ending is None:
+            run.record(ev.RunEnded.model_validate(CRASHED, from_attributes=True))
+        run.flush()
+
+
+async def conduct(run: Run, lock: WorkspaceLock, team: Team, hooks: Hooks, drive: Drive) -> None:
+    """Drive an inner loop. Whatever happens, the run ends, and frees its lock before saying so."""
+    ending: Ending | None = None
+    run.start_clock()
+    try:
+        with run.scope:
+            async with anyio.create_task_group() as group:
+                group.start_soon(_beat, run)
+                try:
+                    loop = InnerLoop(run, team, hooks, group)
+                    async with contextlib.aclosing(loop):
+                        ending = await drive(loop)
+                except Exception as error:
+                    ending = _failure(run, error)
+                group.cancel_scope.cancel()
+    finally:
+        ending = ending or run.stopped_by or Ending("paused", "user")
+        try:
+            with anyio.CancelScope(shield=True), contextlib.suppress(OSError, SnapshotError):
+                await _settle(run, _LAST_SNAPSHOT_SECONDS)
+        finally:
+            ended = run.record(ev.RunEnded.model_validate(ending, from_attributes=True))
+            run.close()
+            lock.close()
+            run.announce(ended)
+
+
+async def _settle(run: Run, patience: float | None) -> None:
+    """Put back swapped tests, and record what an interrupted call did to the files.
+
+    With `patience`, the call has only just been stopped; without, time has passed since.
+    """
+    state = run.state
+    store = stores.existing(run.workspace, state.store)
+    if store is None or not run.workspace.is_dir():
+        return
+    await swap.finish(run, store)
+    if state.call_is_open:
+        with anyio.move_on_after(patience), contextlib.suppress(SnapshotError):
+            await Tracker(run, store).close_call(
+                ev.AgentFinished(tree="", interrupted=True),
+                users_since=None if patience else state.last.at,
+            )
+
+
+async def _beat(run: Run) -> None:
+    while True:
+        await anyio.sleep(HEARTBEAT_SECONDS)
+        run.emit(ev.Heartbeat())
+
+
+def _failure(run: Run, error: Exception) -> Ending:
+    if not run.workspace.is_dir():
+        detail = f"The workspace {run.workspace} is gone. Bring it back, then resume."
+    elif isinstance(error, Refusal):
+        detail = str(error)
+    elif isinstance(error, OSError):
+        detail = str(places.storage_refusal(error))
+    elif isinstance(error, SnapshotError):
+        detail = f"The workspace could not be snapshotted: {error}. Fix that, then resume."
+    else:
+        log.error("Run %s failed: %s", run.state.run_id, run.redact(traceback.format_exc()))
+        detail = f"{type(error).__name__}: {error}. The run can be resumed."
+    return Ending("failed", "internal", detail)

@@ -1,0 +1,92 @@
+"""An open run: the journal being written, and the state folded from it."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+import anyio
+
+from ralph_server.core import events as ev
+from ralph_server.core.ending import Ending
+from ralph_server.core.status import Status, status_of
+from ralph_server.host import journal, places
+from ralph_server.host.secrets import Redactor
+
+Observer = Callable[["Run", ev.Event], None]
+log = logging.getLogger(__name__)
+
+
+class Run:
+    """Whoever creates one holds the workspace's lock."""
+
+    def __init__(self, replay: journal.Replay, redact: Redactor | None = None) -> None:
+        self.replay = replay
+        self.state = replay.state
+        self.folder = replay.folder
+        self.workspace = Path(self.state.spec.workspace or "")
+        self.redact = redact or Redactor()
+        self.observers: list[Observer] = []
+        self.scope = anyio.CancelScope()
+        self.stopped_by: Ending | None = None
+        self._writer = journal.Writer(replay.reader)
+        self._unwritten: deque[bytes] = deque()
+        self._since: tuple[float, float] | None = None
+
+    def start_clock(self) -> None:
+        self._since = (self.state.last.seconds, time.monotonic())
+
+    def seconds(self) -> float:
+        if self._since is None or self.state.ending:
+            return self.state.last.seconds
+        return round(self._since[0] + time.monotonic() - self._since[1], 3)
+
+    def status(self) -> Status:
+        return status_of(self.state, self.seconds())
+
+    def stop(self, ending: Ending) -> None:
+        """Interrupt whatever the run is doing. The first reason given stands."""
+        self.stopped_by = self.stopped_by or ending
+        self.scope.cancel()
+
+    def emit(self, event: ev.Event) -> None:
+        self.announce(self.record(event))
+
+    def record(self, event: ev.Event) -> ev.Event:
+        """Append an event and apply it. If the disk refuses, the run stops and the event waits."""
+        stamp = {"seq": self.state.last.seq + 1, "at": time.time(), "seconds": self.seconds()}
+        event = masked(event.model_copy(update=stamp), self.redact)
+        self._unwritten.append(journal.encode(event))
+        self.state.apply(event)
+        try:
+            self.flush()
+        except OSError as error:
+            self.stop(Ending("failed", "internal", str(places.storage_refusal(error))))
+        return event
+
+    def announce(self, event: ev.Event) -> None:
+        for observer in self.observers:
+            try:
+                observer(self, event)
+            except Exception:
+                log.exception("A view of run %s failed", self.state.run_id)
+
+    def flush(self, *, to_disk: bool = False) -> None:
+        """Raises OSError unless every event is in the journal."""
+        while self._unwritten:
+            self._writer.append(self._unwritten[0])
+            self._unwritten.popleft()
+        if to_disk:
+            self._writer.sync()
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+def masked(event: ev.Event, redact: Redactor) -> ev.Event:
+    if not redact.has_keys:
+        return event
+    line = journal.encode(event).decode()
+    clean = redact(line)
+    return event if clean == line else journal.decode(clean.encode())

@@ -1,0 +1,41 @@
+"""Putting the starting tests in place for a while, so that no stop or crash can lose a file.
+
+Both versions are in the snapshot store, and the journal has the swap before any file moves.
+"""
+
+from collections.abc import Sequence
+
+import anyio
+
+from ralph_server.core import events as ev
+from ralph_server.core.history import Change
+from ralph_server.core.text import listing
+from ralph_server.host.snapshots import checkout
+from ralph_server.host.snapshots.base import Store
+from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.runner.run import Run
+
+
+async def begin(run: Run, store: GitStore, changes: Sequence[Change]) -> list[str]:
+    """Returns the files that someone else has changed, which stay as they are."""
+    (store.folder / "swapping").touch()
+    run.emit(ev.SwapStarted(changes=list(changes)))
+    run.flush(to_disk=True)
+    return await checkout.apply(store, changes)
+
+
+async def finish(run: Run, store: Store) -> list[str]:
+    """Put the agent's files back, if any are out. Returns those that were edited meanwhile."""
+    if run.state.swap is None or not isinstance(store, GitStore):
+        return []
+    with anyio.CancelScope(shield=True):
+        left = await checkout.apply(store, [change.reversed() for change in run.state.swap])
+    run.emit(ev.SwapFinished())
+    (store.folder / "swapping").unlink(missing_ok=True)
+    if left:
+        message = (
+            f"Changed while the starting tests were in place, and left as found: {listing(left)}. "
+            "The agent's versions are in the run's diff."
+        )
+        run.emit(ev.Notice(message=message))
+    return left

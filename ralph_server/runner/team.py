@@ -1,0 +1,106 @@
+"""Choosing a run's backends, and refusing or warning before anything is spent."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio.to_thread
+
+from ralph_server.agents import registry
+from ralph_server.core.agent_ref import AgentRef, parse_agent
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.flows import FLOWS
+from ralph_server.core.guard.protection import Protection
+from ralph_server.core.ports import Backend, Features
+from ralph_server.core.spec import Spec
+from ralph_server.host import process
+from ralph_server.host.secrets import Redactor
+
+
+@dataclass(frozen=True)
+class Team:
+    worker: Backend
+    reviewer: Backend | None
+    warnings: list[str]
+
+
+async def assemble(spec: Spec, api_key: str | None = None, worker: Backend | None = None) -> Team:
+    """`worker` stands in for the backend that the spec names."""
+    _refuse_keys(spec, Redactor([api_key]))
+    if spec.protect or spec.unprotect:
+        Protection(spec.protect, spec.unprotect)
+    flow, workspace = FLOWS[spec.flow_name], Path(spec.workspace or "")
+    ref = parse_agent(spec.agent or "")
+    access = registry.Access(spec.base_url, api_key)
+    worker = worker or await _create(ref, access, workspace)
+    members = {str(ref): worker}
+    reviewer = None
+    if flow.reviewed:
+        reviewer, other = worker, parse_agent(spec.reviewer or spec.agent or "")
+        if other != ref:
+            # An endpoint and key are one provider's, and must not be tried on another.
+            shared = access if other.backend == ref.backend else registry.Access()
+            reviewer = members[f"the reviewer {other}"] = await _create(other, shared, workspace)
+    warnings = [warning for member in members.values() for warning in await member.preflight()]
+    features = {
+        name: await anyio.to_thread.run_sync(_features, member) for name, member in members.items()
+    }
+    if flow.as_goal and not features[str(ref)].goal:
+        raise Refusal(
+            f"flow: {ref} has no goal feature of its own. Use claude, codex or the built-in "
+            "agent, or another flow such as ralph_loop."
+        )
+    warnings += _unmeasured_caps(spec, features)
+    if not shutil.which("git"):
+        warnings.append("git is not on PATH, so diff, undo and re-running changed tests are off.")
+    return Team(worker, reviewer, list(dict.fromkeys(warnings)))
+
+
+def _features(backend: Backend) -> Features:
+    return backend.features  # This may load the price list.
+
+
+async def _create(ref: AgentRef, access: registry.Access, workspace: Path) -> Backend:
+    if ref.argv:
+        try:
+            process.locate(ref.argv[0], workspace)
+        except OSError:
+            raise Refusal(
+                f"agent: {ref.argv[0]} is not an executable program. Install it, or give its path.",
+                Code.AGENT_UNAVAILABLE,
+            ) from None
+    return await anyio.to_thread.run_sync(registry.create, ref, access)
+
+
+def _refuse_keys(spec: Spec, redact: Redactor) -> None:
+    """The journal masks keys, and a command with a masked word would no longer work."""
+    for field, value in spec.to_json().items():
+        if field != "objective" and redact(str(value)) != str(value):
+            raise Refusal(
+                f"{field}: it holds a key, which would be stored with the run. Leave the key in "
+                "the environment and refer to its variable."
+            )
+
+
+def _unmeasured_caps(spec: Spec, features: dict[str, Features]) -> list[str]:
+    budget = spec.budget
+    no_tokens = [name for name, has in features.items() if not has.tokens]
+    no_dollars = [name for name, has in features.items() if not has.dollars]
+    holds = (budget.output_tokens and not no_tokens) or (budget.dollars and not no_dollars)
+    if spec.max_turns == "unlimited" and not (budget.hours or holds):
+        raise Refusal(
+            "maxTurns: unlimited needs a budget cap that this agent can be measured against. "
+            "Add --hours, or give a number of turns."
+        )
+    return [
+        *(
+            f"The token cap cannot be enforced: {name} reports no token counts."
+            for name in no_tokens
+            if budget.output_tokens
+        ),
+        *(
+            f"The dollar cap cannot be enforced: the cost of {name} is unknown."
+            for name in no_dollars
+            if budget.dollars
+        ),
+    ]
