@@ -1,0 +1,77 @@
+"""A run that this process is driving."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import anyio
+
+from ralph_server.core import events as ev
+from ralph_server.core.ending import Ending
+from ralph_server.core.errors import Refusal
+from ralph_server.core.status import Status
+from ralph_server.goal import outer
+from ralph_server.goal.front import Front
+from ralph_server.goal.plans import PlanLoop
+from ralph_server.goal.ticks import Ticks
+from ralph_server.host.lock import WorkspaceLock
+from ralph_server.runner import lifecycle
+from ralph_server.runner.loop import Hooks, InnerLoop
+from ralph_server.runner.run import Run
+from ralph_server.runner.team import Team
+
+
+class Live:
+    def __init__(self, run: Run, lock: WorkspaceLock, team: Team, front: Front) -> None:
+        self.run = run
+        self.done = anyio.Event()
+        self._lock = lock
+        self._team = team
+        self._front = front
+        self._ticks = Ticks(run) if run.state.is_plan else None
+        self._prompt = anyio.CancelScope()
+        self._answer: ev.Answer | None = None
+        self._prompt_closed = anyio.Event()
+
+    async def conduct(self) -> None:
+        hooks = Hooks(asker=self._ask if self._front.can_ask else None)
+        try:
+            await lifecycle.conduct(self.run, self._lock, self._team, hooks, self._drive)
+        finally:
+            self.done.set()
+
+    async def stop(self, ending: Ending) -> Status:
+        self.run.stop(ending)
+        await self.done.wait()
+        return self.run.status()
+
+    async def answer(self, prompt_id: str, answer: ev.Answer) -> bool:
+        """Answer the open prompt by another way than the front's own dialog."""
+        asked = self.run.state.permission
+        if asked is None or asked.id != prompt_id:
+            return False
+        self._answer = answer
+        self._prompt.cancel()
+        await self._prompt_closed.wait()
+        return True
+
+    def saved(self, path: Path) -> None:
+        # The folder is resolved but not the name: a link and its target are different entries.
+        for real in {Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))}:
+            if real.is_relative_to(self.run.workspace):
+                self.run.emit(ev.UserSaved(paths=[real.relative_to(self.run.workspace).as_posix()]))
+        if self._ticks and os.path.realpath(path) == os.path.realpath(self._ticks.path):
+            with contextlib.suppress(Refusal):
+                self._ticks.adopt()
+
+    async def _drive(self, loop: InnerLoop) -> Ending:
+        return await (PlanLoop(self._ticks, loop).pursue() if self._ticks else outer.pursue(loop))
+
+    async def _ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
+        self._answer, self._prompt_closed = None, anyio.Event()
+        try:
+            with anyio.CancelScope() as self._prompt:
+                return await self._front.ask(asked)
+            return self._answer
+        finally:
+            self._prompt_closed.set()

@@ -1,0 +1,97 @@
+"""Reading a workspace's history: its runs, their events and their rounds."""
+
+import contextlib
+import itertools
+from pathlib import Path
+
+import anyio.to_thread
+
+from ralph_server.core import events as ev
+from ralph_server.core import narrative
+from ralph_server.core import requests as rq
+from ralph_server.core.checks import count_failing
+from ralph_server.core.errors import Refusal
+from ralph_server.core.status import Status
+from ralph_server.core.text import one_line
+from ralph_server.goal import resolve
+from ralph_server.goal.control import Goals
+from ralph_server.goal.front import View
+from ralph_server.goal.records import Record
+from ralph_server.host import journal
+
+LISTED_RUNS = 50
+PAGE_EVENTS = 500
+PAGE_BYTES = 1024**2
+
+
+async def runs(goals: Goals, params: rq.WorkspaceParams) -> rq.Runs:
+    """A run whose journal cannot be read is left out; asking for its status says why."""
+    workspace = resolve.workspace_of(goals.front, params.workspace)
+    latest = journal.latest(workspace)
+    found: list[Status] = []
+    for run_id in reversed(journal.run_ids(workspace)[-LISTED_RUNS:]):
+        folder = journal.run_folder(workspace, run_id)
+        with contextlib.suppress(Refusal):
+            if folder == latest:
+                found.append((await goals.view(rq.RunParams(run_id=run_id))).status())
+            else:
+                found.append(
+                    Record(await anyio.to_thread.run_sync(journal.Replay, folder)).status()
+                )
+    return rq.Runs(runs=found)
+
+
+async def events(goals: Goals, params: rq.EventsParams) -> rq.Events:
+    view = await goals.view(params)
+    page = await anyio.to_thread.run_sync(_page, _folder(view), params.after)
+    return rq.Events(
+        run_id=view.state.run_id,
+        events=page,
+        log="".join(map(narrative.describe, page)),
+        more=bool(page) and page[-1].seq < view.state.last.seq,
+    )
+
+
+async def rounds(goals: Goals, params: rq.RunParams) -> rq.Rounds:
+    view = await goals.view(params)
+    found = await anyio.to_thread.run_sync(_rounds, _folder(view))
+    best = view.state.best[1] if view.state.best else None
+    marked = [info.model_copy(update={"best": info.round == best}) for info in found]
+    return rq.Rounds(run_id=view.state.run_id, rounds=marked)
+
+
+def _folder(view: View) -> Path:
+    return journal.run_folder(Path(view.state.spec.workspace or ""), view.state.run_id)
+
+
+def _page(folder: Path, after: int) -> list[ev.Event]:
+    reader, page, start = journal.Reader(folder), [], None
+    for event in itertools.islice(reader.read(after), PAGE_EVENTS):
+        page.append(event)
+        start = start or reader.offset
+        if reader.offset - start > PAGE_BYTES:
+            break
+    return page
+
+
+def _rounds(folder: Path) -> list[rq.RoundInfo]:
+    found, in_round = [rq.RoundInfo(round=0)], True
+    for event in journal.Reader(folder).read():
+        update: dict[str, object] = {}
+        match event:
+            case ev.RoundStarted():
+                found.append(rq.RoundInfo(round=event.round))
+                in_round = True
+            case ev.RunResumed() | ev.ItemStarted():
+                in_round = len(found) == 1  # The checks that follow are a new baseline.
+            case ev.AgentFinished():
+                update = {
+                    "answer": one_line(event.error or event.answer, 200),
+                    "files": event.files,
+                }
+            case ev.ChecksFinished() if in_round:
+                checks = [result.summary() for result in event.results]
+                update = {"checks": checks, "failing": count_failing(checks)}
+        if update:
+            found[-1] = found[-1].model_copy(update=update)
+    return found

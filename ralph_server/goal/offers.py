@@ -1,0 +1,65 @@
+"""Goals made from what is in front of the user, shown in full before they start."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ralph_server.core import narrative
+from ralph_server.core.requests import RunParams
+from ralph_server.core.spec import GOAL_TURNS, overlay
+from ralph_server.core.status import Status
+from ralph_server.core.test_functions import TestFunction
+from ralph_server.core.text import one_line, spelled_out
+from ralph_server.goal import resolve
+from ralph_server.goal.control import Goals
+from ralph_server.host.suggest import single_test_check, suggest_checks
+
+_TASK_FILE = re.compile(
+    r"(.*/)?(prompt([_-][^/]*)?|tasks?|todo|prd|@?(fix_|implementation_)?plan)\.md"
+    r"|(.*/)?prd\.json|(.*/)?plans/[^/]+\.md",
+    re.I,
+)
+TODO = re.compile(r"\b(?:TODO|FIXME)\b(?:\([^)]*\))?:?\s+(\S.*)")
+START, UNCHECKED, CHECKED, CANCEL = "Start", "Start unchecked", "Start with this check", "Cancel"
+
+
+def is_task_file(name: str) -> bool:
+    return bool(_TASK_FILE.fullmatch(name))
+
+
+def for_test(workspace: Path, name: str, test: TestFunction) -> dict[str, Any]:
+    check = single_test_check(workspace, name, test)
+    title = " > ".join([*test.scope, test.name])
+    verify = {"verify": {"commands": [check]}} if check else {}
+    return {"objective": f"Make the test {title} in {name} pass.", **verify}
+
+
+def for_diagnostic(name: str, line: int, message: str) -> dict[str, Any]:
+    return {"objective": f"Fix this problem at {name}:{line}:\n\n{message}"}
+
+
+def for_todo(name: str, line: int, text: str) -> dict[str, Any]:
+    return {"objective": f"Do this TODO at {name}:{line}, and remove the comment:\n\n{text}"}
+
+
+def for_selection(name: str, line: int, text: str) -> dict[str, Any]:
+    return {"objective": f"Do what this text at {name}:{line} asks for:\n\n{text}"}
+
+
+async def offer(goals: Goals, request: Mapping[str, Any]) -> Status:
+    """Show the objective, the checks and the limits, and start only if the user says so."""
+    resolved = await resolve.resolve(goals.front, request, GOAL_TURNS)
+    spec = resolved.spec
+    what = f"item {spec.item} of {Path(spec.file or '').name}" if spec.item else spec.objective
+    lines = [f"Goal: {one_line(what, 300)}", narrative.start_message(spec, resolved.item_checks)]
+    choices = [START]
+    suggested = [] if spec.verify.commands else suggest_checks(Path(spec.workspace or ""))[:1]
+    if suggested:
+        lines.append(f"Suggested check: {spelled_out(suggested[0])}")
+        choices = [CHECKED, START if resolved.item_checks else UNCHECKED]
+    choice = await goals.front.choose("\n".join(lines), [*choices, CANCEL])
+    if choice in (None, CANCEL):
+        return await goals.status(RunParams(workspace=spec.workspace))
+    checks = {"verify": {"commands": suggested}} if choice == CHECKED else {}
+    return await goals.start(overlay(request, checks), GOAL_TURNS)

@@ -1,0 +1,26 @@
+"""What a client can offer to someone who is about to start a goal."""
+
+import anyio.to_thread
+
+from ralph_server.agents import registry
+from ralph_server.core import requests as rq
+from ralph_server.core.flows import FLOWS
+from ralph_server.core.spec import GOAL_TURNS, Settings, overlay
+from ralph_server.core.wire import validate
+from ralph_server.goal import resolve
+from ralph_server.goal.control import Goals
+from ralph_server.host import places
+from ralph_server.host.suggest import suggest_checks
+
+
+async def options(goals: Goals, params: rq.WorkspaceParams) -> rq.Options:
+    workspace = resolve.workspace_of(goals.front, params.workspace)
+    places.require_folder(workspace)
+    layers = await resolve.settings_layers(goals.front, workspace)
+    return rq.Options(
+        workspace=str(workspace),
+        settings=validate(Settings, overlay({"maxTurns": GOAL_TURNS}, *layers)),
+        checks=await anyio.to_thread.run_sync(suggest_checks, workspace),
+        agents=[rq.Choice(name=n, about=registry.BACKENDS[n].title) for n in registry.installed()],
+        flows=[rq.Choice(name=name, about=flow.about) for name, flow in FLOWS.items()],
+    )

@@ -1,0 +1,201 @@
+"""Working through a plan, one open item at a time."""
+
+import contextlib
+
+from ralph_server.core import events as ev
+from ralph_server.core.checks import all_pass
+from ralph_server.core.ending import Ending, Evidence
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.plan import Item, Plan
+from ralph_server.core.state import RunState
+from ralph_server.core.text import clip, listing
+from ralph_server.goal import outer
+from ralph_server.goal.ticks import Ticks
+from ralph_server.runner.guard import Guard
+from ralph_server.runner.loop import InnerLoop
+
+CONTEXT_CHARS = 30_000
+# Turn limits count for each item, so an agent that keeps adding items needs a limit of its own.
+ADDED_ITEMS = 50
+_BLOCKING = ("max_turns", "max_iterations", "no_progress")
+
+_ITEM = """\
+{objective}
+
+Your task now is this one item of {name}, and no other:
+
+{item}
+
+Do not tick it: that is done for you once its checks pass. For context, the whole of {name}:
+
+{context}"""
+
+
+class _TickedByUser(Exception):
+    pass
+
+
+class PlanLoop:
+    def __init__(self, ticks: Ticks, loop: InnerLoop) -> None:
+        self.ticks = ticks
+        self.loop = loop
+        self.run = loop.run
+        self.state = loop.state
+        self._blocked: list[Ending] = []
+        loop.hooks.before_round = self._before_round
+        loop.hooks.after_call = self._after_call
+
+    async def pursue(self) -> Ending:
+        resumed_from = self.state.resumed_from
+        call = self.state.latest.call if self.state.latest else None
+        if resumed_from and resumed_from.reason == "crashed" and call and call.interrupted:
+            self.ticks.take_back()
+        try:
+            return await self._items() or await self._finish()
+        except Refusal as refusal:
+            if refusal.code != Code.BAD_FILE:
+                raise
+            return Ending("paused", "needs_input", f"{refusal} Mend the plan, then resume.")
+        finally:
+            if self.state.call_is_open:
+                self.ticks.take_back()
+
+    async def _items(self) -> Ending | None:
+        state = self.state
+        for _ in range(len(self.ticks.adopt().items) + ADDED_ITEMS):
+            if not (state.work.item and state.work.item.id):
+                plan = self.ticks.adopt()
+                if (item := self._next(plan)) is None:
+                    return None
+                if ending := self.loop.allowance_spent():
+                    return ending
+                self._begin(plan, item)
+            if ending := await self._work():
+                return ending
+        detail = f"{ADDED_ITEMS} items were added during the run. Look at them, then resume."
+        return Ending("paused", "needs_input", detail)
+
+    def _next(self, plan: Plan) -> Item | None:
+        state, only = self.state, self.state.spec.item
+        if only is None:
+            return plan.next_item(state.items_blocked)
+        item = plan.find(only)
+        return None if item is None or item.done or only in state.items_blocked else item
+
+    def _begin(self, plan: Plan, item: Item) -> None:
+        state = self.state
+        own = (state.started.item_checks or {}).get(item.id)
+        objective = _ITEM.format(
+            objective=state.spec.objective,
+            name=self.ticks.path.name,
+            item=item.text,
+            context=clip(self.ticks.text, CONTEXT_CHARS),
+        )
+        settled = sum(i.done or i.id in state.items_blocked for i in plan.required)
+        self.run.emit(
+            ev.ItemStarted(
+                id=item.id,
+                title=item.title,
+                index=settled + 1,
+                total=len(plan.required) + item.optional,
+                objective=objective,
+                commands=self._with_done_checks([own] if own else state.spec.verify.commands),
+            )
+        )
+
+    def _with_done_checks(self, commands: list[str]) -> list[str]:
+        """Later work must keep the checks of finished items passing."""
+        own = self.state.started.item_checks or {}
+        earlier = [check for item_id, check in own.items() if item_id in self.state.items_done]
+        return list(dict.fromkeys([*commands, *earlier]))
+
+    async def _work(self) -> Ending | None:
+        """Take the current item to its end. An ending is the whole run's."""
+        item = self.state.work.item
+        assert item is not None
+        assert item.id is not None
+        try:
+            ending = await outer.pursue(self.loop)
+        except _TickedByUser:
+            self.run.emit(ev.ItemFinished(id=item.id, title=item.title, done=True))
+            return None
+        done = ending.state == "complete" or item.id in self.state.items_done
+        if not done and ending.reason not in _BLOCKING:
+            return ending
+        if done:
+            await self.loop.tracker.mark()
+            self.ticks.tick(item)
+            await self.loop.tracker.mark(tick=True)
+        else:
+            self._blocked.append(ending)
+        self.run.emit(
+            ev.ItemFinished(id=item.id, title=item.title, done=done, evidence=ending.evidence)
+        )
+        return None
+
+    async def _finish(self) -> Ending:
+        state = self.state
+        if self._blocked:
+            names = listing(list(state.items_blocked.values()))
+            detail = f"Blocked: {names}. Resume to give each blocked item its turns again."
+            return Ending(self._blocked[0].state, self._blocked[0].reason, detail)
+        plan = self.ticks.adopt()
+        if removed := [item.title for item in self.ticks.removed if not plan.find(item.id)]:
+            detail = f"The agent removed from the plan: {listing(removed)}. Resume to go on."
+            return Ending("paused", "needs_input", detail)
+        if state.spec.item:
+            return Ending("complete", evidence=_evidence(state, None))
+        if waiting := [item.title for item in plan.required if not item.done]:
+            detail = f"These items depend on one that is not done: {listing(waiting)}."
+            return Ending("paused", "needs_input", detail)
+        ending = await self._gate(plan)
+        if ending.state != "complete":
+            return ending
+        return Ending("complete", evidence=_evidence(state, ending.evidence))
+
+    async def _gate(self, plan: Plan) -> Ending:
+        """All the checks, with the tests that the run started with. The agent is called only if
+        they fail."""
+        state, commands = self.state, self._with_done_checks(self.state.spec.verify.commands)
+        if not commands:
+            return Ending("complete", evidence="none")
+        if state.work.item is None:
+            objective = f"Every item of {self.ticks.path.name} is done. Make the checks pass."
+            total = len(plan.required)
+            self.run.emit(
+                ev.ItemStarted(
+                    id=None,
+                    title="Final checks",
+                    index=total,
+                    total=total,
+                    objective=objective,
+                    commands=commands,
+                )
+            )
+        if ending := await self.loop.prepare():
+            return ending
+        if all_pass(state.work.checks):
+            guard = await Guard(self.loop.tracker).examine()
+            self.run.emit(guard)
+            if guard.outcome in ("passed", "agent_tests"):
+                only_theirs = guard.outcome == "agent_tests"
+                return Ending("complete", evidence="agent_tests" if only_theirs else "no_change")
+        return await outer.take_turns(self.loop)
+
+    def _before_round(self) -> None:
+        with contextlib.suppress(Refusal):
+            self.ticks.adopt()
+        item = self.state.work.item
+        if item and item.id in self.state.items_done:
+            raise _TickedByUser
+
+    async def _after_call(self, answer: str) -> bool:
+        self.ticks.take_back()
+        return False
+
+
+def _evidence(state: RunState, final: Evidence | None) -> Evidence:
+    """A plan is worth what its weakest evidence is, and is `fixed` if any check turned green."""
+    found = {*state.item_evidence, final}
+    ranked: tuple[Evidence, ...] = ("none", "agent_tests", "fixed", "still_passing", "no_change")
+    return next((evidence for evidence in ranked if evidence in found), "none")

@@ -1,0 +1,95 @@
+"""Runs that this process is not driving: past ones, crashed ones, and other editors'."""
+
+import contextlib
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+from anyio.abc import TaskGroup
+
+from ralph_server.core import events as ev
+from ralph_server.core.errors import Refusal
+from ralph_server.core.state import RunState
+from ralph_server.core.status import Status, status_of
+from ralph_server.goal.front import Front
+from ralph_server.host import journal
+from ralph_server.host.lock import WorkspaceLock
+from ralph_server.runner import lifecycle
+
+WATCH_SECONDS = 0.25
+_KEPT = 8
+
+
+@dataclass
+class Record:
+    replay: journal.Replay
+    holder: str | None = None
+    watched: bool = False
+
+    @property
+    def state(self) -> RunState:
+        return self.replay.state
+
+    def status(self) -> Status:
+        state = self.state
+        if state.ending is None and self.holder is None:
+            # It crashed, and the journal could not be told so yet.
+            state = copy.copy(state)
+            state.ending = lifecycle.CRASHED
+        return status_of(state).model_copy(update={"holder": None if state.ending else self.holder})
+
+
+class Records:
+    def __init__(self, front: Front, tasks: TaskGroup, is_ours: Callable[[Path], bool]) -> None:
+        self._front = front
+        self._tasks = tasks
+        self._is_ours = is_ours
+        self._records: dict[Path, Record] = {}
+
+    def keep(self, replay: journal.Replay) -> Record:
+        while len(self._records) >= _KEPT:
+            del self._records[next(iter(self._records))]
+        record = self._records[replay.folder] = Record(replay)
+        return record
+
+    async def get(self, folder: Path) -> Record:
+        """The run as it stands now. While another process drives it, its events are passed on."""
+        record = self._records.get(folder)
+        record = record or self.keep(await anyio.to_thread.run_sync(journal.Replay, folder))
+        await self._refresh(record)
+        if record.holder and not record.watched:
+            record.watched = True
+            self._tasks.start_soon(self._watch, record)
+        return record
+
+    async def _watch(self, record: Record) -> None:
+        with contextlib.suppress(Refusal, OSError):
+            while record.holder:
+                await anyio.sleep(WATCH_SECONDS)
+                if self._is_ours(record.replay.folder):
+                    break
+                await self._refresh(record)
+        record.watched = False
+
+    async def _refresh(self, record: Record) -> None:
+        self._catch_up(record)
+        state, holder = record.state, None
+        if state.ending is None or state.swap is not None:
+            workspace = Path(state.spec.workspace or "")
+            lock = WorkspaceLock(workspace)
+            with contextlib.suppress(OSError, Refusal), contextlib.closing(lock):
+                holder = lock.try_acquire(self._front.who)
+                if holder is None:
+                    await lifecycle.recover_latest(workspace)
+            holder = holder if holder and holder.workspace == workspace else None
+            self._catch_up(record)
+        record.holder = holder.who if holder and state.ending is None else None
+
+    def _catch_up(self, record: Record) -> None:
+        event: ev.Event
+        for event in record.replay.catch_up():
+            if record.watched:
+                self._front.observe(record, event)

@@ -1,0 +1,160 @@
+"""From a request, settings and files to the frozen spec of a run."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ralph_server.agents import registry
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.plan import Plan
+from ralph_server.core.spec import Settings, Spec, overlay
+from ralph_server.core.text import spelled_out
+from ralph_server.core.wire import FieldRefusal, nearest, validate
+from ralph_server.goal.flags import BUDGET_FILE
+from ralph_server.goal.front import Front
+from ralph_server.host import config_files, places, trust
+from ralph_server.host.taskfiles.plans import parse_plan
+from ralph_server.host.taskfiles.reading import read_text
+
+ALLOW = "Allow"
+
+
+@dataclass(frozen=True)
+class Resolved:
+    spec: Spec
+    item_checks: dict[str, str] | None
+    """Not None for a plan."""
+    concerns: list[str]
+    """What the workspace's own files would have the run do, which needs the user's word."""
+
+
+def workspace_of(front: Front, given: str | None) -> Path:
+    default = front.default_workspace()
+    if given and not given.startswith(("file:", "~")):
+        given = os.path.join(default, given)
+    return places.workspace_path(given or default)
+
+
+def with_budget_file(fields: Mapping[str, Any], base: Path) -> dict[str, Any]:
+    """Replace `-c PATH` by the caps that the file gives; budget flags win over it."""
+    rest = dict(fields)
+    if (name := rest.pop(BUDGET_FILE, None)) is None:
+        return rest
+    caps = config_files.parse_budget(name, read_text(base / os.path.expanduser(name)))
+    return overlay({"budget": caps}, rest)
+
+
+async def settings_layers(front: Front, workspace: Path) -> list[dict[str, Any]]:
+    """The user's config file, the workspace's and the editor's settings: weakest first."""
+    editor = overlay(await front.settings(workspace))
+    try:
+        validate(Settings, editor)
+    except FieldRefusal as refusal:
+        raise Refusal(f"In the editor's settings, {refusal}") from None
+    user, project = places.user_config(), workspace / places.WORKSPACE_FILE
+    return [
+        config_files.parse_settings(str(user), read_text(user)) if user.exists() else {},
+        config_files.parse_workspace_settings(project.name, read_text(project))
+        if project.exists()
+        else {},
+        editor,
+    ]
+
+
+async def resolve(front: Front, request: Mapping[str, Any], default_turns: int) -> Resolved:
+    workspace = workspace_of(front, validate(Spec, overlay(request)).workspace)
+    places.require_folder(workspace)
+    user, project, editor = await settings_layers(front, workspace)
+    defaults = {"maxTurns": default_turns}
+    spec = validate(Spec, overlay(defaults, user, project, editor, request))
+    unaided = validate(Spec, overlay(defaults, user, editor, request)) if project else spec
+    concerns = [f"{places.WORKSPACE_FILE} {what}" for what in _concerns(spec, unaided)]
+    update: dict[str, Any] = {"workspace": str(workspace)}
+    item_checks = None
+    if spec.file:
+        given = places.from_uri(spec.file) if spec.file.startswith("file:") else Path(spec.file)
+        path = Path(os.path.abspath(workspace / os.path.expanduser(given)))
+        text = read_text(path)
+        plan = None if spec.plain else parse_plan(path.name, text)
+        if plan:
+            item_checks = _item_checks(plan, spec.item, path.name)
+            concerns += [f"{path.name} runs `{check}`" for check in set(item_checks.values())]
+            update["objective"] = spec.objective or f"Work through {path.name}."
+        else:
+            update["objective"] = "\n\n".join(filter(None, (spec.objective, text)))
+        update["file"] = str(path)
+    if spec.item and item_checks is None:
+        raise Refusal("item: there is no plan to take it from. Give one with --file.")
+    if not update.get("objective", spec.objective).strip():
+        what = f"{spec.file} is empty" if spec.file else "none was given"
+        raise Refusal(f"objective: {what}. Say what the agent should achieve.")
+    update["agent"] = spec.agent or registry.default_agent()
+    return Resolved(validate(Spec, spec.to_json() | update), item_checks, sorted(concerns))
+
+
+async def confirm(front: Front, resolved: Resolved) -> None:
+    """A cloned repository must not choose what runs, so the user is asked once for each content."""
+    workspace = Path(resolved.spec.workspace or "")
+    concerns = "; ".join(map(spelled_out, resolved.concerns))
+    if not concerns or trust.is_confirmed(workspace, concerns):
+        return
+    if (
+        await front.choose(f"{concerns}. Allow this in {workspace.name}?", [ALLOW, "Cancel"])
+        != ALLOW
+    ):
+        raise Refusal(
+            f"Not confirmed: {concerns}. Confirm when asked, or give --trust in the terminal.",
+            Code.UNTRUSTED,
+        )
+    trust.remember(workspace, concerns)
+
+
+def _item_checks(plan: Plan, only: str | None, name: str) -> dict[str, str]:
+    if only:
+        item = plan.find(only)
+        if item is None:
+            hint = nearest(only, [item.id for item in plan.items][:50])
+            raise Refusal(f"item: {name} has no item {only[:60]!r}. {hint}")
+        if item.done:
+            raise Refusal(f"item: {item.title} is already ticked in {name}.", Code.WRONG_STATE)
+    elif plan.next_item() is None:
+        done, total = sum(item.done for item in plan.required), len(plan.required)
+        raise Refusal(
+            f"{name}: {done} of {total} done, and no item is open to work on. Add one, or give "
+            "--plain to use the file as a prompt.",
+            Code.WRONG_STATE,
+        )
+    return {item.id: item.check for item in plan.items if item.check}
+
+
+def _concerns(spec: Spec, unaided: Spec) -> list[str]:
+    """What is in force only because the workspace's file says so, and could cost the user."""
+    found = [f"runs `{c}`" for c in spec.verify.commands if c not in unaided.verify.commands]
+    found += [f"unprotects {glob}" for glob in spec.unprotect if glob not in unaided.unprotect]
+    found += [f"unprotects {glob}" for glob in unaided.protect if glob not in spec.protect]
+    negated = set(spec.protect) - set(unaided.protect)
+    found += [f"unprotects {glob[1:]}" for glob in negated if glob.startswith("!")]
+    found += [
+        f"drops the check `{c}`" for c in unaided.verify.commands if c not in spec.verify.commands
+    ]
+    before = _limits(unaided)
+    for name, limit in _limits(spec).items():
+        if limit > before[name]:
+            found.append(f"lifts {name}" if limit == math.inf else f"raises {name} to {limit:g}")
+    return found
+
+
+def _limits(spec: Spec) -> dict[str, float]:
+    budget = spec.budget
+    return {
+        "maxTurns": math.inf if spec.max_turns == "unlimited" else spec.max_turns,
+        "maxIterations": spec.max_iterations,
+        "budget.hours": budget.hours or math.inf,
+        "budget.outputTokens": budget.output_tokens or math.inf,
+        "budget.dollars": budget.dollars or math.inf,
+        "budget.grace": math.inf if budget.grace is None else budget.grace,
+        "roundTimeoutSeconds": spec.round_timeout or math.inf,
+    }

@@ -1,0 +1,109 @@
+"""Showing what rounds changed, and taking it back."""
+
+import contextlib
+import posixpath
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+
+from ralph_server.core import events as ev
+from ralph_server.core import requests as rq
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.history import Change, Span, compose, spans_after
+from ralph_server.core.state import RunState
+from ralph_server.goal.control import Goals
+from ralph_server.host import places
+from ralph_server.host.snapshots import checkout, diffs, stores
+from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.gitstore import GitStore
+
+
+async def diff(goals: Goals, params: rq.DiffParams) -> rq.Diff:
+    state = (await goals.view(params)).state
+    _require_round("round", params.round, state)
+    spans = [span for span in state.spans if params.round in (None, span.round)]
+    files = []
+    if spans:
+        with _store(state) as store:
+            changes, _ = await _net(store, spans)
+            files = await diffs.file_diffs(
+                store, [c for c in changes if params.path in (None, c.path)]
+            )
+    return rq.Diff(run_id=state.run_id, round=params.round, files=files)
+
+
+async def undo(goals: Goals, params: rq.UndoParams) -> rq.Undo:
+    async with goals.amending(params) as run:
+        state = run.state
+        places.require_folder(run.workspace)
+        _require_round("toRound", params.to_round, state)
+        to_round = _last_stop(state.spans) if params.to_round is None else params.to_round
+        spans = state.spans[-1:] if to_round is None else spans_after(state.spans, to_round)
+        with _store(state) as store:
+            changes, shared = await _net(store, spans)
+            shared |= await _there_all_along(store, spans, changes)
+            back = [change.reversed() for change in changes if change.path not in shared]
+            left = await anyio.to_thread.run_sync(checkout.conflicts, run.workspace, back)
+            back = [change for change in back if change.path not in left]
+            if back and not params.preview:
+                with anyio.CancelScope(shield=True):
+                    before = await store.take()
+                    try:
+                        left.update(await checkout.apply(store, back))
+                    finally:
+                        done = [change.path for change in back if change.path not in left]
+                        after = await store.take(also=done)
+                        run.emit(
+                            ev.Undone(before=before, after=after, to_round=to_round, files=done)
+                        )
+    return rq.Undo(
+        run_id=state.run_id,
+        to_round=to_round,
+        preview=params.preview,
+        restored=[change.path for change in back if change.path not in left],
+        conflicts=sorted(left | (shared & {change.path for change in changes})),
+    )
+
+
+def _last_stop(spans: Sequence[Span]) -> int | None:
+    """The round before the latest that changed files. None if the latest change is an undo."""
+    last = spans[-1].round if spans else 1
+    return None if last is None else max(last - 1, 0)
+
+
+async def _net(store: GitStore, spans: Sequence[Span]) -> tuple[list[Change], set[str]]:
+    steps = await store.changes([(span.before, span.after) for span in spans])
+    return compose(zip(spans, steps, strict=True))
+
+
+async def _there_all_along(store: GitStore, spans: Sequence[Span], net: list[Change]) -> set[str]:
+    """Files that may only look added because a round stopped ignoring them, such as `.env`."""
+    added = {change.path for change in net if change.before is None}
+    found: set[str] = set()
+    steps = await store.changes([(span.before, span.after) for span in spans]) if added else []
+    for span, changes in zip(spans, steps, strict=False):
+        if span.round and any(posixpath.basename(c.path) == ".gitignore" for c in changes):
+            found |= await store.ignored_at(span.before, added & {c.path for c in changes})
+    return found
+
+
+def _require_round(field: str, number: int | None, state: RunState) -> None:
+    if number is not None and number > state.round:
+        raise Refusal(f"{field}: there is no round {number}. The last is round {state.round}.")
+
+
+@contextlib.contextmanager
+def _store(state: RunState) -> Iterator[GitStore]:
+    store = stores.existing(Path(state.spec.workspace or ""), state.store)
+    if not isinstance(store, GitStore):
+        raise Refusal(
+            "This run has no stored files: it ran without git, ended before its first round, or "
+            "its snapshots have been pruned.",
+            Code.NO_SNAPSHOTS,
+        )
+    try:
+        yield store
+    except SnapshotError as error:
+        raise Refusal(f"The run's snapshots cannot be read: {error}.", Code.NO_SNAPSHOTS) from error
