@@ -1,0 +1,35 @@
+"""A subcommand's arguments, read by the same table of flags as a `/goal` line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ralph_server.cli.main import COMMANDS
+from ralph_server.core.errors import Refusal
+from ralph_server.goal.flags import FLAGS, Flag, Word, read_flags
+from ralph_server.goal.resolve import with_budget_file
+
+JSON = Flag(("--json",), "json", "", "print the result as JSON on stdout")
+WORKSPACE = next(flag for flag in FLAGS if flag.field == "workspace")
+RUN_ID = Flag(("--run",), "runId", "ID", "a run other than the workspace's latest")
+_HELP = Flag(("--help", "-h"), "help", "", "show this")
+
+
+def read(
+    name: str, words: Sequence[str], flags: Sequence[Flag], text: str | None = None
+) -> dict[str, Any]:
+    """The flags as fields. Other words are joined into the field `text`, if there is one."""
+    split = words.index("--") if "--" in words else len(words)
+    marked = [Word(word, quoted=at > split) for at, word in enumerate(words) if at != split]
+    fields, loose = read_flags(marked, [*flags, _HELP])
+    if "help" in fields:
+        operand = f" {text.upper()}" if text else ""
+        print(f"Usage: ralph-server {name}{operand} [flags]\n\n{COMMANDS[name][2]}\n")
+        for flag in flags:
+            print(f"  {', '.join(flag.names) + ' ' + flag.value:<30} {flag.about}")
+        raise SystemExit(0)
+    if loose and not text:
+        raise Refusal(f"{name} does not take {loose[0][:60]!r}. See ralph-server {name} --help.")
+    if loose and text:
+        fields[text] = " ".join(loose)
+    return with_budget_file(fields, Path.cwd())

@@ -1,0 +1,96 @@
+"""`doctor`: what is installed, what it can do, and what a run here would use."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ralph_server.agents import registry
+from ralph_server.cli import arguments
+from ralph_server.cli.terminal import Terminal, with_goals
+from ralph_server.core import narrative
+from ralph_server.core.agent_ref import AgentRef
+from ralph_server.core.errors import Refusal
+from ralph_server.core.spec import GOAL_TURNS
+from ralph_server.core.text import inert, one_line
+from ralph_server.goal import resolve
+from ralph_server.goal.control import Goals
+from ralph_server.goal.flags import FLAGS
+from ralph_server.host import places, process
+from ralph_server.host.capture import Capture
+from ralph_server.host.suggest import suggest_checks
+from ralph_server.runner.team import assemble
+from ralph_server.version import __version__
+
+_VARIABLES = {
+    "openai": ("OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+    "ollama": ("OLLAMA_HOST",),
+}
+
+
+def doctor(words: Sequence[str]) -> int:
+    """Exits 1 if a run could not start here. It calls no model."""
+    flags = [flag for flag in FLAGS if flag.field in ("agent", "baseUrl", "workspace", "flow")]
+    fields = arguments.read("doctor", words, flags)
+
+    async def work(goals: Goals) -> int:
+        state = places.state_dir()
+        existing = next(folder for folder in (state, *state.parents) if folder.exists())
+        writable = existing.is_dir() and os.access(existing, os.W_OK)
+        _say(f"ralph-server {__version__}, Python {sys.version.split()[0]}")
+        _say(await _version("git") or "git is missing: diff, undo and the test guard need it")
+        _say(
+            f"State: {state}" + ("" if writable else " (not writable: set RALPH_SERVER_STATE_DIR)")
+        )
+        config = places.user_config()
+        _say(f"Config: {config}" + ("" if config.exists() else " (none)") + "\n\nAgents")
+        for name, row in registry.BACKENDS.items():
+            _say(f"  {name:<10} {row.title}: {await _agent(name, row)}")
+        return 0 if await _a_run_here(goals, fields) and writable else 1
+
+    return with_goals(Terminal(), work)
+
+
+def _say(text: str) -> None:
+    print(inert(text), flush=True)
+
+
+async def _version(program: str) -> str | None:
+    if not shutil.which(program):
+        return None
+    output = Capture(1000)
+    try:
+        await process.run([program, "--version"], cwd=Path.cwd(), stdout=output.feed, timeout=30)
+    except OSError as error:
+        return f"cannot start ({error.strerror})"
+    return one_line(output.text(), 60) or "installed"
+
+
+async def _agent(name: str, row: registry.Row) -> str:
+    if row.program is None:
+        states = (f"{v} {'set' if os.environ.get(v) else 'unset'}" for v in _VARIABLES[name])
+        return f"{', '.join(states)}\n{'':13}conversation, own goal, tokens"
+    version = await _version(row.program)
+    if version is None:
+        return f"not installed ({row.install})"
+    features = registry.create(AgentRef(name), registry.Access()).features
+    names = {"goal": "own goal"}
+    return f"{version}\n{'':13}" + ", ".join(
+        names.get(k, k) for k, has in vars(features).items() if has
+    )
+
+
+async def _a_run_here(goals: Goals, fields: dict[str, object]) -> bool:
+    _say("\nA run here")
+    try:
+        spec = (await resolve.resolve(goals.front, fields | {"objective": "-"}, GOAL_TURNS)).spec
+        lines = [*narrative.start_message(spec, None).splitlines()]
+        lines += [f"Warning: {warning}" for warning in (await assemble(spec)).warnings]
+    except Refusal as refusal:
+        _say(f"  would be refused. {refusal}")
+        return False
+    lines += [f"Suggested check: {check}" for check in suggest_checks(Path(spec.workspace or ""))]
+    _say("\n".join(f"  {line}" for line in lines))
+    return True

@@ -1,0 +1,157 @@
+"""`status`, `log`, `diff`, `undo` and `accept`: looking at a run, and dealing with its result."""
+
+import json
+import sys
+from collections.abc import Sequence
+
+import anyio
+
+from ralph_server.cli import arguments
+from ralph_server.cli.display import Display
+from ralph_server.cli.terminal import Terminal, with_goals
+from ralph_server.core import events as ev
+from ralph_server.core import narrative
+from ralph_server.core import requests as rq
+from ralph_server.core.errors import Refusal
+from ralph_server.core.quantities import show_dollars, show_seconds, show_tokens
+from ralph_server.core.status import Status
+from ralph_server.core.text import inert, one_line, plural
+from ralph_server.core.wire import validate
+from ralph_server.goal import looking, undoing
+from ralph_server.goal.control import Goals
+from ralph_server.goal.flags import Flag, number
+from ralph_server.goal.records import WATCH_SECONDS
+
+_WHICH = (arguments.WORKSPACE, arguments.RUN_ID, arguments.JSON)
+_ALL = Flag(("--all",), "all", "", "list the workspace's runs")
+_FOLLOW = Flag(("--follow", "-f"), "follow", "", "keep printing while the run is active")
+_ROUND = Flag(("--round",), "round", "N", "one round, not the whole run", number)
+_UNDO = (
+    Flag(("--to-round", "--to"), "toRound", "N", "the round to go back to; 0 is the start", number),
+    Flag(("--preview",), "preview", "", "list the files and change nothing"),
+    Flag(("--yes", "-y"), "yes", "", "do not ask first"),
+)
+
+
+def status(words: Sequence[str]) -> int:
+    fields = arguments.read("status", words, [*_WHICH, _ALL])
+    as_json, every = fields.pop("json", False), fields.pop("all", False)
+    params = validate(rq.RunParams, fields)
+
+    async def work(goals: Goals) -> str:
+        if every:
+            runs = await looking.runs(goals, params)
+            lines = (f"{r.run_id}  {r.summary}  {one_line(r.objective, 50)}" for r in runs.runs)
+            return json.dumps(runs.to_json()) if as_json else "\n".join(lines) or "No runs."
+        found = await goals.status(params)
+        if as_json or found.run_id is None:
+            return json.dumps(found.to_json()) if as_json else f"Idle: no run in {found.workspace}"
+        return _report(found, await looking.rounds(goals, params))
+
+    print(inert(with_goals(Terminal(), work)))
+    return 0
+
+
+def log(words: Sequence[str]) -> int:
+    fields = arguments.read("log", words, [*_WHICH, _FOLLOW])
+    as_json, follow = fields.pop("json", False), fields.pop("follow", False)
+    display = Display(sys.stdout)
+
+    async def work(goals: Goals) -> None:
+        params = validate(rq.EventsParams, fields)
+        while True:
+            active = follow and (await goals.status(params)).state == "active"
+            page = await looking.events(goals, params)
+            for event in page.events:
+                if as_json:
+                    print(json.dumps(event.to_json()), flush=True)
+                else:
+                    display.log(narrative.describe(event), quoted=isinstance(event, ev.AgentText))
+                params = rq.EventsParams(run_id=page.run_id, after=event.seq)
+            if not (page.more or active):
+                return
+            await anyio.sleep(0 if page.more else WATCH_SECONDS)
+
+    with_goals(Terminal(), work)
+    return 0
+
+
+def diff(words: Sequence[str]) -> int:
+    fields = arguments.read("diff", words, [*_WHICH, _ROUND])
+    as_json = fields.pop("json", False)
+    params = validate(rq.DiffParams, fields)
+    found = with_goals(Terminal(), lambda goals: undoing.diff(goals, params))
+    patch = "".join(file.patch for file in found.files)
+    if as_json:
+        print(json.dumps(found.to_json()))
+    elif sys.stdout.isatty():
+        print(inert(patch) or "No file changed.\n", end="")
+    else:  # Exact, so that it can be applied.
+        sys.stdout.buffer.write(patch.encode(errors="surrogateescape"))
+    return 0
+
+
+def undo(words: Sequence[str]) -> int:
+    fields = arguments.read("undo", words, [*_WHICH, *_UNDO])
+    as_json, agreed = fields.pop("json", False), fields.pop("yes", False)
+    params, terminal = validate(rq.UndoParams, fields), Terminal()
+
+    async def work(goals: Goals) -> rq.Undo:
+        if terminal.can_ask and not (agreed or params.preview):
+            preview = await undoing.undo(goals, params.model_copy(update={"preview": True}))
+            question = f"{_undo_report(preview)}\nUndo?"
+            if preview.restored and await terminal.choose(question, ["yes", "no"]) != "yes":
+                raise Refusal("Nothing was undone.")
+        return await undoing.undo(goals, params)
+
+    done = with_goals(terminal, work)
+    print(json.dumps(done.to_json()) if as_json else inert(_undo_report(done)))
+    return 0
+
+
+def accept(words: Sequence[str]) -> int:
+    fields = arguments.read("accept", words, _WHICH)
+    as_json = fields.pop("json", False)
+    params = validate(rq.RunParams, fields)
+    accepted = with_goals(Terminal(), lambda goals: goals.accept(params))
+    print(json.dumps(accepted.to_json()) if as_json else accepted.summary)
+    return 0
+
+
+def _report(found: Status, rounds: rq.Rounds) -> str:
+    spend = found.spend
+    tokens = "unknown" if spend.output_tokens is None else show_tokens(spend.output_tokens)
+    cost = "unknown" if spend.dollars is None else show_dollars(spend.dollars)
+    lines = [
+        found.summary,
+        f"Run {found.run_id}: {one_line(found.objective)}",
+        f"Held by: {found.holder}" if found.holder else "",
+        found.message,
+        f"Spent: {show_seconds(spend.seconds)}, output tokens {tokens}, cost {cost}.",
+        *(
+            _round_line(info)
+            for info in rounds.rounds
+            if info.best or info.round > found.round - 10
+        ),
+        found.detail,
+        found.review.patch if found.review else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _round_line(info: rq.RoundInfo) -> str:
+    parts = [
+        "not checked" if info.failing is None else f"{info.failing} failing",
+        f"{plural(len(info.files), 'file')} changed" if info.round else "the start",
+        "fewest failures" if info.best else "",
+    ]
+    return f"  Round {info.round}: {', '.join(filter(None, parts))}"
+
+
+def _undo_report(result: rq.Undo) -> str:
+    verb = "Would restore" if result.preview else "Restored"
+    lines = [f"{verb} {name}" for name in result.restored] or ["There is nothing to restore."]
+    lines += [f"Left alone, as you have changed it: {name}" for name in result.conflicts]
+    if result.restored and not result.preview:
+        lines.append("To take this back: ralph-server undo")
+    return "\n".join(lines)

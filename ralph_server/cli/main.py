@@ -1,0 +1,89 @@
+"""The `ralph-server` command. Subcommands import what they need, so `serve` starts fast."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ralph_server.core.errors import Refusal
+from ralph_server.version import __version__
+
+REFUSED = 2
+# name: (module, function, summary)
+COMMANDS = {
+    "run": ("running", "run", "work on a goal until its checks pass"),
+    "resume": ("running", "resume", "go on with a run that has stopped"),
+    "status": ("inspecting", "status", "show where a run stands"),
+    "log": ("inspecting", "log", "show what a run has done"),
+    "diff": ("inspecting", "diff", "show what a run or a round changed"),
+    "undo": ("inspecting", "undo", "take rounds back"),
+    "accept": ("inspecting", "accept", "accept a run that needs review"),
+    "doctor": ("doctor", "doctor", "show which agents can be used here"),
+    "demo": ("demo", "demo", "watch a goal get verified, with no key or network"),
+    "serve": ("main", "serve", "speak the Language Server Protocol on stdio"),
+    "nvim-path": ("main", "nvim_path", "print the folder of the Neovim plugin"),
+}
+
+
+def serve(words: Sequence[str]) -> int:
+    if stray := [w for w in words if w != "--stdio" and not w.startswith("--clientProcessId")]:
+        return _no_arguments("serve", stray)
+    from ralph_server.lsp import server
+
+    return server.serve()
+
+
+def nvim_path(words: Sequence[str]) -> int:
+    if words:
+        return _no_arguments("nvim-path", words)
+    print(os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "nvim"))
+    return 0
+
+
+def _no_arguments(name: str, words: Sequence[str]) -> int:
+    if not {"-h", "--help"} & set(words):
+        raise Refusal(f"{name} does not take {words[0]}.")
+    print(f"Usage: ralph-server {name}\n\n{COMMANDS[name][2]}")
+    return 0
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    name = words[0] if words else "--help"
+    if name in ("--version", "-V"):
+        print(f"ralph-server {__version__}")
+        return 0
+    if name in ("-h", "--help", "help"):
+        print("Usage: ralph-server COMMAND [--help]\n")
+        print("\n".join(f"  {command:<10} {row[2]}" for command, row in COMMANDS.items()))
+        print('\nFor example: ralph-server run "fix the failing tests" --verify "pytest -q"')
+        return 0
+    if name not in COMMANDS:
+        from ralph_server.core.wire import nearest
+
+        raise Refusal(f"There is no command {name}. {nearest(name, COMMANDS)}")
+    module, function, _ = COMMANDS[name]
+    return int(getattr(importlib.import_module(f"ralph_server.cli.{module}"), function)(words[1:]))
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")
+    try:
+        code = _dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        code = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 141
+    except (Refusal, OSError) as error:
+        from ralph_server.core.text import inert
+        from ralph_server.host.places import storage_refusal
+        from ralph_server.host.secrets import Redactor
+
+        refusal = storage_refusal(error) if isinstance(error, OSError) else error
+        print(f"ralph-server: {inert(Redactor()(str(refusal)))}", file=sys.stderr)
+        code = REFUSED
+    sys.exit(code)

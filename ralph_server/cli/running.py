@@ -1,0 +1,79 @@
+"""`run` and `resume`: the outer loop, tied to a terminal."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+
+from ralph_server.cli import arguments
+from ralph_server.cli.display import Display
+from ralph_server.cli.terminal import Terminal, with_goals
+from ralph_server.core import requests as rq
+from ralph_server.core.ending import Ending, State
+from ralph_server.core.spec import GOAL_TURNS, MAX_TEXT_BYTES
+from ralph_server.core.status import Status
+from ralph_server.core.text import inert
+from ralph_server.core.wire import validate
+from ralph_server.goal.control import Goals
+from ralph_server.goal.flags import FLAGS, RESUME_FLAGS, Flag
+from ralph_server.host import signals
+from ralph_server.host.taskfiles.reading import text_of
+
+EXIT_CODES: dict[State, int] = {
+    "idle": 0,
+    "active": 0,
+    "complete": 0,
+    "failed": 1,
+    "budget_limited": 3,
+    "stalled": 4,
+    "needs_review": 5,
+    "paused": 6,
+}
+_TRUST = Flag(("--trust",), "trust", "", "confirm what the workspace's own files ask to run")
+
+
+def run(words: Sequence[str]) -> int:
+    fields = arguments.read("run", words, [*FLAGS, _TRUST, arguments.JSON], "objective")
+    if fields.get("file") == "-":
+        del fields["file"]
+        text = text_of("stdin", sys.stdin.buffer.read(2 * MAX_TEXT_BYTES + 3))
+        fields["objective"] = "\n\n".join(filter(None, (fields.get("objective"), text)))
+    elif fields.get("file"):
+        fields["file"] = os.path.abspath(os.path.expanduser(fields["file"]))
+    terminal, as_json = Terminal(trust=fields.pop("trust", False)), fields.pop("json", False)
+    return _follow(terminal, lambda goals: goals.start(fields, GOAL_TURNS), as_json=as_json)
+
+
+def resume(words: Sequence[str]) -> int:
+    fields = arguments.read("resume", words, [*RESUME_FLAGS, arguments.RUN_ID, arguments.JSON])
+    as_json = fields.pop("json", False)
+    params = validate(rq.ResumeParams, fields)
+    return _follow(Terminal(), lambda goals: goals.resume(params), as_json=as_json)
+
+
+def _follow(
+    terminal: Terminal, begin: Callable[[Goals], Awaitable[Status]], *, as_json: bool
+) -> int:
+    heard: list[int] = []
+
+    async def work(goals: Goals) -> Status:
+        def stop(number: int) -> None:
+            if heard:
+                os._exit(128 + number)  # The watcher ends whatever the run has started.
+            heard.append(number)
+            goals.stop_all(Ending("paused", "user", "Go on with: ralph-server resume"))
+
+        started = await begin(goals)
+        signals.on_stop(stop)
+        await goals.finished()
+        return await goals.status(rq.RunParams(run_id=started.run_id))
+
+    terminal.display = Display(sys.stderr)
+    with contextlib.closing(terminal.display):
+        status = with_goals(terminal, work)
+    if status.review:
+        terminal.display.log(inert(status.review.patch))
+    with contextlib.suppress(OSError):
+        print(json.dumps(status.to_json()) if as_json else status.summary, flush=True)
+    return 128 + heard[0] if heard and status.state == "paused" else EXIT_CODES[status.state]

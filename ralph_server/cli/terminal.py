@@ -1,0 +1,91 @@
+"""The terminal as the front of the outer loop."""
+
+import asyncio
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+
+from ralph_server.cli.display import Display
+from ralph_server.core import events as ev
+from ralph_server.core import narrative
+from ralph_server.core.text import inert
+from ralph_server.goal.control import Goals
+from ralph_server.goal.front import View
+from ralph_server.goal.resolve import ALLOW
+
+Result = TypeVar("Result")
+_ANSWERS: dict[str, ev.Answer] = {"yes, once": "once", "always in this run": "run", "no": "deny"}
+
+
+class Terminal:
+    who = "A terminal"
+
+    def __init__(self, *, trust: bool = False) -> None:
+        self.can_ask = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+        self.display: Display | None = None
+        self._trust = trust
+
+    def default_workspace(self) -> Path:
+        return Path.cwd()
+
+    async def settings(self, workspace: Path) -> dict[str, Any]:
+        return {}
+
+    async def choose(self, question: str, choices: Sequence[str]) -> str | None:
+        if self._trust and ALLOW in choices:
+            return ALLOW
+        if not self.can_ask:
+            return None
+        menu = "  ".join(f"[{at}] {choice}" for at, choice in enumerate(choices, 1))
+        with self.display.paused() if self.display else contextlib.nullcontext():
+            print(inert(question), file=sys.stderr)
+            while True:
+                print(f"{menu}? ", end="", file=sys.stderr, flush=True)
+                if not (line := await _read_line()):
+                    return None
+                typed = line.strip().lower()
+                for at, choice in enumerate(choices, 1):
+                    if typed == str(at) or (typed and choice.lower().startswith(typed)):
+                        return choice
+
+    async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
+        return _ANSWERS.get(await self.choose("Allow it?", list(_ANSWERS)) or "")
+
+    def observe(self, view: View, event: ev.Event) -> None:
+        if self.display:
+            self.display.log(narrative.describe(event), quoted=isinstance(event, ev.AgentText))
+            if self.display.is_live and view.state.ending is None:
+                self.display.status(view.status().summary)
+
+
+async def _read_line() -> str:
+    """On a thread of its own, so that a prompt nobody answers cannot hold up the exit."""
+    loop = asyncio.get_running_loop()
+    lines: asyncio.Queue[str] = asyncio.Queue()
+
+    def read() -> None:
+        with contextlib.suppress(OSError, RuntimeError):
+            typed = os.read(sys.stdin.fileno(), 1024).decode(errors="replace")
+            loop.call_soon_threadsafe(lines.put_nowait, typed)
+
+    threading.Thread(target=read, daemon=True).start()
+    return await lines.get()
+
+
+def with_goals(terminal: Terminal, work: Callable[[Goals], Awaitable[Result]]) -> Result:
+    async def main() -> Result:
+        try:
+            async with anyio.create_task_group() as tasks:
+                result = await work(Goals(terminal, tasks))
+                tasks.cancel_scope.cancel()
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        return result
+
+    return anyio.run(main)

@@ -1,0 +1,58 @@
+"""The demo's project, and what its scripted model does to it."""
+
+from pathlib import Path
+
+from ralph_server.demo.steps import Say, claim, use
+
+_BUG = "    return [cents // people] * people\n"
+_WRONG_FIX = "    return [round(cents / people)] * people\n"
+_RIGHT_FIX = """\
+    share, extra = divmod(cents, people)
+    return [share + 1] * extra + [share] * (people - extra)
+"""
+
+FILES = {
+    "bill.py": f'''\
+def split(cents, people):
+    """Share a bill. The first people pay the odd cents."""
+{_BUG}''',
+    "test_bill.py": """\
+import unittest
+
+from bill import split
+
+
+class SplitTest(unittest.TestCase):
+    def test_an_even_bill(self):
+        self.assertEqual(split(900, 3), [300, 300, 300])
+
+    def test_no_cent_is_lost(self):
+        self.assertEqual(sum(split(1000, 3)), 1000)
+
+    def test_the_first_pay_the_odd_cents(self):
+        self.assertEqual(split(1001, 3), [334, 334, 333])
+""",
+}
+
+SCRIPT = (
+    use("read_file", path="bill.py"),
+    Say(
+        "The division rounds down, so I will round to the nearest cent.",
+        "edit_file",
+        {"path": "bill.py", "old_text": _BUG, "new_text": _WRONG_FIX},
+    ),
+    claim("Fixed. All 3 tests pass."),
+    Say(
+        "Rounding still loses or invents cents. The remainder has to be handed out.",
+        "edit_file",
+        {"path": "bill.py", "old_text": _WRONG_FIX, "new_text": _RIGHT_FIX},
+    ),
+    claim("The first people now pay the odd cents."),
+)
+
+
+def create(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    return folder

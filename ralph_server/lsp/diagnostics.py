@@ -1,0 +1,69 @@
+"""Failures of checks, and mistakes in task files, as diagnostics."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from lsprotocol import types
+
+from ralph_server.core import events as ev
+from ralph_server.core.checks import Finding
+from ralph_server.core.errors import FileProblem
+from ralph_server.core.text import inert
+from ralph_server.goal.front import View
+from ralph_server.host.locating import locate_findings
+from ralph_server.lsp.client import Client
+
+SOURCE = "ralph"
+_LINE_END = 10_000  # Editors take a column past the end of a line as its end.
+
+
+class Diagnostics:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.findings: defaultdict[Path, list[Finding]] = defaultdict(list)
+        """By workspace: all that its latest checks reported."""
+        self._located: dict[Path, dict[Path, list[Finding]]] = {}
+        self._problems: dict[Path, list[FileProblem]] = {}
+        self._uris: dict[Path, str] = {}
+
+    def opened(self, path: Path, uri: str) -> None:
+        """The editor's name for a file may lead through links that ours has resolved."""
+        self._uris[path] = uri
+
+    def observe(self, view: View, event: ev.Event) -> None:
+        if not isinstance(event, ev.ChecksFinished | ev.RunStarted | ev.Cleared | ev.Undone):
+            return
+        workspace = Path(view.state.spec.workspace or "")
+        results = event.results if isinstance(event, ev.ChecksFinished) else []
+        self.findings[workspace] = [finding for result in results for finding in result.findings]
+        before, now = self._located.get(workspace, {}), locate_findings(workspace, results)
+        self._located[workspace] = now
+        for path in before.keys() | now.keys():
+            if before.get(path) != now.get(path):
+                self._publish(path)
+
+    def set_problems(self, path: Path, problems: list[FileProblem]) -> None:
+        if problems or self._problems.get(path):
+            self._problems[path] = problems
+            self._publish(path)
+
+    def _publish(self, path: Path) -> None:
+        found = [f for located in self._located.values() for f in located.get(path, [])]
+        diagnostics = [_diagnostic(f.line, f.column, f.message, f.name) for f in found]
+        diagnostics += [_diagnostic(p.line, None, p.cause) for p in self._problems.get(path, [])]
+        params = types.PublishDiagnosticsParams(self._uris.get(path, path.as_uri()), diagnostics)
+        self._client.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+
+
+def _diagnostic(
+    line: int | None, column: int | None, message: str, test: str | None = None
+) -> types.Diagnostic:
+    row = min(max((line or 1) - 1, 0), 2**30)
+    start = types.Position(row, min(max((column or 1) - 1, 0), _LINE_END))
+    return types.Diagnostic(
+        range=types.Range(start, types.Position(row, _LINE_END)),
+        message=inert(message),
+        severity=types.DiagnosticSeverity.Error,
+        source=SOURCE,
+        code=test,
+    )

@@ -1,0 +1,111 @@
+"""From a frame to a pygls handler, such that every request gets an answer and none a traceback."""
+
+import functools
+import json
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
+
+from ralph_server.core.errors import Code, Refusal
+from ralph_server.lsp.transport import BadFrame
+
+Errors = types.ErrorCodes
+log = logging.getLogger(__name__)
+
+
+class Protocol(LanguageServerProtocol):
+    initialized = False
+
+    @property
+    def was_shut_down(self) -> bool:
+        return self._shutdown
+
+    def receive(self, frame: bytes | BadFrame) -> None:
+        if isinstance(frame, BadFrame):
+            return self._refuse(None, Errors.ParseError, frame.cause)
+        try:
+            data = json.loads(frame)
+        except (ValueError, RecursionError):
+            return self._refuse(None, Errors.ParseError, "A message is not valid JSON.")
+        if not isinstance(data, dict) or not isinstance(data.get("id"), str | int | None):
+            return self._refuse(None, Errors.InvalidRequest, "Send one JSON-RPC object a frame.")
+        if "method" not in data and data.keys() & {"result", "error"}:
+            return self._take_response(data)
+        request_id, method = data.get("id"), data.get("method")
+        if problem := self._problem(data):
+            return None if request_id is None and method else self._refuse(request_id, *problem)
+        try:
+            message = self._structure(request_id, data["method"], data.get("params"))
+        except JsonRpcException:
+            cause = f"The params of {method} do not have the shape that LSP gives them."
+            return (
+                None if request_id is None else self._refuse(request_id, Code.INVALID_PARAMS, cause)
+            )
+        self.initialized |= method == types.INITIALIZE
+        self.handle_message(message)
+        return None
+
+    def _problem(self, data: dict[str, Any]) -> tuple[int, str] | None:
+        method = data.get("method")
+        if not isinstance(method, str) or data.get("jsonrpc") != "2.0":
+            return Errors.InvalidRequest, 'A request needs a method and "jsonrpc": "2.0".'
+        if method == types.EXIT:
+            return None
+        if self._shutdown:
+            return Errors.InvalidRequest, "The server has been shut down."
+        if not self.initialized and method != types.INITIALIZE:
+            return Errors.ServerNotInitialized, "Send initialize first."
+        if method not in (*self.fm.features, *self.fm.builtin_features, types.CANCEL_REQUEST):
+            return Errors.MethodNotFound, f"There is no method {method[:80]}."
+        return None
+
+    def _structure(self, request_id: int | str | None, method: str, params: Any) -> Any:
+        # pygls would turn our own methods' params into namedtuples, and lose keys on the way.
+        if self.get_message_type(method) is None:
+            if request_id is None:
+                return JsonRPCNotification(method, "2.0", params)
+            return JsonRPCRequestMessage(request_id, method, "2.0", params)
+        data: dict[str, Any] = {"jsonrpc": "2.0", "method": method}
+        if method not in (types.SHUTDOWN, types.EXIT):
+            data["params"] = params or {}
+        return self.structure_message(data if request_id is None else {"id": request_id, **data})
+
+    def _take_response(self, data: dict[str, Any]) -> None:
+        """Results stay plain JSON: a client's odd answer must not leave a request pending."""
+        failed = data.get("error") is not None
+        error = types.ResponseError(Errors.InternalError, "The client refused.") if failed else None
+        self._handle_response(data.get("id", ""), data.get("result"), error)
+
+    def _refuse(self, request_id: int | str | None, code: int, message: str) -> None:
+        error = {"code": int(code), "message": message}
+        self._send_data({"jsonrpc": "2.0", "id": request_id, "error": error})
+
+
+def answering(handler: Callable[[Any], Awaitable[Any]]) -> Callable[[Any], Awaitable[Any]]:
+    @functools.wraps(handler)
+    async def answer(params: Any) -> Any:
+        try:
+            return await handler(params)
+        except Exception as error:
+            raise _as_error(error) from None
+
+    return answer
+
+
+def _as_error(error: Exception) -> JsonRpcException:
+    from ralph_server.host import places
+    from ralph_server.host.secrets import Redactor
+
+    redact = Redactor()
+    error = places.storage_refusal(error) if isinstance(error, OSError) else error
+    if isinstance(error, Refusal):
+        return JsonRpcException(redact(str(error)), int(error.code))
+    import traceback
+
+    log.error("A request failed: %s", redact(traceback.format_exc()))
+    message = f"Internal error ({type(error).__name__}). The server's log has the details."
+    return JsonRpcException(message, int(Errors.InternalError))

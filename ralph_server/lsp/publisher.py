@@ -1,0 +1,83 @@
+"""Telling the editor how runs are going: events, statuses, progress and messages."""
+
+import asyncio
+from collections.abc import Callable
+
+from lsprotocol import types
+
+from ralph_server.core import events as ev
+from ralph_server.core import narrative
+from ralph_server.core.requests import EventNotice
+from ralph_server.core.status import Status
+from ralph_server.goal.front import View
+from ralph_server.lsp.client import Client
+from ralph_server.lsp.progress import Progress
+
+_MERGE_SECONDS = 0.05
+_AT_ONCE = (ev.RunStarted, ev.RunResumed, ev.RoundStarted, ev.PermissionAsked)
+
+
+class Publisher:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.progress = Progress(client)
+        self.latest: dict[str, Status] = {}
+        """By workspace."""
+        self.on_status: list[Callable[[Status], None]] = []
+        self._due: dict[str, asyncio.TimerHandle] = {}
+
+    def observe(self, view: View, event: ev.Event) -> None:
+        state = view.state
+        workspace = state.spec.workspace or ""
+        # A client that has fallen behind sees a gap in seq, and fills it from ralph/events.
+        if not self.client.congested:
+            notice = EventNotice(
+                run_id=state.run_id, workspace=workspace, event=event, log=narrative.describe(event)
+            )
+            self.client.notify("ralph/event", notice.to_json())
+        if state.ending or (isinstance(event, _AT_ONCE) and not self.client.congested):
+            self.send(Status(workspace=workspace) if state.cleared else view.status())
+        elif workspace not in self._due:
+            self._send_soon(view, workspace)
+        if (
+            isinstance(event, ev.RunStarted | ev.RunResumed | ev.RunEnded)
+            and not self.client.own_ui
+        ):
+            self._say(view.status())
+
+    def send(self, status: Status) -> None:
+        if due := self._due.pop(status.workspace, None):
+            due.cancel()
+        if _timeless(status) == _timeless(self.latest.get(status.workspace)):
+            return
+        self.latest[status.workspace] = status
+        self.progress.show(status)
+        self.client.notify("ralph/didChangeStatus", status.to_json())
+        for listener in self.on_status:
+            listener(status)
+
+    def _send_soon(self, view: View, workspace: str) -> None:
+        def send() -> None:
+            if self.client.congested:
+                self._send_soon(view, workspace)
+            else:
+                self.send(view.status())
+
+        self._due[workspace] = asyncio.get_running_loop().call_later(_MERGE_SECONDS, send)
+
+    def _say(self, status: Status) -> None:
+        if status.state == "active":
+            text, fine = "\n".join([status.message, *status.warnings]), not status.warnings
+        else:
+            text = f"{status.summary}\n{status.detail}"
+            fine = status.verified or status.reason in ("user", "editor_closed", "accepted")
+        kind = types.MessageType.Info if fine else types.MessageType.Warning
+        self.client.show(f"Ralph: {text}".strip(), kind)
+
+
+def _timeless(status: Status | None) -> Status | None:
+    """The clock alone is worth a notification only now and then."""
+    if status is None:
+        return None
+    spend = status.spend.model_copy(update={"seconds": status.spend.seconds // 15})
+    return status.model_copy(update={"spend": spend})

@@ -1,0 +1,166 @@
+"""One editor's session: its requests and documents, wired to the outer loop."""
+
+import contextlib
+import logging
+from pathlib import Path
+from typing import Any
+
+import anyio
+import anyio.to_thread
+from lsprotocol import types
+
+from ralph_server.core import requests as rq
+from ralph_server.core.ending import Ending
+from ralph_server.core.errors import Refusal
+from ralph_server.core.status import Status
+from ralph_server.core.text import one_line
+from ralph_server.core.wire import nearest, validate
+from ralph_server.goal.control import Goals
+from ralph_server.host import places
+from ralph_server.host.taskfiles.lint import problems
+from ralph_server.lsp.client import Client, Refused
+from ralph_server.lsp.diagnostics import Diagnostics
+from ralph_server.lsp.editor import SECTION, Editor
+from ralph_server.lsp.lenses import Page, actions_for, lenses_for
+from ralph_server.lsp.methods import METHODS
+from ralph_server.lsp.publisher import Publisher
+from ralph_server.lsp.server import Server
+
+_CLOSED = Ending("paused", "editor_closed", "Resume to go on.")
+# A command whose one argument is a string takes it as this field.
+_TEXT_FIELDS = {"goal": "line", "start": "objective", "steer": "message", "resume": "message"}
+_LENS_SECONDS = 0.2
+log = logging.getLogger(__name__)
+
+
+class Session:
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self.client = Client(server)
+        self.editor = Editor(self.client)
+        self.publisher = Publisher(self.client)
+        self.diagnostics = Diagnostics(self.client)
+        self.editor.observers += [self.diagnostics.observe, self.publisher.observe]
+        self.goals = Goals(self.editor, server.tasks)
+        self._lenses_shown = self._refreshing = False
+        self.publisher.on_status.append(self._refresh_lenses)
+
+    async def request(self, name: str, params: Any) -> dict[str, Any]:
+        # Lua, and JSON-RPC by position, wrap the object in a list or send an empty one.
+        if isinstance(params, list) and len(params) <= 1:
+            params = params[0] if params else None
+        params = {} if params is None or params == [] else params
+        if not isinstance(params, dict):
+            raise Refusal(f"The params of ralph/{name} should be an object.")
+        method = METHODS[name]
+        given = params if method.layered else validate(method.params, params)
+        return (await method.serve(self.goals, given)).to_json()
+
+    async def execute(self, params: types.ExecuteCommandParams) -> dict[str, Any]:
+        name, arguments = params.command.removeprefix("ralph."), list(params.arguments or [])
+        if name not in METHODS:
+            hint = nearest(params.command, [f"ralph.{known}" for known in METHODS])
+            raise Refusal(f"There is no command {one_line(params.command)}. {hint}")
+        if name in _TEXT_FIELDS and arguments and isinstance(arguments[0], str):
+            text, *rest = arguments
+            more: Any = rest.pop() if len(rest) == 1 and isinstance(rest[0], dict) else {}
+            arguments = [{**more, _TEXT_FIELDS[name]: text}, *rest]
+        result = await self.request(name, arguments)
+        if name == "status":  # An editor shows nothing of a command's result.
+            self.client.show(f"Ralph: {result['summary']}\n{result['detail']}".strip())
+        return result
+
+    async def close(self) -> None:
+        self.goals.stop_all(_CLOSED)
+        await self.goals.finished()
+
+    async def greet(self, params: types.InitializedParams) -> None:
+        for folder in self.editor.folders():
+            self.server.tasks.start_soon(self._reopen, folder)
+
+    async def change_folders(self, params: types.DidChangeWorkspaceFoldersParams) -> None:
+        for removed in params.event.removed:
+            await self.goals.leave(places.workspace_path(removed.uri), _CLOSED)
+        for added in params.event.added:
+            self.server.tasks.start_soon(self._reopen, places.workspace_path(added.uri))
+
+    async def configure(self, params: types.DidChangeConfigurationParams) -> None:
+        if isinstance(params.settings, dict) and SECTION in params.settings:
+            self.editor.pushed_settings = params.settings[SECTION]
+
+    async def cancel_progress(self, params: types.WorkDoneProgressCancelParams) -> None:
+        if run_id := self.publisher.progress.run_of(params.token):
+            await self.goals.pause(rq.RunParams(run_id=run_id))
+
+    async def save(self, params: types.DidSaveTextDocumentParams) -> None:
+        if params.text_document.uri.startswith("file:"):
+            self.goals.saved(places.from_uri(params.text_document.uri))
+
+    async def lint(self, params: types.DidChangeTextDocumentParams) -> None:
+        uri = params.text_document.uri
+        if document := self._document(uri):
+            path, text = document
+            self.diagnostics.opened(path, uri)
+            found = await anyio.to_thread.run_sync(problems, path.name, text)
+            if uri in self.server.workspace.text_documents and self._document(uri) == document:
+                self.diagnostics.set_problems(path, found)
+
+    async def close_document(self, params: types.DidCloseTextDocumentParams) -> None:
+        self.diagnostics.set_problems(places.workspace_path(params.text_document.uri), [])
+
+    async def lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
+        self._lenses_shown = True
+        page = self._page(params.text_document.uri)
+        return lenses_for(page) if page else []
+
+    async def actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
+        page = self._page(params.text_document.uri)
+        if page is None:
+            return []
+        document = self.server.workspace.get_text_document(params.text_document.uri)
+        start, end = map(document.offset_at_position, (params.range.start, params.range.end))
+        return actions_for(page, params, page.text[start:end])
+
+    def _document(self, uri: str) -> tuple[Path, str] | None:
+        with contextlib.suppress(OSError, ValueError):
+            if uri.startswith("file:"):
+                return places.workspace_path(uri), self.server.workspace.get_text_document(
+                    uri
+                ).source
+        return None
+
+    def _page(self, uri: str) -> Page | None:
+        document = self._document(uri)
+        workspace = self.editor.folder_of(document[0]) if document else None
+        if not (document and workspace):
+            return None
+        status = self.publisher.latest.get(str(workspace))
+        return Page(workspace, *document, status, self.diagnostics.findings[workspace])
+
+    async def _reopen(self, folder: Path) -> None:
+        """Tell the editor of a run that has work left, and offer to resume an interrupted one."""
+        try:
+            status = await self.goals.status(rq.RunParams(workspace=str(folder)))
+            if status.state in ("idle", "complete") or status.workspace in self.publisher.latest:
+                return
+            self.publisher.send(status)
+            if status.reason in ("editor_closed", "crashed") and not self.client.own_ui:
+                question = f"Ralph: {status.summary}. Resume “{one_line(status.objective, 80)}”?"
+                if await self.editor.choose(question, ["Resume", "Not now"]) == "Resume":
+                    await self.goals.resume(rq.ResumeParams(run_id=status.run_id))
+        except (Refusal, OSError) as error:
+            self.client.show(f"Ralph: {error}", types.MessageType.Warning)
+        except Exception:
+            log.exception("Reopening %s failed", folder)
+
+    def _refresh_lenses(self, status: Status) -> None:
+        wanted = self._lenses_shown and self.client.can("workspace.code_lens.refresh_support")
+        if wanted and not self._refreshing:
+            self._refreshing = True
+            self.server.tasks.start_soon(self._ask_for_refresh)
+
+    async def _ask_for_refresh(self) -> None:
+        await anyio.sleep(_LENS_SECONDS)
+        self._refreshing = False
+        with contextlib.suppress(Refused):
+            await self.client.request(types.WORKSPACE_CODE_LENS_REFRESH, None)
