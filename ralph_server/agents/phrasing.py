@@ -1,6 +1,9 @@
 """Fitting a call's prompt to what agent programs accept."""
 
-from ralph_server.core.ports import Call
+import contextlib
+from collections.abc import Iterator
+
+from ralph_server.core.ports import Call, Setting, Trouble
 from ralph_server.core.text import clip
 
 _GO_ON = "The connection to the model was interrupted. Go on with my last request."
@@ -8,13 +11,27 @@ _ABRIDGED = "Complete the task that was given in full just before this goal. Abr
 _GOAL_CHARACTERS = 3_900
 
 
-def message(call: Call, reopened: bool) -> str:
-    """What to send as the user's message."""
-    if call.retry and reopened:
-        return _GO_ON  # Each repeat of the prompt would take up more of the context window.
+@contextlib.contextmanager
+def message(call: Call, setting: Setting, *, reopened: bool) -> Iterator[str]:
+    """What to send as the user's message, for the call that the block makes.
+
+    Each repeat of a prompt takes up more of the context window, so a retry only says "go on".
+    That needs proof that the prompt arrived, which trouble from the provider is and a crash is not.
+    """
+    receipt = setting.folder / "prompt-arrived"
+    arrived = call.retry and reopened and receipt.exists()
+    if not arrived:
+        receipt.unlink(missing_ok=True)
     text = _encodable(call.prompt)
     # Agents run a message that starts with a slash as a command of their own, such as /clear.
-    return f"Task:\n\n{text}" if text.lstrip().startswith("/") else text
+    text = f"Task:\n\n{text}" if text.lstrip().startswith("/") else text
+    try:
+        yield _GO_ON if arrived else text
+    except Trouble as trouble:
+        if trouble.kind in ("rate_limit", "dropped"):
+            with contextlib.suppress(OSError):
+                receipt.touch()
+        raise
 
 
 def goal(call: Call) -> str:

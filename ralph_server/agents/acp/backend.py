@@ -60,9 +60,9 @@ class AcpSession:
         self._connection: Connection | None = None
 
     async def send(self, call: Call, listener: Listener) -> Reply:
-        message = phrasing.message(call, reopened=self._conversation is not None)
-        connection = self._connection = self._connection or await self._connect()
-        reply = await connection.ask(message, listener)
+        with phrasing.message(call, self._setting, reopened=bool(self._conversation)) as message:
+            connection = self._connection = self._connection or await self._connect()
+            reply = await connection.ask(message, listener)
         self._conversation = connection.conversation
         if connection.can_reopen:
             await connection.finish()

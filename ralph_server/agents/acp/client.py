@@ -11,7 +11,7 @@ from ralph_server.agents import actions
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.acp.tools import ToolCall
 from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Listener
+from ralph_server.core.ports import Action, Listener
 from ralph_server.host.files import write_atomic
 
 UPDATES = ("agent_message_chunk", "tool_call", "tool_call_update", "usage_update")
@@ -49,23 +49,28 @@ class Client:
         options: list[schema.PermissionOption],
         **kwargs: Any,
     ) -> schema.RequestPermissionResponse:
-        tool = self._tools[tool_call.tool_call_id]
+        id = tool_call.tool_call_id
+        explained = None if id in self._tools else await self._preset.explain(id)
+        tool = self._tools[id]
         tool.add(tool_call)
+        allowed = tool.title not in self._preset.refused_tools and await self._permits(
+            explained or tool.action
+        )
         # Never "always": the agent would save it, and stop asking in the user's own sessions.
-        wanted = "allow_once" if await self._permits(tool) else "reject_once"
+        wanted = "allow_once" if allowed else "reject_once"
         for option in options:
             if option.kind == wanted and not self.interrupting:
                 chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
                 return schema.RequestPermissionResponse(outcome=chosen)
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
-    async def _permits(self, tool: ToolCall) -> bool:
-        if not self._listener or self.interrupting or tool.title in self._preset.refused_tools:
+    async def _permits(self, action: Action) -> bool:
+        if not self._listener or self.interrupting:
             return False
-        if self._preset.setting.read_only and tool.action.kind != "read":
+        if self._preset.setting.read_only and action.kind != "read":
             return False
         try:
-            return await self._listener.permit(tool.action)
+            return await self._listener.permit(action)
         except Exception as error:
             self._fail(error)
             return False

@@ -20,9 +20,10 @@ from ralph_server.agents.channel import Message
 from ralph_server.agents.prices import price
 from ralph_server.core.agent_ref import AgentRef
 from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Features, Listener, Setting, Trouble, TroubleKind
+from ralph_server.core.ports import Action, Features, Listener, Setting, Trouble, TroubleKind
 
 _POLL_SECONDS = 0.1
+_LOG_LAG_SECONDS = 5
 _KINDS: dict[str, TroubleKind] = {
     "provider.auth_error": "auth",
     "provider.rate_limit": "rate_limit",
@@ -51,6 +52,7 @@ class Kimi(Preset):
         self._folder = Path()
         self._read: dict[Path, int] = {}
         self._models: dict[str, str] = {}
+        self._subagent_requests: dict[str, Message] = {}
 
     @classmethod
     def features(cls, ref: AgentRef) -> Features:
@@ -80,6 +82,19 @@ class Kimi(Preset):
             if ended:
                 return self._trouble(ended["error"]) if ended.get("error") else None
 
+    async def explain(self, tool_call_id: str) -> Action | None:
+        """Over ACP a subagent's request holds only the first words of its command."""
+        id = tool_call_id.partition(":")[2]
+        with anyio.move_on_after(_LOG_LAG_SECONDS):
+            while id not in self._subagent_requests:
+                await anyio.sleep(_POLL_SECONDS)
+        match self._subagent_requests.pop(id, None):
+            case {"kind": "command", "command": str(command)}:
+                return Action("command", command)
+            case {"kind": "file_io", "operation": "write" | "edit", "path": str(path)}:
+                return Action("edit", f"Edit {path}", (path,))
+        return None
+
     def _logs(self) -> list[Path]:
         """Each subagent has its own."""
         return list(self._folder.glob("agents/*/wire.jsonl"))
@@ -99,6 +114,9 @@ class Kimi(Preset):
         match event:
             case {"type": "llm.request", "modelAlias": str(alias), "model": str(model)}:
                 self._models[alias] = model
+            case {"type": "interaction.request", "toolCallId": id, "request": {"display": shown}}:
+                if event.get("agentId") != "main":
+                    self._subagent_requests[id] = shown
             case {"type": "usage.record", "usage": dict(used)}:
                 read, write = used.get("inputCacheRead", 0), used.get("inputCacheCreation", 0)
                 input, output = used.get("inputOther", 0) + read + write, used.get("output", 0)
@@ -106,8 +124,8 @@ class Kimi(Preset):
                 dollars = price(model, None, input, output, read, write) or None
                 listener.usage(Usage(input_tokens=input, output_tokens=output, dollars=dollars))
             case {"type": "turn.step.retrying", "delayMs": int(delay) | float(delay)}:
-                kind = statuses.kind_of(event.get("statusCode"))
-                listener.waiting(delay / 1000, statuses.why_waiting(self.title, kind))
+                why = f"{self.title} will retry: {event.get('errorMessage')}"
+                listener.waiting(delay / 1000, why)
 
     def _trouble(self, error: Message) -> Trouble:
         status = (error.get("details") or {}).get("statusCode")

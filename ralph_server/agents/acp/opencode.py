@@ -21,7 +21,7 @@ from ralph_server.agents.channel import Message
 from ralph_server.agents.prices import price
 from ralph_server.core.agent_ref import AgentRef
 from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Features, Listener, Setting, Trouble, TroubleKind
+from ralph_server.core.ports import Action, Features, Listener, Setting, Trouble, TroubleKind
 
 _HOST = "127.0.0.1"
 _USER = "ralph-server"
@@ -63,7 +63,7 @@ class Opencode(Preset):
 
     async def attach(self, conversation: str) -> None:
         self._conversation = conversation
-        http = httpx.AsyncClient(
+        http = self._http = httpx.AsyncClient(
             base_url=f"http://{_HOST}:{self._port}",
             auth=(_USER, self._password),
             params={"directory": str(self.setting.workspace)},
@@ -96,8 +96,9 @@ class Opencode(Preset):
                 kind, details = event.get("type"), event.get("properties") or {}
                 self._report(kind, details, listener)
                 if details.get("sessionID") != self._conversation:
-                    continue
-                if kind == "session.error":
+                    if kind == "permission.asked":
+                        await self._answer_subagent(details, listener)
+                elif kind == "session.error":
                     trouble = self._trouble(details.get("error") or {})
                 elif kind == "session.compacted":
                     trouble = None
@@ -108,6 +109,11 @@ class Opencode(Preset):
     async def detach(self) -> None:
         with anyio.CancelScope(shield=True):
             await self._held.aclose()
+
+    async def _answer_subagent(self, request: Message, listener: Listener) -> None:
+        """Its ACP mode drops a subagent's request, which would then wait for ever."""
+        reply = "once" if await listener.permit(_action(request)) else "reject"
+        await self._http.post(f"/permission/{request.get('id')}/reply", json={"reply": reply})
 
     def _report(self, kind: str, details: Message, listener: Listener) -> None:
         """Every session of this process counts: the others are subagents."""
@@ -142,3 +148,17 @@ class Opencode(Preset):
             return statuses.rejected(self.title, said, self.login)
         wait = str((data.get("responseHeaders") or {}).get("retry-after"))
         return Trouble(kind, f"{self.title}: {said}", int(wait) if wait.isdecimal() else None)
+
+
+def _action(request: Message) -> Action:
+    match request.get("permission"), request.get("metadata"):
+        case "bash", {"command": str(command)}:
+            return Action("command", command)
+        case "edit", {"files": [_, *_] as files}:
+            paths = tuple(
+                file[end] for file in files for end in ("filePath", "movePath") if file.get(end)
+            )
+            return Action("edit", f"Edit {', '.join(paths)}", paths)
+        case "edit", {"filepath": str(path)}:
+            return Action("edit", f"Edit {path}", (path,))
+    return Action("other", f"{request.get('permission')} {', '.join(request.get('patterns', ()))}")

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.ports import Features, Listener, Setting, Trouble
+from ralph_server.core.ports import Action, Features, Listener, Setting, Trouble
 
 
 class Preset:
@@ -46,6 +46,10 @@ class Preset:
 
     async def follow(self, listener: Listener) -> Trouble | None:
         """Report usage and waits until the turn ends, and return why it failed if it did."""
+        return None
+
+    async def explain(self, tool_call_id: str) -> Action | None:
+        """What a tool call that the agent asks about, but never announced, would do."""
         return None
 
     async def detach(self) -> None:

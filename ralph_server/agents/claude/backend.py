@@ -1,6 +1,5 @@
 """Starting Claude Code: one process for each call, reopening the same conversation."""
 
-import importlib
 import json
 import os
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from ralph_server.agents import phrasing
 from ralph_server.agents.channel import Channel
 from ralph_server.agents.claude import transcript
 from ralph_server.agents.claude.stream import TITLE, Stream
+from ralph_server.agents.prices import price
 from ralph_server.agents.registry import Access
 from ralph_server.core.agent_ref import AgentRef
 from ralph_server.core.errors import Refusal
@@ -20,6 +20,7 @@ from ralph_server.host import process
 from ralph_server.host.capture import Capture
 
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
+_OWN_MODELS = ("claude", "default", "fable", "opus", "sonnet", "haiku")
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 _ARGV = (
     "claude",
@@ -45,10 +46,15 @@ def create(ref: AgentRef, access: Access) -> "ClaudeBackend":
 @dataclass(frozen=True)
 class ClaudeBackend:
     ref: AgentRef
-    features = Features(conversation=True, goal=True, tokens=True, dollars=True)
+
+    @property
+    def features(self) -> Features:
+        model = self.ref.model or "default"
+        priced = price(model, None, 1, 1) is not None or any(name in model for name in _OWN_MODELS)
+        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
 
     async def preflight(self) -> list[str]:
-        await anyio.to_thread.run_sync(importlib.import_module, "genai_prices")
+        await anyio.to_thread.run_sync(lambda: self.features)  # Loads the price list.
         keys = [name for name in _KEYS if os.environ.get(name)]
         if not keys or not await _has_subscription():
             return []
@@ -86,15 +92,17 @@ class ClaudeSession:
         self._conversation = setting.conversation
 
     async def send(self, call: Call, listener: Listener) -> Reply:
-        reopened = self._conversation is not None
+        with phrasing.message(call, self._setting, reopened=bool(self._conversation)) as message:
+            return await self._send(call, message, listener)
+
+    async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
         # A goal outlives its process, and would be applied to the next prompt.
-        leftover_goal = reopened and await self._goal_state() == "active"
+        leftover_goal = self._conversation and await self._goal_state() == "active"
         channel = Channel(TITLE, self._argv(), self._setting, _ENV)
         stream = Stream(channel, listener, self._setting.workspace)
         async with channel.interrupted_by(stream.interrupt):
             if leftover_goal:
                 await stream.ask("/goal clear")
-            message = phrasing.message(call, reopened)
             if call.as_goal:
                 goal = phrasing.goal(call)
                 if goal != call.prompt:

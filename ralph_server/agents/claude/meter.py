@@ -1,8 +1,8 @@
 """Claude Code's usage, reported as early as it is known.
 
-The main conversation's tokens are exact after each model call. Dollars, and the tokens of
-subagents, compaction and the goal's judge, are stated only in the result, which for a goal may be
-hours away. Until then they are estimated, so that the allowance can still cut the call off.
+Its own cost figure, and the tokens of subagents, compaction and the goal's judge, come only in
+the result, which for a goal may be hours away and after a crash never comes. So each model call
+is reported as it ends, at list price, and the result corrects the sum, up or down.
 """
 
 import json
@@ -15,7 +15,7 @@ from ralph_server.core.ports import Listener
 
 _CHARACTERS_PER_TOKEN = 4
 _STAND_IN_MODEL = "claude-opus-4-5"
-"""Prices the estimate for a model newer than the price list."""
+"""Prices a Claude model newer than the price list, until the result says better."""
 
 
 class Meter:
@@ -25,8 +25,8 @@ class Meter:
         self._current: Counter[str] = Counter()
         self._subagent_calls: set[str] = set()
         self._reported: Counter[str] = Counter()
+        self._reported_dollars = 0.0
         self._guessed: Counter[str] = Counter()
-        self._guessed_dollars = 0.0
 
     def started(self, message: Message) -> None:
         self._model = message.get("model") or ""
@@ -34,9 +34,11 @@ class Meter:
 
     def finished(self, usage: Message) -> None:
         tokens, self._current = self._current | _tokens(usage), Counter()
+        dollars = _price(self._model, tokens)
         self._reported += tokens
-        self._listener.usage(Usage(input_tokens=tokens["input"], output_tokens=tokens["output"]))
-        self._guess(self._model, tokens)
+        self._reported_dollars += dollars or 0
+        self._listener.usage(_usage(tokens, dollars))
+        self._estimate()
 
     def subagent(self, message: Message) -> None:
         """Each block of a subagent's answer repeats the usage from the start of its model call."""
@@ -45,7 +47,7 @@ class Meter:
         tokens = Counter[str]() if known else _tokens(message.get("usage") or {})
         tokens["output"] = len(json.dumps(message.get("content"))) // _CHARACTERS_PER_TOKEN
         self._guessed += tokens
-        self._guess(message.get("model") or self._model, tokens)
+        self._estimate()
 
     def settle(self, result: Message) -> None:
         # The result's other totals leave calls out, or reset when the process is killed.
@@ -55,33 +57,25 @@ class Meter:
         total: Counter[str] = Counter()
         dollars = 0.0
         for model, used in by_model.items():
-            read, write = (
-                used.get("cacheReadInputTokens", 0),
-                used.get("cacheCreationInputTokens", 0),
-            )
-            tokens = Counter(
-                input=used.get("inputTokens", 0) + read + write,
-                output=used.get("outputTokens", 0),
-                read=read,
-                write=write,
-            )
+            read = used.get("cacheReadInputTokens", 0)
+            write = used.get("cacheCreationInputTokens", 0)
+            input, output = used.get("inputTokens", 0) + read + write, used.get("outputTokens", 0)
+            tokens = Counter(input=input, output=output, read=read, write=write)
             total += tokens
-            dollars += used.get("costUSD") or _price(model, tokens) or 0
-        rest = total - self._reported
-        self._listener.usage(
-            Usage(input_tokens=rest["input"], output_tokens=rest["output"], dollars=dollars or None)
-        )
-        self._reported, self._guessed, self._guessed_dollars = Counter(), Counter(), 0.0
+            # It states a cost even for a model whose price it does not know.
+            own = used.get("costUSD") if used.get("costBasis") != "unknown" else None
+            dollars += own or _price(model, tokens) or 0
+        correction = round(dollars - self._reported_dollars, 9) if dollars else None
+        self._listener.usage(_usage(total - self._reported, correction))
+        self._reported, self._reported_dollars, self._guessed = Counter(), 0.0, Counter()
 
-    def _guess(self, model: str, tokens: Counter[str]) -> None:
-        self._guessed_dollars += _price(model, tokens) or _price(_STAND_IN_MODEL, tokens) or 0
-        self._listener.estimate(
-            Usage(
-                input_tokens=self._guessed["input"],
-                output_tokens=self._guessed["output"],
-                dollars=self._guessed_dollars or None,
-            )
-        )
+    def _estimate(self) -> None:
+        if self._guessed:
+            self._listener.estimate(_usage(self._guessed, _price(self._model, self._guessed)))
+
+
+def _usage(tokens: Counter[str], dollars: float | None) -> Usage:
+    return Usage(input_tokens=tokens["input"], output_tokens=tokens["output"], dollars=dollars)
 
 
 def _tokens(usage: Message) -> Counter[str]:
@@ -92,5 +86,8 @@ def _tokens(usage: Message) -> Counter[str]:
 
 
 def _price(model: str, tokens: Counter[str]) -> float | None:
-    counts = (tokens[name] for name in ("input", "output", "read", "write"))
-    return price(model, "anthropic", *counts)
+    counts = [tokens[name] for name in ("input", "output", "read", "write")]
+    dollars = price(model, None, *counts)
+    if dollars is None and "claude" in model:
+        dollars = price(_STAND_IN_MODEL, None, *counts)
+    return dollars or None

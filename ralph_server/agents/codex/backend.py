@@ -55,7 +55,10 @@ class CodexSession:
         self._conversation = setting.conversation
 
     async def send(self, call: Call, listener: Listener) -> Reply:
-        message = phrasing.message(call, reopened=self._conversation is not None)
+        with phrasing.message(call, self._setting, reopened=bool(self._conversation)) as message:
+            return await self._send(call, message, listener)
+
+    async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
         channel = Channel(TITLE, ["codex", "app-server"], self._setting, {})
         thread = Thread(channel, listener, self._setting)
         async with channel.interrupted_by(thread.interrupt):

@@ -174,6 +174,8 @@ class Thread:
                 self._turn, self._ended = None, ended
             case "thread/goal/updated", {"goal": {"status": str(status)}}:
                 self._goal = status
+            case "thread/goal/cleared", _ if self._turns:  # Before any turn it is a replay.
+                self._goal = None
             case "item/agentMessage/delta", {"delta": str(text)}:
                 self._listener.text(text)
             case "item/completed", {"item": {"type": "agentMessage", "text": str(text)}}:
