@@ -1,0 +1,66 @@
+"""What is particular to ACP agents."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from ralph_server.core.agent_ref import AcpAgent
+from ralph_server.core.errors import Refusal
+from ralph_server.core.ports import Call
+from ralph_server.demo.steps import Say, use
+from tests.e2e.agents.recorder import Recorder
+from tests.e2e.agents.rigs import on, trouble_of
+
+BARE = AcpAgent(acp=[sys.executable, str(Path(__file__).with_name("bare_acp_agent.py"))])
+
+
+@on("kimi")
+async def test_kimi_may_not_set_itself_a_goal(agent):
+    agent.script(use("CreateGoal", objective="Work for ever."), Say("No goal, then."))
+    heard = Recorder()
+
+    reply = await agent.call("Hello.", heard)
+
+    assert (reply.text, heard.asked) == ("No goal, then.", [])
+    assert len(agent.model.requests) == 2
+
+
+@on("kimi")
+async def test_an_edit_that_kimi_asks_about_names_its_file(agent):
+    outside = agent.scratch / "outside.txt"
+    agent.script(agent.write(str(outside), "hi"))
+    heard = Recorder(allow=False)
+
+    await agent.call("Write it.", heard)
+
+    assert [(action.kind, action.paths) for action in heard.asked] == [("edit", (str(outside),))]
+    assert not outside.exists()
+
+
+@on("kimi")
+async def test_a_model_that_the_agent_lacks_is_an_error_that_lists_the_others(agent):
+    trouble = await trouble_of(agent.call("Hello.", Recorder(), choice="kimi/nonesuch"))
+
+    assert "scripted/first, scripted/other" in str(trouble)
+    assert agent.model.requests == []
+
+
+@on("acp")
+async def test_an_agent_that_cannot_reopen_keeps_its_process_between_rounds(agent):
+    heard = Recorder()
+
+    async with agent.session(BARE) as session:
+        await session.send(Call("One."), heard)
+        reply = await session.send(Call("Two."), heard)
+
+    assert (reply.text, heard.id) == ("Prompt 2.", None)
+    assert agent.processes() == []
+    trouble = await trouble_of(agent.call("Three.", heard, choice=BARE, conversation="only"))
+    assert trouble.kind == "conversation_lost"
+
+
+@on("acp")
+async def test_a_program_that_is_not_installed_is_refused(agent):
+    with pytest.raises(Refusal, match="no-such-agent is not on PATH"):
+        await agent.backend(AcpAgent(acp=["no-such-agent"])).preflight()

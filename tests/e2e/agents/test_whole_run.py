@@ -1,0 +1,121 @@
+"""`ralph-server run` from start to end, with each real agent."""
+
+import json
+import subprocess
+
+import anyio
+import anyio.to_thread
+import pytest
+
+from ralph_server.demo.steps import Fail, Hold, Say, claim
+from tests.e2e.agents.rigs import KEY, PROGRAMS, on
+
+CHECK = "grep -q hello greeting.txt || { echo 'the greeting is wrong'; exit 1; }"
+OBJECTIVE = "Make greeting.txt say hello."
+
+
+def command(agent, *flags):
+    return ["ralph-server", "run", OBJECTIVE, "--agent", agent.choice, "--verify", CHECK, *flags]
+
+
+async def status_of(agent, argv):
+    done = await anyio.run_process([*argv, "--json"], cwd=agent.workspace, check=False)
+    assert KEY.encode() not in done.stdout + done.stderr
+    assert b"Traceback" not in done.stderr, done.stderr.decode()
+    assert done.stdout, done.stderr.decode()
+    return done.returncode, json.loads(done.stdout)
+
+
+async def run(agent, *flags):
+    return await status_of(agent, command(agent, "--permissions", "auto", *flags))
+
+
+@on(*PROGRAMS)
+async def test_a_false_claim_is_repaired_in_the_same_conversation(agent):
+    agent.script(agent.write("greeting.txt", "hullo\n"), claim("First try."))
+    agent.script(agent.run("echo hello > greeting.txt"), claim())
+
+    code, status = await run(agent)
+
+    assert (code, status["state"], status["verified"], status["round"]) == (0, "complete", True, 2)
+    assert status["spend"]["outputTokens"] == 40
+    assert status["spend"]["dollars"] == pytest.approx(4 * agent.dollars_per_call)
+    assert "the greeting is wrong" in agent.model.requests[2].text.partition("First try.")[2]
+
+
+@on("claude", "codex")
+async def test_the_goal_flow_starts_over_where_a_met_goal_fails_the_checks(agent):
+    agent.script(agent.write("greeting.txt", "hullo\n"), *agent.meet_goal())
+    agent.script(*agent.fall_short(), agent.run("echo hello > greeting.txt"), *agent.meet_goal())
+
+    code, status = await run(agent, "--flow", "goal")
+
+    assert (code, status["state"], status["verified"], status["round"]) == (0, "complete", True, 2)
+    assert status["spend"]["outputTokens"] == 10 * agent.model_calls
+
+
+@on("claude", "codex")
+@pytest.mark.parametrize(("flag", "cap"), [("--output-tokens", "tokens"), ("--dollars", "dollars")])
+async def test_a_runaway_goal_is_cut_off(agent, flag, cap):
+    work = agent.run("true")
+    agent.model.default = Say(tool=work.tool, arguments=work.arguments, output_tokens=10_000)
+
+    code, status = await run(agent, "--flow", "goal", flag, "50k" if cap == "tokens" else "0.5")
+
+    assert (code, status["state"], status["reason"]) == (3, "budget_limited", cap)
+    assert status["round"] == 1
+
+
+@on("claude", "codex")
+async def test_a_rate_limit_uses_no_round_and_a_reviewer_has_the_last_word(agent):
+    agent.give_up_at_once()
+    agent.script(Fail(429, type="rate_limit_error"), agent.write("greeting.txt", "hello\n"))
+    agent.script(Say("Written."), Say('{"done": true, "notes": "It says hello."}'))
+
+    code, status = await run(agent, "--flow", "rlar")
+
+    assert (code, status["state"], status["round"]) == (0, "complete", 1)
+    assert agent.model.steps == []
+
+
+@on("claude", "codex")
+async def test_a_killed_run_resumes_its_conversation_and_its_spend(agent):
+    hold = Hold()
+    agent.script(agent.write("greeting.txt", "hullo\n"), agent.run("echo second step"), hold)
+    argv = command(agent, "--permissions", "auto")
+    async with await anyio.open_process(
+        argv, cwd=agent.workspace, stdout=subprocess.DEVNULL
+    ) as cli:
+        shown = b""
+        while b"echo second step" not in shown:
+            shown += await cli.stderr.receive()
+        await anyio.to_thread.run_sync(hold.reached.wait, abandon_on_cancel=True)
+        cli.kill()
+    agent.script(agent.run("echo hello > greeting.txt"), claim())
+
+    code, status = await status_of(agent, ["ralph-server", "resume"])
+
+    assert (code, status["state"]) == (0, "complete")
+    assert "hullo" in json.dumps(agent.model.requests[-1].messages)
+    assert status["spend"]["dollars"] > 2.5 * agent.dollars_per_call
+
+
+@on("claude")
+async def test_a_bad_key_ends_the_run(agent):
+    agent.model.default = Fail(401, f"invalid key {KEY}", "authentication_error")
+
+    code, status = await run(agent)
+
+    assert (code, status["state"], status["reason"]) == (1, "failed", "auth")
+    assert "ANTHROPIC_API_KEY" in json.dumps(status)
+
+
+@on("claude", "codex")
+async def test_with_nobody_to_ask_a_command_is_denied_and_named(agent):
+    agent.script(agent.run("touch ran.txt"), agent.write("greeting.txt", "hello\n"), claim())
+
+    code, status = await status_of(agent, command(agent))
+
+    assert (code, status["state"]) == (0, "complete")
+    assert "touch ran.txt" in json.dumps(status)
+    assert not (agent.workspace / "ran.txt").exists()
