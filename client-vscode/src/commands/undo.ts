@@ -1,0 +1,86 @@
+import * as vscode from "vscode";
+import { report } from "../errors";
+import type { Status } from "../generated/protocol";
+import { type Ralph, runParams, type Target } from "../ralph";
+import { brief, inert } from "../text/inert";
+import { listing, plural } from "../text/words";
+import { saveFirst } from "../unsaved";
+import { roundResult } from "../views/nodes";
+
+interface Destination extends vscode.QuickPickItem {
+  /** null takes back the latest undo. */
+  toRound: number | null;
+  question: string;
+}
+
+const BEFORE_UNDO: Destination = {
+  label: "$(redo) Before the last undo",
+  toRound: null,
+  question: "Take back the last undo?",
+};
+
+export async function undo(ralph: Ralph, { status, round }: Target): Promise<void> {
+  const all = await destinations(ralph, status);
+  const options = { title: "Undo", placeHolder: "Go back to the files as they were at…" };
+  const chosen =
+    all.find(({ toRound }) => toRound === round) ??
+    (await vscode.window.showQuickPick(all, options));
+  if (chosen) await goBack(ralph, status, chosen);
+}
+
+async function destinations({ server }: Ralph, status: Status): Promise<Destination[]> {
+  const { rounds } = await server.request("ralph/rounds", runParams(status));
+  const latest = await server.request("ralph/undo", { ...runParams(status), preview: true });
+  const undone = latest.toRound === null;
+  const places = rounds.toReversed().map((info) => ({
+    label: `$(${info.best ? "star-full" : "circle-small"}) ${info.round ? `The end of round ${info.round}` : "The start"}`,
+    description: [
+      roundResult({ ...info, best: false }),
+      info.best && "fewest failures",
+      !undone && info.round === status.round && "as it is now",
+    ]
+      .filter(Boolean)
+      .join(" · "),
+    detail: brief(info.answer),
+    toRound: info.round,
+    question: `Go back to the ${info.round ? `end of round ${info.round}` : "start of the run"}?`,
+  }));
+  return undone ? [BEFORE_UNDO, ...places] : places;
+}
+
+async function goBack(ralph: Ralph, status: Status, { toRound, question }: Destination) {
+  if (!(await saveFirst(ralph.runs.uriOf(status.workspace)))) return;
+  const params = { ...runParams(status), toRound };
+  const { restored, conflicts } = await ralph.server.request("ralph/undo", {
+    ...params,
+    preview: true,
+  });
+  const paragraphs = [
+    restored.length > 0 && `Put back:\n${listing(restored)}`,
+    conflicts.length > 0 && `Left alone, because you edited them:\n${listing(conflicts)}`,
+  ];
+  const detail = inert(paragraphs.filter(Boolean).join("\n\n"));
+  if (restored.length === 0) {
+    await vscode.window.showInformationMessage("There is nothing to put back.", {
+      modal: true,
+      detail,
+    });
+    return;
+  }
+  if (!(await vscode.window.showWarningMessage(question, { modal: true, detail }, "Undo"))) return;
+  const done = await ralph.server.request("ralph/undo", params);
+  const left = done.conflicts.length
+    ? ` Left alone: ${brief(done.conflicts.join(", "), 400)}.`
+    : "";
+  const message = `Ralph: put back ${plural(done.restored.length, "file")}.${left}`;
+  vscode.window
+    .showInformationMessage(message, "Take Back")
+    .then((again) => again && undoAgain(ralph, status))
+    .then(undefined, report);
+}
+
+/** The notification may be clicked long after, when a later round is what the server would undo. */
+async function undoAgain(ralph: Ralph, status: Status): Promise<void> {
+  const [first] = await destinations(ralph, status);
+  await (first === BEFORE_UNDO ? goBack(ralph, status, first) : undo(ralph, { status }));
+}

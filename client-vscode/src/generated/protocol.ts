@@ -1,0 +1,1717 @@
+// Generated from protocol/schema.json by `make vscode-generate`. Do not edit.
+
+export const PROTOCOL_VERSION = 1;
+
+export const SETTING_KEYS = [
+  "agent",
+  "reviewer",
+  "baseUrl",
+  "flow",
+  "executionMode",
+  "maxTurns",
+  "maxIterations",
+  "verify.commands",
+  "verify.runOnEachIteration",
+  "verify.runBeforeCompletion",
+  "verify.repeat",
+  "verify.timeoutSeconds",
+  "completionPromise",
+  "budget.hours",
+  "budget.outputTokens",
+  "budget.dollars",
+  "budget.grace",
+  "permissions",
+  "allow",
+  "protect",
+  "unprotect",
+  "roundTimeoutSeconds",
+  "permissionTimeoutSeconds",
+];
+
+export interface Protocol {
+  requests: {
+    "ralph/start": {
+      params: SpecInput;
+      result: Status;
+    };
+    "ralph/goal": {
+      params: GoalParams;
+      result: Status;
+    };
+    "ralph/offer": {
+      params: SpecInput;
+      result: Status;
+    };
+    "ralph/status": {
+      params: RunParams;
+      result: Status;
+    };
+    "ralph/pause": {
+      params: RunParams;
+      result: Status;
+    };
+    "ralph/resume": {
+      params: ResumeParams;
+      result: Status;
+    };
+    "ralph/clear": {
+      params: RunParams;
+      result: Status;
+    };
+    "ralph/accept": {
+      params: RunParams;
+      result: Status;
+    };
+    "ralph/steer": {
+      params: SteerParams;
+      result: Status;
+    };
+    "ralph/answer": {
+      params: AnswerParams;
+      result: Status;
+    };
+    "ralph/runs": {
+      params: WorkspaceParams;
+      result: Runs;
+    };
+    "ralph/events": {
+      params: EventsParams;
+      result: Events;
+    };
+    "ralph/rounds": {
+      params: RunParams;
+      result: Rounds;
+    };
+    "ralph/diff": {
+      params: DiffParams;
+      result: Diff;
+    };
+    "ralph/undo": {
+      params: UndoParams;
+      result: Undo;
+    };
+    "ralph/options": {
+      params: WorkspaceParams;
+      result: Options;
+    };
+  };
+  notifications: {
+    "ralph/didChangeStatus": Status;
+    "ralph/event": EventNotice;
+  };
+  settings: SettingsInput;
+}
+/**
+ * Everything that defines a run. Every field is optional, but a run needs an objective or a
+ * file.
+ */
+export interface SpecInput {
+  /**
+   * Who does the work: backend[/model[:effort]]. Default: the first installed agent CLI.
+   */
+  agent?: string | CommandAgent | AcpAgent | null;
+  /**
+   * Who reviews in the rlar flow. Default: the same as the agent.
+   */
+  reviewer?: string | CommandAgent | AcpAgent | null;
+  /**
+   * The built-in agent's endpoint. Default: the backend's environment variable.
+   */
+  baseUrl?: string | null;
+  /**
+   * What the agent is sent each round, and in which conversation. Default: stateful_ralph.
+   */
+  flow?: ("stateful_ralph" | "ralph_loop" | "continue_loop" | "goal" | "rlar") | null;
+  /**
+   * fresh_context selects the ralph_loop flow. Default: reuse_context.
+   */
+  executionMode?: ("reuse_context" | "fresh_context") | null;
+  /**
+   * The outer limit: turns in a run. Default: 5 for /goal and run, 1 for ralph/start.
+   */
+  maxTurns?: number | "unlimited";
+  /**
+   * The inner limit: rounds in a turn.
+   */
+  maxIterations?: number;
+  verify?: VerifyInput;
+  /**
+   * The text of the agent's claim. Setting it makes the claim required. Default: COMPLETE.
+   */
+  completionPromise?: string | null;
+  budget?: BudgetInput;
+  /**
+   * ask: commands other than the checks need your approval. auto: everything is allowed.
+   */
+  permissions?: "ask" | "auto";
+  /**
+   * Command prefixes that the agent may run without asking.
+   */
+  allow?: string[];
+  /**
+   * Globs of further files that the test guard treats as tests.
+   */
+  protect?: string[];
+  /**
+   * Globs of files that the test guard leaves to the agent.
+   */
+  unprotect?: string[];
+  /**
+   * Seconds after which an agent call is ended. Default: 3600; none in the goal flow.
+   */
+  roundTimeoutSeconds?: number | null;
+  /**
+   * Seconds after which an unanswered permission prompt pauses the run.
+   */
+  permissionTimeoutSeconds?: number;
+  /**
+   * What the agent should achieve. Up to 4 MB; it reaches the agent unchanged.
+   */
+  objective?: string;
+  /**
+   * Take the objective, or a plan, from this file.
+   */
+  file?: string | null;
+  /**
+   * Treat the file as a prompt even if it holds a checklist.
+   */
+  plain?: boolean;
+  /**
+   * Work on only this item of the plan, by id.
+   */
+  item?: string | null;
+  /**
+   * The project folder, as a path or file URI. Default: the first folder, or the cwd.
+   */
+  workspace?: string | null;
+}
+/**
+ * Any program: the prompt on stdin, the answer on stdout.
+ */
+export interface CommandAgent {
+  /**
+   * @minItems 1
+   */
+  command: [string, ...string[]];
+}
+/**
+ * A program that speaks the Agent Client Protocol.
+ */
+export interface AcpAgent {
+  /**
+   * @minItems 1
+   */
+  acp: [string, ...string[]];
+}
+/**
+ * The user's checks, which the server runs itself.
+ */
+export interface VerifyInput {
+  /**
+   * Shell commands that must exit 0. All run, in order, in the workspace.
+   */
+  commands?: string[];
+  /**
+   * Run the checks after every round. When false they run at the baseline and on a claim.
+   */
+  runOnEachIteration?: boolean;
+  /**
+   * Run the checks on a claim; a failure leads to a repair round.
+   */
+  runBeforeCompletion?: boolean;
+  /**
+   * Passes in a row needed to complete, for flaky suites.
+   */
+  repeat?: number;
+  /**
+   * Seconds after which a check counts as failed.
+   */
+  timeoutSeconds?: number;
+}
+/**
+ * One pool for every model call of a run. 0 lifts a cap.
+ */
+export interface BudgetInput {
+  /**
+   * Hours of active time. 0 is no cap.
+   */
+  hours?: number;
+  /**
+   * Output tokens, as a count. 0 is no cap.
+   */
+  outputTokens?: number;
+  /**
+   * US dollars. 0 is no cap.
+   */
+  dollars?: number;
+  /**
+   * How far past the token or dollar cap, as a fraction, a call may go before it is cut off.
+   * null never cuts one off.
+   */
+  grace?: number | null;
+}
+export interface Status {
+  runId: string | null;
+  workspace: string;
+  state:
+    | "idle"
+    | "active"
+    | "complete"
+    | "failed"
+    | "budget_limited"
+    | "stalled"
+    | "needs_review"
+    | "paused";
+  reason:
+    | (
+        | "accepted"
+        | "agent_error"
+        | "auth"
+        | "check_error"
+        | "internal"
+        | "max_iterations"
+        | "max_turns"
+        | "hours"
+        | "tokens"
+        | "dollars"
+        | "empty_rounds"
+        | "no_progress"
+        | "tests_changed"
+        | "guard_inconclusive"
+        | "user"
+        | "editor_closed"
+        | "crashed"
+        | "needs_input"
+      )
+    | null;
+  /**
+   * The tests that the run started with pass on the code that it ended with.
+   */
+  verified: boolean;
+  /**
+   * What a complete run's result rests on.
+   */
+  evidence: ("fixed" | "still_passing" | "agent_tests" | "no_change" | "none") | null;
+  /**
+   * One line for a status bar.
+   */
+  summary: string;
+  /**
+   * Why the run ended, and what to do next.
+   */
+  detail: string;
+  /**
+   * The start or resume message.
+   */
+  message: string;
+  warnings: string[];
+  /**
+   * Head and tail, if longer than 4,000 characters.
+   */
+  objective: string;
+  file: string | null;
+  agent: string | null;
+  flow: string | null;
+  /**
+   * Unix time.
+   */
+  startedAt: number | null;
+  /**
+   * What an active run is doing.
+   */
+  phase: ("starting" | "agent" | "checks" | "guard" | "review" | "waiting" | "permission") | null;
+  turn: number;
+  maxTurns: number | "unlimited" | null;
+  /**
+   * The round's number within its turn.
+   */
+  iteration: number;
+  maxIterations: number | null;
+  /**
+   * The round's number over the whole run.
+   */
+  round: number;
+  /**
+   * The first round that had the fewest failures; 0 is the start.
+   */
+  bestRound: number | null;
+  spend: Spend;
+  budget: Budget | null;
+  /**
+   * The latest results.
+   */
+  checks: CheckSummary[];
+  /**
+   * What the agent asks; answer with a resume message.
+   */
+  question: string | null;
+  /**
+   * A prompt that awaits `ralph/answer`.
+   */
+  permission: Permission | null;
+  denied: string[];
+  /**
+   * Unix time at which a rate-limited call is retried.
+   */
+  waitingUntil: number | null;
+  review: Review | null;
+  item: ItemStatus | null;
+  blockedItems: string[];
+  /**
+   * Who runs it, if that is another editor or terminal.
+   */
+  holder: string | null;
+}
+/**
+ * What a run has used so far. null is unknown, never zero.
+ */
+export interface Spend {
+  /**
+   * Cached input included.
+   */
+  inputTokens: number | null;
+  outputTokens: number | null;
+  dollars: number | null;
+  /**
+   * Active time; time spent paused is left out.
+   */
+  seconds: number;
+}
+/**
+ * One pool for every model call of a run. 0 lifts a cap.
+ */
+export interface Budget {
+  /**
+   * Hours of active time. 0 is no cap.
+   */
+  hours: number;
+  /**
+   * Output tokens, as a count. 0 is no cap.
+   */
+  outputTokens: number;
+  /**
+   * US dollars. 0 is no cap.
+   */
+  dollars: number;
+  /**
+   * How far past the token or dollar cap, as a fraction, a call may go before it is cut off.
+   * null never cuts one off.
+   */
+  grace: number | null;
+}
+export interface CheckSummary {
+  command: string;
+  /**
+   * Exit code 0, in time. Nothing in the output changes this.
+   */
+  passed: boolean;
+  /**
+   * null after a timeout.
+   */
+  exitCode: number | null;
+  timedOut: boolean;
+  seconds: number;
+  /**
+   * The number of failures that the output reports, if it could be read.
+   */
+  failing: number | null;
+}
+export interface Permission {
+  id: string;
+  title: string;
+}
+/**
+ * Why a run needs review.
+ */
+export interface Review {
+  files: string[];
+  /**
+   * The changed lines of those files, as a unified diff.
+   */
+  patch: string;
+  /**
+   * The agent's last answer.
+   */
+  explanation: string;
+}
+export interface ItemStatus {
+  id: string | null;
+  title: string;
+  index: number;
+  total: number;
+}
+/**
+ * A `/goal` line, and defaults for what its flags leave out.
+ */
+export interface GoalParams {
+  /**
+   * Who does the work: backend[/model[:effort]]. Default: the first installed agent CLI.
+   */
+  agent?: string | CommandAgent | AcpAgent | null;
+  /**
+   * Who reviews in the rlar flow. Default: the same as the agent.
+   */
+  reviewer?: string | CommandAgent | AcpAgent | null;
+  /**
+   * The built-in agent's endpoint. Default: the backend's environment variable.
+   */
+  baseUrl?: string | null;
+  /**
+   * What the agent is sent each round, and in which conversation. Default: stateful_ralph.
+   */
+  flow?: ("stateful_ralph" | "ralph_loop" | "continue_loop" | "goal" | "rlar") | null;
+  /**
+   * fresh_context selects the ralph_loop flow. Default: reuse_context.
+   */
+  executionMode?: ("reuse_context" | "fresh_context") | null;
+  /**
+   * The outer limit: turns in a run. Default: 5 for /goal and run, 1 for ralph/start.
+   */
+  maxTurns?: number | "unlimited";
+  /**
+   * The inner limit: rounds in a turn.
+   */
+  maxIterations?: number;
+  verify?: VerifyInput;
+  /**
+   * The text of the agent's claim. Setting it makes the claim required. Default: COMPLETE.
+   */
+  completionPromise?: string | null;
+  budget?: BudgetInput;
+  /**
+   * ask: commands other than the checks need your approval. auto: everything is allowed.
+   */
+  permissions?: "ask" | "auto";
+  /**
+   * Command prefixes that the agent may run without asking.
+   */
+  allow?: string[];
+  /**
+   * Globs of further files that the test guard treats as tests.
+   */
+  protect?: string[];
+  /**
+   * Globs of files that the test guard leaves to the agent.
+   */
+  unprotect?: string[];
+  /**
+   * Seconds after which an agent call is ended. Default: 3600; none in the goal flow.
+   */
+  roundTimeoutSeconds?: number | null;
+  /**
+   * Seconds after which an unanswered permission prompt pauses the run.
+   */
+  permissionTimeoutSeconds?: number;
+  /**
+   * What the agent should achieve. Up to 4 MB; it reaches the agent unchanged.
+   */
+  objective?: string;
+  /**
+   * Take the objective, or a plan, from this file.
+   */
+  file?: string | null;
+  /**
+   * Treat the file as a prompt even if it holds a checklist.
+   */
+  plain?: boolean;
+  /**
+   * Work on only this item of the plan, by id.
+   */
+  item?: string | null;
+  /**
+   * The project folder, as a path or file URI. Default: the first folder, or the cwd.
+   */
+  workspace?: string | null;
+  line: string;
+}
+export interface RunParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+}
+export interface ResumeParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+  /**
+   * The new total, counting the turns already taken.
+   */
+  maxTurns?: number | "unlimited" | null;
+  maxIterations?: number | null;
+  /**
+   * New totals, counting what is already spent. An absent key keeps its value.
+   */
+  budget?: BudgetInput | null;
+  /**
+   * Goes into the next prompt, as with `ralph/steer`.
+   */
+  message?: string | null;
+  /**
+   * Start a new conversation from the task and the memory.
+   */
+  fresh?: boolean;
+}
+export interface SteerParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+  message: string;
+}
+export interface AnswerParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+  /**
+   * `Status.permission.id`.
+   */
+  id: string;
+  /**
+   * Allow once, allow for this run, or deny.
+   */
+  answer: "once" | "run" | "deny";
+}
+export interface WorkspaceParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+}
+export interface Runs {
+  /**
+   * The newest first, at most 50.
+   */
+  runs: Status[];
+}
+export interface EventsParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+  /**
+   * Give the events whose seq is above this.
+   */
+  after?: number;
+}
+export interface Events {
+  runId: string;
+  events: (
+    | RunStarted
+    | RunResumed
+    | RunEnded
+    | Cleared
+    | TurnStarted
+    | RoundStarted
+    | PhaseChanged
+    | AgentText
+    | ToolUsed
+    | Spent
+    | ConversationChanged
+    | Waiting
+    | PermissionAsked
+    | PermissionAnswered
+    | AgentFinished
+    | SnapshotTaken
+    | ChecksFinished
+    | SwapStarted
+    | SwapFinished
+    | GuardFinished
+    | Reviewed
+    | Steered
+    | UserSaved
+    | PlanRead
+    | ItemStarted
+    | ItemFinished
+    | Undone
+    | Notice
+    | Heartbeat
+  )[];
+  /**
+   * The same events as readable, inert text.
+   */
+  log: string;
+  /**
+   * Ask again, with `after` set to the last seq.
+   */
+  more: boolean;
+}
+export interface RunStarted {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "run_started";
+  spec: Spec;
+  /**
+   * The start message: agent, checks and limits in force.
+   */
+  message: string;
+  warnings: string[];
+  /**
+   * For a plan, each item's own check as it stood at the start; otherwise null.
+   */
+  itemChecks: {
+    [k: string]: string;
+  } | null;
+}
+/**
+ * Everything that defines a run. Every field is optional, but a run needs an objective or a
+ * file.
+ */
+export interface Spec {
+  /**
+   * Who does the work: backend[/model[:effort]]. Default: the first installed agent CLI.
+   */
+  agent: string | CommandAgent | AcpAgent | null;
+  /**
+   * Who reviews in the rlar flow. Default: the same as the agent.
+   */
+  reviewer: string | CommandAgent | AcpAgent | null;
+  /**
+   * The built-in agent's endpoint. Default: the backend's environment variable.
+   */
+  baseUrl: string | null;
+  /**
+   * What the agent is sent each round, and in which conversation. Default: stateful_ralph.
+   */
+  flow: ("stateful_ralph" | "ralph_loop" | "continue_loop" | "goal" | "rlar") | null;
+  /**
+   * fresh_context selects the ralph_loop flow. Default: reuse_context.
+   */
+  executionMode: ("reuse_context" | "fresh_context") | null;
+  /**
+   * The outer limit: turns in a run. Default: 5 for /goal and run, 1 for ralph/start.
+   */
+  maxTurns: number | "unlimited";
+  /**
+   * The inner limit: rounds in a turn.
+   */
+  maxIterations: number;
+  verify: Verify;
+  /**
+   * The text of the agent's claim. Setting it makes the claim required. Default: COMPLETE.
+   */
+  completionPromise: string | null;
+  budget: Budget;
+  /**
+   * ask: commands other than the checks need your approval. auto: everything is allowed.
+   */
+  permissions: "ask" | "auto";
+  /**
+   * Command prefixes that the agent may run without asking.
+   */
+  allow: string[];
+  /**
+   * Globs of further files that the test guard treats as tests.
+   */
+  protect: string[];
+  /**
+   * Globs of files that the test guard leaves to the agent.
+   */
+  unprotect: string[];
+  /**
+   * Seconds after which an agent call is ended. Default: 3600; none in the goal flow.
+   */
+  roundTimeoutSeconds: number | null;
+  /**
+   * Seconds after which an unanswered permission prompt pauses the run.
+   */
+  permissionTimeoutSeconds: number;
+  /**
+   * What the agent should achieve. Up to 4 MB; it reaches the agent unchanged.
+   */
+  objective: string;
+  /**
+   * Take the objective, or a plan, from this file.
+   */
+  file: string | null;
+  /**
+   * Treat the file as a prompt even if it holds a checklist.
+   */
+  plain: boolean;
+  /**
+   * Work on only this item of the plan, by id.
+   */
+  item: string | null;
+  /**
+   * The project folder, as a path or file URI. Default: the first folder, or the cwd.
+   */
+  workspace: string | null;
+}
+/**
+ * The user's checks, which the server runs itself.
+ */
+export interface Verify {
+  /**
+   * Shell commands that must exit 0. All run, in order, in the workspace.
+   */
+  commands: string[];
+  /**
+   * Run the checks after every round. When false they run at the baseline and on a claim.
+   */
+  runOnEachIteration: boolean;
+  /**
+   * Run the checks on a claim; a failure leads to a repair round.
+   */
+  runBeforeCompletion: boolean;
+  /**
+   * Passes in a row needed to complete, for flaky suites.
+   */
+  repeat: number;
+  /**
+   * Seconds after which a check counts as failed.
+   */
+  timeoutSeconds: number;
+}
+export interface RunResumed {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "run_resumed";
+  maxTurns: number | "unlimited";
+  maxIterations: number;
+  budget: Budget;
+  fresh: boolean;
+  message: string;
+}
+export interface RunEnded {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "run_ended";
+  state:
+    | "idle"
+    | "active"
+    | "complete"
+    | "failed"
+    | "budget_limited"
+    | "stalled"
+    | "needs_review"
+    | "paused";
+  reason:
+    | (
+        | "accepted"
+        | "agent_error"
+        | "auth"
+        | "check_error"
+        | "internal"
+        | "max_iterations"
+        | "max_turns"
+        | "hours"
+        | "tokens"
+        | "dollars"
+        | "empty_rounds"
+        | "no_progress"
+        | "tests_changed"
+        | "guard_inconclusive"
+        | "user"
+        | "editor_closed"
+        | "crashed"
+        | "needs_input"
+      )
+    | null;
+  evidence: ("fixed" | "still_passing" | "agent_tests" | "no_change" | "none") | null;
+  detail: string;
+}
+/**
+ * The workspace is idle again. The run stays in the history.
+ */
+export interface Cleared {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "cleared";
+}
+export interface TurnStarted {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "turn_started";
+  turn: number;
+}
+export interface RoundStarted {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "round_started";
+  round: number;
+}
+export interface PhaseChanged {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "phase_changed";
+  phase: "starting" | "agent" | "checks" | "guard" | "review" | "waiting" | "permission";
+}
+/**
+ * A piece of what the agent says. Pieces join with nothing between them.
+ */
+export interface AgentText {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "agent_text";
+  text: string;
+}
+export interface ToolUsed {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "tool_used";
+  title: string;
+}
+export interface Spent {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "spent";
+  usage: Usage;
+}
+/**
+ * What some model calls used. null is unknown, never zero.
+ */
+export interface Usage {
+  /**
+   * Cached input included.
+   */
+  inputTokens: number | null;
+  outputTokens: number | null;
+  dollars: number | null;
+}
+export interface ConversationChanged {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "conversation_changed";
+  conversation: string | null;
+}
+export interface Waiting {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "waiting";
+  waitSeconds: number;
+  why: string;
+}
+export interface PermissionAsked {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "permission_asked";
+  id: string;
+  title: string;
+}
+export interface PermissionAnswered {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "permission_answered";
+  title: string;
+  answer: "once" | "run" | "deny";
+  /**
+   * Identifies the action, for an answer that holds for the whole run.
+   */
+  key: string;
+}
+export interface AgentFinished {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "agent_finished";
+  /**
+   * Head and tail of the final answer.
+   */
+  answer: string;
+  claim: boolean;
+  question: string | null;
+  error: string | null;
+  /**
+   * The call was stopped from outside: by a pause, a crash, a deadline or the allowance.
+   */
+  interrupted: boolean;
+  /**
+   * How many tools it used, where the backend tells.
+   */
+  tools: number | null;
+  /**
+   * The snapshot taken after the call.
+   */
+  tree: string;
+  /**
+   * The first 200 files that the call changed.
+   */
+  files: string[];
+  fileCount: number;
+}
+export interface SnapshotTaken {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "snapshot_taken";
+  tree: string;
+  /**
+   * The snapshot store's name.
+   */
+  store: string;
+  /**
+   * The change since the last snapshot is the server's edit of the plan.
+   */
+  tick: boolean;
+}
+export interface ChecksFinished {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "checks_finished";
+  results: CheckResult[];
+}
+export interface CheckResult {
+  command: string;
+  /**
+   * Exit code 0, in time. Nothing in the output changes this.
+   */
+  passed: boolean;
+  /**
+   * null after a timeout.
+   */
+  exitCode: number | null;
+  timedOut: boolean;
+  seconds: number;
+  /**
+   * The number of failures that the output reports, if it could be read.
+   */
+  failing: number | null;
+  /**
+   * Head and tail of stdout and stderr together.
+   */
+  output: string;
+  findings: Finding[];
+}
+/**
+ * One failure that a check's output reports.
+ */
+export interface Finding {
+  message: string;
+  /**
+   * A failing test's id, as its runner prints it.
+   */
+  name: string | null;
+  /**
+   * As the tool printed it.
+   */
+  path: string | null;
+  /**
+   * From 1.
+   */
+  line: number | null;
+  /**
+   * From 1.
+   */
+  column: number | null;
+}
+/**
+ * The guard is about to put the starting tests in place of the agent's.
+ */
+export interface SwapStarted {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "swap_started";
+  changes: Change[];
+}
+export interface Change {
+  /**
+   * Relative to the workspace, with forward slashes.
+   */
+  path: string;
+  before: Entry | null;
+  after: Entry | null;
+}
+/**
+ * A file's content in the snapshot store.
+ */
+export interface Entry {
+  /**
+   * As in git: 100644, 100755, or 120000 for a symbolic link.
+   */
+  mode: string;
+  blob: string;
+}
+export interface SwapFinished {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "swap_finished";
+}
+export interface GuardFinished {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "guard_finished";
+  outcome: "passed" | "agent_tests" | "failed" | "inconclusive";
+  /**
+   * The protected files that differ from the start.
+   */
+  files: string[];
+  patch: string;
+  /**
+   * The checks, as run with the starting tests.
+   */
+  results: CheckResult[];
+  note: string;
+}
+export interface Reviewed {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "reviewed";
+  done: boolean;
+  notes: string;
+}
+export interface Steered {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "steered";
+  message: string;
+}
+export interface UserSaved {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "user_saved";
+  paths: string[];
+}
+/**
+ * Which items of the plan count as done, by evidence or by the user's word.
+ */
+export interface PlanRead {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "plan_read";
+  done: string[];
+}
+export interface ItemStarted {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "item_started";
+  /**
+   * null for the checks that gate the plan's end.
+   */
+  id: string | null;
+  title: string;
+  index: number;
+  total: number;
+  objective: string;
+  commands: string[];
+}
+export interface ItemFinished {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "item_finished";
+  id: string;
+  title: string;
+  /**
+   * False: the item is blocked.
+   */
+  done: boolean;
+  evidence: ("fixed" | "still_passing" | "agent_tests" | "no_change" | "none") | null;
+}
+export interface Undone {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "undone";
+  before: string;
+  after: string;
+  toRound: number | null;
+  files: string[];
+}
+export interface Notice {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "notice";
+  message: string;
+}
+/**
+ * Records active time during a long silence, so that a crash cannot lose it.
+ */
+export interface Heartbeat {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "heartbeat";
+}
+export interface Rounds {
+  runId: string;
+  rounds: RoundInfo[];
+}
+export interface RoundInfo {
+  /**
+   * 0 is the baseline.
+   */
+  round: number;
+  /**
+   * An excerpt.
+   */
+  answer: string;
+  files: string[];
+  checks: CheckSummary[];
+  /**
+   * null if the checks did not run.
+   */
+  failing: number | null;
+  /**
+   * This is the first round that had the fewest failures.
+   */
+  best: boolean;
+}
+export interface DiffParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+  /**
+   * Default: the whole run.
+   */
+  round?: number | null;
+  /**
+   * Give only this file.
+   */
+  path?: string | null;
+}
+export interface Diff {
+  runId: string;
+  round: number | null;
+  files: FileDiff[];
+}
+export interface FileDiff {
+  /**
+   * Relative to the workspace, with forward slashes.
+   */
+  path: string;
+  change: "added" | "modified" | "deleted";
+  /**
+   * null for an added file, or where `omitted` says why.
+   */
+  before: string | null;
+  after: string | null;
+  /**
+   * A unified diff.
+   */
+  patch: string;
+  /**
+   * Why the contents are left out: "binary" or "too large".
+   */
+  omitted: string | null;
+}
+export interface UndoParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+  /**
+   * Go back to the end of this round; 0 is the start. A later round undoes an undo.
+   * Default: take back the latest round or undo.
+   */
+  toRound?: number | null;
+  /**
+   * List the files and change nothing.
+   */
+  preview?: boolean;
+}
+export interface Undo {
+  runId: string;
+  toRound: number | null;
+  preview: boolean;
+  /**
+   * The files put back, or that would be.
+   */
+  restored: string[];
+  /**
+   * The files left alone, because the user has had a hand in them.
+   */
+  conflicts: string[];
+}
+/**
+ * What a client may offer when it starts a goal.
+ */
+export interface Options {
+  workspace: string;
+  settings: Settings;
+  /**
+   * Suggested from the project's files; never run unasked.
+   */
+  checks: string[];
+  /**
+   * The installed agent CLIs.
+   */
+  agents: Choice[];
+  flows: Choice[];
+}
+/**
+ * The part of a spec that editor settings and config files may give.
+ */
+export interface Settings {
+  /**
+   * Who does the work: backend[/model[:effort]]. Default: the first installed agent CLI.
+   */
+  agent: string | CommandAgent | AcpAgent | null;
+  /**
+   * Who reviews in the rlar flow. Default: the same as the agent.
+   */
+  reviewer: string | CommandAgent | AcpAgent | null;
+  /**
+   * The built-in agent's endpoint. Default: the backend's environment variable.
+   */
+  baseUrl: string | null;
+  /**
+   * What the agent is sent each round, and in which conversation. Default: stateful_ralph.
+   */
+  flow: ("stateful_ralph" | "ralph_loop" | "continue_loop" | "goal" | "rlar") | null;
+  /**
+   * fresh_context selects the ralph_loop flow. Default: reuse_context.
+   */
+  executionMode: ("reuse_context" | "fresh_context") | null;
+  /**
+   * The outer limit: turns in a run. Default: 5 for /goal and run, 1 for ralph/start.
+   */
+  maxTurns: number | "unlimited";
+  /**
+   * The inner limit: rounds in a turn.
+   */
+  maxIterations: number;
+  verify: Verify;
+  /**
+   * The text of the agent's claim. Setting it makes the claim required. Default: COMPLETE.
+   */
+  completionPromise: string | null;
+  budget: Budget;
+  /**
+   * ask: commands other than the checks need your approval. auto: everything is allowed.
+   */
+  permissions: "ask" | "auto";
+  /**
+   * Command prefixes that the agent may run without asking.
+   */
+  allow: string[];
+  /**
+   * Globs of further files that the test guard treats as tests.
+   */
+  protect: string[];
+  /**
+   * Globs of files that the test guard leaves to the agent.
+   */
+  unprotect: string[];
+  /**
+   * Seconds after which an agent call is ended. Default: 3600; none in the goal flow.
+   */
+  roundTimeoutSeconds: number | null;
+  /**
+   * Seconds after which an unanswered permission prompt pauses the run.
+   */
+  permissionTimeoutSeconds: number;
+}
+export interface Choice {
+  name: string;
+  about: string;
+}
+/**
+ * The params of `ralph/event`.
+ */
+export interface EventNotice {
+  runId: string;
+  workspace: string;
+  event:
+    | RunStarted
+    | RunResumed
+    | RunEnded
+    | Cleared
+    | TurnStarted
+    | RoundStarted
+    | PhaseChanged
+    | AgentText
+    | ToolUsed
+    | Spent
+    | ConversationChanged
+    | Waiting
+    | PermissionAsked
+    | PermissionAnswered
+    | AgentFinished
+    | SnapshotTaken
+    | ChecksFinished
+    | SwapStarted
+    | SwapFinished
+    | GuardFinished
+    | Reviewed
+    | Steered
+    | UserSaved
+    | PlanRead
+    | ItemStarted
+    | ItemFinished
+    | Undone
+    | Notice
+    | Heartbeat;
+  /**
+   * The event as readable, inert text to append to a log. May be empty.
+   */
+  log: string;
+}
+/**
+ * The part of a spec that editor settings and config files may give.
+ */
+export interface SettingsInput {
+  /**
+   * Who does the work: backend[/model[:effort]]. Default: the first installed agent CLI.
+   */
+  agent?: string | CommandAgent | AcpAgent | null;
+  /**
+   * Who reviews in the rlar flow. Default: the same as the agent.
+   */
+  reviewer?: string | CommandAgent | AcpAgent | null;
+  /**
+   * The built-in agent's endpoint. Default: the backend's environment variable.
+   */
+  baseUrl?: string | null;
+  /**
+   * What the agent is sent each round, and in which conversation. Default: stateful_ralph.
+   */
+  flow?: ("stateful_ralph" | "ralph_loop" | "continue_loop" | "goal" | "rlar") | null;
+  /**
+   * fresh_context selects the ralph_loop flow. Default: reuse_context.
+   */
+  executionMode?: ("reuse_context" | "fresh_context") | null;
+  /**
+   * The outer limit: turns in a run. Default: 5 for /goal and run, 1 for ralph/start.
+   */
+  maxTurns?: number | "unlimited";
+  /**
+   * The inner limit: rounds in a turn.
+   */
+  maxIterations?: number;
+  verify?: VerifyInput;
+  /**
+   * The text of the agent's claim. Setting it makes the claim required. Default: COMPLETE.
+   */
+  completionPromise?: string | null;
+  budget?: BudgetInput;
+  /**
+   * ask: commands other than the checks need your approval. auto: everything is allowed.
+   */
+  permissions?: "ask" | "auto";
+  /**
+   * Command prefixes that the agent may run without asking.
+   */
+  allow?: string[];
+  /**
+   * Globs of further files that the test guard treats as tests.
+   */
+  protect?: string[];
+  /**
+   * Globs of files that the test guard leaves to the agent.
+   */
+  unprotect?: string[];
+  /**
+   * Seconds after which an agent call is ended. Default: 3600; none in the goal flow.
+   */
+  roundTimeoutSeconds?: number | null;
+  /**
+   * Seconds after which an unanswered permission prompt pauses the run.
+   */
+  permissionTimeoutSeconds?: number;
+}

@@ -1,0 +1,73 @@
+import type { Budget, CheckSummary, Spend, Status } from "../generated/protocol";
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function listing(names: string[], limit = 15): string {
+  const rest = names.length > limit ? [`and ${names.length - limit} more`] : [];
+  return [...names.slice(0, limit), ...rest].join("\n");
+}
+
+export function duration(seconds: number): string {
+  if (seconds < 60) return `${Math.round(seconds)} s`;
+  return seconds < 3600 ? `${Math.round(seconds / 60)} min` : `${compact.format(seconds / 3600)} h`;
+}
+
+export function dollars(amount: number): string {
+  return `$${Number.isInteger(amount) ? amount : amount.toFixed(2)}`;
+}
+
+export function tokens(count: number): string {
+  return `${compact.format(count)} output tokens`;
+}
+
+export function turns(maxTurns: number | "unlimited", maxIterations: number): string {
+  const outer = maxTurns === "unlimited" ? "unlimited turns" : plural(maxTurns, "turn");
+  return `${outer} of ${plural(maxIterations, "round")}`;
+}
+
+export function caps(budget: Budget): string {
+  const set = [
+    budget.hours && duration(budget.hours * 3600),
+    budget.outputTokens && tokens(budget.outputTokens),
+    budget.dollars && dollars(budget.dollars),
+  ];
+  return set.filter(Boolean).join(", ") || "no cap";
+}
+
+export function verdict(check: CheckSummary): string {
+  if (check.passed) return "passed";
+  if (check.timedOut) return "timed out";
+  return check.failing ? `${check.failing} failing` : `failed (exit ${check.exitCode ?? "?"})`;
+}
+
+function spent(spend: Spend): string {
+  const amounts = [
+    duration(spend.seconds),
+    spend.outputTokens !== null && tokens(spend.outputTokens),
+    spend.dollars === null ? "cost unknown" : dollars(spend.dollars),
+  ];
+  return amounts.filter(Boolean).join(", ");
+}
+
+/** What there is to know about a run beyond its summary, as named lines. */
+export function facts(status: Status): [name: string, text: string][] {
+  const { maxTurns, maxIterations, budget } = status;
+  const lines: [string, string | null | undefined][] = [
+    ["Goal", status.objective],
+    ["Item", status.item?.title],
+    ["Blocked", status.blockedItems.join("; ")],
+    ["Running in", status.holder],
+    ["Asks to", status.permission?.title],
+    ["Agent", [status.agent, status.flow].filter(Boolean).join(", flow ")],
+    ...status.checks.map((c): [string, string] => ["Check", `${c.command}: ${verdict(c)}`]),
+    ["Limits", maxTurns && maxIterations ? turns(maxTurns, maxIterations) : null],
+    ["Budget", budget && caps(budget)],
+    ["Spent", spent(status.spend)],
+    ...status.warnings.map((warning): [string, string] => ["Warning", warning]),
+  ];
+  return lines.filter((line): line is [string, string] => Boolean(line[1]));
+}
