@@ -8,7 +8,7 @@ from typing import Any
 from ralph_server.core import narrative
 from ralph_server.core.requests import RunParams
 from ralph_server.core.spec import GOAL_TURNS, overlay
-from ralph_server.core.status import Status
+from ralph_server.core.status import OBJECTIVE_CHARS, Status
 from ralph_server.core.test_functions import TestFunction
 from ralph_server.core.text import one_line, spelled_out
 from ralph_server.goal import resolve
@@ -52,7 +52,9 @@ async def offer(goals: Goals, request: Mapping[str, Any]) -> Status:
     resolved = await resolve.resolve(goals.front, request, GOAL_TURNS)
     spec = resolved.spec
     what = f"item {spec.item} of {Path(spec.file or '').name}" if spec.item else spec.objective
-    lines = [f"Goal: {one_line(what, 300)}", narrative.start_message(spec, resolved.item_checks)]
+    # A file is open in front of the user; any other objective can be read only here.
+    shown = one_line(what, 300 if spec.file else OBJECTIVE_CHARS)
+    lines = [f"Goal: {shown}", narrative.start_message(spec, resolved.item_checks)]
     choices = [START]
     suggested = [] if spec.verify.commands else suggest_checks(Path(spec.workspace or ""))[:1]
     if suggested:
