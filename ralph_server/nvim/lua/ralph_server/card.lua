@@ -1,0 +1,112 @@
+-- Floating windows in the top right corner. A message of several lines on the command line would
+-- stop the editor at a hit-enter prompt, and a picker has room for a one-line title only.
+local M = {}
+
+---@class ralph.Card
+---@field title? string A card with none has no border.
+---@field lines string[]
+---@field level? 'Ok'|'Info'|'Warn'|'Error'
+
+---@alias ralph.Slot 'progress'|'permission'|'prompt'|'conflict'|'notice'
+
+local SLOTS = { 'progress', 'permission', 'prompt', 'conflict', 'notice' }
+local MAX_WIDTH = 78
+local PICKER_ROWS = 7
+
+---@type table<ralph.Slot, ralph.Card>
+local cards = {}
+---@type table<ralph.Slot, integer>
+local windows = {}
+local drawing = false
+
+---@param slot ralph.Slot
+local function close(slot)
+  if windows[slot] and vim.api.nvim_win_is_valid(windows[slot]) then
+    vim.api.nvim_win_close(windows[slot], true)
+  end
+  windows[slot] = nil
+end
+
+---@param slot ralph.Slot
+---@param row integer
+---@return integer rows
+local function open(slot, row)
+  local card, buffer = cards[slot], vim.api.nvim_create_buf(false, true)
+  local title = card.title and (' %s '):format(card.title)
+  local width, color = vim.fn.strdisplaywidth(title or ''), 'Diagnostic' .. (card.level or 'Info')
+  local lines = vim.tbl_map(function(line)
+    width = math.max(width, vim.fn.strdisplaywidth(line) + 2)
+    return ' ' .. line
+  end, vim.split(table.concat(card.lines, '\n'), '\n'))
+  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
+  vim.bo[buffer].bufhidden = 'wipe'
+  local window = vim.api.nvim_open_win(buffer, false, {
+    relative = 'editor',
+    anchor = 'NE',
+    row = row,
+    col = vim.o.columns,
+    width = math.max(math.min(width, MAX_WIDTH, vim.o.columns - 2), 1),
+    height = 1,
+    style = 'minimal',
+    border = title and 'rounded' or 'none',
+    title = title and { { title, color } },
+    focusable = false,
+    noautocmd = true,
+    zindex = slot == 'progress' and 40 or 150,
+  })
+  windows[slot] = window
+  local options = vim.wo[window][0]
+  options.wrap, options.linebreak, options.breakindent = true, true, true
+  options.foldenable, options.showbreak = false, 'NONE'
+  options.winhighlight = title and 'FloatBorder:' .. color or 'NormalFloat:' .. color
+  vim.fn.matchadd('Special', [[^ \zs:Ralph\( \S\+\)*]], 10, -1, { window = window })
+
+  local needed = vim.api.nvim_win_text_height(window, {}).all
+  local height = math.max(math.min(needed, vim.o.lines - row - 2 - PICKER_ROWS), 1)
+  vim.api.nvim_win_set_height(window, height)
+  if title and height < needed then
+    local footer = (' %d more lines, not shown '):format(needed - height)
+    vim.api.nvim_win_set_config(window, { footer = { { footer, 'DiagnosticWarn' } } })
+  end
+  return height + (title and 2 or 0)
+end
+
+local function draw()
+  if drawing or vim.fn.getcmdwintype() ~= '' then
+    return
+  end
+  drawing = true
+  local has_tabline = vim.o.showtabline == 2 or vim.o.showtabline == 1 and vim.fn.tabpagenr('$') > 1
+  local row = has_tabline and 1 or 0
+  local drawn, failure = pcall(function()
+    for _, slot in ipairs(SLOTS) do
+      close(slot)
+      row = row + (cards[slot] and open(slot, row) or 0)
+    end
+  end)
+  drawing = false
+  assert(drawn, failure)
+end
+
+vim.api.nvim_create_autocmd({ 'TabEnter', 'VimResized', 'CmdwinLeave', 'WinClosed' }, {
+  group = vim.api.nvim_create_augroup('ralph_server.card', {}),
+  desc = 'Keep cards in view, after :only too',
+  callback = function(event)
+    local lost = vim.list_contains(vim.tbl_values(windows), tonumber(event.match))
+    if not drawing and (next(cards) or next(windows)) and (lost or event.event ~= 'WinClosed') then
+      vim.schedule(draw)
+    end
+  end,
+})
+
+--- Show a card in a slot, or with nil take it away.
+---@param slot ralph.Slot
+---@param card ralph.Card?
+function M.set(slot, card)
+  if not vim.deep_equal(cards[slot], card) then
+    cards[slot] = card
+    draw()
+  end
+end
+
+return M

@@ -1,0 +1,32 @@
+-- The public functions. A statusline calls this module at once, so it loads little.
+local runs = require('ralph_server.runs')
+
+local M = {}
+
+--- Optional: the same as setting `vim.g.ralph_server`.
+---@param options? ralph.Options
+function M.setup(options)
+  vim.g.ralph_server = options or {}
+end
+
+--- Start a goal, as `:Ralph goal` does. The line may hold line breaks.
+---@param line string
+function M.goal(line)
+  require('ralph_server.control').goal(line)
+end
+
+--- The run that commands act on, or nil if there is none.
+---@return ralph.Status?
+function M.status()
+  return runs.current()
+end
+
+--- The run's summary with `%` escaped, or "" if there is no run.
+---@return string
+function M.statusline()
+  runs.in_statusline = true
+  local status = runs.current()
+  return status and 'Ralph: ' .. status.summary:gsub('%%', '%%%%') or ''
+end
+
+return M

@@ -1,0 +1,149 @@
+-- The live log buffer. It is kept up only while it exists; the journal fills in the rest.
+local server = require('ralph_server.server')
+
+local M = {}
+
+local NAME = 'ralph://log'
+local MAX_LINES = 20000
+
+---@class ralph.Log
+---@field buffer integer
+---@field workspace string
+---@field run_id string?
+---@field seq integer The last event shown.
+---@field fetching boolean
+---@field behind boolean More has happened since the fetch began.
+
+---@type ralph.Log?
+local log
+
+---@return ralph.Log?
+local function current()
+  return log and vim.api.nvim_buf_is_loaded(log.buffer) and log or nil
+end
+
+---@param buffer integer
+---@param from integer
+---@param to integer
+---@param lines string[]
+local function write(buffer, from, to, lines)
+  vim.bo[buffer].modifiable = true
+  vim.api.nvim_buf_set_lines(buffer, from, to, false, lines)
+  vim.bo[buffer].modifiable = false
+end
+
+---@param buffer integer
+---@param text string
+local function append(buffer, text)
+  if text == '' then
+    return
+  end
+  local count = vim.api.nvim_buf_line_count(buffer)
+  local following = vim.tbl_filter(function(window)
+    return vim.api.nvim_win_get_cursor(window)[1] == count
+  end, vim.fn.win_findbuf(buffer))
+  local unfinished = vim.api.nvim_buf_get_lines(buffer, -2, -1, true)[1]
+  write(buffer, -2, -1, vim.split(unfinished .. text, '\n'))
+  local excess = vim.api.nvim_buf_line_count(buffer) - MAX_LINES
+  if excess > 0 then
+    write(buffer, 0, excess + 1, { '… `ralph-server log` prints the earlier lines.' })
+  end
+  for _, window in ipairs(following) do
+    vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
+  end
+end
+
+---@param shown ralph.Log
+local function catch_up(shown)
+  shown.behind = shown.fetching
+  if shown.fetching or not shown.run_id then
+    return
+  end
+  shown.fetching = true
+  local params = { workspace = shown.workspace, runId = shown.run_id, after = shown.seq }
+  server.request('events', params, function(page)
+    shown.fetching = false
+    if shown ~= current() then
+      return
+    end
+    append(shown.buffer, page.log)
+    shown.seq = #page.events > 0 and page.events[#page.events].seq or shown.seq
+    if page.more or shown.behind then
+      catch_up(shown)
+    end
+  end, function()
+    shown.fetching = false
+  end)
+end
+
+---@param buffer integer
+---@param workspace string
+---@param run_id string?
+local function show_run(buffer, workspace, run_id)
+  log = {
+    buffer = buffer,
+    workspace = workspace,
+    run_id = run_id,
+    seq = 0,
+    fetching = false,
+    behind = false,
+  }
+  write(buffer, 0, -1, { not run_id and 'There is no run yet. Start one with :Ralph goal' or nil })
+  catch_up(log)
+end
+
+---@param notice ralph.EventNotice
+function M.on_event(notice)
+  local shown, seq = current(), notice.event.seq
+  if not shown or shown.workspace ~= notice.workspace then
+    return
+  elseif shown.run_id ~= notice.runId then
+    show_run(shown.buffer, notice.workspace, notice.runId)
+  elseif seq == shown.seq + 1 and not shown.fetching then
+    shown.seq = seq
+    append(shown.buffer, notice.log)
+  elseif seq > shown.seq then
+    catch_up(shown)
+  end
+end
+
+--- The last events of a run have no later one to show that they were missed.
+---@param status ralph.Status
+function M.on_status(status)
+  local shown = current()
+  if shown and shown.run_id == status.runId and (status.state ~= 'active' or status.permission) then
+    catch_up(shown)
+  end
+end
+
+---@return integer
+local function create()
+  if log and vim.api.nvim_buf_is_valid(log.buffer) then
+    vim.api.nvim_buf_delete(log.buffer, { force = true })
+  end
+  local buffer = vim.api.nvim_create_buf(false, true)
+  vim.api.nvim_buf_set_name(buffer, NAME)
+  vim.bo[buffer].undolevels, vim.bo[buffer].filetype = -1, 'ralphlog'
+  vim.keymap.set('n', 'q', '<C-w>q', { buffer = buffer, desc = 'Close the log' })
+  return buffer
+end
+
+function M.open()
+  server.request('status', {}, function(status)
+    local shown = current()
+    local buffer = shown and shown.buffer or create()
+    local window = vim.fn.bufwinid(buffer)
+    if window == -1 then
+      local height = math.max(math.floor(vim.o.lines / 3), 5)
+      window = vim.api.nvim_open_win(buffer, false, { split = 'below', win = -1, height = height })
+      local options = vim.wo[window][0]
+      options.wrap, options.linebreak, options.winfixheight = true, true, true
+      options.number, options.relativenumber, options.spell = false, false, false
+      vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
+    end
+    vim.api.nvim_set_current_win(window)
+    show_run(buffer, status.workspace, status.runId)
+  end)
+end
+
+return M

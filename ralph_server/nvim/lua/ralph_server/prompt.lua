@@ -1,0 +1,105 @@
+-- Questions through vim.ui, with what does not fit a title shown in a card.
+local card = require('ralph_server.card')
+local notice = require('ralph_server.notice')
+
+local M = {}
+
+local QUIET_MS = 600
+local asking = 0
+
+---@param details string[]?
+---@param ask fun(done: fun(answer: any))
+---@param answered fun(answer: any)
+local function around(details, ask, answered)
+  asking = asking + 1
+  notice.dismiss()
+  card.set('prompt', details and { title = 'Ralph', lines = details })
+  vim.cmd.redraw()
+  local open = true
+  local function done(answer)
+    if not open then
+      return
+    end
+    open = false
+    vim.schedule(function()
+      asking = asking - 1
+      card.set('prompt', nil)
+      answered(answer)
+    end)
+    -- The built-in prompts leave their lines behind, and the next message would ask for Enter.
+    vim.cmd('redraw | echo')
+  end
+  local asked, failure = pcall(ask, done)
+  if not asked then
+    done(nil)
+    assert(tostring(failure):find('Keyboard interrupt'), failure)
+  end
+end
+
+---@class ralph.Choice
+---@field label string
+---@field run? fun()
+
+---@class ralph.Question
+---@field title string
+---@field details? string[]
+---@field choices ralph.Choice[]
+---@field dismissed? fun()
+
+---@param question ralph.Question
+function M.choose(question)
+  around(question.details, function(done)
+    vim.ui.select(question.choices, {
+      prompt = question.title,
+      kind = 'ralph_server',
+      format_item = function(choice)
+        return choice.label
+      end,
+    }, done)
+  end, function(choice)
+    local act = choice and choice.run or not choice and question.dismissed
+    if act then
+      act()
+    end
+  end)
+end
+
+---@param question { title: string, details?: string[], dismissed?: fun() }
+---@param answered fun(text: string)
+function M.text(question, answered)
+  around(question.details, function(done)
+    vim.ui.input({ prompt = question.title .. ': ' }, done)
+  end, function(text)
+    if text and text:find('%S') then
+      answered(text)
+    elseif question.dismissed then
+      question.dismissed()
+    end
+  end)
+end
+
+--- Ask what the user did not call for once their hands are still, in Normal mode: a key that was
+--- meant for the buffer must not allow a command or resume a run.
+---@param wanted fun(): boolean Whether the question still stands.
+---@param ask fun()
+function M.when_idle(wanted, ask)
+  local busy = false
+  local listener = vim.on_key(function()
+    busy = true
+  end)
+  local function try()
+    local resting = not busy and vim.fn.mode(true) == 'n' and vim.fn.state('mo') == ''
+    if not wanted() then
+      vim.on_key(nil, listener)
+    elseif resting and asking == 0 and vim.fn.getcmdwintype() == '' then
+      vim.on_key(nil, listener)
+      ask()
+    else
+      busy = false
+      vim.defer_fn(try, QUIET_MS)
+    end
+  end
+  vim.defer_fn(try, QUIET_MS)
+end
+
+return M

@@ -1,0 +1,99 @@
+-- Taking rounds back: pick where to go, see the files, confirm.
+local notice = require('ralph_server.notice')
+local prompt = require('ralph_server.prompt')
+local report = require('ralph_server.report')
+local runs = require('ralph_server.runs')
+local server = require('ralph_server.server')
+
+local M = {}
+
+local LISTED = 8
+
+---@param round integer
+---@return string
+local function place(round)
+  return round == 0 and 'the start of the run' or 'the end of round ' .. round
+end
+
+---@param lines string[]
+---@param heading string
+---@param files string[]
+local function add_files(lines, heading, files)
+  if #files > 0 then
+    local more = #files > LISTED and (' and %d more'):format(#files - LISTED) or ''
+    table.insert(lines, heading)
+    table.insert(lines, '  ' .. table.concat(vim.list_slice(files, 1, LISTED), ', ') .. more)
+  end
+end
+
+---@param undo ralph.Undo
+---@param heading string
+---@return string[]
+local function outcome(undo, heading)
+  local lines = {}
+  add_files(lines, heading, undo.restored)
+  add_files(lines, 'Left alone, because you edited or saved them:', undo.conflicts)
+  return lines
+end
+
+---@param folder string
+---@param round integer
+local function preview(folder, round)
+  server.request('undo', { workspace = folder, toRound = round, preview = true }, function(plan)
+    local lines = outcome(plan, 'To be put back:')
+    if #plan.restored == 0 then
+      table.insert(lines, 1, ('No file to put back for %s.'):format(place(round)))
+      return notice.say(table.concat(lines, '\n'))
+    end
+    local function apply()
+      local params = { workspace = folder, runId = plan.runId, toRound = round }
+      server.request('undo', params, function(done)
+        local result = outcome(done, ('Put back as at %s:'):format(place(round)))
+        vim.list_extend(result, { '', ':Ralph undo   a later round takes this back' })
+        notice.reply({ title = 'Ralph', lines = result })
+      end)
+    end
+    prompt.choose({
+      title = ('Go back to %s?'):format(place(round)),
+      details = lines,
+      choices = { { label = 'Undo', run = apply }, { label = 'Cancel' } },
+    })
+  end)
+end
+
+---@param round ralph.Round
+---@return string
+local function label(round)
+  local parts = { round.round == 0 and 'The start' or 'End of round ' .. round.round }
+  if round.failing then
+    local checks = round.failing == 0 and 'checks pass' or round.failing .. ' failing'
+    table.insert(parts, checks .. (round.best and ' (best)' or ''))
+  end
+  if #round.files > 0 then
+    table.insert(parts, report.one_line(table.concat(round.files, ', '), 32))
+  end
+  return table.concat(parts, ' · ')
+end
+
+---@param round integer? The round whose end to go back to; 0 is the start.
+function M.undo(round)
+  local folder = runs.workspace()
+  if round then
+    return preview(folder, round)
+  elseif (runs.current() or {}).state == 'active' then
+    return notice.say('The run is active. Stop it first with :Ralph pause', 'Warn')
+  end
+  server.request('rounds', { workspace = folder }, function(history)
+    local choices = vim.tbl_map(function(past)
+      return {
+        label = label(past),
+        run = function()
+          preview(folder, past.round)
+        end,
+      }
+    end, history.rounds)
+    prompt.choose({ title = 'Go back to where?', choices = choices })
+  end)
+end
+
+return M

@@ -1,0 +1,63 @@
+"""Starting from what is in the buffer: lenses, code actions, and diagnostics while typing."""
+
+from ralph_server.demo.steps import Hold, claim
+from tests.e2e.nvim.desk import CHECK, FIXED, write
+
+ALWAYS = f"""
+vim.g.ralph_server = {{
+  autostart = 'always',
+  settings = {{ agent = 'openai/scripted', verify = {{ commands = {{ '{CHECK}' }} }} }},
+}}
+vim.keymap.set('n', 'L', '<Plug>(ralph-lens)')
+"""
+
+
+def test_a_lens_offers_the_task_file_and_then_shows_the_run(desk):
+    hold = Hold(write(FIXED))
+    model = desk.script(hold, claim())
+    (desk.folder / "PROMPT.md").write_text("Make double work.\n")
+    nvim = desk.open("PROMPT.md", init=ALWAYS)
+    nvim.sees("Make double work. Run with Ralph")
+
+    nvim.keys("oKeep it short.<Esc>ggL")
+    nvim.pick("Save and go on")
+    nvim.sees("Goal: Make double work. Keep it short.", f"Checks: {CHECK}", "Limits: 5 turns")
+    nvim.pick("Cancel")
+    nvim.sees("Make double work. Run with Ralph")
+    assert model.requests == []
+
+    nvim.keys("L")
+    nvim.pick("Start")
+    nvim.sees("Make double work. Ralph: turn 1/5 · round 1")
+    hold.release.set()
+    nvim.until(lambda: nvim.status.get("verified"))
+    nvim.keys("<Esc>")
+    nvim.sees("Make double work. Run with Ralph | Ralph: Complete, verified")
+    assert "Keep it short." in model.requests[0].text
+
+
+def test_a_code_action_makes_the_test_under_the_cursor_pass(desk):
+    model = desk.script(write(FIXED), claim())
+    nvim = desk.open("test_calc.py")
+    nvim.type(":Ralph attach")
+    nvim.sees("code actions and diagnostics are on")
+
+    nvim.keys("11Ggra")
+    nvim.pick("Ralph: make this test pass")
+    nvim.sees("Goal: Make the test DoubleTest > test_five in test_calc.py pass.")
+    nvim.pick("Start")
+    nvim.sees("Complete, verified")
+    assert "test_five" in nvim.status["checks"][0]["command"]
+    assert "Make the test DoubleTest > test_five" in model.requests[0].text
+
+
+def test_a_mistake_in_a_budget_file_is_marked_while_typing(desk):
+    nvim = desk.open(init=ALWAYS)
+    nvim.type(":edit budget.yaml")
+    nvim.keys("ibudget: { dolars: 5 }<Esc>")
+    (diagnostic,) = nvim.until(lambda: nvim.lua("return vim.diagnostic.get(0)"))
+    assert "dollars" in diagnostic["message"]
+
+    nvim.type(":s/dolars/dollars/")
+    nvim.until(lambda: nvim.lua("return vim.diagnostic.get(0)") == [])
+    assert nvim.lua("return vim.fn.getqflist({ nr = '$' }).nr") == 0

@@ -1,0 +1,86 @@
+"""Seeing what the agent changed, and accepting or undoing it."""
+
+from ralph_server.demo.steps import Hold, Say, claim
+from tests.e2e.nvim.desk import BROKEN, FIXED, GOAL, HALF_FIXED, TESTS, write
+
+SIDES = """
+return vim.iter(vim.api.nvim_tabpage_list_wins(0))
+  :filter(function(window) return vim.wo[window].diff end)
+  :map(function(window) return vim.fn.getbufline(vim.fn.winbufnr(window), 1, '$') end)
+  :totable()
+"""
+
+
+def test_a_round_and_the_whole_run_open_in_diff_mode(desk):
+    desk.script(write(HALF_FIXED), Say("Closer."), write(FIXED), write("hi\n", "new%.md"), claim())
+    nvim = desk.open("calc.py")
+    nvim.type(GOAL)
+    nvim.sees("Complete, verified")
+
+    nvim.type(":Ralph diff 1")
+    nvim.sees("calc.py before round 1", "calc.py after round 1")
+    assert nvim.lua(SIDES) == [BROKEN.splitlines(), HALF_FIXED.splitlines()]
+    nvim.keys("q")
+
+    nvim.type(":Ralph diff")
+    nvim.sees("calc.py before the run", "added     new%.md")
+    assert nvim.lua(SIDES) == [BROKEN.splitlines(), FIXED.splitlines()]
+    nvim.keys("]f")
+    nvim.sees("new%.md before the run (no such file)")
+    assert nvim.lua(SIDES) == [[""], ["hi"]]
+    nvim.keys("q")
+    nvim.loses_sight_of("Changed files")
+    assert nvim.lua(SIDES) == []
+    assert nvim.lua("return vim.fn.getcompletion('ralph://', 'buffer')") == []
+
+    nvim.type(":Ralph diff 7")
+    nvim.sees("there is no round 7")
+
+
+def test_undo_goes_back_to_the_best_round_and_spares_what_the_user_saved(desk):
+    hold = Hold(Say("Worse."))
+    worse = "def double(n):\n    return 0\n"
+    edits = [write(worse), write("agent\n", "notes.txt"), write("agent\n", "copy.txt")]
+    desk.script(write(HALF_FIXED), Say("Closer."), *edits, hold)
+    (desk.folder / "notes.txt").write_text("notes\n")
+    nvim = desk.open("calc.py")
+    nvim.type(":split notes.txt")
+    nvim.type(f"{GOAL} --max-turns 1 --max-iterations 2")
+    nvim.until(lambda: hold.reached.is_set() and nvim.lines() == ["agent"])
+
+    nvim.keys("omine<Esc>")
+    nvim.type(":silent write | silent 2write! copy.txt")
+    nvim.type(":Ralph status")  # Its answer shows that the server has read the saves.
+    nvim.sees("Goal: fix double")
+    hold.release.set()
+    nvim.sees("Budget limited")
+
+    nvim.type(":Ralph undo")
+    nvim.pick("End of round 1 · 1 failing (best)")
+    nvim.sees("To be put back:", "Left alone", "copy.txt, notes.txt", "end of round 1?")
+    assert desk.read("calc.py") == worse
+    nvim.pick("Undo")
+    nvim.sees("Put back as at the end of round 1", "return n + 1")
+    assert desk.read("calc.py") == HALF_FIXED
+    assert (desk.read("notes.txt"), desk.read("copy.txt")) == ("agent\nmine\n", "mine\n")
+
+    nvim.type(":Ralph undo 2")
+    nvim.pick("Undo")
+    nvim.sees("return 0")
+    assert desk.read("calc.py") == worse
+
+
+def test_changed_tests_are_shown_first_and_accepted(desk):
+    weakened = TESTS.replace("double(5), 10", "double(5), 6")
+    desk.script(write(HALF_FIXED), write(weakened, "test_calc.py"), claim(), claim("It adds one."))
+    nvim = desk.open("test_calc.py")
+    nvim.type(GOAL)
+    nvim.sees("Needs review, tests changed", "It adds one.", ":Ralph accept")
+    assert nvim.lines() == weakened.splitlines()
+
+    nvim.type(":Ralph diff")
+    nvim.sees("test_calc.py after the run")
+    assert nvim.lua(SIDES) == [TESTS.splitlines(), weakened.splitlines()]
+    nvim.type(":Ralph accept")
+    nvim.sees("Complete, accepted by you, not verified")
+    assert (nvim.status["state"], nvim.status["verified"]) == ("complete", False)

@@ -1,0 +1,155 @@
+"""Starting, watching, steering and ending a goal."""
+
+from ralph_server.demo.steps import Hold, Say, claim, use
+from tests.e2e.nvim.desk import FIXED, GOAL, HALF_FIXED, SETTINGS, snippet, write
+
+
+def test_a_goal_starts_with_no_buffer_and_is_paused_resumed_and_verified(desk):
+    hold = Hold()
+    model = desk.script(write(HALF_FIXED), Say("Closer."), hold, write(FIXED), claim())
+    nvim = desk.open(init=f"{SETTINGS}\n{snippet('vim.o.statusline')}")
+    assert nvim.statusline == ""
+
+    nvim.type(GOAL)
+    nvim.until(hold.reached.is_set)
+    nvim.until(lambda: "Ralph: turn 1/5 · round 2 · failing 2→1" in nvim.screen.split("\n")[-2])
+    assert nvim.screen.count("turn 1/5") == 1
+
+    nvim.type(":Ralph steer try multiplying")
+    nvim.sees("The agent reads this in its next round")
+    nvim.type(":Ralph pause")
+    nvim.sees("Ralph: Paused · round 2", ":Ralph resume")
+    nvim.type(":Ralph resume")
+    nvim.sees("Ralph: Complete, verified", ":Ralph diff")
+    assert nvim.status["verified"]
+    assert desk.read("calc.py") == FIXED
+    assert "try multiplying" in model.requests[3].last
+
+    nvim.keys("<Esc>")
+    nvim.loses_sight_of(":Ralph diff")
+    nvim.type(":Ralph clear")
+    nvim.until(lambda: nvim.statusline == "")
+
+
+def test_the_line_reaches_the_agent_unchanged(desk):
+    objective = r"""fix Ann's "$HOME" $(touch x) * --- 100% of #1 | echo <cword> C:\a\ b  日本語"""
+    model = desk.script(claim(), claim())
+    nvim = desk.open("calc.py")
+
+    nvim.type(f":Ralph goal {objective} --max-turns=1")
+    nvim.sees("Complete, not verified")
+    assert objective in model.requests[0].text
+
+    nvim.lua("require('ralph_server').goal(...)", f"{objective}\nsecond line")
+    nvim.until(lambda: len(model.requests) == 2)
+    assert f"{objective}\nsecond line" in model.requests[1].text
+    assert not (desk.folder / "x").exists()
+
+
+def test_a_permission_waits_for_normal_mode_and_stays_visible_until_answered(desk):
+    hold = Hold(use("run", command="touch allowed"))
+    desk.script(hold, use("run", command="echo '%{1+1}%#X'"), write(FIXED), Hold(claim()))
+    nvim = desk.open("notes.txt", init=f"{SETTINGS}\n{snippet('vim.o.statusline')}")
+    nvim.type(GOAL)
+    nvim.until(hold.reached.is_set)
+
+    nvim.keys("i")
+    hold.release.set()
+    nvim.sees("Ralph needs permission", "touch allowed")
+    nvim.type("1")
+    nvim.until(lambda: nvim.lines() == ["1", ""])
+    nvim.keys("<Esc>")
+    nvim.sees("1: Allow once")
+    nvim.keys("<Esc>")
+    nvim.loses_sight_of("1: Allow once")
+    nvim.type(":tabnew | only")
+    nvim.sees("[No Name]", "touch allowed", ":Ralph answer")
+    assert not (desk.folder / "allowed").exists()
+
+    nvim.type(":Ralph answer")
+    nvim.pick("Allow once")
+    nvim.sees("Allow the agent to run", "echo '%{1+1}%#X'?")
+    assert (desk.folder / "allowed").exists()
+    nvim.pick("Deny")
+    nvim.loses_sight_of("Ralph needs permission")
+    nvim.until(lambda: "echo '%{1+1}%#X'" in nvim.screen.split("\n")[-2])
+    assert "%%{1+1}%%#X" in nvim.statusline
+
+
+def test_the_agents_question_is_answered_in_a_prompt(desk):
+    model = desk.script(Say("<blocked>Twice, or plus one?</blocked>"), write(FIXED), claim())
+    nvim = desk.open()
+    nvim.type(GOAL)
+    nvim.sees("Twice, or plus one?", "Your answer:")
+    nvim.keys("<Esc>")
+    nvim.sees("needs your answer", "Twice, or plus one?", ":Ralph answer")
+
+    nvim.type(":Ralph answer")
+    nvim.sees("Your answer:")
+    nvim.type("Twice as much")
+    nvim.sees("Complete, verified")
+    assert "Twice as much" in model.requests[1].last
+
+
+def test_a_spent_limit_says_how_to_go_on_and_the_menu_does_it(desk):
+    desk.script(write(HALF_FIXED), Say("Closer."), write(FIXED), claim())
+    nvim = desk.open()
+    nvim.type(f"{GOAL} --max-turn 1")
+    nvim.sees("Unknown flag --max-turn. Did you mean --max-turns?")
+
+    nvim.type(f"{GOAL} --max-turns 1 --max-iterations 1")
+    nvim.sees("Budget limited, out of rounds", ":Ralph resume --max-turns 2")
+    nvim.type(":Ralph")
+    nvim.pick("resume --max-turns 2")
+    nvim.sees("Complete, verified")
+
+
+def test_quitting_in_round_2_pauses_and_reopening_goes_on_at_round_3(desk):
+    second, third = Hold(), Hold(write(FIXED))
+    desk.script(write(HALF_FIXED), Say("Closer."), second, third, claim())
+    nvim = desk.open("calc.py")
+    assert nvim.lua("return package.loaded['ralph_server.server']") is None
+    assert desk.servers(nvim) == []
+    nvim.type(GOAL)
+    nvim.until(second.reached.is_set)
+    desk.quit(nvim)
+
+    nvim = desk.open()
+    nvim.sees("Paused, editor closed · round 2", "Goal: fix double", "Resume this goal?")
+    assert not third.reached.is_set()
+    nvim.pick("Resume")
+    nvim.sees("Resuming at round 3", "Ralph: turn 1/5 · round 3")
+    third.release.set()
+    nvim.sees("Complete, verified")
+
+
+def test_a_server_that_dies_is_reported_and_the_run_is_resumed(desk):
+    hold = Hold()
+    desk.script(hold, write(FIXED), claim())
+    nvim = desk.open("calc.py")
+    nvim.type(GOAL)
+    nvim.until(hold.reached.is_set)
+
+    (server,) = desk.servers(nvim)
+    server.kill()
+    nvim.sees("the server stopped", ":Ralph resume")
+    assert nvim.status == {}
+    nvim.type(":Ralph resume")
+    nvim.sees("Complete, verified", "return 2 * n")
+
+
+def test_commands_follow_a_goal_in_another_folder(desk):
+    hold = Hold()
+    desk.script(hold)
+    other = desk.home / "Zoë's app"
+    other.mkdir()
+    nvim = desk.open()
+    nvim.type(f':Ralph goal tidy up --workspace "{other}"')
+    nvim.until(hold.reached.is_set)
+    nvim.sees("Ralph: turn 1/5 · round 1")
+
+    nvim.type(":Ralph restart")
+    nvim.sees("The server has restarted")
+    nvim.type(":Ralph status")
+    nvim.sees("Paused, editor closed", "Goal: tidy up")
+    nvim.until(lambda: nvim.status.get("workspace") == str(other))

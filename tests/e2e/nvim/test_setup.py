@@ -1,0 +1,100 @@
+"""Installing and configuring: the manual's snippets, health, help and completion."""
+
+import re
+import shutil
+import subprocess
+
+from ralph_server.agents.registry import BACKENDS
+from ralph_server.core.flows import FLOWS
+from ralph_server.demo.steps import claim
+from ralph_server.goal.flags import FLAGS, RESUME_FLAGS
+from tests.e2e.nvim.desk import CHECK, FIXED, MANUAL, PLUGIN, SETTINGS, snippet, write
+from tests.support import programs
+
+
+def completions(nvim, line):
+    return nvim.lua("return vim.fn.getcompletion(..., 'cmdline')", line)
+
+
+def test_the_manuals_plain_lsp_configuration_runs_a_goal(desk):
+    desk.script(write(FIXED), claim())
+    subprocess.run(["git", "init", "-q"], cwd=desk.folder, check=True)
+    nvim = desk.open("calc.py", init=snippet("vim.lsp.config"), plugin=None)
+    assert nvim.lua("return vim.fn.exists(':Ralph')") == 0
+    nvim.until(lambda: nvim.lua("return #vim.lsp.get_clients()"))
+
+    nvim.type(f':Goal fix double --agent openai/scripted --verify "{CHECK}"')
+    nvim.sees("Complete, verified")
+    assert desk.read("calc.py") == FIXED
+    nvim.sees("return 2 * n")
+
+
+def test_the_manuals_install_snippet_gives_the_command_help_and_health(desk):
+    nvim = desk.open(init=f"{snippet('nvim-path')}\n{SETTINGS}", plugin=None)
+    nvim.type(":help :Ralph-undo")
+    nvim.sees("ralph_server.txt", ":Ralph undo [round]")
+
+    nvim.type(":silent checkhealth ralph_server")
+    nvim.sees("speaks protocol 1", "OK Agent: openai/scripted")
+    assert not re.search("ERROR|WARNING", "\n".join(nvim.lines()))
+
+
+def test_the_help_has_current_tags_and_every_subcommand_and_map(desk):
+    copy = shutil.copytree(PLUGIN / "doc", desk.home / "doc", ignore=shutil.ignore_patterns("tags"))
+    nvim = desk.open()
+    nvim.lua("vim.cmd.helptags(...)", str(copy))
+    tags = (PLUGIN / "doc" / "tags").read_text()
+    assert tags == (copy / "tags").read_text(), "Run: make nvim-tags"
+
+    for name in completions(nvim, "Ralph "):
+        assert f":Ralph-{name}\t" in tags
+        assert f"`:Ralph {name}" in MANUAL.read_text()
+    maps = re.findall(r"<Plug>\(ralph-\S+", nvim.lua("return vim.fn.execute('nmap')"))
+    assert "<Plug>(ralph-menu)" in maps
+    assert [keys for keys in maps if f"{keys}\t" not in tags] == []
+
+
+def test_completion_is_in_step_with_the_server(desk):
+    (desk.folder / "Makefile").write_text("test:\n\ttrue\n")
+    nvim = desk.open()
+
+    def long_names(flags):
+        return sorted(name for flag in flags for name in flag.names if name.startswith("--"))
+
+    assert completions(nvim, "Ralph st") == ["status", "steer"]
+    assert completions(nvim, "Ralph goal fix it --") == long_names(FLAGS)
+    assert completions(nvim, "Ralph resume -") == long_names(RESUME_FLAGS)
+    assert completions(nvim, "Ralph goal x -f ") == sorted(FLOWS)
+    agents = completions(nvim, "Ralph goal x --agent ")
+    assert [agent.rstrip("/") for agent in agents] == sorted(BACKENDS)
+    assert completions(nvim, "Ralph goal --file ca") == ["calc.py"]
+    assert desk.servers(nvim) == []
+    nvim.until(lambda: '"make test"' in completions(nvim, "Ralph goal x --verify ma"))
+
+
+def test_a_missing_server_gets_an_install_hint_that_names_the_clone(desk):
+    nvim = desk.open(init="require('ralph_server').setup({ cmd = { 'no-such-server' } })")
+    nvim.type(":Ralph goal fix it")
+    nvim.sees("Cannot find the program no-such-server", "pipx install")
+
+    nvim.type(":silent checkhealth ralph_server")
+    nvim.sees("ERROR Cannot find the program no-such-server")
+    assert f"pipx install '{programs.ROOT}'" in "\n".join(nvim.lines())
+
+
+def test_a_wrong_option_a_wrong_setting_and_a_wrong_program_are_named(desk):
+    nvim = desk.open(init="vim.g.ralph_server = { agent = 'claude' }")
+    nvim.type(":Ralph status")
+    nvim.sees("vim.g.ralph_server.agent is not an option")
+
+    nvim.type(":lua vim.g.ralph_server = { cmd = { 'ralph-server', 'sevre' } }")
+    nvim.type(":Ralph status")
+    nvim.sees("the server stopped (exit code 2)")
+
+    nvim.type(":lua vim.g.ralph_server = { settings = { maxTurn = 2 } }")
+    nvim.type(":Ralph goal fix it")
+    nvim.sees("maxTurn: unknown field")
+
+    nvim.type(":lua vim.g.ralph_server = nil")
+    nvim.type(":Ralph goal fix it")
+    nvim.sees("agent: none was given")
