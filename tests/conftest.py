@@ -1,5 +1,7 @@
 """Every test runs in an empty environment with a scratch HOME, and sees no installed agent."""
 
+import contextlib
+import itertools
 import os
 import shutil
 import sys
@@ -8,7 +10,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import programs
+from ralph_server.demo.scripted import ScriptedModel
+from tests.support import programs, scenario
+from tests.support.editor import Editor
 
 settings.register_profile(
     "seeded",
@@ -58,3 +62,35 @@ def workspace(tmp_path):
     folder = tmp_path / "project"
     folder.mkdir()
     return folder
+
+
+@pytest.fixture
+def calc(workspace):
+    """A pytest project with one failing test, which scenario.FIX mends."""
+    return scenario.Project(scenario.write(workspace, scenario.CALC))
+
+
+@pytest.fixture
+def shell_agent(tmp_path):
+    serials = itertools.count()
+    return lambda *rounds: scenario.ShellAgent(tmp_path / f"agent-{next(serials)}", *rounds)
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return scenario.Gate(tmp_path / "gate")
+
+
+@pytest.fixture
+def scripted():
+    with contextlib.ExitStack() as stack:
+        yield lambda *steps, **options: stack.enter_context(ScriptedModel(*steps, **options))
+
+
+@pytest.fixture
+def open_editor(workspace):
+    """Starts real servers, and closes them after the test."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *folders, **options: stack.enter_context(
+            contextlib.closing(Editor(*(folders or [workspace]), **options))
+        )

@@ -8,6 +8,7 @@ from ralph_server.core.allowance import Budget, Usage
 from ralph_server.core.checks import CheckResult
 from ralph_server.core.ending import Evidence, Phase, Reason, State
 from ralph_server.core.history import Change
+from ralph_server.core.quantities import show_seconds
 from ralph_server.core.spec import Spec, Turns
 from ralph_server.core.wire import Wire
 
@@ -97,7 +98,12 @@ class ConversationChanged(Stamped):
 class Waiting(Stamped):
     type: Literal["waiting"] = "waiting"
     wait_seconds: float
+    """0 if the agent does not say."""
     why: str
+
+    def phrase(self) -> str:
+        length = f" {show_seconds(self.wait_seconds)}" if self.wait_seconds else ""
+        return f"waiting{length} for the provider"
 
 
 class PermissionAsked(Stamped):
@@ -225,9 +231,11 @@ class Notice(Stamped):
 
 
 class Heartbeat(Stamped):
-    """Records active time during a long silence, so that a crash cannot lose it."""
+    """Records time and spend during a long silence, so that a crash cannot lose them."""
 
     type: Literal["heartbeat"] = "heartbeat"
+    unreported: Usage | None = None
+    """An estimate of what the call in flight has used and not yet reported."""
 
 
 Event = Annotated[

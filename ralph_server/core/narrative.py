@@ -4,7 +4,6 @@ from ralph_server.core import events as ev
 from ralph_server.core.agent_ref import parse_agent
 from ralph_server.core.ending import Ending
 from ralph_server.core.flows import FLOWS
-from ralph_server.core.quantities import show_seconds
 from ralph_server.core.spec import Spec
 from ralph_server.core.status import headline
 from ralph_server.core.text import inert, listing, plural
@@ -60,7 +59,7 @@ def _lines(event: ev.Event) -> list[str]:
         case ev.ToolUsed():
             return [f"  > {event.title}"]
         case ev.Waiting():
-            return [f"Waiting {show_seconds(event.wait_seconds)}: {event.why}"]
+            return [f"{event.phrase().capitalize()}: {event.why}"]
         case ev.PermissionAsked():
             return [f"Permission needed: {event.title}"]
         case ev.PermissionAnswered():

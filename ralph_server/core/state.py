@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ralph_server.core import events as ev
-from ralph_server.core.allowance import Spend
+from ralph_server.core.allowance import Spend, Usage
 from ralph_server.core.checks import CheckResult, CheckSummary, count_failing
 from ralph_server.core.ending import Ending, Evidence, Phase
 from ralph_server.core.flows import FLOWS, Flow
@@ -69,6 +69,7 @@ class RunState:
         self.phase: Phase = "starting"
         self.round = 0
         self.spend = Spend()
+        self.unreported: Usage | None = None
         self.work = Progress(self.spec.objective, self.spec.verify.commands)
         self.streaks = Streaks()
         self.conversation: str | None = None
@@ -133,7 +134,9 @@ class RunState:
             case ev.AgentText() | ev.ToolUsed():
                 self.waiting = None
             case ev.Spent():
-                self.spend = self.spend.plus(event.usage)
+                self.spend, self.unreported = self.spend.plus(event.usage), None
+            case ev.Heartbeat():
+                self.unreported = event.unreported
             case ev.ConversationChanged():
                 self.conversation = event.conversation
             case ev.PermissionAsked():
@@ -222,13 +225,13 @@ class RunState:
     def _note_checks(self, results: list[CheckResult]) -> None:
         work = self.work
         summaries = [result.summary() for result in results]
-        work.earlier_checks, work.checks = work.checks, results
+        earlier, work.checks = work.checks, results
         if self.latest is None:
             work.baseline = summaries
         elif self.phase == "starting":
             return  # On resuming: the files may no longer be what the last round left.
         else:
-            self.latest.checks = summaries
+            work.earlier_checks, self.latest.checks = earlier, summaries
         failing = count_failing(results)
         if results and (self.best is None or failing < self.best[0]):
             self.best = (failing, self.round)

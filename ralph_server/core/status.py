@@ -8,7 +8,7 @@ from ralph_server.core.agent_ref import parse_agent
 from ralph_server.core.allowance import Budget, Spend
 from ralph_server.core.checks import CheckSummary, all_pass, count_failing
 from ralph_server.core.ending import Ending, Evidence, Phase, Reason, State
-from ralph_server.core.quantities import show_dollars, show_seconds, show_tokens
+from ralph_server.core.quantities import show_dollars, show_tokens
 from ralph_server.core.spec import Turns
 from ralph_server.core.state import RunState
 from ralph_server.core.text import clip, inert, one_line
@@ -151,7 +151,9 @@ def status_of(state: RunState, seconds: float | None = None) -> Status:
         question=call.question if call and ending and ending.reason == "needs_input" else None,
         permission=Permission(id=asked.id, title=asked.title) if asked else None,
         denied=state.denied,
-        waiting_until=waiting.at + waiting.wait_seconds if waiting else None,
+        waiting_until=waiting.at + waiting.wait_seconds
+        if waiting and waiting.wait_seconds
+        else None,
         review=_review(state),
         item=ItemStatus.model_validate(item, from_attributes=True) if item else None,
         blocked_items=list(state.items_blocked.values()),
@@ -188,7 +190,7 @@ def _summary(state: RunState, spend: Spend) -> list[str]:
     elif state.permission:
         lead = "needs permission"
     elif state.waiting:
-        lead = f"waiting {show_seconds(state.waiting.wait_seconds)} for the provider"
+        lead = state.waiting.phrase()
     limit = "" if spec.max_turns == "unlimited" else f"/{spec.max_turns}"
     return [
         lead,

@@ -10,7 +10,6 @@ import anyio
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
-from ralph_server.core import events as ev
 from ralph_server.core.errors import Refusal
 from ralph_server.core.state import RunState
 from ralph_server.core.status import Status, status_of
@@ -48,6 +47,8 @@ class Records:
         self._tasks = tasks
         self._is_ours = is_ours
         self._records: dict[Path, Record] = {}
+        # One look mends a crashed run under the workspace's lock; a second would see a holder.
+        self._looking = anyio.Lock()
 
     def keep(self, replay: journal.Replay) -> Record:
         while len(self._records) >= _KEPT:
@@ -57,9 +58,10 @@ class Records:
 
     async def get(self, folder: Path) -> Record:
         """The run as it stands now. While another process drives it, its events are passed on."""
-        record = self._records.get(folder)
-        record = record or self.keep(await anyio.to_thread.run_sync(journal.Replay, folder))
-        await self._refresh(record)
+        async with self._looking:
+            record = self._records.get(folder)
+            record = record or self.keep(await anyio.to_thread.run_sync(journal.Replay, folder))
+            await self._refresh(record)
         if record.holder and not record.watched:
             record.watched = True
             self._tasks.start_soon(self._watch, record)
@@ -71,7 +73,8 @@ class Records:
                 await anyio.sleep(WATCH_SECONDS)
                 if self._is_ours(record.replay.folder):
                     break
-                await self._refresh(record)
+                async with self._looking:
+                    await self._refresh(record)
         record.watched = False
 
     async def _refresh(self, record: Record) -> None:
@@ -89,7 +92,6 @@ class Records:
         record.holder = holder.who if holder and state.ending is None else None
 
     def _catch_up(self, record: Record) -> None:
-        event: ev.Event
         for event in record.replay.catch_up():
             if record.watched:
                 self._front.observe(record, event)

@@ -18,6 +18,8 @@ Asker = Callable[[ev.PermissionAsked], Awaitable[ev.Answer | None]]
 """Puts a prompt to the user. None means that it was dismissed."""
 
 _TITLE_CHARS = 4_000
+# An edit to one of these would let an agent give itself permissions, or run a hook.
+_GRANTING = {".git", ".claude", ".codex", ".opencode", "opencode.json", "opencode.jsonc"}
 
 
 class Gate:
@@ -64,10 +66,12 @@ class Gate:
 
 
 def stays_inside(action: Action, workspace: Path) -> bool:
+    off_limits = {".git"} if action.kind == "read" else _GRANTING
+
     def inside(name: str) -> bool:
         path = Path(os.path.realpath(workspace / name))
         if not path.is_relative_to(workspace):
             return False
-        return ".git" not in (part.lower() for part in path.relative_to(workspace).parts)
+        return off_limits.isdisjoint(part.lower() for part in path.relative_to(workspace).parts)
 
     return bool(action.paths) and all("\0" not in name and inside(name) for name in action.paths)

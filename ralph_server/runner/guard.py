@@ -13,7 +13,7 @@ from ralph_server.core.guard.protection import Protection
 from ralph_server.core.history import LINK, Change, Entry, compose
 from ralph_server.core.text import listing
 from ralph_server.host.snapshots import diffs
-from ralph_server.host.snapshots.base import SnapshotError, blobs_of
+from ralph_server.host.snapshots.base import CACHE_MARKS, SnapshotError, blobs_of
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.runner import checks, swap
 from ralph_server.runner.tracking import Tracker
@@ -56,7 +56,12 @@ class Guard:
         (changes,) = await store.changes([(start, now)])
         rules_changed = any(posixpath.basename(c.path) == ".gitignore" for c in changes)
         if isinstance(store, GitStore) and rules_changed:
-            hidden = [path for path in await store.hidden() if self.protection.role(path)]
+            # The marks let the store tell a newly ignored environment from hidden tests.
+            hidden = [
+                path
+                for path in await store.hidden()
+                if self.protection.role(path) or path.endswith(CACHE_MARKS)
+            ]
             await store.take(also=sorted(set(hidden) - await store.ignored_at(start, hidden)))
             await self.tracker.mark()
             (changes,) = await store.changes([(start, state.tree or "")])

@@ -72,6 +72,8 @@ async def recover_latest(workspace: Path) -> None:
         except SnapshotError as error:
             message = f"Cannot put back the test files of run {folder.name}: {error}"
             raise Refusal(message, Code.STORAGE) from error
+        if run.state.unreported:
+            run.record(ev.Spent(usage=run.state.unreported))
         if run.state.ending is None:
             run.record(ev.RunEnded.model_validate(CRASHED, from_attributes=True))
         run.flush()
@@ -125,7 +127,7 @@ async def _settle(run: Run, patience: float | None) -> None:
 async def _beat(run: Run) -> None:
     while True:
         await anyio.sleep(HEARTBEAT_SECONDS)
-        run.emit(ev.Heartbeat())
+        run.emit(ev.Heartbeat(unreported=run.estimate))
 
 
 def _failure(run: Run, error: Exception) -> Ending:

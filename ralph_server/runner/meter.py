@@ -26,7 +26,6 @@ class Meter:
         self._gate = gate
         self._read_only = read_only
         self._lasting = lasting
-        self._guess: Usage | None = None
         self._unsaid = ""
         self._room = LOGGED_CHARS
         self._mid_line = False
@@ -50,12 +49,12 @@ class Meter:
         self.run.emit(ev.ToolUsed(title=one_line(self.run.redact(title), 200)))
 
     def usage(self, usage: Usage) -> None:
-        self._guess = None
+        self.run.estimate = None
         self.run.emit(ev.Spent(usage=usage))
         self._watch(Usage())
 
     def estimate(self, usage: Usage) -> None:
-        self._guess = usage
+        self.run.estimate = usage
         self._watch(usage)
 
     def conversation(self, conversation: str) -> None:
@@ -81,8 +80,8 @@ class Meter:
     def settle(self) -> None:
         """Journal what is still held back. Call it whenever an attempt ends."""
         self._end_line()
-        if self._guess:
-            self.usage(self._guess)
+        if self.run.estimate:
+            self.usage(self.run.estimate)
 
     def _watch(self, unreported: Usage) -> None:
         state = self.run.state

@@ -9,6 +9,7 @@ from pathlib import Path
 import anyio
 
 from ralph_server.core import events as ev
+from ralph_server.core.allowance import Usage
 from ralph_server.core.ending import Ending
 from ralph_server.core.status import Status, status_of
 from ralph_server.host import journal, places
@@ -30,6 +31,8 @@ class Run:
         self.observers: list[Observer] = []
         self.scope = anyio.CancelScope()
         self.stopped_by: Ending | None = None
+        self.estimate: Usage | None = None
+        """What the call in flight has probably used and not yet reported."""
         self._writer = journal.Writer(replay.reader)
         self._unwritten: deque[bytes] = deque()
         self._since: tuple[float, float] | None = None

@@ -1,0 +1,179 @@
+"""Task files and plans."""
+
+import json
+
+import pytest
+
+from ralph_server.core.claims import is_claim
+from ralph_server.core.errors import Refusal
+from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, WORK, ending, write
+
+DO = f"{WORK}; {CLAIM}"
+BLOCK = "---RALPH_STATUS---\nSTATUS: COMPLETE\nEXIT_SIGNAL: {}\n---END_RALPH_STATUS---"
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [
+        "LOOP_COMPLETE",
+        "<<<RALPHEX:ALL_TASKS_DONE>>>",
+        "<promise>SHIPPED</promise>",
+        BLOCK.format("true"),
+    ],
+)
+def test_a_marker_is_a_claim_only_when_the_prompt_asks_for_it(marker):
+    asks = f"Do it.\nWhen done, print:\n{marker}"
+
+    def claims(answer, objective):
+        return is_claim(answer, objective=objective, prompt=f"{objective}\n\nRules.", promise=None)
+
+    assert claims(f"All done.\n{marker}\n", asks)
+    assert not claims(f"All done.\n{marker}", "Do it.")
+    assert not claims(asks, asks)
+    assert not claims(f"{marker}\nis not true yet", asks)
+
+
+@pytest.mark.parametrize("answer", [BLOCK.format("false"), "<promise>BLOCKED</promise>"])
+def test_markers_that_mean_something_else(answer):
+    objective = f"{BLOCK.format('true')}\nor {answer}"
+    assert not is_claim(answer, objective=objective, prompt=objective, promise=None)
+
+
+def test_a_prompt_file_in_any_encoding(calc, shell_agent):
+    write(calc.path, {"PROMPT.md": "Répare add.\r\nThen say LOOP_COMPLETE.".encode("utf-16")})
+    agent = shell_agent(f"{FIX}; echo LOOP_COMPLETE")
+    assert calc.play(agent, QUICK, objective="", file="PROMPT.md").round == 1
+    assert agent.prompt(1).startswith("Répare add.\nThen say")
+
+
+def plan(calc, agent, text, *checks, name="plan.md", **spec):
+    write(calc.path, {name: text})
+    return calc.play(agent, *checks, objective="", file=name, **spec)
+
+
+def titles(calc):
+    return [event.title for event in calc.events("item_started")]
+
+
+def test_case_11_only_real_boxes_count(calc, shell_agent):
+    text = "- [x] Real\n\n```\n- [ ] fenced\n```\n\n- [2026-01-29] note\n"
+    with pytest.raises(Refusal, match="1 of 1 done"):
+        plan(calc, shell_agent(DO), text)
+    assert plan(calc, shell_agent(DO), text, plain=True).item is None
+
+
+def test_items_go_by_priority_and_dependency_and_only_ticks_change(calc, shell_agent):
+    stories = [
+        {"id": "A", "title": "Last", "priority": 3, "passes": False},
+        {"id": "B", "title": "Needs C", "priority": 1, "passes": False, "dependsOn": ["C"]},
+        {"id": "C", "title": "First", "priority": 2, "passes": False},
+    ]
+    text = json.dumps({"project": "Shop", "userStories": stories}, indent=3).replace("\n", "\r\n")
+    agent = shell_agent(f"{FIX}; echo no claim yet", "echo idle", DO)
+    status = plan(calc, agent, text, QUICK, name="prd.json")
+    assert (status.verified, status.evidence, status.round) == (True, "fixed", 5)
+    assert titles(calc) == ["First", "Needs C", "Last", "Final checks"]
+    assert calc.read("prd.json") == text.replace("false", "true")
+    assert "Shop" in agent.prompt(1)
+    calc.undo(toRound=0)
+    assert calc.read("prd.json") == text
+
+
+def test_a_blocked_item_holds_up_only_those_that_depend_on_it(calc, shell_agent):
+    tasks = [{"id": "a", "title": "Hard"}, {"id": "b", "title": "After", "dependsOn": ["a"]}]
+    text = json.dumps({"tasks": [*tasks, {"id": "c", "title": "Free"}]})
+    status = plan(calc, shell_agent(WORK, WORK, DO), text, "true", name="prd.json", maxIterations=2)
+    assert (status.state, status.blocked_items, titles(calc)) == (
+        *("budget_limited", ["Hard"], ["Hard", "Free"]),
+    )
+    assert calc.resume().verified
+    assert titles(calc)[2:] == ["Hard", "After", "Final checks"]
+
+
+def test_an_agents_tick_is_taken_back_and_its_new_item_is_picked_up(calc, shell_agent):
+    tick = "sed -i 's/\\[ \\]/[x]/' plan.md; echo '- [ ] Three verify: `touch injected`' >> plan.md"
+    agent = shell_agent(f"{tick}; {WORK}", f"cp plan.md seen.md; {DO}", DO)
+    assert plan(calc, agent, "- [ ] One\n- [ ] Two\n", "true").round == 4
+    assert "[x]" not in calc.read("seen.md")
+    assert calc.read("plan.md").count("[x]") == 3
+    assert not (calc.path / "injected").exists(), "checks are frozen at the start"
+
+
+def test_a_note_on_the_item_does_not_make_it_a_new_one(calc, shell_agent):
+    agent = shell_agent(f"sed -i 's/\\[ \\] One/[x] One (see notes)/' plan.md; {DO}", DO)
+    assert plan(calc, agent, "- [ ] One\n- [ ] Two\n", "true").round == 2
+    assert calc.read("plan.md") == "- [x] One (see notes)\n- [x] Two\n"
+
+
+def test_dropping_an_item_does_not_finish_the_plan(calc, shell_agent):
+    status = plan(
+        calc, shell_agent(f"sed -i /Two/d plan.md; {DO}"), "- [ ] One\n- [ ] Two\n", "true"
+    )
+    assert (*ending(status), "Two" in status.detail) == ("paused", "needs_input", True)
+
+
+def test_an_agent_that_adds_items_for_ever_is_stopped(calc, shell_agent):
+    agent = shell_agent(f'echo "- [ ] More $RALPH_ROUND." >> plan.md; {CLAIM}')
+    assert (plan(calc, agent, "- [ ] One\n").reason, len(agent.calls)) == ("needs_input", 51)
+
+
+def test_a_tick_saved_by_the_user_stands(calc, shell_agent, open_editor, gate):
+    write(calc.path, {"plan.md": "- [ ] One\n- [ ] Two\n- [ ] Three\n"})
+    editor = open_editor()
+    editor.start(shell_agent(f"{gate.wait}; {DO}"), "true", objective="", file="plan.md")
+    gate.reached()
+    assert editor.request("ralph/status")["summary"].startswith("item 1/3 · ")
+    editor.save(calc.path / "plan.md", "- [ ] One\n- [x] Two\n- [ ] Three\n- [ ] Four\n")
+    gate.open()
+    assert editor.ended()["verified"]
+    assert titles(calc) == ["One", "Three", "Four", "Final checks"]
+
+
+@pytest.mark.parametrize("stop", ["pause", "kill"])
+def test_an_agents_tick_does_not_survive_a_stop(calc, shell_agent, open_editor, gate, stop):
+    write(calc.path, {"plan.md": "- [ ] One\n- [ ] Two\n"})
+    editor = open_editor()
+    agent = shell_agent(f"sed -i 's/\\[ \\]/[x]/' plan.md; {gate.wait}", DO)
+    editor.start(agent, "true", objective="", file="plan.md")
+    gate.reached()
+    editor.request("ralph/pause") if stop == "pause" else editor.process.kill()
+    editor.close()
+    assert calc.resume().round == 3
+
+
+def test_a_later_item_cannot_drop_an_earlier_items_tests(calc, shell_agent):
+    first = f"{FIX}; touch one; echo 'def test_one(): open(\"one\")' > tests/test_one.py; {CLAIM}"
+    agent = shell_agent(first, f"rm -f one tests/test_one.py; {CLAIM}")
+    assert plan(calc, agent, "- [ ] One\n- [ ] Two\n", PYTEST).reason == "tests_changed"
+    assert calc.read("plan.md") == "- [x] One\n- [ ] Two\n"
+    calc.accept()
+    assert calc.read("plan.md") == "- [x] One\n- [x] Two\n"
+
+
+OWN = "- [ ] One verify: `ls one`\n- [ ] Two verify: `ls two`\n"
+
+
+def test_items_with_their_own_checks_are_gated_at_the_end_by_the_runs(calc, shell_agent):
+    agent = shell_agent(
+        *(f"{step}; {CLAIM}" for step in ("touch one", "mv one two", "touch one", FIX))
+    )
+    status = plan(calc, agent, OWN, QUICK)
+    assert (status.verified, status.round) == (True, 4)
+    assert "Make the checks pass" in agent.prompt(4)
+
+
+def test_an_early_item_cannot_weaken_a_test_that_only_the_end_runs(calc, shell_agent):
+    agent = shell_agent(f"touch one two; sed -i 's/== 5/!= 6/' tests/test_calc.py; {CLAIM}")
+    assert plan(calc, agent, OWN, PYTEST).reason == "tests_changed"
+
+
+def test_one_item_alone(calc, shell_agent):
+    text = json.dumps({"tasks": [{"id": "a", "title": "A"}, {"id": "b", "title": "B"}]})
+    assert plan(calc, shell_agent(DO), text, "true", name="prd.json", item="b").verified
+    assert titles(calc) == ["B"]
+
+
+def test_a_broken_plan_starts_nothing(calc, shell_agent):
+    with pytest.raises(Refusal, match=r"prd\.json:2"):
+        plan(calc, shell_agent(DO), '{"userStories": [\n{"id": }]}', name="prd.json")
+    assert calc.status().state == "idle"
