@@ -23,9 +23,8 @@ end, {
 })
 
 vim.keymap.set('n', '<Plug>(ralph-menu)', '<Cmd>Ralph<CR>', { desc = 'Ralph: menu' })
-for name in
-  ('goal status pause resume steer answer clear log failures diff undo accept lens'):gmatch('%S+')
-do
+local MAPPED = 'goal status pause resume steer answer clear log failures diff undo accept lens'
+for name in MAPPED:gmatch('%S+') do
   local keys = ('<Plug>(ralph-%s)'):format(name)
   vim.keymap.set('n', keys, ('<Cmd>Ralph %s<CR>'):format(name), { desc = 'Ralph: ' .. name })
 end

@@ -43,7 +43,7 @@ def test_buffers_reload_in_mid_round_and_unsaved_text_is_kept(desk):
     nvim.keys("Go# mine<Esc>")
     nvim.sees("# mine")
     first.release.set()
-    nvim.sees("calc.py changed on disk. Your unsaved text is kept.", "old.txt was deleted")
+    nvim.sees("calc.py changed on disk. Your unsaved text is kept.", "old.txt is gone")
     nvim.until(lambda: nvim.lines("notes.txt") == ["new notes"])
     last.release.set()
     nvim.sees("Complete, verified")
@@ -56,8 +56,22 @@ def test_buffers_reload_in_mid_round_and_unsaved_text_is_kept(desk):
     nvim.sees("The file has been changed since reading it")
     assert desk.read("calc.py") == FIXED
     nvim.type("y")
-    nvim.loses_sight_of("Your unsaved text is kept")
-    assert desk.read("calc.py") == f"{BROKEN}# mine\n"
+    nvim.until(lambda: desk.read("calc.py") == f"{BROKEN}# mine\n")
+
+
+def test_a_file_that_the_agent_creates_under_a_new_buffer_opens_no_dialog(desk):
+    desk.script(write("agent\n", "empty.txt"), write("agent\n", "typed.txt"), write(FIXED), claim())
+    nvim = desk.open("empty.txt")
+    nvim.type(":edit typed.txt")
+    nvim.keys("imine<Esc>")
+    nvim.type(GOAL)
+    nvim.pick("Go on without saving")
+    nvim.sees("Complete, verified", "typed.txt changed on disk")
+    assert (nvim.lines("empty.txt"), nvim.lines("typed.txt")) == (["agent"], ["mine"])
+
+    nvim.type(":edit!")
+    nvim.loses_sight_of("typed.txt changed on disk")
+    assert nvim.lines() == ["agent"]
 
 
 def test_the_log_has_what_came_before_it_was_opened_and_follows_the_run(desk):

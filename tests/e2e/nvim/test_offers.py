@@ -1,6 +1,6 @@
 """Starting from what is in the buffer: lenses, code actions, and diagnostics while typing."""
 
-from ralph_server.demo.steps import Hold, claim
+from ralph_server.demo.steps import Hold, Say, claim
 from tests.e2e.nvim.desk import CHECK, FIXED, write
 
 ALWAYS = f"""
@@ -61,3 +61,15 @@ def test_a_mistake_in_a_budget_file_is_marked_while_typing(desk):
     nvim.type(":s/dolars/dollars/")
     nvim.until(lambda: nvim.lua("return vim.diagnostic.get(0)") == [])
     assert nvim.lua("return vim.fn.getqflist({ nr = '$' }).nr") == 0
+
+
+def test_a_workspaces_own_check_is_confirmed_first_and_a_failing_test_gets_a_lens(desk):
+    desk.script(Say("No idea."))
+    (desk.folder / "ralph-server.toml").write_text(f'[verify]\ncommands = ["{CHECK}"]\n')
+    nvim = desk.open("test_calc.py")
+    nvim.type(":Ralph goal fix double --max-turns 1 --max-iterations 1")
+    nvim.sees(CHECK, "Go ahead?")
+    nvim.pick("Allow")
+    nvim.sees("Budget limited")
+    nvim.keys("<Esc>")
+    nvim.sees("def test_five(self): Run with Ralph")

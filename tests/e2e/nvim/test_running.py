@@ -1,7 +1,10 @@
 """Starting, watching, steering and ending a goal."""
 
+import subprocess
+
 from ralph_server.demo.steps import Hold, Say, claim, use
-from tests.e2e.nvim.desk import FIXED, GOAL, HALF_FIXED, SETTINGS, snippet, write
+from tests.e2e.nvim.desk import CHECK, FIXED, GOAL, HALF_FIXED, SETTINGS, snippet, write
+from tests.e2e.nvim.editor import PATIENCE_SECONDS
 
 
 def test_a_goal_starts_with_no_buffer_and_is_paused_resumed_and_verified(desk):
@@ -153,3 +156,50 @@ def test_commands_follow_a_goal_in_another_folder(desk):
     nvim.type(":Ralph status")
     nvim.sees("Paused, editor closed", "Goal: tidy up")
     nvim.until(lambda: nvim.status.get("workspace") == str(other))
+
+
+def test_a_run_in_a_terminal_is_watched_but_not_stopped(desk):
+    hold = Hold(write(FIXED))
+    desk.script(hold, claim())
+    command = ["ralph-server", "run", "fix double", "-a", "openai/scripted", "--verify", CHECK]
+    with subprocess.Popen(command, cwd=desk.folder, stdin=subprocess.DEVNULL) as terminal:
+        try:
+            assert hold.reached.wait(PATIENCE_SECONDS)
+            nvim = desk.open("calc.py")
+            nvim.sees("Ralph: turn 1/5 · round 1")
+            nvim.type(":Ralph pause")
+            nvim.sees("Pause it there")
+            hold.release.set()
+            nvim.sees("Complete, verified", "return 2 * n")
+        finally:
+            terminal.terminate()
+
+
+def test_a_picker_and_a_notifier_of_the_users_own_get_the_prompts_and_messages(desk):
+    desk.script(use("run", command="touch allowed"), write(FIXED), claim())
+    (desk.folder / "src").mkdir()
+    init = f"""
+    vim.g.ralph_server = {{
+      cards = false,
+      root = function() return [[{desk.folder}]] end,
+      settings = {{ agent = 'openai/scripted' }},
+    }}
+    messages, states = {{}}, {{}}
+    vim.notify = function(text) table.insert(messages, text) end
+    vim.ui.select = function(items, options, done) picker = {{ items, options, done }} end
+    vim.api.nvim_create_autocmd('User', {{
+      pattern = 'RalphStatus',
+      callback = function(event) states[event.data.state] = true end,
+    }})
+    vim.cmd.cd('src')
+    """
+    nvim = desk.open(init=init)
+    nvim.type(GOAL)
+    title = nvim.until(lambda: nvim.lua("return picker and picker[2].prompt"))
+    assert title == "Allow the agent to run touch allowed?"
+    nvim.lua("picker[3](picker[1][1], 1)")
+
+    nvim.until(lambda: "Complete, verified" in nvim.lua("return messages[#messages]"))
+    assert (desk.folder / "allowed").exists()
+    assert nvim.lua("return states") == {"active": True, "complete": True}
+    assert nvim.lua("return #vim.api.nvim_list_wins()") == 1

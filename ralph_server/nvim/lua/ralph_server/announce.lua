@@ -36,21 +36,34 @@ function M.change(before, status)
   end
 end
 
+---@return ralph.Card?
+local function permission()
+  local status = answering.open_permission()
+  return status
+    and {
+      title = 'Ralph needs permission',
+      lines = {
+        'The agent asks to ' .. status.permission.title,
+        '',
+        ':Ralph answer   allow or deny',
+      },
+      level = 'Warn',
+      rest_in = ':Ralph log',
+    }
+end
+
+---@return ralph.Card?
+local function progress()
+  local status = runs.current()
+  if status and status.state == 'active' and config.get().cards and not runs.in_statusline then
+    return { lines = { 'Ralph: ' .. status.summary } }
+  end
+end
+
 --- Show what lasts: a permission that is still open, and progress if no statusline has it.
 function M.standing()
-  local asking = answering.open_permission()
-  card.set('permission', asking and {
-    title = 'Ralph needs permission',
-    lines = { 'The agent asks to ' .. asking.permission.title, '', ':Ralph answer   allow or deny' },
-    level = 'Warn',
-  })
-  local status = runs.current()
-  local wanted = config.get().cards and not runs.in_statusline
-  card.set(
-    'progress',
-    wanted and status and status.state == 'active' and { lines = { 'Ralph: ' .. status.summary } }
-      or nil
-  )
+  card.set('progress', progress())
+  card.set('permission', permission())
 end
 
 return M

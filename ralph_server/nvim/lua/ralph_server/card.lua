@@ -6,6 +6,7 @@ local M = {}
 ---@field title? string A card with none has no border.
 ---@field lines string[]
 ---@field level? 'Ok'|'Info'|'Warn'|'Error'
+---@field rest_in? string Where to read what does not fit the screen.
 
 ---@alias ralph.Slot 'progress'|'permission'|'prompt'|'conflict'|'notice'
 
@@ -65,7 +66,10 @@ local function open(slot, row)
   local height = math.max(math.min(needed, vim.o.lines - row - 2 - PICKER_ROWS), 1)
   vim.api.nvim_win_set_height(window, height)
   if title and height < needed then
-    local footer = (' %d more lines, not shown '):format(needed - height)
+    local footer = (' %d more lines%s '):format(
+      needed - height,
+      card.rest_in and ' in ' .. card.rest_in or ''
+    )
     vim.api.nvim_win_set_config(window, { footer = { { footer, 'DiagnosticWarn' } } })
   end
   return height + (title and 2 or 0)

@@ -1,4 +1,5 @@
 -- What a run or a round changed, side by side in a tab of its own.
+local conflicts = require('ralph_server.conflicts')
 local notice = require('ralph_server.notice')
 local runs = require('ralph_server.runs')
 local server = require('ralph_server.server')
@@ -137,6 +138,7 @@ function M.compare()
   if not file or vim.fn.filereadable(file) == 0 then
     return notice.say('This buffer has no file on disk.')
   end
+  conflicts.close(buffer)
   local left, right = new_tab()
   put(left, version(name, vim.fn.readfile(file)), name .. ' on disk')
   put(right, buffer, name .. ' as you have it')

@@ -10,11 +10,7 @@ local MAX_BYTES = 1024 * 1024
 ---@param buffer integer
 local function attach(client, buffer)
   local size = vim.api.nvim_buf_get_offset(buffer, vim.api.nvim_buf_line_count(buffer))
-  if
-    size <= MAX_BYTES
-    and not vim.bo[buffer].binary
-    and not vim.lsp.buf_is_attached(buffer, client.id)
-  then
+  if size <= MAX_BYTES and not vim.bo[buffer].binary then
     vim.lsp.buf_attach_client(buffer, client.id)
     lenses.watch(client, buffer)
   end

@@ -33,14 +33,20 @@ local function ask(_, params)
   local choices = vim.tbl_map(function(action)
     return { label = action.title, run = answer(action) }
   end, params.actions or {})
-  vim.schedule(function()
+  local function choose()
     prompt.choose({
       title = 'Go ahead?',
       details = { params.message },
       choices = choices,
       dismissed = answer(vim.NIL),
     })
-  end)
+  end
+  -- This follows a command of the user's, but they may have begun to type since.
+  if vim.fn.mode():find('[nvV\22]') then
+    vim.schedule(choose)
+  else
+    prompt.when_idle(server.is_started, choose)
+  end
   return coroutine.yield()
 end
 

@@ -66,6 +66,9 @@ end
 ---@param client vim.lsp.Client
 ---@param buffer integer
 function M.watch(client, buffer)
+  if watched[buffer] == client then
+    return
+  end
   watched[buffer] = client
   vim.api.nvim_clear_autocmds({ group = group, buffer = buffer })
   vim.api.nvim_create_autocmd({ 'BufWinEnter', 'TextChanged', 'InsertLeave', 'BufReadPost' }, {

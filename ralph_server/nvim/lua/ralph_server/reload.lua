@@ -1,6 +1,5 @@
 -- Keeping buffers up with the agent's edits. A buffer with unsaved text is never touched.
-local card = require('ralph_server.card')
-local config = require('ralph_server.config')
+local conflicts = require('ralph_server.conflicts')
 local notice = require('ralph_server.notice')
 local runs = require('ralph_server.runs')
 local workspace = require('ralph_server.workspace')
@@ -11,60 +10,62 @@ local POLL_MS = 500
 local EDITS = { agent_finished = true, item_finished = true, run_ended = true, undone = true }
 local timer = assert(vim.uv.new_timer())
 
---- Buffers whose unsaved text and whose file have both changed.
----@type table<integer, true>
-local conflicts = {}
+--- Each buffer's file as it was when last looked at.
+---@type table<integer, string>
+local stamps = {}
 
-local function show_conflicts()
-  local lines = {}
-  for buffer in vim.spairs(conflicts) do
-    table.insert(lines, workspace.name_of(buffer) .. ' changed on disk. Your unsaved text is kept.')
+---@param buffer integer
+---@return boolean
+local function is_new(buffer)
+  return vim.api.nvim_buf_call(buffer, function()
+    return vim.fn.execute('file'):find(vim.fn.gettext('[New]'), 1, true) ~= nil
+  end)
+end
+
+--- :checktime would stop the editor with a dialog, and no autocommand can stand in for this one.
+---@param buffer integer
+local function on_created(buffer)
+  if vim.bo[buffer].modified then
+    return conflicts.add(buffer)
   end
-  local advice = { '', ':Ralph compare   see both; then :w keeps yours, and :e! drops it' }
-  local shown = #lines > 0
-    and { title = 'Ralph', lines = vim.list_extend(lines, advice), level = 'Warn' }
-  if config.get().cards then
-    card.set('conflict', shown or nil)
-  elseif shown then
-    notice.news(shown)
-  end
+  vim.api.nvim_buf_call(buffer, function()
+    vim.cmd('silent! edit')
+  end)
 end
 
 ---@param buffer integer
-local function add_conflict(buffer)
-  conflicts[buffer] = true
-  vim.schedule(show_conflicts)
-  vim.api.nvim_create_autocmd({ 'BufWritePost', 'BufReadPost', 'BufUnload' }, {
-    group = vim.api.nvim_create_augroup('ralph_server.conflict ' .. buffer, {}),
+local function on_changed(buffer)
+  -- Without this, :checktime stops the editor with a dialog or an error.
+  local listener = vim.api.nvim_create_autocmd('FileChangedShell', {
     buffer = buffer,
     callback = function()
-      conflicts[buffer] = nil
-      vim.schedule(show_conflicts)
-      return true
+      local reason = vim.v.fcs_reason
+      vim.v.fcs_choice = (reason == 'conflict' or reason == 'deleted') and '' or 'reload'
+      if reason == 'conflict' then
+        conflicts.add(buffer)
+      elseif reason == 'deleted' then
+        vim.schedule_wrap(notice.say)(workspace.name_of(buffer) .. ' is gone. Its buffer is kept.')
+      end
     end,
   })
+  vim.cmd('silent! checktime ' .. buffer)
+  vim.api.nvim_del_autocmd(listener)
 end
 
 ---@param folder string
 local function check(folder)
-  -- Without this, :checktime stops the editor with a dialog or an error.
-  local listener = vim.api.nvim_create_autocmd('FileChangedShell', {
-    callback = function(event)
-      local reason, name = vim.v.fcs_reason, workspace.name_of(event.buf)
-      vim.v.fcs_choice = (reason == 'conflict' or reason == 'deleted') and '' or 'reload'
-      if reason == 'conflict' then
-        add_conflict(event.buf)
-      elseif reason == 'deleted' then
-        vim.schedule(function()
-          notice.say(name .. ' was deleted. Its buffer is kept.')
-        end)
-      end
-    end,
-  })
   for _, buffer in ipairs(workspace.buffers(folder)) do
-    vim.cmd('silent! checktime ' .. buffer)
+    local file = vim.uv.fs_stat(vim.api.nvim_buf_get_name(buffer))
+    local stamp = file and table.concat({ file.mtime.sec, file.mtime.nsec, file.size }, ' ') or ''
+    if stamps[buffer] ~= stamp then
+      stamps[buffer] = stamp
+      if file and is_new(buffer) then
+        on_created(buffer)
+      else
+        on_changed(buffer)
+      end
+    end
   end
-  vim.api.nvim_del_autocmd(listener)
 end
 
 local function check_active()

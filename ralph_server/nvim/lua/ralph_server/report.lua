@@ -109,30 +109,31 @@ function M.start(status)
 end
 
 ---@param status ralph.Status
+local function level_of(status)
+  if status.verified then
+    return 'Ok'
+  elseif status.state == 'failed' then
+    return 'Error'
+  end
+  local is_ending = status.state ~= 'idle' and status.state ~= 'active'
+  local is_chosen = status.reason == 'user' or status.reason == 'accepted'
+  return is_ending and not is_chosen and 'Warn' or 'Info'
+end
+
+---@param status ralph.Status
 ---@return ralph.Card
 function M.card(status)
-  local lines, level = { status.summary }, 'Warn'
+  local lines = { status.summary, M.goal(status) }
   if status.state == 'idle' then
-    lines, level = { 'There is no run in ' .. vim.fn.fnamemodify(status.workspace, ':~') }, 'Info'
+    lines = { 'There is no run in ' .. vim.fn.fnamemodify(status.workspace, ':~') }
   elseif status.state == 'active' then
-    level = 'Info'
-    vim.list_extend(lines, { M.goal(status), status.message })
-    vim.list_extend(lines, { status.holder and status.holder .. ' is running it.' })
+    vim.list_extend(lines, { status.message, status.holder and status.holder .. ' is running it.' })
   else
-    local calm = status.reason == 'user' or status.reason == 'accepted'
-    level = status.verified and 'Ok'
-      or status.state == 'failed' and 'Error'
-      or calm and 'Info'
-      or level
-    table.insert(lines, M.goal(status))
     vim.list_extend(lines, detail(status))
   end
   table.insert(lines, '')
-  return {
-    title = 'Ralph',
-    lines = vim.list_extend(lines, M.table_of(M.steps(status))),
-    level = level,
-  }
+  vim.list_extend(lines, M.table_of(M.steps(status)))
+  return { title = 'Ralph', lines = lines, level = level_of(status) }
 end
 
 return M

@@ -70,8 +70,13 @@ local function on_init(client)
     client:stop(true)
     return
   end
-  local callers = waiting or {}
-  waiting = nil
+  -- Nothing waits if Neovim has restarted the server by itself, as for `:lsp restart`.
+  local callers = waiting or {
+    function()
+      M.connect(client.root_dir)
+    end,
+  }
+  client_id, waiting = client.id, nil
   for _, caller in ipairs(callers) do
     vim.schedule(function()
       caller(client)

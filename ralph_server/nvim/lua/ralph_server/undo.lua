@@ -92,6 +92,8 @@ function M.undo(round)
         end,
       }
     end, history.rounds)
+    -- The start goes last, so that the built-in picker gives each round its own number.
+    table.insert(choices, table.remove(choices, 1))
     prompt.choose({ title = 'Go back to where?', choices = choices })
   end)
 end
