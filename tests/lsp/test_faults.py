@@ -15,7 +15,8 @@ from tests.support.crashes import crash_repeatedly
 from tests.support.editor import ErrorReply
 from tests.support.scenario import CALC, CLAIM, FIX, QUICK, WORK, cli, is_alive, until, write
 
-DAEMON = "trap '' TERM HUP; echo $$ > {0}.new; mv {0}.new {0}; while :; do echo . >> {0}.out; sleep 0.1; done"
+DAEMON = """trap '' TERM HUP; echo $$ > {0}.new; mv {0}.new {0}
+while :; do echo . >> {0}.out; sleep 0.1; done"""
 
 
 def detach(pid_file):

@@ -261,7 +261,7 @@ def test_other_toolchains(workspace, shell_agent, monkeypatch, files, check, sou
 
 def swapped_out(gate):
     """A check that waits at the gate only while the starting test is back in place."""
-    return f"if grep -q 'a + b' calc.py && ! grep -q new {TEST}; then {gate.wait}; fi; grep -q + calc.py"
+    return f"grep -q + calc.py && {{ grep -q new {TEST} || {{ {gate.wait}; }}; }}"
 
 
 ADDS_TESTS = (

@@ -1,0 +1,22 @@
+"""Usage: python -m tests.bench [figure ...]. Linux only."""
+
+import os
+import platform
+import sys
+import tempfile
+
+from tests.bench.figures import FIGURES
+
+if unknown := set(sys.argv[1:]) - FIGURES.keys():
+    sys.exit(f"There is no figure {unknown.pop()}. Known: {', '.join(FIGURES)}.")
+
+with tempfile.TemporaryDirectory() as home:
+    path = os.environ["PATH"]
+    os.environ.clear()
+    os.environ.update(HOME=home, PATH=path, LANG="C.UTF-8")
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    print("| Figure | Ours | Baseline | Result | Target |\n|---|---|---|---|---|")
+    for name in sys.argv[1:] or FIGURES:
+        for what, ours, baseline, value, target, unit in FIGURES[name]():
+            result = f"{value:.3g}{unit}" + ("" if value <= target else ", **missed**")
+            print(f"| {what} | {ours} | {baseline} | {result} | {target}{unit} |", flush=True)
