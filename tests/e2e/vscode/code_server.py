@@ -1,0 +1,138 @@
+"""code-server with the packaged extension, in a network that has only loopback."""
+
+import contextlib
+import ctypes
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+
+import psutil
+
+from tests.e2e.agents import isolation
+from tests.support import programs
+
+PREFIX = programs.TOOLS / "code-server"
+NODE = PREFIX / "bin" / "node"
+PORT = 8123
+_QUIET_EDITOR = {
+    "telemetry.telemetryLevel": "off",
+    "extensions.autoCheckUpdates": False,
+    "extensions.ignoreRecommendations": True,
+    "workbench.startupEditor": "none",
+    "workbench.colorTheme": "Dark Modern",
+    "workbench.reduceMotion": "on",
+    "workbench.tips.enabled": False,
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "chat.disableAIFeatures": True,
+    "git.enabled": False,
+    "files.autoSave": "off",
+    "editor.minimap.enabled": False,
+    "editor.quickSuggestions": {"other": "off"},
+    "remote.autoForwardPorts": False,
+}
+
+
+class CodeServer:
+    def __init__(self, folder, path):
+        self.folder = folder
+        self.program = folder / "bin" / "ralph-server"
+        """The link through which the extension finds the server on PATH."""
+        self.env = {
+            "HOME": str(folder / "home"),
+            "PATH": os.pathsep.join([str(folder / "bin"), path]),
+            "LANG": "C.UTF-8",
+            "RALPH_SERVER_STATE_DIR": str(folder / "state"),
+            # Otherwise it takes its PATH from a login shell, and might find an installed agent.
+            "VSCODE_CLI": "1",
+        }
+        for name in ("home", "bin", "user/User", "user/Machine"):
+            (folder / name).mkdir(parents=True)
+        (folder / "bin" / "python3").symlink_to(sys.executable)
+        (folder / "user/User/settings.json").write_text(json.dumps(_QUIET_EDITOR))
+
+    @contextlib.contextmanager
+    def running(self, vsix):
+        assert self._spawn("--install-extension", vsix).wait() == 0, "The .vsix did not install."
+        self._process = self._spawn(
+            *("--auth", "none", "--bind-addr", f"127.0.0.1:{PORT}"),
+            *("--disable-telemetry", "--disable-update-check", "--disable-workspace-trust"),
+            "--disable-getting-started-override",
+        )
+        try:
+            yield self
+        finally:
+            leader = psutil.Process(self._process.pid)
+            for process in [*leader.children(recursive=True), leader]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+            self._process.wait()
+
+    def configure(self, settings):
+        (self.folder / "user/Machine/settings.json").write_text(json.dumps(settings))
+
+    def install_server(self):
+        self.program.unlink(missing_ok=True)
+        self.program.symlink_to(Path(sys.executable).with_name("ralph-server"))
+
+    def servers(self):
+        descendants = psutil.Process(self._process.pid).children(recursive=True)
+        return [process for process in descendants if "serve" in _command_line(process)]
+
+    def run_beside(self, function):
+        """Run it in a fork that joins this network. Return its failure's traceback, or None."""
+        context = multiprocessing.get_context("fork")
+        receiver, sender = context.Pipe(duplex=False)
+
+        def inside():
+            try:
+                self._join_network()
+                function()
+            except BaseException:
+                sender.send(traceback.format_exc())
+            else:
+                sender.send(None)
+
+        fork = context.Process(target=inside)
+        fork.start()
+        sender.close()
+        try:
+            return receiver.recv()
+        finally:
+            receiver.close()
+            fork.kill()
+            fork.join()
+
+    def _join_network(self):
+        setns = ctypes.CDLL(None, use_errno=True).setns
+        for kind in ("user", "net"):
+            theirs = Path(f"/proc/{self._process.pid}/ns/{kind}")
+            if not theirs.samefile(f"/proc/self/ns/{kind}"):
+                with theirs.open() as namespace:
+                    if setns(namespace.fileno(), 0) != 0:
+                        raise OSError(ctypes.get_errno(), f"cannot join the {kind} namespace")
+
+    def _spawn(self, *arguments):
+        # Not conda's launcher, which splits paths at spaces and runs whichever node is on PATH.
+        command = [NODE, PREFIX / "share/code-server/out/node/entry.js"]
+        command += ["--user-data-dir", self.folder / "user"]
+        command += ["--extensions-dir", self.folder / "extensions"]
+        with (self.folder / "code-server.log").open("a") as log:
+            return subprocess.Popen(
+                [*command, *arguments],
+                cwd=self.folder,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                preexec_fn=isolation.leave_network,
+            )
+
+
+def _command_line(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.cmdline()
+    return []

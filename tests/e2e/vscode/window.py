@@ -1,0 +1,172 @@
+"""A VS Code window, as its user sees and works it."""
+
+import contextlib
+import json
+import re
+import socket
+import subprocess
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+from ralph_server.demo.scripted import ScriptedModel
+from tests.e2e.vscode.code_server import NODE, PORT
+
+PATIENCE = 120
+"""Seconds. Far more than anything takes, since the machine may be busy."""
+
+STATUS = '[id="ralph-server.ralph-server.status"]'
+NEEDS_USER = f"{STATUS}.warning-kind"
+QUICK_INPUT = ".quick-input-widget"
+INPUT = f"{QUICK_INPUT} .quick-input-box input"
+ROW = f"{QUICK_INPUT} .monaco-list-row"
+DIALOG = ".monaco-dialog-box"
+NOTICE = ".notifications-center .notification-list-item, .notification-toast"
+TREE_ROW = ".part.sidebar .monaco-list-row"
+EDITOR = ".part.editor .view-lines"
+TAB = ".part.editor .tab"
+LENS = ".codelens-decoration a"
+PANEL = ".part.panel"
+HOVER = ".monaco-hover"
+
+
+def until(condition, describe):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, describe()
+        time.sleep(0.05)
+    return result
+
+
+def reached(hold):
+    assert hold.reached.wait(PATIENCE), "The agent never came to the held step."
+
+
+class Window:
+    def __init__(self, code_server, chromium, shots):
+        self.code_server = code_server
+        self._chromium = chromium
+        self._shots = shots
+
+    @contextlib.contextmanager
+    def session(self):
+        command = [NODE, Path(__file__).with_name("browser.mjs"), self._chromium, str(PATIENCE)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with contextlib.ExitStack() as self._stack:
+            self._browser = self._stack.enter_context(subprocess.Popen(command, **pipes))
+            try:
+                yield
+            except BaseException as failure:
+                failure.add_note(f"The window at that moment: {self.screenshot('failure')}")
+                raise
+
+    def script(self, *steps, **settings):
+        """Start the model, and write the user's settings. None leaves a setting out."""
+        model = self._stack.enter_context(ScriptedModel(*steps))
+        settings = {"agent": "openai/scripted", "baseUrl": model.url} | settings
+        self.code_server.configure(
+            {f"ralph.{key}": value for key, value in settings.items() if value is not None}
+        )
+        return model
+
+    def open(self, path):
+        until(_is_listening, lambda: "code-server does not listen.")
+        kind = "folder" if path.is_dir() else "workspace"
+        self.do("open", f"http://127.0.0.1:{PORT}/?{kind}={quote(str(path))}")
+        self.see(STATUS, "Ralph")
+
+    def reload(self):
+        self.do("reload")
+        self.see(STATUS, "Ralph")
+
+    def do(self, action, *arguments):
+        print(json.dumps([action, *arguments]), file=self._browser.stdin, flush=True)
+        answer = json.loads(self._browser.stdout.readline())
+        assert "error" not in answer, answer["error"]
+        return answer.get("result")
+
+    def screenshot(self, name):
+        path = self._shots / f"{name}.png"
+        self.do("screenshot", str(path))
+        return path
+
+    def texts(self, selector):
+        return self.do("texts", selector)
+
+    def see(self, selector, text=""):
+        """Wait until such an element shows the text, and return all that it shows."""
+        return until(
+            lambda: [shown for shown in self.texts(selector) if text in shown],
+            lambda: f"No {selector} shows {text!r}. Shown: {self.texts(selector)}",
+        )[0]
+
+    def see_no(self, selector, text=""):
+        until(
+            lambda: not any(text in shown for shown in self.texts(selector)),
+            lambda: f"{selector} still shows {self.texts(selector)}",
+        )
+
+    def click(self, selector, text=""):
+        self.do("click", selector, re.escape(text))
+
+    def press(self, *keys):
+        for key in keys:
+            self.do("press", key)
+
+    def command(self, title):
+        self._search(f">{title}", title)
+
+    def edit(self, name):
+        self._search(name, name)
+        self.see(f"{TAB}.active", name)
+        self.see(".part.editor .monaco-editor.focused")
+
+    def pick(self, text, title):
+        self.see(f"{QUICK_INPUT} .quick-input-title", title)
+        self.click(ROW, text)
+
+    def enter(self, text, title):
+        self.see(f"{QUICK_INPUT} .quick-input-title", title)
+        self.do("fill", INPUT, text)
+        self.press("Enter")
+
+    def start(self, line):
+        self.command("Ralph: Start Goal")
+        self.enter(line, "Start Goal in")
+
+    def choose(self, button, asked):
+        """Answer a dialog, and return its text."""
+        text = self.see(DIALOG, asked)
+        self.click(f'{DIALOG} .monaco-button:text-is("{button}")')
+        self.see_no(DIALOG, asked)
+        return text
+
+    def notice(self, text):
+        """A toast fades, perhaps before a slow machine has looked. The centre keeps it."""
+        if not self.texts(".notifications-center"):
+            self.click('[id="status.notifications"]')
+        return self.see(NOTICE, text)
+
+    def answer_notice(self, text, button):
+        self.notice(text)
+        item = f'.notifications-center .notification-list-item:has-text("{text}")'
+        self.click(f"{item} .monaco-button", button)
+
+    def _search(self, query, label):
+        def found():
+            # A window that is still loading may drop the key, or take the focus back.
+            if not self.texts(INPUT):
+                self.press("F1")
+                return False
+            if self.do("value", INPUT) != query:
+                self.do("fill", INPUT, query)
+            return label in self.texts(f"{ROW} .label-name")
+
+        self.see_no(QUICK_INPUT)
+        until(found, lambda: f"The palette has no {label!r}: {self.texts(ROW)}")
+        self.do("click", f"{ROW} .label-name", f"^{re.escape(label)}$")
+
+
+def _is_listening():
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", PORT)) == 0
