@@ -1,5 +1,7 @@
 """The user's buffers, the log and the quickfix list while the agent works."""
 
+import itertools
+
 from ralph_server.demo.steps import Hold, Say, claim, use
 from tests.e2e.nvim.desk import BROKEN, FIXED, GOAL, HALF_FIXED, SETTINGS, write
 
@@ -92,10 +94,10 @@ def test_the_log_has_what_came_before_it_was_opened_and_follows_the_run(desk):
 def test_the_log_fills_in_what_a_stopped_neovim_missed(desk):
     first, last = Hold(Say("Begun.")), Hold(claim("Ended."))
     # More than the server queues for a client that does not read.
-    talk = [Say(f"Part {n}: {'x' * 400_000}", "list_files") for n in range(5)]
-    desk.script(first, *talk, write(FIXED), last)
+    rounds = [(write(f"{n}\n", "count.txt"), Say(f"{n}: {'x' * 90_000}")) for n in range(10)]
+    desk.script(first, *itertools.chain(*rounds), last)
     nvim = desk.open()
-    nvim.type(GOAL)
+    nvim.type(":Ralph goal count to nine")
     nvim.until(first.reached.is_set)
     nvim.type(":Ralph log")
     nvim.sees("-- Round 1")
@@ -105,9 +107,11 @@ def test_the_log_fills_in_what_a_stopped_neovim_missed(desk):
     with nvim.suspended():
         first.release.set()
         nvim.until(last.reached.is_set)
+    nvim.type(":Ralph status")  # Its answer comes after all that was queued.
+    nvim.sees("Goal: count to nine")
+    assert not any(line.startswith("9: x") for line in nvim.lines("ralph://log"))
     last.release.set()
-    nvim.sees("Complete, verified")
-    nvim.until(lambda: "Complete, verified" in nvim.lines("ralph://log")[-2])
+    nvim.until(lambda: "Complete" in nvim.lines("ralph://log")[-2])
     assert "\n".join(nvim.lines("ralph://log")) == desk.log()
 
 
@@ -143,3 +147,18 @@ def test_failures_are_diagnostics_and_a_quickfix_list_beside_the_users_own(desk)
     assert current_list() == {"title": "Ralph: failing checks", "size": 0}
     nvim.type(":silent colder")
     nvim.until(lambda: current_list() == theirs)
+
+
+def test_a_run_waits_for_the_command_line_window_to_close_before_it_touches_buffers(desk):
+    hold = Hold(write(HALF_FIXED))
+    desk.script(hold, Say("Closer."))
+    nvim = desk.open("calc.py")
+    nvim.type(f"{GOAL} --max-turns 1 --max-iterations 1")
+    nvim.until(hold.reached.is_set)
+
+    nvim.keys("q:")
+    nvim.sees("[Command Line]")
+    hold.release.set()
+    nvim.until(lambda: nvim.status["state"] == "budget_limited")
+    nvim.type(":quit")
+    nvim.sees("Budget limited", "return n + 1")

@@ -121,7 +121,8 @@ def test_quitting_in_round_2_pauses_and_reopening_goes_on_at_round_3(desk):
     nvim.sees("Paused, editor closed · round 2", "Goal: fix double", "Resume this goal?")
     assert not third.reached.is_set()
     nvim.pick("Resume")
-    nvim.sees("Resuming at round 3", "Ralph: turn 1/5 · round 3")
+    nvim.sees("Ralph: turn 1/5 · round 3")
+    assert nvim.status["message"].startswith("Resuming at round 3")
     third.release.set()
     nvim.sees("Complete, verified")
 
@@ -203,3 +204,20 @@ def test_a_picker_and_a_notifier_of_the_users_own_get_the_prompts_and_messages(d
     assert (desk.folder / "allowed").exists()
     assert nvim.lua("return states") == {"active": True, "complete": True}
     assert nvim.lua("return #vim.api.nvim_list_wins()") == 1
+
+
+def test_a_permission_too_long_for_the_screen_can_be_read_before_it_is_given(desk):
+    script = "; ".join([*(f"echo {n} {'x' * 70}" for n in range(40)), "touch the-last-step"])
+    desk.script(use("run", command=script), write(FIXED), claim())
+    nvim = desk.open()
+    nvim.type(GOAL)
+    nvim.sees("more lines", "Allow once")
+    assert "the-last-step" not in nvim.screen
+
+    nvim.pick("Read all of it first")
+    nvim.sees("q returns to the question")
+    assert script in nvim.lines()[0]
+    nvim.keys("q")
+    nvim.pick("Allow once")
+    nvim.sees("Complete, verified")
+    assert (desk.folder / "the-last-step").exists()

@@ -48,7 +48,6 @@ local function permission()
         ':Ralph answer   allow or deny',
       },
       level = 'Warn',
-      rest_in = ':Ralph log',
     }
 end
 

@@ -1,12 +1,13 @@
 -- Floating windows in the top right corner. A message of several lines on the command line would
 -- stop the editor at a hit-enter prompt, and a picker has room for a one-line title only.
+local cmdwin = require('ralph_server.cmdwin')
+
 local M = {}
 
 ---@class ralph.Card
 ---@field title? string A card with none has no border.
 ---@field lines string[]
 ---@field level? 'Ok'|'Info'|'Warn'|'Error'
----@field rest_in? string Where to read what does not fit the screen.
 
 ---@alias ralph.Slot 'progress'|'permission'|'prompt'|'conflict'|'notice'
 
@@ -18,6 +19,8 @@ local PICKER_ROWS = 7
 local cards = {}
 ---@type table<ralph.Slot, integer>
 local windows = {}
+---@type table<ralph.Slot, boolean>
+local clipped = {}
 local drawing = false
 
 ---@param slot ralph.Slot
@@ -65,18 +68,16 @@ local function open(slot, row)
   local needed = vim.api.nvim_win_text_height(window, {}).all
   local height = math.max(math.min(needed, vim.o.lines - row - 2 - PICKER_ROWS), 1)
   vim.api.nvim_win_set_height(window, height)
-  if title and height < needed then
-    local footer = (' %d more lines%s '):format(
-      needed - height,
-      card.rest_in and ' in ' .. card.rest_in or ''
-    )
+  clipped[slot] = height < needed
+  if title and clipped[slot] then
+    local footer = (' %d more lines '):format(needed - height)
     vim.api.nvim_win_set_config(window, { footer = { { footer, 'DiagnosticWarn' } } })
   end
   return height + (title and 2 or 0)
 end
 
 local function draw()
-  if drawing or vim.fn.getcmdwintype() ~= '' then
+  if drawing or cmdwin.is_open() then
     return
   end
   drawing = true
@@ -111,6 +112,13 @@ function M.set(slot, card)
     cards[slot] = card
     draw()
   end
+end
+
+--- The whole text of a card that the screen is too small for.
+---@param slot ralph.Slot
+---@return string?
+function M.overflow(slot)
+  return cards[slot] and clipped[slot] and table.concat(cards[slot].lines, '\n') or nil
 end
 
 return M

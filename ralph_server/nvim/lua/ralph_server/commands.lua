@@ -1,6 +1,7 @@
 -- The subcommands of :Ralph.
 local announce = require('ralph_server.announce')
 local answering = require('ralph_server.answering')
+local cmdwin = require('ralph_server.cmdwin')
 local control = require('ralph_server.control')
 local diff = require('ralph_server.diff')
 local notice = require('ralph_server.notice')
@@ -101,7 +102,9 @@ function M.run(line)
   notice.dismiss()
   local name, rest = line:match('^%s*(%S*)%s*(.*)$')
   local subcommand = M.subcommands[name:lower():gsub('^/', '')]
-  if name == '' then
+  if cmdwin.is_open() then
+    notice.say('Close the command-line window first.', 'Warn')
+  elseif name == '' then
     menu()
   elseif subcommand then
     subcommand(vim.trim(rest), name)

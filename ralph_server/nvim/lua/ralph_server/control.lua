@@ -49,6 +49,9 @@ end
 --- Have the server show a goal in full, and start it if the user agrees.
 ---@param spec table
 function M.offer(spec)
+  if vim.fn.mode():find('[vV\22]') then
+    vim.cmd('normal! \27') -- A code action leaves its selection standing.
+  end
   set_going('offer', spec)
 end
 

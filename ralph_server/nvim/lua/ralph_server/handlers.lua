@@ -1,5 +1,6 @@
 -- What the server sends, passed on to the module whose job it is.
 local announce = require('ralph_server.announce')
+local cmdwin = require('ralph_server.cmdwin')
 local config = require('ralph_server.config')
 local control = require('ralph_server.control')
 local lenses = require('ralph_server.lenses')
@@ -42,7 +43,7 @@ local function ask(_, params)
     })
   end
   -- This follows a command of the user's, but they may have begun to type since.
-  if vim.fn.mode():find('[nvV\22]') then
+  if vim.fn.mode():find('[nvV\22]') and not cmdwin.is_open() then
     vim.schedule(choose)
   else
     prompt.when_idle(server.is_started, choose)

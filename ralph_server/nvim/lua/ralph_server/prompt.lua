@@ -1,6 +1,8 @@
 -- Questions through vim.ui, with what does not fit a title shown in a card.
 local card = require('ralph_server.card')
+local cmdwin = require('ralph_server.cmdwin')
 local notice = require('ralph_server.notice')
+local reader = require('ralph_server.reader')
 
 local M = {}
 
@@ -49,7 +51,15 @@ end
 ---@param question ralph.Question
 function M.choose(question)
   around(question.details, function(done)
-    vim.ui.select(question.choices, {
+    local choices = vim.list_slice(question.choices)
+    local overflow = card.overflow(question.details and 'prompt' or 'permission')
+    local function read()
+      reader.open(assert(overflow), function()
+        M.choose(question)
+      end)
+    end
+    vim.list_extend(choices, { overflow and { label = 'Read all of it first', run = read } })
+    vim.ui.select(choices, {
       prompt = question.title,
       kind = 'ralph_server',
       format_item = function(choice)
@@ -91,7 +101,7 @@ function M.when_idle(wanted, ask)
     local resting = not busy and vim.fn.mode(true) == 'n' and vim.fn.state('mo') == ''
     if not wanted() then
       vim.on_key(nil, listener)
-    elseif resting and asking == 0 and vim.fn.getcmdwintype() == '' then
+    elseif resting and asking == 0 and not cmdwin.is_open() then
       vim.on_key(nil, listener)
       ask()
     else

@@ -1,4 +1,5 @@
 -- The failures of the checks, in a quickfix list of their own.
+local cmdwin = require('ralph_server.cmdwin')
 local notice = require('ralph_server.notice')
 local runs = require('ralph_server.runs')
 local workspace = require('ralph_server.workspace')
@@ -83,7 +84,9 @@ end
 function M.on_event(event)
   if event.event.type == 'checks_finished' or RESETS[event.event.type] then
     results[event.workspace] = event.event.results or {}
-    update(event.workspace)
+    cmdwin.outside(function()
+      update(event.workspace)
+    end)
   end
 end
 

@@ -1,4 +1,5 @@
 -- Keeping buffers up with the agent's edits. A buffer with unsaved text is never touched.
+local cmdwin = require('ralph_server.cmdwin')
 local conflicts = require('ralph_server.conflicts')
 local notice = require('ralph_server.notice')
 local runs = require('ralph_server.runs')
@@ -71,7 +72,7 @@ end
 local function check_active()
   for _, status in ipairs(runs.active()) do
     -- The guard has the starting tests in place for a moment.
-    if status.phase ~= 'guard' then
+    if status.phase ~= 'guard' and not cmdwin.is_open() then
       check(status.workspace)
     end
   end
@@ -89,7 +90,9 @@ end
 ---@param event ralph.EventNotice
 function M.on_event(event)
   if EDITS[event.event.type] then
-    check(event.workspace)
+    cmdwin.outside(function()
+      check(event.workspace)
+    end)
   end
 end
 

@@ -1,4 +1,5 @@
 -- The one language server of this Neovim: starting it, asking it, and outliving it.
+local cmdwin = require('ralph_server.cmdwin')
 local config = require('ralph_server.config')
 local notice = require('ralph_server.notice')
 local runs = require('ralph_server.runs')
@@ -207,7 +208,11 @@ function M.request(name, params, answered, refused)
         notice.say(failure.message, 'Error')
         return refused and refused()
       end
-      return answered and answered(M.without_nulls(result))
+      cmdwin.outside(function()
+        if answered then
+          answered(M.without_nulls(result))
+        end
+      end)
     end)
   end)
 end
