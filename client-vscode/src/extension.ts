@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { intercept, registerCommands } from "./commands/register";
-import { remedies, report } from "./errors";
+import { remedies, report, runButton } from "./errors";
+import { watchMirrors } from "./mirrors";
 import type { Ralph } from "./ralph";
 import { Runs } from "./runs";
 import { ServerMissing } from "./server/locate";
@@ -13,6 +14,8 @@ import { announce } from "./views/notices";
 import { RunsView } from "./views/runsView";
 import { createStatusBar } from "./views/statusBar";
 
+const RESTART = { title: "Restart Server", command: commandOf("restart") };
+
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
@@ -20,16 +23,17 @@ export function activate(context: vscode.ExtensionContext): void {
     context.secrets,
     (name, args, next): unknown => intercept(ralph, name, args[0]) ?? next(name, args),
   );
-  const runs = new Runs(server, report);
+  const note = (error: unknown) => server.output.warn(String(error));
+  const runs = new Runs(server, note);
   const logs = new Logs(server, runs);
   const ralph: Ralph = { context, server, runs, logs, diffs: new Diffs(server) };
-  const note = (error: unknown) => server.output.warn(String(error));
   running = server;
 
   context.subscriptions.push(
     logs,
     new RunsView(server, runs),
     createStatusBar(server, runs),
+    watchMirrors(runs),
     ...registerCommands(ralph),
     server.onState(showState),
     server.onEvent((notice) => logs.append(notice).catch(note)),
@@ -39,9 +43,7 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.workspace.onDidSaveNotebookDocument(({ uri }) => server.didSave(uri).catch(note)),
     vscode.workspace.onDidChangeWorkspaceFolders(() => runs.followFolders()),
     vscode.workspace.onDidChangeConfiguration((change) => {
-      if (change.affectsConfiguration("ralph.serverPath")) {
-        void vscode.commands.executeCommand(commandOf("restart"));
-      }
+      if (change.affectsConfiguration("ralph.serverPath")) offerRestart();
     }),
   );
 
@@ -58,11 +60,17 @@ export function deactivate(): Promise<void> | undefined {
   return running?.stop();
 }
 
+// Not unasked: the Settings editor reports a path that is still being typed.
+function offerRestart(): void {
+  const message = "Ralph: restart the server to use the new ralph.serverPath.";
+  void vscode.window.showInformationMessage(message, RESTART).then(runButton);
+}
+
 function showState(state: ServerState): void {
   const unavailable = state !== "running" && state !== "starting";
   void vscode.commands.executeCommand("setContext", "ralphServer.unavailable", unavailable);
   if (state === "lost") {
     const error = new Error("the server ended unexpectedly. Restart it to resume your goal.");
-    report(error, [{ title: "Restart Server", command: commandOf("restart") }, ...remedies(error)]);
+    report(error, [RESTART, ...remedies(error)]);
   }
 }

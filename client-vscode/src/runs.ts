@@ -37,6 +37,11 @@ export class Runs {
     return [...this.statuses.values()];
   }
 
+  /** Also those whose status cannot be read, since a new goal may still start there. */
+  workspaces(): string[] {
+    return [...this.folders.keys()];
+  }
+
   of(workspace: string): Status | undefined {
     return this.statuses.get(workspace);
   }
@@ -69,12 +74,12 @@ export class Runs {
 
   /** What a message about this folder starts with. */
   titleOf(workspace: string): string {
-    return this.statuses.size > 1 ? `Ralph (${this.nameOf(workspace)})` : "Ralph";
+    return this.folders.size > 1 ? `Ralph (${this.nameOf(workspace)})` : "Ralph";
   }
 
   followFolders(): void {
     const folders = this.server.state === "running" ? vscode.workspace.workspaceFolders : undefined;
-    for (const workspace of this.statuses.keys()) {
+    for (const workspace of [...this.statuses.keys(), ...this.folders.keys()]) {
       const folder = this.folders.get(workspace);
       if (folders && (!folder || folders.includes(folder))) continue;
       this.folders.delete(workspace);
@@ -86,6 +91,19 @@ export class Runs {
     this.changes.fire();
   }
 
+  /** The server learns of what a terminal or another window did only when it is asked. */
+  async refresh(workspaces = this.workspaces()): Promise<void> {
+    for (const workspace of workspaces) {
+      if (this.of(workspace)?.state !== "active") await this.ask(workspace);
+    }
+  }
+
+  private ask(workspace: string): Promise<void> {
+    return this.server
+      .request("ralph/status", { workspace })
+      .then((status) => this.keep(status), this.onError);
+  }
+
   private async load(folders: vscode.WorkspaceFolder[]): Promise<void> {
     for (const folder of folders) {
       try {
@@ -93,6 +111,7 @@ export class Runs {
         this.folders.set(status.workspace, folder);
         this.keep(status);
       } catch (error) {
+        this.folders.set(folder.uri.fsPath, folder);
         this.onError(error);
       }
     }
@@ -104,9 +123,7 @@ export class Runs {
       this.keep(status);
     } else if (held) {
       // Undoing an earlier run sends that run's status, which is not the folder's.
-      this.server
-        .request("ralph/status", { workspace: status.workspace })
-        .then((latest) => this.keep(latest), this.onError);
+      void this.ask(status.workspace);
     }
   }
 

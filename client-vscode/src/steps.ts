@@ -59,9 +59,9 @@ export function iconOf(status: Status): string {
   if (status.question) return "question";
   switch (status.state) {
     case "idle":
-      return "sync";
+      return "target";
     case "active":
-      return "sync~spin";
+      return "loading~spin";
     case "complete":
       return status.verified ? "pass-filled" : "circle-large-outline";
     case "paused":

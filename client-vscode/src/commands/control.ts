@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { type Ralph, runParams, type Target } from "../ralph";
 import { inert } from "../text/inert";
-import { listing } from "../text/words";
+import { listing, withoutClaim } from "../text/words";
 
 export async function pause({ server }: Ralph, { status }: Target): Promise<void> {
   await server.request("ralph/pause", runParams(status));
@@ -34,7 +34,7 @@ export async function accept({ server }: Ralph, { status }: Target): Promise<voi
   const paragraphs = [
     "The run ends as complete, but not verified.",
     files.length > 0 && `Changed tests:\n${listing(files)}`,
-    explanation && `The agent's last answer:\n${explanation.slice(0, 1500)}`,
+    explanation && `The agent's last answer:\n${withoutClaim(explanation).slice(0, 1500)}`,
   ];
   const options = { modal: true, detail: inert(paragraphs.filter(Boolean).join("\n\n")) };
   if (await vscode.window.showWarningMessage("Accept this result?", options, "Accept")) {

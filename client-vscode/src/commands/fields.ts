@@ -16,7 +16,8 @@ const KEEP_OPEN = { ignoreFocusOut: true };
 
 export const CHECKS: Field = {
   label: "$(beaker) Checks",
-  show: ({ verify }) => verify.commands.join("; ") || "none",
+  show: ({ verify }, { checks: [found] }) =>
+    verify.commands.join("; ") || (found ? `none chosen (found: ${found})` : "none"),
   async ask({ verify }, options) {
     const known = [...new Set([...verify.commands, ...options.checks])].map((command, index) => ({
       label: inert(command),

@@ -9,7 +9,7 @@ export async function showStatus({ runs }: Ralph, { status }: Target): Promise<v
   const lines = facts(status).map(([name, text]) => `${name}: ${brief(text, 600)}`);
   const detail = status.runId ? `${inert(status.detail)}\n\n${lines.join("\n")}`.trim() : "";
   const buttons = stepsFor(status)
-    .filter((step) => step !== "status")
+    .filter((step) => !["status", "pause", "steer"].includes(step)) // Enter must not stop a run.
     .slice(0, 2)
     .map((step) => ({ title: STEPS[step].title, step }));
   const chosen = await vscode.window.showInformationMessage<vscode.MessageItem & { step?: Step }>(
@@ -22,9 +22,15 @@ export async function showStatus({ runs }: Ralph, { status }: Target): Promise<v
 }
 
 export async function showMenu({ runs }: Ralph, { status }: Target): Promise<void> {
+  const hints: Partial<Record<Step, string>> = {
+    answer: brief(status.permission?.title ?? status.question ?? ""),
+    resumeWith: "more turns, more budget or a message",
+    steer: "add a message to the next prompt",
+    clear: "end the run and keep its changes",
+  };
   const items = stepsFor(status).map((step) => ({
     label: `$(${STEPS[step].icon}) ${STEPS[step].title}`,
-    description: step === "answer" ? brief(status.permission?.title ?? status.question ?? "") : "",
+    description: hints[step],
     step,
   }));
   const chosen = await vscode.window.showQuickPick(items, {

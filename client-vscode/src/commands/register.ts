@@ -38,6 +38,7 @@ export function registerCommands(ralph: Ralph): vscode.Disposable[] {
   const serving = async () => {
     await ralph.server.start();
     await ralph.runs.loaded();
+    await ralph.runs.refresh();
   };
   return [
     command("restart", () => restart(ralph)),

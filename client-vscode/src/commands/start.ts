@@ -15,7 +15,7 @@ const NAMES_CHECK = /(^|\s)(--|[—–])verify[\s=]/;
 const NAMES_AGENT = /(^|\s)(-a|(--|[—–])agent(-command|-acp)?)[\s=]/;
 
 const DRAFT = "draft";
-const START = { label: "$(play) Start" };
+const START = { label: "$(play) Start", description: "type the objective above, then press Enter" };
 const RESET = { label: "$(discard) Forget these choices", description: "and use the settings" };
 
 export async function start(ralph: Ralph, folder?: string): Promise<void> {
@@ -54,8 +54,8 @@ async function pickFolder({ runs }: Ralph): Promise<string | undefined> {
   const document = vscode.window.activeTextEditor?.document;
   const current = document && runs.workspaceOf(document.uri);
   const items = runs
-    .all()
-    .map(({ workspace }) => ({ label: inert(runs.nameOf(workspace)), workspace }))
+    .workspaces()
+    .map((workspace) => ({ label: inert(runs.nameOf(workspace)), workspace }))
     .sort((a, b) => Number(b.workspace === current) - Number(a.workspace === current));
   if (items.length > 1) {
     return (await vscode.window.showQuickPick(items, { title: "Start Goal In" }))?.workspace;

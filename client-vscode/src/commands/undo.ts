@@ -3,7 +3,7 @@ import { report } from "../errors";
 import type { Status } from "../generated/protocol";
 import { type Ralph, runParams, type Target } from "../ralph";
 import { brief, inert } from "../text/inert";
-import { listing, plural } from "../text/words";
+import { listing, plural, withoutClaim } from "../text/words";
 import { saveFirst } from "../unsaved";
 import { roundResult } from "../views/nodes";
 
@@ -41,11 +41,12 @@ async function destinations({ server }: Ralph, status: Status): Promise<Destinat
     ]
       .filter(Boolean)
       .join(" · "),
-    detail: brief(info.answer),
+    detail: brief(withoutClaim(info.answer)),
     toRound: info.round,
     question: `Go back to the ${info.round ? `end of round ${info.round}` : "start of the run"}?`,
   }));
-  return undone ? [BEFORE_UNDO, ...places] : places;
+  // Without an undo the last round is where the files are now, so it should not be the default.
+  return undone ? [BEFORE_UNDO, ...places] : [...places.slice(1), ...places.slice(0, 1)];
 }
 
 async function goBack(ralph: Ralph, status: Status, { toRound, question }: Destination) {

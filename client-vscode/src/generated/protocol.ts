@@ -1020,6 +1020,9 @@ export interface Waiting {
    */
   seconds: number;
   type: "waiting";
+  /**
+   * 0 if the agent does not say.
+   */
   waitSeconds: number;
   why: string;
 }
@@ -1412,7 +1415,7 @@ export interface Notice {
   message: string;
 }
 /**
- * Records active time during a long silence, so that a crash cannot lose it.
+ * Records time and spend during a long silence, so that a crash cannot lose them.
  */
 export interface Heartbeat {
   /**
@@ -1428,6 +1431,10 @@ export interface Heartbeat {
    */
   seconds: number;
   type: "heartbeat";
+  /**
+   * An estimate of what the call in flight has used and not yet reported.
+   */
+  unreported: Usage | null;
 }
 export interface Rounds {
   runId: string;

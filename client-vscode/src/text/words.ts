@@ -44,6 +44,11 @@ export function verdict(check: CheckSummary): string {
   return check.failing ? `${check.failing} failing` : `failed (exit ${check.exitCode ?? "?"})`;
 }
 
+/** The tag that ends a claim is for the server, not for the reader. */
+export function withoutClaim(answer: string): string {
+  return answer.replace(/<promise>[^<]*<\/promise>\s*$/, "").trim();
+}
+
 function spent(spend: Spend): string {
   const amounts = [
     duration(spend.seconds),

@@ -4,7 +4,7 @@ import type { CheckSummary, RoundInfo, Status } from "../generated/protocol";
 import type { Target } from "../ralph";
 import { commandOf, iconOf, type Step, stepsFor } from "../steps";
 import { brief } from "../text/inert";
-import { plural, verdict } from "../text/words";
+import { plural, verdict, withoutClaim } from "../text/words";
 import { tooltipOf } from "./tooltip";
 
 export interface Node extends Target {
@@ -72,12 +72,12 @@ function roundNode(status: Status, info: RoundInfo, folder: vscode.Uri): Node {
   const last = round === status.round;
   const running = last && status.state === "active";
   const state = checks.length + files.length === 0 ? None : last ? Expanded : Collapsed;
-  const item = new vscode.TreeItem(round ? `Round ${round}` : "Start", state);
+  const item = new vscode.TreeItem(round ? `Round ${round}` : "Baseline", state);
   // VS Code remembers by id whether a row is open, and a round should open when it gains rows.
   item.id = `${status.runId ?? ""}/${round}/${state}`;
   const phase = running ? PHASES[status.phase ?? ""] : undefined;
   item.description = phase ?? roundResult(info);
-  item.tooltip = brief(info.answer, 200) || undefined;
+  item.tooltip = brief(withoutClaim(info.answer), 200) || undefined;
   const judged =
     checks.length === 0 ? new vscode.ThemeIcon("circle-outline") : failing ? FAILED : PASSED;
   item.iconPath = running ? new vscode.ThemeIcon("loading~spin") : judged;

@@ -22,7 +22,7 @@ export function createStatusBar(server: Server, runs: Runs): vscode.Disposable {
       item.text = `$(${iconOf(status)}) ${line(runs, status)}`;
       item.tooltip = tooltipOf(status);
     } else {
-      item.text = "$(sync) Ralph";
+      item.text = "$(target) Ralph";
       item.tooltip = "Start a goal";
     }
     const idle = runs.all().every(({ state }) => state === "idle");
@@ -44,7 +44,7 @@ function line(runs: Runs, status: Status): string {
   const others = runs.all().filter((other) => other !== status && other.state === "active").length;
   const parts = [
     brief(status.summary, 200),
-    status.holder && `in ${brief(status.holder, 30)}`,
+    status.holder && `${brief(status.holder, 40)} runs it`,
     others && `${others} more running`,
   ];
   return `${inert(runs.titleOf(status.workspace))}: ${parts.filter(Boolean).join(" · ")}`;

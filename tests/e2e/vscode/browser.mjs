@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 const [executablePath, timeout] = process.argv.slice(2);
 const require = createRequire(new URL("../../../client-vscode/", import.meta.url));
 const browser = await require("playwright-core").chromium.launch({ executablePath });
-const page = await browser.newPage({ viewport: { width: 1280, height: 760 } });
+const page = await browser.newPage({ viewport: { width: 1440, height: 760 } });
 page.setDefaultTimeout(Number(timeout) * 1000);
 page.on("dialog", (dialog) => dialog.accept());
 
@@ -34,7 +34,7 @@ const actions = {
       .first()
       .click(),
   texts: async (selector) => (await visible(selector).evaluateAll(textsOf)).map(read),
-  screenshot: async (path) => void (await page.screenshot({ path })),
+  screenshot: async (path) => void (await page.screenshot({ path, animations: "disabled" })),
 };
 
 for await (const line of createInterface({ input: process.stdin })) {

@@ -1,5 +1,7 @@
 """Starting, watching, answering and resuming a goal."""
 
+import subprocess
+
 from ralph_server.demo.steps import Hold, Say, use
 from tests.e2e.vscode import bill
 from tests.e2e.vscode.window import (
@@ -27,7 +29,7 @@ def test_start_pause_resume_and_verify(window, project):
     model = window.script(*first_round, second_round, bill.RIGHT_FIX, bill.CLAIM)
     window.open(project)
     window.edit("test_bill.py")
-    window.command("Ralph: Focus on Runs View")
+    window.show_runs()
 
     window.command("Ralph: Start Goal")
     window.pick("Limits", "Start Goal in bill-splitter")
@@ -46,8 +48,7 @@ def test_start_pause_resume_and_verify(window, project):
     window.see(TREE_ROW, "Round 2 the agent is working")
     window.see(PANEL, "The agent claims that it is done")
     assert window.texts('[id="status.progress"]') == []
-    window.do("hover", STATUS)
-    assert "Spent:" in window.see(HOVER, "Limits: 2 turns of 5 rounds")
+    assert "Spent:" in window.tooltip(STATUS, "Limits: 2 turns of 5 rounds")
     window.screenshot("tooltip")
 
     window.command("Ralph: Steer")
@@ -86,13 +87,12 @@ def test_permission_prompts_stay_until_answered_and_hold_no_markup(window, proje
         *bill.FIX,
     )
     window.open(project)
-    window.command("Ralph: Focus on Runs View")
+    window.show_runs()
     window.start(f'{markup} **now** http://example.com --verify "{bill.CHECK}"')
 
     window.see(NEEDS_USER, "needs permission")
     window.see(TREE_ROW, f"Asks to run echo '{markup}'")
-    window.do("hover", STATUS)
-    window.see(HOVER, f"{markup} **now** http://example.com")
+    window.tooltip(STATUS, f"{markup} **now** http://example.com")
     assert window.texts(f"{HOVER} a, {HOVER} .codicon-bug") == []
     assert markup in window.notice("the agent asks to run echo")
     assert window.texts(".notification-list-item-message a, .codicon-bug") == []
@@ -160,6 +160,30 @@ def test_a_killed_server_is_restarted_and_the_run_resumed(window, project):
     window.see(NEEDS_USER, "server stopped")
     window.answer_notice("ended unexpectedly", "Restart Server")
     window.answer_notice("after a crash", "Resume")
+    window.see(STATUS, VERIFIED)
+
+
+def test_a_run_that_a_terminal_starts_is_shown(window, project):
+    first_round = Hold(bill.WRONG_FIX)
+    model = window.script(first_round, bill.RIGHT_FIX, bill.CLAIM)
+    window.open(project)
+    window.show_runs()
+    window.see(".part.sidebar", "Give Ralph a goal")
+    command = [window.code_server.program, "run", bill.OBJECTIVE, "--verify", bill.CHECK]
+    command += ["--agent", "openai/scripted", "--base-url", model.url]
+
+    def is_noticed():
+        (project / ".ralph-server/memory.md").touch()  # The editor's file watcher may start late.
+        return "A terminal" in window.see(STATUS)
+
+    with subprocess.Popen(command, cwd=project, env=window.code_server.env) as terminal:
+        try:
+            reached(first_round)
+            until(is_noticed, lambda: window.texts(STATUS))
+            window.see(TREE_ROW, "Round 1 the agent is working")
+        finally:
+            first_round.release.set()
+    assert terminal.returncode == 0
     window.see(STATUS, VERIFIED)
 
 

@@ -1,11 +1,19 @@
 """Finding the server, keys, settings and folders."""
 
 import json
+import sys
 
 from ralph_server.demo import project as demo
 from ralph_server.demo.steps import Fail, Hold
 from tests.e2e.vscode import bill
-from tests.e2e.vscode.window import NEEDS_USER, QUICK_INPUT, ROW, STATUS, TREE_ROW, reached
+from tests.e2e.vscode.window import NEEDS_USER, PANEL, QUICK_INPUT, ROW, STATUS, TREE_ROW, reached
+
+LATER_SERVER = f"""#!{sys.executable}
+import ralph_server.version
+ralph_server.version.PROTOCOL_VERSION = 99
+from ralph_server.cli.main import main
+main()
+"""
 
 
 def test_a_missing_server_gives_a_hint_and_is_found_once_installed(window, project):
@@ -23,11 +31,20 @@ def test_a_missing_server_gives_a_hint_and_is_found_once_installed(window, proje
     window.see(ROW, "Agent not chosen")
 
 
-def test_the_setting_beats_path_and_the_program_is_checked(window, project):
-    window.script(serverPath=str(window.code_server.program.with_name("python3")))
+def test_the_setting_beats_path_and_the_program_is_checked(window, project, tmp_path):
+    program = tmp_path / "ralph-server"
+    program.symlink_to(sys.executable)
+    window.script(serverPath=str(program))
     window.open(project)
     window.click(NEEDS_USER)
-    window.notice("python3 is not ralph-server")
+    window.notice("is not ralph-server")
+
+    program.unlink()
+    program.write_text(LATER_SERVER)
+    program.chmod(0o755)
+    window.answer_notice("is not ralph-server", "Try Again")
+    window.notice("speaks protocol 99")
+    window.see(NEEDS_USER)
 
 
 def test_a_chosen_agent_and_a_stored_key_reach_the_model(window, project):
@@ -79,7 +96,7 @@ def test_two_folders_run_side_by_side(window, tmp_path):
     in_south, in_north = Hold(), Hold(bill.WRONG_FIX)
     window.script(in_south, in_north, bill.RIGHT_FIX, bill.CLAIM)
     window.open(both)
-    window.command("Ralph: Focus on Runs View")
+    window.show_runs()
     for name, hold in ("south", in_south), ("north", in_north):
         window.command("Ralph: Start Goal")
         window.pick(name, "Start Goal In")
@@ -87,6 +104,8 @@ def test_two_folders_run_side_by_side(window, tmp_path):
         reached(hold)
     window.see(STATUS, "1 more running")
     window.see(TREE_ROW, "south")
+    window.see(TREE_ROW, "north")
+    window.see(PANEL, "-- Round 1")
     window.screenshot("two-folders")
 
     window.command("Ralph: Pause")

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 import socket
 import subprocess
@@ -21,7 +22,7 @@ QUICK_INPUT = ".quick-input-widget"
 INPUT = f"{QUICK_INPUT} .quick-input-box input"
 ROW = f"{QUICK_INPUT} .monaco-list-row"
 DIALOG = ".monaco-dialog-box"
-NOTICE = ".notifications-center .notification-list-item, .notification-toast"
+NOTICE = ".notifications-center .notification-list-item"
 TREE_ROW = ".part.sidebar .monaco-list-row"
 EDITOR = ".part.editor .view-lines"
 TAB = ".part.editor .tab"
@@ -141,16 +142,37 @@ class Window:
         self.see_no(DIALOG, asked)
         return text
 
+    def show_runs(self):
+        self.click('.activitybar .action-label[aria-label^="Ralph"]')
+        self.see(".part.sidebar .title-label", "RALPH")
+
+    def tooltip(self, selector, text):
+        """A tooltip closes when its owner is redrawn, so point again now and then."""
+        pointed = -math.inf
+
+        def shown():
+            nonlocal pointed
+            if time.monotonic() > pointed + 10:
+                self.do("hover", ".part.titlebar")
+                self.do("hover", selector)
+                pointed = time.monotonic()
+            return [tip for tip in self.texts(HOVER) if text in tip]
+
+        return until(shown, lambda: f"No tooltip shows {text!r}: {self.texts(HOVER)}")[0]
+
     def notice(self, text):
         """A toast fades, perhaps before a slow machine has looked. The centre keeps it."""
-        if not self.texts(".notifications-center"):
-            self.click('[id="status.notifications"]')
-        return self.see(NOTICE, text)
+
+        def shown():
+            if not self.texts(".notifications-center"):
+                self.click('[id="status.notifications"]')
+            return [notice for notice in self.texts(NOTICE) if text in notice]
+
+        return until(shown, lambda: f"No notification says {text!r}: {self.texts(NOTICE)}")[0]
 
     def answer_notice(self, text, button):
         self.notice(text)
-        item = f'.notifications-center .notification-list-item:has-text("{text}")'
-        self.click(f"{item} .monaco-button", button)
+        self.click(f'{NOTICE}:has-text("{text}") .monaco-button', button)
 
     def _search(self, query, label):
         def found():
