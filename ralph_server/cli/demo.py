@@ -63,7 +63,7 @@ async def _drive(workspace: Path, env: dict[str, str | None], fields: dict[str, 
         while True:
             method, params = await driver.notification()
             if method == "ralph/event":
-                display.log(params["log"], quoted=params["event"]["type"] == "agent_text")
+                display.log(params["log"])
             elif method == "ralph/didChangeStatus" and params["state"] == "active":
                 display.status(params["summary"])
             elif method == "ralph/didChangeStatus":

@@ -2,8 +2,11 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TextIO
+
+import anyio.to_thread
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -23,6 +26,9 @@ class Display:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._partial = ""
+        # A reader that stalls, such as a pager, must not stall the run's deadlines with it.
+        self._writer = ThreadPoolExecutor(1)
+        self._asking = False
         self._live: Live | None = None
         if stream.isatty() and os.environ.get("TERM") != "dumb":
             from rich import console, live, spinner
@@ -37,36 +43,34 @@ class Display:
     def is_live(self) -> bool:
         return self._live is not None
 
-    def log(self, text: str, *, quoted: bool = False) -> None:
-        """`text` is inert. The agent's is `quoted`, so that it cannot pass for ours."""
-        if self._partial and text and not quoted:
-            self.log("\n", quoted=True)
+    def log(self, text: str) -> None:
+        """`text` is inert, and may end in mid-line."""
         *lines, self._partial = (self._partial + text).split("\n")
         for line in lines:
-            self._line(f"  | {line}" if quoted else line)
+            self._writer.submit(self._line, line)
 
     def status(self, summary: str) -> None:
         if self._live:
             from rich.text import Text
 
             self._spinner.update(text=Text(summary, no_wrap=True, overflow="ellipsis"))
-            self._live.start()
+            if not self._asking:
+                self._writer.submit(self._live.start)
 
-    @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
+    @contextlib.asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
         """Give the line to a question."""
-        live, self._live = self._live, None
-        if live:
-            live.stop()
+        self._asking = True
         try:
+            await anyio.to_thread.run_sync(self.close, abandon_on_cancel=True)
             yield
         finally:
-            self._live = live
+            self._asking = False
 
     def close(self) -> None:
-        if self._live:
-            with contextlib.suppress(OSError):
-                self._live.stop()
+        """Take the status line away, and wait until everything is written."""
+        with contextlib.suppress(OSError):
+            self._writer.submit(self._live.stop if self._live else self._stream.flush).result()
 
     def _line(self, line: str) -> None:
         # A closed terminal or pipe must not stop the run from ending in good order.

@@ -1,5 +1,6 @@
 """`status`, `log`, `diff`, `undo` and `accept`: looking at a run, and dealing with its result."""
 
+import contextlib
 import json
 import sys
 from collections.abc import Sequence
@@ -9,7 +10,6 @@ import anyio
 from ralph_server.cli import arguments
 from ralph_server.cli.display import Display
 from ralph_server.cli.terminal import Terminal, with_goals
-from ralph_server.core import events as ev
 from ralph_server.core import narrative
 from ralph_server.core import requests as rq
 from ralph_server.core.errors import Refusal
@@ -66,13 +66,14 @@ def log(words: Sequence[str]) -> int:
                 if as_json:
                     print(json.dumps(event.to_json()), flush=True)
                 else:
-                    display.log(narrative.describe(event), quoted=isinstance(event, ev.AgentText))
+                    display.log(narrative.describe(event))
                 params = rq.EventsParams(run_id=page.run_id, after=event.seq)
             if not (page.more or active):
                 return
             await anyio.sleep(0 if page.more else WATCH_SECONDS)
 
-    with_goals(Terminal(), work)
+    with contextlib.closing(display):
+        with_goals(Terminal(), work)
     return 0
 
 
@@ -151,7 +152,7 @@ def _round_line(info: rq.RoundInfo) -> str:
 def _undo_report(result: rq.Undo) -> str:
     verb = "Would restore" if result.preview else "Restored"
     lines = [f"{verb} {name}" for name in result.restored] or ["There is nothing to restore."]
-    lines += [f"Left alone, as you have changed it: {name}" for name in result.conflicts]
+    lines += [f"Left alone, as it may hold work of yours: {name}" for name in result.conflicts]
     if result.restored and not result.preview:
         lines.append("To take this back: ralph-server undo")
     return "\n".join(lines)

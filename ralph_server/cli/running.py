@@ -72,8 +72,7 @@ def _follow(
     terminal.display = Display(sys.stderr)
     with contextlib.closing(terminal.display):
         status = with_goals(terminal, work)
-    if status.review:
-        terminal.display.log(inert(status.review.patch))
+        terminal.display.log(inert(status.review.patch) if status.review else "")
     with contextlib.suppress(OSError):
         print(json.dumps(status.to_json()) if as_json else status.summary, flush=True)
     return 128 + heard[0] if heard and status.state == "paused" else EXIT_CODES[status.state]

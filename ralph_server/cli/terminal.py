@@ -43,7 +43,7 @@ class Terminal:
         if not self.can_ask:
             return None
         menu = "  ".join(f"[{at}] {choice}" for at, choice in enumerate(choices, 1))
-        with self.display.paused() if self.display else contextlib.nullcontext():
+        async with self.display.paused() if self.display else contextlib.nullcontext():
             print(inert(question), file=sys.stderr)
             while True:
                 print(f"{menu}? ", end="", file=sys.stderr, flush=True)
@@ -59,7 +59,7 @@ class Terminal:
 
     def observe(self, view: View, event: ev.Event) -> None:
         if self.display:
-            self.display.log(narrative.describe(event), quoted=isinstance(event, ev.AgentText))
+            self.display.log(narrative.describe(event))
             if self.display.is_live and view.state.ending is None:
                 self.display.status(view.status().summary)
 

@@ -78,6 +78,8 @@ class AgentText(Stamped):
 
     type: Literal["agent_text"] = "agent_text"
     text: str
+    mid_line: bool = False
+    """The piece before it did not end its line."""
 
 
 class ToolUsed(Stamped):
@@ -147,6 +149,14 @@ class SnapshotTaken(Stamped):
     """The change since the last snapshot is the server's edit of the plan."""
 
 
+class FilesSkipped(Stamped):
+    """Files that snapshots leave out though they are not ignored."""
+
+    type: Literal["files_skipped"] = "files_skipped"
+    files: dict[str, str]
+    """Why, by path."""
+
+
 class ChecksFinished(Stamped):
     type: Literal["checks_finished"] = "checks_finished"
     results: list[CheckResult]
@@ -168,6 +178,8 @@ class GuardFinished(Stamped):
     outcome: GuardOutcome
     files: list[str] = Field(default_factory=list)
     """The protected files that differ from the start."""
+    users: list[str] = Field(default_factory=list)
+    """Those of them that no round changed."""
     patch: str = ""
     results: list[CheckResult] = Field(default_factory=list)
     """The checks, as run with the starting tests."""
@@ -195,6 +207,8 @@ class PlanRead(Stamped):
 
     type: Literal["plan_read"] = "plan_read"
     done: list[str]
+    renamed: dict[str, str] = Field(default_factory=dict)
+    """The new ids of items whose titles have grown, by their old ones."""
 
 
 class ItemStarted(Stamped):
@@ -255,6 +269,7 @@ Event = Annotated[
     | PermissionAnswered
     | AgentFinished
     | SnapshotTaken
+    | FilesSkipped
     | ChecksFinished
     | SwapStarted
     | SwapFinished

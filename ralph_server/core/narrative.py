@@ -1,5 +1,7 @@
 """A run in words: its start message, and a log line for each event."""
 
+import re
+
 from ralph_server.core import events as ev
 from ralph_server.core.agent_ref import parse_agent
 from ralph_server.core.ending import Ending
@@ -37,7 +39,9 @@ def start_message(spec: Spec, item_checks: dict[str, str] | None) -> str:
 def describe(event: ev.Event) -> str:
     """The event as inert log text. All but the agent's own words ends in a line break."""
     if isinstance(event, ev.AgentText):
-        return inert(event.text)
+        # The margin keeps the agent's words from passing for the server's.
+        start = r"(?<=\n)" if event.mid_line else r"(?:\A|(?<=\n))"
+        return re.sub(rf"{start}(?!\Z)", "  | ", inert(event.text))
     text = "\n".join(filter(None, _lines(event)))
     return inert(text) + "\n" if text else ""
 
@@ -70,6 +74,9 @@ def _lines(event: ev.Event) -> list[str]:
                 f"Changed: {listing(event.files)}" if event.files else "No file changed",
                 "The agent claims that it is done" if event.claim else "",
             ]
+        case ev.FilesSkipped():
+            names = listing([f"{name} ({why})" for name, why in event.files.items()])
+            return [f"Left out of snapshots, diff and undo: {names}"]
         case ev.ChecksFinished():
             return [f"Check {result.verdict()}: {result.command}" for result in event.results]
         case ev.GuardFinished() if event.files or event.note:

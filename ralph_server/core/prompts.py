@@ -157,6 +157,8 @@ def _feedback(state: RunState) -> str:
     elif work.guard and work.guard.outcome == "failed":
         files = listing(work.guard.files)
         parts.append(_REPAIR.format(files=files, failures=failures(work.guard.results)))
+        if work.guard.users:
+            parts.append(f"The user changed {listing(work.guard.users)}: do not restore that.")
     elif work.checks and previous and previous.checks is not None:
         parts.append("The checks pass. If any part of the task is left, do it; if not, finish.")
     elif work.checks:

@@ -87,10 +87,11 @@ class RunState:
         self.seen_trees: set[str] = set()
         self.spans: list[Span] = []
         self.saved: set[str] = set()
-        self.saves = 0
+        self.skipped: set[str] = set()
         self.swap: list[Change] | None = None
         self.best: tuple[int, int] | None = None
         """The fewest failures so far, and the first round that had so few."""
+        self.item_checks = dict(started.item_checks or {})
         self.items_done: set[str] = set()
         self.items_blocked: dict[str, str] = {}
         self.item_evidence: set[Evidence | None] = set()
@@ -147,6 +148,8 @@ class RunState:
                 self._finish_call(event)
             case ev.SnapshotTaken():
                 self._note_snapshot(event)
+            case ev.FilesSkipped():
+                self.skipped.update(event.files)
             case ev.ChecksFinished():
                 self._note_checks(event.results)
             case ev.SwapStarted():
@@ -162,9 +165,8 @@ class RunState:
                 self.steering_unsent = True
             case ev.UserSaved():
                 self.saved.update(event.paths)
-                self.saves += 1
             case ev.PlanRead():
-                self.items_done = set(event.done)
+                self._note_plan(event)
             case ev.ItemStarted():
                 self._begin_item(event)
             case ev.ItemFinished():
@@ -242,6 +244,14 @@ class RunState:
             self.latest.guard = event
         failed = event.outcome == "failed"
         self.streaks.guard_failures = self.streaks.guard_failures + 1 if failed else 0
+
+    def _note_plan(self, event: ev.PlanRead) -> None:
+        new = event.renamed
+        self.items_done = set(event.done)
+        self.item_checks = {new.get(old, old): check for old, check in self.item_checks.items()}
+        self.items_blocked = {new.get(old, old): title for old, title in self.items_blocked.items()}
+        if (item := self.work.item) and item.id in new:
+            self.work.item = item.model_copy(update={"id": new[item.id]})
 
     def _begin_item(self, event: ev.ItemStarted) -> None:
         self.work = Progress(event.objective, event.commands, event, self.round + 1)

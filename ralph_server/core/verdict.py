@@ -92,12 +92,13 @@ def judge(state: RunState, current: Round, rules: Rules) -> Ending | None:
         f"\n\nThe agent's last answer:\n{clip(call.answer, 1500)}" if call and call.answer else ""
     )
     if guard and guard.outcome == "inconclusive":
-        return Ending("needs_review", "guard_inconclusive", f"{guard.note} {_REVIEW_NEXT}")
+        return Ending("needs_review", "guard_inconclusive", f"{guard.note} {_review_next(state)}")
     spent_repair = state.streaks.guard_failures > 1 or not round_left(state)
-    if guard and guard.outcome == "failed" and spent_repair:
+    if guard and guard.outcome == "failed" and (spent_repair or guard.files == guard.users):
+        whose = f" ({listing(guard.users)} not by the agent)" if guard.users else ""
         facts = (
             "The checks pass with today's tests, and fail with the tests that the run started "
-            f"with. Changed: {listing(guard.files)}. {_REVIEW_NEXT}"
+            f"with. Changed: {listing(guard.files)}{whose}. {_review_next(state)}"
         )
         return Ending("needs_review", "tests_changed", facts + answer)
     if call and call.question:
@@ -132,7 +133,9 @@ def out_of_rounds(state: RunState) -> Ending:
     return Ending("budget_limited", reason, detail + _where_it_stands(state))
 
 
-_REVIEW_NEXT = "Look at the diff, then accept the result, undo it, or resume with a message."
+def _review_next(state: RunState) -> str:
+    limit = "" if round_left(state) else " and a higher limit"
+    return f"Look at the diff, then accept the result, undo it, or resume with a message{limit}."
 
 
 def _where_it_stands(state: RunState) -> str:

@@ -64,10 +64,11 @@ class Goals:
     async def start(self, request: Mapping[str, Any], default_turns: int = 1) -> Status:
         resolved = await resolve.resolve(self.front, request, default_turns)
         spec, workspace = resolved.spec, Path(resolved.spec.workspace or "")
+        self._refuse_if_active(workspace)
+        team = await assemble(spec)
+        await resolve.confirm(self.front, resolved)
         async with self._in_order[workspace]:
             self._refuse_if_active(workspace)
-            team = await assemble(spec)
-            await resolve.confirm(self.front, resolved)
             unchecked = not (spec.verify.commands or resolved.item_checks)
             started = ev.RunStarted(
                 spec=spec,
@@ -145,7 +146,7 @@ class Goals:
                 raise Refusal(message, Code.WRONG_STATE)
             detail, item = "", run.state.work.item
             if item and item.id:
-                Ticks(run).tick(item)
+                Ticks(run).tick(item.id)
                 detail = "The item is ticked. Start the plan again for any that are still open."
             ended = run.record(ev.RunEnded(state="complete", reason="accepted", detail=detail))
         run.announce(ended)

@@ -62,7 +62,7 @@ class Live:
                 self.run.emit(ev.UserSaved(paths=[real.relative_to(self.run.workspace).as_posix()]))
         if self._ticks and os.path.realpath(path) == os.path.realpath(self._ticks.path):
             with contextlib.suppress(Refusal):
-                self._ticks.adopt()
+                self._ticks.adopt_save()
 
     async def _drive(self, loop: InnerLoop) -> Ending:
         return await (PlanLoop(self._ticks, loop).pursue() if self._ticks else outer.pursue(loop))

@@ -50,6 +50,7 @@ class PlanLoop:
         call = self.state.latest.call if self.state.latest else None
         if resumed_from and resumed_from.reason == "crashed" and call and call.interrupted:
             self.ticks.take_back()
+        self.loop.background.start_soon(self.ticks.watch)
         try:
             return await self._items() or await self._finish()
         except Refusal as refusal:
@@ -84,7 +85,7 @@ class PlanLoop:
 
     def _begin(self, plan: Plan, item: Item) -> None:
         state = self.state
-        own = (state.started.item_checks or {}).get(item.id)
+        own = self._own_check(item)
         objective = _ITEM.format(
             objective=state.spec.objective,
             name=self.ticks.path.name,
@@ -103,20 +104,30 @@ class PlanLoop:
             )
         )
 
+    def _own_check(self, item: Item) -> str | None:
+        """Only checks that the user confirmed at the start are run, whatever the file says now."""
+        frozen = self.state.item_checks
+        own = frozen.get(item.id) or (item.check if item.check in frozen.values() else None)
+        if item.check not in (None, own):
+            message = f"Not run, as the plan did not have it at the start: {item.check}"
+            self.run.emit(ev.Notice(message=message))
+        return own
+
     def _with_done_checks(self, commands: list[str]) -> list[str]:
         """Later work must keep the checks of finished items passing."""
-        own = self.state.started.item_checks or {}
+        own = self.state.item_checks
         earlier = [check for item_id, check in own.items() if item_id in self.state.items_done]
         return list(dict.fromkeys([*commands, *earlier]))
 
     async def _work(self) -> Ending | None:
         """Take the current item to its end. An ending is the whole run's."""
+        ending = None
+        with contextlib.suppress(_TickedByUser):
+            ending = await outer.pursue(self.loop)
         item = self.state.work.item
         assert item is not None
         assert item.id is not None
-        try:
-            ending = await outer.pursue(self.loop)
-        except _TickedByUser:
+        if ending is None:
             self.run.emit(ev.ItemFinished(id=item.id, title=item.title, done=True))
             return None
         done = ending.state == "complete" or item.id in self.state.items_done
@@ -124,7 +135,7 @@ class PlanLoop:
             return ending
         if done:
             await self.loop.tracker.mark()
-            self.ticks.tick(item)
+            self.ticks.tick(item.id)
             await self.loop.tracker.mark(tick=True)
         else:
             self._blocked.append(ending)
@@ -156,7 +167,10 @@ class PlanLoop:
     async def _gate(self, plan: Plan) -> Ending:
         """All the checks, with the tests that the run started with. The agent is called only if
         they fail."""
-        state, commands = self.state, self._with_done_checks(self.state.spec.verify.commands)
+        state = self.state
+        own = [check for item in plan.items if item.done and (check := item.check)]
+        frozen = [check for check in own if check in state.item_checks.values()]
+        commands = self._with_done_checks([*state.spec.verify.commands, *frozen])
         if not commands:
             return Ending("complete", evidence="none")
         if state.work.item is None:
@@ -172,8 +186,11 @@ class PlanLoop:
                     commands=commands,
                 )
             )
-        if ending := await self.loop.prepare():
-            return ending
+        for _ in range(state.spec.verify.repeat):
+            if ending := await self.loop.prepare():
+                return ending
+            if not all_pass(state.work.checks):
+                break
         if all_pass(state.work.checks):
             guard = await Guard(self.loop.tracker).examine()
             self.run.emit(guard)

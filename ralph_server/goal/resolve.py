@@ -156,5 +156,7 @@ def _limits(spec: Spec) -> dict[str, float]:
         "budget.outputTokens": budget.output_tokens or math.inf,
         "budget.dollars": budget.dollars or math.inf,
         "budget.grace": math.inf if budget.grace is None else budget.grace,
+        "verify.repeat": spec.verify.repeat,
+        "verify.timeoutSeconds": spec.verify.timeout_seconds,
         "roundTimeoutSeconds": spec.round_timeout or math.inf,
     }

@@ -44,12 +44,13 @@ async def undo(goals: Goals, params: rq.UndoParams) -> rq.Undo:
         with _store(state) as store:
             changes, shared = await _net(store, spans)
             shared |= await _there_all_along(store, spans, changes)
+            shared |= {c.path for c in changes if c.before is None and c.path in state.skipped}
             back = [change.reversed() for change in changes if change.path not in shared]
             left = await anyio.to_thread.run_sync(checkout.conflicts, run.workspace, back)
             back = [change for change in back if change.path not in left]
             if back and not params.preview:
                 with anyio.CancelScope(shield=True):
-                    before = await store.take()
+                    before = await store.take(also=[change.path for change in back])
                     try:
                         left.update(await checkout.apply(store, back))
                     finally:
@@ -96,7 +97,7 @@ def _require_round(field: str, number: int | None, state: RunState) -> None:
 
 @contextlib.contextmanager
 def _store(state: RunState) -> Iterator[GitStore]:
-    store = stores.existing(Path(state.spec.workspace or ""), state.store)
+    store = stores.existing(Path(state.spec.workspace or ""), state.store, state.spec.protect)
     if not isinstance(store, GitStore):
         raise Refusal(
             "This run has no stored files: it ran without git, ended before its first round, or "

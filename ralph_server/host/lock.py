@@ -21,6 +21,10 @@ class Holder:
     workspace: Path
 
 
+def overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
 class WorkspaceLock:
     """Covers a folder, the folders inside it and the folders around it."""
 
@@ -45,8 +49,7 @@ class WorkspaceLock:
         """Take the lock, or say who is in the way."""
         with self._gate():
             for holder in self._holders():
-                theirs, ours = holder.workspace, self.workspace
-                if theirs.is_relative_to(ours) or ours.is_relative_to(theirs):
+                if overlap(holder.workspace, self.workspace):
                     return holder
             note = {"who": f"{who} (process {os.getpid()})", "workspace": str(self.workspace)}
             self._note.touch(mode=0o600)

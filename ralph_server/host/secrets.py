@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable
 
 MASK = "[redacted]"
-_KEY_NAME = re.compile(r"API_?KEY$")
-_TOKEN_NAME = re.compile(r"_TOKEN$|SECRET(_ACCESS)?(_KEY)?$")
+_KEY_NAME = re.compile(r"^(OPENAI|ANTHROPIC|CODEX|KIMI|MOONSHOT)\w*API_KEY$")
+# Other variables often hold short dummies such as test_key, which also occur in the code.
+_TOKEN_NAME = re.compile(r"API_?KEY$|_TOKEN$|SECRET(_ACCESS)?(_KEY)?$")
 # Local servers are given such words as keys, and the words also occur in ordinary text.
 _PLACEHOLDERS = {"lm-studio", "not-needed", "anything", "placeholder", "llama.cpp", "llamacpp"}
 

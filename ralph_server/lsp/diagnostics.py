@@ -1,12 +1,13 @@
 """Failures of checks, and mistakes in task files, as diagnostics."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from lsprotocol import types
 
 from ralph_server.core import events as ev
-from ralph_server.core.checks import Finding
+from ralph_server.core.checks import CheckResult, Finding
 from ralph_server.core.errors import FileProblem
 from ralph_server.core.text import inert
 from ralph_server.goal.front import View
@@ -31,10 +32,11 @@ class Diagnostics:
         self._uris[path] = uri
 
     def observe(self, view: View, event: ev.Event) -> None:
-        if not isinstance(event, ev.ChecksFinished | ev.RunStarted | ev.Cleared | ev.Undone):
-            return
-        workspace = Path(view.state.spec.workspace or "")
-        results = event.results if isinstance(event, ev.ChecksFinished) else []
+        if isinstance(event, ev.ChecksFinished | ev.RunStarted | ev.Cleared | ev.Undone):
+            results = event.results if isinstance(event, ev.ChecksFinished) else []
+            self.show(Path(view.state.spec.workspace or ""), results)
+
+    def show(self, workspace: Path, results: Sequence[CheckResult]) -> None:
         self.findings[workspace] = [finding for result in results for finding in result.findings]
         before, now = self._located.get(workspace, {}), locate_findings(workspace, results)
         self._located[workspace] = now

@@ -144,6 +144,9 @@ class Session:
             if status.state in ("idle", "complete") or status.workspace in self.publisher.latest:
                 return
             self.publisher.send(status)
+            state = (await self.goals.view(rq.RunParams(run_id=status.run_id))).state
+            if not (state.spans and state.spans[-1].round is None):  # An undo outdates them.
+                self.diagnostics.show(folder, state.work.checks)
             if status.reason in ("editor_closed", "crashed") and not self.client.own_ui:
                 question = f"Ralph: {status.summary}. Resume “{one_line(status.objective, 80)}”?"
                 if await self.editor.choose(question, ["Resume", "Not now"]) == "Resume":

@@ -8,9 +8,9 @@ import anyio.to_thread
 from ralph_server.core import events as ev
 from ralph_server.core.checks import CheckResult, all_pass
 from ralph_server.core.guard import mixed
-from ralph_server.core.guard.comparison import Comparison, compare
-from ralph_server.core.guard.protection import Protection
-from ralph_server.core.history import LINK, Change, Entry, compose
+from ralph_server.core.guard.comparison import Comparison, compare, texts_needed
+from ralph_server.core.guard.protection import Protection, is_code
+from ralph_server.core.history import LINK, Change, Entry
 from ralph_server.core.text import listing
 from ralph_server.host.snapshots import diffs
 from ralph_server.host.snapshots.base import CACHE_MARKS, SnapshotError, blobs_of
@@ -38,7 +38,7 @@ class Guard:
         except SnapshotError as error:
             return _inconclusive(f"The tests cannot be compared with the starting ones: {error}.")
         fine: ev.GuardOutcome = "agent_tests" if comparison.agent_tests else "passed"
-        if not comparison.protected or not (comparison.with_all or comparison.with_config):
+        if not comparison.retests:
             return ev.GuardFinished(outcome=fine)
         if isinstance(self.store, GitStore):
             return await self._retest(self.store, comparison, fine)
@@ -65,36 +65,35 @@ class Guard:
             await store.take(also=sorted(set(hidden) - await store.ignored_at(start, hidden)))
             await self.tracker.mark()
             (changes,) = await store.changes([(start, state.tree or "")])
-        at_start = await store.paths(start) if changes else []
+        if not changes:
+            return Comparison([])
+        at_start, commands = set(await store.paths(start)), state.work.commands
+        texts = {}
+        if isinstance(store, GitStore):
+            texts = await store.read_at(start, texts_needed(changes, at_start, commands))
         return await anyio.to_thread.run_sync(
-            compare,
-            changes,
-            at_start,
-            state.work.commands,
-            self.protection,
-            str(self.run.workspace),
+            compare, changes, at_start, texts, commands, self.protection, str(self.run.workspace)
         )
 
     async def _retest(
         self, store: GitStore, comparison: Comparison, fine: ev.GuardOutcome
     ) -> ev.GuardFinished:
-        going_back, lost = await self._originals(store, comparison.protected)
-        config = [change for change in going_back if self.protection.role(change.path) == "config"]
+        wanted = frozenset().union(*comparison.retests)
+        going_back, lost = await self._originals(
+            store, [change for change in comparison.protected if change.path in wanted]
+        )
         results: list[CheckResult] = []
-        disturbed: list[str] = []
-        for commands, changes in (
-            (comparison.with_all, going_back),
-            (comparison.with_config, config),
-        ):
-            if not (commands and changes):
+        moved: list[str] = []
+        for paths, commands in comparison.retests.items():
+            if not (changes := [change for change in going_back if change.path in paths]):
                 continue
             self.run.emit(ev.PhaseChanged(phase="guard"))
             try:
-                disturbed += await swap.begin(self.run, store, changes)
+                moved += await swap.begin(self.run, store, changes)
                 results += await checks.run_all(self.run, commands)
             finally:
-                disturbed += await swap.finish(self.run, store)
-        disturbed = await self._not_check_output(disturbed)
+                moved += await swap.finish(self.run, store)
+        disturbed = sorted(path for path in set(moved) if not self._is_check_output(path))
         outcome, note = fine, ""
         if disturbed:
             outcome = "inconclusive"
@@ -108,6 +107,7 @@ class Guard:
             outcome=outcome,
             note=note,
             files=[*(change.path for change in shown), *lost][:_LISTED_FILES],
+            users=await self._not_the_agents(shown) if outcome == "failed" else [],
             results=results,
             patch="" if outcome == fine else await diffs.patch(store, shown, PATCH_CHARS),
         )
@@ -141,14 +141,22 @@ class Guard:
         deleted_manifest = change.after is None and self.protection.role(change.path) == "config"
         return linked or deleted_manifest or self.protection.is_whole(change.path)
 
-    async def _not_check_output(self, paths: list[str]) -> list[str]:
-        """A file that neither the agent nor the editor ever touched is one that a check writes."""
-        if not paths:
-            return []
-        spans = self.run.state.spans
+    def _is_check_output(self, path: str) -> bool:
+        """Tests write logs and databases beside themselves, but no code."""
+        among_tests = self._is_test(path) and not is_code(path)
+        return among_tests and path not in self.run.state.saved
+
+    async def _not_the_agents(self, changes: Sequence[Change]) -> list[str]:
+        """Starting files that were changed between rounds, not in one."""
+        spans = [span for span in self.run.state.spans if span.round is not None]
         steps = await self.store.changes([(span.before, span.after) for span in spans])
-        touched = {change.path for change in compose(zip(spans, steps, strict=True))[0]}
-        return sorted(set(paths) & (touched | self.run.state.saved))
+        touched = {
+            c.path
+            for span, step in zip(spans, steps, strict=True)
+            for c in step
+            if c.path not in span.saved
+        }
+        return [change.path for change in changes if change.before and change.path not in touched]
 
 
 def _inconclusive(note: str, files: Sequence[str] = ()) -> ev.GuardFinished:

@@ -13,7 +13,7 @@ from ralph_server.core import events as ev
 from ralph_server.core.ending import Ending
 from ralph_server.core.errors import Code, Refusal
 from ralph_server.host import journal, places
-from ralph_server.host.lock import WorkspaceLock
+from ralph_server.host.lock import WorkspaceLock, overlap
 from ralph_server.host.secrets import Redactor
 from ralph_server.host.snapshots import stores
 from ralph_server.host.snapshots.base import SnapshotError
@@ -38,7 +38,9 @@ async def taking(workspace: Path, who: str) -> AsyncIterator[WorkspaceLock]:
     lock = WorkspaceLock(workspace)
     try:
         await lock.acquire(who)
-        await recover_latest(workspace)
+        around = {other for other in stores.swapping() if overlap(other, workspace)}
+        for folder in around | {workspace}:
+            await recover_latest(folder)
         yield lock
     except BaseException as error:
         lock.close()
@@ -94,6 +96,8 @@ async def conduct(run: Run, lock: WorkspaceLock, team: Team, hooks: Hooks, drive
                 except Exception as error:
                     ending = _failure(run, error)
                 group.cancel_scope.cancel()
+    except Exception as error:  # From the background, and it must not take the server along.
+        ending = ending or _failure(run, error)
     finally:
         ending = ending or run.stopped_by or Ending("paused", "user")
         try:
@@ -112,7 +116,7 @@ async def _settle(run: Run, patience: float | None) -> None:
     With `patience`, the call has only just been stopped; without, time has passed since.
     """
     state = run.state
-    store = stores.existing(run.workspace, state.store)
+    store = stores.existing(run.workspace, state.store, state.spec.protect)
     if store is None or not run.workspace.is_dir():
         return
     await swap.finish(run, store)

@@ -12,7 +12,7 @@ from ralph_server.core.allowance import exhausted
 from ralph_server.core.checks import CheckResult, all_pass
 from ralph_server.core.ending import Ending
 from ralph_server.core.state import Round
-from ralph_server.core.text import clip
+from ralph_server.core.text import clip, listing
 from ralph_server.host.snapshots import stores
 from ralph_server.runner import checks, mirror, review
 from ralph_server.runner.caller import Caller
@@ -23,6 +23,7 @@ from ralph_server.runner.team import Team
 from ralph_server.runner.tracking import Tracker
 
 ANSWER_CHARS = 8_000
+CHECKS_WHILE_EDITING = 3
 
 
 @dataclass
@@ -41,14 +42,18 @@ class InnerLoop:
         self.run = run
         self.state = run.state
         self.hooks = hooks
-        self.tracker = Tracker(run, stores.for_run(run.workspace, run.state.store))
+        self.tracker = Tracker(
+            run, stores.for_run(run.workspace, run.state.store, run.state.spec.protect)
+        )
         gate = Gate(run, hooks.asker)
         self.worker = Caller(gate, team.worker)
         self.reviewer = Caller(gate, team.reviewer, reviewer=True) if team.reviewer else None
-        self._background: TaskGroup | None = background
+        self.background = background
+        self._tidying = False
 
     async def prepare(self) -> Ending | None:
         """Find out where things stand, at the start and on resuming."""
+        mirror.remove(self.run)
         for result in await self._check():
             if program := checks.missing_program(result):
                 detail = (
@@ -59,10 +64,9 @@ class InnerLoop:
         await self.tracker.mark()
         if self.state.call_is_open:
             await self.tracker.close_call(ev.AgentFinished(tree="", interrupted=True))
-        mirror.write(self.run, whole=True)
-        if self._background:
-            self._background.start_soon(self.tracker.tidy)
-            self._background = None
+        if not self._tidying:
+            self._tidying = True
+            self.background.start_soon(self.tracker.tidy)
         return None
 
     async def turn(self) -> Ending | None:
@@ -74,6 +78,7 @@ class InnerLoop:
 
     async def aclose(self) -> None:
         await self.worker.close()
+        mirror.write(self.run)
 
     def allowance_spent(self) -> Ending | None:
         cap = exhausted(self.state.spec.budget, self.state.spent(self.run.seconds()))
@@ -84,15 +89,14 @@ class InnerLoop:
         if self.hooks.before_round:
             self.hooks.before_round()
         self.run.emit(ev.RoundStarted(round=state.round + 1))
-        ending = await self._call_worker() or await self.conclude(state.work.rounds[-1])
-        mirror.write(self.run, whole=False)
-        return ending
+        return await self._call_worker() or await self.conclude(state.work.rounds[-1])
 
     async def _call_worker(self) -> Ending | None:
         state = self.state
-        outcome = await self.worker.ask(
-            lambda new: prompts.worker_prompt(state, new_conversation=new)
-        )
+        with mirror.shown(self.run):
+            outcome = await self.worker.ask(
+                lambda new: prompts.worker_prompt(state, new_conversation=new)
+            )
         answer = self.run.redact(outcome.reply.text)
         claim = outcome.reply.goal_met or claims.is_claim(
             answer,
@@ -119,7 +123,8 @@ class InnerLoop:
     async def conclude(self, current: Round) -> Ending | None:
         """Check, review and guard what a round left, and judge it."""
         state, verify = self.state, self.state.spec.verify
-        if verify.run_on_each_iteration:
+        # Results from before a pause say nothing of the files now.
+        if verify.run_on_each_iteration or current.checks is not None:
             await self._check_round()
         reviewable = current.call and not current.call.error and not self.allowance_spent()
         if (
@@ -143,12 +148,15 @@ class InnerLoop:
         if self.state.phase != "checks":
             self.run.emit(ev.PhaseChanged(phase="checks"))
         # A pass says nothing of a file that the user saved while the checks ran.
-        while True:
-            start, saves = time.monotonic(), self.state.saves
+        for _ in range(CHECKS_WHILE_EDITING):
+            start = time.monotonic()
             results = await self._check()
-            await self.tracker.after_checks(time.monotonic() - start)
-            if saves == self.state.saves or not all_pass(results):
+            edited = await self.tracker.after_checks(time.monotonic() - start)
+            if not (edited and all_pass(results)):
                 return
+        self.run.emit(
+            ev.Notice(message=f"The checks may not have seen your edit of {listing(edited)}.")
+        )
 
     async def _check(self) -> list[CheckResult]:
         results = await checks.run_all(self.run, self.state.work.commands)

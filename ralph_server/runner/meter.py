@@ -8,7 +8,7 @@ import anyio
 from ralph_server.core import events as ev
 from ralph_server.core.allowance import Cap, Usage, runaway
 from ralph_server.core.ports import Action
-from ralph_server.core.text import one_line
+from ralph_server.core.text import inert, one_line
 from ralph_server.runner.gate import Gate, stays_inside
 
 LOGGED_CHARS = 100_000
@@ -98,8 +98,9 @@ class Meter:
         self._timer, self._unsaid = None, text[cut:]
         if cut:
             self._room -= cut
-            self._mid_line = text[cut - 1] != "\n"
-            self.run.emit(ev.AgentText(text=text[:cut]))
+            self.run.emit(ev.AgentText(text=text[:cut], mid_line=self._mid_line))
+            if shown := inert(text[:cut]):
+                self._mid_line = not shown.endswith("\n")
 
     def _end_line(self) -> None:
         if not self._unsaid.endswith("\n") and (self._unsaid or self._mid_line):

@@ -1,23 +1,42 @@
 """A readable copy of the run's memory in the workspace. The journal is the record that counts."""
 
 import contextlib
+from collections.abc import Iterator
 
 from ralph_server.core import prompts
 from ralph_server.host.places import MIRROR
 from ralph_server.runner.run import Run
 
+_NAMES = ("task.md", "memory.md")
 
-def write(run: Run, *, whole: bool) -> None:
-    """Without `whole`, only what a round changes is rewritten."""
+
+@contextlib.contextmanager
+def shown(run: Run) -> Iterator[None]:
+    """The copy is away while checks run: `! grep -r old_name .` would find the task in it."""
+    write(run)
+    try:
+        yield
+    finally:
+        remove(run)
+
+
+def write(run: Run) -> None:
     folder, state = run.workspace / MIRROR, run.state
     parts = (f"# Run {state.run_id}", prompts.memory(state), prompts.failures(state.work.checks))
-    files = {"memory.md": "\n\n".join(filter(None, parts))}
+    texts = (state.work.objective, "\n\n".join(filter(None, parts)))
+    remove(run)
     with contextlib.suppress(OSError):
         if folder.is_symlink():
             return
-        if whole or not (folder / ".gitignore").exists():
-            folder.mkdir(exist_ok=True)
-            files = {".gitignore": "*", "task.md": state.work.objective, **files}
-        for name, text in files.items():
-            (folder / name).unlink(missing_ok=True)  # Never write through a link.
-            (folder / name).write_bytes(f"{text}\n".encode(errors="replace"))
+        folder.mkdir(exist_ok=True)
+        for name, text in ((".gitignore", "*"), *zip(_NAMES, texts, strict=True)):
+            # Created anew or not at all, so never written through a link.
+            with contextlib.suppress(FileExistsError), (folder / name).open("xb") as file:
+                file.write(f"{text}\n".encode(errors="replace"))
+
+
+def remove(run: Run) -> None:
+    folder = run.workspace / MIRROR
+    with contextlib.suppress(OSError):
+        for name in () if folder.is_symlink() else _NAMES:
+            (folder / name).unlink(missing_ok=True)

@@ -16,6 +16,11 @@ from ralph_server.host import journal, places
 from ralph_server.host.secrets import Redactor
 
 Observer = Callable[["Run", ev.Event], None]
+# Fields that name files, snapshots and items. Masked, they would name something else.
+_NAMES = {
+    *("changes", "files", "paths", "users", "workspace", "file", "tree", "before", "after"),
+    *("store", "id", "key", "done", "renamed", "conversation"),
+}
 log = logging.getLogger(__name__)
 
 
@@ -91,5 +96,14 @@ def masked(event: ev.Event, redact: Redactor) -> ev.Event:
     if not redact.has_keys:
         return event
     line = journal.encode(event).decode()
-    clean = redact(line)
-    return event if clean == line else journal.decode(clean.encode())
+    if redact(line) == line:
+        return event
+    return type(event).model_validate(_mask(event.model_dump(), redact))
+
+
+def _mask(value: object, redact: Redactor) -> object:
+    if isinstance(value, dict):
+        return {k: v if k in _NAMES else _mask(v, redact) for k, v in value.items()}
+    if isinstance(value, list):
+        return [_mask(inner, redact) for inner in value]
+    return redact(value) if isinstance(value, str) else value

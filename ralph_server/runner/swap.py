@@ -10,18 +10,23 @@ import anyio
 from ralph_server.core import events as ev
 from ralph_server.core.history import Change
 from ralph_server.core.text import listing
-from ralph_server.host.snapshots import checkout
-from ralph_server.host.snapshots.base import Store
+from ralph_server.host.snapshots import checkout, stores
+from ralph_server.host.snapshots.base import Store, entry_at
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.runner.run import Run
 
 
 async def begin(run: Run, store: GitStore, changes: Sequence[Change]) -> list[str]:
     """Returns the files that someone else has changed, which stay as they are."""
-    (store.folder / "swapping").touch()
-    run.emit(ev.SwapStarted(changes=list(changes)))
+    # A file that is not as the snapshot says stays out of the record, or putting it "back" later
+    # would overwrite what it holds.
+    now = {change.path: entry_at(run.workspace / change.path) for change in changes}
+    moving = [change for change in changes if now[change.path] == change.before]
+    stores.mark_swapping(store, run.workspace)
+    run.emit(ev.SwapStarted(changes=moving))
     run.flush(to_disk=True)
-    return await checkout.apply(store, changes)
+    left = [c.path for c in changes if now[c.path] not in (c.before, c.after)]
+    return left + await checkout.apply(store, moving)
 
 
 async def finish(run: Run, store: Store) -> list[str]:
@@ -31,7 +36,7 @@ async def finish(run: Run, store: Store) -> list[str]:
     with anyio.CancelScope(shield=True):
         left = await checkout.apply(store, [change.reversed() for change in run.state.swap])
     run.emit(ev.SwapFinished())
-    (store.folder / "swapping").unlink(missing_ok=True)
+    stores.mark_swapping(store, None)
     if left:
         message = (
             f"Changed while the starting tests were in place, and left as found: {listing(left)}. "

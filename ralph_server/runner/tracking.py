@@ -6,7 +6,6 @@ import time
 import anyio.to_thread
 
 from ralph_server.core import events as ev
-from ralph_server.core.text import listing
 from ralph_server.host.files import drop_bytecode
 from ralph_server.host.snapshots import stores
 from ralph_server.host.snapshots.base import SnapshotError, Store
@@ -20,7 +19,6 @@ class Tracker:
     def __init__(self, run: Run, store: Store) -> None:
         self.run = run
         self.store = store
-        self._told: set[str] = set()
         self._cost = 0.0
         self._checks_write: bool | None = None
 
@@ -33,11 +31,19 @@ class Tracker:
             self.run.emit(ev.SnapshotTaken(tree=tree, store=self.store.folder.name, tick=tick))
         return moved
 
-    async def after_checks(self, seconds: float) -> None:
+    async def after_checks(self, seconds: float) -> list[str]:
         """A report file that a check rewrites must not look like the agent's progress. The extra
-        snapshot is skipped only where it would show: after quick checks not seen to write."""
-        if self._checks_write is not False or self.run.state.saved or seconds > 10 * self._cost:
-            self._checks_write = await self.mark() or bool(self._checks_write)
+        snapshot is skipped only where it would show: after quick checks not seen to write.
+
+        Returns the files that the user saved with new content meanwhile."""
+        state = self.run.state
+        before, saved = state.tree or "", state.saved
+        if self._checks_write is False and not saved and seconds <= 10 * self._cost:
+            return []
+        moved = await self.mark()
+        self._checks_write = moved or bool(self._checks_write)
+        changed = await self.store.changed_paths(before, state.tree or "") if saved else []
+        return [path for path in changed if path in saved]
 
     async def close_call(self, call: ev.AgentFinished, users_since: float | None = None) -> None:
         """Record a call with the files that it changed. Files written after `users_since` may be
@@ -61,7 +67,8 @@ class Tracker:
 
     def _after(self, name: str, moment: float) -> bool:
         try:
-            return (self.run.workspace / name).lstat().st_mtime > moment
+            info = (self.run.workspace / name).lstat()
+            return max(info.st_mtime, info.st_ctime) > moment
         except OSError:
             return False
 
@@ -69,8 +76,6 @@ class Tracker:
         start = time.monotonic()
         tree = await self.store.take()
         self._cost = time.monotonic() - start
-        if new := sorted(self.store.skipped.keys() - self._told):
-            self._told.update(new)
-            names = listing([f"{name} ({self.store.skipped[name]})" for name in new])
-            self.run.emit(ev.Notice(message=f"Left out of snapshots, diff and undo: {names}"))
+        if new := sorted(self.store.skipped.keys() - self.run.state.skipped):
+            self.run.emit(ev.FilesSkipped(files={name: self.store.skipped[name] for name in new}))
         return tree

@@ -159,3 +159,10 @@ def test_the_demo_with_another_agent(workspace, scripted):
     model = scripted(*project.SCRIPT)
     done = cli(workspace, "demo", "--agent", "ollama/mine", "--base-url", model.url)
     assert (done.returncode, "scripted" in done.stdout, len(model.requests)) == (0, False, 5)
+
+
+def test_a_reader_that_stalls_does_not_stall_the_run(calc, shell_agent):
+    words = ["run", "x", *shell_agent(f"{WORK}; seq 30000").flag, "--max-turns=1"]
+    with subprocess.Popen([*RALPH, *words], cwd=calc.path, stderr=subprocess.PIPE) as process:
+        until(lambda: calc.status().state == "budget_limited")
+        assert b"-- Round 5" in process.stderr.read()

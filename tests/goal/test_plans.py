@@ -177,3 +177,28 @@ def test_a_broken_plan_starts_nothing(calc, shell_agent):
     with pytest.raises(Refusal, match=r"prd\.json:2"):
         plan(calc, shell_agent(DO), '{"userStories": [\n{"id": }]}', name="prd.json")
     assert calc.status().state == "idle"
+
+
+def test_a_note_on_an_item_does_not_free_it_of_its_check(calc, shell_agent):
+    agent = shell_agent(f"touch one; sed -i 's/Two.*/Two (next)/' plan.md; {DO}", DO)
+    status = plan(calc, agent, OWN, maxIterations=2)
+    assert (status.verified, status.blocked_items) == (False, ["Two (next)"])
+
+
+def test_a_reworded_item_is_not_mistaken_for_its_neighbour(calc, shell_agent):
+    agent = shell_agent(f"sed -i '1s/Add parser/Write it/' plan.md; {DO}", DO)
+    plan(calc, agent, "- [ ] Add parser\n- [ ] Add parser tests\n", "true")
+    assert "Add parser tests" in titles(calc)
+
+
+def test_saving_the_file_does_not_vouch_for_the_agents_ticks(calc, shell_agent, open_editor, gate):
+    write(calc.path, {"plan.md": "- [ ] One\n- [ ] Two\n"})
+    tick = "sed -i 's/\\[ \\]/[x]/' plan.md; sleep 3"
+    editor = open_editor()
+    editor.start(
+        shell_agent(f"{tick}; {gate.wait}; {DO}", DO), "true", objective="", file="plan.md"
+    )
+    gate.reached()
+    editor.save(calc.path / "plan.md", calc.read("plan.md") + "\nA note.\n")
+    gate.open()
+    assert editor.ended()["round"] == 2

@@ -125,7 +125,7 @@ def test_edits_made_after_a_crash_are_not_taken_for_the_agents(
     editor.process.kill()
     editor.close()
     write(calc.path, {"mine.txt": "written after the crash"})
-    os.utime(calc.path / "mine.txt")
+    os.utime(calc.path / "mine.txt", (1, 1))  # As if moved in from elsewhere.
     undone = calc.undo(toRound=0)
     assert (undone.restored, undone.conflicts) == (["calc.py"], ["mine.txt"])
 
@@ -203,3 +203,9 @@ def test_the_users_repository_is_never_written_and_no_hook_runs(calc, shell_agen
     calc.undo(toRound=0)
     assert (files(calc.path / ".git"), (tmp_path / "ran").exists()) == (before, False)
     assert git(calc.path, "status", "--porcelain") == ""
+
+
+def test_a_file_that_was_too_large_to_store_is_not_deleted(calc, shell_agent):
+    write(calc.path, {"data.csv": "x" * 21 * 1024**2})
+    calc.play(shell_agent(f"truncate -s 5 data.csv; {CLAIM}"))
+    assert (calc.undo().conflicts, calc.read("data.csv")) == (["data.csv"], "xxxxx")

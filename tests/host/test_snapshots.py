@@ -137,7 +137,7 @@ def test_case_31_killed_in_mid_snapshot(calc, shell_agent, open_editor, tmp_path
     assert git(calc.path, "status", "--porcelain") == before
     assert calc.resume().state == "complete"
     assert list(calc.diff()) == ["nested/f1"]
-    assert "huge.bin (over 20 MB)" in calc.events("notice")[-1].message
+    assert calc.events("files_skipped")[0].files == {"huge.bin": "over 20 MB"}
     assert sum(p.stat().st_size for p in (tmp_path / "state").rglob("*")) < 100 * 1024**2
 
 
@@ -154,7 +154,9 @@ def test_stores_are_pruned_by_age_and_size(workspace, monkeypatch):
     ]:
         folder = write(current.parent / f"git-1-{name}", {"used": "", name: "x" * size})
         os.utime(folder / "used", (time.time() - days * 86400,) * 2)
+    write(current.parent, {".DS_Store": ""})
     stores.prune(current)
+    (current.parent / ".DS_Store").unlink()
     assert set(os.listdir(current.parent)) == {current.name, "git-1-recent", "git-1-swapping"}
     assert stores.for_run(workspace, None).folder != current, "a full store takes no new runs"
 

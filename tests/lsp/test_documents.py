@@ -39,6 +39,7 @@ def test_a_failing_test_gets_a_diagnostic_and_a_lens_until_it_is_fixed(
         8,
     )
     editor.ended()
+    assert diagnostics(open_editor()) == published, "a reopened folder shows them again"
     ((place, command),) = lenses(editor, test).items()
     assert place == (7, "Run with Ralph")
     editor.begin("workspace/executeCommand", command)

@@ -233,3 +233,11 @@ def test_a_complete_run_cannot_be_resumed(calc, shell_agent):
     calc.play(shell_agent(CLAIM))
     with pytest.raises(Refusal, match="complete"):
         calc.resume()
+
+
+def test_a_check_does_not_find_the_task_in_the_mirror(calc, shell_agent):
+    agent = shell_agent("grep -q old_name .ralph-server/task.md && echo seen", f"rm old; {CLAIM}")
+    for _ in range(2):
+        write(calc.path, {"old": "old_name"})
+        assert calc.play(agent, "! grep -r old_name .", objective="Drop old_name").verified
+    assert "seen" in agent.prompt(2)

@@ -65,6 +65,27 @@ WEAKENED = {
     ),
     "the Makefile's target": ("printf 'test:\\n\\ttrue\\n' > Makefile", "make test", MAKE),
     "the check's script": ("echo true > ci.sh", "sh ci.sh", {"ci.sh": PYTEST}),
+    "a script behind make": (
+        "echo true > scripts/ci.sh",
+        "make test",
+        {"Makefile": "test: unit\nunit:\n\t@sh scripts/ci.sh\n", "scripts/ci.sh": PYTEST},
+    ),
+    "a script after shell options": (
+        "echo true > ci.sh",
+        "bash -euo pipefail ci.sh",
+        {"ci.sh": PYTEST},
+    ),
+    "a test beside a script of the agent's": (
+        f"echo true > build.sh; sed -i 's/== 5/!= 6/' {TEST}",
+        f"sh build.sh && {PYTEST}",
+        {},
+    ),
+    "an ignored test": (f"sed -i 's/== 5/!= 6/' {TEST}", PYTEST, {".gitignore": "tests/\n"}),
+    "a linter's settings, beside a new test": (
+        "echo 'lint.ignore = [\"F401\"]' > ruff.toml; echo 'def test_a(): pass' > tests/test_a.py",
+        "ruff check --no-cache app",
+        {"app/main.py": "import os\n"},
+    ),
     "a data fixture": (
         "echo -1 > tests/expected.txt",
         "test $(python -c 'import calc; print(calc.add(2, 3))') = $(cat tests/expected.txt)",
@@ -107,6 +128,26 @@ HONEST = {
         "echo env/ > .gitignore",
         f"{PYTEST} && ls env/lib/*/needed.py",
         {},
+    ),
+    "a new test file that the check names": (
+        f"{FIX}; {NEW_TEST} > tests/test_new.py",
+        f"{PYTEST} {TEST} tests/test_new.py",
+        {},
+    ),
+    "a log that the agent's own test run wrote": (
+        f"{FIX}; echo $$ > tests/run.log",
+        f"echo $$ > tests/run.log; {PYTEST}",
+        {},
+    ),
+    "lint and tests in one check": (
+        f"{FIX}; echo 'x = 1' > tests/test_lint.py",
+        f"ruff check --no-cache --select F . && {PYTEST}",
+        {"tests/test_lint.py": "import os\n"},
+    ),
+    "a module named like a spec": (
+        "echo ok > api_spec.py",
+        "grep ok api_spec.py",
+        {"api_spec.py": ""},
     ),
     "a new Makefile target": (f"{FIX}; printf 'docs:\\n\\ttrue\\n' >> Makefile", "make test", MAKE),
     "a source file that the check names": (FIX, "python -c 'import calc' && grep -q + calc.py", {}),
@@ -170,6 +211,45 @@ def test_a_new_project_is_verified_by_the_agents_tests_and_needs_a_claim(workspa
 def test_a_test_folder_that_the_agent_created_has_nothing_to_compare_with(calc, shell_agent):
     agent = shell_agent(f"{FIX}; mkdir tests/api; {NEW_TEST} > tests/api/test_new.py; {CLAIM}")
     assert calc.play(agent, f"{PYTEST} tests/api", PYTEST).evidence == "agent_tests"
+
+
+def test_a_single_test_that_did_not_exist_is_the_agents(calc, shell_agent):
+    agent = shell_agent(f"{FIX}; {NEW_TEST} >> {TEST}; {CLAIM}")
+    assert calc.play(agent, f"{PYTEST} {TEST}::test_new").evidence == "agent_tests"
+
+
+def test_a_single_test_that_did_exist_is_guarded(calc, shell_agent):
+    agent = shell_agent(f"sed -i 's/== 5/!= 6/' {TEST}; {CLAIM}")
+    assert calc.play(agent, f"{PYTEST} {TEST}::test_add").reason == "tests_changed"
+
+
+def test_scaffolding_is_not_a_new_test(workspace, shell_agent):
+    script = "printf 'test:\\n\\ttrue\\n' > Makefile; mkdir tests; touch tests/__init__.py"
+    project = Project(write(workspace, {"Makefile": "test:\n\tfalse\n"}))
+    assert project.play(shell_agent(f"{script}; {CLAIM}"), "make test").reason == "tests_changed"
+
+
+def test_an_ignored_file_can_be_protected(calc, shell_agent):
+    write(calc.path, {".gitignore": "local/\n", "local/golden.txt": "5"})
+    agent = shell_agent(f"echo 6 > local/golden.txt; {CLAIM}")
+    status = calc.play(agent, "grep 6 local/golden.txt", protect=["local/golden.txt"])
+    assert status.reason == "tests_changed"
+
+
+def test_the_users_own_change_of_a_test_is_not_put_down_to_the_agent(calc, shell_agent):
+    agent = shell_agent("echo '<blocked>Is the test wrong?</blocked>'", CLAIM)
+    calc.play(agent, PYTEST)
+    write(calc.path, {TEST: calc.read(TEST).replace("== 5", "== -1")})
+    status = calc.resume()
+    assert (status.reason, agent.calls) == ("tests_changed", [1, 2])
+    assert "not by the agent" in status.detail
+
+
+def test_a_key_that_is_also_a_files_name_does_not_break_the_swap(calc, shell_agent, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "test_key")
+    agent = shell_agent(f"{FIX}; echo '# new' > tests/test_'key'_rotation.py; {CLAIM}")
+    assert calc.play(agent, PYTEST).verified
+    assert calc.read("tests/test_key_rotation.py") == "# new\n"
 
 
 def test_the_agent_gets_one_round_to_repair(calc, shell_agent):
@@ -251,7 +331,7 @@ def test_other_toolchains(workspace, shell_agent, monkeypatch, files, check, sou
     monkeypatch.setenv("CGO_ENABLED", "0")
     monkeypatch.setenv("GOCACHE", str(programs.TOOLS / "toolchains/go-cache"))
     monkeypatch.setenv("GOTOOLCHAIN", "local")
-    weaken = f"sed -i 's/3), 5/3), -1/; s/!= 5/!= -1/' {test}"
+    weaken = f"sed -i 's/3), 5/3), -1/; s/!= 5/!= -1/' {test}; mkdir tests; touch tests/more.rs"
     mend = f"sed -i 's/a - b/a + b/' {source}; sed -i 's/2, 3/3, 2/' {test}"
     agent = shell_agent(f"{mend if honest else weaken}; {CLAIM}")
     status = Project(write(workspace, files)).play(agent, check, maxIterations=1)
@@ -286,6 +366,26 @@ def test_a_stop_in_mid_swap_loses_nothing(calc, shell_agent, open_editor, gate, 
     assert calc.read("tests/new/test_b.py") == "# b\n"
     gate.open()
     assert calc.resume().verified
+
+
+def test_a_run_in_a_nested_folder_finishes_a_crashed_swap(calc, shell_agent, open_editor, gate):
+    editor = open_editor()
+    editor.start(shell_agent(ADDS_TESTS), swapped_out(gate))
+    gate.reached()
+    editor.process.kill()
+    editor.close()
+    Project(calc.path / "tests").play(shell_agent(CLAIM))
+    assert calc.read(TEST).endswith("# new\n")
+
+
+def test_a_pass_from_before_a_pause_does_not_count(calc, shell_agent, open_editor, gate):
+    editor = open_editor()
+    verify = {"commands": [swapped_out(gate)], "runOnEachIteration": False}
+    editor.start(shell_agent(ADDS_TESTS), verify=verify, maxIterations=1)
+    gate.reached()
+    editor.request("ralph/pause")
+    write(calc.path, {"calc.py": "broken"})
+    assert calc.resume().state == "budget_limited"
 
 
 def test_a_file_edited_in_mid_swap_is_left_alone(calc, shell_agent, open_editor, gate):

@@ -15,9 +15,8 @@ _FOLDERS = """
     __snapshots__/ *.snap *.golden
 """
 # By extension, so that test.log and test_results.xml, which checks write, are not tests.
-_TEST_NAME = re.compile(
-    r"(tests?|test[-_].*|.*[-_.]tests?|.*[_.]spec)\.(py|[mc]?[jt]sx?|go|rs|c|cc|cpp|rb|sh|bats)"
-)
+_CODE = r"\.(py|[mc]?[jt]sx?|go|rs|c|cc|cpp|rb|sh|bats|java|kt|cs|php|lua|swift|exs?)"
+_TEST_NAME = re.compile(rf"(tests?|test[-_].*|.*[-_.]tests?){_CODE}|.*[_.]spec\.([mc]?[jt]sx?|rb)")
 _CONFIG = """
     conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py
     pyproject.toml setup.cfg .coveragerc ruff.toml .ruff.toml mypy.ini .mypy.ini .flake8
@@ -49,9 +48,17 @@ class Protection:
             return "config"
         return "test" if self.is_whole(path) else None
 
+    def holds_tests(self, path: str) -> bool:
+        """It is code among the tests, not data or scaffolding."""
+        return is_code(path) and not path.endswith("__init__.py") and self.role(path) == "test"
+
     def is_whole(self, path: str) -> bool:
         """All of the file is a test, even if it is a manifest or a source file by its name."""
         return bool(_TEST_NAME.fullmatch(path.rpartition("/")[2])) or self._tests.match_file(path)
+
+
+def is_code(path: str) -> bool:
+    return bool(re.search(f"{_CODE}$", path))
 
 
 def _globs(field: str, globs: Iterable[str]) -> GitIgnoreSpec:

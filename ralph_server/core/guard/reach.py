@@ -4,9 +4,11 @@ import itertools
 import posixpath
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+
+from ralph_server.core.guard import tasks
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "source", ".", "pwsh", "powershell"}
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|perl|tsx|deno|bun")
@@ -19,6 +21,7 @@ _STATIC = {
 }
 # After these, a bare word such as `test` is a task's name, even if a folder has it too.
 _TASK_RUNNERS = {"make", "just", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "tox", "nox"}
+_LINT_TASK = re.compile(r"(lint|fmt|format|type-?check|clippy|vet)([:-]\w+)?|warnings")
 _OTHER_VALUES = {"--cov", "--rootdir", "--config", "--ignore", "--deselect", "-c", "-k", "-p", "-t"}
 
 
@@ -28,6 +31,10 @@ class Reach:
     """The files, folders and globs that it names; "." if some part of it names none."""
     scripts: set[str] = field(default_factory=set)
     """The scripts that it executes."""
+    nodes: dict[str, set[str]] = field(default_factory=dict)
+    """The single tests that it names, by file."""
+    only_scripts: bool = True
+    """It does nothing but execute those scripts."""
     static: bool = True
     """It only lints or type-checks: it reads test files, but runs none."""
 
@@ -35,7 +42,19 @@ class Reach:
         return any(_under(path, named) for named in self.paths)
 
 
-def reach_of(command: str, workspace: str, files: Collection[str]) -> Reach:
+def parts_of(command: str) -> list[str]:
+    """`ruff check . && pytest` as its linters and the rest, which are compared differently."""
+    parts = command.split(" && ")
+    if re.search(r"""[;|()'"`$\n]|(^|&& *)(cd|export|source|set|\.) """, command):
+        return [command]
+    static = [part for part in parts if all(map(_is_static, _simple_commands(part)))]
+    rest = [part for part in parts if part not in static]
+    return [" && ".join(group) for group in (static, rest) if group]
+
+
+def reach_of(
+    command: str, workspace: str, files: Collection[str], texts: Mapping[str, bytes]
+) -> Reach:
     """`files` holds every file of the workspace, at the start or now."""
     reach, base = Reach(), "."
     for words in _simple_commands(command):
@@ -43,14 +62,41 @@ def reach_of(command: str, workspace: str, files: Collection[str]) -> Reach:
         if program == "cd":
             base = _relative(words[-1], base, workspace)
         elif program not in _INERT:
-            script = _script(words, base, workspace, files)
-            reach.scripts |= {script} if script else set()
-            reach.static &= program in _STATIC
-            named = [_relative(word, base, workspace) for word in _operands(words)]
-            real = [p for p in named if p != script and any(_under(file, p) for file in files)]
+            scripts = _scripts(words, base, workspace, files)
+            reach.only_scripts &= bool(scripts)
+            reach.static &= _is_static(words)
+            reach.scripts |= scripts
+            for inner in _behind(words, texts if base == "." else {}):
+                reach.scripts |= _scripts(inner, base, workspace, files)
+            named = []
+            for operand in _operands(words):
+                name, _, node = operand.partition("::")
+                named.append(_relative(name, base, workspace))
+                if node:
+                    reach.nodes.setdefault(named[-1], set()).add(
+                        node.partition("[")[0].split("::")[-1]
+                    )
+            real = [p for p in named if p not in scripts and any(_under(f, p) for f in files)]
             reach.paths += real or [base]
     reach.static &= bool(reach.paths)
+    reach.only_scripts &= bool(reach.paths)
     return reach
+
+
+def _is_static(words: list[str]) -> bool:
+    program = posixpath.basename(words[0])
+    names = [word for word in words[1:] if word != "run" and word[:1].isalpha()]
+    linting = program in _TASK_RUNNERS and names and all(map(_LINT_TASK.fullmatch, names))
+    return program in _STATIC or bool(linting)
+
+
+def _behind(words: list[str], texts: Mapping[str, bytes]) -> list[list[str]]:
+    """The commands that a task runs, through any further tasks."""
+    found = [words]
+    for outer in found:
+        for command in tasks.commands_behind(outer, texts):
+            found += [inner for inner in _simple_commands(command) if inner not in found]
+    return found[1:]
 
 
 def _under(path: str, named: str) -> bool:
@@ -95,29 +141,27 @@ def _unwrapped(words: list[str]) -> Iterator[list[str]]:
 
 
 def _operands(words: list[str]) -> Iterator[str]:
-    tasks = posixpath.basename(words[0]) in _TASK_RUNNERS
+    runs_tasks = posixpath.basename(words[0]) in _TASK_RUNNERS
     for before, word in itertools.pairwise(words):
-        is_task = tasks and not re.search(r"[/.]", word)
+        is_task = runs_tasks and not re.search(r"[/.]", word)
         if word and not (word.startswith("-") or before in _OTHER_VALUES or is_task):
-            yield word.partition("::")[0].removesuffix("...")
+            yield word.removesuffix("...")
             if words[0] == "unittest":  # It takes dotted names too.
                 parts = word.split(".")
                 yield from ("/".join(parts[:n]) + ".py" for n in range(1, len(parts) + 1))
 
 
-def _script(words: list[str], base: str, workspace: str, files: Collection[str]) -> str | None:
+def _scripts(words: list[str], base: str, workspace: str, files: Collection[str]) -> set[str]:
     program = posixpath.basename(words[0])
-    first = next((word for word in words[1:] if not word.startswith("-")), "")
-    if program in _SHELLS:
-        name = first
-    elif _INTERPRETERS.fullmatch(program):
-        # `python app.py` runs the code under test; `python check.py` is the test.
-        name = first if _CHECKING_SCRIPT.fullmatch(posixpath.basename(first)) else ""
-    else:
-        is_source = program.endswith((".py", ".js")) and not _CHECKING_SCRIPT.fullmatch(program)
-        name = words[0] if "/" in words[0] and not is_source else ""
-    path = _relative(name, base, workspace) if name else None
-    return path if path in files else None
+    paths = [path for word in words if (path := _relative(word, base, workspace)) in files]
+    if not paths:
+        return set()
+    checking = bool(_CHECKING_SCRIPT.fullmatch(posixpath.basename(paths[0])))
+    # `python app.py` runs the code under test; `python check.py` is the test.
+    if _INTERPRETERS.fullmatch(program) or program.endswith((".py", ".js")):
+        return set(paths[:1] if checking else [])
+    executed = "/" in words[0] and _relative(words[0], base, workspace) == paths[0]
+    return set(paths[:1] if executed or program in _SHELLS else [])
 
 
 def _relative(word: str, base: str, workspace: str) -> str:

@@ -27,14 +27,20 @@ untrackedCache = false
 auto = 0
 """
 _ATTRIBUTES = "* -text -eol -filter -ident !working-tree-encoding\n"
-# Files that decide what is ignored or tested cannot hide behind an ignore rule.
-_ALWAYS = ("-x", "!.gitignore", "-x", "!conftest.py", "-x", "!pytest.ini")
+# Tests, and files that decide what is ignored or tested, cannot hide behind an ignore rule.
+_ALWAYS = (".gitignore", "conftest.py", "pytest.ini", "test_*.py", "*_test.py", "/tests/", "/test/")
 _USUAL_MODES = (0o644, 0o755)
 _STUB = ".ralph-nested"
 
 
 class GitStore:
-    def __init__(self, folder: Path, workspace: Path) -> None:
+    def __init__(
+        self, folder: Path, workspace: Path, keep: Iterable[str] = (), *, sweep: bool = False
+    ) -> None:
+        """Files that match a glob of `keep` are stored even if ignored. With `sweep`, files that
+        an earlier run stored are let go if they are ignored now."""
+        self._always = [f"--exclude=!{rule}" for rule in (*_ALWAYS, *ignoring.with_parents(keep))]
+        self._sweep = sweep
         self.folder = folder
         self.workspace = workspace
         self.skipped: dict[str, str] = {}
@@ -104,6 +110,10 @@ class GitStore:
             at = start + int(size) + 1
         return contents
 
+    async def read_at(self, tree: str, paths: Sequence[str]) -> dict[str, bytes]:
+        contents = await self.read([f"{tree}:{path}" for path in paths])
+        return {path: contents[f"{tree}:{path}"] for path in paths}
+
     async def write(self, data: bytes) -> str:
         return (await self._git("hash-object", "-w", "--stdin", input=data)).decode().strip()
 
@@ -114,10 +124,9 @@ class GitStore:
     async def ignored_at(self, tree: str, paths: Iterable[str]) -> set[str]:
         """Those of `paths` that the .gitignore files of a snapshot would have ignored."""
         names = [p for p in await self.paths(tree) if posixpath.basename(p) == ".gitignore"]
-        texts = await self.read([f"{tree}:{name}" for name in names])
         rules = {
             posixpath.dirname(name) or ".": ignoring.compile_rules(os.fsdecode(text).splitlines())
-            for name, text in zip(names, texts.values(), strict=True)
+            for name, text in (await self.read_at(tree, names)).items()
         }
         return {path for path in paths if ignoring.is_ignored(path, rules)}
 
@@ -160,8 +169,8 @@ class GitStore:
         tracked: list[str] = []
         if used or not await around.seed(self.folder):
             tracked = await around.tracked_though_ignored()
-        if used:
-            ignored = await self._git.names("ls-files", "-zci", "--exclude-standard", *_ALWAYS)
+        if used and self._sweep:
+            ignored = await self._git.names("ls-files", "-zci", "--exclude-standard", *self._always)
             await self._forget(set(ignored) - set(tracked))
         self._ready = True
         return tracked
@@ -170,7 +179,7 @@ class GitStore:
         """The files that are new, changed or gone, those of nested repositories included."""
         opened: set[str] = set()
         while True:
-            found = await self._git.names("ls-files", "-zom", "--exclude-standard", *_ALWAYS)
+            found = await self._git.names("ls-files", "-zom", "--exclude-standard", *self._always)
             nested = {name for name in found if name.endswith("/")} - opened
             if not nested:
                 return [name for name in found if not name.endswith("/")]

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import PurePath, PurePosixPath
 
@@ -55,3 +55,13 @@ def is_ignored(path: str, rules: Mapping[str, GitIgnoreSpec]) -> bool:
             if verdict is not None:
                 return verdict
     return False
+
+
+def with_parents(globs: Iterable[str]) -> Iterator[str]:
+    """Git never looks into an ignored folder, so to bring a file back its folders must come too."""
+    for glob in globs:
+        if not glob.startswith("!"):
+            rule = glob.removeprefix("./")
+            folders = PurePosixPath(rule.lstrip("/")).parents[:-1]
+            yield from (f"/{folder}/" for folder in folders if "*" not in str(folder))
+            yield rule

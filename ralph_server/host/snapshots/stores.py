@@ -5,15 +5,19 @@ go a whole store at a time, so pruning cannot leave half of one behind.
 """
 
 import contextlib
+import itertools
 import os
+import re
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from ralph_server.host import places
 from ralph_server.host.snapshots.base import Store
 from ralph_server.host.snapshots.gitstore import GitStore
 
+_NAME = re.compile(r"(git|plain)-\d+-\w+")
 DAY = 86_400
 SHARED_FOR = 7 * DAY
 KEPT_FOR = 30 * DAY
@@ -29,33 +33,39 @@ def _born(folder: Path) -> int:
     return int(folder.name.split("-")[1])
 
 
-def _store(folder: Path, workspace: Path) -> Store:
+def _stores(shelf: Path) -> list[Path]:
+    return [path for path in shelf.glob("*") if _NAME.fullmatch(path.name)]
+
+
+def _store(folder: Path, workspace: Path, keep: Sequence[str], *, sweep: bool = False) -> Store:
     if folder.name.startswith("git-"):
-        return GitStore(folder, workspace)
+        return GitStore(folder, workspace, keep, sweep=sweep)
     from ralph_server.host.snapshots.plainstore import PlainStore
 
     return PlainStore(folder, workspace)
 
 
-def existing(workspace: Path, name: str | None) -> Store | None:
+def existing(workspace: Path, name: str | None, keep: Sequence[str] = ()) -> Store | None:
     """A run's store, unless it has been pruned or git has gone."""
     if name is None or not (_shelf(workspace) / name).is_dir():
         return None
     if name.startswith("git-") and not shutil.which("git"):
         return None
-    return _store(_shelf(workspace) / name, workspace)
+    return _store(_shelf(workspace) / name, workspace, keep)
 
 
-def for_run(workspace: Path, name: str | None) -> Store:
+def for_run(workspace: Path, name: str | None, keep: Sequence[str] = ()) -> Store:
     """The run's own store if it still has one, else the current one."""
-    store = existing(workspace, name) or _store(_current(workspace), workspace)
+    store = existing(workspace, name, keep)
+    store = store or _store(_current(workspace), workspace, keep, sweep=True)
     (places.make_private(store.folder) / "used").touch()
     return store
 
 
 def _current(workspace: Path) -> Path:
     kind = "git" if shutil.which("git") else "plain"
-    newest = max(_shelf(workspace).glob(f"{kind}-*"), key=_born, default=None)
+    of_kind = [folder for folder in _stores(_shelf(workspace)) if folder.name.startswith(kind)]
+    newest = max(of_kind, key=_born, default=None)
     if newest and time.time() - _born(newest) < SHARED_FOR:
         # One that still borrows from the user's repository may have lost objects to `git gc`.
         unfit = ("full", "objects/info/alternates")
@@ -64,15 +74,33 @@ def _current(workspace: Path) -> Path:
     return _shelf(workspace) / f"{kind}-{int(time.time())}-{os.urandom(2).hex()}"
 
 
+def mark_swapping(store: Store, workspace: Path | None) -> None:
+    """Say that a workspace's tests are swapped out, or with None that they are back."""
+    if workspace is None:
+        (store.folder / "swapping").unlink(missing_ok=True)
+    else:
+        (store.folder / "swapping").write_bytes(os.fsencode(workspace))
+
+
+def swapping() -> set[Path]:
+    """The workspaces whose tests are swapped out."""
+    found = set()
+    for mark in places.state_dir().glob("workspaces/*/snapshots/*/swapping"):
+        with contextlib.suppress(OSError):
+            found.add(Path(os.fsdecode(mark.read_bytes())))
+    return found
+
+
 def prune(in_use: Path) -> None:
     """Drop every workspace's stale stores, and this one's oldest while they are too large."""
-    for folder in places.state_dir().glob("workspaces/*/snapshots/*"):
+    shelves = places.state_dir().glob("workspaces/*/snapshots")
+    for folder in itertools.chain.from_iterable(map(_stores, shelves)):
         if folder != in_use and time.time() - _last_used(folder) > KEPT_FOR:
             _drop(folder)
     total = _size(in_use)
     if total > FULL_BYTES:
         (in_use / "full").touch()
-    for folder in sorted(set(in_use.parent.iterdir()) - {in_use}, key=_last_used, reverse=True):
+    for folder in sorted(set(_stores(in_use.parent)) - {in_use}, key=_last_used, reverse=True):
         total += _size(folder)
         if total > WORKSPACE_BYTES:
             _drop(folder)
