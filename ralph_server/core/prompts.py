@@ -3,6 +3,7 @@
 No prompt ends on a promise line: an agent that echoes its prompt must not seem to claim.
 """
 
+import functools
 from collections.abc import Sequence
 
 from ralph_server.core.checks import CheckResult, all_pass, count_failing
@@ -120,14 +121,19 @@ def _finish(state: RunState) -> str:
     return _FINISH.format(promise=promise_line(state.spec.completion_promise))
 
 
+@functools.lru_cache(maxsize=128)
+def _excerpt(text: str) -> str:
+    return one_line(clip(text, 400), 400)
+
+
 def _recollect(past: Round) -> str:
     lines = [f"Round {past.number}"]
     if call := past.call:
-        lines.append(f"- Answer: {one_line(clip(call.answer, 400), 400) or 'none'}")
-        lines += [f"- The call failed: {one_line(call.error, 200)}"] if call.error else []
-        lines.append(f"- Files changed: {one_line(listing(call.files), 400) or 'none'}")
-    lines += [f"- `{one_line(check.command)}` {check.verdict()}" for check in past.checks or []]
-    lines += [f"- Review: {one_line(past.review.notes, 400)}"] if past.review else []
+        lines.append(f"- Answer: {_excerpt(call.answer) or 'none'}")
+        lines += [f"- The call failed: {_excerpt(call.error)}"] if call.error else []
+        lines.append(f"- Files changed: {_excerpt(listing(call.files)) or 'none'}")
+    lines += [f"- `{_excerpt(check.command)}` {check.verdict()}" for check in past.checks or []]
+    lines += [f"- Review: {_excerpt(past.review.notes)}"] if past.review else []
     return "\n".join(lines)
 
 

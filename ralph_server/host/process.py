@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import errno
 import functools
+import importlib.util
 import itertools
 import os
 import queue
@@ -24,7 +25,6 @@ from typing import IO
 import anyio
 import anyio.lowlevel
 import anyio.to_thread
-import psutil
 
 from ralph_server.host import reaper
 
@@ -35,6 +35,7 @@ _serials = itertools.count(1)
 _spawning = threading.Lock()
 # Pids are not reused this quickly, so after a short command only new pids need a look.
 _PID_REUSE_SECONDS = 2
+_FITS_A_PIPE = 4096
 
 
 class Child:
@@ -48,12 +49,13 @@ class Child:
         env: Mapping[str, str | None] | None = None,
         stdout: Sink,
         stderr: Sink | None = None,
-        stdin: bool = True,
+        stdin: bytes | None = None,
     ) -> None:
         """Start an argv, or a string through the shell. Raises OSError if it cannot start.
 
         `env` is laid over this process's environment; None removes a variable. With no `stderr`
-        sink, both streams go to `stdout` in the order written.
+        sink, both streams go to `stdout` in the order written. `stdin` is the whole input;
+        without it, input stays open for `write`.
         """
         self._loop = asyncio.get_running_loop()
         self._serial = next(_serials)
@@ -63,7 +65,6 @@ class Child:
         with _spawning:
             self._owner = _owner()[0]
             merged[reaper.variable(self._owner)] = str(self._serial)
-            self._older = set(psutil.pids())
             self._started = time.monotonic()
             with _marked(reaper.limit_mark(self._owner, self._serial)):
                 self._popen = subprocess.Popen(
@@ -72,7 +73,7 @@ class Child:
                     cwd=cwd,
                     env=merged,
                     bufsize=0,
-                    stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+                    stdin=subprocess.DEVNULL if stdin == b"" else subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
                     start_new_session=True,
@@ -86,7 +87,12 @@ class Child:
             for pipe, sink in ((self._popen.stdout, stdout), (self._popen.stderr, stderr))
             if pipe and sink
         ]
-        if self._popen.stdin:
+        if stdin:
+            self.write(stdin)
+            self.close_stdin()
+        if self._popen.stdin and stdin and len(stdin) <= _FITS_A_PIPE:
+            _feed(self._popen.stdin, self._input)
+        elif self._popen.stdin:
             self._in_thread(functools.partial(_feed, self._popen.stdin, self._input))
 
     @property
@@ -113,14 +119,15 @@ class Child:
         self.close_stdin()
         with anyio.CancelScope(shield=True):
             young = time.monotonic() - self._started < _PID_REUSE_SECONDS
-            older = self._older if young else set()
-            if not older.issuperset(psutil.pids()):
-                await anyio.to_thread.run_sync(reaper.reap, self._owner, self._serial, older)
+            since = self.pid if young else None
+            if reaper.pids_since(since):
+                await anyio.to_thread.run_sync(reaper.reap, self._owner, self._serial, since)
             if not self._exited.is_set():
                 self._popen.kill()
             with anyio.move_on_after(1):
                 for done in (self._exited, *self._drained):
-                    await done.wait()
+                    if not done.is_set():
+                        await done.wait()
 
     def _in_thread(self, work: Callable[[], object]) -> asyncio.Event:
         done = asyncio.Event()
@@ -148,11 +155,8 @@ async def run(
 ) -> int | None:
     """Run a command to its end and return its exit code, or None if the time ran out."""
     await anyio.lowlevel.checkpoint_if_cancelled()
-    child = Child(command, cwd=cwd, env=env, stdout=stdout, stderr=stderr, stdin=input is not None)
+    child = Child(command, cwd=cwd, env=env, stdout=stdout, stderr=stderr, stdin=input or b"")
     try:
-        if input:
-            child.write(input)
-        child.close_stdin()
         with anyio.move_on_after(timeout):
             return await child.wait()
         return None
@@ -187,9 +191,10 @@ def _feed(pipe: IO[bytes], chunks: queue.SimpleQueue[bytes | None]) -> None:
 def _owner() -> tuple[int, subprocess.Popen[bytes]]:
     """This process's mark, and the watcher that reaps by it once this process is gone."""
     owner = int.from_bytes(os.urandom(4)) | 1 << 32
-    libraries = str(Path(psutil.__file__).parents[1])
+    psutil = importlib.util.find_spec("psutil")
+    libraries = [str(Path(psutil.origin).parents[1])] if psutil and psutil.origin else []
     watcher = subprocess.Popen(
-        [sys.executable, "-I", "-S", reaper.__file__, str(owner), libraries],
+        [sys.executable, "-I", "-S", reaper.__file__, str(owner), *libraries],
         cwd=Path(sys.executable).anchor,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,

@@ -18,12 +18,11 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
-
     import psutil
 
 RLIMIT_LOCKS = 10
 SERIAL_BITS = 28
+_FEW_PIDS = 500
 
 
 def variable(owner: int) -> str:
@@ -46,14 +45,39 @@ def _has_mark(process: psutil.Process, owner: int, serial: int | None) -> bool:
     return value is not None and serial in (None, int(value))
 
 
-def find(owner: int, serial: int | None, older: Collection[int] = ()) -> set[psutil.Process]:
-    """The live descendants of one child, or with no serial of all. `older` pids are skipped."""
+def pids_since(first: int | None) -> list[int]:
+    """The pids that may belong to a process started since `first`, which is too recent for pids to
+    have come full circle. Linux tells the last pid given out, which spares a look at every one."""
+    last = 0
+    if first and sys.platform == "linux":
+        try:
+            with open("/proc/sys/kernel/ns_last_pid", "rb", buffering=0) as file:
+                last = int(file.read(32))
+        except (OSError, ValueError):
+            pass
+    if first and 0 <= last - first < _FEW_PIDS:
+        return [pid for pid in range(first, last + 1) if _in_another_session(pid)]
+    import psutil
+
+    return psutil.pids()
+
+
+def _in_another_session(pid: int) -> bool:
+    """Our own threads take pids too. No child of ours is in our session."""
+    try:
+        return os.getsid(pid) != os.getsid(0)
+    except OSError:
+        return False
+
+
+def find(owner: int, serial: int | None, since: int | None = None) -> set[psutil.Process]:
+    """The live descendants of one child, or with no serial of all."""
     import psutil
 
     found: dict[int, psutil.Process] = {}
     others: list[tuple[int, psutil.Process]] = []
-    for pid in psutil.pids():
-        if pid in older or pid == os.getpid():
+    for pid in pids_since(since):
+        if pid == os.getpid():
             continue
         try:
             process = psutil.Process(pid)
@@ -70,14 +94,14 @@ def find(owner: int, serial: int | None, older: Collection[int] = ()) -> set[psu
     return set(found.values())
 
 
-def reap(owner: int, serial: int | None, older: Collection[int] = (), grace: float = 0.3) -> None:
+def reap(owner: int, serial: int | None, since: int | None = None, grace: float = 0.3) -> None:
     """Ask with TERM, insist with KILL after `grace` seconds, and return once all are gone."""
     import psutil
 
     start = time.monotonic()
     asked: set[psutil.Process] = set()
     while time.monotonic() - start < grace + 1:
-        alive = find(owner, serial, older) | set(filter(_is_alive, asked))
+        alive = find(owner, serial, since) | set(filter(_is_alive, asked))
         if not alive:
             return
         for process in alive:

@@ -1,8 +1,9 @@
 """Running git plumbing, against a store or, to read only, against the user's repository."""
 
 import os
+import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ralph_server.host import process
@@ -17,13 +18,14 @@ class Git:
     cwd: Path
     env: Mapping[str, str | None]
     options: tuple[str, ...] = ()
+    program: str = field(default_factory=lambda: shutil.which("git") or "git")
 
     async def __call__(self, *args: str, input: bytes | None = None) -> bytes:
         chunks: list[bytes] = []
         errors = Capture(2_000)
         try:
             code = await process.run(
-                ["git", *self.options, *args],
+                [self.program, *self.options, *args],
                 cwd=self.cwd,
                 env=self.env,
                 input=input,
