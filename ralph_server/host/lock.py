@@ -4,12 +4,15 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anyio
-from filelock import FileLock, Timeout
 
 from ralph_server.core.errors import Code, Refusal
 from ralph_server.host import places
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 # An editor that restarts its server starts the new one while the old one is still cleaning up.
 PATIENCE_SECONDS = 2.5
@@ -60,7 +63,7 @@ class WorkspaceLock:
     def close(self) -> None:
         self._lock.release()
 
-    def _gate(self) -> FileLock:
+    def _gate(self) -> "FileLock":
         """Held while looking or taking, so that a look is never mistaken for a holder."""
         return _lock(places.make_private(self._folder) / "gate")
 
@@ -70,11 +73,13 @@ class WorkspaceLock:
             try:
                 with _lock(note.with_suffix(".lock")).acquire(blocking=False):
                     note.unlink()
-            except Timeout:
+            except TimeoutError:
                 held = json.loads(note.read_text())
                 holders.append(Holder(held["who"], Path(held["workspace"])))
         return holders
 
 
-def _lock(path: Path) -> FileLock:
+def _lock(path: Path) -> "FileLock":
+    from filelock import FileLock
+
     return FileLock(path, timeout=5, mode=0o600, thread_local=False)

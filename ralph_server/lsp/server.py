@@ -6,6 +6,7 @@ Only what `initialize` needs is imported here. The rest loads right after it has
 import asyncio
 import importlib
 import logging
+import sys
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
@@ -123,6 +124,8 @@ def serve() -> int:
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
     # pygls logs whole messages, prompts included, and a traceback for every refusal.
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
+    # A request crosses three threads, and must not wait 5 ms at each for one that is parsing.
+    sys.setswitchinterval(0.0005)
     return anyio.run(_serve)
 
 

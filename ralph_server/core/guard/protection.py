@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, Literal
 
 from ralph_server.core.errors import Refusal
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 Role = Literal["test", "config"]
 
@@ -61,7 +62,9 @@ def is_code(path: str) -> bool:
     return bool(re.search(f"{_CODE}$", path))
 
 
-def _globs(field: str, globs: Iterable[str]) -> GitIgnoreSpec:
+def _globs(field: str, globs: Iterable[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
     try:
         return GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in globs)
     except ValueError as error:

@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import PurePath, PurePosixPath
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 def literal(path: str) -> str:
@@ -37,8 +39,10 @@ def _below(parts: list[str], folders: tuple[str, ...]) -> list[str]:
     return _below(parts[1:], folders[1:]) if fnmatchcase(folders[0], parts[0]) else []
 
 
-def compile_rules(lines: Iterable[str]) -> GitIgnoreSpec:
+def compile_rules(lines: Iterable[str]) -> "GitIgnoreSpec":
     """As git does, pass over a rule that makes no sense."""
+    from pathspec import GitIgnoreSpec
+
     spec = GitIgnoreSpec.from_lines([])
     for line in lines:
         with contextlib.suppress(ValueError, re.error):
@@ -46,7 +50,7 @@ def compile_rules(lines: Iterable[str]) -> GitIgnoreSpec:
     return spec
 
 
-def is_ignored(path: str, rules: Mapping[str, GitIgnoreSpec]) -> bool:
+def is_ignored(path: str, rules: Mapping[str, "GitIgnoreSpec"]) -> bool:
     """`rules` maps folders, "." for the top, to their .gitignore. The nearest verdict wins."""
     for folder in map(str, PurePosixPath(path).parents):
         if folder in rules:
