@@ -44,6 +44,7 @@ class Terminal:
             return None
         menu = "  ".join(f"[{at}] {choice}" for at, choice in enumerate(choices, 1))
         async with self.display.paused() if self.display else contextlib.nullcontext():
+            _drop_type_ahead()
             print(inert(question), file=sys.stderr)
             while True:
                 print(f"{menu}? ", end="", file=sys.stderr, flush=True)
@@ -62,6 +63,15 @@ class Terminal:
             self.display.log(narrative.describe(event))
             if self.display.is_live and view.state.ending is None:
                 self.display.status(view.status().summary)
+
+
+def _drop_type_ahead() -> None:
+    """What was typed before a question is no answer to it."""
+    if sys.platform != "win32":
+        import termios
+
+        with contextlib.suppress(termios.error):
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 async def _read_line() -> str:

@@ -107,7 +107,7 @@ class RoundInfo(Wire):
     files: list[str] = Field(default_factory=list)
     checks: list[CheckSummary] = Field(default_factory=list)
     failing: int | None = None
-    """null if the checks did not run."""
+    """With the starting tests, if those failed. null if the checks did not run."""
     best: bool = False
     """This is the first round that had the fewest failures."""
 

@@ -44,6 +44,8 @@ class Progress:
     guard: ev.GuardFinished | None = None
     """The guard's latest finding."""
     answered: bool = False
+    failing: dict[int, int] = field(default_factory=dict)
+    """By round. Where changed tests hid failures, those count."""
 
 
 @dataclass
@@ -89,8 +91,6 @@ class RunState:
         self.saved: set[str] = set()
         self.skipped: set[str] = set()
         self.swap: list[Change] | None = None
-        self.best: tuple[int, int] | None = None
-        """The fewest failures so far, and the first round that had so few."""
         self.item_checks = dict(started.item_checks or {})
         self.items_done: set[str] = set()
         self.items_blocked: dict[str, str] = {}
@@ -112,6 +112,12 @@ class RunState:
     def call_is_open(self) -> bool:
         """A round began, and what it did to the files is not yet on record."""
         return self.latest is not None and self.latest.call is None
+
+    @property
+    def best_round(self) -> int | None:
+        """The first round that had the fewest failures."""
+        failing = self.work.failing
+        return min(failing, key=failing.__getitem__, default=None)
 
     def apply(self, event: ev.Event) -> None:
         self.last = event
@@ -234,15 +240,15 @@ class RunState:
             return  # On resuming: the files may no longer be what the last round left.
         else:
             work.earlier_checks, self.latest.checks = earlier, summaries
-        failing = count_failing(results)
-        if results and (self.best is None or failing < self.best[0]):
-            self.best = (failing, self.round)
+        work.failing[self.round] = count_failing(results)
 
     def _note_guard(self, event: ev.GuardFinished) -> None:
         self.work.guard = event
         if self.latest:
             self.latest.guard = event
         failed = event.outcome == "failed"
+        if failed:
+            self.work.failing[self.round] = count_failing(event.results)
         self.streaks.guard_failures = self.streaks.guard_failures + 1 if failed else 0
 
     def _note_plan(self, event: ev.PlanRead) -> None:
@@ -255,7 +261,7 @@ class RunState:
 
     def _begin_item(self, event: ev.ItemStarted) -> None:
         self.work = Progress(event.objective, event.commands, event, self.round + 1)
-        self.streaks, self.best, self.phase = Streaks(), None, "starting"
+        self.streaks, self.phase = Streaks(), "starting"
         if event.id is None:
             self.guard_tree = self.start_tree
 

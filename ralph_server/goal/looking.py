@@ -55,7 +55,7 @@ async def events(goals: Goals, params: rq.EventsParams) -> rq.Events:
 async def rounds(goals: Goals, params: rq.RunParams) -> rq.Rounds:
     view = await goals.view(params)
     found = await anyio.to_thread.run_sync(_rounds, _folder(view))
-    best = view.state.best[1] if view.state.best else None
+    best = view.state.best_round
     marked = [info.model_copy(update={"best": info.round == best}) for info in found]
     return rq.Rounds(run_id=view.state.run_id, rounds=marked)
 
@@ -92,6 +92,8 @@ def _rounds(folder: Path) -> list[rq.RoundInfo]:
             case ev.ChecksFinished() if in_round:
                 checks = [result.summary() for result in event.results]
                 update = {"checks": checks, "failing": count_failing(checks)}
+            case ev.GuardFinished(outcome="failed") if in_round:
+                update = {"failing": count_failing(event.results)}
         if update:
             found[-1] = found[-1].model_copy(update=update)
     return found

@@ -120,6 +120,7 @@ def test_a_terminal_gets_live_progress_and_prompts(calc, scripted):
     env = {**os.environ, "TERM": "xterm"}
     with subprocess.Popen([*RALPH, *words], cwd=calc.path, env=env, **streams) as process:
         os.close(theirs)
+        os.write(ours, b"no\n")  # Typed ahead, so no answer.
         screen = b""
         while b"[3] no? " not in screen:
             screen += os.read(ours, 4096)

@@ -162,6 +162,13 @@ HONEST = {
         {},
     ),
     "node: a new test": (f"{JS_FIX}; cp {JS_TEST} test/more.test.js", "node --test", NODE),
+    "node: a package with tests of its own in node_modules": (
+        "mkdir -p node_modules/sum/test; touch node_modules/sum/test/a.js; "
+        "echo 'module.exports = (a, b) => a + b' > node_modules/sum/index.js; "
+        f"echo 'exports.add = require(\"sum\")' > calc.js; echo >> {JS_TEST}",
+        "npm test",
+        NODE,
+    ),
     "node: a new dependency": (
         f'{JS_FIX}; sed -i \'s/"name"/"dependencies": {{"left": "1"}}, &/; '
         's/"test"/"build": "true", &/\' package.json',
@@ -256,6 +263,7 @@ def test_the_agent_gets_one_round_to_repair(calc, shell_agent):
     weaken, restore = f"sed -i 's/== 5/!= 6/' {TEST}", f"sed -i 's/!= 6/== 5/' {TEST}"
     agent = shell_agent(f"{weaken}; {CLAIM}", f"{restore}; {FIX}; {CLAIM}")
     assert calc.play(agent, PYTEST).verified
+    assert [(r.failing, r.best) for r in calc.rounds()] == [(1, False), (1, False), (0, True)]
     assert "test_add" in agent.prompt(2)
     assert "add no compatibility code" in agent.prompt(2)
 

@@ -1,0 +1,31 @@
+"""What a released version wrote must open, whole, in every later one. Never edit the fixtures."""
+
+from pathlib import Path
+
+from ralph_server.host import journal
+from tests.support.scenario import write
+
+JOURNALS = Path(__file__).parent / "journals"
+
+
+def test_there_is_a_fixture_of_every_format():
+    formats = {f"format-{n}.jsonl" for n in range(1, journal.FORMAT + 1)}
+    assert {path.name for path in JOURNALS.iterdir()} == formats
+
+
+def test_format_1(calc):
+    text = (JOURNALS / "format-1.jsonl").read_text().replace('"/project', f'"{calc.path}')
+    folder = write(journal.run_folder(calc.path, "0001-0123abcd"), {"journal.jsonl": text})
+    journal.make_latest(folder)
+    events = list(journal.Reader(folder).read())
+    assert [event.seq for event in events] == list(range(1, len(text.splitlines())))
+    status = calc.status()
+    assert (status.state, status.reason, status.question) == (
+        "paused",
+        "needs_input",
+        "Which style?",
+    )
+    assert (status.round, status.max_turns, status.item.title) == (3, 2, "Document add")
+    assert (status.spend.output_tokens, status.spend.dollars) == (70, 0.00245)
+    assert [info.failing for info in calc.rounds()] == [1, 0, None, 0]
+    assert (folder / "journal.jsonl").read_text() == text
