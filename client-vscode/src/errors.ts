@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { ServerMissing } from "./server/locate";
+import { settingsEditor } from "./server/settings";
 import { commandOf } from "./steps";
 import { brief } from "./text/inert";
 
@@ -31,10 +32,10 @@ export function runButton(button: vscode.Command | undefined): void {
 
 export function remedies(error: unknown): vscode.Command[] {
   if (error instanceof ServerMissing) {
-    const settings = "workbench.action.openSettings";
+    const query = "ralph.serverPath";
     return [
       { title: "Try Again", command: commandOf("restart") },
-      { title: "Open Setting", command: settings, arguments: ["ralph.serverPath"] },
+      { title: "Open Setting", command: settingsEditor(), arguments: [{ query }] },
     ];
   }
   const code = codeOf(error);

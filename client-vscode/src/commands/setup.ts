@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Ralph } from "../ralph";
 import { KEYS, storedKeys } from "../server/keys";
+import { settingsEditor } from "../server/settings";
 
 export async function restart({ server, runs }: Ralph): Promise<void> {
   if (runs.all().some(({ state, holder }) => state === "active" && !holder)) {
@@ -38,5 +39,5 @@ export async function setKey(ralph: Ralph): Promise<void> {
 
 export async function openSettings({ context }: Ralph): Promise<void> {
   const query = `@ext:${context.extension.id}`;
-  await vscode.commands.executeCommand("workbench.action.openSettings", query);
+  await vscode.commands.executeCommand(settingsEditor(), { query });
 }

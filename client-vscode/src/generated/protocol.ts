@@ -635,6 +635,7 @@ export interface Events {
     | PermissionAnswered
     | AgentFinished
     | SnapshotTaken
+    | FilesSkipped
     | ChecksFinished
     | SwapStarted
     | SwapFinished
@@ -946,6 +947,10 @@ export interface AgentText {
   seconds: number;
   type: "agent_text";
   text: string;
+  /**
+   * The piece before it did not end its line.
+   */
+  midLine: boolean;
 }
 export interface ToolUsed {
   /**
@@ -1127,6 +1132,30 @@ export interface SnapshotTaken {
    */
   tick: boolean;
 }
+/**
+ * Files that snapshots leave out though they are not ignored.
+ */
+export interface FilesSkipped {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "files_skipped";
+  /**
+   * Why, by path.
+   */
+  files: {
+    [k: string]: string;
+  };
+}
 export interface ChecksFinished {
   /**
    * The event's place in its journal, from 1.
@@ -1258,6 +1287,10 @@ export interface GuardFinished {
    * The protected files that differ from the start.
    */
   files: string[];
+  /**
+   * Those of them that no round changed.
+   */
+  users: string[];
   patch: string;
   /**
    * The checks, as run with the starting tests.
@@ -1332,6 +1365,12 @@ export interface PlanRead {
   seconds: number;
   type: "plan_read";
   done: string[];
+  /**
+   * The new ids of items whose titles have grown, by their old ones.
+   */
+  renamed: {
+    [k: string]: string;
+  };
 }
 export interface ItemStarted {
   /**
@@ -1452,7 +1491,7 @@ export interface RoundInfo {
   files: string[];
   checks: CheckSummary[];
   /**
-   * null if the checks did not run.
+   * With the starting tests, if those failed. null if the checks did not run.
    */
   failing: number | null;
   /**
@@ -1641,6 +1680,7 @@ export interface EventNotice {
     | PermissionAnswered
     | AgentFinished
     | SnapshotTaken
+    | FilesSkipped
     | ChecksFinished
     | SwapStarted
     | SwapFinished

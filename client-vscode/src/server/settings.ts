@@ -23,6 +23,11 @@ export function serverPath(): string {
   return typeof value === "string" ? value.trim() : "";
 }
 
+/** In a remote window, machine-scoped settings are only on the Remote tab. */
+export function settingsEditor(): string {
+  return `workbench.action.${vscode.env.remoteName ? "openRemoteSettings" : "openSettings"}`;
+}
+
 function userValue(key: string): unknown {
   return vscode.workspace.getConfiguration(SECTION).inspect(key)?.globalValue;
 }

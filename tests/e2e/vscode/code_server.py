@@ -5,6 +5,7 @@ import ctypes
 import json
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import traceback
@@ -18,6 +19,7 @@ from tests.support import programs
 PREFIX = programs.TOOLS / "code-server"
 NODE = PREFIX / "bin" / "node"
 PORT = 8123
+PR_SET_PDEATHSIG = 1
 _QUIET_EDITOR = {
     "telemetry.telemetryLevel": "off",
     "extensions.autoCheckUpdates": False,
@@ -128,8 +130,14 @@ class CodeServer:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                preexec_fn=isolation.leave_network,
+                preexec_fn=_isolate,
             )
+
+
+def _isolate():
+    isolation.leave_network()
+    # A pytest that is killed runs no teardown.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def _command_line(process):

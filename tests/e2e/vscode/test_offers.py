@@ -1,6 +1,6 @@
 """Starting from a lens or a code action."""
 
-from ralph_server.demo.steps import Hold
+from ralph_server.demo.steps import Hold, Say
 from tests.e2e.vscode import bill
 from tests.e2e.vscode.window import DIALOG, LENS, STATUS, TAB, reached
 
@@ -51,3 +51,19 @@ def test_a_code_action_shows_all_of_a_long_objective(window, project):
     window.choose("Start", "Start this goal?")
     window.see(STATUS, "Complete, verified")
     assert todo in model.requests[0].text
+
+
+def test_a_failing_test_gets_a_lens_with_its_own_check(window, project):
+    window.script(Say("Thinking."), Say("Still thinking."), *bill.FIX, maxIterations=1)
+    window.open(project)
+    window.edit("test_bill.py")
+    window.start(f"{bill.GOAL} --max-turns 1")
+    window.see(STATUS, "out of rounds")
+    window.command("Ralph: Resume")
+    window.enter("2", "New Total of Turns")
+    window.see(STATUS, "out of turns")
+
+    window.click(LENS, "Run with Ralph")
+    window.choose("Start", f"Checks: {bill.CHECK} test_bill.SplitTest.test_")
+    window.see(STATUS, "Complete, verified")
+    window.see_no(LENS)

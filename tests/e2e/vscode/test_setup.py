@@ -87,6 +87,9 @@ def test_a_repository_cannot_choose_what_runs(window, project):
     window.choose("Allow", f"ralph-server.toml runs `{bill.CHECK}`")
     window.see(STATUS, "Complete, verified")
     assert not (project / "planted").exists()
+    window.command("Ralph: Open Settings")
+    window.see(".settings-editor", "Who does the work")
+    window.screenshot("settings")
 
 
 def test_two_folders_run_side_by_side(window, tmp_path):
