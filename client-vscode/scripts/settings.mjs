@@ -26,8 +26,8 @@ function setting({ description, default: fallback, ...shape }, order) {
   const unset = description.includes("Default:");
   if (unset) kinds = [...kinds.filter((kind) => kind.type !== "null"), { type: "null" }];
   return {
-    ...editable(kinds),
     default: unset ? null : (fallback ?? []),
+    ...editable(kinds),
     description: description.replaceAll("\n", " "),
     // A cloned repository's .vscode/settings.json must not choose what runs, or for how long.
     scope: "machine",
@@ -35,11 +35,12 @@ function setting({ description, default: fallback, ...shape }, order) {
   };
 }
 
-/** The Settings editor has a field for a nullable value, but not for anyOf. */
+/** The Settings editor has a field for a nullable number or choice, but not for anyOf. */
 function editable(kinds) {
   const [first, second] = kinds;
   if (kinds.length === 1) return first;
   if (kinds.length > 2 || second.type !== "null") return { anyOf: kinds };
+  if (first.type === "string" && !first.enum) return { ...first, default: "" };
   const choices = first.enum && {
     enum: [null, ...first.enum],
     enumItemLabels: ["not set", ...first.enum],

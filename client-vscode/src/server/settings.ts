@@ -11,7 +11,7 @@ export function userSettings(): Record<string, unknown> {
   const settings: Record<string, unknown> = {};
   for (const key of SETTING_KEYS) {
     const value = userValue(key);
-    if (value === undefined) continue;
+    if (value === undefined || value === "") continue;
     const [group = key, name] = key.split(".");
     settings[group] = name ? { ...(settings[group] as object | undefined), [name]: value } : value;
   }
