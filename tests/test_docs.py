@@ -1,0 +1,42 @@
+"""The manual matches the product."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from ralph_server.core.spec import Spec
+from ralph_server.demo.steps import claim, use
+from ralph_server.goal.flags import FLAGS
+from tests.support.programs import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "protocol/README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_every_field_and_flag_is_described():
+    page = (ROOT / "docs/configuration.md").read_text()
+    names = [name for flag in FLAGS for name in flag.names]
+    for key, value in Spec().to_json().items():
+        names += [f"{key}.{inner}" for inner in value] if isinstance(value, dict) else [key]
+    assert [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_the_python_examples_run(calc, scripted, monkeypatch):
+    fix = use("edit_file", path="calc.py", old_text="a - b", new_text="a + b")
+    monkeypatch.setenv("OLLAMA_HOST", scripted(fix, claim()).origin)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    greet = "print(asyncio.run(Runners.ralph_run(Task('Greet', Greeter()))).success)"
+    program = "\n".join([*examples, greet])
+    done = subprocess.run([sys.executable, "-c", program], cwd=calc.path, capture_output=True)
+    assert done.stdout == b"True 1\nTrue\n", done.stderr
