@@ -167,3 +167,17 @@ def test_a_run_whose_snapshots_were_pruned_is_not_verified(calc, shell_agent, tm
     )
     shutil.rmtree(next(tmp_path.glob("state/workspaces/*/snapshots")))
     assert calc.resume(maxTurns=2).reason == "guard_inconclusive"
+
+
+async def test_files_put_back_in_quick_succession_get_times_that_editors_tell_apart(workspace):
+    store = stores.for_run(write(workspace, {"a": "1"}), None)
+    first = await store.take()
+    write(workspace, {"a": "2"})
+    os.utime(workspace / "a", (time.time() + 30,) * 2)
+    (changes,) = await store.changes([(first, await store.take())])
+    times = []
+    for change in (changes[0].reversed(), changes[0]):
+        await checkout.apply(store, [change])
+        times.append(divmod((workspace / "a").stat().st_mtime_ns, 10**9))
+    assert times[0][0] < times[1][0]
+    assert times[0][1] != times[1][1]

@@ -104,6 +104,8 @@ def _write(path: Path, entry: Entry, data: bytes, remembered: int | None) -> Non
         mode = mode | (mode & 0o444) >> 2 if entry.mode == EXECUTABLE else mode & ~0o111
     write_atomic(path, data, mode)
     drop_bytecode(path)
-    # Caches that go by size and whole seconds must see a different, later time.
-    if old and 0 <= int(old.st_mtime) - int(time.time()) < 60:
-        os.utime(path, (time.time(), int(old.st_mtime) + 1))
+    # Caches that go by size and whole seconds must see a later second. The fraction stays, as
+    # Vim takes times one second apart with the same fraction to be the same.
+    now = time.time()
+    if old and 0 <= int(old.st_mtime) - int(now) < 60:
+        os.utime(path, (now, int(old.st_mtime) + 1 + now % 1))

@@ -77,9 +77,8 @@ class Desk:
         return (self.folder / name).read_text()
 
     def log(self):
-        """The run's log as the terminal prints it, less the margin beside the agent's words."""
-        text = subprocess.check_output(["ralph-server", "log"], cwd=self.folder, text=True)
-        return re.sub(r"(?m)^  \| ", "", text)
+        """The run's log as the terminal prints it."""
+        return subprocess.check_output(["ralph-server", "log"], cwd=self.folder, text=True)
 
     def servers(self, editor):
         children = psutil.Process(editor.process.pid).children()

@@ -109,7 +109,7 @@ def test_the_log_fills_in_what_a_stopped_neovim_missed(desk):
         nvim.until(last.reached.is_set)
     nvim.type(":Ralph status")  # Its answer comes after all that was queued.
     nvim.sees("Goal: count to nine")
-    assert not any(line.startswith("9: x") for line in nvim.lines("ralph://log"))
+    assert not any(line.startswith("  | 9: x") for line in nvim.lines("ralph://log"))
     last.release.set()
     nvim.until(lambda: "Complete" in nvim.lines("ralph://log")[-2])
     assert "\n".join(nvim.lines("ralph://log")) == desk.log()
