@@ -60,12 +60,18 @@ def _say(text: str) -> None:
 async def _version(program: str) -> str | None:
     if not shutil.which(program):
         return None
-    output = Capture(1000)
+    output, noise = Capture(1000), Capture(1000)
     try:
-        await process.run([program, "--version"], cwd=Path.cwd(), stdout=output.feed, timeout=30)
+        await process.run(
+            [program, "--version"],
+            cwd=Path.cwd(),
+            stdout=output.feed,
+            stderr=noise.feed,
+            timeout=30,
+        )
     except OSError as error:
         return f"cannot start ({error.strerror})"
-    return one_line(output.text(), 60) or "installed"
+    return one_line(output.text() or noise.text(), 60) or "installed"
 
 
 async def _agent(name: str, row: registry.Row) -> str:

@@ -79,6 +79,7 @@ def test_a_missing_server_gets_an_install_hint_that_names_the_clone(desk):
 
     nvim.type(":silent checkhealth ralph_server")
     nvim.sees("ERROR Cannot find the program no-such-server")
+    nvim.loses_sight_of("╭ Ralph")
     assert f"pipx install '{programs.ROOT}'" in "\n".join(nvim.lines())
 
 

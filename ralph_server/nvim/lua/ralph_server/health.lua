@@ -56,6 +56,7 @@ local function check_server()
 end
 
 function M.check()
+  require('ralph_server.notice').dismiss() -- It would cover the report.
   vim.health.start('Plugin and server')
   if vim.fn.has('nvim-0.11') == 0 then
     return vim.health.error('Neovim 0.11 or later is needed.')
