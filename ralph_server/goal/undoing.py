@@ -19,6 +19,8 @@ from ralph_server.host.snapshots import checkout, diffs, stores
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.gitstore import GitStore
 
+Steps = list[tuple[Span, list[Change]]]
+
 
 async def diff(goals: Goals, params: rq.DiffParams) -> rq.Diff:
     state = (await goals.view(params)).state
@@ -27,7 +29,7 @@ async def diff(goals: Goals, params: rq.DiffParams) -> rq.Diff:
     files = []
     if spans:
         with _store(state) as store:
-            changes, _ = await _net(store, spans)
+            changes, _ = compose(await _steps(store, spans))
             files = await diffs.file_diffs(
                 store, [c for c in changes if params.path in (None, c.path)]
             )
@@ -42,8 +44,9 @@ async def undo(goals: Goals, params: rq.UndoParams) -> rq.Undo:
         to_round = _last_stop(state.spans) if params.to_round is None else params.to_round
         spans = state.spans[-1:] if to_round is None else spans_after(state.spans, to_round)
         with _store(state) as store:
-            changes, shared = await _net(store, spans)
-            shared |= await _there_all_along(store, spans, changes)
+            steps = await _steps(store, spans)
+            changes, shared = compose(steps)
+            shared |= await _there_all_along(store, steps, changes)
             shared |= {c.path for c in changes if c.before is None and c.path in state.skipped}
             back = [change.reversed() for change in changes if change.path not in shared]
             left = await anyio.to_thread.run_sync(checkout.conflicts, run.workspace, back)
@@ -74,17 +77,16 @@ def _last_stop(spans: Sequence[Span]) -> int | None:
     return None if last is None else max(last - 1, 0)
 
 
-async def _net(store: GitStore, spans: Sequence[Span]) -> tuple[list[Change], set[str]]:
+async def _steps(store: GitStore, spans: Sequence[Span]) -> Steps:
     steps = await store.changes([(span.before, span.after) for span in spans])
-    return compose(zip(spans, steps, strict=True))
+    return list(zip(spans, steps, strict=True))
 
 
-async def _there_all_along(store: GitStore, spans: Sequence[Span], net: list[Change]) -> set[str]:
+async def _there_all_along(store: GitStore, steps: Steps, net: list[Change]) -> set[str]:
     """Files that may only look added because a round stopped ignoring them, such as `.env`."""
     added = {change.path for change in net if change.before is None}
     found: set[str] = set()
-    steps = await store.changes([(span.before, span.after) for span in spans]) if added else []
-    for span, changes in zip(spans, steps, strict=False):
+    for span, changes in steps if added else ():
         if span.round and any(posixpath.basename(c.path) == ".gitignore" for c in changes):
             found |= await store.ignored_at(span.before, added & {c.path for c in changes})
     return found
