@@ -28,7 +28,7 @@ def leave_network():
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
 
 
-def run_offline(function):
+def run_offline(function, enter_network=leave_network):
     """Return the traceback of the function's failure, or None.
 
     It runs in a fork because only a process with one thread may enter a user namespace, and
@@ -39,7 +39,7 @@ def run_offline(function):
 
     def inside():
         try:
-            leave_network()
+            enter_network()
             function()
         except BaseException:
             sender.send(traceback.format_exc())

@@ -3,12 +3,10 @@
 import contextlib
 import ctypes
 import json
-import multiprocessing
 import os
 import signal
 import subprocess
 import sys
-import traceback
 from pathlib import Path
 
 import psutil
@@ -86,27 +84,7 @@ class CodeServer:
 
     def run_beside(self, function):
         """Run it in a fork that joins this network. Return its failure's traceback, or None."""
-        context = multiprocessing.get_context("fork")
-        receiver, sender = context.Pipe(duplex=False)
-
-        def inside():
-            try:
-                self._join_network()
-                function()
-            except BaseException:
-                sender.send(traceback.format_exc())
-            else:
-                sender.send(None)
-
-        fork = context.Process(target=inside)
-        fork.start()
-        sender.close()
-        try:
-            return receiver.recv()
-        finally:
-            receiver.close()
-            fork.kill()
-            fork.join()
+        return isolation.run_offline(function, self._join_network)
 
     def _join_network(self):
         setns = ctypes.CDLL(None, use_errno=True).setns
