@@ -1,15 +1,13 @@
 """A run's journal on disk: a format line, then one JSON event per line, only ever appended to."""
 
 import contextlib
-import functools
 import json
 import os
 import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
-
-from pydantic import TypeAdapter
+from typing import get_args
 
 from ralph_server.core.errors import Code, Refusal
 from ralph_server.core.events import Event, RunStarted
@@ -21,11 +19,10 @@ FORMAT = 1
 _HEADER = json.dumps({"journal": "ralph-server", "format": FORMAT}).encode() + b"\n"
 _RUN_ID = re.compile(r"(\d{4,9})-[0-9a-f]{8}")
 _NAME = "journal.jsonl"
-
-
-@functools.cache
-def _adapter() -> TypeAdapter[Event]:
-    return TypeAdapter(Event)
+# Looked up here, since a validator of the whole union would be built for every type at once.
+_TYPES: dict[str, type[Event]] = {
+    model.model_fields["type"].default: model for model in get_args(get_args(Event)[0])
+}
 
 
 def run_ids(workspace: Path) -> list[str]:
@@ -54,10 +51,6 @@ def _serial(run_id: str) -> int:
 def encode(event: Event) -> bytes:
     # json, unlike pydantic, can write the lone surrogates of file names that are not UTF-8.
     return json.dumps(event.model_dump(), separators=(",", ":")).encode() + b"\n"
-
-
-def decode(line: bytes) -> Event:
-    return _adapter().validate_python(json.loads(line))
 
 
 def latest(workspace: Path) -> Path | None:
@@ -115,8 +108,9 @@ class Reader:
 
     def _parse(self, line: bytes) -> Event:
         try:
-            return decode(line)
-        except ValueError:
+            data = json.loads(line)
+            return _TYPES[data["type"]].model_validate(data)
+        except (ValueError, KeyError, TypeError):
             raise self.damaged(self._seq + 2) from None
 
     def _check_format(self, line: bytes) -> None:

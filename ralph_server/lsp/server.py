@@ -4,7 +4,7 @@ Only what `initialize` needs is imported here. The rest loads right after it has
 """
 
 import asyncio
-import importlib
+import linecache
 import logging
 import sys
 from collections.abc import Awaitable, Callable
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 import anyio.lowlevel
-import anyio.to_thread
 from anyio.abc import TaskGroup
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -56,20 +55,20 @@ class Server(LanguageServer):
         self.initialization_options: Any = None
         self.client_name = ""
         self._session: Session | None = None
-        self._loading = anyio.Lock()
         self._unanswered: set[asyncio.Task[Any] | None] = set()
         self._register()
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """Errors are answered or logged where they happen; a popup for each would be noise."""
 
-    async def session(self) -> "Session":
-        async with self._loading:
-            if self._session is None:
-                name = "ralph_server.lsp.session"
-                module = await anyio.to_thread.run_sync(importlib.import_module, name)
-                self._session = module.Session(self)
-        assert self._session is not None
+    def session(self) -> "Session":
+        if self._session is None:
+            # attrs keeps the source of every method that it generated for lsprotocol, about 2 MB.
+            # Our modules move into that room, but only if this same thread loads them.
+            linecache.clearcache()
+            from ralph_server.lsp.session import Session
+
+            self._session = Session(self)
         return self._session
 
     async def wind_down(self) -> None:
@@ -84,7 +83,7 @@ class Server(LanguageServer):
             async def handler(params: Any) -> Any:
                 self._unanswered.add(task := asyncio.current_task())
                 try:
-                    return await work(await self.session(), params)
+                    return await work(self.session(), params)
                 finally:
                     self._unanswered.discard(task)
 

@@ -116,7 +116,14 @@ def test_a_torn_last_line_is_dropped(calc, shell_agent):
 
 @pytest.mark.parametrize(
     ("old", "new", "code"),
-    [(b'"format": 1', b'"format": 2', Code.NEWER_FORMAT), (b'"round":1', b"?", Code.STORAGE)],
+    [
+        (b'"format": 1', b'"format": 2', Code.NEWER_FORMAT),
+        (b'"round":1', b"?", Code.STORAGE),
+        (b'"round":1', b'"round":"one"', Code.STORAGE),
+        (b'"round_started"', b'"round_begun"', Code.STORAGE),
+        (b'"round_started"', b"[]", Code.STORAGE),
+        (b'"type":"round_started",', b"", Code.STORAGE),
+    ],
 )
 def test_a_newer_or_damaged_journal_is_refused_untouched(calc, shell_agent, old, new, code):
     calc.play(shell_agent(WORK), maxIterations=1)
