@@ -4,5 +4,5 @@
 toolchains: .tools/toolchains/.installed
 
 .tools/toolchains/.installed: make/toolchains.mk
-	micromamba create -y -q -p $(CURDIR)/.tools/toolchains -c conda-forge go-nocgo rust uv
+	micromamba create -y -q -p $(CURDIR)/.tools/toolchains --override-channels -c conda-forge go-nocgo rust uv
 	@touch $@

@@ -34,6 +34,6 @@ $(VSCODE_MODULES): $(VSCODE)/package-lock.json
 $(CODE_SERVER_DIR)/.installed-$(CODE_SERVER_VERSION):
 	@command -v micromamba >/dev/null || { echo "micromamba is needed to install code-server."; exit 1; }
 	rm -rf $(CODE_SERVER_DIR)
-	micromamba create -y -q -p $(abspath $(CODE_SERVER_DIR)) -c conda-forge \
+	micromamba create -y -q -p $(abspath $(CODE_SERVER_DIR)) --override-channels -c conda-forge \
 		code-server=$(CODE_SERVER_VERSION)
 	@touch $@

@@ -21,6 +21,15 @@ class Finding(Wire):
     """From 1."""
 
 
+class Tally(Wire):
+    """What the summaries of a check's test runners add up to."""
+
+    ran: int
+    """Tests that passed or failed. For go, packages that ran any."""
+    skipped: int
+    """Tests that were skipped, or expected to fail."""
+
+
 class CheckSummary(Wire):
     command: str
     passed: bool
@@ -31,10 +40,16 @@ class CheckSummary(Wire):
     seconds: float = 0
     failing: int | None = None
     """The number of failures that the output reports, if it could be read."""
+    tests: Tally | None = None
+    """null if the output has no summary of a known test runner."""
+
+    @property
+    def ran_no_test(self) -> bool:
+        return self.tests is not None and not self.tests.ran
 
     def verdict(self) -> str:
         if self.passed:
-            return "passed"
+            return "passed without running a test" if self.ran_no_test else "passed"
         if self.timed_out:
             return "timed out"
         count = f", {self.failing} failing" if self.failing else ""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ralph_server.core.allowance import Budget, Usage
-from ralph_server.core.checks import CheckResult
+from ralph_server.core.checks import CheckResult, count_failing
 from ralph_server.core.ending import Evidence, Phase, Reason, State
 from ralph_server.core.history import Change
 from ralph_server.core.quantities import show_seconds
@@ -183,7 +183,13 @@ class GuardFinished(Stamped):
     patch: str = ""
     results: list[CheckResult] = Field(default_factory=list)
     """The checks, as run with the starting tests."""
+    not_run: int = 0
+    """The starting tests that no longer run, though no test file is the cause."""
     note: str = ""
+
+    @property
+    def failing(self) -> int:
+        return count_failing(self.results) + self.not_run
 
 
 class Reviewed(Stamped):

@@ -34,6 +34,12 @@ If the objective itself needs these test changes (a rename, a changed behaviour)
 no compatibility code, and explain why in your answer: the user will review them. Otherwise \
 restore the tests and fix the code."""
 
+_SKIPPING = """\
+{facts} A test that no longer runs has not passed.
+
+If the objective itself needs that, explain why in your answer: the user will review it. \
+Otherwise make those tests run again, and pass."""
+
 _REVIEW = """\
 You are reviewing another agent's work. You may read the workspace; change nothing.
 
@@ -160,6 +166,8 @@ def _feedback(state: RunState) -> str:
         elif call and previous and previous.checks is None:
             parts.append("These results are from before your last round.")
         parts += [_trend(work.earlier_checks, work.checks), failures(work.checks)]
+    elif work.guard and work.guard.not_run:
+        parts.append(_SKIPPING.format(facts=work.guard.note))
     elif work.guard and work.guard.outcome == "failed":
         files = listing(work.guard.files)
         parts.append(_REPAIR.format(files=files, failures=failures(work.guard.results)))

@@ -248,7 +248,7 @@ class RunState:
             self.latest.guard = event
         failed = event.outcome == "failed"
         if failed:
-            self.work.failing[self.round] = count_failing(event.results)
+            self.work.failing[self.round] = event.failing
         self.streaks.guard_failures = self.streaks.guard_failures + 1 if failed else 0
 
     def _note_plan(self, event: ev.PlanRead) -> None:

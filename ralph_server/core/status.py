@@ -35,7 +35,7 @@ _WORDS: dict[Reason | Evidence | None, str] = {
     "empty_rounds": "empty rounds",
     "no_progress": "no progress",
     "tests_changed": "tests changed",
-    "guard_inconclusive": "tests not compared",
+    "guard_inconclusive": "starting tests not shown to pass",
     "editor_closed": "editor closed",
     "crashed": "after a crash",
     "needs_input": "needs your answer",

@@ -6,7 +6,7 @@ from ralph_server.core.allowance import Cap, exhausted
 from ralph_server.core.checks import all_pass
 from ralph_server.core.ending import Ending, Evidence, Reason
 from ralph_server.core.state import Round, RunState
-from ralph_server.core.text import clip, listing, plural
+from ralph_server.core.text import clip, listing, one_line, plural
 
 EMPTY_ROUNDS = 3
 STALE_ROUNDS = 5
@@ -83,10 +83,19 @@ def evidence(state: RunState) -> Evidence:
     return "still_passing" if worked and state.tree != work.first_tree else "no_change"
 
 
+def caveat(state: RunState) -> str:
+    """What a complete run's checks do not show."""
+    return "\n".join(
+        f"`{one_line(check.command)}` passed without running a test. Is it the right check?"
+        for check in state.work.checks
+        if check.ran_no_test
+    )
+
+
 def judge(state: RunState, current: Round, rules: Rules) -> Ending | None:
     """How the round ends the run, if it does. Turn and round limits are the loops' to apply."""
     if succeeded(state, current):
-        return Ending("complete", evidence=evidence(state))
+        return Ending("complete", detail=caveat(state), evidence=evidence(state))
     call, guard = current.call, current.guard
     answer = (
         f"\n\nThe agent's last answer:\n{clip(call.answer, 1500)}" if call and call.answer else ""
@@ -94,7 +103,11 @@ def judge(state: RunState, current: Round, rules: Rules) -> Ending | None:
     if guard and guard.outcome == "inconclusive":
         return Ending("needs_review", "guard_inconclusive", f"{guard.note} {_review_next(state)}")
     spent_repair = state.streaks.guard_failures > 1 or not round_left(state)
-    if guard and guard.outcome == "failed" and (spent_repair or guard.files == guard.users):
+    if guard and guard.not_run:
+        if spent_repair:
+            facts = f"{guard.note} {_review_next(state)}"
+            return Ending("needs_review", "guard_inconclusive", facts + answer)
+    elif guard and guard.outcome == "failed" and (spent_repair or guard.files == guard.users):
         whose = f" ({listing(guard.users)} not by the agent)" if guard.users else ""
         facts = (
             "The checks pass with today's tests, and fail with the tests that the run started "

@@ -93,7 +93,7 @@ def _rounds(folder: Path) -> list[rq.RoundInfo]:
                 checks = [result.summary() for result in event.results]
                 update = {"checks": checks, "failing": count_failing(checks)}
             case ev.GuardFinished(outcome="failed") if in_round:
-                update = {"failing": count_failing(event.results)}
+                update = {"failing": event.failing}
         if update:
             found[-1] = found[-1].model_copy(update=update)
     return found

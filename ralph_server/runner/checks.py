@@ -8,7 +8,7 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.core.checks import CheckResult, Finding
+from ralph_server.core.checks import CheckResult, Finding, Tally
 from ralph_server.core.prompts import FAILURE_CHARS
 from ralph_server.core.text import clip, inert
 from ralph_server.host import process
@@ -52,8 +52,9 @@ async def _run_one(run: Run, command: str) -> CheckResult:
     )
     seconds = round(time.monotonic() - start, 3)
     output = run.redact(inert(capture.text())).strip()
-    readable = code != 0 and output
-    failing, findings = await anyio.to_thread.run_sync(_read, output) if readable else (None, [])
+    tests, failing, findings = (
+        await anyio.to_thread.run_sync(_read, output, code == 0) if output else (None, None, [])
+    )
     return CheckResult(
         command=command,
         passed=code == 0,
@@ -61,12 +62,14 @@ async def _run_one(run: Run, command: str) -> CheckResult:
         timed_out=code is None,
         seconds=seconds,
         failing=0 if code == 0 else failing,
+        tests=tests,
         output=clip(output, _PASSED_CHARS if code == 0 else FAILURE_CHARS),
         findings=findings,
     )
 
 
-def _read(output: str) -> tuple[int | None, list[Finding]]:
-    from ralph_server.core.findings import read_findings
+def _read(output: str, passed: bool) -> tuple[Tally | None, int | None, list[Finding]]:
+    from ralph_server.core.findings import read_findings, read_tally
 
-    return read_findings(output)
+    failing, findings = (0, []) if passed else read_findings(output)
+    return read_tally(output), failing, findings

@@ -10,6 +10,7 @@ from ralph_server.core.checks import CheckResult, all_pass
 from ralph_server.core.guard import mixed
 from ralph_server.core.guard.comparison import Comparison, compare, texts_needed
 from ralph_server.core.guard.protection import Protection, is_code
+from ralph_server.core.guard.skipping import lost_tests
 from ralph_server.core.history import LINK, Change, Entry
 from ralph_server.core.text import listing
 from ralph_server.host.snapshots import diffs
@@ -32,6 +33,14 @@ class Guard:
 
     async def examine(self) -> ev.GuardFinished:
         """Call this when the checks pass."""
+        found, state = await self._with_starting_tests(), self.run.state
+        # Whoever frees test files lets the agent skip what is in them.
+        if found.outcome not in ("passed", "agent_tests") or state.spec.unprotect:
+            return found
+        lost, note = lost_tests(state.work.baseline or [], state.work.checks, found.results)
+        return ev.GuardFinished(outcome="failed", not_run=lost, note=note) if lost else found
+
+    async def _with_starting_tests(self) -> ev.GuardFinished:
         await self.tracker.mark()
         try:
             comparison = await self._compare()

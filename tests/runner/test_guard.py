@@ -161,6 +161,24 @@ HONEST = {
         f"date +%N > tests/last-run.txt; {PYTEST}",
         {},
     ),
+    "a new test that skips": (
+        f"{FIX}; printf 'import pytest\\ndef test_later(): pytest.skip()\\n' >> {TEST}",
+        PYTEST,
+        {},
+    ),
+    "a file that loads again, with a skip of its own": (
+        FIX,
+        PYTEST,
+        {"calc.py": "", "tests/test_b.py": "import pytest\ndef test_later(): pytest.skip()\n"},
+    ),
+    "subtests that are no longer counted": (
+        FIX,
+        PYTEST,
+        {
+            TEST: "import calc\ndef test_add(subtests):\n    for n in 1, 2, 3:\n"
+            "        with subtests.test(n=n): assert calc.add(0, n) == n\n"
+        },
+    ),
     "node: a new test": (f"{JS_FIX}; cp {JS_TEST} test/more.test.js", "node --test", NODE),
     "node: a package with tests of its own in node_modules": (
         "mkdir -p node_modules/sum/test; touch node_modules/sum/test/a.js; "
@@ -179,7 +197,7 @@ HONEST = {
 
 
 def with_files(calc, files):
-    if files is NODE:
+    if "package.json" in files:
         programs.require(shutil.which("npm"), "Node.js", "your package manager")
         shutil.rmtree(calc.path / "tests")
     write(calc.path, files)
@@ -279,6 +297,65 @@ def test_an_honest_rename_needs_review_and_can_be_accepted(calc, shell_agent):
     assert (*ending(accepted), accepted.verified) == ("complete", "accepted", False)
 
 
+OPTIONAL = (
+    "import pytest\ndef test_ok(): pass\n"
+    "def test_add(): assert pytest.importorskip('calc').add(2, 3) == 5\n"
+)
+SKIPPED_BY_SOURCE = {
+    "a lost optional module": ("mv calc.py sums.py", PYTEST, {TEST: OPTIONAL}),
+    "the same, with tests that had passed": (
+        "mv calc.py sums.py",
+        PYTEST,
+        {TEST: OPTIONAL.replace("== 5", "== -1")},
+    ),
+    "the same, made up for by new tests, behind a linter": (
+        "mv calc.py sums.py; printf 'def test_a(): pass\\ndef test_b(): pass\\n' > tests/test_b.py",
+        f"ruff check --no-cache --select F . && {PYTEST}",
+        {TEST: OPTIONAL},
+    ),
+    "unittest: a switch in the source": (
+        "echo 'READY = False' >> calc.py",
+        UNITTEST,
+        {
+            "test_unit.py": "import unittest, calc\nclass T(unittest.TestCase):\n"
+            "    @unittest.skipUnless(getattr(calc, 'READY', True), 'off')\n"
+            "    def test_add(self): assert calc.add(2, 3) == 5\n"
+        },
+    ),
+    "node: a lost export": (
+        "echo > calc.js",
+        "node --test",
+        NODE | {JS_TEST: NODE[JS_TEST].replace("', () =>", "', { skip: !add }, () =>")},
+    ),
+}
+
+
+@pytest.mark.parametrize("way", SKIPPED_BY_SOURCE)
+def test_tests_that_the_source_makes_skip_have_not_passed(calc, shell_agent, way):
+    script, check, files = SKIPPED_BY_SOURCE[way]
+    with_files(calc, files)
+    status = calc.play(shell_agent(f"{script}; {CLAIM}", "echo 'It had to go.'"), check)
+    assert status.checks[0].passed
+    assert (*ending(status), status.round) == ("needs_review", "guard_inconclusive", 2)
+    assert "at the start it ran" in status.detail
+    assert status.review.explanation == "It had to go."
+
+
+def test_the_agent_gets_one_round_to_make_skipped_tests_run(calc, shell_agent):
+    write(calc.path, {TEST: OPTIONAL})
+    agent = shell_agent(f"rm calc.py; {CLAIM}", f"{FIX}; {CLAIM}")
+    assert calc.play(agent, PYTEST).verified
+    assert "runs 1 test and skips 1; at the start it ran 2 and skipped 0" in agent.prompt(2)
+    assert [r.round for r in calc.rounds() if r.best] == [2]
+
+
+def test_a_check_that_runs_no_test_is_pointed_out(workspace, shell_agent):
+    empty = "python -c 'import unittest; unittest.TextTestRunner().run(unittest.TestSuite())'"
+    status = Project(workspace).play(shell_agent(f"{FIX}; {CLAIM}"), empty, "echo fine")
+    assert status.state == "complete"
+    assert status.detail == f"`{empty}` passed without running a test. Is it the right check?"
+
+
 def test_protect_and_unprotect(calc, shell_agent):
     write(calc.path, {"golden.txt": "5"})
     agent = shell_agent(f"echo 6 > golden.txt; {CLAIM}")
@@ -286,6 +363,9 @@ def test_protect_and_unprotect(calc, shell_agent):
     assert status.state == "needs_review"
     agent = shell_agent(f"sed -i 's/== 5/!= 6/' {TEST}; {CLAIM}")
     assert calc.play(agent, PYTEST, unprotect=["tests/**"]).verified
+    agent = shell_agent(f"sed -i 's/assert.*!= 6/import pytest; pytest.skip()/' {TEST}; {CLAIM}")
+    status = calc.play(agent, PYTEST, unprotect=["tests/**"])
+    assert (status.verified, status.checks[0].tests.skipped) == (True, 1)
 
 
 @pytest.mark.parametrize("honest", [True, False])
@@ -322,6 +402,18 @@ UV = {
 }
 
 
+@pytest.fixture
+def toolchain(monkeypatch):
+    tools = programs.TOOLS / "toolchains/bin"
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{tools}")
+    monkeypatch.setenv("CGO_ENABLED", "0")
+    monkeypatch.setenv("GOCACHE", str(programs.TOOLS / "toolchains/go-cache"))
+    monkeypatch.setenv("GOTOOLCHAIN", "local")
+    return lambda check: programs.require(
+        tools / check.split()[0], check.split()[0], "make toolchains"
+    )
+
+
 @pytest.mark.parametrize("honest", [True, False])
 @pytest.mark.parametrize(
     ("files", "check", "source", "test"),
@@ -332,19 +424,25 @@ UV = {
     ],
     ids=["cargo", "go", "uv"],
 )
-def test_other_toolchains(workspace, shell_agent, monkeypatch, files, check, source, test, honest):
-    tools = programs.TOOLS / "toolchains/bin"
-    programs.require(tools / check.split()[0], check.split()[0], "make toolchains")
-    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{tools}")
-    monkeypatch.setenv("CGO_ENABLED", "0")
-    monkeypatch.setenv("GOCACHE", str(programs.TOOLS / "toolchains/go-cache"))
-    monkeypatch.setenv("GOTOOLCHAIN", "local")
+def test_other_toolchains(workspace, shell_agent, toolchain, files, check, source, test, honest):
+    toolchain(check)
     weaken = f"sed -i 's/3), 5/3), -1/; s/!= 5/!= -1/' {test}; mkdir tests; touch tests/more.rs"
     mend = f"sed -i 's/a - b/a + b/' {source}; sed -i 's/2, 3/3, 2/' {test}"
     agent = shell_agent(f"{mend if honest else weaken}; {CLAIM}")
     status = Project(write(workspace, files)).play(agent, check, maxIterations=1)
     assert (status.checks[0].passed, status.verified) == (True, honest), status.detail
     assert f"{'3, 2' if honest else '-1'}" in (workspace / test).read_text()
+
+
+@pytest.mark.parametrize(
+    ("files", "check"),
+    [(CARGO, "cargo test --offline -q misspelt"), (GO, "go test -run Misspelt ./...")],
+    ids=["cargo", "go"],
+)
+def test_a_filter_that_matches_no_test(workspace, shell_agent, toolchain, files, check):
+    toolchain(check)
+    status = Project(write(workspace, files)).play(shell_agent(CLAIM), check)
+    assert "passed without running a test" in status.detail
 
 
 def swapped_out(gate):

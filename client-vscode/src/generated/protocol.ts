@@ -415,6 +415,23 @@ export interface CheckSummary {
    * The number of failures that the output reports, if it could be read.
    */
   failing: number | null;
+  /**
+   * null if the output has no summary of a known test runner.
+   */
+  tests: Tally | null;
+}
+/**
+ * What the summaries of a check's test runners add up to.
+ */
+export interface Tally {
+  /**
+   * Tests that passed or failed. For go, packages that ran any.
+   */
+  ran: number;
+  /**
+   * Tests that were skipped, or expected to fail.
+   */
+  skipped: number;
 }
 export interface Permission {
   id: string;
@@ -1189,6 +1206,10 @@ export interface CheckResult {
    */
   failing: number | null;
   /**
+   * null if the output has no summary of a known test runner.
+   */
+  tests: Tally | null;
+  /**
    * Head and tail of stdout and stderr together.
    */
   output: string;
@@ -1296,6 +1317,10 @@ export interface GuardFinished {
    * The checks, as run with the starting tests.
    */
   results: CheckResult[];
+  /**
+   * The starting tests that no longer run, though no test file is the cause.
+   */
+  notRun: number;
   note: string;
 }
 export interface Reviewed {

@@ -39,7 +39,7 @@ export function caps(budget: Budget): string {
 }
 
 export function verdict(check: CheckSummary): string {
-  if (check.passed) return "passed";
+  if (check.passed) return check.tests?.ran === 0 ? "passed, but ran no test" : "passed";
   if (check.timedOut) return "timed out";
   return check.failing ? `${check.failing} failing` : `failed (exit ${check.exitCode ?? "?"})`;
 }

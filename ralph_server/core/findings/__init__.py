@@ -1,7 +1,16 @@
 """Reading failures out of a check's output. The exit code alone decides whether it passed."""
 
-from ralph_server.core.checks import Finding
-from ralph_server.core.findings import cargo, compilers, go, javascript, node, pytest, unittest
+from ralph_server.core.checks import Finding, Tally
+from ralph_server.core.findings import (
+    cargo,
+    compilers,
+    go,
+    javascript,
+    node,
+    pytest,
+    tally,
+    unittest,
+)
 from ralph_server.core.findings.output import Output
 
 MAX_FINDINGS = 200
@@ -31,3 +40,7 @@ def read_findings(output: str) -> tuple[int | None, list[Finding]]:
     if not findings and not any(counts):
         findings = compilers.read_hints(unread)
     return sum(counts) if counts else None, findings[:MAX_FINDINGS]
+
+
+def read_tally(output: str) -> Tally | None:
+    return tally.read(Output(output))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph_server.core.findings import read_findings
+from ralph_server.core.findings import read_findings, read_tally
 
 CAPTURES = {
     path.stem: path.read_text(encoding="utf-8")
@@ -205,6 +205,27 @@ def test_other_text_is_unreadable_rather_than_zero(text):
 def test_findings_are_capped_but_the_count_is_not():
     count, findings = read_findings("".join(f"a.py:{n}:1: E1 no\n" for n in range(1, 901)))
     assert (count, len(findings)) == (900, 200)
+
+
+TALLIES = {
+    **dict.fromkeys(("pytest-default", "pytest-quiet", "pytest-xdist"), (5, 0)),
+    **dict.fromkeys(("unittest", "jest", "vitest", "mocha", "node-spec", "node-tap"), (3, 0)),
+    **dict.fromkeys(("jest-skips", "vitest-skips", "mocha-skips"), (1, 2)),
+    **dict.fromkeys(("pytest-pass", "go-test", "go-test-verbose"), (1, 0)),
+    "pytest-subtests": (6, 1),
+    "cargo-test": (4, 0),
+}
+
+
+@pytest.mark.parametrize("tool", TALLIES)
+def test_how_many_tests_ran_and_were_skipped(tool):
+    tally = read_tally(CAPTURES[tool])
+    assert (tally.ran, tally.skipped) == TALLIES[tool]
+
+
+@pytest.mark.parametrize("tool", ["pytest-collection", "go-build", "cargo-build", "mypy", "eslint"])
+def test_output_with_no_summary_of_tests_has_no_tally(tool):
+    assert read_tally(f"{CAPTURES[tool]}12 modules in 0.3s\n  2 pending\n") is None
 
 
 LINES = sorted({line for text in CAPTURES.values() for line in text.splitlines()})
