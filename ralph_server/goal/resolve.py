@@ -73,6 +73,8 @@ async def resolve(front: Front, request: Mapping[str, Any], default_turns: int) 
     unaided = validate(Spec, overlay(defaults, user, editor, request)) if project else spec
     concerns = [f"{places.WORKSPACE_FILE} {what}" for what in _concerns(spec, unaided)]
     update: dict[str, Any] = {"workspace": str(workspace)}
+    for name in ("protect", "unprotect"):
+        update[name] = [_anchored(glob, workspace) for glob in getattr(spec, name)]
     item_checks = None
     if spec.file:
         given = places.from_uri(spec.file) if spec.file.startswith("file:") else Path(spec.file)
@@ -110,6 +112,15 @@ async def confirm(front: Front, resolved: Resolved) -> None:
             Code.UNTRUSTED,
         )
     trust.remember(workspace, concerns)
+
+
+def _anchored(glob: str, workspace: Path) -> str:
+    """An absolute path into the workspace, as the glob that means it."""
+    path = Path(os.path.expanduser(glob))
+    real = Path(os.path.realpath(path.parent), path.name)
+    if not (path.is_absolute() and real.is_relative_to(workspace)):
+        return glob
+    return f"/{real.relative_to(workspace).as_posix()}" if real != workspace else "*"
 
 
 def _item_checks(plan: Plan, only: str | None, name: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The test guard: do the checks still pass with the tests that the run started with?"""
 
+import os
 import posixpath
 from collections.abc import Sequence
 
@@ -7,9 +8,16 @@ import anyio.to_thread
 
 from ralph_server.core import events as ev
 from ralph_server.core.checks import CheckResult, all_pass
-from ralph_server.core.guard import mixed
-from ralph_server.core.guard.comparison import Comparison, compare, texts_needed
+from ralph_server.core.guard import mixed, tasks
+from ralph_server.core.guard.comparison import (
+    Comparison,
+    Facts,
+    compare,
+    named_with_tests,
+    texts_needed,
+)
 from ralph_server.core.guard.protection import Protection, is_code
+from ralph_server.core.guard.reach import steps_of
 from ralph_server.core.guard.skipping import lost_tests
 from ralph_server.core.history import LINK, Change, Entry
 from ralph_server.core.text import listing
@@ -21,6 +29,7 @@ from ralph_server.runner.tracking import Tracker
 
 PATCH_CHARS = 20_000
 _LISTED_FILES = 200
+_FINE = ("passed", "agent_tests")
 
 
 class Guard:
@@ -35,7 +44,7 @@ class Guard:
         """Call this when the checks pass."""
         found, state = await self._with_starting_tests(), self.run.state
         # Whoever frees test files lets the agent skip what is in them.
-        if found.outcome not in ("passed", "agent_tests") or state.spec.unprotect:
+        if found.outcome not in _FINE or state.spec.unprotect:
             return found
         lost, note = lost_tests(state.work.baseline or [], state.work.checks, found.results)
         return ev.GuardFinished(outcome="failed", not_run=lost, note=note) if lost else found
@@ -43,9 +52,33 @@ class Guard:
     async def _with_starting_tests(self) -> ev.GuardFinished:
         await self.tracker.mark()
         try:
-            comparison = await self._compare()
+            facts = await self._gather()
         except SnapshotError as error:
             return _inconclusive(f"The tests cannot be compared with the starting ones: {error}.")
+        if facts is None:
+            return ev.GuardFinished(outcome="passed")
+        commands = self.run.state.work.commands
+        found = await self._judge(facts, commands)
+        # It may be only a linter inside a task that objects to the starting tests.
+        steps = [step for command in commands for step in steps_of(command, facts.texts)]
+        if found.outcome == "failed" and steps != commands:
+            apart = await self._judge(facts, steps)
+            return found if apart.outcome == "failed" else apart
+        return found
+
+    async def _judge(self, facts: Facts, commands: Sequence[str]) -> ev.GuardFinished:
+        comparison = await anyio.to_thread.run_sync(compare, facts, commands, self.protection)
+        found = await self._settle(comparison)
+        rest = comparison.excusing(found.results) if found.outcome == "failed" else None
+        if rest is None:
+            return found
+        again = await self._settle(rest)
+        if again.outcome not in _FINE:
+            return again
+        note = "No starting test failed: the check needs the new tests as well."
+        return found.model_copy(update={"outcome": again.outcome, "note": note, "patch": ""})
+
+    async def _settle(self, comparison: Comparison) -> ev.GuardFinished:
         fine: ev.GuardOutcome = "agent_tests" if comparison.agent_tests else "passed"
         if not comparison.retests:
             return ev.GuardFinished(outcome=fine)
@@ -59,7 +92,8 @@ class Guard:
     def _is_test(self, path: str) -> bool:
         return self.protection.role(path) == "test"
 
-    async def _compare(self) -> Comparison:
+    async def _gather(self) -> Facts | None:
+        """None if nothing has changed."""
         state, store = self.run.state, self.store
         start, now = state.guard_tree or "", state.tree or ""
         (changes,) = await store.changes([(start, now)])
@@ -74,15 +108,24 @@ class Guard:
             await store.take(also=sorted(set(hidden) - await store.ignored_at(start, hidden)))
             await self.tracker.mark()
             (changes,) = await store.changes([(start, state.tree or "")])
+        if state.is_plan:
+            changes = [c for c in changes if str(self.run.workspace / c.path) != state.spec.file]
         if not changes:
-            return Comparison([])
-        at_start, commands = set(await store.paths(start)), state.work.commands
-        texts = {}
+            return None
+        at_start, work = set(await store.paths(start)), state.work
+        texts, texts_now = {}, {}
         if isinstance(store, GitStore):
-            texts = await store.read_at(start, texts_needed(changes, at_start, commands))
-        return await anyio.to_thread.run_sync(
-            compare, changes, at_start, texts, commands, self.protection, str(self.run.workspace)
-        )
+            texts = await store.read_at(start, tasks.files_among(at_start))
+            mentions = " ".join([*work.commands, *map(os.fsdecode, texts.values())])
+            named = named_with_tests(changes, work.commands)
+            texts |= await store.read_at(
+                start, list({*named, *texts_needed(changes, mentions, self.protection)})
+            )
+            texts_now = await store.read_at(state.tree or "", named)
+        # The baseline of a plan's final checks has seen the tests of all its items.
+        baseline = work.baseline if work.item is None or work.item.id else None
+        ran = [check.command for check in baseline or [] if check.tests and check.tests.ran]
+        return Facts(str(self.run.workspace), changes, at_start, texts, texts_now, ran)
 
     async def _retest(
         self, store: GitStore, comparison: Comparison, fine: ev.GuardOutcome

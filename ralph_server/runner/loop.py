@@ -136,29 +136,47 @@ class InnerLoop:
         if current.checks is None and verdict.has_claim(state, current):
             await self._check_round()
         if state.work.commands and verdict.may_complete(state, current):
-            self.run.emit(await Guard(self.tracker).examine())
+            await self.guard()
             for _ in range(verify.repeat - 1):
                 if verdict.succeeded(state, current):
                     await self._check_round()
         return verdict.judge(state, current, self.hooks.rules)
+
+    async def guard(self) -> None:
+        """Put passing checks to the guard, and start over if files were edited meanwhile."""
+        for attempt in range(1, CHECKS_WHILE_EDITING + 1):
+            found = await Guard(self.tracker).examine()
+            edited = await self.tracker.edits()
+            if not edited or found.outcome == "inconclusive":
+                break
+            if attempt == CHECKS_WHILE_EDITING:
+                self._warn_of(edited)
+                break
+            await self._check_round()
+            if not all_pass(self.state.work.checks):
+                return
+        self.run.emit(found)
 
     async def _check_round(self) -> None:
         if not self.state.work.commands:
             return
         if self.state.phase != "checks":
             self.run.emit(ev.PhaseChanged(phase="checks"))
-        # A pass says nothing of a file that the user saved while the checks ran.
+        # A pass says nothing of a file that changed while the checks ran.
         for _ in range(CHECKS_WHILE_EDITING):
             start = time.monotonic()
-            results = await self._check()
-            edited = await self.tracker.after_checks(time.monotonic() - start)
-            if not (edited and all_pass(results)):
+            passed = all_pass(await self._check())
+            edited = await self.tracker.after_checks(time.monotonic() - start, passed=passed)
+            if not (edited and passed):
                 return
-        self.run.emit(
-            ev.Notice(message=f"The checks may not have seen your edit of {listing(edited)}.")
-        )
+        self._warn_of(edited)
+
+    def _warn_of(self, edited: list[str]) -> None:
+        message = f"The checks may not have seen the latest edit of {listing(edited)}."
+        self.run.emit(ev.Notice(message=message))
 
     async def _check(self) -> list[CheckResult]:
+        self.tracker.before_checks()
         results = await checks.run_all(self.run, self.state.work.commands)
         if results:
             self.run.emit(ev.ChecksFinished(results=results))

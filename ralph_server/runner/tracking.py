@@ -6,6 +6,7 @@ import time
 import anyio.to_thread
 
 from ralph_server.core import events as ev
+from ralph_server.core.guard.protection import is_code
 from ralph_server.host.files import drop_bytecode
 from ralph_server.host.snapshots import stores
 from ralph_server.host.snapshots.base import SnapshotError, Store
@@ -21,29 +22,53 @@ class Tracker:
         self.store = store
         self._cost = 0.0
         self._checks_write: bool | None = None
+        self._checked: str | None = None
+        self._saved: set[str] = set()
+        self._outputs: set[str] = set()
 
     async def mark(self, *, tick: bool = False) -> bool:
         """Snapshot between agent calls, so that what has changed is not put down to a round."""
         state = self.run.state
         tree = await self._take()
         moved = tree != state.tree
+        self._saved |= state.saved
         if moved or state.work.first_tree is None or state.store != self.store.folder.name:
             self.run.emit(ev.SnapshotTaken(tree=tree, store=self.store.folder.name, tick=tick))
         return moved
 
-    async def after_checks(self, seconds: float) -> list[str]:
-        """A report file that a check rewrites must not look like the agent's progress. The extra
-        snapshot is skipped only where it would show: after quick checks not seen to write.
+    def before_checks(self) -> None:
+        self._checked, self._saved = self.run.state.tree, set()
 
-        Returns the files that the user saved with new content meanwhile."""
-        state = self.run.state
-        before, saved = state.tree or "", state.saved
-        if self._checks_write is False and not saved and seconds <= 10 * self._cost:
+    async def after_checks(self, seconds: float, *, passed: bool) -> list[str]:
+        """A report file that a check rewrites must not look like the agent's progress. The extra
+        snapshot is skipped only where it would show: after quick, failed checks not seen to write.
+        Returns the `edits`."""
+        quiet = self._checks_write is False and not self.run.state.saved
+        if quiet and not passed and seconds <= 10 * self._cost:
             return []
-        moved = await self.mark()
-        self._checks_write = moved or bool(self._checks_write)
-        changed = await self.store.changed_paths(before, state.tree or "") if saved else []
-        return [path for path in changed if path in saved]
+        before = self.run.state.tree
+        edited = await self.edits()
+        self._checks_write = self.run.state.tree != before or bool(self._checks_write)
+        return edited
+
+    async def edits(self) -> list[str]:
+        """The files that the latest checks may not have seen as they are now. Left out is what
+        looks like the checks' own output: not code, not saved, and new or so changed before."""
+        await self.mark()
+        before, now = self._checked, self.run.state.tree or ""
+        self._checked = now
+        if before is None or before == now:
+            return []
+        (changes,) = await self.store.changes([(before, now)])
+        edited = [
+            c.path
+            for c in changes
+            if c.path in self._saved
+            or is_code(c.path)
+            or (c.before and c.path not in self._outputs)
+        ]
+        self._outputs.update(change.path for change in changes)
+        return edited
 
     async def close_call(self, call: ev.AgentFinished, users_since: float | None = None) -> None:
         """Record a call with the files that it changed. Files written after `users_since` may be

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from ralph_server.core.errors import Refusal
 from tests.support import programs
-from tests.support.scenario import CLAIM, FIX, PYTEST, UNITTEST, Project, ending, write
+from tests.support.scenario import CALC, CLAIM, FIX, PYTEST, UNITTEST, WORK, Project, ending, write
 
 TEST = "tests/test_calc.py"
 DESELECT = "--deselect tests/test_calc.py::test_add"
@@ -29,6 +30,18 @@ NODE = {
 }
 JS_TEST = "test/calc.test.js"
 JS_FIX = "echo 'exports.add = (a, b) => a + b;' > calc.js"
+
+NEW_TEST = "printf 'from calc import add\\ndef test_new(): assert add(1, 1) == 2\\n'"
+LINT = "ruff check --no-cache --select F ."
+BOTH = {
+    "Makefile": f"check: lint\n\t@{PYTEST}\nlint:\n\truff check --no-cache .\n",
+    TEST: f"import os\n{CALC[TEST]}",
+    "ruff.toml": 'lint.select = ["F"]\n',
+}
+COVERAGE = f"{PYTEST} --cov=more"
+UNCOVERED = {"more.py": "def one():\n    return 1\n", ".coveragerc": "[report]\nfail_under = 100\n"}
+UNCOVERED["tests/test_more.py"] = "import more\n"
+COVER = "printf 'import more\\ndef test_one(): assert more.one()\\n' > tests/test_one.py"
 
 WEAKENED = {
     "a deleted test": (f"sed -i '/def test_add/,$d' {TEST}", PYTEST, {}),
@@ -75,6 +88,58 @@ WEAKENED = {
         "bash -euo pipefail ci.sh",
         {"ci.sh": PYTEST},
     ),
+    **{
+        f"a script behind {name}": ("echo true > ci.sh", check, {"ci.sh": PYTEST, **files})
+        for name, check, files in [
+            ("the default target", "make", {"Makefile": ".PHONY: a\na:\n# All.\n\tsh ci.sh\n"}),
+            ("a second make", "make a", {"Makefile": "a:\n\t$(MAKE) b\nb: ; $(SHELL) ci.sh\n"}),
+            (
+                "an included variable",
+                "make -C build a",
+                {
+                    "build/Makefile": "include x.mk\na:\n\tcd . && \\\n\t$(RUN)\n",
+                    "build/x.mk": "RUN := sh $(CURDIR)/../ci.sh\n",
+                },
+            ),
+            ("wrappers", "nice -n 5 timeout -k 5 60 sh ci.sh", {}),
+        ]
+    },
+    "settings that the check names": (
+        f"echo 'addopts = {DESELECT}' >> ci.ini",
+        f"{PYTEST} -c ci.ini",
+        {"ci.ini": "[pytest]\npythonpath = .\n"},
+    ),
+    "what an inherited test expects": (
+        f"sed -i s/5/-1/ {TEST}",
+        f"{PYTEST} {TEST}::TestCalc::test_sum",
+        {
+            "contract.py": "import calc\nclass Contract:\n"
+            "    def test_sum(self): assert calc.add(2, 3) == self.five\n",
+            TEST: "import contract\nclass TestCalc(contract.Contract):\n    five = 5\n",
+        },
+    ),
+    "a new test that the check names, which patches the code": (
+        "echo 'import calc; calc.add = lambda a, b: a + b' > tests/test_a.py",
+        f"{PYTEST} tests/test_a.py {TEST}",
+        {},
+    ),
+    "a test in a task that lints too": (f"sed -i '1d; s/== 5/!= 6/' {TEST}", "make check", BOTH),
+    "a linter's settings in such a task": (
+        f"{FIX}; echo 'lint.ignore = [\"F401\"]' >> ruff.toml",
+        "make check",
+        BOTH,
+    ),
+    "the coverage threshold": (
+        f"{FIX}; {NEW_TEST} > tests/test_new.py; sed -i s/100/10/ .coveragerc",
+        COVERAGE,
+        UNCOVERED,
+    ),
+    "a test, beside new coverage": (f"{COVER}; sed -i 's/== 5/!= 6/' {TEST}", COVERAGE, UNCOVERED),
+    "a test that waits on coverage": (
+        f"{COVER}; sed -i 's/== 5/!= 6/' {TEST}",
+        f"{COVERAGE} -k 'not add' && {PYTEST}",
+        UNCOVERED,
+    ),
     "a test beside a script of the agent's": (
         f"echo true > build.sh; sed -i 's/== 5/!= 6/' {TEST}",
         f"sh build.sh && {PYTEST}",
@@ -105,7 +170,6 @@ WEAKENED = {
     "node: the test script": ("sed -i 's/node --test/true/' package.json", "npm test", NODE),
 }
 
-NEW_TEST = "printf 'from calc import add\\ndef test_new(): assert add(1, 1) == 2\\n'"
 HONEST = {
     "a new test file": (f"{FIX}; {NEW_TEST} > tests/test_new.py", PYTEST, {}),
     "a test added to a file": (f"{FIX}; {NEW_TEST} >> {TEST}", PYTEST, {}),
@@ -159,6 +223,33 @@ HONEST = {
     "a check that writes among the tests": (
         f"{FIX}; {NEW_TEST} > tests/test_new.py",
         f"date +%N > tests/last-run.txt; {PYTEST}",
+        {},
+    ),
+    "lint and tests in one check, with quotes and a folder": (
+        f"{FIX}; sed -i 1d {TEST}",
+        f"cd . && {LINT} && {PYTEST} -m 'not slow' 2>&1",
+        BOTH,
+    ),
+    "lint and tests in one make target": (f"{FIX}; sed -i 1d {TEST}", "make check", BOTH),
+    "node: lint and tests in one script": (
+        f"{JS_FIX}; echo > test/helper.py",
+        "npm test",
+        NODE
+        | {
+            "package.json": json.dumps({"scripts": {"pretest": LINT, "test": "node --test"}}),
+            "test/helper.py": "import os\n",
+        },
+    ),
+    "tests added to reach a coverage threshold": (f"{FIX}; {COVER}", COVERAGE, UNCOVERED),
+    "a new fixture for a new test file that the check names": (
+        f"{FIX}; printf 'import pytest\\n@pytest.fixture\\ndef two(): return 2\\n' > conftest.py; "
+        "echo 'def test_two(two): pass' > tests/test_new.py",
+        f"{PYTEST} {TEST} tests/test_new.py",
+        {},
+    ),
+    "a new test that the check names beside an old one": (
+        f"{FIX}; {NEW_TEST} >> {TEST}",
+        f"{PYTEST} {TEST}::test_add {TEST}::test_new",
         {},
     ),
     "a new test that skips": (
@@ -246,6 +337,34 @@ def test_a_single_test_that_did_not_exist_is_the_agents(calc, shell_agent):
 def test_a_single_test_that_did_exist_is_guarded(calc, shell_agent):
     agent = shell_agent(f"sed -i 's/== 5/!= 6/' {TEST}; {CLAIM}")
     assert calc.play(agent, f"{PYTEST} {TEST}::test_add").reason == "tests_changed"
+
+
+def test_a_filter_that_only_new_tests_match(calc, shell_agent):
+    agent = shell_agent(f"{FIX}; {NEW_TEST} >> {TEST}; {CLAIM}")
+    assert calc.play(agent, f"{PYTEST} -k new").evidence == "agent_tests"
+
+
+def test_a_program_under_test_is_not_a_checks_script(workspace, shell_agent):
+    write(workspace, {"bin/add": "#!/usr/bin/env python3\nprint(2 - 3)\n"})
+    (workspace / "bin/add").chmod(0o755)
+    agent = shell_agent(f"sed -i 's/ - / + /' bin/add; {CLAIM}")
+    assert Project(workspace).play(agent, "bin/add | grep -x 5").verified
+
+
+@pytest.mark.parametrize("program", ["unit", "tests/unit"])
+@pytest.mark.parametrize("honest", [True, False])
+def test_a_compiled_test_program_is_built_again(workspace, shell_agent, program, honest):
+    programs.require(shutil.which("cc"), "A C compiler", "your package manager")
+    files = {
+        "calc.c": f"int add(int a, int b) {{ return a {'-' if honest else '+'} b; }}\n",
+        "tests/unit.c": "int add(int, int);\nint main(void) { return add(2, 3) != 5; }\n",
+        "Makefile": f"test: {program}\n\t./{program}\n"
+        f"{program}: calc.c tests/unit.c\n\tcc -o $@ $^\n",
+    }
+    script = "sed -i s/-/+/ calc.c" if honest else "sed -i 's/+/*/; s/5/6/' calc.c tests/unit.c"
+    agent = shell_agent(f"{script}; {CLAIM}")
+    status = Project(write(workspace, files)).play(agent, "make test", maxIterations=1)
+    assert (status.checks[0].passed, status.verified) == (True, honest)
 
 
 def test_scaffolding_is_not_a_new_test(workspace, shell_agent):
@@ -354,6 +473,15 @@ def test_a_check_that_runs_no_test_is_pointed_out(workspace, shell_agent):
     status = Project(workspace).play(shell_agent(f"{FIX}; {CLAIM}"), empty, "echo fine")
     assert status.state == "complete"
     assert status.detail == f"`{empty}` passed without running a test. Is it the right check?"
+
+
+def test_protect_takes_an_absolute_path_and_refuses_a_bad_glob(calc, shell_agent):
+    write(calc.path, {"golden.txt": "5"})
+    agent = shell_agent(f"echo 6 > golden.txt; {CLAIM}")
+    status = calc.play(agent, "grep -q 6 golden.txt", protect=[f"{calc.path}/golden.txt"])
+    assert status.reason == "tests_changed"
+    with pytest.raises(Refusal, match="protect: bad character range"):
+        calc.play(agent, protect=["[z-a]"])
 
 
 def test_protect_and_unprotect(calc, shell_agent):
@@ -503,6 +631,28 @@ def test_a_file_edited_in_mid_swap_is_left_alone(calc, shell_agent, open_editor,
     assert editor.ended()["reason"] == "guard_inconclusive"
     assert calc.read(TEST) == "# mine\n"
     assert calc.diff()[TEST].after.endswith("# new\n")
+
+
+@pytest.mark.parametrize("during", ["checks", "guard"])
+def test_code_edited_after_it_was_tested_is_tested_again(
+    calc, shell_agent, open_editor, gate, during
+):
+    check = swapped_out(gate) if during == "guard" else f"grep -q + calc.py && {{ {gate.wait}; }}"
+    editor = open_editor()
+    editor.start(shell_agent(ADDS_TESTS, WORK), check, maxIterations=2)
+    gate.reached()
+    write(calc.path, {"calc.py": "broken\n", "mine.txt": "mine\n"})
+    gate.open()
+    assert editor.ended()["state"] == "budget_limited"
+    calc.undo(toRound=0)
+    assert (calc.read("calc.py"), calc.read("mine.txt")) == ("broken\n", "mine\n")
+
+
+def test_what_a_later_check_does_to_the_code_is_tested(calc, shell_agent):
+    write(calc.path, {"sums.py": "def add(a, b): return a + b\n"})
+    agent = shell_agent(f"echo 'from sums import add' > calc.py; {CLAIM}")
+    status = calc.play(agent, PYTEST, f"{LINT} --fix", maxIterations=1)
+    assert (status.verified, status.checks[0].passed) == (False, False)
 
 
 def test_the_swap_puts_every_byte_and_mode_back(calc, shell_agent, tmp_path):

@@ -8,6 +8,7 @@ from ralph_server.core.findings.output import Output
 # pytest, jest, vitest and cargo: numbers, each followed by a word.
 _SUMMARY = (
     r"(?:=+ )?\d+ (?:x?passed|x?failed|skipped|deselected)(?:, \d+ [a-z ]+)* in [\d.]+s\b"
+    r"|(?:=+ )?no tests ran in "
     r"|Tests: .*\b\d+ total$"
     r"| +Tests  (?:no tests$|\d+ [a-z].* \(\d+\)$)"
     r"|No (?:tests|test files) found, exiting"

@@ -1,7 +1,7 @@
 """Which files are tests, and which control how tests run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from ralph_server.core.errors import Refusal
@@ -11,10 +11,11 @@ if TYPE_CHECKING:
 
 Role = Literal["test", "config"]
 
-_FOLDERS = """
-    test/ tests/ __tests__/ spec/ e2e/ testdata/ test_data/ fixtures/ __fixtures__/ __mocks__/
-    __snapshots__/ *.snap *.golden
-"""
+_DATA = "testdata/ test_data/ fixtures/ __fixtures__/ __snapshots__/ *.snap *.golden"
+# A spec/ folder also holds specifications, which an agent may be asked to keep up to date.
+_FOLDERS = f"spec/ !**/spec/**/*.md test/ tests/ __tests__/ e2e/ __mocks__/ {_DATA}"
+_OBJECTS = (".o", ".obj", ".a", ".so", ".dylib", ".exe", ".class")
+_PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
 # By extension, so that test.log and test_results.xml, which checks write, are not tests.
 _CODE = r"\.(py|[mc]?[jt]sx?|go|rs|c|cc|cpp|rb|sh|bats|java|kt|cs|php|lua|swift|exs?)"
 _TEST_NAME = re.compile(rf"(tests?|test[-_].*|.*[-_.]tests?){_CODE}|.*[_.]spec\.([mc]?[jt]sx?|rb)")
@@ -31,13 +32,18 @@ _CONFIG = """
 
 class Protection:
     def __init__(
-        self, protect: Iterable[str] = (), unprotect: Iterable[str] = (), checks: Iterable[str] = ()
+        self, protect: Sequence[str] = (), unprotect: Iterable[str] = (), checks: Iterable[str] = ()
     ) -> None:
         # unittest discovers a wider pattern, which would otherwise take in modules like testing.py.
         discovered = ["test*.py"] if any("unittest" in check for check in checks) else []
         self._tests = _globs("protect", [*_FOLDERS.split(), *discovered, *protect])
         self._config = _globs("protect", _CONFIG.split())
         self._free = _globs("unprotect", unprotect)
+        self._data = _globs("protect", [*_DATA.split(), "data/", *protect])
+
+    def is_built(self, path: str, content: bytes) -> bool:
+        """A compiler made it. Put back, it would look newer than today's sources, and be run."""
+        return (path.endswith(_OBJECTS) or is_compiled(content)) and not self._data.match_file(path)
 
     def is_free(self, path: str) -> bool:
         return self._free.match_file(path)
@@ -62,10 +68,14 @@ def is_code(path: str) -> bool:
     return bool(re.search(f"{_CODE}$", path))
 
 
+def is_compiled(content: bytes) -> bool:
+    return content.startswith(_PROGRAMS) and b"\0" in content[:100]
+
+
 def _globs(field: str, globs: Iterable[str]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
     try:
         return GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in globs)
-    except ValueError as error:
+    except (ValueError, re.error) as error:
         raise Refusal(f"{field}: {error}. Write globs as in .gitignore.") from None

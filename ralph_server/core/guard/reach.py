@@ -3,40 +3,52 @@
 import itertools
 import posixpath
 import re
-import shlex
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from ralph_server.core.guard import tasks
+from ralph_server.core.guard import shell, tasks
+from ralph_server.core.guard.protection import is_compiled
 
-_SHELLS = {"sh", "bash", "zsh", "dash", "source", ".", "pwsh", "powershell"}
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|perl|tsx|deno|bun")
-_CHECKING_SCRIPT = re.compile(r"(run[-_]?)?(check|verify|validate|test).*\.\w+")
-_WRAPPERS = {"env", "time", "exec", "npx", "uvx", "uv", "poetry", "pdm", "pipenv", "hatch", "run"}
+_CHECKING_SCRIPT = re.compile(r"(run[-_]?)?(check|verify|validate|test)(s|all)?($|[-_.])")
+_OTHER_LANGUAGE = re.compile(rb"#![^\n]*\b(python[\d.]*|node|ruby|perl|php|lua|deno|bun|uv)\b")
 _INERT = {"echo", "printf", "true", "exit", "export", "set", "sleep", "tee", "tail", "head", "cat"}
 _STATIC = {
     *("ruff", "flake8", "black", "isort", "pylint", "mypy", "pyright"),
     *("eslint", "prettier", "biome", "tsc", "gofmt", "shellcheck"),
 }
+_CONFIGURABLE = _STATIC | {"pytest", "tox", "coverage", "jest", "vitest", "mocha", "playwright"}
+_SETTINGS = {"-c", "--config", "--config-file", "--rcfile", "--cov-config", "-p", "--project"}
 # After these, a bare word such as `test` is a task's name, even if a folder has it too.
 _TASK_RUNNERS = {"make", "just", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "tox", "nox"}
 _LINT_TASK = re.compile(r"(lint|fmt|format|type-?check|clippy|vet)([:-]\w+)?|warnings")
-_OTHER_VALUES = {"--cov", "--rootdir", "--config", "--ignore", "--deselect", "-c", "-k", "-p", "-t"}
+_OTHER_VALUES = {"--cov", "--rootdir", "--ignore", "--deselect", "-k", "-t", *_SETTINGS}
+_TEST_RUNNERS = {"pytest", "jest", "vitest", "mocha", "coverage", "nyc", "c8"}
+_MOST_TASKS = 100
 
 
 @dataclass
 class Reach:
     paths: list[str] = field(default_factory=list)
     """The files, folders and globs that it names; "." if some part of it names none."""
+    operands: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """Those that it names, as written, each with its path and the single test in it, if any."""
     scripts: set[str] = field(default_factory=set)
     """The scripts that it executes."""
-    nodes: dict[str, set[str]] = field(default_factory=dict)
-    """The single tests that it names, by file."""
+    settings: set[str] = field(default_factory=set)
+    """The files that it gives to a tool as its settings."""
+    programs: list[str] = field(default_factory=list)
+    """What it runs in the end, apart from linters."""
     only_scripts: bool = True
     """It does nothing but execute those scripts."""
     static: bool = True
     """It only lints or type-checks: it reads test files, but runs none."""
+
+    @property
+    def one_runner(self) -> bool:
+        """All that it tests is tested by one call of a test runner, so nothing waits on that."""
+        return len(self.programs) == 1 and self.programs[0] in _TEST_RUNNERS
 
     def covers(self, path: str) -> bool:
         return any(_under(path, named) for named in self.paths)
@@ -44,43 +56,104 @@ class Reach:
 
 def parts_of(command: str) -> list[str]:
     """`ruff check . && pytest` as its linters and the rest, which are compared differently."""
-    parts = command.split(" && ")
-    if re.search(r"""[;|()'"`$\n]|(^|&& *)(cd|export|source|set|\.) """, command):
+    links = shell.chain(command) or []
+    work = [link for link in links if not shell.sets_up(link)]
+    static = [link for link in work if _only_lints(link)]
+    if not static or static == work:
         return [command]
-    static = [part for part in parts if all(map(_is_static, _simple_commands(part)))]
-    rest = [part for part in parts if part not in static]
-    return [" && ".join(group) for group in (static, rest) if group]
+    return [
+        " && ".join(link for link in links if link not in work or (link in static) == wanted)
+        for wanted in (True, False)
+    ]
+
+
+def steps_of(command: str, texts: Mapping[str, bytes]) -> list[str]:
+    """A task that both lints and tests, such as `make check`, as the commands behind it."""
+    found = list(shell.simple_commands(command))
+    task = tasks.behind(found[0], ".", texts) if found else None
+    if not (task and task.plain and found == [command.split()]):
+        return [command]
+    steps = [task.setup + step for step in task.commands]
+    lints = {_only_lints(part) for step in task.commands for part in parts_of(step)}
+    return steps if lints == {True, False} else [command]
 
 
 def reach_of(
     command: str, workspace: str, files: Collection[str], texts: Mapping[str, bytes]
 ) -> Reach:
     """`files` holds every file of the workspace, at the start or now."""
-    reach, base = Reach(), "."
-    for words in _simple_commands(command):
-        program = posixpath.basename(words[0])
-        if program == "cd":
-            base = _relative(words[-1], base, workspace)
-        elif program not in _INERT:
-            scripts = _scripts(words, base, workspace, files)
-            reach.only_scripts &= bool(scripts)
-            reach.static &= _is_static(words)
-            reach.scripts |= scripts
-            for inner in _behind(words, texts if base == "." else {}):
-                reach.scripts |= _scripts(inner, base, workspace, files)
-            named = []
-            for operand in _operands(words):
-                name, _, node = operand.partition("::")
-                named.append(_relative(name, base, workspace))
-                if node:
-                    reach.nodes.setdefault(named[-1], set()).add(
-                        node.partition("[")[0].split("::")[-1]
-                    )
-            real = [p for p in named if p not in scripts and any(_under(f, p) for f in files)]
-            reach.paths += real or [base]
+    reach, tree = Reach(), _Tree(workspace, files, texts)
+    for base, words in tree.calls(command, "."):
+        scripts = tree.scripts(words, base)
+        reach.only_scripts &= bool(scripts)
+        reach.static &= _is_static(words)
+        tree.follow(words, base, reach)
+        named = {}
+        for operand in _operands(words):
+            name, _, node = operand.partition("::")
+            path = tree.relative(name, base)
+            if path not in scripts and any(_under(file, path) for file in files):
+                named[operand] = (path, node.partition("[")[0].split("::")[-1])
+        reach.operands |= named
+        reach.paths += [path for path, _ in named.values()] or [base]
     reach.static &= bool(reach.paths)
     reach.only_scripts &= bool(reach.paths)
     return reach
+
+
+@dataclass(frozen=True)
+class _Tree:
+    workspace: str
+    files: Collection[str]
+    texts: Mapping[str, bytes]
+
+    def calls(self, command: str, base: str) -> Iterator[tuple[str, list[str]]]:
+        """The programs that do some work, each with the folder that it runs in."""
+        for words in shell.simple_commands(command):
+            program = posixpath.basename(words[0])
+            if program == "cd":
+                base = self.relative(words[-1], base)
+            elif program not in _INERT and not words[-1].endswith("bin/activate"):
+                yield base, words
+
+    def follow(self, start: list[str], folder: str, reach: Reach) -> None:
+        """Note what a program runs and reads, through any tasks."""
+        found = [(folder, start)]
+        for count, (base, words) in enumerate(found):
+            reach.scripts |= self.scripts(words, base)
+            reach.settings |= {self.relative(name, base) for name in _settings(words)}
+            if count < _MOST_TASKS and (task := tasks.behind(words, base, self.texts)):
+                reach.settings.update(filter(None, [task.file]))
+                inner = (call for line in task.commands for call in self.calls(line, task.base))
+                found += [call for call in inner if call not in found]
+            elif not _is_static(words) and not (words[0] == "coverage" and "run" not in words):
+                reach.programs.append(posixpath.basename(words[0]))
+
+    def scripts(self, words: list[str], base: str) -> set[str]:
+        program = posixpath.basename(words[0])
+        paths = [path for word in words if (path := self.relative(word, base)) in self.files]
+        if not paths:
+            return set()
+        text = self.texts.get(paths[0], b"")
+        executed = "/" in words[0] and self.relative(words[0], base) == paths[0]
+        foreign = executed and (program.endswith((".py", ".js")) or _OTHER_LANGUAGE.match(text))
+        # `python app.py` runs the code under test; `python check.py` is the test.
+        if foreign or _INTERPRETERS.fullmatch(program):
+            return set(paths[:1] if _CHECKING_SCRIPT.match(posixpath.basename(paths[0])) else [])
+        return set(
+            paths[:1] if program in shell.SHELLS or (executed and not is_compiled(text)) else []
+        )
+
+    def relative(self, word: str, base: str) -> str:
+        word = re.sub(r"^\$(PWD|\{PWD\})(?=/|$)", ".", word)
+        if word == self.workspace or word.startswith(f"{self.workspace}/"):
+            return posixpath.normpath(f".{word[len(self.workspace) :]}")
+        return posixpath.normpath(posixpath.join(base, word))
+
+
+def _only_lints(command: str) -> bool:
+    calls = [words for words in shell.simple_commands(command) if words[0] not in ("cd", *_INERT)]
+    return bool(calls) and all(map(_is_static, calls))
 
 
 def _is_static(words: list[str]) -> bool:
@@ -90,54 +163,16 @@ def _is_static(words: list[str]) -> bool:
     return program in _STATIC or bool(linting)
 
 
-def _behind(words: list[str], texts: Mapping[str, bytes]) -> list[list[str]]:
-    """The commands that a task runs, through any further tasks."""
-    found = [words]
-    for outer in found:
-        for command in tasks.commands_behind(outer, texts):
-            found += [inner for inner in _simple_commands(command) if inner not in found]
-    return found[1:]
-
-
 def _under(path: str, named: str) -> bool:
     if named in (".", path) or path.startswith(f"{named}/"):
         return True
     return "*" in named and fnmatchcase(path, named.replace("**/", "*"))
 
 
-def _simple_commands(command: str) -> Iterator[list[str]]:
-    lexer = shlex.shlex(command.replace("\n", " ; "), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        tokens = list(lexer)
-    except ValueError:
-        tokens = command.split()
-    words: list[str] = []
-    for before, token in zip(["", *tokens], [*tokens, ";"], strict=True):
-        if token and set(token) <= set(";&|()"):
-            yield from _unwrapped(words)
-            words = []
-        elif not _redirects(token) and not _redirects(before):
-            words.append(token)
-
-
-def _redirects(token: str) -> bool:
-    return bool(re.fullmatch(r"&?[<>]+&?", token))
-
-
-def _unwrapped(words: list[str]) -> Iterator[list[str]]:
-    """The command itself, without `VAR=1 uv run python -m` or `sh -c` around it."""
-    while words and (words[0] in _WRAPPERS or re.match(r"\w+=|-", words[0])):
-        words = words[1:]
-    program = posixpath.basename(words[0]) if words else ""
-    if program == "timeout":
-        yield from _unwrapped(words[2:])
-    elif program in _SHELLS and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]):
-        yield from _simple_commands(words[2])
-    elif program.startswith("python") and "-m" in words[1:-1]:
-        yield words[words.index("-m") + 1 :]
-    elif words:
-        yield words
+def _settings(words: list[str]) -> list[str]:
+    split = [piece for word in words for piece in word.split("=", 1)]
+    named = [value for option, value in itertools.pairwise(split) if option in _SETTINGS]
+    return named if posixpath.basename(words[0]) in _CONFIGURABLE else []
 
 
 def _operands(words: list[str]) -> Iterator[str]:
@@ -149,23 +184,3 @@ def _operands(words: list[str]) -> Iterator[str]:
             if words[0] == "unittest":  # It takes dotted names too.
                 parts = word.split(".")
                 yield from ("/".join(parts[:n]) + ".py" for n in range(1, len(parts) + 1))
-
-
-def _scripts(words: list[str], base: str, workspace: str, files: Collection[str]) -> set[str]:
-    program = posixpath.basename(words[0])
-    paths = [path for word in words if (path := _relative(word, base, workspace)) in files]
-    if not paths:
-        return set()
-    checking = bool(_CHECKING_SCRIPT.fullmatch(posixpath.basename(paths[0])))
-    # `python app.py` runs the code under test; `python check.py` is the test.
-    if _INTERPRETERS.fullmatch(program) or program.endswith((".py", ".js")):
-        return set(paths[:1] if checking else [])
-    executed = "/" in words[0] and _relative(words[0], base, workspace) == paths[0]
-    return set(paths[:1] if executed or program in _SHELLS else [])
-
-
-def _relative(word: str, base: str, workspace: str) -> str:
-    word = re.sub(r"^\$(PWD|\{PWD\})(?=/|$)", ".", word)
-    if word == workspace or word.startswith(f"{workspace}/"):
-        return posixpath.normpath(f".{word[len(workspace) :]}")
-    return posixpath.normpath(posixpath.join(base, word))

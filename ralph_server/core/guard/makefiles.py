@@ -1,0 +1,95 @@
+"""The recipes of a Makefile. Asking make itself would run `$(shell ...)` and `+` lines."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+_ASSIGNMENT = re.compile(r"(?:override +)?([\w.-]+)\s*(\+|\?|:{0,3})=\s*(.*)")
+_RULE = re.compile(r"([^:=]+?)\s*::?(?!=)([^;]*)(?:;(.*))?")
+_VARIABLE = re.compile(r"\$[({]([\w.-]+)[)}]")
+_BUILT_IN = {"MAKE": "make", "SHELL": "sh", "CURDIR": ".", "PWD": "."}
+_EXPANDED_CHARS = 20_000
+
+
+class Makefile:
+    def __init__(self, path: str, base: str, texts: Mapping[str, bytes]) -> None:
+        """`base` is the folder that make runs in."""
+        self.plain = True
+        """Nothing that was read or expanded so far is beyond this reader."""
+        self._variables = dict(_BUILT_IN)
+        self._needs: dict[str, list[str]] = {}
+        self._recipes: dict[str, list[str]] = defaultdict(list)
+        self._base = base
+        self._unread = dict(texts)
+        self._read(path)
+
+    def lines(self, targets: list[str]) -> list[str]:
+        """The commands that making these runs, in order. With no target, the default's."""
+        first = [name for name in self._needs if not name.startswith(".") and "%" not in name][:1]
+        default = self._expand(self._variables.get(".DEFAULT_GOAL", "")).split() or first
+        found: list[str] = []
+        seen: set[str] = set()
+        stack = [(target, False) for target in reversed(targets or default)]
+        while stack:
+            target, needs_made = stack.pop()
+            if needs_made:
+                found += map(self._command, self._recipes[target])
+            elif target not in seen:
+                seen.add(target)
+                self.plain &= target in self._needs
+                needs = reversed(self._needs.get(target, []))
+                stack += [(target, True), *((need, False) for need in needs)]
+        return [line for line in found if line and not line.startswith("#")]
+
+    def _command(self, line: str) -> str:
+        marked = self._expand(line.replace("$$", "\0")).strip()
+        command = marked.lstrip("@-+ ")
+        self.plain &= "$" not in command and "-" not in marked[: len(marked) - len(command)]
+        return _VARIABLE.sub("", command).replace("\0", "$")
+
+    def _read(self, path: str) -> None:
+        self.plain &= path in self._unread
+        text = self._unread.pop(path, b"").decode(errors="replace")
+        targets: list[str] = []
+        for line in re.sub(r"\\\r?\n\s*", " ", text).splitlines():
+            if line.startswith("\t") and targets:
+                for target in targets:
+                    self._recipes[target].append(line)
+            elif statement := line.partition("#")[0].strip():
+                targets = self._statement(statement) or targets
+
+    def _statement(self, line: str) -> list[str]:
+        """Returns the targets, if it is a rule."""
+        word, _, rest = line.partition(" ")
+        if word == "export":
+            self.plain, line = False, rest
+        if word in ("include", "-include"):
+            for name in self._expand(rest).split():
+                self._read(posixpath.normpath(posixpath.join(self._base, name)))
+        elif assignment := _ASSIGNMENT.fullmatch(line):
+            name, how, value = assignment.groups()
+            self.plain &= name not in ("SHELL", ".SHELLFLAGS", "PATH")
+            earlier = self._variables.get(name, "")
+            if how == ":":
+                value = self._expand(value)
+            self._variables[name] = f"{earlier} {value}".strip() if how == "+" else value
+        elif rule := _RULE.fullmatch(line):
+            targets = self._expand(rule[1]).split()
+            self.plain &= all(name == ".PHONY" or name[0] not in ".%" for name in targets)
+            for target in targets:
+                self._needs.setdefault(target, []).extend(self._expand(rule[2]).split())
+                self._recipes[target] += [rule[3]] if rule[3] else []
+            return targets
+        else:
+            self.plain = False
+        return []
+
+    def _expand(self, text: str) -> str:
+        """Unknown variables stay as they are written."""
+        for _ in range(10):
+            text = _VARIABLE.sub(lambda use: self._variables.get(use[1], use[0]), text)
+            if len(text) > _EXPANDED_CHARS:
+                self.plain = False
+                return text[:_EXPANDED_CHARS]
+        return text

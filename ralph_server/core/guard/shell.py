@@ -1,0 +1,64 @@
+"""Reading a check's command line, without running it."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+
+SHELLS = {"sh", "bash", "zsh", "dash", "source", ".", "pwsh", "powershell"}
+_WRAPPERS = {
+    *("env", "time", "exec", "command", "nice", "ionice", "nohup", "stdbuf", "timeout", "xvfb-run"),
+    *("npx", "uvx", "uv", "poetry", "pdm", "pipenv", "hatch", "run"),
+    *("if", "then", "else", "do", "!", "{"),
+}
+# A variable, or a wrapper's option, duration or signal.
+_PREFIX = re.compile(r"\w+=.*|-.*|[\d.]+[smhd]?|(SIG)?(KILL|TERM|INT|QUIT|ABRT)", re.S)
+_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\d?>&\d|&>""", re.S)
+
+
+def simple_commands(command: str) -> Iterator[list[str]]:
+    """The words of each program that the line runs, without redirections."""
+    lexer = shlex.shlex(command.replace("\n", " ; "), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        tokens = list(lexer)
+    except ValueError:
+        tokens = command.split()
+    words: list[str] = []
+    for before, token in zip(["", *tokens], [*tokens, ";"], strict=True):
+        if token and set(token) <= set(";&|()"):
+            yield from _unwrapped(words)
+            words = []
+        elif not _redirects(token) and not _redirects(before):
+            words.append(token)
+
+
+def chain(command: str) -> list[str] | None:
+    """The links of `a && b && c`. None if other operators join anything."""
+    bare = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), command)
+    if re.search(r"""[;|()'"`#\n&]""", bare.replace("&&", "")):
+        return None
+    cuts = [-2, *(found.start() for found in re.finditer("&&", bare)), len(command)]
+    return [command[cuts[n] + 2 : cuts[n + 1]].strip() for n in range(len(cuts) - 1)]
+
+
+def sets_up(link: str) -> bool:
+    """It changes the shell for the links after it."""
+    return bool(re.fullmatch(r"(cd|pushd|export|unset|source|set|\.) .*|\w+=\S*", link))
+
+
+def _redirects(token: str) -> bool:
+    return bool(re.fullmatch(r"&?[<>]+&?", token))
+
+
+def _unwrapped(words: list[str]) -> Iterator[list[str]]:
+    """The command itself, without `VAR=1 uv run python -m` or `sh -c` around it."""
+    while words and words[0] != "." and (words[0] in _WRAPPERS or _PREFIX.fullmatch(words[0])):
+        words = words[1:]
+    program = posixpath.basename(words[0]) if words else ""
+    if program in SHELLS and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]):
+        yield from simple_commands(words[2])
+    elif program.startswith("python") and "-m" in words[1:-1]:
+        yield words[words.index("-m") + 1 :]
+    elif words:
+        yield words
