@@ -150,8 +150,12 @@ def _round_line(info: rq.RoundInfo) -> str:
 
 
 def _undo_report(result: rq.Undo) -> str:
-    verb = "Would restore" if result.preview else "Restored"
-    lines = [f"{verb} {name}" for name in result.restored] or ["There is nothing to restore."]
+    restore, delete = (
+        ("Would restore", "Would delete") if result.preview else ("Restored", "Deleted")
+    )
+    deleted = set(result.deleted)
+    lines = [f"{delete if name in deleted else restore} {name}" for name in result.restored]
+    lines = lines or ["There is nothing to restore."]
     lines += [f"Left alone, as it may hold work of yours: {name}" for name in result.conflicts]
     if result.restored and not result.preview:
         lines.append("To take this back: ralph-server undo")

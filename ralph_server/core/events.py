@@ -215,6 +215,21 @@ class PlanRead(Stamped):
     done: list[str]
     renamed: dict[str, str] = Field(default_factory=dict)
     """The new ids of items whose titles have grown, by their old ones."""
+    required: dict[str, str] | None = None
+    """The titles of the items that the plan needs, by id; null if those have not changed."""
+    dropped: list[str] | None = None
+    """The titles of open items that the agent took out, until the user has been told; null if
+    those have not changed."""
+
+
+class PlanDoubted(Stamped):
+    """The plan file holds something of the agent's that has yet to be taken back."""
+
+    type: Literal["plan_doubted"] = "plan_doubted"
+    ticked: list[str]
+    """The items whose ticks appeared during a call."""
+    broken: bool = False
+    """The agent left it unreadable, so any new tick may be the agent's."""
 
 
 class ItemStarted(Stamped):
@@ -284,6 +299,7 @@ Event = Annotated[
     | Steered
     | UserSaved
     | PlanRead
+    | PlanDoubted
     | ItemStarted
     | ItemFinished
     | Undone

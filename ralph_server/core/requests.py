@@ -142,6 +142,8 @@ class Undo(Wire):
     preview: bool
     restored: list[str]
     """The files put back, or that would be."""
+    deleted: list[str]
+    """Those of them that did not exist then."""
     conflicts: list[str]
     """The files left alone, because the user has had a hand in them."""
 

@@ -65,6 +65,8 @@ class RunState:
         self.spec: Spec = started.spec
         self.last: ev.Stamped = started
         self.message = started.message
+        self.worked_until = started.at
+        """The time of the last event of a live run, as against one of a later repair or resume."""
         self.ending: Ending | None = None
         self.resumed_from: Ending | None = None
         self.cleared = False
@@ -86,6 +88,10 @@ class RunState:
         self.start_tree: str | None = None
         self.guard_tree: str | None = None
         """The snapshot whose tests must pass."""
+        self._guard_trees: dict[int, str | None] = {}
+        """What `guard_tree` was at the end of each round."""
+        self._undone_to: int | None = None
+        self._undone_from = 0
         self.seen_trees: set[str] = set()
         self.spans: list[Span] = []
         self.saved: set[str] = set()
@@ -93,6 +99,9 @@ class RunState:
         self.swap: list[Change] | None = None
         self.item_checks = dict(started.item_checks or {})
         self.items_done: set[str] = set()
+        self.items_required: dict[str, str] = {}
+        self.items_dropped: list[str] = []
+        self.plan_doubt = ev.PlanDoubted(ticked=[])
         self.items_blocked: dict[str, str] = {}
         self.item_evidence: set[Evidence | None] = set()
 
@@ -120,6 +129,8 @@ class RunState:
         return min(failing, key=failing.__getitem__, default=None)
 
     def apply(self, event: ev.Event) -> None:
+        if event.seconds > self.last.seconds:
+            self.worked_until = event.at
         self.last = event
         work = self.work
         match event:
@@ -173,12 +184,14 @@ class RunState:
                 self.saved.update(event.paths)
             case ev.PlanRead():
                 self._note_plan(event)
+            case ev.PlanDoubted():
+                self.plan_doubt = event
             case ev.ItemStarted():
                 self._begin_item(event)
             case ev.ItemFinished():
                 self._finish_item(event)
             case ev.Undone():
-                self.spans.append(Span(None, event.before, event.after))
+                self._undo(event)
 
     def _resume(self, event: ev.RunResumed) -> None:
         raised = {k: getattr(event, k) for k in ("max_turns", "max_iterations", "budget")}
@@ -187,12 +200,16 @@ class RunState:
         self.message, self.ending, self.phase = event.message, None, "starting"
         self.streaks = Streaks()
         self.items_blocked, self.cleared = {}, False
+        if self.is_plan and self._undone_to is not None:
+            self._rewind_plan(self._undone_to)
+        self._undone_to = None
         if event.fresh:
             self.conversation = None
 
     def _begin_round(self, event: ev.RoundStarted) -> None:
         self.round, self.phase = event.round, "agent"
         self.steering_unsent = False
+        self._guard_trees[self.round] = self.guard_tree
         self.work.iteration += 1
         self.work.rounds.append(Round(event.round, self.work.turn))
         if len(self.work.rounds) > 2 * MEMORY_BLOCK:
@@ -254,6 +271,10 @@ class RunState:
     def _note_plan(self, event: ev.PlanRead) -> None:
         new = event.renamed
         self.items_done = set(event.done)
+        if event.required is not None:
+            self.items_required = event.required
+        if event.dropped is not None:
+            self.items_dropped = event.dropped
         self.item_checks = {new.get(old, old): check for old, check in self.item_checks.items()}
         self.items_blocked = {new.get(old, old): title for old, title in self.items_blocked.items()}
         if (item := self.work.item) and item.id in new:
@@ -272,9 +293,22 @@ class RunState:
             self.items_done.add(event.id)
             self.item_evidence.add(event.evidence)
             # Only a finished item's tests become the ones to keep.
-            self.guard_tree = self.tree
+            self.guard_tree = self._guard_trees[self.round] = self.tree
         else:
             self.items_blocked[event.id] = event.title
+
+    def _undo(self, event: ev.Undone) -> None:
+        self.spans.append(Span(None, event.before, event.after))
+        stood_at = self.round if self._undone_to is None else self._undone_to
+        self._undone_to = self._undone_from if event.to_round is None else event.to_round
+        self._undone_from = stood_at
+        self.plan_doubt = self.plan_doubt.model_copy(update={"broken": False})
+
+    def _rewind_plan(self, to_round: int) -> None:
+        """After an undo past the item's start, finished items may be open and their tests gone."""
+        if not (self.work.item and to_round >= self.work.first_round):
+            self.work.item = None
+            self.guard_tree = self._guard_trees.get(to_round) or self.start_tree
 
     def spent(self, seconds: float | None = None) -> Spend:
         """The spend, with the active time of the last event unless a later one is given."""

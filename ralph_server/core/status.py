@@ -21,7 +21,7 @@ _WORDS: dict[Reason | Evidence | None, str] = {
     "still_passing": "verified: the checks still pass",
     "agent_tests": "verified by tests that the agent wrote",
     "no_change": "not verified: no file changed",
-    "none": "not verified: there were no checks",
+    "none": "not verified: work had no check",
     "accepted": "accepted by you, not verified",
     "agent_error": "agent error",
     "auth": "key or login refused",

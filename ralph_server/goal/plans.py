@@ -3,6 +3,7 @@
 import contextlib
 
 from ralph_server.core import events as ev
+from ralph_server.core import verdict
 from ralph_server.core.checks import all_pass
 from ralph_server.core.ending import Ending, Evidence
 from ralph_server.core.errors import Code, Refusal
@@ -11,7 +12,7 @@ from ralph_server.core.state import RunState
 from ralph_server.core.text import clip, listing
 from ralph_server.goal import outer
 from ralph_server.goal.ticks import Ticks
-from ralph_server.runner.guard import Guard
+from ralph_server.runner import checks
 from ralph_server.runner.loop import InnerLoop
 
 CONTEXT_CHARS = 30_000
@@ -48,10 +49,10 @@ class PlanLoop:
     async def pursue(self) -> Ending:
         resumed_from = self.state.resumed_from
         call = self.state.latest.call if self.state.latest else None
-        if resumed_from and resumed_from.reason == "crashed" and call and call.interrupted:
-            self.ticks.take_back()
         self.loop.background.start_soon(self.ticks.watch)
         try:
+            if resumed_from and resumed_from.reason == "crashed" and call and call.interrupted:
+                self.ticks.recover()
             return await self._items() or await self._finish()
         except Refusal as refusal:
             if refusal.code != Code.BAD_FILE:
@@ -70,7 +71,7 @@ class PlanLoop:
                     return None
                 if ending := self.loop.allowance_spent():
                     return ending
-                self._begin(plan, item)
+                await self._begin(plan, item)
             if ending := await self._work():
                 return ending
         detail = f"{ADDED_ITEMS} items were added during the run. Look at them, then resume."
@@ -83,9 +84,10 @@ class PlanLoop:
         item = plan.find(only)
         return None if item is None or item.done or only in state.items_blocked else item
 
-    def _begin(self, plan: Plan, item: Item) -> None:
+    async def _begin(self, plan: Plan, item: Item) -> None:
         state = self.state
         own = self._own_check(item)
+        commands = [own, *await self._to_keep_passing(own)] if own else state.spec.verify.commands
         objective = _ITEM.format(
             objective=state.spec.objective,
             name=self.ticks.path.name,
@@ -100,9 +102,20 @@ class PlanLoop:
                 index=settled + 1,
                 total=len(plan.required) + item.optional,
                 objective=objective,
-                commands=self._with_done_checks([own] if own else state.spec.verify.commands),
+                commands=self._with_done_checks(commands),
             )
         )
+
+    async def _to_keep_passing(self, own: str) -> list[str]:
+        """A run of one item has no end for the run's checks to gate, and they may be waiting for
+        other items. So it takes on those that pass already."""
+        spec = self.state.spec
+        others = [command for command in spec.verify.commands if spec.item and command != own]
+        results = await checks.run_all(self.run, others)
+        for failed in (result.command for result in results if not result.passed):
+            message = f"Not asked of this item, as it already fails: {failed}"
+            self.run.emit(ev.Notice(message=message))
+        return [result.command for result in results if result.passed]
 
     def _own_check(self, item: Item) -> str | None:
         """Only checks that the user confirmed at the start are run, whatever the file says now."""
@@ -151,18 +164,21 @@ class PlanLoop:
             detail = f"Blocked: {names}. Resume to give each blocked item its turns again."
             return Ending(self._blocked[0].state, self._blocked[0].reason, detail)
         plan = self.ticks.adopt()
-        if removed := [item.title for item in self.ticks.removed if not plan.find(item.id)]:
-            detail = f"The agent removed from the plan: {listing(removed)}. Resume to go on."
+        if removed := self.ticks.report_dropped():
+            detail = (
+                f"The agent removed from the plan, or made optional: {listing(removed)}. "
+                "Resume to go on."
+            )
             return Ending("paused", "needs_input", detail)
         if state.spec.item:
-            return Ending("complete", evidence=_evidence(state, None))
+            return _complete(state, None)
         if waiting := [item.title for item in plan.required if not item.done]:
             detail = f"These items depend on one that is not done: {listing(waiting)}."
             return Ending("paused", "needs_input", detail)
         ending = await self._gate(plan)
         if ending.state != "complete":
             return ending
-        return Ending("complete", evidence=_evidence(state, ending.evidence))
+        return _complete(state, ending.evidence)
 
     async def _gate(self, plan: Plan) -> Ending:
         """All the checks, with the tests that the run started with. The agent is called only if
@@ -192,9 +208,9 @@ class PlanLoop:
             if not all_pass(state.work.checks):
                 break
         if all_pass(state.work.checks):
-            guard = await Guard(self.loop.tracker).examine()
-            self.run.emit(guard)
-            if guard.outcome in ("passed", "agent_tests"):
+            await self.loop.guard()
+            guard = state.work.guard if all_pass(state.work.checks) else None
+            if guard and guard.outcome in ("passed", "agent_tests"):
                 only_theirs = guard.outcome == "agent_tests"
                 return Ending("complete", evidence="agent_tests" if only_theirs else "no_change")
         return await outer.take_turns(self.loop)
@@ -211,8 +227,12 @@ class PlanLoop:
         return False
 
 
-def _evidence(state: RunState, final: Evidence | None) -> Evidence:
+def _complete(state: RunState, final: Evidence | None) -> Ending:
     """A plan is worth what its weakest evidence is, and is `fixed` if any check turned green."""
     found = {*state.item_evidence, final}
     ranked: tuple[Evidence, ...] = ("none", "agent_tests", "fixed", "still_passing", "no_change")
-    return next((evidence for evidence in ranked if evidence in found), "none")
+    evidence: Evidence = next((evidence for evidence in ranked if evidence in found), "none")
+    partly = evidence == "none" and state.work.checks
+    unchecked = "The checks pass, but some items had none of their own." if partly else ""
+    detail = "\n".join(filter(None, (unchecked, verdict.caveat(state))))
+    return Ending("complete", detail=detail, evidence=evidence)

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import anyio
@@ -16,22 +16,28 @@ from ralph_server.runner.run import Run
 
 # Longer than an editor takes to report a save, shorter than a person takes to make one.
 _SAVE_SECONDS = 0.3
+# An agent can go on writing for this long after the last event of a server that is killed.
+_DYING_SECONDS = 1
 
 
 class Ticks:
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.state = run.state
         self.path = Path(run.state.spec.file or "")
         self.text = ""
-        self.removed: list[Item] = []
-        """Open items that the agent took out of the file."""
         self._plan = Plan(())
+        self._trusted_text: str | None = None
         self._appeared: dict[str, float] = {}
 
     def adopt(self, but_for: Collection[str] = ()) -> Plan:
         """Take the file as the user's word."""
+        if self.state.plan_doubt.broken:
+            self._read()  # While it is broken, this says why.
+            self.take_back()
         renamed, _ = self._reread()
         self._note({i.id for i in self._plan.items if i.done and i.id not in but_for}, renamed)
+        self._trusted_text = self._trusted_text if but_for else self.text
         return self._plan
 
     def adopt_save(self) -> None:
@@ -45,48 +51,90 @@ class Ticks:
         while True:
             await anyio.sleep(_SAVE_SECONDS / 3)
             with contextlib.suppress(OSError, Refusal):
-                if self.run.state.call_is_open and (stamp := self.path.stat().st_mtime_ns) != seen:
-                    seen, done = stamp, self.run.state.items_done
+                if self.state.call_is_open and (stamp := self.path.stat().st_mtime_ns) != seen:
+                    seen, done = stamp, self.state.items_done
                     ticked = (i.id for i in self._read().items if i.done and i.id not in done)
                     self._appeared = {i: self._appeared.get(i, time.monotonic()) for i in ticked}
+                    self._doubt(self._appeared, broken=self.state.plan_doubt.broken)
 
     def take_back(self) -> None:
         """Undo what the agent did to the ticks. A file that it broke is its own to mend."""
         self._appeared = {}
-        with contextlib.suppress(Refusal):
+        try:
             renamed, gone = self._reread()
-            done = {renamed.get(item, item) for item in self.run.state.items_done}
-            self.removed += [item for item in gone if not (item.optional or item.id in done)]
-            self._note(done, renamed)
-            for item in self._plan.items:
-                if item.done != (item.id in done):
-                    set_done(self.path, item.id, not item.done)
-                    verb = "Took back the agent's tick of" if item.done else "Ticked again"
-                    self.run.emit(ev.Notice(message=f"{verb}: {item.title}"))
+            done = {renamed.get(item, item) for item in self.state.items_done}
+            dropped = [title for item, title in gone.items() if renamed.get(item, item) not in done]
+            self._note(done, renamed, dropped)
+            self._restore(item for item in self._plan.items if item.done != (item.id in done))
+        except Refusal:
+            self._doubt((), broken=True)
+
+    def recover(self) -> None:
+        """After a crash in mid-call. A file written later may hold the user's ticks too."""
+        with contextlib.suppress(OSError):
+            if self.path.stat().st_mtime < self.state.worked_until + _DYING_SECONDS:
+                self.take_back()
+                return
+        if not self.state.plan_doubt.broken:
+            doubted = self.state.plan_doubt.ticked
+            self._restore(item for item in self._read().items if item.done and item.id in doubted)
+
+    def report_dropped(self) -> list[str]:
+        """The titles of required items that the agent took out, and has not put back. Once."""
+        state = self.state
+        titles = [t for t in state.items_dropped if t not in state.items_required.values()]
+        if state.items_dropped:
+            self.run.emit(ev.PlanRead(done=sorted(state.items_done), dropped=[]))
+        return titles
 
     def tick(self, item_id: str) -> None:
         if self._read().find(item_id):
             set_done(self.path, item_id, True)
 
-    def _note(self, done: set[str], renamed: dict[str, str]) -> None:
-        self._appeared = {item: when for item, when in self._appeared.items() if item not in done}
-        if renamed or done != self.run.state.items_done:
-            self.run.emit(ev.PlanRead(done=sorted(done), renamed=renamed))
+    def _restore(self, items: Iterable[Item]) -> None:
+        for item in items:
+            set_done(self.path, item.id, not item.done, as_in=self._trusted_text)
+            verb = "Took back the agent's tick of" if item.done else "Ticked again"
+            self.run.emit(ev.Notice(message=f"{verb}: {item.title}"))
+        self._doubt(())
 
-    def _reread(self) -> tuple[dict[str, str], list[Item]]:
-        """The items that a note on their title has given a new id, and those that are gone."""
-        before, self._plan = self._plan, self._read()
-        old_ids, new_ids = ({item.id for item in plan.items} for plan in (before, self._plan))
-        newcomers = [item for item in self._plan.items if item.id not in old_ids]
-        missing = [item for item in before.items if item.id not in new_ids]
-        renamed, gone = {}, []
-        for old in sorted(missing, key=lambda item: -len(item.title)):
-            if new := next((item for item in newcomers if item.title.startswith(old.title)), None):
+    def _doubt(self, ticked: Iterable[str], *, broken: bool = False) -> None:
+        doubt, known = ev.PlanDoubted(ticked=sorted(ticked), broken=broken), self.state.plan_doubt
+        if (doubt.ticked, doubt.broken) != (known.ticked, known.broken):
+            self.run.emit(doubt)
+
+    def _note(self, done: set[str], renamed: dict[str, str], dropped: Sequence[str] = ()) -> None:
+        state = self.state
+        self._appeared = {item: when for item, when in self._appeared.items() if item not in done}
+        self._doubt(set(state.plan_doubt.ticked) - done, broken=state.plan_doubt.broken)
+        required = {item.id: item.title for item in self._plan.required}
+        if renamed or done != state.items_done or required != state.items_required:
+            self.run.emit(
+                ev.PlanRead(
+                    done=sorted(done),
+                    renamed=renamed,
+                    required=None if required == state.items_required else required,
+                    dropped=[*state.items_dropped, *dropped] if dropped else None,
+                )
+            )
+
+    def _reread(self) -> tuple[dict[str, str], dict[str, str]]:
+        """The items that a note on their title has given a new id, and the titles of those that
+        are gone or no longer required."""
+        was_required = self.state.items_required
+        before = was_required | {item.id: item.title for item in self._plan.items}
+        self._plan = plan = self._read()
+        newcomers = [item for item in plan.items if item.id not in before]
+        missing = before.keys() - {item.id for item in plan.items}
+        renamed = {}
+        for old in sorted(missing, key=lambda item: (-len(before[item]), item)):
+            if new := next(
+                (item for item in newcomers if item.title.startswith(before[old])), None
+            ):
                 newcomers.remove(new)
-                renamed[old.id] = new.id
-            else:
-                gone.append(old)
-        return renamed, gone
+                renamed[old] = new.id
+        required = {item.id for item in plan.required}
+        return renamed, {i: t for i, t in was_required.items() if renamed.get(i, i) not in required}
 
     def _read(self) -> Plan:
         self.text = read_text(self.path)

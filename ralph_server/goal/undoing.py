@@ -48,6 +48,7 @@ async def undo(goals: Goals, params: rq.UndoParams) -> rq.Undo:
             changes, shared = compose(steps)
             shared |= await _there_all_along(store, steps, changes)
             shared |= {c.path for c in changes if c.before is None and c.path in state.skipped}
+            shared |= await _moved_from_hiding(store, state, changes)
             back = [change.reversed() for change in changes if change.path not in shared]
             left = await anyio.to_thread.run_sync(checkout.conflicts, run.workspace, back)
             back = [change for change in back if change.path not in left]
@@ -62,11 +63,13 @@ async def undo(goals: Goals, params: rq.UndoParams) -> rq.Undo:
                         run.emit(
                             ev.Undone(before=before, after=after, to_round=to_round, files=done)
                         )
+    made = [change for change in back if change.path not in left]
     return rq.Undo(
         run_id=state.run_id,
         to_round=to_round,
         preview=params.preview,
-        restored=[change.path for change in back if change.path not in left],
+        restored=[change.path for change in made],
+        deleted=[change.path for change in made if change.after is None],
         conflicts=sorted(left | (shared & {change.path for change in changes})),
     )
 
@@ -90,6 +93,20 @@ async def _there_all_along(store: GitStore, steps: Steps, net: list[Change]) -> 
         if span.round and any(posixpath.basename(c.path) == ".gitignore" for c in changes):
             found |= await store.ignored_at(span.before, added & {c.path for c in changes})
     return found
+
+
+async def _moved_from_hiding(store: GitStore, state: RunState, net: list[Change]) -> set[str]:
+    """Files that look added, but were written before the run and are in no starting file: a round
+    has moved them out from under an ignore rule, and this may be their only copy."""
+    old = {}
+    for change in net:
+        with contextlib.suppress(OSError):
+            written = (store.workspace / change.path).lstat().st_mtime
+            slack = 2 if written.is_integer() else 0.02  # File times lag, or are rounded.
+            if change.after and not change.before and written + slack < state.started.at:
+                old[change.path] = change.after.blob
+    known = await store.blobs(state.start_tree) if old and state.start_tree else set()
+    return {path for path, blob in old.items() if blob not in known}
 
 
 def _require_round(field: str, number: int | None, state: RunState) -> None:

@@ -82,7 +82,7 @@ def test_a_session_of_commands(calc, shell_agent):
     assert "You: try +" in cli(calc.path, "log", "--follow").stdout
     patch = cli(calc.path, "diff").stdout
     assert "Would restore calc.py" in cli(calc.path, "undo", "--preview").stdout
-    assert "Restored notes.txt" in cli(calc.path, "undo", "--to-round", "0").stdout
+    assert "Deleted notes.txt" in cli(calc.path, "undo", "--to-round", "0").stdout
     assert cli(calc.path, "status", "--all").stdout.count("then undone") == 1
     subprocess.run(["git", "apply"], cwd=calc.path, input=patch.encode(), check=True)
     assert "a + b" in calc.read("calc.py")

@@ -1,12 +1,14 @@
 """Task files and plans."""
 
 import json
+import os
+import time
 
 import pytest
 
 from ralph_server.core.claims import is_claim
 from ralph_server.core.errors import Refusal
-from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, WORK, ending, write
+from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, WORK, Project, ending, until, write
 
 DO = f"{WORK}; {CLAIM}"
 BLOCK = "---RALPH_STATUS---\nSTATUS: COMPLETE\nEXIT_SIGNAL: {}\n---END_RALPH_STATUS---"
@@ -202,3 +204,84 @@ def test_saving_the_file_does_not_vouch_for_the_agents_ticks(calc, shell_agent, 
     editor.save(calc.path / "plan.md", calc.read("plan.md") + "\nA note.\n")
     gate.open()
     assert editor.ended()["round"] == 2
+
+
+def test_an_item_made_optional_counts_as_dropped_even_after_a_resume(calc, shell_agent):
+    demote = "sed -i '2i ## Future Work' plan.md; echo '<blocked>Go on?</blocked>'"
+    plan(calc, shell_agent(demote, DO), "- [ ] One\n- [ ] Two\n", "true")
+    status = calc.resume()
+    assert (*ending(status), "Two" in status.detail) == ("paused", "needs_input", True)
+    assert calc.resume().state == "complete", "the user has been told, and has chosen to go on"
+
+
+def test_an_item_that_the_agent_puts_back_is_not_reported(calc, shell_agent):
+    agent = shell_agent(f"sed -i /Two/d plan.md; {WORK}", f"echo '- [ ] Two' >> plan.md; {DO}", DO)
+    assert plan(calc, agent, "- [ ] One\n- [ ] Two\n", "true").verified
+
+
+def test_after_a_crash_the_users_tick_stands_and_the_agents_does_not(
+    calc, shell_agent, open_editor, gate
+):
+    write(calc.path, {"plan.md": "- [ ] One\n- [ ] Two\n- [ ] Three\n"})
+    editor = open_editor()
+    agent = shell_agent(f"sed -i '2s/ ]/x]/' plan.md; {gate.wait}", DO)
+    editor.start(agent, "true", objective="", file="plan.md")
+    until(lambda: calc.events("plan_doubted"))
+    editor.process.kill()
+    editor.close()
+    write(calc.path, {"plan.md": calc.read("plan.md").replace("[ ] Three", "[x] Three")})
+    os.utime(calc.path / "plan.md", (time.time() + 60,) * 2)
+    assert calc.resume().verified
+    assert titles(calc) == ["One", "Two", "Final checks"]
+
+
+def test_ticks_in_a_file_that_the_agent_broke_do_not_become_the_users(calc, shell_agent):
+    text = json.dumps({"tasks": [{"title": name, "passes": False} for name in "AB"]})
+    agent = shell_agent(f"sed -i 's/false/true/g; s/]/,]/' prd.json; {DO}", DO)
+    assert "Mend the plan" in plan(calc, agent, text, "true", name="prd.json").detail
+    write(calc.path, {"prd.json": calc.read("prd.json").replace(",]", "]")})
+    assert calc.resume().verified
+    assert titles(calc) == ["A", "B", "Final checks"]
+
+
+@pytest.mark.parametrize(
+    "text", ["- [~] One\n- [!] Two\n", "### Task 1: One\n- [X] Begun\n- [ ] Rest\n"]
+)
+def test_taking_a_tick_back_restores_the_users_marks(calc, shell_agent, text):
+    plan(calc, shell_agent(r"sed -i 's/\[.]/[x]/' plan.md"), text, "false", maxIterations=1)
+    assert calc.read("plan.md") == text
+
+
+@pytest.mark.parametrize(("redo", "then"), [(False, ["One", "Two"]), (True, [])])
+def test_a_resume_after_an_undo_goes_by_the_files_as_they_are(calc, shell_agent, redo, then):
+    first = f"{FIX}; touch one; echo 'def test_one(): open(\"one\")' > tests/test_one.py; {CLAIM}"
+    drop = f"{FIX}; rm -f one tests/test_one.py; {CLAIM}"
+    agent = shell_agent(first, "echo '<blocked>Go on?</blocked>'", drop)
+    plan(calc, agent, "- [ ] One\n- [ ] Two\n", PYTEST)
+    calc.undo(toRound=0)
+    if redo:
+        calc.undo()
+    status = calc.resume()
+    assert titles(calc)[2:4] == then
+    assert status.state == ("needs_review" if redo else "complete")
+
+
+def test_one_item_alone_must_not_break_the_runs_checks(calc, shell_agent):
+    agent = shell_agent(f"touch one; mv calc.py sums.py; {CLAIM}", f"mv sums.py calc.py; {CLAIM}")
+    status = plan(calc, agent, OWN, "ls calc.py", "ls two", item="one")
+    assert (status.verified, status.round) == (True, 2)
+    assert [notice.message for notice in calc.events("notice")] == [
+        "Not asked of this item, as it already fails: ls two"
+    ]
+
+
+def test_a_plan_among_the_tests_is_not_a_test(workspace, shell_agent):
+    new = "echo 'def test_a(): pass' > tests/test_$RALPH_ROUND.py"
+    agent, text = shell_agent(f"{new}; {CLAIM}"), "- [ ] One\n- [ ] Two\n"
+    assert plan(Project(workspace), agent, text, PYTEST, name="tests/plan.md").verified
+
+
+def test_a_plan_with_an_unchecked_item_is_not_verified(calc, shell_agent):
+    status = plan(calc, shell_agent(f"touch one; {DO}"), "- [ ] Two\n- [ ] One verify: `ls one`\n")
+    assert (status.state, status.verified) == ("complete", False)
+    assert "some items had none" in status.detail

@@ -209,3 +209,17 @@ def test_a_file_that_was_too_large_to_store_is_not_deleted(calc, shell_agent):
     write(calc.path, {"data.csv": "x" * 21 * 1024**2})
     calc.play(shell_agent(f"truncate -s 5 data.csv; {CLAIM}"))
     assert (calc.undo().conflicts, calc.read("data.csv")) == (["data.csv"], "xxxxx")
+
+
+def test_an_ignored_file_that_a_round_moved_is_not_deleted(workspace, shell_agent):
+    files = {".gitignore": "app/local.py\n", "app/main.py": "x = 1\n", "app/local.py": "mine\n"}
+    project = Project(write(workspace, files))
+    for name in files:
+        os.utime(workspace / name, (1e9, 1e9))
+    project.play(shell_agent(f"mv app core; cp -p .gitignore copy; touch new; {CLAIM}"))
+    undone = project.undo(toRound=0)
+    assert (undone.deleted, undone.conflicts) == (
+        ["copy", "core/main.py", "new"],
+        ["core/local.py"],
+    )
+    assert (project.read("core/local.py"), project.read("app/main.py")) == ("mine\n", "x = 1\n")

@@ -52,12 +52,15 @@ async function destinations({ server }: Ralph, status: Status): Promise<Destinat
 async function goBack(ralph: Ralph, status: Status, { toRound, question }: Destination) {
   if (!(await saveFirst(ralph.runs.uriOf(status.workspace)))) return;
   const params = { ...runParams(status), toRound };
-  const { restored, conflicts } = await ralph.server.request("ralph/undo", {
+  const { restored, deleted, conflicts } = await ralph.server.request("ralph/undo", {
     ...params,
     preview: true,
   });
+  const added = new Set(deleted);
+  const changed = restored.filter((path) => !added.has(path));
   const paragraphs = [
-    restored.length > 0 && `Put back:\n${listing(restored)}`,
+    changed.length > 0 && `Put back:\n${listing(changed)}`,
+    deleted.length > 0 && `Delete:\n${listing(deleted)}`,
     conflicts.length > 0 && `Left alone, because you edited them:\n${listing(conflicts)}`,
   ];
   const detail = inert(paragraphs.filter(Boolean).join("\n\n"));

@@ -661,6 +661,7 @@ export interface Events {
     | Steered
     | UserSaved
     | PlanRead
+    | PlanDoubted
     | ItemStarted
     | ItemFinished
     | Undone
@@ -1396,6 +1397,43 @@ export interface PlanRead {
   renamed: {
     [k: string]: string;
   };
+  /**
+   * The titles of the items that the plan needs, by id; null if those have not changed.
+   */
+  required: {
+    [k: string]: string;
+  } | null;
+  /**
+   * The titles of open items that the agent took out, until the user has been told; null if
+   * those have not changed.
+   */
+  dropped: string[] | null;
+}
+/**
+ * The plan file holds something of the agent's that has yet to be taken back.
+ */
+export interface PlanDoubted {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "plan_doubted";
+  /**
+   * The items whose ticks appeared during a call.
+   */
+  ticked: string[];
+  /**
+   * The agent left it unreadable, so any new tick may be the agent's.
+   */
+  broken: boolean;
 }
 export interface ItemStarted {
   /**
@@ -1595,6 +1633,10 @@ export interface Undo {
    */
   restored: string[];
   /**
+   * Those of them that did not exist then.
+   */
+  deleted: string[];
+  /**
    * The files left alone, because the user has had a hand in them.
    */
   conflicts: string[];
@@ -1714,6 +1756,7 @@ export interface EventNotice {
     | Steered
     | UserSaved
     | PlanRead
+    | PlanDoubted
     | ItemStarted
     | ItemFinished
     | Undone

@@ -95,6 +95,9 @@ class GitStore:
     async def paths(self, tree: str) -> list[str]:
         return await self._git.names("ls-tree", "-rz", "--name-only", tree)
 
+    async def blobs(self, tree: str) -> set[str]:
+        return {line.split()[2] for line in await self._git.names("ls-tree", "-rz", tree)}
+
     async def read(self, blobs: Collection[str]) -> dict[str, bytes]:
         """Contents by blob id, or by `tree:path`."""
         if not blobs:

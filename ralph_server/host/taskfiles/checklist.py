@@ -152,13 +152,13 @@ def _entry(source: Source, lines: list[str], part: _Part, ids: Ids) -> Entry:
         title = title[: check.start()].rstrip(" \t\xa0(,;.—–-") or title
     # A task's number changes when one is put above it; its words do not.
     words = (numbered[1].strip() if (numbered := _TASK.match(title)) else "") or title
-    marks = [(source.starts[line], box, bool(_DONE & set(box["mark"]))) for line, box in part.boxes]
-    done = all(ticked for _, _, ticked in marks)
-    flip = tuple(
-        Edit(offset + box.start("mark"), offset + box.end("mark"), " " if done else "x")
-        for offset, box, ticked in marks
-        if ticked == done
+    boxes = tuple(
+        Edit(source.starts[n] + box.start("mark"), source.starts[n] + box.end("mark"), box["mark"])
+        for n, box in part.boxes
     )
+    unticked = [box for box in boxes if not _DONE & set(box.text)]
+    done = not unticked
+    flip = tuple(Edit(box.start, box.end, " " if done else "x") for box in unticked or boxes)
     item = Item(
         id=ids.make(words, part.headings[-1] if part.headings else ""),
         title=one_line(title, 200),
@@ -168,4 +168,4 @@ def _entry(source: Source, lines: list[str], part: _Part, ids: Ids) -> Entry:
         check=all_of(list(dict.fromkeys(part.checks))),
         optional=any(_OPTIONAL.fullmatch(heading[:100]) for heading in part.headings),
     )
-    return Entry(item, flip)
+    return Entry(item, flip, boxes)

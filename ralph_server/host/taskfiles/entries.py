@@ -30,6 +30,8 @@ class Entry:
     item: Item
     flip: tuple[Edit, ...]
     """What makes an open item done, or a done item open. In the file's order."""
+    boxes: tuple[Edit, ...] = ()
+    """In a checklist, what stands in each of the item's boxes."""
 
 
 class Ids:

@@ -7,7 +7,7 @@ from ralph_server.core.plan import Plan
 from ralph_server.core.text import one_line
 from ralph_server.host.files import write_atomic
 from ralph_server.host.taskfiles import checklist, prd
-from ralph_server.host.taskfiles.entries import Entry
+from ralph_server.host.taskfiles.entries import Edit, Entry
 from ralph_server.host.taskfiles.reading import decode_file, read_bytes
 from ralph_server.host.taskfiles.source import Source
 
@@ -18,23 +18,33 @@ def parse_plan(name: str, text: str) -> Plan | None:
     return Plan(tuple(entry.item for entry in entries)) if entries else None
 
 
-def set_done(path: Path, item_id: str, done: bool) -> None:
-    """Change one item's tick in the file as it is now, and no other byte."""
+def set_done(path: Path, item_id: str, done: bool, *, as_in: str | None = None) -> None:
+    """Change one item's tick in the file as it is now, and no other byte. Marks such as `[~]`, and
+    the ticks of single steps, are taken from the earlier text `as_in` where they fit."""
     decoded = decode_file(str(path), read_bytes(path))
     text = decoded.text
-    entry = next((e for e in _entries(str(path), text) if e.item.id == item_id), None)
+    entry = _entry(path, text, item_id)
     if entry is None:
         raise Refusal(f"{path} no longer has the item {one_line(item_id)}.", Code.BAD_FILE)
     if entry.item.done == done:
         return
+    edits = entry.flip
+    old = _entry(path, as_in, item_id) if as_in and entry.boxes else None
+    if old and old.item.done == done and len(old.boxes) == len(entry.boxes):
+        pairs = zip(entry.boxes, old.boxes, strict=True)
+        edits = tuple(Edit(box.start, box.end, mark.text) for box, mark in pairs)
     pieces, offset = [], 0
-    for edit in entry.flip:
+    for edit in edits:
         pieces += [text[offset : edit.start], edit.text]
         offset = edit.end
     try:
         write_atomic(path.resolve(), decoded.encode("".join(pieces) + text[offset:]))
     except OSError as error:
         raise Refusal(f"Cannot write {path}: {error.strerror or error}.", Code.BAD_FILE) from None
+
+
+def _entry(path: Path, text: str, item_id: str) -> Entry | None:
+    return next((entry for entry in _entries(str(path), text) if entry.item.id == item_id), None)
 
 
 def _entries(name: str, text: str) -> list[Entry]:

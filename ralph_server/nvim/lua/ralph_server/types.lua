@@ -55,4 +55,5 @@
 ---@class ralph.Undo
 ---@field runId string
 ---@field restored string[]
+---@field deleted string[]
 ---@field conflicts string[]

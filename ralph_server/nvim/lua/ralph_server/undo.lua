@@ -27,11 +27,19 @@ local function add_files(lines, heading, files)
 end
 
 ---@param undo ralph.Undo
----@param heading string
+---@param changed string The heading of the files that get their old content.
+---@param deleted string The heading of those that did not exist then.
 ---@return string[]
-local function outcome(undo, heading)
-  local lines = {}
-  add_files(lines, heading, undo.restored)
+local function outcome(undo, changed, deleted)
+  local lines, added = {}, {}
+  for _, path in ipairs(undo.deleted) do
+    added[path] = true
+  end
+  local kept = vim.tbl_filter(function(path)
+    return not added[path]
+  end, undo.restored)
+  add_files(lines, changed, kept)
+  add_files(lines, deleted, undo.deleted)
   add_files(lines, 'Left alone, because you edited or saved them:', undo.conflicts)
   return lines
 end
@@ -40,7 +48,7 @@ end
 ---@param round integer
 local function preview(folder, round)
   server.request('undo', { workspace = folder, toRound = round, preview = true }, function(plan)
-    local lines = outcome(plan, 'To be put back:')
+    local lines = outcome(plan, 'To be put back:', 'To be deleted:')
     if #plan.restored == 0 then
       table.insert(lines, 1, ('No file to put back for %s.'):format(place(round)))
       return notice.say(table.concat(lines, '\n'))
@@ -48,7 +56,7 @@ local function preview(folder, round)
     local function apply()
       local params = { workspace = folder, runId = plan.runId, toRound = round }
       server.request('undo', params, function(done)
-        local result = outcome(done, ('Put back as at %s:'):format(place(round)))
+        local result = outcome(done, ('Put back as at %s:'):format(place(round)), 'Deleted:')
         vim.list_extend(result, { '', ':Ralph undo   a later round takes this back' })
         notice.reply({ title = 'Ralph', lines = result })
       end)
