@@ -20,6 +20,9 @@ PYTEST = "pytest -q -p no:cacheprovider"
 UNITTEST = "python -m unittest -q"
 # Passes once FIX has run, without the cost of starting Python.
 QUICK = "grep -q 'a + b' calc.py"
+TEST = "tests/test_calc.py"
+NEW_TEST = "printf 'from calc import add\\ndef test_new(): assert add(1, 1) == 2\\n'"
+LINT = "ruff check --no-cache --select F ."
 PATIENCE = 90
 
 CALC = {
