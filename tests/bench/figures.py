@@ -7,6 +7,8 @@ import sys
 import time
 from statistics import median, quantiles
 
+from ralph_server.demo.scripted import ScriptedModel
+from ralph_server.demo.steps import claim, use
 from tests.bench import rig
 from tests.support.crashes import crash_repeatedly
 from tests.support.editor import Editor
@@ -132,6 +134,10 @@ def idle():
         yield "Idle: wake-ups in 10 s", "", "", rig.wakeups(editor) - before, 0, ""
         yield "Idle: memory", "", "", fresh, 60, " MB"
         yield "Idle: memory after a run", "", "", rig.megabytes(editor), 60, " MB"
+        with ScriptedModel(use("write_file", path="new.txt", content="x"), claim()) as model:
+            editor.start(model, "ls new.txt")
+            assert editor.ended()["verified"]
+        yield "Idle: memory after the built-in agent", "", "", rig.megabytes(editor), 60, " MB"
 
 
 def stops():
