@@ -41,7 +41,7 @@ def test_undo_goes_back_to_the_best_round_and_spares_what_the_user_saved(desk):
     hold = Hold(Say("Worse."))
     worse = "def double(n):\n    return 0\n"
     edits = [write(worse), write("agent\n", "notes.txt"), write("agent\n", "copy.txt")]
-    desk.script(write(HALF_FIXED), Say("Closer."), *edits, hold)
+    desk.script(write(HALF_FIXED), Say("Closer."), *edits, write("x\n", "new.txt"), hold)
     (desk.folder / "notes.txt").write_text("notes\n")
     nvim = desk.open("calc.py")
     nvim.type(":split notes.txt")
@@ -58,6 +58,7 @@ def test_undo_goes_back_to_the_best_round_and_spares_what_the_user_saved(desk):
     nvim.type(":Ralph undo")
     nvim.pick("End of round 1 · 1 failing (best)")
     nvim.sees("To be put back:", "Left alone", "copy.txt, notes.txt", "end of round 1?")
+    nvim.sees("To be deleted:", "new.txt")
     assert desk.read("calc.py") == worse
     nvim.pick("Undo")
     nvim.sees("Put back as at the end of round 1", "return n + 1")

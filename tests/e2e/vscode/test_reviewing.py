@@ -58,7 +58,8 @@ def test_undo_keeps_what_the_user_saved_and_can_be_undone(window, project):
     source, notes = project / "bill.py", project / "notes.txt"
     notes.write_text("Notes\n")
     first_round = Hold(bill.WRONG_FIX)
-    window.script(first_round, bill.FALSE_CLAIM, bill.RIGHT_FIX, bill.CLAIM)
+    new = use("write_file", path="new.txt", content="x")
+    window.script(first_round, bill.FALSE_CLAIM, new, bill.RIGHT_FIX, bill.CLAIM)
     window.open(project)
     window.start(bill.GOAL)
     reached(first_round)
@@ -76,7 +77,9 @@ def test_undo_keeps_what_the_user_saved_and_can_be_undone(window, project):
     assert "round 2" in window.see(ROW, "fewest failures")
     window.screenshot("undo-rounds")
     window.pick("The start", "Undo")
-    window.see(DIALOG, "Put back: bill.py Left alone, because you edited them: notes.txt")
+    window.see(
+        DIALOG, "Put back: bill.py Delete: new.txt Left alone, because you edited them: notes.txt"
+    )
     window.screenshot("undo-preview")
     assert source.read_text() == fixed
     window.choose("Undo", "Go back to the start")
