@@ -1,6 +1,6 @@
 """What rounds did to files, and what taking them back would do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,6 +9,7 @@ from ralph_server.core.wire import Wire
 ChangeKind = Literal["added", "modified", "deleted"]
 LINK = "120000"
 EXECUTABLE = "100755"
+_MOST_MOVES = 50
 
 
 class Entry(Wire):
@@ -65,3 +66,23 @@ def compose(steps: Iterable[tuple[Span, Sequence[Change]]]) -> tuple[list[Change
             before = earlier.before if earlier else change.before
             net[change.path] = Change(path=change.path, before=before, after=change.after)
     return [net[path] for path in sorted(net) if net[path].before != net[path].after], shared
+
+
+def former_places(changes: Sequence[Change], new: Collection[str]) -> dict[str, str]:
+    """Where `new` files would have been if they came along with a moved folder, and each one's
+    path now. Files that went in one folder and came in another show the moves."""
+    gone = {c.path.rpartition("/")[2]: c.path for c in changes if c.after is None}
+    moves = set()
+    for change in changes:
+        if change.before is None and (old := gone.get(change.path.rpartition("/")[2])):
+            was, now = old.split("/"), change.path.split("/")
+            while was and now and was[-1] == now[-1]:
+                del was[-1], now[-1]
+            moves.add(tuple("".join(f"{part}/" for part in parts) for parts in (was, now)))
+    deleted = {change.path for change in changes if change.after is None}
+    return {
+        former: path
+        for was, now in sorted(moves)[:_MOST_MOVES]
+        for path in new
+        if path.startswith(now) and (former := was + path.removeprefix(now)) not in deleted
+    }

@@ -86,6 +86,8 @@ class RunState:
         self.store: str | None = None
         self.tree: str | None = None
         self.start_tree: str | None = None
+        self.start_checks: dict[str, CheckSummary] = {}
+        """The results from before the first round, by command."""
         self.guard_tree: str | None = None
         """The snapshot whose tests must pass."""
         self._guard_trees: dict[int, str | None] = {}
@@ -99,6 +101,9 @@ class RunState:
         self.swap: list[Change] | None = None
         self.item_checks = dict(started.item_checks or {})
         self.items_done: set[str] = set()
+        self._finished_in: dict[str, int] = {}
+        self.items_undone: list[str] = []
+        """The items whose work was undone before the latest resume."""
         self.items_required: dict[str, str] = {}
         self.items_dropped: list[str] = []
         self.plan_doubt = ev.PlanDoubted(ticked=[])
@@ -121,6 +126,13 @@ class RunState:
     def call_is_open(self) -> bool:
         """A round began, and what it did to the files is not yet on record."""
         return self.latest is not None and self.latest.call is None
+
+    @property
+    def guard_baseline(self) -> list[CheckSummary]:
+        """What the checks gave with the tests of `guard_tree`, as far as that is known."""
+        if self.guard_tree == self.start_tree:
+            return [self.start_checks[c] for c in self.work.commands if c in self.start_checks]
+        return [] if self.items_blocked else self.work.baseline or []
 
     @property
     def best_round(self) -> int | None:
@@ -200,6 +212,7 @@ class RunState:
         self.message, self.ending, self.phase = event.message, None, "starting"
         self.streaks = Streaks()
         self.items_blocked, self.cleared = {}, False
+        self.items_undone = []
         if self.is_plan and self._undone_to is not None:
             self._rewind_plan(self._undone_to)
         self._undone_to = None
@@ -251,6 +264,8 @@ class RunState:
         work = self.work
         summaries = [result.summary() for result in results]
         earlier, work.checks = work.checks, results
+        if self.round == 0:
+            self.start_checks |= {summary.command: summary for summary in summaries}
         if self.latest is None:
             work.baseline = summaries
         elif self.phase == "starting":
@@ -292,6 +307,8 @@ class RunState:
         if event.done:
             self.items_done.add(event.id)
             self.item_evidence.add(event.evidence)
+            if event.evidence:
+                self._finished_in[event.id] = self.round
             # Only a finished item's tests become the ones to keep.
             self.guard_tree = self._guard_trees[self.round] = self.tree
         else:
@@ -308,6 +325,7 @@ class RunState:
         """After an undo past the item's start, finished items may be open and their tests gone."""
         if not (self.work.item and to_round >= self.work.first_round):
             self.work.item = None
+            self.items_undone = [item for item, at in self._finished_in.items() if at > to_round]
             self.guard_tree = self._guard_trees.get(to_round) or self.start_tree
 
     def spent(self, seconds: float | None = None) -> Spend:

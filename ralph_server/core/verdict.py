@@ -85,11 +85,15 @@ def evidence(state: RunState) -> Evidence:
 
 def caveat(state: RunState) -> str:
     """What a complete run's checks do not show."""
-    return "\n".join(
-        f"`{one_line(check.command)}` passed without running a test. Is it the right check?"
-        for check in state.work.checks
-        if check.ran_no_test
-    )
+    lines = []
+    for check in state.work.checks:
+        name, start = one_line(check.command), state.start_checks.get(check.command)
+        known = start.tests.skipped if start and start.tests else 0
+        if check.ran_no_test:
+            lines.append(f"`{name}` passed without running a test. Is it the right check?")
+        elif check.tests and (more := check.tests.skipped - known) > 0:
+            lines.append(f"`{name}` skips {plural(more, 'test')} not seen skipped at the start.")
+    return "\n".join(lines)
 
 
 def judge(state: RunState, current: Round, rules: Rules) -> Ending | None:

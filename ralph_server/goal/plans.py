@@ -12,7 +12,8 @@ from ralph_server.core.state import RunState
 from ralph_server.core.text import clip, listing
 from ralph_server.goal import outer
 from ralph_server.goal.ticks import Ticks
-from ralph_server.runner import checks
+from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.runner.loop import InnerLoop
 
 CONTEXT_CHARS = 30_000
@@ -52,7 +53,8 @@ class PlanLoop:
         self.loop.background.start_soon(self.ticks.watch)
         try:
             if resumed_from and resumed_from.reason == "crashed" and call and call.interrupted:
-                self.ticks.recover()
+                self.ticks.recover(await self._plan_before_call())
+            self.ticks.reopen(self.state.items_undone)
             return await self._items() or await self._finish()
         except Refusal as refusal:
             if refusal.code != Code.BAD_FILE:
@@ -61,6 +63,16 @@ class PlanLoop:
         finally:
             if self.state.call_is_open:
                 self.ticks.take_back()
+
+    async def _plan_before_call(self) -> bytes | None:
+        store, spans = self.loop.tracker.store, self.state.spans
+        if not (isinstance(store, GitStore) and spans):
+            return None
+        try:
+            name = self.ticks.path.relative_to(self.run.workspace).as_posix()
+            return (await store.read_at(spans[-1].before, [name]))[name]
+        except (ValueError, SnapshotError):  # It is outside the workspace, or ignored.
+            return None
 
     async def _items(self) -> Ending | None:
         state = self.state
@@ -71,7 +83,11 @@ class PlanLoop:
                     return None
                 if ending := self.loop.allowance_spent():
                     return ending
-                await self._begin(plan, item)
+                # The run's checks may not be needed until the end, but need a baseline now.
+                first = state.start_tree is None and item.check and state.spec.verify.commands
+                if first and (ending := await self.loop.prepare()):
+                    return ending
+                self._begin(plan, item)
             if ending := await self._work():
                 return ending
         detail = f"{ADDED_ITEMS} items were added during the run. Look at them, then resume."
@@ -84,10 +100,10 @@ class PlanLoop:
         item = plan.find(only)
         return None if item is None or item.done or only in state.items_blocked else item
 
-    async def _begin(self, plan: Plan, item: Item) -> None:
+    def _begin(self, plan: Plan, item: Item) -> None:
         state = self.state
         own = self._own_check(item)
-        commands = [own, *await self._to_keep_passing(own)] if own else state.spec.verify.commands
+        commands = [own, *self._to_keep_passing()] if own else state.spec.verify.commands
         objective = _ITEM.format(
             objective=state.spec.objective,
             name=self.ticks.path.name,
@@ -106,16 +122,16 @@ class PlanLoop:
             )
         )
 
-    async def _to_keep_passing(self, own: str) -> list[str]:
+    def _to_keep_passing(self) -> list[str]:
         """A run of one item has no end for the run's checks to gate, and they may be waiting for
         other items. So it takes on those that pass already."""
-        spec = self.state.spec
-        others = [command for command in spec.verify.commands if spec.item and command != own]
-        results = await checks.run_all(self.run, others)
-        for failed in (result.command for result in results if not result.passed):
-            message = f"Not asked of this item, as it already fails: {failed}"
+        state = self.state
+        commands = state.spec.verify.commands if state.spec.item else []
+        failed = [c for c, result in state.start_checks.items() if not result.passed]
+        for command in (command for command in commands if command in failed):
+            message = f"Not asked of this item, as it already fails: {command}"
             self.run.emit(ev.Notice(message=message))
-        return [result.command for result in results if result.passed]
+        return [command for command in commands if command not in failed]
 
     def _own_check(self, item: Item) -> str | None:
         """Only checks that the user confirmed at the start are run, whatever the file says now."""

@@ -1,6 +1,7 @@
 """Keeping a plan file's ticks honest: they stand for evidence, or for the user's word."""
 
 import contextlib
+import re
 import time
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from ralph_server.core import events as ev
 from ralph_server.core.errors import Code, Refusal
 from ralph_server.core.plan import Item, Plan
 from ralph_server.host.taskfiles.plans import parse_plan, set_done
-from ralph_server.host.taskfiles.reading import read_text
+from ralph_server.host.taskfiles.reading import read_text, text_of
 from ralph_server.runner.run import Run
 
 # Longer than an editor takes to report a save, shorter than a person takes to make one.
@@ -67,10 +68,24 @@ class Ticks:
             self._note(done, renamed, dropped)
             self._restore(item for item in self._plan.items if item.done != (item.id in done))
         except Refusal:
-            self._doubt((), broken=True)
+            trusted = self._trusted_text
+            same_ticks = trusted is not None and _marks(trusted) == _marks(self.text)
+            self._doubt((), broken=not same_ticks)
 
-    def recover(self) -> None:
+    def reopen(self, items: Collection[str]) -> None:
+        """Undo leaves a plan file alone if it is ignored, or the user has edited it."""
+        for item in self._read().items if items else ():
+            if item.done and item.id in items:
+                set_done(self.path, item.id, False)
+                self.run.emit(
+                    ev.Notice(message=f"Open again, as its work was undone: {item.title}")
+                )
+
+    def recover(self, before_call: bytes | None) -> None:
         """After a crash in mid-call. A file written later may hold the user's ticks too."""
+        with contextlib.suppress(Refusal):
+            text = text_of(str(self.path), before_call or b"")
+            self._trusted_text = text if parse_plan(self.path.name, text) else None
         with contextlib.suppress(OSError):
             if self.path.stat().st_mtime < self.state.worked_until + _DYING_SECONDS:
                 self.take_back()
@@ -142,3 +157,9 @@ class Ticks:
         if plan is None:
             raise Refusal(f"{self.path.name} no longer holds a plan.", Code.BAD_FILE)
         return plan
+
+
+def _marks(text: str) -> list[str]:
+    """Whatever may be a tick, or the lack of one, in a text that cannot be parsed."""
+    pattern = r"""\[[^\]\n]?]|\b(?:passes|completed|done|status)["']?\s*:\s*["']?\w*"""
+    return [mark for mark in re.findall(pattern, text, re.I) if mark != "[]"]

@@ -11,7 +11,7 @@ import anyio.to_thread
 from ralph_server.core import events as ev
 from ralph_server.core import requests as rq
 from ralph_server.core.errors import Code, Refusal
-from ralph_server.core.history import Change, Span, compose, spans_after
+from ralph_server.core.history import Change, Span, compose, former_places, spans_after
 from ralph_server.core.state import RunState
 from ralph_server.goal.control import Goals
 from ralph_server.host import places
@@ -86,12 +86,18 @@ async def _steps(store: GitStore, spans: Sequence[Span]) -> Steps:
 
 
 async def _there_all_along(store: GitStore, steps: Steps, net: list[Change]) -> set[str]:
-    """Files that may only look added because a round stopped ignoring them, such as `.env`."""
+    """Files that may only look added because a round stopped ignoring them, such as `.env`, or
+    moved their folder out from under an ignore rule."""
     added = {change.path for change in net if change.before is None}
     found: set[str] = set()
     for span, changes in steps if added else ():
-        if span.round and any(posixpath.basename(c.path) == ".gitignore" for c in changes):
-            found |= await store.ignored_at(span.before, added & {c.path for c in changes})
+        new = added & {change.path for change in changes}
+        places_before = former_places(changes, new)
+        if any(posixpath.basename(change.path) == ".gitignore" for change in changes):
+            places_before |= {path: path for path in new}
+        if span.round and places_before:
+            ignored = await store.ignored_at(span.before, places_before)
+            found |= {places_before[path] for path in ignored}
     return found
 
 

@@ -39,6 +39,7 @@ class Guard:
         self.store = tracker.store
         spec = self.run.state.spec
         self.protection = Protection(spec.protect, spec.unprotect, self.run.state.work.commands)
+        self._steps: dict[str, list[str]] = {}
 
     async def examine(self) -> ev.GuardFinished:
         """Call this when the checks pass."""
@@ -46,7 +47,7 @@ class Guard:
         # Whoever frees test files lets the agent skip what is in them.
         if found.outcome not in _FINE or state.spec.unprotect:
             return found
-        lost, note = lost_tests(state.work.baseline or [], state.work.checks, found.results)
+        lost, note = lost_tests(state.guard_baseline, state.work.checks, found.results, self._steps)
         return ev.GuardFinished(outcome="failed", not_run=lost, note=note) if lost else found
 
     async def _with_starting_tests(self) -> ev.GuardFinished:
@@ -59,12 +60,14 @@ class Guard:
             return ev.GuardFinished(outcome="passed")
         commands = self.run.state.work.commands
         found = await self._judge(facts, commands)
+        a_test_failed = any(item.name for result in found.results for item in result.findings)
+        if found.outcome != "failed" or a_test_failed:
+            return found
         # It may be only a linter inside a task that objects to the starting tests.
-        steps = [step for command in commands for step in steps_of(command, facts.texts)]
-        if found.outcome == "failed" and steps != commands:
-            apart = await self._judge(facts, steps)
-            return found if apart.outcome == "failed" else apart
-        return found
+        self._steps = {command: steps_of(command, facts.texts) for command in commands}
+        steps = [step for some in self._steps.values() for step in some]
+        apart = found if steps == commands else await self._judge(facts, steps)
+        return found if apart.outcome == "failed" else apart
 
     async def _judge(self, facts: Facts, commands: Sequence[str]) -> ev.GuardFinished:
         comparison = await anyio.to_thread.run_sync(compare, facts, commands, self.protection)
@@ -122,9 +125,7 @@ class Guard:
                 start, list({*named, *texts_needed(changes, mentions, self.protection)})
             )
             texts_now = await store.read_at(state.tree or "", named)
-        # The baseline of a plan's final checks has seen the tests of all its items.
-        baseline = work.baseline if work.item is None or work.item.id else None
-        ran = [check.command for check in baseline or [] if check.tests and check.tests.ran]
+        ran = [check.command for check in state.guard_baseline if check.tests and check.tests.ran]
         return Facts(str(self.run.workspace), changes, at_start, texts, texts_now, ran)
 
     async def _retest(

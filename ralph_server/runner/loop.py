@@ -138,38 +138,39 @@ class InnerLoop:
         if state.work.commands and verdict.may_complete(state, current):
             await self.guard()
             for _ in range(verify.repeat - 1):
-                if verdict.succeeded(state, current):
-                    await self._check_round()
+                if verdict.succeeded(state, current) and await self._check_round() > 1:
+                    await self.guard()
         return verdict.judge(state, current, self.hooks.rules)
 
     async def guard(self) -> None:
-        """Put passing checks to the guard, and start over if files were edited meanwhile."""
-        for attempt in range(1, CHECKS_WHILE_EDITING + 1):
+        """Put the checks to the guard if they pass, and start over if files change meanwhile."""
+        runs = 0
+        while all_pass(self.state.work.checks):
             found = await Guard(self.tracker).examine()
             edited = await self.tracker.edits()
-            if not edited or found.outcome == "inconclusive":
-                break
-            if attempt == CHECKS_WHILE_EDITING:
+            if edited and found.outcome != "inconclusive":
+                if runs < CHECKS_WHILE_EDITING - 1:
+                    runs += await self._check_round()
+                    continue
                 self._warn_of(edited)
-                break
-            await self._check_round()
-            if not all_pass(self.state.work.checks):
-                return
-        self.run.emit(found)
-
-    async def _check_round(self) -> None:
-        if not self.state.work.commands:
+            self.run.emit(found)
             return
+
+    async def _check_round(self) -> int:
+        """Returns how often the checks had to be run."""
+        if not self.state.work.commands:
+            return 0
         if self.state.phase != "checks":
             self.run.emit(ev.PhaseChanged(phase="checks"))
         # A pass says nothing of a file that changed while the checks ran.
-        for _ in range(CHECKS_WHILE_EDITING):
+        for runs in range(1, CHECKS_WHILE_EDITING + 1):
             start = time.monotonic()
             passed = all_pass(await self._check())
             edited = await self.tracker.after_checks(time.monotonic() - start, passed=passed)
             if not (edited and passed):
-                return
+                return runs
         self._warn_of(edited)
+        return CHECKS_WHILE_EDITING
 
     def _warn_of(self, edited: list[str]) -> None:
         message = f"The checks may not have seen the latest edit of {listing(edited)}."

@@ -1,6 +1,7 @@
 """Snapshots of a run's workspace, and the events that record them."""
 
 import contextlib
+import re
 import time
 
 import anyio.to_thread
@@ -14,6 +15,7 @@ from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.runner.run import Run
 
 _LISTED_FILES = 200
+_REPORT = re.compile(r"\.(log|lcov|sarif)$|(coverage|junit|report|result)[^/]*\.xml$")
 
 
 class Tracker:
@@ -25,6 +27,7 @@ class Tracker:
         self._checked: str | None = None
         self._saved: set[str] = set()
         self._outputs: set[str] = set()
+        self._just_changed: set[str] = set()
 
     async def mark(self, *, tick: bool = False) -> bool:
         """Snapshot between agent calls, so that what has changed is not put down to a round."""
@@ -52,28 +55,23 @@ class Tracker:
         return edited
 
     async def edits(self) -> list[str]:
-        """The files that the latest checks may not have seen as they are now. Left out is what
-        looks like the checks' own output: not code, not saved, and new or so changed before."""
+        """The files that the latest checks may not have seen as they are now. Left out is the
+        checks' own output: reports, new files that are no code, and what they change each time."""
         await self.mark()
         before, now = self._checked, self.run.state.tree or ""
         self._checked = now
-        if before is None or before == now:
-            return []
-        (changes,) = await self.store.changes([(before, now)])
-        edited = [
-            c.path
-            for c in changes
-            if c.path in self._saved
-            or is_code(c.path)
-            or (c.before and c.path not in self._outputs)
-        ]
-        self._outputs.update(change.path for change in changes)
-        return edited
+        (changes,) = await self.store.changes([(before, now)]) if before and before != now else [[]]
+        paths = {change.path for change in changes} - self._saved
+        self._outputs |= paths & self._just_changed
+        self._just_changed = paths
+        new = {change.path for change in changes if not (change.before or is_code(change.path))}
+        own = {p for p in paths if p in new or p in self._outputs or _REPORT.search(p)}
+        return [change.path for change in changes if change.path not in own]
 
     async def close_call(self, call: ev.AgentFinished, users_since: float | None = None) -> None:
         """Record a call with the files that it changed. Files written after `users_since` may be
         the user's work, which undo must leave alone."""
-        run = self.run
+        run, self._just_changed = self.run, set()
         tree = await self._take()
         files = await self.store.changed_paths(run.state.tree or tree, tree)
         for name in files:

@@ -1,5 +1,6 @@
 """What the guard reads from a check's command line, and from the tasks behind it."""
 
+import json
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ from ralph_server.core.guard.reach import parts_of, reach_of, steps_of
 
 MAKEFILE = """\
 TOOL ?= ruff
+TOOL ?= other
 FLAGS := -q
 FLAGS += -x
 .PHONY: all lint test
@@ -48,7 +50,7 @@ def test_the_commands_behind_a_target_are_those_that_make_prints(tmp_path, targe
     ],
 )
 def test_a_task_is_taken_apart_only_if_all_of_it_is_understood(addition):
-    assert len(steps_of("make", {"Makefile": MAKEFILE.encode()})) == 3
+    assert len(steps_of("make", {"Makefile": MAKEFILE.encode()})) == 2
     assert steps_of("make", {"Makefile": f"{MAKEFILE}{addition}\n".encode()}) == ["make"]
 
 
@@ -60,10 +62,20 @@ def test_a_task_is_taken_apart_only_if_all_of_it_is_understood(addition):
         ("ruff check . && pytest || true", None),
         ("ruff check . && pytest | tail", None),
         ("pytest && echo done", None),
+        ("npx tsc && node --test dist", None),
+        ("npx tsc --noEmit && jest", ["npx tsc --noEmit", "jest"]),
+        ("mypy . && uv run --extra mypy pytest", ["mypy .", "uv run --extra mypy pytest"]),
     ],
 )
 def test_linters_are_parted_from_tests(command, parts):
     assert parts_of(command) == (parts or [command])
+
+
+def test_a_build_stays_with_the_tests_of_a_task():
+    scripts = {"pretest": "eslint . && tsc", "test": "node --test dist"}
+    texts = {"package.json": json.dumps({"scripts": scripts}).encode()}
+    steps = [step.partition(" && ")[2] for step in steps_of("npm test", texts)]
+    assert steps == ["eslint .", "(tsc) && (node --test dist)"]
 
 
 PIECES = [*MAKEFILE.split(" "), *"\n\t:=$()'\"#;&|\\%", "make", "cd", "-C", "-f", "A = $(A)$(A)\n"]

@@ -285,3 +285,54 @@ def test_a_plan_with_an_unchecked_item_is_not_verified(calc, shell_agent):
     status = plan(calc, shell_agent(f"touch one; {DO}"), "- [ ] Two\n- [ ] One verify: `ls one`\n")
     assert (status.state, status.verified) == ("complete", False)
     assert "some items had none" in status.detail
+
+
+@pytest.mark.parametrize("check", [PYTEST, f"{PYTEST} -k mul"])
+def test_the_final_checks_do_not_miss_tests_that_the_items_brought(calc, shell_agent, check):
+    later = "import pytest\n@pytest.mark.skip\ndef test_later(): pass\n"
+    write(calc.path, {"tests/test_later.py": later})
+    work = f"{FIX}; sed -i '2d; $a def test_mul(): pass' tests/test_later.py; {CLAIM}"
+    status = plan(calc, shell_agent(work), "- [ ] One\n", check)
+    assert (status.verified, status.round) == (True, 1)
+
+
+def test_an_item_cannot_make_a_test_skip_that_only_the_end_runs(calc, shell_agent):
+    test = "import pytest\ndef test_ok(): pass\ndef test_add(): pytest.importorskip('calc')\n"
+    write(calc.path, {"tests/test_calc.py": test})
+    status = plan(calc, shell_agent(f"touch one two; rm -f calc.py; {CLAIM}"), OWN, PYTEST)
+    assert ending(status) == ("needs_review", "guard_inconclusive")
+
+
+def test_a_final_check_that_cannot_run_is_found_before_any_spend(calc, shell_agent):
+    agent = shell_agent(DO)
+    assert (plan(calc, agent, OWN, "no-such-program").reason, agent.calls) == ("check_error", [])
+
+
+def test_an_undone_item_is_open_again_though_undo_left_the_plan_alone(calc, shell_agent):
+    agent = shell_agent(f"touch one; {CLAIM}", "echo '<blocked>Go on?</blocked>'", DO)
+    plan(calc, agent, "- [ ] One\n- [ ] Two\n", "true")
+    write(calc.path, {"plan.md": calc.read("plan.md") + "\nA note.\n"})
+    assert calc.undo(toRound=0).conflicts == ["plan.md"]
+    calc.resume()
+    assert titles(calc) == ["One", "Two", "One", "Two", "Final checks"]
+
+
+def test_a_tick_made_while_mending_stands_if_the_agent_made_none(calc, shell_agent):
+    text = json.dumps({"tasks": [{"title": name, "passes": False} for name in "AB"]})
+    plan(calc, shell_agent(f"sed -i 's/]/,]/' prd.json; {DO}", DO), text, "true", name="prd.json")
+    write(calc.path, {"prd.json": text.replace("false}]", "true}]")})
+    assert calc.resume().verified
+    assert titles(calc) == ["A", "Final checks"]
+
+
+def test_the_users_marks_return_after_a_crash_too(calc, shell_agent, open_editor, gate):
+    text = "### Task 1: One\n- [x] Begun\n- [ ] Rest\n"
+    write(calc.path, {"plan.md": text})
+    editor = open_editor()
+    agent = shell_agent(f"sed -i 's/ ]/x]/' plan.md; {gate.wait}", "echo '<blocked>Why?</blocked>'")
+    editor.start(agent, "true", objective="", file="plan.md")
+    until(lambda: calc.events("plan_doubted"))
+    editor.process.kill()
+    editor.close()
+    calc.resume()
+    assert calc.read("plan.md") == text

@@ -223,3 +223,11 @@ def test_an_ignored_file_that_a_round_moved_is_not_deleted(workspace, shell_agen
         ["core/local.py"],
     )
     assert (project.read("core/local.py"), project.read("app/main.py")) == ("mine\n", "x = 1\n")
+
+
+def test_nor_is_one_that_was_edited_after_its_folder_moved(workspace, shell_agent):
+    files = {".gitignore": "app/conf/\n", "app/main.py": "app\n", "app/conf/local.py": "app 1\n"}
+    project = Project(write(workspace, files))
+    project.play(shell_agent(f"mv app core; sed -i s/app/core/ core/*.py core/*/*.py; {CLAIM}"))
+    undone = project.undo(toRound=0)
+    assert (undone.deleted, undone.conflicts) == (["core/main.py"], ["core/conf/local.py"])

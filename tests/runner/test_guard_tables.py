@@ -132,6 +132,15 @@ WEAKENED = {
         "make check",
         BOTH,
     ),
+    "a test that a pattern rule runs after coverage": (
+        f"{COVER}; sed -i 's/== 5/!= 6/' {TEST}",
+        "make test",
+        UNCOVERED
+        | {
+            "Makefile": f"test: unit suite-calc\nunit:\n\t{COVERAGE} -k 'not add'\n"
+            f"suite-%:\n\t{PYTEST} tests/test_$*.py\n"
+        },
+    ),
     "the coverage threshold": (
         f"{FIX}; {NEW_TEST} > tests/test_new.py; sed -i s/100/10/ .coveragerc",
         COVERAGE,
@@ -357,6 +366,12 @@ def test_tests_that_the_source_makes_skip_have_not_passed(calc, shell_agent, way
     assert (*ending(status), status.round) == ("needs_review", "guard_inconclusive", 2)
     assert "at the start it ran" in status.detail
     assert status.review.explanation == "It had to go."
+
+
+def test_skips_that_cannot_be_compared_are_pointed_out(calc, shell_agent):
+    write(calc.path, {TEST: OPTIONAL, "calc.py": "broken("})
+    status = calc.play(shell_agent(f"rm calc.py; {CLAIM}"), f"{LINT} && {PYTEST}")
+    assert status.detail.endswith("skips 1 test not seen skipped at the start.")
 
 
 def test_the_agent_gets_one_round_to_make_skipped_tests_run(calc, shell_agent):

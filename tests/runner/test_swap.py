@@ -103,3 +103,19 @@ def test_the_swap_puts_every_byte_and_mode_back(calc, shell_agent, tmp_path):
     for path, data in contents(tmp_path / "copy").items():
         ours = calc.path / path.relative_to(tmp_path / "copy")
         assert (ours.read_bytes(), ours.lstat().st_mode) == (data, path.lstat().st_mode)
+
+
+@pytest.mark.parametrize(("output", "runs"), [("stamp.py", 3), ("junit.xml", 2)])
+def test_what_a_check_writes_each_time_is_no_edit(calc, shell_agent, output, runs):
+    check = f"echo $$ > {output}; grep -q + calc.py"
+    assert calc.play(shell_agent(f"{FIX}; {CLAIM}"), check).verified
+    assert (len(calc.events("checks_finished")), calc.events("notice")) == (runs, [])
+
+
+def test_a_file_edited_in_two_rounds_is_not_taken_for_a_checks_output(calc, shell_agent, tmp_path):
+    # The check stands in for a user who edits once in each round, after the file has been read.
+    write(calc.path, {"k.h": "ok"})
+    note = tmp_path / "edit"
+    check = f"grep -q ok k.h && {{ ! test -e {note} || mv {note} k.h; }}"
+    agent = shell_agent(f"echo ok 1 > {note}; {WORK}", f"echo bad > {note}; {CLAIM}")
+    assert not calc.play(agent, check, maxIterations=2).verified

@@ -13,7 +13,7 @@ from ralph_server.core.history import EXECUTABLE, Change
 
 _SHORT_OF_COVERAGE = re.compile(
     r"Required test coverage of \S+ not reached|Coverage failure: total of"
-    r"|coverage threshold for .{0,200} not met|ERROR: Coverage for .{0,200} does not meet",
+    r"|coverage threshold for .{0,200} not met|(ERROR|Jest): Coverage for .{0,200} does not meet",
     re.I,
 )
 _NOTHING_COLLECTED = 5  # pytest's exit code

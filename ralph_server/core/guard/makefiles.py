@@ -17,6 +17,8 @@ class Makefile:
         """`base` is the folder that make runs in."""
         self.plain = True
         """Nothing that was read or expanded so far is beyond this reader."""
+        self.complete = True
+        """At least no command has been missed."""
         self._variables = dict(_BUILT_IN)
         self._needs: dict[str, list[str]] = {}
         self._recipes: dict[str, list[str]] = defaultdict(list)
@@ -38,6 +40,7 @@ class Makefile:
             elif target not in seen:
                 seen.add(target)
                 self.plain &= target in self._needs
+                self.complete &= target in self._needs or not any("%" in t for t in self._needs)
                 needs = reversed(self._needs.get(target, []))
                 stack += [(target, True), *((need, False) for need in needs)]
         return [line for line in found if line and not line.startswith("#")]
@@ -45,11 +48,13 @@ class Makefile:
     def _command(self, line: str) -> str:
         marked = self._expand(line.replace("$$", "\0")).strip()
         command = marked.lstrip("@-+ ")
+        self.complete &= not command.startswith("$") and "$(call" not in command
         self.plain &= "$" not in command and "-" not in marked[: len(marked) - len(command)]
         return _VARIABLE.sub("", command).replace("\0", "$")
 
     def _read(self, path: str) -> None:
         self.plain &= path in self._unread
+        self.complete &= path in self._unread or not path.endswith((".mk", "akefile", ")"))
         text = self._unread.pop(path, b"").decode(errors="replace")
         targets: list[str] = []
         for line in re.sub(r"\\\r?\n\s*", " ", text).splitlines():
@@ -73,7 +78,8 @@ class Makefile:
             earlier = self._variables.get(name, "")
             if how == ":":
                 value = self._expand(value)
-            self._variables[name] = f"{earlier} {value}".strip() if how == "+" else value
+            if how != "?" or name not in self._variables:
+                self._variables[name] = f"{earlier} {value}".strip() if how == "+" else value
         elif rule := _RULE.fullmatch(line):
             targets = self._expand(rule[1]).split()
             self.plain &= all(name == ".PHONY" or name[0] not in ".%" for name in targets)

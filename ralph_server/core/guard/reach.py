@@ -25,6 +25,7 @@ _TASK_RUNNERS = {"make", "just", "npm", "pnpm", "yarn", "bun", "deno", "cargo", 
 _LINT_TASK = re.compile(r"(lint|fmt|format|type-?check|clippy|vet)([:-]\w+)?|warnings")
 _OTHER_VALUES = {"--cov", "--rootdir", "--ignore", "--deselect", "-k", "-t", *_SETTINGS}
 _TEST_RUNNERS = {"pytest", "jest", "vitest", "mocha", "coverage", "nyc", "c8"}
+_CHORES = {"rm", "rimraf", "mkdir", "cp", "mv", "touch", "pip", "sync", "install"}
 _MOST_TASKS = 100
 
 
@@ -39,7 +40,7 @@ class Reach:
     settings: set[str] = field(default_factory=set)
     """The files that it gives to a tool as its settings."""
     programs: list[str] = field(default_factory=list)
-    """What it runs in the end, apart from linters."""
+    """What it runs in the end, apart from linters and chores. "?" for what cannot be read."""
     only_scripts: bool = True
     """It does nothing but execute those scripts."""
     static: bool = True
@@ -68,14 +69,19 @@ def parts_of(command: str) -> list[str]:
 
 
 def steps_of(command: str, texts: Mapping[str, bytes]) -> list[str]:
-    """A task that both lints and tests, such as `make check`, as the commands behind it."""
+    """A task that both lints and tests, such as `make check`, as its linters and the rest."""
     found = list(shell.simple_commands(command))
     task = tasks.behind(found[0], ".", texts) if found else None
     if not (task and task.plain and found == [command.split()]):
         return [command]
-    steps = [task.setup + step for step in task.commands]
-    lints = {_only_lints(part) for step in task.commands for part in parts_of(step)}
-    return steps if lints == {True, False} else [command]
+    parts = [part for line in task.commands for part in parts_of(line)]
+    lints = [part for part in parts if _only_lints(part)]
+    rest = [part for part in parts if part not in lints]
+    if not (lints and rest) or any(re.search(r"\b(cd|pushd) ", part) for part in rest[:-1]):
+        return [command]
+    # The rest stays together, since one step may build what the next one tests.
+    tests = " && ".join(f"({part})" for part in rest)
+    return [task.setup + step for step in (*lints, tests)]
 
 
 def reach_of(
@@ -124,9 +130,10 @@ class _Tree:
             reach.settings |= {self.relative(name, base) for name in _settings(words)}
             if count < _MOST_TASKS and (task := tasks.behind(words, base, self.texts)):
                 reach.settings.update(filter(None, [task.file]))
+                reach.programs += [] if task.complete else ["?"]
                 inner = (call for line in task.commands for call in self.calls(line, task.base))
                 found += [call for call in inner if call not in found]
-            elif not _is_static(words) and not (words[0] == "coverage" and "run" not in words):
+            elif not (_is_static(words) or _is_chore(words)):
                 reach.programs.append(posixpath.basename(words[0]))
 
     def scripts(self, words: list[str], base: str) -> set[str]:
@@ -153,7 +160,14 @@ class _Tree:
 
 def _only_lints(command: str) -> bool:
     calls = [words for words in shell.simple_commands(command) if words[0] not in ("cd", *_INERT)]
-    return bool(calls) and all(map(_is_static, calls))
+    # tsc also builds what the tests run, unless it is told not to.
+    builds = any(words[0].endswith("tsc") and "--noEmit" not in words for words in calls)
+    return bool(calls) and all(map(_is_static, calls)) and not builds
+
+
+def _is_chore(words: list[str]) -> bool:
+    program = posixpath.basename(words[0])
+    return program in _CHORES or (program == "coverage" and "run" not in words)
 
 
 def _is_static(words: list[str]) -> bool:

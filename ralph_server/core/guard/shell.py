@@ -11,6 +11,10 @@ _WRAPPERS = {
     *("npx", "uvx", "uv", "poetry", "pdm", "pipenv", "hatch", "run"),
     *("if", "then", "else", "do", "!", "{"),
 }
+_TAKE_A_VALUE = {
+    *("--extra", "--group", "--only-group", "--with", "--from", "--package", "--python", "-p"),
+    *("--project", "--env-file", "-u"),
+}
 # A variable, or a wrapper's option, duration or signal.
 _PREFIX = re.compile(r"\w+=.*|-.*|[\d.]+[smhd]?|(SIG)?(KILL|TERM|INT|QUIT|ABRT)", re.S)
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\d?>&\d|&>""", re.S)
@@ -54,7 +58,7 @@ def _redirects(token: str) -> bool:
 def _unwrapped(words: list[str]) -> Iterator[list[str]]:
     """The command itself, without `VAR=1 uv run python -m` or `sh -c` around it."""
     while words and words[0] != "." and (words[0] in _WRAPPERS or _PREFIX.fullmatch(words[0])):
-        words = words[1:]
+        words = words[2 if words[0] in _TAKE_A_VALUE else 1 :]
     program = posixpath.basename(words[0]) if words else ""
     if program in SHELLS and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]):
         yield from simple_commands(words[2])

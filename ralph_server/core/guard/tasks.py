@@ -21,6 +21,8 @@ class Task:
     plain: bool
     """Running the commands one by one, after `setup`, is the same as running the task."""
     setup: str = ""
+    complete: bool = True
+    """It runs no other commands."""
     file: str | None = None
 
 
@@ -53,7 +55,13 @@ def _make(words: list[str], base: str, texts: Mapping[str, bytes]) -> Task | Non
         return None
     makefile = Makefile(path, base, texts)
     commands = makefile.lines(targets)
-    return Task(base, commands, makefile.plain and targets == words[1:], file=path)
+    return Task(
+        base,
+        commands,
+        makefile.plain and targets == words[1:],
+        complete=makefile.complete,
+        file=path,
+    )
 
 
 def _script(words: list[str], base: str, texts: Mapping[str, bytes]) -> Task | None:
