@@ -188,6 +188,11 @@ class GuardFinished(Stamped):
     note: str = ""
 
     @property
+    def is_fine(self) -> bool:
+        """It does not stand in the way of completing."""
+        return self.outcome in ("passed", "agent_tests")
+
+    @property
     def failing(self) -> int:
         return count_failing(self.results) + self.not_run
 

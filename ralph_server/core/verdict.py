@@ -56,7 +56,7 @@ def may_complete(state: RunState, current: Round) -> bool:
 
 def succeeded(state: RunState, current: Round) -> bool:
     outcome = current.guard.outcome if current.guard else None
-    if not passed(state, current) or outcome in ("failed", "inconclusive"):
+    if not passed(state, current) or (current.guard and not current.guard.is_fine):
         return False
     if state.steering_unsent and round_left(state):
         return False  # The agent has yet to read what the user just said.

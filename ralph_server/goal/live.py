@@ -14,6 +14,7 @@ from ralph_server.goal import outer
 from ralph_server.goal.front import Front
 from ralph_server.goal.plans import PlanLoop
 from ralph_server.goal.ticks import Ticks
+from ralph_server.host import places
 from ralph_server.host.lock import WorkspaceLock
 from ralph_server.runner import lifecycle
 from ralph_server.runner.loop import Hooks, InnerLoop
@@ -56,8 +57,7 @@ class Live:
         return True
 
     def saved(self, path: Path) -> None:
-        # The folder is resolved but not the name: a link and its target are different entries.
-        for real in {Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))}:
+        for real in {places.real_entry(path), Path(os.path.realpath(path))}:
             if real.is_relative_to(self.run.workspace):
                 self.run.emit(ev.UserSaved(paths=[real.relative_to(self.run.workspace).as_posix()]))
         if self._ticks and os.path.realpath(path) == os.path.realpath(self._ticks.path):

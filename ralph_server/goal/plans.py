@@ -125,13 +125,15 @@ class PlanLoop:
     def _to_keep_passing(self) -> list[str]:
         """A run of one item has no end for the run's checks to gate, and they may be waiting for
         other items. So it takes on those that pass already."""
-        state = self.state
-        commands = state.spec.verify.commands if state.spec.item else []
-        failed = [c for c, result in state.start_checks.items() if not result.passed]
-        for command in (command for command in commands if command in failed):
-            message = f"Not asked of this item, as it already fails: {command}"
-            self.run.emit(ev.Notice(message=message))
-        return [command for command in commands if command not in failed]
+        spec, kept = self.state.spec, []
+        for command in spec.verify.commands if spec.item else ():
+            at_start = self.state.start_checks.get(command)
+            if at_start and not at_start.passed:
+                message = f"Not asked of this item, as it already fails: {command}"
+                self.run.emit(ev.Notice(message=message))
+            else:
+                kept.append(command)
+        return kept
 
     def _own_check(self, item: Item) -> str | None:
         """Only checks that the user confirmed at the start are run, whatever the file says now."""
@@ -223,12 +225,10 @@ class PlanLoop:
                 return ending
             if not all_pass(state.work.checks):
                 break
-        if all_pass(state.work.checks):
-            await self.loop.guard()
-            guard = state.work.guard if all_pass(state.work.checks) else None
-            if guard and guard.outcome in ("passed", "agent_tests"):
-                only_theirs = guard.outcome == "agent_tests"
-                return Ending("complete", evidence="agent_tests" if only_theirs else "no_change")
+        guard = await self.loop.guard()
+        if guard and guard.is_fine:
+            only_theirs = guard.outcome == "agent_tests"
+            return Ending("complete", evidence="agent_tests" if only_theirs else "no_change")
         return await outer.take_turns(self.loop)
 
     def _before_round(self) -> None:

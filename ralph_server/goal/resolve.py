@@ -117,7 +117,7 @@ async def confirm(front: Front, resolved: Resolved) -> None:
 def _anchored(glob: str, workspace: Path) -> str:
     """An absolute path into the workspace, as the glob that means it."""
     path = Path(os.path.expanduser(glob))
-    real = Path(os.path.realpath(path.parent), path.name)
+    real = places.real_entry(path)
     if not (path.is_absolute() and real.is_relative_to(workspace)):
         return glob
     return f"/{real.relative_to(workspace).as_posix()}" if real != workspace else "*"

@@ -16,7 +16,7 @@ from ralph_server.core.state import RunState
 from ralph_server.goal.control import Goals
 from ralph_server.host import places
 from ralph_server.host.snapshots import checkout, diffs, stores
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.base import SnapshotError, changes_in
 from ralph_server.host.snapshots.gitstore import GitStore
 
 Steps = list[tuple[Span, list[Change]]]
@@ -29,7 +29,7 @@ async def diff(goals: Goals, params: rq.DiffParams) -> rq.Diff:
     files = []
     if spans:
         with _store(state) as store:
-            changes, _ = compose(await _steps(store, spans))
+            changes, _ = compose(await changes_in(store, spans))
             files = await diffs.file_diffs(
                 store, [c for c in changes if params.path in (None, c.path)]
             )
@@ -44,7 +44,7 @@ async def undo(goals: Goals, params: rq.UndoParams) -> rq.Undo:
         to_round = _last_stop(state.spans) if params.to_round is None else params.to_round
         spans = state.spans[-1:] if to_round is None else spans_after(state.spans, to_round)
         with _store(state) as store:
-            steps = await _steps(store, spans)
+            steps = await changes_in(store, spans)
             changes, shared = compose(steps)
             shared |= await _there_all_along(store, steps, changes)
             shared |= {c.path for c in changes if c.before is None and c.path in state.skipped}
@@ -80,22 +80,19 @@ def _last_stop(spans: Sequence[Span]) -> int | None:
     return None if last is None else max(last - 1, 0)
 
 
-async def _steps(store: GitStore, spans: Sequence[Span]) -> Steps:
-    steps = await store.changes([(span.before, span.after) for span in spans])
-    return list(zip(spans, steps, strict=True))
-
-
 async def _there_all_along(store: GitStore, steps: Steps, net: list[Change]) -> set[str]:
     """Files that may only look added because a round stopped ignoring them, such as `.env`, or
     moved their folder out from under an ignore rule."""
     added = {change.path for change in net if change.before is None}
     found: set[str] = set()
-    for span, changes in steps if added else ():
+    for span, changes in steps:
         new = added & {change.path for change in changes}
+        if not (span.round and new):
+            continue
         places_before = former_places(changes, new)
         if any(posixpath.basename(change.path) == ".gitignore" for change in changes):
             places_before |= {path: path for path in new}
-        if span.round and places_before:
+        if places_before:
             ignored = await store.ignored_at(span.before, places_before)
             found |= {places_before[path] for path in ignored}
     return found
@@ -106,10 +103,12 @@ async def _moved_from_hiding(store: GitStore, state: RunState, net: list[Change]
     has moved them out from under an ignore rule, and this may be their only copy."""
     old = {}
     for change in net:
+        if change.before or not change.after:
+            continue
         with contextlib.suppress(OSError):
             written = (store.workspace / change.path).lstat().st_mtime
             slack = 2 if written.is_integer() else 0.02  # File times lag, or are rounded.
-            if change.after and not change.before and written + slack < state.started.at:
+            if written + slack < state.started.at:
                 old[change.path] = change.after.blob
     known = await store.blobs(state.start_tree) if old and state.start_tree else set()
     return {path for path, blob in old.items() if blob not in known}

@@ -45,6 +45,11 @@ def workspace_path(given: str | Path) -> Path:
     return Path(os.path.realpath(os.path.expanduser(given)))
 
 
+def real_entry(path: Path) -> Path:
+    """The folder is resolved but not the name: a link and its target are different entries."""
+    return Path(os.path.realpath(path.parent), path.name)
+
+
 def require_folder(workspace: Path) -> None:
     if not os.path.isdir(workspace):
         raise Refusal(

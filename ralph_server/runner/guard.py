@@ -22,14 +22,13 @@ from ralph_server.core.guard.skipping import lost_tests
 from ralph_server.core.history import LINK, Change, Entry
 from ralph_server.core.text import listing
 from ralph_server.host.snapshots import diffs
-from ralph_server.host.snapshots.base import CACHE_MARKS, SnapshotError, blobs_of
+from ralph_server.host.snapshots.base import CACHE_MARKS, SnapshotError, blobs_of, changes_in
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.runner import checks, swap
 from ralph_server.runner.tracking import Tracker
 
 PATCH_CHARS = 20_000
 _LISTED_FILES = 200
-_FINE = ("passed", "agent_tests")
 
 
 class Guard:
@@ -42,16 +41,15 @@ class Guard:
         self._steps: dict[str, list[str]] = {}
 
     async def examine(self) -> ev.GuardFinished:
-        """Call this when the checks pass."""
+        """Call this when the checks pass, and a snapshot has been taken since."""
         found, state = await self._with_starting_tests(), self.run.state
         # Whoever frees test files lets the agent skip what is in them.
-        if found.outcome not in _FINE or state.spec.unprotect:
+        if not found.is_fine or state.spec.unprotect:
             return found
         lost, note = lost_tests(state.guard_baseline, state.work.checks, found.results, self._steps)
         return ev.GuardFinished(outcome="failed", not_run=lost, note=note) if lost else found
 
     async def _with_starting_tests(self) -> ev.GuardFinished:
-        await self.tracker.mark()
         try:
             facts = await self._gather()
         except SnapshotError as error:
@@ -76,7 +74,7 @@ class Guard:
         if rest is None:
             return found
         again = await self._settle(rest)
-        if again.outcome not in _FINE:
+        if not again.is_fine:
             return again
         note = "No starting test failed: the check needs the new tests as well."
         return found.model_copy(update={"outcome": again.outcome, "note": note, "patch": ""})
@@ -202,13 +200,8 @@ class Guard:
     async def _not_the_agents(self, changes: Sequence[Change]) -> list[str]:
         """Starting files that were changed between rounds, not in one."""
         spans = [span for span in self.run.state.spans if span.round is not None]
-        steps = await self.store.changes([(span.before, span.after) for span in spans])
-        touched = {
-            c.path
-            for span, step in zip(spans, steps, strict=True)
-            for c in step
-            if c.path not in span.saved
-        }
+        steps = await changes_in(self.store, spans)
+        touched = {c.path for span, step in steps for c in step if c.path not in span.saved}
         return [change.path for change in changes if change.before and change.path not in touched]
 
 

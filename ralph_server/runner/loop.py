@@ -142,19 +142,22 @@ class InnerLoop:
                     await self.guard()
         return verdict.judge(state, current, self.hooks.rules)
 
-    async def guard(self) -> None:
-        """Put the checks to the guard if they pass, and start over if files change meanwhile."""
+    async def guard(self) -> ev.GuardFinished | None:
+        """Put the checks to the guard, and start over if files change meanwhile. None if the
+        checks do not pass."""
         runs = 0
         while all_pass(self.state.work.checks):
             found = await Guard(self.tracker).examine()
             edited = await self.tracker.edits()
-            if edited and found.outcome != "inconclusive":
-                if runs < CHECKS_WHILE_EDITING - 1:
-                    runs += await self._check_round()
-                    continue
+            stale = edited and found.outcome != "inconclusive"
+            if stale and runs < CHECKS_WHILE_EDITING - 1:
+                runs += await self._check_round()
+                continue
+            if stale:
                 self._warn_of(edited)
             self.run.emit(found)
-            return
+            return found
+        return None
 
     async def _check_round(self) -> int:
         """Returns how often the checks had to be run."""

@@ -10,7 +10,7 @@ JOURNALS = Path(__file__).parent / "journals"
 
 def test_there_is_a_fixture_of_every_format():
     formats = {f"format-{n}.jsonl" for n in range(1, journal.FORMAT + 1)}
-    assert {path.name for path in JOURNALS.iterdir()} >= formats
+    assert {path.name for path in JOURNALS.iterdir()} == formats | {"format-1-review.jsonl"}
 
 
 def stored(calc, name):

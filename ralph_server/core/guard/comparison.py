@@ -132,7 +132,8 @@ def compare(facts: Facts, commands: Sequence[str], protection: Protection) -> Co
             going_back = protected - written - (reach.scripts & added)
         if going_back:
             result.retests.setdefault(frozenset(going_back), []).append(command)
-            result.one_runner.update([command] if reach.one_runner else [])
+            if reach.one_runner:
+                result.one_runner.add(command)
     return result
 
 

@@ -54,6 +54,7 @@ class Makefile:
 
     def _read(self, path: str) -> None:
         self.plain &= path in self._unread
+        # A missing file may hold rules if it is named like a Makefile, or by an unknown variable.
         self.complete &= path in self._unread or not path.endswith((".mk", "akefile", ")"))
         text = self._unread.pop(path, b"").decode(errors="replace")
         targets: list[str] = []

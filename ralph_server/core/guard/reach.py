@@ -129,8 +129,10 @@ class _Tree:
             reach.scripts |= self.scripts(words, base)
             reach.settings |= {self.relative(name, base) for name in _settings(words)}
             if count < _MOST_TASKS and (task := tasks.behind(words, base, self.texts)):
-                reach.settings.update(filter(None, [task.file]))
-                reach.programs += [] if task.complete else ["?"]
+                if task.file:
+                    reach.settings.add(task.file)
+                if not task.complete:
+                    reach.programs.append("?")
                 inner = (call for line in task.commands for call in self.calls(line, task.base))
                 found += [call for call in inner if call not in found]
             elif not (_is_static(words) or _is_chore(words)):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ralph_server.core.guard.makefiles import Makefile
 
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _NODE = ("npm", "pnpm", "yarn", "bun")
 _MOST_FILES = 200
 
@@ -28,7 +28,7 @@ class Task:
 
 def files_among(paths: Iterable[str]) -> list[str]:
     """Those that may define tasks, nearest the top first."""
-    names = (*_MAKEFILES, "package.json")
+    names = (*MAKEFILES, "package.json")
     found = [p for p in paths if p.endswith(".mk") or p.rpartition("/")[2] in names]
     return sorted((p for p in found if "\n" not in p), key=lambda p: p.count("/"))[:_MOST_FILES]
 
@@ -42,7 +42,7 @@ def behind(words: list[str], base: str, texts: Mapping[str, bytes]) -> Task | No
 
 
 def _make(words: list[str], base: str, texts: Mapping[str, bytes]) -> Task | None:
-    names, targets = list(_MAKEFILES), []
+    names, targets = list(MAKEFILES), []
     for before, word in itertools.pairwise(words):
         if before == "-C":
             base = _join(base, word)

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from ralph_server.core.guard.tasks import MAKEFILES
 from ralph_server.core.test_functions import TestFunction, rust_test_name
 from ralph_server.host.projects.folder import Folder, inside, quoted
 
@@ -18,7 +19,7 @@ def tests(folder: Folder) -> list[str]:
 
 
 def make_targets(folder: Folder, *wanted: str) -> list[str]:
-    text = next(filter(None, map(folder.text, ("GNUmakefile", "makefile", "Makefile"))), "")
+    text = next(filter(None, map(folder.text, MAKEFILES)), "")
     rules = re.findall(r"^([\w][\w ./-]*+)::?+(?!=)", text, re.MULTILINE)
     targets = {target for rule in rules for target in rule.split()}
     return [f"make {target}" for target in wanted if target in targets]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from ralph_server.core.history import EXECUTABLE, LINK, Change, Entry
+from ralph_server.core.history import EXECUTABLE, LINK, Change, Entry, Span
 from ralph_server.host.files import TEMP_PREFIX
 from ralph_server.host.places import MIRROR
 
@@ -78,6 +78,11 @@ def entry_at(path: Path) -> Entry | None:
         return None
     except OSError:
         return UNKEPT
+
+
+async def changes_in(store: Store, spans: Sequence[Span]) -> list[tuple[Span, list[Change]]]:
+    steps = await store.changes([(span.before, span.after) for span in spans])
+    return list(zip(spans, steps, strict=True))
 
 
 def blobs_of(changes: Iterable[Change]) -> set[str]:
