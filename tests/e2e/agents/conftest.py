@@ -25,7 +25,7 @@ def agent(request, tmp_path, workspace, tmp_path_factory, monkeypatch):
         programs.require(rig.real_program, rig.program, "make agents")
     # Kimi is one script of 22 MB, which Node would compile at every start.
     monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node-cache"))
-    for library in ("acp", "genai_prices", "httpx"):
+    for library in ("acp", "httpx"):
         importlib.import_module(library)  # Once, rather than in every fork.
     return rig
 

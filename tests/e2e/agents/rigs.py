@@ -7,6 +7,7 @@ import re
 import subprocess
 
 import anyio
+import genai_prices
 import psutil
 import pytest
 
@@ -28,8 +29,8 @@ class Rig:
     other_model = None
     """A second model, as a spec names it and as the provider is asked for it."""
     key_hint = None
-    dollars_per_call = 0.00045
-    """For the 100 tokens in and 10 out of a scripted step."""
+    listed_as = None
+    """The model and its provider in the price list, unless the agent has a price of its own."""
     bad_key = Fail(401, "invalid key", "authentication_error")
     short_limit = Fail(429, type="rate_limit_error", headers={"retry-after": "1"})
     overflow = Fail(400, "maximum context length is 9 tokens", code="context_length_exceeded")
@@ -44,6 +45,15 @@ class Rig:
     @property
     def model_calls(self):
         return len(self.model.requests) + len(self.judged)
+
+    @property
+    def dollars_per_call(self):
+        """The cost of a scripted step. A list price changes with the date, so it is looked up."""
+        if self.listed_as is None:
+            return (100 * 3 + 10 * 15) / 1_000_000
+        usage = genai_prices.Usage(input_tokens=100, output_tokens=10)
+        model, provider = self.listed_as
+        return float(genai_prices.calc_price(usage, model, provider_id=provider).total_price)
 
     @property
     def real_program(self):
@@ -75,6 +85,13 @@ class Rig:
     def write_config(self, name, text):
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)
         (self.home / name).write_text(text)
+
+    def write_project(self, files):
+        """Write files into the workspace, as JSON unless they are text."""
+        for name, content in files.items():
+            path = self.workspace / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content if isinstance(content, str) else json.dumps(content))
 
     def before_start(self, script):
         """Run a shell script in the agent's own process, just before the real program."""
@@ -175,7 +192,7 @@ class Codex(Rig):
     choice = "codex"
     other_model = ("codex/other-model", "other-model")
     key_hint = "SCRIPTED_KEY"
-    dollars_per_call = 0.00028
+    listed_as = ("gpt-4.1", "openai")
 
     def configure(self, top="", provider=""):
         os.environ["SCRIPTED_KEY"] = KEY
@@ -244,6 +261,11 @@ class Opencode(Rig):
     key_hint = "opencode auth login"
 
     def configure(self, permission="ask"):
+        rules = {"edit": permission, "bash": permission}
+        self.configure_with(permission=rules, agent={"build": {"permission": rules}})
+
+    def configure_with(self, **settings):
+        """Write the user's settings: the scripted provider, and no more than what is given."""
         for switch in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"):
             os.environ[f"OPENCODE_DISABLE_{switch}"] = "1"
         model = {
@@ -257,11 +279,11 @@ class Opencode(Rig):
             "models": {"first": model, "other": model},
         }
         config = {
+            "$schema": "https://opencode.ai/config.json",
             "model": "scripted/first",
             "enabled_providers": ["scripted"],
             "provider": {"scripted": provider},
-            "permission": {"edit": permission, "bash": permission},
-            "agent": {"build": {"permission": {"edit": permission, "bash": permission}}},
+            **settings,
         }
         self.write_config(".config/opencode/opencode.json", json.dumps(config))
 
@@ -286,7 +308,7 @@ class Kimi(Rig):
     choice = "kimi"
     other_model = ("kimi/scripted/other", "other")
     key_hint = "kimi login"
-    dollars_per_call = 0.00028
+    listed_as = ("gpt-4.1", "openai")
 
     def configure(self, top=""):
         os.environ.update(KIMI_DISABLE_TELEMETRY="1", KIMI_CODE_NO_AUTO_UPDATE="1")
@@ -342,8 +364,7 @@ class Gemini(Rig):
     program = "gemini"
     choice = "gemini/gemini-3.8-flash"
     key_hint = "GEMINI_API_KEY"
-    dollars_per_call = 0.000225
-    """The list price from 1 January 2027, the last change in the pinned price data."""
+    listed_as = ("gemini-3.8-flash", "google")
     bad_key = Fail(400, "API key not valid. Please pass a valid API key.")
     short_limit = Fail(429, "Resource exhausted. Please retry in 0.1s.")
     overflow = Fail(400, "The input token count (9) exceeds the maximum number of tokens allowed")
@@ -380,7 +401,7 @@ class OpenAI(Builtin):
     choice = "openai/gpt-4.1"
     other_model = ("openai/other-model", "other-model")
     key_hint = "OPENAI_API_KEY"
-    dollars_per_call = 0.00028
+    listed_as = ("gpt-4.1", "openai")
 
     def configure(self):
         os.environ.update(OPENAI_BASE_URL=self.model.url, OPENAI_API_KEY=KEY)
@@ -390,6 +411,7 @@ class Anthropic(Builtin):
     choice = "anthropic/claude-sonnet-4-5"
     other_model = ("anthropic/claude-opus-4-6", "claude-opus-4-6")
     key_hint = "ANTHROPIC_API_KEY"
+    listed_as = ("claude-sonnet-4-5", "anthropic")
     overflow = Claude.overflow
 
     def configure(self):
