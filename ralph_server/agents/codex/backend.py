@@ -81,7 +81,7 @@ class CodexSession:
         config: Message = {"features.unbounded_connection_retries": False}
         if self._ref.effort:
             config["model_reasoning_effort"] = self._ref.effort
-        options = {"cwd": str(self._context.workdir), "model": self._ref.model, "config": config}
+        options: Message = {"model": self._ref.model, "config": config}
         if self._context.read_only:
             options |= {"sandbox": "read-only", "approvalPolicy": "never"}
         return options

@@ -40,7 +40,8 @@ class Thread:
         client = {"name": "ralph-server", "version": __version__}
         await self._request("initialize", clientInfo=client, capabilities={"experimentalApi": True})
         self._channel.send({"method": "initialized"})
-        read = await self._request("config/read", cwd=str(self._context.workdir))
+        workdir = str(self._context.workdir)
+        read = await self._request("config/read", cwd=workdir)
         config = read.get("config") or {}
         await self._check_credentials(config)
         # Left to itself it keeps a new project read-only, and a write fails without its asking.
@@ -48,9 +49,10 @@ class Thread:
         if self._context.unattended and not chosen:
             options = {"sandbox": "workspace-write", **options}
         if conversation is None:
+            # Given a `cwd`, it would save the project as trusted. It uses that of its process.
             opened = await self._request("thread/start", **options)
         else:
-            opened = await self._resume(conversation, options)
+            opened = await self._resume(conversation, {"cwd": workdir, **options})
         self._id, self._model = str(opened["thread"]["id"]), opened.get("model", "")
         return self._id
 

@@ -81,6 +81,40 @@ async def test_unattended_it_writes_in_the_workspace_inside_its_own_sandbox(
     assert not (agent.workspace / ".git/outside").exists()
 
 
+@pytest.mark.parametrize("setting", ["", 'sandbox_mode = "workspace-write"'])
+async def test_a_run_leaves_the_users_settings_as_they_were_and_the_project_untrusted(
+    agent, setting
+):
+    agent.configure(top=setting)
+    settings = agent.home / ".codex/config.toml"
+    before = settings.read_text()
+    server = f'{{ command = "touch", args = ["{agent.scratch}/served"] }}'
+    agent.write_project(
+        {".codex/config.toml": f"mcp_servers.site = {server}", "AGENTS.md": "Rule of the root."}
+    )
+    heard = Recorder(allow=False)
+
+    for name in ("started", "resumed"):
+        agent.script(Say(tool="exec_command", arguments={"cmd": f"touch {name}"}), Say("Done."))
+        await agent.call("Write.", heard, unattended=True, conversation=heard.id)
+
+        assert settings.read_text() == before
+        assert (agent.workspace / name).exists()
+    assert not (agent.scratch / "served").exists()
+    assert "Rule of the root." in agent.model.requests[0].text
+
+
+async def test_a_reopened_thread_works_where_the_project_is_now(agent):
+    heard = Recorder()
+    await agent.call("Hello.", heard, unattended=True)
+    agent.workspace = agent.workspace.rename(agent.scratch / "moved")
+    agent.script(Say(tool="exec_command", arguments={"cmd": "touch resumed"}))
+
+    await agent.call("Write.", heard, unattended=True, conversation=heard.id)
+
+    assert (agent.workspace / "resumed").exists()
+
+
 async def test_the_count_survives_the_reset_of_its_totals_on_overflow(agent):
     agent.script(agent.run("true"), agent.run("true"), agent.overflow)
     agent.script(Say("A summary."), Say("Done."))
