@@ -9,7 +9,7 @@ import anyio.to_thread
 
 from ralph_server.agents import phrasing
 from ralph_server.agents.channel import Channel
-from ralph_server.agents.claude import transcript
+from ralph_server.agents.claude import instructions, transcript
 from ralph_server.agents.claude.stream import TITLE, Stream
 from ralph_server.agents.prices import price
 from ralph_server.agents.registry import Access
@@ -22,6 +22,21 @@ from ralph_server.host.environment import LocalEnvironment
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _OWN_MODELS = ("claude", "default", "fable", "opus", "sonnet", "haiku")
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_DISALLOWED = (
+    # Nobody is there to answer.
+    "AskUserQuestion",
+    # The process ends with the call, so work that is put off is lost, or goes uncharged.
+    "Monitor",
+    "ScheduleWakeup",
+    "Workflow",
+    # The work would be done where the checks do not look: another worktree, session or machine.
+    "Agent(isolation:*)",
+    "EnterWorktree",
+    "ExitWorktree",
+    "ListAgents",
+    "RemoteTrigger",
+    "SendMessage",
+)
 _ARGV = (
     "claude",
     "--print",
@@ -30,7 +45,9 @@ _ARGV = (
     "--output-format=stream-json",
     "--include-partial-messages",
     "--permission-prompt-tool=stdio",
-    "--disallowedTools=AskUserQuestion,ScheduleWakeup",
+    f"--disallowedTools={','.join(_DISALLOWED)}",
+    # Driven by a program it skips its trust dialog, and would run a cloned repository's hooks.
+    "--setting-sources=user",
 )
 _READ_ONLY = ("--tools=Read,Grep,Glob", "--strict-mcp-config")
 # The process ends with the call, so the model must not be offered ways to put work off.
@@ -96,7 +113,7 @@ class ClaudeSession:
     async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
         # A goal outlives its process, and would be applied to the next prompt.
         leftover_goal = self._conversation and await self._goal_state() == "active"
-        channel = Channel(TITLE, self._argv(), self._context, _ENV)
+        channel = Channel(TITLE, self._argv(), self._context, _ENV | instructions.ENV)
         stream = Stream(channel, listener, self._context.workdir)
         async with channel.interrupted_by(stream.interrupt):
             if leftover_goal:
@@ -124,6 +141,7 @@ class ClaudeSession:
             "resume": self._conversation,
         }
         given = [f"--{name}={value}" for name, value in options.items() if value]
+        given += instructions.options(self._context)
         return [*_ARGV, *given, *(_READ_ONLY if self._context.read_only else ())]
 
     async def _goal_state(self) -> transcript.GoalState:
