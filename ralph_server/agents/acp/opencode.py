@@ -16,6 +16,7 @@ import httpx
 import httpx_sse
 
 from ralph_server.agents import statuses
+from ralph_server.agents.acp import opencode_settings
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.channel import Message
 from ralph_server.agents.prices import price
@@ -33,7 +34,7 @@ _KINDS: dict[str, TroubleKind] = {
 
 class Opencode(Preset):
     title = "opencode"
-    login = "Run `opencode auth login`, or check the provider's apiKey in opencode.json."
+    login = "Run `opencode auth login`, or check the provider's apiKey in your opencode.json."
     meters_itself = True
     read_only_modes = ()  # Its plan mode runs commands, and yields to the user's rules.
 
@@ -59,7 +60,11 @@ class Opencode(Preset):
 
     @property
     def env(self) -> Mapping[str, str]:
-        return {"OPENCODE_SERVER_USERNAME": _USER, "OPENCODE_SERVER_PASSWORD": self._password}
+        return {
+            "OPENCODE_SERVER_USERNAME": _USER,
+            "OPENCODE_SERVER_PASSWORD": self._password,
+            **opencode_settings.variables(self.context),
+        }
 
     async def attach(self, conversation: str) -> None:
         self._conversation = conversation
