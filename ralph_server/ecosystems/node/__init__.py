@@ -4,6 +4,7 @@ from ralph_server.ecosystems.node.reporting import REPORTER
 from ralph_server.ecosystems.row import TEST_TASK, Ecosystem, lazily, words
 
 _SUFFIXES = words(".js .jsx .mjs .mjsx .cjs .cjsx .ts .tsx .mts .mtsx .cts .ctsx")
+_TEST_STEMS = words("*[_.]spec *.cy *.e2e *.e2e-spec *.test-d")
 
 
 def _compiles(call: list[str]) -> bool:
@@ -14,24 +15,31 @@ ECOSYSTEM = Ecosystem(
     name="node",
     suffixes=_SUFFIXES,
     signs=("node",),
-    test_names=tuple(f"*[_.]spec{suffix}" for suffix in _SUFFIXES),
-    test_folders=words("__tests__/ __mocks__/"),
+    test_names=tuple(stem + suffix for stem in _TEST_STEMS for suffix in _SUFFIXES),
+    test_folders=words("__tests__/ __mocks__/ cypress/"),
     test_data=words("__fixtures__/ __snapshots__/ *.snap"),
     settings=words("""
         package.json .npmrc jest.config.* jest.setup.* vitest.config.* vitest.setup.*
         vitest.workspace.* vite.config.* setupTests.* .mocharc* playwright.config.* tsconfig*.json
         eslint.config.* .eslintrc* .eslintignore mocha.opts .taprc ava.config.* .c8rc* c8.config.*
         .nycrc* nyc.config.* jest-preset.* vitest.projects.* node.config.json jasmine.json
-        jasmine.mjs karma.conf.*
+        jasmine.mjs karma.conf.* cypress.config.* cypress.json wdio.conf.* biome.json biome.jsonc
+        cucumber.js cucumber.[cm]js cucumber.json cucumber.yml cucumber.yaml
+        deno.json deno.jsonc bunfig.toml turbo.json turbo.jsonc nx.json project.json .nxignore
+        lerna.json
     """),
-    mergers={"package.json": lazily(__name__, "package.merge")},
+    mergers={
+        "package.json": lazily(__name__, "package.merge"),
+        "deno.json": lazily(__name__, "deno.merge"),
+        "deno.jsonc": lazily(__name__, "deno.merge"),
+    },
     source_settings=(
         r"""\b(?:moduleNameMapper|modulePaths|moduleDirectories|paths|baseUrl|rootDir)["']?: *"""
         r"""(?:\{[^{}]{0,999}\}|\[[^\]]{0,999}\]|"[^"]*+"|'[^']*+')""",
         r"""(?<=[{,\s])["'](?=[,\s}])""",
     ),
     manifests=("package.json",),
-    caches=words("node_modules/ .eslintcache"),
+    caches=words("node_modules/ .eslintcache .turbo/ **/.nx/cache/ **/.nx/workspace-data/"),
     interpreters=words("node tsx deno bun"),
     shebangs=words("node deno bun"),
     script_suffixes=(".js",),
@@ -41,7 +49,7 @@ ECOSYSTEM = Ecosystem(
     also_builds=_compiles,
     test_tools=words("jest vitest mocha playwright"),
     settings_options=words("-c --config -p --project"),
-    task_runners=words("npm pnpm yarn bun deno"),
+    task_runners=words("npm pnpm yarn bun deno nx turbo"),
     task_files=("package.json",),
     task_readers=dict.fromkeys(words("npm pnpm yarn bun"), lazily(__name__, "package.read_task")),
     reporters=(REPORTER,),

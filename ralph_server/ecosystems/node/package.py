@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ralph_server.ecosystems.manifests import Tree, put_back
 from ralph_server.ecosystems.task import Task, join
 
-_TEST_KEYS = "config jest vitest mocha ava tap c8 nyc eslintConfig eslintIgnore workspaces"
+_TEST_KEYS = "config jest vitest mocha ava tap c8 nyc eslintConfig eslintIgnore workspaces nx"
 _PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
 
 

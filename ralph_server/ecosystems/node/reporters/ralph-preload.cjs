@@ -3,7 +3,10 @@
 // The sourceURL that ends each file of this folder keeps the file out of coverage reports.
 "use strict";
 
-const folder = process.env.RALPH_REPORTS;
+// Deno and Bun may follow NODE_OPTIONS too. They lack the internals that are watched here, and Deno
+// fails a program that reads a variable without permission.
+const isNode = !process.versions.deno && !process.versions.bun;
+const folder = isNode && process.env.RALPH_REPORTS;
 const HARNESS = "NativeModule internal/test_runner/harness";
 const PACKAGE_MANAGER = /[\\/](?:p?np[mx]|yarn)(?:-[\w.]+|\.[cm]?js)?$/;
 const VITEST_CORE = /file:\S+\/vitest\/dist\/\w+\/cli-api\.[\w-]+\.js/;
