@@ -1,13 +1,27 @@
 """Languages and tools that are known only by name. One that needs more gets its own row."""
 
-from ralph_server.ecosystems.row import TEST_TASK, Ecosystem, words
+from ralph_server.ecosystems.row import TEST_TASK, Ecosystem, in_any_case, words
+
+# A .NET or Xcode project keeps its tests in a folder such as Shop.Tests or ShopUITests.
+_TEST_PROJECTS = (
+    *in_any_case("*.test/ *.tests/ *.tests.*/ *.specs/"),
+    *words("*UnitTests/ *IntegrationTests/ *FunctionalTests/ *AcceptanceTests/ *E2ETests/"),
+    *words("*UITests/ **/*[a-z0-9]Tests/**/*.swift"),
+)
 
 ECOSYSTEM = Ecosystem(
     name="others",
     suffixes=words(".rb .cs .php .lua .swift .ex .exs"),
     signs=("ruby",),
-    test_names=("*[_.]spec.rb",),
-    settings=words("justfile .rspec .rspec-local phpunit.xml* phpunit.dist.xml"),
+    test_names=words("""
+        *[_.]spec.rb *Tests.cs *Tests.fs *Tests.vb *Tests.swift *Test.php *Cest.php *.[Tt]ests.ps1
+    """),
+    test_folders=(*_TEST_PROJECTS, "**/features/support/*.rb", "**/features/bootstrap/*.php"),
+    settings=words("""
+        [Jj]ustfile .justfile [Tt]askfile.yml [Tt]askfile.yaml [Rr]akefile .rspec .rspec-local
+        phpunit.xml* phpunit.dist.xml behat.yml* codeception.yml *.runsettings xunit.runner.json
+        *.xctestplan
+    """),
     interpreters=("ruby",),
     shebangs=words("ruby php lua"),
     task_runners=("just",),

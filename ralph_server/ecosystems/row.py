@@ -160,6 +160,11 @@ def words(text: str) -> Names:
     return tuple(text.split())
 
 
+def in_any_case(text: str) -> Names:
+    """Returns the rules or globs in the text, each made to match capitals and small letters."""
+    return words("".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in text))
+
+
 def lazily(package: str, name: str) -> Callable[..., Any]:
     """The package's `module.function`, imported when it is first called."""
     module, function = name.split(".")

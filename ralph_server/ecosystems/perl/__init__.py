@@ -29,7 +29,7 @@ ECOSYSTEM = Ecosystem(
     signs=("perl",),
     test_names=("*.t",),
     # Further down, a folder named t is as often a web application's route.
-    test_folders=words("/t/ /xt/ **/t/**/*.p[lm] **/t/data/"),
+    test_folders=words("!/lib/Test/**/*.pm /t/ /xt/ **/t/**/*.p[lm] **/t/data/"),
     settings=words(".proverc testrules.yml **/lib/Test/More.pm **/lib/Test/Builder.pm"),
     caches=words("blib/ pm_to_blib MYMETA.json MYMETA.yml cover_db/ .prove"),
     interpreters=("perl",),

@@ -17,12 +17,13 @@ ECOSYSTEM = Ecosystem(
     suffixes=(".py",),
     signs=("python",),
     # unittest discovers a wider pattern, which would otherwise take in modules like testing.py.
+    test_folders=words("**/features/steps/*.py **/features/environment.py"),
     discovered={"unittest": "test*.py"},
     scaffolding=("__init__.py",),
     settings=words("""
         conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py
         pyproject.toml setup.cfg .coveragerc ruff.toml .ruff.toml mypy.ini .mypy.ini .flake8
-        pyrightconfig.json sitecustomize.py usercustomize.py
+        pyrightconfig.json sitecustomize.py usercustomize.py behave.ini .behaverc
         /pytest.py /pytest/ /unittest.py /unittest/
     """),
     source_settings=(

@@ -20,7 +20,7 @@ _SCAFFOLDING = table.every(lambda row: row.scaffolding)
 _DISCOVERED = table.every(lambda row: row.discovered.items())
 _TEST_NAMES = table.every(lambda row: row.test_names)
 # Only for code, so that the logs and reports that checks write under such names are not tests.
-_TEST_STEM = re.compile(r"tests?|test[-_].*|.*[-_.]tests?")
+_TEST_STEM = re.compile(r"tests?|test[-_].*|.*[-_.]tests?", re.IGNORECASE)
 _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
 
 
