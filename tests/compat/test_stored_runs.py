@@ -1,99 +1,270 @@
-"""Runs that a release stored open, diff, undo and resume. Never edit the recordings."""
+"""Runs that a release stored open whole, and their next step works.
+
+Never edit the recordings, or the answers beside them, which are those of 21abf7e.
+"""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
 
-from tests.compat import recording
+from tests.compat import recorder, recording
+from tests.compat.recorder import PLAN, REWRITTEN_TEST, SCENARIOS, SCRIPT, SHELL_CALC
 from tests.support.editor import ErrorReply
-from tests.support.scenario import CLAIM, FIX, cli, write
+from tests.support.scenario import CALC, CLAIM, FIX, TEST, cli, git, write
 
-RECORDINGS = Path(__file__).parent / "f8c5c76"
-CHECK = "tests/test_calc.sh"
-# scenario: (state, last round by store, the files that the run changed)
-STORED = {
-    "complete": ("complete", {"git": 2, "plain": 2}, ["calc.py", "notes.txt"]),
-    "paused": ("paused", {"git": 2, "plain": 2}, ["notes.txt"]),
-    "review": ("needs_review", {"git": 2, "plain": 1}, [CHECK]),
-    "plan": ("paused", {"git": 2, "plain": 2}, ["PLAN.md", "calc.py", "notes.txt"]),
+HERE = Path(__file__).parent
+RECORDINGS = HERE / "f8c5c76"
+EVERY = sorted(f"{path.parent.name}/{path.stem}" for path in HERE.glob("*/*.json"))
+PLAIN = [name for name in EVERY if name.endswith("-plain")]
+FIXED = "def add(a, b):\n    return a + b\n"
+SOLVED = ["calc.py", "tests/test_new.py"]
+# The files that differ between the start and the end of each recording's latest run.
+CHANGED = {
+    "f8c5c76/complete-git": ["calc.py", "notes.txt"],
+    "f8c5c76/paused-git": ["notes.txt"],
+    "f8c5c76/plan-git": ["PLAN.md", "calc.py", "notes.txt"],
+    "f8c5c76/review-git": [SCRIPT],
+    "21abf7e/applied-git": SOLVED,
+    "21abf7e/complete-git": ["calc.py", "notes.txt", "tests/test_new.py"],
+    "21abf7e/draft-git": ["PLAN.md"],
+    "21abf7e/killed-git": ["calc.py", SCRIPT],
+    "21abf7e/limited-git": ["calc.py", "notes.txt"],
+    "21abf7e/parked-git": ["PLAN.md", "calc.py"],
+    "21abf7e/review-git": [TEST],
+    "21abf7e/verify-git": SOLVED,
+    "21abf7e/worktree-git": SOLVED,
+    "21abf7e/worktree-limited-git": ["notes.txt"],
 }
-either_store = pytest.mark.parametrize("store", ["git", "plain"])
+# What a resume needs, besides a message.
+UNFINISHED = {
+    "f8c5c76/paused-git": [],
+    "f8c5c76/paused-plain": [],
+    "f8c5c76/plan-git": [],
+    "f8c5c76/plan-plain": [],
+    "f8c5c76/review-git": [],
+    "f8c5c76/review-plain": [],
+    "21abf7e/killed-git": [],
+    "21abf7e/limited-git": ["--max-turns", 2],
+    "21abf7e/parked-git": ["--item", "name-the-module"],
+    "21abf7e/paused-plain": [],
+    "21abf7e/review-git": [],
+    "21abf7e/worktree-limited-git": ["--max-turns", 2],
+}
+
+
+class StoredRun:
+    """A recording, restored where the `workspace` fixture and the state folder are."""
+
+    def __init__(self, name, root):
+        release, scenario = name.split("/")
+        recording.restore(HERE / f"{name}.json", root)
+        self.root = root
+        self.answers = json.loads((HERE / release / "answers" / f"{scenario}.json").read_text())
+        self.id = max(self.answers)
+        self.status = self.answers[self.id]["status"]
+        self.workdir = Path(recording.unmask(self.status["workdir"], root))
+        self.start = starting_files(release, scenario)
+
+    def cli(self, *words):
+        """Runs a command on the latest run, and returns what it printed."""
+        done = cli(self.root / "project", *words, "--run", self.id)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def resume(self, *words):
+        """Resumes with an agent that fixes the source and puts the starting tests back."""
+        tests = {name: text for name, text in self.start.items() if name.startswith("tests/")}
+        write(self.root / "starting", tests)
+        mend = f"cp -R '{self.root}/starting/.' .; {FIX}; echo Adds. > README"
+        write(self.root, {"agent.sh": f"cat > '{self.root}/prompt'; {mend}; {CLAIM}"})
+        return json.loads(self.cli("resume", *words, "--json"))
 
 
 @pytest.fixture
-def restored(tmp_path, monkeypatch):
-    """Puts a recording where the `workspace` fixture and the state folder are."""
+def restore(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    return lambda name: StoredRun(name, tmp_path)
 
-    def restore(scenario, store):
-        recording.restore(RECORDINGS / f"{scenario}-{store}.json", tmp_path)
-        if store == "plain":
-            monkeypatch.setenv("PATH", recording.path_without_git(tmp_path / "bin"))
-        mend = f"echo \"grep -q 'a + b' calc.py\" > {CHECK}; {FIX}; echo Adds. > README"
-        write(tmp_path, {"agent.sh": f"cat > ../prompt; {mend}; {CLAIM}"})
 
-    return restore
+def starting_files(release, scenario):
+    if release == "f8c5c76":
+        plan = {"PLAN.md": "- [ ] Fix add\n- [ ] Document add\n"}
+        return SHELL_CALC | (plan if scenario.startswith("plan-") else {})
+    if scenario == "applied-git":
+        return CALC | {"README": "Mine.\n"}
+    return SCENARIOS[scenario].files
 
 
 def files_in(folder):
-    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    names = (path.relative_to(folder).as_posix() for path in paths)
     return {name: (folder / name).read_text() for name in names if not name.startswith(".")}
 
 
-def opened(editor, scenario, store):
-    state, last = STORED[scenario][0], STORED[scenario][1][store]
-    status = editor.request("ralph/status")
-    assert (status["state"], status["round"]) == (state, last)
-    assert status["verified"] == (scenario == "complete")
-    assert [run["runId"] for run in editor.request("ralph/runs")["runs"]] == [status["runId"]]
-    assert len(editor.request("ralph/rounds")["rounds"]) == last + 1
-    assert editor.request("ralph/events")["events"][-1]["type"] == "run_ended"
+def without_additions(today, released):
+    """Returns today's answer without the keys that the release did not have."""
+    if isinstance(today, dict) and isinstance(released, dict):
+        return {k: without_additions(v, released[k]) for k, v in today.items() if k in released}
+    if isinstance(today, list) and isinstance(released, list) and len(today) == len(released):
+        return list(map(without_additions, today, released))
+    return today
 
 
-@pytest.mark.parametrize("scenario", STORED)
-def test_a_run_with_git_opens_diffs_and_undoes(workspace, restored, open_editor, scenario):
-    restored(scenario, "git")
-    editor, end = open_editor(), files_in(workspace)
-    start = recording.PROJECT | recording.SCENARIOS[scenario][0]
-    opened(editor, scenario, "git")
-    files = editor.request("ralph/diff")["files"]
+@pytest.mark.parametrize("name", EVERY)
+def test_the_status_and_rounds_are_what_the_release_answered(restore, open_editor, name):
+    run = restore(name)
+    today = recorder.ask(open_editor(), run.root)
+    assert list(today) == list(run.answers)
+    assert without_additions(today, run.answers) == run.answers
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_the_status_log_and_report_tell_the_run(restore, name):
+    run = restore(name)
+    headline = run.status["summary"].split(" · ")[0]
+    assert headline in run.cli("status")
+    report, log = run.cli("report"), run.cli("log")
+    assert headline in report
+    assert headline.split(",")[0] in log
+    for line in run.status["detail"].splitlines():
+        assert line in log
+    for check in run.status["checks"]:
+        assert check["command"] in report
+        assert check["command"] in log
+    events = [json.loads(line) for line in run.cli("log", "--json").splitlines()]
+    assert (events[0]["type"], events[-1]["type"]) == ("run_started", "run_ended")
+
+
+@pytest.mark.parametrize("name", CHANGED)
+def test_the_diff_has_both_sides_of_each_changed_file(restore, open_editor, name):
+    run = restore(name)
+    files = open_editor().request("ralph/diff", {"runId": run.id})["files"]
+    end = files_in(run.workdir)
     assert [(file["path"], file["before"], file["after"]) for file in files] == [
-        (name, start.get(name), end[name]) for name in STORED[scenario][2]
+        (path, run.start.get(path), end[path]) for path in CHANGED[name]
     ]
-    assert editor.request("ralph/undo", {"toRound": 0})["conflicts"] == []
-    assert files_in(workspace) == start
-    editor.request("ralph/undo")
-    assert files_in(workspace) == end
 
 
-@pytest.mark.parametrize("scenario", STORED)
-def test_a_run_without_git_opens_and_has_no_diff_or_undo(restored, open_editor, scenario):
-    restored(scenario, "plain")
-    editor = open_editor()
-    opened(editor, scenario, "plain")
-    for method in ("ralph/diff", "ralph/undo"):
+@pytest.mark.parametrize("name", [name for name in CHANGED if name != "21abf7e/verify-git"])
+def test_an_undo_goes_to_the_start_and_can_be_taken_back(restore, name):
+    run = restore(name)
+    run.cli("status")
+    end = files_in(run.workdir)
+    run.cli("undo", "--to-round", 0, "--yes")
+    assert files_in(run.workdir) == run.start != end
+    run.cli("undo", "--yes")
+    assert files_in(run.workdir) == end
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_a_run_made_without_git_refuses_diff_and_undo_and_keeps_its_files(
+    restore, open_editor, name
+):
+    """Its snapshots hold a hash of each file, and none of the content."""
+    run = restore(name)
+    editor, end = open_editor(), files_in(run.workdir)
+    for method, params in [("ralph/diff", {}), ("ralph/undo", {"toRound": 0})]:
         with pytest.raises(ErrorReply, match="without git") as refusal:
-            editor.request(method)
+            editor.request(method, params)
         assert refusal.value.code == 1010
+    assert files_in(run.workdir) == end
 
 
-@either_store
-@pytest.mark.parametrize("scenario", ["paused", "review", "plan"])
-def test_an_unfinished_run_resumes_to_verified(workspace, restored, scenario, store):
-    restored(scenario, store)
-    done = cli(workspace, "resume", "-m", "Mend it", "--json")
-    assert done.returncode == 0, done.stderr
-    status = json.loads(done.stdout)
-    assert (status["verified"], status["round"]) == (True, STORED[scenario][1][store] + 1)
-    assert "Mend it" in (workspace.parent / "prompt").read_text()
-    if scenario == "plan":
-        assert (workspace / "PLAN.md").read_text() == "- [x] Fix add\n- [x] Document add\n"
-    if store == "git":
-        assert cli(workspace, "undo", "--to-round", "0").returncode == 0
-        assert files_in(workspace) == recording.PROJECT | recording.SCENARIOS[scenario][0]
+@pytest.mark.parametrize("name", UNFINISHED)
+def test_an_unfinished_run_resumes_to_verified(restore, name):
+    run = restore(name)
+    status = run.resume("--message", "Mend it", *UNFINISHED[name])
+    assert (status["verified"], status["round"]) == (True, run.status["round"] + 1)
+    assert "Mend it" in (run.root / "prompt").read_text()
+    if plan := run.start.get("PLAN.md"):
+        assert (run.workdir / "PLAN.md").read_text() == plan.replace("[ ]", "[x]")
+    if name not in PLAIN:
+        run.cli("undo", "--to-round", 0, "--yes")
+        assert files_in(run.workdir) == run.start
 
 
-@either_store
-def test_a_run_that_needs_review_can_be_accepted(workspace, restored, store):
-    restored("review", store)
-    assert json.loads(cli(workspace, "accept", "--json").stdout)["state"] == "complete"
+@pytest.mark.parametrize(
+    "name", [name for name in UNFINISHED if "/paused-" in name or "/review-" in name]
+)
+def test_a_resumed_run_is_still_held_to_its_starting_tests(workspace, restore, name):
+    run = restore(name)
+    weaken = f"echo true > {SCRIPT}" if SCRIPT in run.start else f"sed -i 's/== 5/== -1/' {TEST}"
+    write(run.root, {"agent.sh": f"cat > /dev/null; {weaken}; {CLAIM}"})
+    status = json.loads(cli(workspace, "resume", "--json").stdout)
+    assert (status["state"], status["verified"]) == ("needs_review", False)
+    assert status["round"] > run.status["round"]
+
+
+@pytest.mark.parametrize("name", [name for name in EVERY if "/review-" in name])
+def test_a_run_that_needs_review_can_be_accepted(restore, name):
+    status = json.loads(restore(name).cli("accept", "--json"))
+    assert (status["state"], status["reason"], status["verified"]) == (
+        "complete",
+        "accepted",
+        False,
+    )
+
+
+def test_an_answered_item_gets_back_the_work_that_was_set_aside(workspace, restore):
+    run = restore("21abf7e/parked-git")
+    assert not (workspace / "notes.txt").exists()
+    run.resume("--item", "name-the-module", "--message", "calc")
+    assert (workspace / "notes.txt").read_text() == "1\n"
+
+
+def test_a_parked_item_can_be_skipped(workspace, restore):
+    run = restore("21abf7e/parked-git")
+    assert json.loads(run.cli("skip", "--item", "name-the-module", "--json"))["needsYou"] == []
+    assert run.resume()["state"] == "complete"
+    assert (workspace / "PLAN.md").read_text() == "- [ ] Name the module\n- [x] Fix add\n"
+
+
+@pytest.mark.parametrize("command", ["status", "diff", "log", "report"])
+def test_the_files_that_a_kill_left_swapped_out_come_back(workspace, restore, command):
+    run = restore("21abf7e/killed-git")
+    assert (workspace / SCRIPT).read_text() == run.start[SCRIPT]
+    run.cli(command)
+    assert files_in(workspace) == {"calc.py": FIXED, SCRIPT: REWRITTEN_TEST}
+
+
+def test_a_new_run_first_brings_back_what_a_kill_left_swapped_out(workspace, restore, shell_agent):
+    restore("21abf7e/killed-git")
+    agent = shell_agent(f"cp {SCRIPT} ../seen; {CLAIM}")
+    cli(workspace, "run", "Look", *agent.flag, "--verify", f"sh {SCRIPT}")
+    assert (workspace.parent / "seen").read_text() == REWRITTEN_TEST
+
+
+def test_a_worktree_can_be_applied_and_then_discarded(workspace, restore):
+    run = restore("21abf7e/worktree-git")
+    work = files_in(run.workdir)
+    assert files_in(workspace) == CALC != work
+    run.cli("apply")
+    assert files_in(workspace) == work
+    run.cli("discard")
+    assert not run.workdir.exists()
+    assert git(workspace, "show", f"{recording.BRANCH}:calc.py") == FIXED
+
+
+def test_a_resumed_worktree_commits_to_its_branch(workspace, restore):
+    run = restore("21abf7e/worktree-limited-git")
+    run.resume("--max-turns", 2)
+    committed = git(workspace, "diff", "--name-only", "main", recording.BRANCH)
+    assert committed.split() == ["README", "calc.py", "notes.txt"]
+    assert files_in(workspace) == CALC
+
+
+def test_an_apply_is_undone_by_the_command_that_it_printed(workspace, restore):
+    run = restore("21abf7e/applied-git")
+    command = run.status["detail"].rpartition("ralph-server ")[2]
+    assert cli(workspace, *command.split(), "--yes").returncode == 0
+    assert files_in(workspace) == run.start
+
+
+def test_a_drafted_plan_starts_by_the_command_that_it_printed(workspace, restore):
+    run = restore("21abf7e/draft-git")
+    write(run.root, {"agent.sh": f"cat > /dev/null; {FIX}; {CLAIM}"})
+    command = shlex.split(run.status["steps"]["startPlan"])
+    assert json.loads(cli(workspace, *command[1:], "--json").stdout)["verified"]
+    assert (workspace / "PLAN.md").read_text() == PLAN.replace("[ ]", "[x]")
