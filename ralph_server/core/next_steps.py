@@ -148,11 +148,10 @@ class Steps:
 
     def _go_on(self, ending: Ending) -> Iterator[Step]:
         state, backend = self._state, self._state.worker.backend
-        tolerate = self._resume("tolerate", "Tolerate the Old Failures", tolerateFailing=True)
-        may_tolerate = verdict.only_old_failures(state) and not ending.for_parked
-        # Without a claim, the old failures are likely to be the very work that is left.
-        if may_tolerate and verdict.claimed(state):
-            yield tolerate
+        if not ending.for_parked and (old := verdict.tolerable(state)):
+            # By name, so that the tests which the run has fixed must still pass.
+            tests = [*state.spec.tolerate, *old]
+            yield self._resume("tolerate", "Tolerate the Old Failures", tolerate=tests)
         if ending.reason == "check_error" and not ending.for_parked:
             yield self._other_checks()
         if ending.reason == "auth" and backend in BUILT_IN:
@@ -169,8 +168,6 @@ class Steps:
                 url = Ask(field="baseUrl", prompt="The endpoint's address", proposed=given)
                 yield self._resume("changeEndpoint", "Resume at Another Endpoint", url)
             yield self._other_agent()
-        if may_tolerate:
-            yield tolerate
 
     def _judge_again(self, ending: Ending) -> Iterator[Step]:
         state, spec = self._state, self._state.spec
@@ -182,7 +179,7 @@ class Steps:
             **({"tolerateFailing": True} if spec.tolerate_failing else {}),
             "verify": checks,
         }
-        if verdict.only_old_failures(state):
+        if verdict.tolerable(state):
             tolerant = {**params, "tolerateFailing": True}
             yield sending("tolerate", "Tolerate the Old Failures", "verify", tolerant)
         if ending.reason == "check_error":

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from ralph_server.core.ledger import function_of, scope_of
+
 EVERY_TEST = ""
 
 
@@ -25,6 +27,12 @@ def unmatched(
     for test in filter(any_named.search, ids):
         left = {name: one for name, one in left.items() if not one.search(test)}
     return list(left)
+
+
+def is_named(test: str, text: str) -> bool:
+    """Return whether the text has the test's own name, or its file's, as whole words."""
+    names = filter(None, [function_of(test), scope_of(test).rpartition("/")[2]])
+    return bool(re.search(rf"(?<!\w)(?:{_any(names)})(?!\w)", text, re.IGNORECASE))
 
 
 def _as_id(name: str) -> str:

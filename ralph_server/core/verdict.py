@@ -4,11 +4,12 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ralph_server.core import advice, claims, digest
+from ralph_server.core import advice, claims, digest, tolerance
 from ralph_server.core import events as ev
 from ralph_server.core.allowance import Cap, exhausted
 from ralph_server.core.checks import all_pass
 from ralph_server.core.ending import Ending, Evidence, Reason
+from ralph_server.core.ledger import without_case
 from ralph_server.core.review import Review
 from ralph_server.core.state.run import RunState
 from ralph_server.core.state.work import Round
@@ -242,15 +243,36 @@ def _some(names: Sequence[str], count: int) -> str:
     return listing([one_line(name, 200) for name in names[:5]], 5, count)
 
 
-def only_old_failures(state: RunState) -> list[str]:
-    """The failing tests, if all that fails is tests that failed at the start."""
+def tolerable(state: RunState) -> list[str]:
+    """Return the failing tests if the user may be offered to tolerate them, or else none.
+
+    They must all have failed at the start, and none may look like the goal's own: the offer
+    takes one click, and the run is then verified. A branch is judged with no goal.
+    """
     failed = [check for check in state.work.checks if not check.passed]
-    are_old = all(check.report and check.report.old == check.failing for check in failed)
-    return [name for check in failed for name in check.failed_tests] if are_old else []
+    if not all(check.report and check.report.old == check.failing for check in failed):
+        return []
+    names = list(dict.fromkeys(name for check in failed for name in check.failed_tests))
+    if state.started.base:
+        return names
+    all_listed = all(len(check.failed_tests) == check.failing for check in failed)
+    return names if all_listed and _are_beside_the_goal(state, names) else []
+
+
+def _are_beside_the_goal(state: RunState, failing: Sequence[str]) -> bool:
+    """Whether the agent claims the goal, and other tests than these turned green to show it."""
+    work = state.work
+    red_at_start = {name for check in work.baseline or [] for name in check.failed_tests}
+    not_passing = [*work.proof.missing, *work.proof.tolerated] if work.proof else []
+    fixed = red_at_start.difference(failing, not_passing)
+    if not (fixed and claimed(state)):
+        return False
+    half_fixed = set(map(without_case, fixed)) & set(map(without_case, failing))
+    return not (half_fixed or any(tolerance.is_named(test, work.objective) for test in failing))
 
 
 def old_failures(state: RunState) -> str:
-    if not (names := only_old_failures(state)):
+    if not (names := tolerable(state)):
         return ""
     how = "verify" if state.started.base else "resume"
     offer = advice.TOLERATE(how, shlex.quote(names[0]))

@@ -81,7 +81,7 @@ def test_tests_written_ahead_and_an_old_red_one_block_no_item(calc, shell_agent)
     assert (ticked(calc), status.verified) == (["One", "Two"], False)
     assert "test_one.py" in agent.prompt(1).partition("Failing since before this item")[2]
     assert "checks passed" not in agent.prompt(1)
-    assert f"--tolerate {TEST}::test_add" in status.detail
+    assert "--tolerate" not in status.detail, "the last work fixed nothing, so it may be the goal"
     status = calc.resume(tolerate=["test_add"])
     assert (status.verified, status.evidence, len(agent.calls)) == (True, "fixed", 3)
 

@@ -199,9 +199,9 @@ def test_a_branch_is_judged_again_on_the_same_terms(calc, committed):
         assert (spec.verify.to_json().items() >= checks.items(), spec.prove) == (True, False)
 
 
-def test_the_test_that_is_to_be_fixed_is_not_first_offered_for_tolerating(calc, shell_agent):
+def test_the_test_that_is_to_be_fixed_is_not_offered_for_tolerating(calc, shell_agent):
     status = calc.play(shell_agent(WORK), PYTEST, **ONCE).to_json()
-    assert ids(status)[:2] == ["resume", "tolerate"]
+    assert (ids(status)[0], "tolerate" in ids(status)) == ("resume", False)
 
 
 @pytest.mark.parametrize("recorded", ["review-plain", "plan-git"])

@@ -44,6 +44,41 @@ def test_a_run_that_ends_with_only_old_failures_offers_the_flags(red, shell_agen
     assert "--tolerate" not in status.detail
 
 
+def offers(status):
+    """Whether the steps and the advice offer to tolerate."""
+    return any(step.id == "tolerate" for step in status.steps), "--tolerate" in status.detail
+
+
+@pytest.mark.parametrize(
+    "script",
+    [WORK, f"{WORK}; {CLAIM}", FIX, f"rm tests/test_broken.py; {CLAIM}"],
+    ids=["nothing fixed", "an empty claim", "no claim", "a red test deleted"],
+)
+def test_tolerating_is_not_offered_for_work_that_is_not_shown_done(red, shell_agent, script):
+    assert offers(red.play(shell_agent(script), PYTEST, maxIterations=1)) == (False, False)
+
+
+@pytest.mark.parametrize("named", [OLD, "test_old", "test_broken.py"])
+def test_a_test_that_the_objective_names_is_not_offered(red, shell_agent, named):
+    agent = shell_agent(f"{FIX}; {CLAIM}")
+    status = red.play(agent, PYTEST, objective=f"Fix add, and {named}.", maxIterations=1)
+    assert offers(status) == (False, False)
+
+
+def test_the_other_cases_of_a_half_fixed_test_are_not_offered(calc, shell_agent):
+    cases = "import calc, pytest\n@pytest.mark.parametrize('n', [2, 3])\n"
+    write(calc.path, {TEST: f"{cases}def test_n(n): assert calc.add(n, n) == n * n\n"})
+    status = calc.play(shell_agent(f"{FIX}; {CLAIM}"), PYTEST, maxIterations=1)
+    assert offers(status) == (False, False)
+
+
+def test_the_offer_leaves_the_goals_test_owed(red, shell_agent):
+    agent = shell_agent(f"sed -i 's/== 5/== -1/' {TEST}; {CLAIM}")
+    status = red.play(agent, PYTEST, maxIterations=1)
+    (step,) = (step for step in status.steps if step.id == "tolerate")
+    assert ending(red.resume(**step.params)) == ("needs_review", "tests_changed")
+
+
 def test_a_name_that_matches_no_test_is_pointed_out(red, shell_agent):
     red.play(shell_agent(WORK), PYTEST, tolerate=["test_odl"], maxIterations=1)
     assert (
