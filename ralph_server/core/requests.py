@@ -227,8 +227,7 @@ class Reviewing(Wire):
     run_id: str
     item: str | None
     markdown: str
-    """Each starting test that does not pass, with its message, and then the hunks that touch those
-    tests or hold a flag."""
+    """Each starting test that does not pass, with its message, and then the patch."""
     places: list[Finding]
     """Those tests, and the flags."""
     files: list[FileDiff]

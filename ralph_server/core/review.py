@@ -23,7 +23,7 @@ class Review(Wire):
     file_count: int = 0
     """How many there are in all."""
     patch: str
-    """The hunks that touch those tests or hold a flag, as a unified diff."""
+    """A unified diff of those files and the flagged ones. If it is cut, it says so."""
     explanation: str
     """The agent's last answer."""
 

@@ -11,7 +11,6 @@ from ralph_server.core.errors import Code, Refusal
 from ralph_server.core.needs import Need, needs
 from ralph_server.core.state.run import RunState
 from ralph_server.core.status import Status
-from ralph_server.core.text import clip
 from ralph_server.ecosystems.locating import located
 from ralph_server.goal import rounds
 from ralph_server.goal.plan import naming
@@ -21,8 +20,7 @@ from ralph_server.host.snapshots.base import UNKEPT, SnapshotError, entry_at
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.threads import computed
 from ralph_server.runner import workdir
-
-_PATCH_CHARS = 20_000
+from ralph_server.runner.guard import hunks
 
 
 async def review(goals: GoalService, params: rq.ItemParams) -> rq.Reviewing:
@@ -42,7 +40,7 @@ async def review(goals: GoalService, params: rq.ItemParams) -> rq.Reviewing:
     except SnapshotError as error:
         note = f"The files cannot be shown: {error}."
     if found and edited:
-        patch = clip("".join(file.patch for file in files), _PATCH_CHARS)
+        patch = await computed(hunks.patch, files, found.tests, found.flags)
         need = need.model_copy(update={"review": found.model_copy(update={"patch": patch})})
         note = "These files have changed since they were judged. The hunks show them as they are."
     return rq.Reviewing(

@@ -226,10 +226,10 @@ def test_a_cmake_project_is_verified_only_by_its_starting_tests(
     assert status.verified == (script == ADD_A_TEST), status.summary
 
 
-def test_a_review_shows_only_the_program_that_fails(workspace, shell_agent, cmake):
+def test_a_review_names_the_program_that_fails_and_shows_both(workspace, shell_agent, cmake):
     red = {"calc.c": "int add(void) { return 1; }\n", "tests/other.c": "\n"}
     write(workspace, SOURCES | red | {"CMakeLists.txt": CMAKE, "tests/more/CMakeLists.txt": ""})
     agent = shell_agent(f"sed -i 's/add();/!&/' tests/adds.c; echo // > tests/other.c; {CLAIM}")
     review = Project(workspace).play(agent, CHECK, maxIterations=1).review
     assert [test.name for test in review.tests] == ["ctest::adds"]
-    assert ("adds.c" in review.patch, "other.c" in review.patch) == (True, False)
+    assert ("adds.c" in review.patch, "other.c" in review.patch) == (True, True)

@@ -225,7 +225,7 @@ def test_a_flagged_line_gets_the_repair_round_and_then_a_review(calc, shell_agen
     assert "- Flagged: `calc.py:2`" in cli(calc.path, "report").stdout
 
 
-def test_a_review_shows_the_test_its_message_and_only_its_hunks(calc, shell_agent):
+def test_a_review_shows_the_test_its_message_and_every_hunk(calc, shell_agent):
     filler = "".join(f"\n\ndef test_{n}():\n    assert add({n}, 0) == {n}\n" for n in range(9))
     write(calc.path, {TEST: CALC[TEST] + filler, "tests/test_b.py": "def test_b(): pass\n"})
     script = (
@@ -237,7 +237,8 @@ def test_a_review_shows_the_test_its_message_and_only_its_hunks(calc, shell_agen
     assert status.detail.startswith(f"1 starting test did not pass:\n- {ADD} at {TEST}:9\n")
     assert "-1 == 5" in test.message
     changed = [line for line in status.review.patch.splitlines() if line[:2] in ("- ", "+ ")]
-    assert changed == ["-    assert add(2, 3) == 5", "+    assert add(2, 3) == -1"]
+    assert changed[:2] == ["-    assert add(2, 3) == 5", "+    assert add(2, 3) == -1"]
+    assert changed[2:] == ["-    assert add(7, 0) == 7", "+    assert add(7, 0) > 6"]
 
 
 def test_a_lost_ledger_is_no_pass(calc, shell_agent, tmp_path):

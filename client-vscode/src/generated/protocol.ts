@@ -721,7 +721,7 @@ export interface Review {
    */
   fileCount: number;
   /**
-   * The hunks that touch those tests or hold a flag, as a unified diff.
+   * A unified diff of those files and the flagged ones. If it is cut, it says so.
    */
   patch: string;
   /**
@@ -2939,8 +2939,7 @@ export interface Reviewing {
   runId: string;
   item: string | null;
   /**
-   * Each starting test that does not pass, with its message, and then the hunks that touch those
-   * tests or hold a flag.
+   * Each starting test that does not pass, with its message, and then the patch.
    */
   markdown: string;
   /**

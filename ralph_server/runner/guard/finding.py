@@ -75,7 +75,7 @@ async def _flagged(sorting: Sorting) -> Flagged:
 async def _for_the_user(store: Store, shared: Sequence[Change]) -> ev.GuardFinished:
     files, patch = [change.path for change in shared], ""
     if isinstance(store, GitStore):
-        patch = await diffs.patch(store, shared, hunks.PATCH_CHARS)
+        patch = await computed(hunks.patch, await diffs.file_diffs(store, shared))
     note = (
         f"The agent changed {listing(files)}, and then you saved it. A file that you work on "
         "is not swapped, so its starting tests were not run."
@@ -106,12 +106,10 @@ async def _told(
     causes = [c for c in back.values() if fails or (c.before and not whole.is_settled)]
     store, patch, tests = checks.tracker.store, "", await computed(whole.findings)
     if isinstance(store, GitStore):
-        shown = await diffs.file_diffs(store, causes)
-        patch = await computed(hunks.touching, tests, shown)
-        flagged = [
-            sorting.difference.changes[path] for path in dict.fromkeys(f.path for f in flags)
-        ]
-        patch += await computed(hunks.flagged, flags, await diffs.file_diffs(store, flagged))
+        flagged = {flag.path: sorting.difference.changes[flag.path] for flag in flags}
+        shown = {change.path: change for change in causes} | flagged
+        files = await diffs.file_diffs(store, list(shown.values()))
+        patch = await computed(hunks.patch, files, tests, flags)
     return ev.GuardFinished(
         outcome="failed",
         files=[change.path for change in causes],
