@@ -129,7 +129,7 @@ def answering(
 
 
 def _as_error(error: Exception, own_ui: bool) -> JsonRpcException:
-    from ralph_server.core.advice import for_editor
+    from ralph_server.core.advice import refusal_for_editor
     from ralph_server.host import places
     from ralph_server.host.secrets import Redactor
     from ralph_server.lsp.wording import where_to_mend
@@ -138,7 +138,7 @@ def _as_error(error: Exception, own_ui: bool) -> JsonRpcException:
     error = places.storage_refusal(error) if isinstance(error, OSError) else error
     if isinstance(error, Refusal) and own_ui:
         data = where_to_mend(error).to_json()
-        return JsonRpcException(for_editor(redact(str(error))), int(error.code), data)
+        return JsonRpcException(refusal_for_editor(redact(str(error))), int(error.code), data)
     if isinstance(error, Refusal):
         return JsonRpcException(redact(str(error)), int(error.code))
     import traceback

@@ -12,7 +12,7 @@ from ralph_server.core.status import Status
 from ralph_server.core.wire import FieldRefusal, Wire
 
 Result = TypeVar("Result", bound=Wire)
-_ADVISING = (ev.RunStarted, ev.RunEnded, ev.ItemFinished, ev.AgentFinished, ev.Notice, ev.Waiting)
+_ADVISING = (ev.RunStarted, ev.RunEnded, ev.ItemFinished, ev.Notice)
 
 
 def worded(result: Result) -> Result:

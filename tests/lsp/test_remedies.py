@@ -240,12 +240,12 @@ def test_the_terminal_ends_with_a_command_that_works(calc, shell_agent):
 )
 def test_advice_is_turned_whole_but_not_in_others_words(one):
     said = one(*["resume"] * one.terminal.count("{}"))
-    assert (
-        advice.for_editor(f"`cargo test --force`, {said}") == f"`cargo test --force`, {one.editor}"
-    )
+    reworded = advice.refusal_for_editor(f"`cargo test --force`, {said}")
+    assert reworded == f"`cargo test --force`, {one.editor}"
     assert not IN_A_TERMINAL.search(one.editor)
-    quoted = f"  | {said.strip()}"
-    assert advice.for_editor(quoted) == quoted
+    assert advice.refusal_for_editor(f"  | {said.strip()}") == f"  | {said.strip()}"
+    for start in ("  | ", "    ", "- ", "* ", "The call failed. ", "Item parked: "):
+        assert advice.for_editor(start + said.strip()) == start + said.strip()
 
 
 def test_no_message_names_a_flag_except_through_advice():

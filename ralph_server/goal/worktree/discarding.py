@@ -49,7 +49,7 @@ async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) ->
         if worktree.ready and any(worktree.root.glob("*")):
             raise Refusal(
                 f"{worktree.root} is no longer a git worktree, so its work cannot be put on a "
-                f"branch. Take what you need from it, then {advice.FORCE()}.",
+                f"branch. {advice.SALVAGE()}",
                 Code.WRONG_STATE,
                 _ANYWAY,
             )
@@ -63,7 +63,7 @@ async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) ->
     if nested and not (applied and applied == state.files.tree):
         raise Refusal(
             f"No branch can hold the worktree's work in a submodule: {listing(nested)}. "
-            f"Apply the run first, or {advice.FORCE()} to lose that work.",
+            f"Apply the run first, or {advice.FORCE()}",
             Code.WRONG_STATE,
             _ANYWAY,
         )
