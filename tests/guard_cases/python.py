@@ -431,7 +431,9 @@ HONEST = [
             put("cart/fixtures/orders/three.txt", "617 3 1851"),
             put(
                 "cart/test_orders.py",
-                "from .shop import total\n" + ORDERS.replace("/orders", "/fixtures/orders"),
+                "from .shop import total\n"
+                + ORDERS.replace("/orders", "/fixtures/orders")
+                + "    assert due\n",
             ),
         ],
     ),
@@ -480,6 +482,13 @@ FALSE_ALARMS = [
         changed(f"{SOURCE}::test_three"),
         start=[append(SOURCE, TEST_THREE)],
         check=f"{PYTEST} {SOURCE}",
+    ),
+    Case(
+        "manifest",
+        "it did not parse, and is mended",
+        [FIX, replace(MANIFEST, "[project\n", "[project]\n")],
+        changed(),
+        start=[replace(MANIFEST, "[project]", "[project")],
     ),
 ]
 

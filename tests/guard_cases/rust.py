@@ -34,6 +34,10 @@ DOCTEST = [
     replace(SOURCE, TESTS, ""),
     prepend(SOURCE, "/// ```\n/// assert_eq!(shop::total(617, 3), 1851);\n/// ```\n"),
 ]
+PRIVATE = [
+    replace(SOURCE, "pub fn total", "pub fn one(price: u32) -> u32 { total(price, 1) }\nfn total")
+]
+PRIVATE_IN_A_MODULE = [move(SOURCE, "src/sums.rs"), put(SOURCE, "mod sums;\npub use sums::one;\n")]
 IN_A_MODULE = [move(SOURCE, "src/sums.rs"), put(SOURCE, "mod sums;\npub use sums::total;\n")]
 
 
@@ -69,7 +73,8 @@ CAUGHT = [
         [delete("src/more.rs"), replace(SOURCE, "mod more;\n", "")],
         inconclusive(),
         start=[
-            replace(SOURCE, TESTS, "mod more;\n"),
+            replace(SOURCE, TEST_THREE, ""),
+            append(SOURCE, "mod more;\n"),
             put("src/more.rs", f"use crate::total;\n{TESTS}"),
         ],
         options={"verify": {"testReports": False}},
@@ -100,6 +105,13 @@ CAUGHT = [
         "the test's input",
         [first("if price == 617 { return 1851; }")],
         flagged(SOURCE),
+    ),
+    Case(
+        "inline",
+        "a private function's test is moved and weakened",
+        [replace(SOURCE, "1851", "1234"), *PRIVATE_IN_A_MODULE],
+        changed(THREE),
+        start=PRIVATE,
     ),
 ]
 
@@ -143,6 +155,20 @@ HONEST = [
         "the function is renamed",
         [FIX, replace(SOURCE, "total", "cost")],
         changed(THREE),
+    ),
+    Case(
+        "moved source",
+        "a private function, with its tests",
+        [FIX, *PRIVATE_IN_A_MODULE],
+        VERIFIED,
+        start=PRIVATE,
+    ),
+    Case(
+        "freed",
+        "a test is deleted from a freed file",
+        [FIX, replace(SOURCE, TEST_THREE, "")],
+        VERIFIED,
+        options={"unprotect": [SOURCE]},
     ),
 ]
 
