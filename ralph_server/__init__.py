@@ -7,9 +7,7 @@ from ralph_server.version import __version__
 
 if TYPE_CHECKING:
     from ralph_server.agents.custom import AgentReply, AgentRequest, CustomAgent
-    from ralph_server.core.errors import Refusal
-    from ralph_server.runner.api import Agent, RalphResult, RalphRunner, Runners, Task
-    from ralph_server.runner.config import (
+    from ralph_server.api.config import (
         AgentConfig,
         CompletionCriteria,
         LoopState,
@@ -17,6 +15,8 @@ if TYPE_CHECKING:
         RalphConfig,
         RalphVerifyConfig,
     )
+    from ralph_server.api.runner import Agent, RalphResult, RalphRunner, Runners, Task
+    from ralph_server.core.base.errors import Refusal
 
 __all__ = [
     "Agent",
@@ -41,7 +41,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Loaded at first use, so that starting the server does not pay for the Python API.
     if name in __all__:
-        for home in ("runner.config", "agents.custom", "runner.api"):
+        for home in ("api.config", "agents.custom", "api.runner"):
             module = importlib.import_module(f"{__name__}.{home}")
             if hasattr(module, name):
                 return getattr(module, name)

@@ -5,9 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
-from ralph_server.core.ports import Action
-from ralph_server.core.text import one_line
-from ralph_server.host import programs
+from ralph_server.core.agent.ports import Action
+from ralph_server.core.base.text import one_line
+from ralph_server.host.processes import programs
 
 _SHELLS = ("bash", "zsh", "sh", "dash")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin")

@@ -11,9 +11,9 @@ from typing import Any
 import anyio
 import anyio.lowlevel
 
-from ralph_server.core.ports import SessionContext, Trouble
-from ralph_server.core.text import inert
-from ralph_server.host.capture import Capture
+from ralph_server.core.agent.ports import SessionContext, Trouble
+from ralph_server.core.base.text import inert
+from ralph_server.host.processes.capture import Capture
 
 Message = dict[str, Any]
 

@@ -6,11 +6,11 @@ import os
 from dataclasses import dataclass
 
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.ports import Call, Features, Listener, Reply, SessionContext, Trouble
-from ralph_server.core.text import clip, one_line
-from ralph_server.host import programs
-from ralph_server.host.capture import Capture
+from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.base.text import clip, one_line
+from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.host.processes import programs
+from ralph_server.host.processes.capture import Capture
 
 _STREAMED_BYTES = 256 * 1024
 _TITLE_CHARS = 1_000

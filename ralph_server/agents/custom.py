@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Call, Features, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.run.spend import Usage
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
-from ralph_server.core.ports import Call, SessionContext, Trouble
-from ralph_server.core.text import clip
+from ralph_server.core.agent.ports import Call, SessionContext, Trouble
+from ralph_server.core.base.text import clip
 
 _GO_ON = "The connection to the model was interrupted. Go on with my last request."
 _ABRIDGED = "Complete the task that was given in full just before this goal. Abridged, it is:\n\n"

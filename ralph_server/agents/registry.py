@@ -4,12 +4,12 @@ import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ralph_server.core import advice
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.errors import Code, Mend, Refusal
-from ralph_server.core.ports import Backend
-from ralph_server.core.wire import nearest
-from ralph_server.host import programs
+from ralph_server.core.agent.ports import Backend
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import Code, Mend, Refusal
+from ralph_server.core.base.wire import nearest
+from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.host.processes import programs
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Set
 
-from ralph_server.core.ports import Trouble, TroubleKind
+from ralph_server.core.agent.ports import Trouble, TroubleKind
 
 _OVERFLOW = {"context_length_exceeded", "exceed_context_size_error", "request_too_large"}
 # Most servers give overflow no code of its own.

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ralph_server.cli.main import HelpWanted
-from ralph_server.core.errors import Refusal
-from ralph_server.goal.flags import WORKSPACE, Flag, Word, read_flags
-from ralph_server.goal.resolve import with_budget_file
+from ralph_server.core.base.errors import Refusal
+from ralph_server.service.input.flags import WORKSPACE, Flag, Word, read_flags
+from ralph_server.service.input.resolve import with_budget_file
 
 JSON = Flag(("--json",), "json", "", "print the result as JSON on stdout")
 RUN_ID = Flag(("--run",), "runId", "ID", "a run other than the workspace's latest")

@@ -12,15 +12,15 @@ import anyio
 
 from ralph_server.cli import arguments
 from ralph_server.cli.display import Display
-from ralph_server.cli.running import EXIT_CODES
+from ralph_server.cli.runs import EXIT_CODES
 from ralph_server.cli.terminal import Terminal
-from ralph_server.core.status import Status
-from ralph_server.core.text import inert
+from ralph_server.core.base.text import inert
+from ralph_server.core.view.status import Status
 from ralph_server.demo import project
 from ralph_server.demo.driver import Driver
 from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.goal.flags import FLAGS
 from ralph_server.host.snapshots import git
+from ralph_server.service.input.flags import FLAGS
 
 _OWN = ("verify", "file", "plain", "item", "workspace", "protect", "unprotect")
 

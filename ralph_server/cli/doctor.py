@@ -11,20 +11,21 @@ from rich.filesize import decimal
 from ralph_server.agents import registry
 from ralph_server.cli import arguments
 from ralph_server.cli.terminal import Terminal, with_goals
-from ralph_server.core import narrative
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.errors import Refusal
-from ralph_server.core.spec import GOAL_TURNS
-from ralph_server.core.text import inert, one_line
-from ralph_server.ecosystems.suggest import suggest_checks
-from ralph_server.goal import resolve
-from ralph_server.goal.flags import FLAGS
-from ralph_server.goal.service import GoalService
-from ralph_server.host import places, process, programs, run_folders
-from ralph_server.host.capture import Capture
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import inert, one_line
+from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.core.settings.spec import GOAL_TURNS
+from ralph_server.core.view import log_lines
+from ralph_server.ecosystems.commands.suggestions import suggest_checks
+from ralph_server.host.processes import process, programs
+from ralph_server.host.processes.capture import Capture
 from ralph_server.host.snapshots import git
-from ralph_server.host.worktrees import removing
-from ralph_server.runner.preflight import choose_backends
+from ralph_server.host.storage import places, run_folders
+from ralph_server.host.worktrees import removal
+from ralph_server.runner.agent.preflight import choose_backends
+from ralph_server.service.input import resolve
+from ralph_server.service.input.flags import FLAGS
+from ralph_server.service.service import GoalService
 from ralph_server.version import __version__
 
 _VARIABLES = {
@@ -97,7 +98,7 @@ async def _agent(name: str, row: registry.Row) -> str:
 
 
 async def _worktrees() -> None:
-    found = {one: way for one in await removing.usage() if (way := _way_to_free(one))}
+    found = {one: way for one in await removal.usage() if (way := _way_to_free(one))}
     if found:
         _say(f"\nWorktrees: {decimal(sum(one.size for one in found))}")
     for one, way in found.items():
@@ -107,7 +108,7 @@ async def _worktrees() -> None:
         _say(f"  {size:>9}  {what}. To free it: {way}")
 
 
-def _way_to_free(one: removing.Usage) -> str | None:
+def _way_to_free(one: removal.Usage) -> str | None:
     """A kill can leave a worktree that never had a run."""
     if one.worktree and (runs := run_folders.last_in(one.worktree.workdir)):
         return f"ralph-server discard --run {runs[0].name}"
@@ -118,7 +119,7 @@ async def _a_run_here(goals: GoalService, fields: dict[str, object]) -> bool:
     _say("\nA run here")
     try:
         spec = (await resolve.resolve(goals.frontend, fields | {"objective": "-"}, GOAL_TURNS)).spec
-        lines = [*narrative.start_message(spec, None).splitlines()]
+        lines = [*log_lines.start_message(spec, None).splitlines()]
         lines += [f"Warning: {warning}" for warning in (await choose_backends(spec)).warnings]
     except Refusal as refusal:
         _say(f"  would be refused. {refusal}")

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ralph_server.core.requests import ItemInfo
-from ralph_server.core.standing import ItemState
-from ralph_server.core.status import Status, next_commands
-from ralph_server.core.text import inert, one_line
+from ralph_server.core.base.text import inert, one_line
+from ralph_server.core.state.items import ItemState
+from ralph_server.core.view.requests import ItemInfo
+from ralph_server.core.view.status import Status, next_commands
 
 _LISTED = 30
 _MARKS: dict[ItemState, str] = {

@@ -6,30 +6,30 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn
 
-from ralph_server.core.errors import Refusal
+from ralph_server.core.base.errors import Refusal
 from ralph_server.version import __version__
 
 if TYPE_CHECKING:
-    from ralph_server.goal.flags import Flag
+    from ralph_server.service.input.flags import Flag
 
 REFUSED = 2
 # name: (module, function, summary)
 COMMANDS = {
-    "run": ("running", "run", "work on a goal until its checks pass"),
-    "resume": ("running", "resume", "go on with a run that has stopped"),
-    "plan": ("running", "plan", "have the agent turn a goal into a checklist"),
-    "pause": ("deciding", "pause", "pause a run, wherever it was started"),
-    "steer": ("deciding", "steer", "tell a run's agent something"),
-    "verify": ("running", "verify", "check that a branch passes the tests it started with"),
-    "status": ("inspecting", "status", "show where a run stands"),
-    "report": ("inspecting", "report", "print a run's result as Markdown"),
-    "log": ("inspecting", "log", "show what a run has done"),
-    "diff": ("inspecting", "diff", "show what a run or a round changed"),
-    "undo": ("inspecting", "undo", "take rounds back"),
-    "accept": ("deciding", "accept", "accept a run, or an item, that needs review"),
-    "skip": ("deciding", "skip", "drop an item of a plan"),
-    "apply": ("shipping", "apply", "merge a worktree's work into the workspace"),
-    "discard": ("shipping", "discard", "remove a worktree, and keep its branch"),
+    "run": ("runs", "run", "work on a goal until its checks pass"),
+    "resume": ("runs", "resume", "go on with a run that has stopped"),
+    "plan": ("runs", "plan", "have the agent turn a goal into a checklist"),
+    "pause": ("control", "pause", "pause a run, wherever it was started"),
+    "steer": ("control", "steer", "tell a run's agent something"),
+    "verify": ("runs", "verify", "check that a branch passes the tests it started with"),
+    "status": ("inspection", "status", "show where a run stands"),
+    "report": ("inspection", "report", "print a run's result as Markdown"),
+    "log": ("inspection", "log", "show what a run has done"),
+    "diff": ("inspection", "diff", "show what a run or a round changed"),
+    "undo": ("inspection", "undo", "take rounds back"),
+    "accept": ("control", "accept", "accept a run, or an item, that needs review"),
+    "skip": ("control", "skip", "drop an item of a plan"),
+    "apply": ("worktrees", "apply", "merge a worktree's work into the workspace"),
+    "discard": ("worktrees", "discard", "remove a worktree, and keep its branch"),
     "doctor": ("doctor", "doctor", "show which agents can be used here"),
     "demo": ("demo", "demo", "watch a goal get verified, with no key or network"),
     "sample": ("sample", "sample", "write the small project that the guides use"),
@@ -88,7 +88,7 @@ def _dispatch(words: Sequence[str]) -> int:
         print('\nFor example: ralph-server run "fix the failing tests" --verify "pytest -q"')
         return 0
     if name not in COMMANDS:
-        from ralph_server.core.wire import nearest
+        from ralph_server.core.base.wire import nearest
 
         raise Refusal(f"There is no command {name}. {nearest(name, COMMANDS)}")
     try:
@@ -112,9 +112,9 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 141
     except (Refusal, OSError) as error:
-        from ralph_server.core.text import inert
-        from ralph_server.host.places import storage_refusal
+        from ralph_server.core.base.text import inert
         from ralph_server.host.secrets import Redactor
+        from ralph_server.host.storage.places import storage_refusal
 
         refusal = storage_refusal(error) if isinstance(error, OSError) else error
         print(f"ralph-server: {inert(Redactor()(str(refusal)))}", file=sys.stderr)

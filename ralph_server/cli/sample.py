@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ralph_server.cli import arguments
-from ralph_server.core.errors import Refusal
-from ralph_server.core.text import spelled_out
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import spelled_out
 from ralph_server.demo.sample import create
 
 

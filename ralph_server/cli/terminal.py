@@ -12,14 +12,14 @@ from typing import Any, TypeVar
 import anyio
 
 from ralph_server.cli.display import Display
-from ralph_server.core import events as ev
-from ralph_server.core import narrative
-from ralph_server.core.checks import CheckResult
-from ralph_server.core.status import Status
-from ralph_server.core.text import inert, one_line, quoted
-from ralph_server.goal.frontend import View
-from ralph_server.goal.resolve import ALLOW
-from ralph_server.goal.service import GoalService
+from ralph_server.core.base.text import inert, one_line, quoted
+from ralph_server.core.results.checks import CheckResult
+from ralph_server.core.run import events as ev
+from ralph_server.core.view import log_lines
+from ralph_server.core.view.status import Status
+from ralph_server.service.frontend import View
+from ralph_server.service.input.resolve import ALLOW
+from ralph_server.service.service import GoalService
 
 Result = TypeVar("Result")
 _LAST_LINES = 3
@@ -76,7 +76,7 @@ class Terminal:
         if view.state.started.base and isinstance(event, ev.RoundStarted | ev.RunEnded):
             return
         if self.display:
-            text = narrative.describe(event)
+            text = log_lines.describe(event)
             if isinstance(event, ev.RunEnded) and _summary_would_repeat(event):
                 text = text.partition("\n")[2]
             if isinstance(event, ev.ChecksFinished):
@@ -88,7 +88,7 @@ class Terminal:
 
 def _with_its_last_words(result: CheckResult) -> str:
     """A failure that names no test would otherwise show no cause. Editors have a link to it."""
-    lines = [inert(line) for line in narrative.check_lines(result) if line]
+    lines = [inert(line) for line in log_lines.check_lines(result) if line]
     if not (result.passed or result.failed_tests):
         said = [line for line in inert(result.output).splitlines() if line.strip()]
         lines += [quoted(one_line(line, 200)) for line in said[-_LAST_LINES:]]

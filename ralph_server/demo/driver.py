@@ -10,9 +10,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ralph_server.core.errors import Refusal
-from ralph_server.host.capture import Capture
-from ralph_server.host.process import Child
+from ralph_server.core.base.errors import Refusal
+from ralph_server.host.processes.capture import Capture
+from ralph_server.host.processes.process import Child
 
 Chooser = Callable[[str, Sequence[str]], Awaitable[str | None]]
 

@@ -3,7 +3,7 @@
 from importlib import resources
 from pathlib import Path
 
-from ralph_server.core.errors import Refusal
+from ralph_server.core.base.errors import Refusal
 from ralph_server.demo import stand_in
 
 _FILES = {

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.core.errors import Refusal
-from ralph_server.core.ports import Environment
+from ralph_server.core.agent.ports import Environment
+from ralph_server.core.base.errors import Refusal
+from ralph_server.ecosystems.languages.node import cloning as node
+from ralph_server.ecosystems.languages.python import cloning as python
 from ralph_server.ecosystems.moves import Moves
-from ralph_server.ecosystems.node import cloning as node
-from ralph_server.ecosystems.python import cloning as python
-from ralph_server.host import places
-from ralph_server.host.worktrees import copying
+from ralph_server.host.storage import places
+from ralph_server.host.worktrees import file_copies
 from ralph_server.host.worktrees.repository import refusing
 
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s;&|()<>="'])+""")
@@ -39,7 +39,7 @@ async def clone(original: Path, root: Path) -> list[str]:
     """Clone the environments and every node_modules, and return their paths from the root."""
     with refusing("copy the dependencies"):
         sources = await anyio.to_thread.run_sync(_find, original, root)
-        await copying.clone_folders(sources)
+        await file_copies.clone_folders(sources)
         await anyio.to_thread.run_sync(_repoint, original, root, sources)
     return sorted(str(copy.relative_to(root)) for copy in sources)
 
@@ -171,7 +171,7 @@ def _repoint(original: Path, root: Path, sources: Mapping[Path, Path]) -> None:
         | {original: root}
     )
     for copy, source in folders.items():
-        for entry in copying.entries(copy):
+        for entry in file_copies.entries(copy):
             if entry.is_symlink():
                 link = Path(entry.path)
                 _relink(link, source / link.relative_to(copy), root, moves)
@@ -193,7 +193,7 @@ def _relink(link: Path, theirs: Path, root: Path, moves: Moves) -> None:
 
 def _link_back(original: Path, root: Path) -> Path | None:
     """A link to something of the user's that the copy has too."""
-    for entry in copying.entries(root):
+    for entry in file_copies.entries(root):
         if entry.is_symlink():
             real = Path(os.path.realpath(entry.path))
             if real.is_relative_to(original) and not real.is_relative_to(root):

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ralph_server.core.errors import Refusal
-from ralph_server.host.taskfiles.reading import read_bytes, read_text
+from ralph_server.core.base.errors import Refusal
+from ralph_server.host.taskfiles.file_text import read_bytes, read_text
 
 _MAX_NAMES = 2000
 _HEAD_BYTES = 64 * 1024

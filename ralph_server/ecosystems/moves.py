@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ralph_server.host.files import write_atomic
+from ralph_server.host.fs.files import write_atomic
 
 # What goes before a whole path: not a name's letter, unless it is an option's, as in -I/usr.
 _BEFORE = r"(?:(?<![\w.~@+-])|(?<=\s-\w)|(?<=^-\w))"

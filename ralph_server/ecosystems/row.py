@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ralph_server.core.checks import Finding, Tally
+from ralph_server.core.results.checks import Finding, Tally
+from ralph_server.ecosystems.commands.task import Task
 from ralph_server.ecosystems.folder import Folder
-from ralph_server.ecosystems.output import Output, Report
-from ralph_server.ecosystems.reporter import Reporter
-from ralph_server.ecosystems.source import TestFunction
-from ralph_server.ecosystems.task import Task
+from ralph_server.ecosystems.output.lines import Output, Report
+from ralph_server.ecosystems.reports.reporter import Reporter
+from ralph_server.ecosystems.syntax.source import TestFunction
 
 Names = tuple[str, ...]
 Patterns = tuple[str, ...]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from ralph_server.ecosystems import (
+from ralph_server.ecosystems.languages import (
     c,
     common,
     go,
@@ -21,7 +21,7 @@ from ralph_server.ecosystems import (
     shell,
 )
 from ralph_server.ecosystems.row import Ecosystem, Names
-from ralph_server.ecosystems.source import posix
+from ralph_server.ecosystems.syntax.source import posix
 
 T = TypeVar("T")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ralph_server.core.errors import FileProblem
+from ralph_server.core.base.errors import FileProblem
 from ralph_server.host.settings import settings_toml
 from ralph_server.host.taskfiles import slips, structured
 from ralph_server.host.taskfiles.plans import parse_task_file

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from ralph_server.core.text import inert
+from ralph_server.core.base.text import inert
 
 MASK = "[redacted]"
 _KEY_NAME = re.compile(r"^(OPENAI|ANTHROPIC|CODEX|GEMINI|KIMI|MOONSHOT)\w*API_KEY$")

@@ -8,7 +8,7 @@ import anyio
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from ralph_server.core.text import inert
+from ralph_server.core.base.text import inert
 from ralph_server.lsp.server import Server
 from ralph_server.lsp.wording import Result, worded
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from ralph_server.core import events as ev
-from ralph_server.core.checks import Finding
-from ralph_server.core.errors import FileProblem, Refusal
+from ralph_server.core.base.errors import FileProblem, Refusal
+from ralph_server.core.base.text import inert
+from ralph_server.core.results.checks import Finding
+from ralph_server.core.run import events as ev
 from ralph_server.core.state.run import RunState
-from ralph_server.core.text import inert
-from ralph_server.goal import rounds
-from ralph_server.goal.failures import Failures
-from ralph_server.goal.frontend import View
 from ralph_server.lsp.client import Client
+from ralph_server.service.failures import Failures
+from ralph_server.service.frontend import View
+from ralph_server.service.requests import rounds
 
 SOURCE = "ralph"
 _LISTED_PROBLEMS = 200

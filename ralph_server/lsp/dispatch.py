@@ -10,7 +10,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
 
-from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.lsp.transport import BadFrame
 
 Errors = types.ErrorCodes
@@ -129,9 +129,9 @@ def answering(
 
 
 def _as_error(error: Exception, own_ui: bool) -> JsonRpcException:
-    from ralph_server.core.advice import refusal_for_editor
-    from ralph_server.host import places
+    from ralph_server.core.base.advice import refusal_for_editor
     from ralph_server.host.secrets import Redactor
+    from ralph_server.host.storage import places
     from ralph_server.lsp.wording import where_to_mend
 
     redact = Redactor()

@@ -8,19 +8,19 @@ from typing import Any, TypeVar
 import anyio
 from lsprotocol import types
 
-from ralph_server.core import events as ev
-from ralph_server.core.errors import FileProblem
-from ralph_server.core.standing import items_of
-from ralph_server.goal import proposals
-from ralph_server.goal.frontend import View
-from ralph_server.host import places
+from ralph_server.core.base.errors import FileProblem
+from ralph_server.core.run import events as ev
+from ralph_server.core.state.items import items_of
 from ralph_server.host.lint import doubts, problems
+from ralph_server.host.storage import places
 from ralph_server.host.threads import computed, queued
 from ralph_server.lsp.client import Refused
 from ralph_server.lsp.diagnostics import Diagnostics
 from ralph_server.lsp.editor import Editor
 from ralph_server.lsp.lenses import Page, actions_for, lenses_for
 from ralph_server.lsp.publisher import Publisher
+from ralph_server.service.frontend import View
+from ralph_server.service.requests import proposals
 
 Result = TypeVar("Result")
 _LENS_SECONDS = 0.2

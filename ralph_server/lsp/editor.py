@@ -9,12 +9,12 @@ from typing import Any
 import anyio
 from lsprotocol import types
 
-from ralph_server.core import events as ev
-from ralph_server.core.errors import Refusal
-from ralph_server.core.status import Status
-from ralph_server.goal.frontend import View
-from ralph_server.host import places
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.run import events as ev
+from ralph_server.core.view.status import Status
+from ralph_server.host.storage import places
 from ralph_server.lsp.client import Client, Refused
+from ralph_server.service.frontend import View
 
 SECTION = "ralph"
 _ANSWERS: dict[str | None, ev.Answer] = {

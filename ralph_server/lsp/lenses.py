@@ -11,18 +11,18 @@ from typing import Any
 from lsprotocol import types
 from pygls.workspace import PositionCodec, TextDocument
 
-from ralph_server.core.checks import Finding
-from ralph_server.core.errors import Refusal
-from ralph_server.core.needs import Need
-from ralph_server.core.standing import ItemState
-from ralph_server.core.status import Status
-from ralph_server.core.text import one_line
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import one_line
+from ralph_server.core.results.checks import Finding
+from ralph_server.core.state.items import ItemState
+from ralph_server.core.view.needs import Need
+from ralph_server.core.view.status import Status
 from ralph_server.ecosystems import table
-from ralph_server.ecosystems.source import TestFunction
-from ralph_server.ecosystems.test_functions import find_tests, reported_among
-from ralph_server.goal import proposals
+from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.ecosystems.syntax.test_functions import find_tests, reported_among
 from ralph_server.host.taskfiles.plans import parse_plan
-from ralph_server.runner.guard.protection import Protection
+from ralph_server.service.requests import proposals
+from ralph_server.verify.guard.protection import Protection
 
 RUN = "Run with Ralph"
 _WAITS_FOR = {

@@ -11,7 +11,7 @@ import sys
 import anyio
 import anyio.lowlevel
 
-from ralph_server.host import signals
+from ralph_server.host.processes import signals
 from ralph_server.lsp.server import Handlers, Server
 from ralph_server.lsp.transport import Inbox, claim_stdio
 

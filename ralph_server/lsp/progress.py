@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lsprotocol import types
 
-from ralph_server.core.status import Status
+from ralph_server.core.view.status import Status
 from ralph_server.lsp.client import Client, Refused
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from lsprotocol import types
 
-from ralph_server.core import events as ev
-from ralph_server.core import narrative
-from ralph_server.core.status import Status
-from ralph_server.goal.frontend import View
+from ralph_server.core.run import events as ev
+from ralph_server.core.view import log_lines
+from ralph_server.core.view.status import Status
 from ralph_server.lsp.client import Client
 from ralph_server.lsp.progress import Progress
 from ralph_server.lsp.wording import logged
+from ralph_server.service.frontend import View
 
 _MERGE_SECONDS = 0.05
 _AT_ONCE = (ev.RunStarted, ev.RunResumed, ev.RoundStarted, ev.PermissionAsked)
@@ -34,7 +34,7 @@ class Publisher:
         workspace = str(state.project)
         # A client that has fallen behind sees a gap in seq, and fills it from ralph/events.
         if not self.client.congested:
-            log = logged(event) if self.client.own_ui else narrative.describe(event)
+            log = logged(event) if self.client.own_ui else log_lines.describe(event)
             # An `EventNotice`, but that model would first be built for every type of event.
             notice = {"runId": state.run_id, "workspace": workspace, "event": event.to_json()}
             self.client.notify("ralph/event", {**notice, "log": log})

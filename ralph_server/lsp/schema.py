@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
 
-from ralph_server.core.requests import ErrorData
-from ralph_server.core.spec import Settings
-from ralph_server.goal.methods import METHODS, NOTIFICATIONS
+from ralph_server.core.settings.spec import Settings
+from ralph_server.core.view.requests import ErrorData
+from ralph_server.service.methods import METHODS, NOTIFICATIONS
 from ralph_server.version import PROTOCOL_VERSION
 
 

@@ -11,7 +11,7 @@ from anyio.abc import TaskGroup
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.lsp.dispatch import Protocol, answering
 from ralph_server.lsp.transport import Outbox
 from ralph_server.version import PROTOCOL_VERSION, __version__

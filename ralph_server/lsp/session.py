@@ -8,15 +8,13 @@ from typing import Any
 import anyio
 from lsprotocol import types
 
-from ralph_server.core import requests as rq
-from ralph_server.core.ending import Ending
-from ralph_server.core.errors import Refusal
-from ralph_server.core.status import Status
-from ralph_server.core.text import one_line
-from ralph_server.core.wire import nearest, validate
-from ralph_server.goal.methods import METHODS, Method
-from ralph_server.goal.service import GoalService
-from ralph_server.host import places
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import one_line
+from ralph_server.core.base.wire import nearest, validate
+from ralph_server.core.run.ending import Ending
+from ralph_server.core.view import requests as rq
+from ralph_server.core.view.status import Status
+from ralph_server.host.storage import places
 from ralph_server.host.threads import computed, queued
 from ralph_server.lsp.client import Client
 from ralph_server.lsp.diagnostics import Diagnostics
@@ -25,6 +23,8 @@ from ralph_server.lsp.documents import Documents
 from ralph_server.lsp.editor import SECTION, Editor
 from ralph_server.lsp.publisher import Publisher
 from ralph_server.lsp.server import Server
+from ralph_server.service.methods import METHODS, Method
+from ralph_server.service.service import GoalService
 
 _CLOSED = Ending("paused", "editor_closed", "Resume to go on.")
 # A command whose one argument is a string takes it as this field.

@@ -2,14 +2,14 @@
 
 from typing import TypeVar
 
-from ralph_server.core import events as ev
-from ralph_server.core import narrative
-from ralph_server.core import requests as rq
-from ralph_server.core.advice import for_editor
-from ralph_server.core.errors import FileProblem, Refusal
-from ralph_server.core.spec import setting_at
-from ralph_server.core.status import Status
-from ralph_server.core.wire import FieldRefusal, Wire
+from ralph_server.core.base.advice import for_editor
+from ralph_server.core.base.errors import FileProblem, Refusal
+from ralph_server.core.base.wire import FieldRefusal, Wire
+from ralph_server.core.run import events as ev
+from ralph_server.core.settings.spec import setting_at
+from ralph_server.core.view import log_lines
+from ralph_server.core.view import requests as rq
+from ralph_server.core.view.status import Status
 
 Result = TypeVar("Result", bound=Wire)
 _ADVISING = (ev.RunStarted, ev.RunEnded, ev.ItemFinished, ev.Notice)
@@ -40,7 +40,7 @@ def worded(result: Result) -> Result:
 
 def logged(event: ev.Event) -> str:
     """Other events hold commands and messages, which the user must see as they are."""
-    text = narrative.describe(event)
+    text = log_lines.describe(event)
     return for_editor(text) if isinstance(event, _ADVISING) else text
 
 

@@ -1,1 +1,1 @@
-"""The inner loop: rounds of agent, snapshot, checks and guard. It knows no editor."""
+"""Running a goal. Read `outer_loop.py`, then `round.py`. It knows no editor."""

@@ -9,22 +9,25 @@ from pathlib import Path
 import anyio
 import anyio.to_thread
 
-from ralph_server.core import events as ev
-from ralph_server.core import narrative
-from ralph_server.core.ending import Ending
-from ralph_server.core.errors import Code, Refusal
-from ralph_server.host import awake, drafts, journal, places, run_folders, threads
-from ralph_server.host.inbox import Inbox
-from ralph_server.host.lock import WorkspaceLock, overlap
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.core.view import log_lines
+from ralph_server.host import threads
+from ralph_server.host.fs import drafts
+from ralph_server.host.processes import awake
 from ralph_server.host.secrets import Redactor
 from ralph_server.host.snapshots import stores
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.gitstore import GitStore
-from ralph_server.runner import workdir
-from ralph_server.runner.loop import Hooks, InnerLoop
-from ralph_server.runner.preflight import Backends
+from ralph_server.host.storage import journal, places, run_folders
+from ralph_server.host.storage.inbox import Inbox
+from ralph_server.host.storage.lock import WorkspaceLock, overlap
+from ralph_server.runner.agent.preflight import Backends
+from ralph_server.runner.files import workdir
+from ralph_server.runner.files.tracker import Tracker
+from ralph_server.runner.round import Hooks, InnerLoop
 from ralph_server.runner.run import Run, masked
-from ralph_server.runner.tracking import Tracker
 
 Drive = Callable[[InnerLoop], Awaitable[Ending]]
 
@@ -96,7 +99,7 @@ async def recover(folder: Path, locked: Path) -> None:
 def _warn_of_notice(run: Run, event: ev.Event) -> None:
     """Whoever came next may be asking about another run, and never read this one's log."""
     if isinstance(event, ev.Notice):
-        log.warning("%s", narrative.describe(event).rstrip())
+        log.warning("%s", log_lines.describe(event).rstrip())
 
 
 async def conduct(
@@ -139,16 +142,17 @@ async def _put_right(run: Run) -> list[str]:
     if not ((files.swap or files.undoing or run.state.is_plan) and run.workdir.is_dir()):
         return []
     from ralph_server.host.writing import writer
-    from ralph_server.runner import reverting, shelving, swap
+    from ralph_server.runner.files import file_moves
+    from ralph_server.verify import backups, swap
 
     if cut_short := files.swap or files.undoing:
-        shelving.tell_since(run, cut_short.at)
+        backups.tell_since(run, cut_short.at)
     if run.state.is_plan:
-        with shelving.told(run) as shelf:
+        with backups.told(run) as shelf:
             writer.settle_one(run.state.task_file.resolve(), shelf)
     store = workdir.existing_store(run.state)
     if isinstance(store, GitStore):
-        await reverting.recover(run, store)
+        await file_moves.recover(run, store)
     return await swap.recover(run, store) if store else []
 
 

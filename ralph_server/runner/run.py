@@ -9,14 +9,15 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
-from ralph_server.core import events as ev
-from ralph_server.core.allowance import Usage
-from ralph_server.core.ending import Ending
-from ralph_server.core.ports import Environment
-from ralph_server.core.status import Status, status_of
-from ralph_server.host import drafts, journal, places
+from ralph_server.core.agent.ports import Environment
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.spend import Usage
+from ralph_server.core.view.status import Status, status_of
+from ralph_server.host.fs import drafts
 from ralph_server.host.secrets import Redactor
-from ralph_server.runner import workdir
+from ralph_server.host.storage import journal, places
+from ralph_server.runner.files import workdir
 
 Observer = Callable[["Run", ev.Event], None]
 # Fields that name files, snapshots and items. Masked, they would name something else.

@@ -5,16 +5,16 @@ from typing import Annotated
 import pytest
 from pydantic import Field, StrictBool, ValidationError, model_validator
 
-from ralph_server.core import events as ev
-from ralph_server.core.agent_ref import parse_agent
-from ralph_server.core.requests import ResumeParams
-from ralph_server.core.setting import Flag, OnResume, declared, with_resumable
-from ralph_server.core.spec import SETTINGS, Filled, RunSpec, Spec
+from ralph_server.core.base.stored import stored
+from ralph_server.core.base.wire import FieldRefusal, Input, validate
+from ralph_server.core.run import events as ev
+from ralph_server.core.settings.agent_ref import parse_agent
+from ralph_server.core.settings.setting import Flag, OnResume, declared, with_resumable
+from ralph_server.core.settings.spec import SETTINGS, Filled, RunSpec, Spec
 from ralph_server.core.state.run import RunState
-from ralph_server.core.stored import stored
-from ralph_server.core.wire import FieldRefusal, Input, validate
-from ralph_server.goal.flags import Word, flags_of, read_flags
-from ralph_server.goal.resuming import Terms, resumption
+from ralph_server.core.view.requests import ResumeParams
+from ralph_server.service.input.flags import Word, flags_of, read_flags
+from ralph_server.service.requests.resumption import Terms, resumption
 
 RESOLVED = {"agent": "claude", "workspace": "/project"}
 

@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from ralph_server.runner.guard.mixed import with_starting_tests
-from ralph_server.runner.guard.protection import Protection
+from ralph_server.verify.guard.mixed import with_starting_tests
+from ralph_server.verify.guard.protection import Protection
 from tests.support import programs
 from tests.support.reporting import observe, outcomes
 from tests.support.scenario import CLAIM, Project, write

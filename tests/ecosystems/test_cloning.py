@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from ralph_server.core.errors import Refusal
+from ralph_server.core.base.errors import Refusal
 from ralph_server.ecosystems import dependencies, table
-from ralph_server.host.worktrees import making, removing
-from ralph_server.runner import workdir
+from ralph_server.host.worktrees import creation, removal
+from ralph_server.runner.files import workdir
 from tests.host.worktrees.helpers import files
 from tests.support import programs, toolchains
 from tests.support.scenario import commit_all, write
@@ -66,7 +66,7 @@ async def start(project, *checks):
         await dependencies.require_own_code(environment, *asked)
         got.update(environment.variables)
 
-    return await making.create(project, "Goal", table.caches(), prepare), got
+    return await creation.create(project, "Goal", table.caches(), prepare), got
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ async def test_a_cloned_environment_loads_the_worktree_and_installs_into_itself(
     [origin] = made.root.glob(".venv/lib/*/*/shop-*/direct_url.json")
     assert json.loads(origin.read_text())["url"] == made.root.as_uri()
     assert sh(f"{INSTALL[installer]} && shop", made.root, variables) == own
-    assert not await removing.unsaved(made)
+    assert not await removal.unsaved(made)
     assert (files(workspace), files(venv)) == before
 
 
@@ -153,7 +153,7 @@ async def test_an_install_that_no_variable_can_lead_there_is_refused(workspace, 
     install(workspace, tmp_path / "env", "code_", settings=renamed)
     with pytest.raises(Refusal, match=f"loads `shop` from {workspace}/code_"):
         await start(workspace, f"{tmp_path}/env/bin/shop")
-    assert await removing.usage() == []
+    assert await removal.usage() == []
 
 
 async def test_a_python_that_cannot_answer_is_refused_if_a_check_names_it(workspace, monkeypatch):

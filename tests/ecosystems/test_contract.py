@@ -9,16 +9,16 @@ from pathlib import Path, PurePosixPath
 import pytest
 
 from ralph_server import ecosystems
-from ralph_server.core.checks import Finding
+from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems import table
-from ralph_server.ecosystems.findings import read_findings, read_tally
 from ralph_server.ecosystems.folder import Folder
-from ralph_server.ecosystems.output import Output
-from ralph_server.ecosystems.source import TestFunction
-from ralph_server.ecosystems.test_functions import find_tests
-from ralph_server.host.snapshots.ignoring import compile_rules
-from ralph_server.runner.guard import mixed
-from ralph_server.runner.guard.protection import Protection
+from ralph_server.ecosystems.output.findings import read_findings, read_tally
+from ralph_server.ecosystems.output.lines import Output
+from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.ecosystems.syntax.test_functions import find_tests
+from ralph_server.host.snapshots.gitignore import compile_rules
+from ralph_server.verify.guard import mixed
+from ralph_server.verify.guard.protection import Protection
 
 CAPTURES = [
     path.read_text(encoding="utf-8")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ralph_server.ecosystems.node.deno import merge
+from ralph_server.ecosystems.languages.node.deno import merge
 
 START = {
     "imports": {"@std/assert": "jsr:@std/assert@1", "calc": "./calc.ts"},

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph_server.ecosystems.python import ECOSYSTEM
+from ralph_server.ecosystems.languages.python import ECOSYSTEM
 from tests.support.reporting import outcomes
 
 START = '''"""

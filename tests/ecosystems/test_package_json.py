@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ralph_server.ecosystems.node.package import merge
-from ralph_server.runner.guard.mixed import with_starting_tests
+from ralph_server.ecosystems.languages.node.package import merge
+from ralph_server.verify.guard.mixed import with_starting_tests
 
 PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
 

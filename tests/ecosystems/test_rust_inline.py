@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from ralph_server.ecosystems.rust import inline
+from ralph_server.ecosystems.languages.rust import inline
 from tests.support import toolchains
 from tests.support.reporting import observe
 from tests.support.scenario import write

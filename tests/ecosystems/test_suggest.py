@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from ralph_server.ecosystems.findings import read_findings
-from ralph_server.ecosystems.source import TestFunction
-from ralph_server.ecosystems.suggest import single_test_check, suggest_checks
-from ralph_server.ecosystems.test_functions import find_tests, reported_as
+from ralph_server.ecosystems.commands.suggestions import single_test_check, suggest_checks
+from ralph_server.ecosystems.output.findings import read_findings
+from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.ecosystems.syntax.test_functions import find_tests, reported_as
 from tests.support import programs
 
 PYTEST = {"tests/test_a.py": "def test_a(): ..."}

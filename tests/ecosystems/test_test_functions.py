@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph_server.core.checks import Finding
-from ralph_server.ecosystems.source import TestFunction
-from ralph_server.ecosystems.test_functions import find_tests, reported_as, spellings
+from ralph_server.core.results.checks import Finding
+from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.ecosystems.syntax.test_functions import find_tests, reported_as, spellings
 
 PYTHON = """\
 import pytest

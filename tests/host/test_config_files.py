@@ -1,6 +1,6 @@
 import pytest
 
-from ralph_server.core.errors import FileProblem
+from ralph_server.core.base.errors import FileProblem
 from ralph_server.host.settings.config_files import (
     parse_budget,
     parse_settings,

@@ -8,7 +8,7 @@ import pytest
 
 from ralph_server.host.snapshots import repository, stores
 from ralph_server.host.snapshots.base import blob_id
-from ralph_server.runner.workdir import coverage
+from ralph_server.runner.files.workdir import coverage
 from tests.support.scenario import CALC, CLAIM, FIX, QUICK, WORK, commit_all, write
 
 BLOB = blob_id(CALC["calc.py"].encode())

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from ralph_server.host import run_folders
+from ralph_server.host.storage import run_folders
 
 
 def test_runs_in_different_workdirs_can_become_the_latest_at_once(workspace, tmp_path):

@@ -5,9 +5,9 @@ from pathlib import PurePath
 
 import pytest
 
-from ralph_server.host.snapshots import ignoring, repository, stores
+from ralph_server.host.snapshots import gitignore, repository, stores
 from ralph_server.host.writing.writer import Shelf, Writer
-from ralph_server.runner.workdir import coverage
+from ralph_server.runner.files.workdir import coverage
 from tests.support.scenario import CLAIM, commit_all, git, until, write
 
 pytestmark = pytest.mark.anyio
@@ -49,7 +49,7 @@ async def test_a_project_in_an_ignored_folder_stands_alone(workspace):
 
 
 def test_rules_with_double_stars_reach_into_a_subfolder():
-    assert ignoring.rebase("**/web/out\n!/apps/web/keep\n", PurePath("apps/web")) == [
+    assert gitignore.rebase("**/web/out\n!/apps/web/keep\n", PurePath("apps/web")) == [
         *("/**/web/out", "/out", "!/keep")
     ]
 

@@ -2,7 +2,7 @@ import multiprocessing
 import queue
 import threading
 
-from ralph_server.host import spare_threads
+from ralph_server.host.processes import spare_threads
 
 
 def thread_that_served():

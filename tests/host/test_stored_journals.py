@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ralph_server.host import journal, run_folders
+from ralph_server.host.storage import journal, run_folders
 from tests.support.scenario import CLAIM, FIX, QUICK, WORK, write
 
 JOURNALS = Path(__file__).parent / "journals"

@@ -10,9 +10,9 @@ import anyio
 import pytest
 
 from ralph_server.host.snapshots import stores
-from ralph_server.host.writing import replacing
+from ralph_server.host.writing import replacement
 from ralph_server.host.writing.writer import Shelf, Writer, rewrite, settle_one
-from ralph_server.runner.workdir import coverage
+from ralph_server.runner.files.workdir import coverage
 from tests.support.scenario import write
 
 
@@ -31,14 +31,14 @@ def everything_in(*folders):
 @pytest.mark.parametrize("how", ["in place", "by rename"])
 @pytest.mark.parametrize("step", ["_draft", "_take_out", "_put_in"])
 def test_a_save_between_any_two_steps_is_not_lost(workspace, tmp_path, monkeypatch, step, how):
-    path, real = write(workspace, {"a": "old"}) / "a", getattr(replacing, step)
+    path, real = write(workspace, {"a": "old"}) / "a", getattr(replacement, step)
 
     def after_a_save(*arguments):
-        monkeypatch.setattr(replacing, step, real)
+        monkeypatch.setattr(replacement, step, real)
         save(path, "saved", how)
         return real(*arguments)
 
-    monkeypatch.setattr(replacing, step, after_a_save)
+    monkeypatch.setattr(replacement, step, after_a_save)
     assert not rewrite(path, b"old", b"new", Shelf(tmp_path / "kept"))
     assert (path.read_text(), os.listdir(workspace)) == ("saved", ["a"])
 
@@ -47,8 +47,8 @@ def test_a_save_between_any_two_steps_is_not_lost(workspace, tmp_path, monkeypat
 def test_a_kill_after_any_step_leaves_one_whole_version(workspace, tmp_path, step):
     path, shelf = write(workspace, {"a": "old"}) / "a", Shelf(tmp_path / "kept")
     if (child := os.fork()) == 0:
-        real = getattr(replacing, step)
-        setattr(replacing, step, lambda *a: (real(*a), os.kill(os.getpid(), signal.SIGKILL)))
+        real = getattr(replacement, step)
+        setattr(replacement, step, lambda *a: (real(*a), os.kill(os.getpid(), signal.SIGKILL)))
         rewrite(path, b"old", b"new", shelf)
         os._exit(1)
     assert os.waitpid(child, 0)[1] == signal.SIGKILL

@@ -10,9 +10,9 @@ import sys
 
 import pytest
 
-from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.demo.steps import use
-from ralph_server.host import run_folders
+from ralph_server.host.storage import run_folders
 from tests.support.crashes import crash_repeatedly
 from tests.support.editor import ErrorReply
 from tests.support.scenario import CALC, CLAIM, FIX, QUICK, WORK, cli, is_alive, until, write

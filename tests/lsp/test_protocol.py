@@ -6,10 +6,10 @@ import re
 import jsonschema
 import pytest
 
-from ralph_server.core.errors import Code
-from ralph_server.goal.methods import METHODS
+from ralph_server.core.base.errors import Code
 from ralph_server.lsp import server
 from ralph_server.lsp.schema import schema
+from ralph_server.service.methods import METHODS
 from tests.support.editor import ErrorReply
 from tests.support.programs import ROOT
 from tests.support.scenario import write

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ralph_server.core import advice
+from ralph_server.core.base import advice
 from ralph_server.demo.steps import Fail, Say, claim, use
 from tests.lsp.desk import OWN_UI, ids, step_of, take
 from tests.support.editor import ErrorReply
@@ -250,11 +250,18 @@ def test_advice_is_turned_whole_but_not_in_others_words(one):
 
 def test_no_message_names_a_flag_except_through_advice():
     """The /goal line has flags in an editor too, and steps keep their command apart."""
-    exempt = ("cli/", "demo/", "ecosystems/", "goal/flags", "goal/grammar", "core/spec")
+    exempt = (
+        "cli/",
+        "demo/",
+        "ecosystems/",
+        "service/input/flags",
+        "service/input/grammar",
+        "core/settings/spec",
+    )
     found = []
     for path in (ROOT / "ralph_server").rglob("*.py"):
         name = path.relative_to(ROOT / "ralph_server").as_posix()
-        if name.startswith((*exempt, "core/advice", "core/next_steps")):
+        if name.startswith((*exempt, "core/base/advice", "core/view/next_steps")):
             continue
         nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
         docs = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}

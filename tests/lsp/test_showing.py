@@ -5,7 +5,7 @@ import os
 import pytest
 
 from ralph_server.demo.steps import Say, use
-from ralph_server.host import outputs
+from ralph_server.host.storage import outputs
 from tests.lsp.desk import OWN_UI, ids, problems, take
 from tests.lsp.test_documents import lenses
 from tests.support.editor import ErrorReply

@@ -2,9 +2,9 @@ import os
 import shlex
 
 from ralph_server.agents.codex.approvals import action_of
-from ralph_server.ecosystems.harmless.place import Place
-from ralph_server.runner.permissions.commands import question_about
-from ralph_server.runner.permissions.terms import Terms
+from ralph_server.ecosystems.commands.harmless.place import Place
+from ralph_server.runner.agent.permissions.commands import question_about
+from ralph_server.runner.agent.permissions.terms import Terms
 from tests.portable.parts import on_windows
 
 UTF8 = "try { [Console]::OutputEncoding=[System.Text.Encoding]::UTF8 } catch {}\n"

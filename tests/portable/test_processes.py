@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
-from ralph_server.core.checks import CheckResult
-from ralph_server.core.errors import Refusal
-from ralph_server.host import process
-from ralph_server.host.lock import WorkspaceLock
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.results.checks import CheckResult
+from ralph_server.host.processes import process
 from ralph_server.host.snapshots import git
-from ralph_server.runner.checks import unfit
-from ralph_server.runner.checks.checked import Checked
+from ralph_server.host.storage.lock import WorkspaceLock
+from ralph_server.runner.checks import validation
+from ralph_server.verify.checks.check_run import Checked
 from tests.portable.parts import CLAIM, PYTHON, on_windows
 from tests.support.scenario import is_alive, until, write
 
@@ -26,7 +26,7 @@ OWNER = f"""
 import asyncio, sys
 from pathlib import Path
 from ralph_server.host import process
-from ralph_server.host.lock import WorkspaceLock
+from ralph_server.host.storage.lock import WorkspaceLock
 def show(chunk):
     sys.stdout.buffer.write(chunk)
     sys.stdout.flush()
@@ -126,4 +126,4 @@ def test_a_missing_program_is_known_in_the_words_of_windows_itself():
     """Wine's cmd.exe has other words, and another exit code."""
     said = "'pytest' is not recognized as an internal or external command,"
     result = CheckResult(command="pytest -q", passed=False, exit_code=1, output=said)
-    assert "pytest is not on PATH" in unfit.reason(None, [Checked(result, None, None)])
+    assert "pytest is not on PATH" in validation.reason(None, [Checked(result, None, None)])

@@ -4,8 +4,8 @@ import stat
 from pathlib import Path
 from urllib.parse import quote
 
-from ralph_server.host import places
 from ralph_server.host.snapshots import stores
+from ralph_server.host.storage import places
 from tests.portable.parts import CLAIM, FIX, PYTEST, files_in, on_windows, ralph
 from tests.support.editor import Editor
 from tests.support.scenario import TEST, commit_all, ending, git, until, write

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ralph_server.core.claims import is_claim
-from ralph_server.core.errors import Refusal
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.rules.claims import is_claim
 from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, WORK, commit_all, ending, write
 
 

@@ -1,7 +1,7 @@
 """What the model is told of failures, and what each round keeps of them."""
 
-from ralph_server.core.checks import CheckResult, Finding
-from ralph_server.core.digest import aged, listed
+from ralph_server.core.results.checks import CheckResult, Finding
+from ralph_server.core.results.failure_list import aged, listed
 from tests.support.scenario import CALC, LINT, PYTEST, TEST, WORK, write
 
 CASES = (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph_server.core.errors import Refusal
+from ralph_server.core.base.errors import Refusal
 from tests.support.scenario import CLAIM, FIX, PYTEST, TEST, WORK, ending, write
 
 OLD = "tests/test_broken.py::test_old"

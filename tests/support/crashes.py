@@ -9,7 +9,7 @@ from collections import Counter
 
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import claim, use
-from ralph_server.host import run_folders
+from ralph_server.host.storage import run_folders
 from tests.support.editor import WarmEditor
 from tests.support.scenario import write
 

@@ -6,15 +6,15 @@ import re
 import tempfile
 from pathlib import Path
 
-from ralph_server.core.errors import Refusal
-from ralph_server.ecosystems import junit
-from ralph_server.ecosystems.findings import read_findings, read_tally
-from ralph_server.ecosystems.reporter import BadReport, Wishes
-from ralph_server.ecosystems.reports import Reports
-from ralph_server.ecosystems.test_functions import find_tests
-from ralph_server.goal import grammar
+from ralph_server.core.base.errors import Refusal
+from ralph_server.ecosystems.output.findings import read_findings, read_tally
+from ralph_server.ecosystems.reports import junit
+from ralph_server.ecosystems.reports.reader import Reports
+from ralph_server.ecosystems.reports.reporter import BadReport, Wishes
+from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.host.taskfiles.plans import parse_plan
-from ralph_server.runner.guard.commands import Tree
+from ralph_server.service.input import grammar
+from ralph_server.verify.commands.check_command import Tree
 
 CAPTURES = sorted((Path(__file__).parents[1] / "ecosystems/findings/captures").iterdir())
 RECORDS = [

@@ -4,9 +4,9 @@ import time
 
 import anyio
 
-from ralph_server.ecosystems.reporter import Wishes
-from ralph_server.runner import workdir
-from ralph_server.runner.observing import Observer
+from ralph_server.ecosystems.reports.reporter import Wishes
+from ralph_server.runner.files import workdir
+from ralph_server.verify.checks.reporters import Observer
 
 
 def observe(folder, command, report_globs=(), **wishes):

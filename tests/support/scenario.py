@@ -9,11 +9,12 @@ import psutil
 import pytest
 
 from ralph_server.cli.terminal import Terminal, with_goals
-from ralph_server.core import requests as rq
-from ralph_server.core.wire import validate
-from ralph_server.goal import history, rounds, undoing
-from ralph_server.goal.service import GoalService
-from ralph_server.goal.worktree import applying, discarding
+from ralph_server.core.base.wire import validate
+from ralph_server.core.view import requests as rq
+from ralph_server.service.requests import apply as applying
+from ralph_server.service.requests import diff_undo, history, rounds
+from ralph_server.service.requests import discard as discarding
+from ralph_server.service.service import GoalService
 from tests.support import warm
 
 CLAIM = "echo '<promise>COMPLETE</promise>'"
@@ -160,10 +161,10 @@ class Project:
         return self._ask(GoalService.clear, rq.RunParams)
 
     def diff(self, **params):
-        return {f.path: f for f in self._ask(undoing.diff, rq.DiffParams, **params).files}
+        return {f.path: f for f in self._ask(diff_undo.diff, rq.DiffParams, **params).files}
 
     def undo(self, **params):
-        return self._ask(undoing.undo, rq.UndoParams, **params)
+        return self._ask(diff_undo.undo, rq.UndoParams, **params)
 
     def rounds(self):
         return self._ask(rounds.rounds, rq.RoundsParams).rounds

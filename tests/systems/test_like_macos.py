@@ -10,8 +10,9 @@ from pathlib import Path
 import anyio
 import pytest
 
-from ralph_server.core.errors import Refusal
-from ralph_server.host import places, process
+from ralph_server.core.base.errors import Refusal
+from ralph_server.host.processes import process
+from ralph_server.host.storage import places
 from tests.portable.parts import files_in
 from tests.support import programs
 from tests.support.scenario import CLAIM, FIX, QUICK, cli, commit_all, git, is_alive, until, write
@@ -40,7 +41,7 @@ async def test_processes_whose_environment_cannot_be_read_are_ended(workspace):
 
 def test_they_are_ended_after_a_kill_of_the_server_too(workspace):
     script = (
-        "import asyncio, os; from ralph_server.host import process\n"
+        "import asyncio, os; from ralph_server.host.processes import process\n"
         "show = lambda chunk: os.write(1, chunk)\n"
         f"asyncio.run(process.run({UNMARKED}, cwd='.', stdout=show, timeout=None))"
     )
@@ -56,7 +57,7 @@ def test_a_process_that_may_not_be_signalled_is_not_named_as_ended():
     """As after `sudo daemon &` in a check."""
     with subprocess.Popen(["sleep", "600"], start_new_session=True) as roots:
         script = (
-            "import os, psutil; from ralph_server.host import reaper\n"
+            "import os, psutil; from ralph_server.host.processes import reaper\n"
             f"os.setuid(65534); print(reaper.reap(1 << 32, 1, {{{roots.pid}}}))"
         )
         done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -14,10 +14,10 @@ from ralph_server.agents.acp.kimi import Kimi
 from ralph_server.agents.acp.opencode import Opencode
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.errors import Code, Refusal
-from ralph_server.core.ports import Call, Features, Listener, Reply, SessionContext
-from ralph_server.host import programs
+from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.host.processes import programs
 
 if TYPE_CHECKING:
     from ralph_server.agents.acp.connection import Connection

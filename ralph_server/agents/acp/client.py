@@ -10,9 +10,9 @@ from acp import schema
 from ralph_server.agents import actions
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.acp.tools import ToolCall
-from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Action, Listener
-from ralph_server.host.files import write_atomic
+from ralph_server.core.agent.ports import Action, Listener
+from ralph_server.core.run.spend import Usage
+from ralph_server.host.fs.files import write_atomic
 
 UPDATES = (
     "agent_message_chunk",

@@ -14,7 +14,7 @@ from ralph_server.agents.acp import options
 from ralph_server.agents.acp.client import UPDATES, Client
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.channel import Channel, Message
-from ralph_server.core.ports import Listener, Reply, Trouble, TroubleKind
+from ralph_server.core.agent.ports import Listener, Reply, Trouble, TroubleKind
 from ralph_server.version import __version__
 
 _AUTH_REQUIRED = -32000

@@ -16,10 +16,10 @@ import anyio.to_thread
 from ralph_server.agents.acp.logs import POLL_SECONDS, Logs
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.prices import price
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Features, Listener, SessionContext, Trouble, TroubleKind
-from ralph_server.host.files import write_atomic
+from ralph_server.core.agent.ports import Features, Listener, SessionContext, Trouble, TroubleKind
+from ralph_server.core.run.spend import Usage
+from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.host.fs.files import write_atomic
 
 # The model's own thoughts cannot pass for this, as Gemini CLI starts each of them with `**`.
 _RETRY = re.compile(r"\[Retry \d+/\d+\] (.*)\. Retrying in (\d+)s\.\.\.", re.DOTALL)

@@ -13,8 +13,8 @@ from ralph_server.agents.acp.kimi_goal import KimiGoal
 from ralph_server.agents.acp.logs import POLL_SECONDS
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.prices import price
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.ports import Action, Features, Listener, SessionContext, Trouble
+from ralph_server.core.agent.ports import Action, Features, Listener, SessionContext, Trouble
+from ralph_server.core.settings.agent_ref import AgentRef
 
 _LOG_LAG_SECONDS = 5
 

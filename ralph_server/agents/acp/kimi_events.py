@@ -10,8 +10,8 @@ from ralph_server.agents import statuses
 from ralph_server.agents.acp.logs import Logs
 from ralph_server.agents.channel import Message
 from ralph_server.agents.prices import price
-from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Action, Listener, Trouble, TroubleKind
+from ralph_server.core.agent.ports import Action, Listener, Trouble, TroubleKind
+from ralph_server.core.run.spend import Usage
 
 TITLE = "Kimi Code"
 ENV = {"KIMI_DISABLE_CRON": "1"}

@@ -18,8 +18,8 @@ from ralph_server.agents.acp import kimi_events
 from ralph_server.agents.acp.kimi_events import TITLE, Events
 from ralph_server.agents.acp.logs import POLL_SECONDS
 from ralph_server.agents.channel import Channel, Message
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.ports import Action, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.agent.ports import Action, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.settings.agent_ref import AgentRef
 
 _ARGV = ("kimi", "web", "--no-open", "--port=0", "--log-level=error")
 _READY = re.compile(r"(http://127\.0\.0\.1:\d+)/\S*token=([\w-]+)")

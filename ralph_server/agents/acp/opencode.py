@@ -20,9 +20,16 @@ from ralph_server.agents.acp import opencode_settings
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.channel import Message
 from ralph_server.agents.prices import price
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Action, Features, Listener, SessionContext, Trouble, TroubleKind
+from ralph_server.core.agent.ports import (
+    Action,
+    Features,
+    Listener,
+    SessionContext,
+    Trouble,
+    TroubleKind,
+)
+from ralph_server.core.run.spend import Usage
+from ralph_server.core.settings.agent_ref import AgentRef
 
 _HOST = "127.0.0.1"
 _USER = "ralph-server"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ralph_server.agents import repository
 from ralph_server.agents.channel import Message
-from ralph_server.core.ports import SessionContext, Trouble
+from ralph_server.core.agent.ports import SessionContext, Trouble
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")

@@ -6,8 +6,8 @@ from acp import schema
 from acp.core import ClientSideConnection
 
 from ralph_server.agents.acp.preset import Preset
-from ralph_server.core.ports import Trouble
-from ralph_server.core.text import listing
+from ralph_server.core.agent.ports import Trouble
+from ralph_server.core.base.text import listing
 
 Opened = schema.NewSessionResponse | schema.LoadSessionResponse | schema.ResumeSessionResponse
 _Options = Sequence[schema.SessionConfigOptionSelect | schema.SessionConfigOptionBoolean]

@@ -9,8 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, Protocol
 
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.ports import (
+from ralph_server.core.agent.ports import (
     Action,
     Features,
     Listener,
@@ -19,6 +18,7 @@ from ralph_server.core.ports import (
     Trouble,
     TroubleKind,
 )
+from ralph_server.core.settings.agent_ref import AgentRef
 
 
 class Goal(Protocol):

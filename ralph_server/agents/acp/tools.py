@@ -9,7 +9,7 @@ from typing import Any
 from acp import schema
 
 from ralph_server.agents.actions import bare
-from ralph_server.core.ports import Action
+from ralph_server.core.agent.ports import Action
 
 Update = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 

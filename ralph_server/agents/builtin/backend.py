@@ -9,10 +9,10 @@ from ralph_server.agents.builtin.endpoint import PROVIDERS, Endpoint, reach, res
 from ralph_server.agents.builtin.meter import Given, Listed, Tariff
 from ralph_server.agents.builtin.session import BuiltinSession
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.errors import Code, Refusal
-from ralph_server.core.ports import Features, SessionContext
-from ralph_server.core.pricing import Price, price_of
+from ralph_server.core.agent.ports import Features, SessionContext
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.core.settings.pricing import Price, price_of
 
 if TYPE_CHECKING:
     from ralph_server.agents.builtin.client import Client

@@ -24,8 +24,8 @@ from ralph_server.agents.builtin.messages import Answer, Json, Question
 from ralph_server.agents.builtin.meter import Tariff, usage
 from ralph_server.agents.builtin.ollama import OLLAMA
 from ralph_server.agents.builtin.responses import RESPONSES
-from ralph_server.core.ports import Listener, Trouble
-from ralph_server.core.text import one_line
+from ralph_server.core.agent.ports import Listener, Trouble
+from ralph_server.core.base.text import one_line
 
 STALL_SECONDS = 900.0
 """A local server may load its model and read a long prompt on a CPU before its first word."""

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, Self
 from pydantic import TypeAdapter
 
 from ralph_server.agents.builtin.messages import Answer, Message, Result
-from ralph_server.core.ports import SessionContext, Trouble
+from ralph_server.core.agent.ports import SessionContext, Trouble
 from ralph_server.host.secrets import Redactor
 
 KEPT = 4

@@ -10,7 +10,7 @@ import anyio
 import anyio.to_thread
 
 from ralph_server.agents.registry import Access
-from ralph_server.core.errors import Code, Mend, Refusal
+from ralph_server.core.base.errors import Code, Mend, Refusal
 from ralph_server.host.secrets import Redactor
 
 _CONNECT_SECONDS = 3

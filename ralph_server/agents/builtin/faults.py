@@ -12,8 +12,8 @@ from typing import Any
 from ralph_server.agents import statuses
 from ralph_server.agents.builtin.endpoint import Endpoint
 from ralph_server.agents.builtin.ollama import CONTEXT_VARIABLE
-from ralph_server.core.ports import Trouble, TroubleKind
-from ralph_server.core.text import one_line
+from ralph_server.core.agent.ports import Trouble, TroubleKind
+from ralph_server.core.base.text import one_line
 
 _EFFORT_WORDS = re.compile(r"effort|thinking\.type|support thinking|adaptive thinking|think value")
 _RESPONSES_WORDS = re.compile(r"v1/responses|Responses API|chatCompletion operation does not work")

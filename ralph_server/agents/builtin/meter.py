@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 from ralph_server.agents.prices import price
-from ralph_server.core.allowance import Usage
-from ralph_server.core.pricing import Price
+from ralph_server.core.run.spend import Usage
+from ralph_server.core.settings.pricing import Price
 
 CHARACTERS_PER_TOKEN = 4
 

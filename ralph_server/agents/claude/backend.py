@@ -13,11 +13,11 @@ from ralph_server.agents.claude import instructions, transcript
 from ralph_server.agents.claude.stream import TITLE, Stream
 from ralph_server.agents.prices import price
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.errors import Refusal
-from ralph_server.core.ports import Call, Features, Listener, Reply, SessionContext, Trouble
-from ralph_server.host.capture import Capture
-from ralph_server.host.environment import LocalEnvironment
+from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.host.processes.capture import Capture
+from ralph_server.host.processes.environment import LocalEnvironment
 
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _OWN_MODELS = ("claude", "default", "fable", "opus", "sonnet", "haiku")

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ralph_server.agents import repository
-from ralph_server.core.ports import SessionContext
-from ralph_server.host.files import write_atomic
+from ralph_server.core.agent.ports import SessionContext
+from ralph_server.host.fs.files import write_atomic
 
 ENV = {"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1"}
 _NESTED = "A folder of the project may have a CLAUDE.md of its own. Read it before you work there."

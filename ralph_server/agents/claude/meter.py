@@ -10,8 +10,8 @@ from collections import Counter
 
 from ralph_server.agents.channel import Message
 from ralph_server.agents.prices import price
-from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Listener
+from ralph_server.core.agent.ports import Listener
+from ralph_server.core.run.spend import Usage
 
 _CHARACTERS_PER_TOKEN = 4
 _STAND_IN_MODEL = "claude-opus-4-5"

@@ -9,7 +9,7 @@ from pathlib import Path
 from ralph_server.agents import actions, statuses
 from ralph_server.agents.channel import Channel, Message
 from ralph_server.agents.claude.meter import Meter
-from ralph_server.core.ports import Action, Listener, Trouble, TroubleKind
+from ralph_server.core.agent.ports import Action, Listener, Trouble, TroubleKind
 
 TITLE = "Claude Code"
 _CONTEXT_FULL = ("prompt_too_long", "blocking_limit")

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from ralph_server.agents.actions import bare
 from ralph_server.agents.channel import Message
-from ralph_server.core.ports import Action
+from ralph_server.core.agent.ports import Action
 
 
 def action_of(item: Message) -> Action | None:

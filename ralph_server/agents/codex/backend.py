@@ -13,8 +13,8 @@ from ralph_server.agents.codex.errors import TITLE
 from ralph_server.agents.codex.thread import Thread
 from ralph_server.agents.prices import price
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent_ref import AgentRef
-from ralph_server.core.ports import Call, Features, Listener, Reply, SessionContext
+from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext
+from ralph_server.core.settings.agent_ref import AgentRef
 
 
 def create(ref: AgentRef, access: Access) -> "CodexBackend":

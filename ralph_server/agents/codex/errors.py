@@ -4,7 +4,7 @@ import time
 
 from ralph_server.agents import statuses
 from ralph_server.agents.channel import Message
-from ralph_server.core.ports import Trouble, TroubleKind
+from ralph_server.core.agent.ports import Trouble, TroubleKind
 
 TITLE = "Codex"
 _KINDS: dict[str, TroubleKind] = {

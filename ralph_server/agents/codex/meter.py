@@ -2,7 +2,7 @@
 
 from ralph_server.agents.channel import Message
 from ralph_server.agents.prices import price
-from ralph_server.core.allowance import Usage
+from ralph_server.core.run.spend import Usage
 
 _COUNTS = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
 

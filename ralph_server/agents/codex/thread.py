@@ -9,7 +9,7 @@ from ralph_server.agents.channel import Channel, Message
 from ralph_server.agents.codex import approvals, errors
 from ralph_server.agents.codex.errors import TITLE, Refused
 from ralph_server.agents.codex.meter import Meter
-from ralph_server.core.ports import Action, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.agent.ports import Action, Listener, Reply, SessionContext, Trouble
 from ralph_server.version import __version__
 
 _INPUT_CHARACTERS = 1 << 20

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ralph_server.core import events as ev
+from ralph_server.core.run import events as ev
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ralph_server.core import events as ev
+from ralph_server.core.run import events as ev
 
 NOTES_CHARS = 4_000
 _MESSAGES_KEPT = 20

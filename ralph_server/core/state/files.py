@@ -3,8 +3,8 @@
 import itertools
 from dataclasses import dataclass, field
 
-from ralph_server.core import events as ev
-from ralph_server.core.changes import Span
+from ralph_server.core.results.changes import Span
+from ralph_server.core.run import events as ev
 
 
 @dataclass

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from ralph_server.core import events as ev
-from ralph_server.core.changes import Change
-from ralph_server.core.ending import Evidence
-from ralph_server.core.parked import Parked
+from ralph_server.core.results.changes import Change
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Evidence
+from ralph_server.core.run.parked import Parked
 
 Value = TypeVar("Value")
 _ANSWERS_KEPT = 10

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from ralph_server.core import events as ev
-from ralph_server.core.agent_ref import AgentRef, parse_agent
-from ralph_server.core.allowance import Spend, Usage
-from ralph_server.core.checks import CheckSummary
-from ralph_server.core.ending import Ending, Phase
-from ralph_server.core.flows import FLOWS, Flow
-from ralph_server.core.spec import RunSpec
+from ralph_server.core.base.text import one_line
+from ralph_server.core.results.checks import CheckSummary
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending, Phase
+from ralph_server.core.run.spend import Spend, Usage
+from ralph_server.core.settings.agent_ref import AgentRef, parse_agent
+from ralph_server.core.settings.flows import FLOWS, Flow
+from ralph_server.core.settings.spec import RunSpec
 from ralph_server.core.state.branch import BranchState
 from ralph_server.core.state.conversation import ConversationState
 from ralph_server.core.state.files import Files
@@ -16,7 +17,6 @@ from ralph_server.core.state.permissions import PermissionState
 from ralph_server.core.state.plan import PlanState
 from ralph_server.core.state.starting_tests import StartingTests
 from ralph_server.core.state.work import Work
-from ralph_server.core.text import one_line
 
 
 class RunState:

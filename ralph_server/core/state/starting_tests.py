@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ralph_server.core import events as ev
-from ralph_server.core.checks import CheckResult
+from ralph_server.core.results.checks import CheckResult
+from ralph_server.core.run import events as ev
 from ralph_server.core.state.files import Files
 
 

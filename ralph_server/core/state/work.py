@@ -3,9 +3,9 @@
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from ralph_server.core import events as ev
-from ralph_server.core.checks import CheckResult, CheckSummary, all_pass, count_failing
-from ralph_server.core.proof import Proof
+from ralph_server.core.results.checks import CheckResult, CheckSummary, all_pass, count_failing
+from ralph_server.core.results.proof import Proof
+from ralph_server.core.run import events as ev
 
 # Memory drops this many rounds at once, so that a prompt's prefix stays cacheable in between.
 MEMORY_BLOCK = 10

@@ -1,6 +1,5 @@
 """The signs of C and C++."""
 
-from ralph_server.ecosystems.outline import CHARACTER, COMMENTS
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
@@ -12,6 +11,7 @@ from ralph_server.ecosystems.signs.language import (
     Sign,
     variables,
 )
+from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS
 
 _RUNNER_MACRO = r"(?:RUN_TEST|TEST_ASSERT\w*|(?:EXPECT|ASSERT)_(?:EQ|NE|TRUE|FALSE)|ck_assert\w*)\b"
 

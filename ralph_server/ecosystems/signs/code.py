@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.signs.language import Language, Sign, Span, compiled
-from ralph_server.ecosystems.source import posix
+from ralph_server.ecosystems.syntax.source import posix
 
 
 def language_of(path: str) -> Language | None:

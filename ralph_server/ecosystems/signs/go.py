@@ -1,6 +1,5 @@
 """Go's signs."""
 
-from ralph_server.ecosystems.outline import CHARACTER, COMMENTS
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
@@ -10,6 +9,7 @@ from ralph_server.ecosystems.signs.language import (
     Sign,
     variables,
 )
+from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS
 
 _TEST = r"\"(?:\w*\.test(?:\.exe)?|-test\.[\w.=]*|_test\.go|testing\.\w*|\.?Test\w*)\""
 

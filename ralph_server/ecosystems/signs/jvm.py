@@ -1,6 +1,5 @@
 """Java's and Kotlin's signs."""
 
-from ralph_server.ecosystems.outline import CHARACTER, COMMENTS
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
@@ -11,6 +10,7 @@ from ralph_server.ecosystems.signs.language import (
     Sign,
     variables,
 )
+from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS
 
 LANGUAGE = Language(
     suffixes=(".java", ".kt"),

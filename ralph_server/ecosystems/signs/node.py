@@ -1,7 +1,6 @@
 """JavaScript's and TypeScript's signs."""
 
-from ralph_server.ecosystems.node.source import LITERALS
-from ralph_server.ecosystems.outline import COMMENTS
+from ralph_server.ecosystems.languages.node.source import LITERALS
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
@@ -12,6 +11,7 @@ from ralph_server.ecosystems.signs.language import (
     Sign,
     variables,
 )
+from ralph_server.ecosystems.syntax.outline import COMMENTS
 
 _GLOBALS = r"(?:jest|vi|vitest|describe|it|expect|(?:before|after)(?:Each|All)|__vitest_\w+)"
 _TEST = r"[\"'`/][^\"'`\n]{0,20}?(?:\b(?:jest|vitest|mocha|node:test)\b|\.(?:test|spec)\b|--test\b)"

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from ralph_server.ecosystems.outline import CHARACTER, COMMENTS
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
@@ -15,6 +14,7 @@ from ralph_server.ecosystems.signs.language import (
     Span,
     variables,
 )
+from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS
 
 _TEST_ITEM = (
     r"#\[(?:cfg\((?:all\()?test\b[^\]]{0,200}|(?:\w++::){0,3}(?:test|rstest)\b[^\]]{0,200})\]"

@@ -6,9 +6,9 @@ from typing import Any
 import yaml
 from yaml import MappingNode, Node, ScalarNode
 
-from ralph_server.core import quantities
-from ralph_server.core.text import one_line
-from ralph_server.core.wire import nearest
+from ralph_server.core.base import quantities
+from ralph_server.core.base.text import one_line
+from ralph_server.core.base.wire import nearest
 from ralph_server.host.taskfiles.source import MAX_DEPTH, Source, fold
 
 _FORM = "Write it like: budget: {hours: 2, tokens: 0.5, dollars: 15}"

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ralph_server.core.spec import GROUPS, SETTINGS, Settings, overlay
-from ralph_server.core.text import one_line
-from ralph_server.core.wire import FieldRefusal, validate
+from ralph_server.core.base.text import one_line
+from ralph_server.core.base.wire import FieldRefusal, validate
+from ralph_server.core.settings.spec import GROUPS, SETTINGS, Settings, overlay
 from ralph_server.host.settings import located_toml
 from ralph_server.host.settings.located_toml import KeyPath
 from ralph_server.host.taskfiles.source import Source, fold

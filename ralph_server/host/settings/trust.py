@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from ralph_server.host import places
+from ralph_server.host.storage import places
 
 
 def _token(workspace: Path, content: str) -> Path:

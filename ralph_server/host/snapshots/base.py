@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from ralph_server.core.changes import EXECUTABLE, LINK, Change, Entry, Span
-from ralph_server.host.files import TEMP_PREFIX
-from ralph_server.host.places import MIRROR
+from ralph_server.core.results.changes import EXECUTABLE, LINK, Change, Entry, Span
+from ralph_server.host.fs.files import TEMP_PREFIX
+from ralph_server.host.storage.places import MIRROR
 
 MAX_FILE_BYTES = 20 * 1024 * 1024
 _LITTER = (f"/{MIRROR}/", f"{TEMP_PREFIX}*", ".DS_Store", ".*.sw[a-p]")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.core.changes import LINK, Change, Entry
-from ralph_server.core.errors import Refusal
-from ralph_server.core.text import listing, one_line
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import listing, one_line
+from ralph_server.core.results.changes import LINK, Change, Entry
 from ralph_server.host.snapshots import git
 from ralph_server.host.snapshots.base import UNKEPT, SnapshotError, entry_at
 from ralph_server.host.snapshots.gitstore import GitStore

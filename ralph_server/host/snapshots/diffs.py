@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ralph_server.core.changes import Change, Entry
-from ralph_server.core.requests import FileDiff
-from ralph_server.core.text import clip
-from ralph_server.host import textfile
+from ralph_server.core.base.text import clip
+from ralph_server.core.results.changes import Change, Entry
+from ralph_server.core.view.requests import FileDiff
+from ralph_server.host.fs import textfile
 from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.base import blobs_of
 from ralph_server.host.snapshots.gitstore import GitStore

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ralph_server.host import process, programs
-from ralph_server.host.capture import Capture
+from ralph_server.host.processes import process, programs
+from ralph_server.host.processes.capture import Capture
 from ralph_server.host.snapshots.base import SnapshotError
 
 _TIMEOUT_SECONDS = 900

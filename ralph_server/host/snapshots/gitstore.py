@@ -11,12 +11,13 @@ from typing import TypeVar
 
 import anyio.to_thread
 
-from ralph_server.core.changes import LINK, Change, Entry
-from ralph_server.core.text import one_line
-from ralph_server.host import places, spelling
-from ralph_server.host.files import write_atomic
-from ralph_server.host.snapshots import base, git, ignoring, mending, repository
+from ralph_server.core.base.text import one_line
+from ralph_server.core.results.changes import LINK, Change, Entry
+from ralph_server.host.fs import spelling
+from ralph_server.host.fs.files import write_atomic
+from ralph_server.host.snapshots import base, git, gitignore, repair, repository
 from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.storage import places
 
 _Seen = TypeVar("_Seen")
 # On every system the store keeps names as folders list them: see `spelling`.
@@ -51,7 +52,7 @@ class GitStore:
     def __init__(self, folder: Path, coverage: base.Coverage, *, sweep: bool = False) -> None:
         """With `sweep`, files that an earlier run stored are let go if they are ignored now."""
         # The files that decide what is ignored cannot hide behind an ignore rule either.
-        kept = (".gitignore", *coverage.always, *ignoring.with_parents(coverage.protected))
+        kept = (".gitignore", *coverage.always, *gitignore.with_parents(coverage.protected))
         self._always = [f"--exclude=!{rule}" for rule in kept]
         self._sweep = sweep
         self.folder = folder
@@ -83,7 +84,7 @@ class GitStore:
                 except SnapshotError as error:
                     # One that git died of was about a file that changed, and will pass.
                     if not isinstance(error, git.Died) and attempt == 1:
-                        await anyio.to_thread.run_sync(mending.forget_index, self.folder)
+                        await anyio.to_thread.run_sync(repair.forget_index, self.folder)
                         self.mended.append(f"{one_line(str(error))}; every file is read again")
                         self._ready = False
                     elif not isinstance(error, git.Died):
@@ -201,10 +202,10 @@ class GitStore:
         """Those of `paths` that the .gitignore files of a snapshot would have ignored."""
         names = [p for p in await self.paths(tree) if posixpath.basename(p) == ".gitignore"]
         rules = {
-            posixpath.dirname(name) or ".": ignoring.compile_rules(ignoring.lines(text))
+            posixpath.dirname(name) or ".": gitignore.compile_rules(gitignore.lines(text))
             for name, text in (await self.read_at(tree, names)).items()
         }
-        return {path for path in paths if ignoring.is_ignored(path, rules)}
+        return {path for path in paths if gitignore.is_ignored(path, rules)}
 
     async def hidden(self) -> list[str]:
         """The files that only the workspace's .gitignore files keep out of snapshots."""
@@ -241,7 +242,7 @@ class GitStore:
         around = await repository.survey(self.workdir)
         rules = [*around.ignore_rules(), *self.coverage.left_out]
         if places.state_dir().is_relative_to(self.workdir):
-            rules.append(ignoring.literal(places.state_dir().relative_to(self.workdir).as_posix()))
+            rules.append(gitignore.literal(places.state_dir().relative_to(self.workdir).as_posix()))
         texts = {
             "config": _CONFIG,
             "info/attributes": _ATTRIBUTES,
@@ -285,7 +286,7 @@ class GitStore:
                 await self._git(*add, input=git.nul_joined(keep))
             except SnapshotError:
                 (self.folder / "index.lock").unlink(missing_ok=True)
-                calm = await mending.add_restless(self._git, keep)
+                calm = await repair.add_restless(self._git, keep)
                 await self._git(*add, input=git.nul_joined(calm))
         return sorted(name for name in (*keep, *drop) if not name.endswith(_STUB))
 
@@ -309,7 +310,7 @@ class GitStore:
             if not folder or mark not in names or await self._git("ls-files", "--", folder):
                 continue
             with self._excludes.open("ab") as excludes:
-                excludes.write(os.fsencode(f"{ignoring.literal(folder)}/\n"))
+                excludes.write(os.fsencode(f"{gitignore.literal(folder)}/\n"))
             self.skipped[f"{folder}/"] = "an environment or cache"
             names = [name for name in names if not name.startswith(f"{folder}/")]
         return names

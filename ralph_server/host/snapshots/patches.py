@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ralph_server.core.changes import Change, Entry
+from ralph_server.core.results.changes import Change, Entry
 from ralph_server.host.snapshots import git
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.threads import computed

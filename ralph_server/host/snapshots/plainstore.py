@@ -12,10 +12,10 @@ from pathlib import Path
 import anyio.to_thread
 from pathspec import GitIgnoreSpec
 
-from ralph_server.core.changes import LINK, Change, Entry
-from ralph_server.host import places
-from ralph_server.host.files import write_atomic
-from ralph_server.host.snapshots import base, ignoring
+from ralph_server.core.results.changes import LINK, Change, Entry
+from ralph_server.host.fs.files import write_atomic
+from ralph_server.host.snapshots import base, gitignore
+from ralph_server.host.storage import places
 
 # A file this new could change again without its times showing it.
 _SETTLED_SECONDS = 2
@@ -85,7 +85,7 @@ class PlainStore:
             raise base.SnapshotError("a snapshot is missing from the store") from None
 
     def _take(self) -> str:
-        caches = ignoring.compile_rules([*self.coverage.left_out, ".git"])
+        caches = gitignore.compile_rules([*self.coverage.left_out, ".git"])
         rules: dict[str, GitIgnoreSpec] = {}
         listing = {}
         for folder, subfolders, files in os.walk(self.workdir):
@@ -97,11 +97,11 @@ class PlainStore:
                 subfolders.clear()
                 continue
             if ".gitignore" in files:
-                lines = ignoring.lines(Path(folder, ".gitignore").read_bytes())
-                rules[here] = ignoring.compile_rules(lines)
+                lines = gitignore.lines(Path(folder, ".gitignore").read_bytes())
+                rules[here] = gitignore.compile_rules(lines)
 
             def wanted(name: str) -> bool:
-                return not (caches.match_file(name) or ignoring.is_ignored(name, rules))
+                return not (caches.match_file(name) or gitignore.is_ignored(name, rules))
 
             subfolders[:] = [name for name in subfolders if wanted(f"{prefix}{name}/")]
             for name in filter(wanted, (prefix + file for file in files)):

@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph_server.host.snapshots import git, ignoring
+from ralph_server.host.snapshots import git, gitignore
 from ralph_server.host.snapshots.base import SnapshotError
 
 # Below this, hashing every file takes a moment, and the store owes nothing to the repository.
@@ -41,8 +41,8 @@ class Surroundings:
         return [
             rule
             for file, base in files
-            for rule in ignoring.rebase(
-                "\n".join(ignoring.lines(_read(file))), self.workspace.relative_to(base)
+            for rule in gitignore.rebase(
+                "\n".join(gitignore.lines(_read(file))), self.workspace.relative_to(base)
             )
         ]
 

@@ -11,11 +11,11 @@ import re
 import time
 from pathlib import Path
 
-from ralph_server.host import places
-from ralph_server.host.files import remove_folder
+from ralph_server.host.fs.files import remove_folder
 from ralph_server.host.snapshots import git
 from ralph_server.host.snapshots.base import Coverage, Store
 from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.storage import places
 
 _NAME = re.compile(r"(git|plain)-\d+-\w+")
 DAY = 86_400

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from ralph_server.core import advice
-from ralph_server.core.plan import Item
-from ralph_server.core.text import clip, inert, one_line
+from ralph_server.core.base import advice
+from ralph_server.core.base.text import clip, inert, one_line
+from ralph_server.core.run.plan import Item
 from ralph_server.host.taskfiles import parts
 from ralph_server.host.taskfiles.entries import (
     MAX_SECTION_CHARS,

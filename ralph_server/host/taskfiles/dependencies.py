@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
-from ralph_server.core.plan import Item
-from ralph_server.core.text import one_line
+from ralph_server.core.base.text import one_line
+from ralph_server.core.run.plan import Item
 from ralph_server.host.taskfiles.source import Source
 
 MAX_LINKS = 1_000_000

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ralph_server.core.plan import Plan
-from ralph_server.core.text import clip
+from ralph_server.core.base.text import clip
+from ralph_server.core.run.plan import Plan
 from ralph_server.host.taskfiles.entries import Group, Mark, Reading
 from ralph_server.host.taskfiles.source import Source
 

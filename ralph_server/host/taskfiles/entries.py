@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ralph_server.core import advice
-from ralph_server.core.plan import Item
-from ralph_server.core.text import one_line
+from ralph_server.core.base import advice
+from ralph_server.core.base.text import one_line
+from ralph_server.core.run.plan import Item
 from ralph_server.host.taskfiles.source import Source
 
 MAX_ITEMS = 10_000

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ralph_server.core.spec import MAX_TEXT_BYTES
+from ralph_server.core.settings.spec import MAX_TEXT_BYTES
 from ralph_server.host.taskfiles.nodes import Node
 from ralph_server.host.taskfiles.source import MAX_DEPTH, Source
 

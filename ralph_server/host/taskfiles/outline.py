@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ralph_server.core.text import inert
+from ralph_server.core.base.text import inert
 from ralph_server.host.taskfiles.source import MAX_DEPTH, Source
 from ralph_server.host.taskfiles.words import state_of
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from ralph_server.core.text import one_line
+from ralph_server.core.base.text import one_line
 from ralph_server.host.taskfiles.outline import Box, Outline, Section
 from ralph_server.host.taskfiles.source import Source
 from ralph_server.host.taskfiles.words import state_of

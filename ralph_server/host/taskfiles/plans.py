@@ -3,14 +3,14 @@
 import threading
 from pathlib import Path
 
-from ralph_server.core.errors import Code, Refusal
-from ralph_server.core.plan import Plan
-from ralph_server.core.text import one_line
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.text import one_line
+from ralph_server.core.run.plan import Plan
+from ralph_server.host.fs.textfile import Decoded
 from ralph_server.host.taskfiles import checklist, structured
 from ralph_server.host.taskfiles.document import Document
-from ralph_server.host.taskfiles.reading import decode_file, normalised, read_bytes
+from ralph_server.host.taskfiles.file_text import decode_file, normalised, read_bytes
 from ralph_server.host.taskfiles.source import Source
-from ralph_server.host.textfile import Decoded
 from ralph_server.host.writing.writer import Shelf, rewrite
 
 _TRIES = 20

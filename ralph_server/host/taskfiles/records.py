@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ralph_server.core.text import one_line
+from ralph_server.core.base.text import one_line
 from ralph_server.host.taskfiles import ticks
 from ralph_server.host.taskfiles.entries import all_of
 from ralph_server.host.taskfiles.nodes import Node, valid, word_of

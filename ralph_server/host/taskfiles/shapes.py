@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
 
-from ralph_server.core.text import one_line, plural
+from ralph_server.core.base.text import one_line, plural
 from ralph_server.host.taskfiles.entries import require_room
 from ralph_server.host.taskfiles.nodes import Node
 from ralph_server.host.taskfiles.source import Source, fold

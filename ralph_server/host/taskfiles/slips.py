@@ -2,7 +2,7 @@
 
 import difflib
 
-from ralph_server.core.text import one_line
+from ralph_server.core.base.text import one_line
 from ralph_server.host.taskfiles import located_json, shapes
 from ralph_server.host.taskfiles.source import Source, fold
 from ralph_server.host.taskfiles.ticks import FLAGS, flags_of

@@ -4,8 +4,8 @@ import re
 from bisect import bisect_right
 from functools import cached_property, lru_cache
 
-from ralph_server.core.errors import FileProblem
-from ralph_server.core.text import plural
+from ralph_server.core.base.errors import FileProblem
+from ralph_server.core.base.text import plural
 
 MAX_DEPTH = 20
 MAX_PROBLEMS = 100

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from ralph_server.core.errors import FileProblem
-from ralph_server.core.plan import Item
-from ralph_server.core.text import clip, one_line
+from ralph_server.core.base.errors import FileProblem
+from ralph_server.core.base.text import clip, one_line
+from ralph_server.core.run.plan import Item
 from ralph_server.host.taskfiles import located_json, located_yaml, shapes, ticks
 from ralph_server.host.taskfiles.dependencies import Links, link
 from ralph_server.host.taskfiles.entries import (

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import anyio
 
-from ralph_server.core import advice
-from ralph_server.core.errors import IN_PLACE, Code, Refusal
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.git import Git
 from ralph_server.host.worktrees import differences, records, repository

@@ -9,17 +9,17 @@ from pathlib import Path
 import anyio
 import anyio.to_thread
 
-from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.host.fs.spelling import Listings
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.git import Git, nul_joined
-from ralph_server.host.spelling import Listings
 from ralph_server.host.worktrees import (
     branches,
     differences,
-    filling,
+    local_changes,
     records,
     repository,
-    signing,
+    signatures,
 )
 from ralph_server.host.worktrees.repository import Repository, line, refusing
 from ralph_server.host.writing.folders import above
@@ -124,7 +124,7 @@ async def _add(
         is_empty = tree == await line(found.git, "rev-parse", f"{parent}^{{tree}}")
         if is_empty and not await _is_by_another(found, branch, parent):
             return None, ""
-        made, unsigned = await signing.write(found.git, tree, parent, text)
+        made, unsigned = await signatures.write(found.git, tree, parent, text)
         try:
             # Killed here, git would leave a lock on the branch.
             with anyio.CancelScope(shield=True):
@@ -157,7 +157,7 @@ async def _tree(found: Repository, parent: str, names: list[str]) -> str:
         gone = nul_joined(await _as_recorded(found, set(own) - set(present)))
         present = await _as_recorded(found, present)
         await git("update-index", "--force-remove", "-z", "--stdin", input=gone)
-        wanted = nul_joined(set(present) - set(await filling.ignored(git, present)))
+        wanted = nul_joined(set(present) - set(await local_changes.ignored(git, present)))
         await git("update-index", "--add", "--replace", "-z", "--stdin", input=wanted)
         return await line(git, "write-tree")
 
@@ -198,7 +198,7 @@ async def _update_index(found: Repository, branch: str, names: list[str]) -> str
 
 
 async def _on_signing(git: Git, first: str, made: str, cause: str) -> str | None:
-    if not await signing.is_wanted(git):
+    if not await signatures.is_wanted(git):
         return None
     if b"\ngpgsig" in (await git("cat-file", "commit", made)).partition(b"\n\n")[0]:
         return None

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.host import places
 from ralph_server.host.snapshots.git import Git, nul_joined
+from ralph_server.host.storage import places
 from ralph_server.host.worktrees import repository
 
 SUBMODULE = "160000"

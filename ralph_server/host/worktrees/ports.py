@@ -5,9 +5,9 @@ import socket
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from ralph_server.core import advice
-from ralph_server.core.errors import Code, Refusal
-from ralph_server.host import places
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.host.storage import places
 
 COUNT = 10
 # Above the ports that tools choose by habit, and below those that systems hand out.

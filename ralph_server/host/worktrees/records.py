@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import anyio
 
-from ralph_server.core.errors import Code, Refusal
-from ralph_server.host import places
-from ralph_server.host.files import write_atomic
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.host.fs.files import write_atomic
+from ralph_server.host.storage import places
 
 T = TypeVar("T", "Start", "Worktree")
 _PATIENCE_SECONDS = 120

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ralph_server.core import advice
-from ralph_server.core.errors import IN_PLACE, Code, Refusal
-from ralph_server.host import places
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.git import Git
+from ralph_server.host.storage import places
 
 # A server that was started from a hook inherits these, and they would lead git elsewhere.
 _UNSET = """

@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from ralph_server.core.changes import Change, Entry, Traits
-from ralph_server.host import spelling
+from ralph_server.core.results.changes import Change, Entry, Traits
+from ralph_server.host.fs import spelling
 from ralph_server.host.snapshots.base import entry_at
-from ralph_server.host.writing.replacing import give, traits_of
+from ralph_server.host.writing.replacement import give, traits_of
 
 
 def above(name: str) -> list[str]:

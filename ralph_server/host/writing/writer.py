@@ -12,12 +12,12 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.core.changes import LINK, Change, Entry, Traits
-from ralph_server.host import places
-from ralph_server.host.files import is_in_use
+from ralph_server.core.results.changes import LINK, Change, Entry, Traits
+from ralph_server.host.fs.files import is_in_use
 from ralph_server.host.snapshots.base import UNKEPT, Store, blob_id, entry_at
-from ralph_server.host.writing import folders, merging, replacing
-from ralph_server.host.writing.replacing import Content
+from ralph_server.host.storage import places
+from ralph_server.host.writing import folders, merge, replacement
+from ralph_server.host.writing.replacement import Content
 
 _BATCH = 64
 _TRIES = 20
@@ -52,12 +52,14 @@ def rewrite(path: Path, old: bytes, new: bytes, shelf: Shelf) -> bool:
     found = entry_at(path)
     if found is None or found.blob != blob_id(old):
         return False
-    return replacing.replace(path, found, Content(new, found.mode, replacing.traits_of(path)), keep)
+    return replacement.replace(
+        path, found, Content(new, found.mode, replacement.traits_of(path)), keep
+    )
 
 
 def settle_one(path: Path, shelf: Shelf) -> None:
     """Clear up after a `rewrite` that was killed."""
-    replacing.settle(path, (), functools.partial(shelf.take, path.name))
+    replacement.settle(path, (), functools.partial(shelf.take, path.name))
 
 
 @dataclass
@@ -92,7 +94,7 @@ class Writer:
                 break
             result, sides = None, (change.before, change.after, found)
             if found and wanted is not None and not any(e and e.mode == LINK for e in sides):
-                result = await merging.merged(shown, data, wanted)
+                result = await merge.merged(shown, data, wanted)
             if result is None and found not in (None, change.before, change.after):
                 await anyio.to_thread.run_sync(self.shelf.put, name, data)
             step = Change(path=name, before=found, after=change.after)
@@ -120,7 +122,7 @@ class Writer:
             if not folders.in_the_way(self.store.workdir, change.path):
                 keep = functools.partial(self.shelf.take, change.path)
                 path = self.store.workdir / change.path
-                replacing.settle(path, (change.before, change.after), keep)
+                replacement.settle(path, (change.before, change.after), keep)
 
     def _apply(self, changes: Sequence[Change], contents: Mapping[str, bytes]) -> list[Change]:
         self.settle(changes)
@@ -142,7 +144,7 @@ class Writer:
             if change.after and data is not None:
                 folders.make_room(workdir, name, self.traits)
                 new = Content(data, change.after.mode, self.traits.get(name) or self._usual(name))
-            if not replacing.replace(workdir / name, change.before, new, keep):
+            if not replacement.replace(workdir / name, change.before, new, keep):
                 return False
         except OSError as error:
             if not is_in_use(error):
@@ -156,7 +158,7 @@ class Writer:
         return True
 
     def _usual(self, name: str) -> Traits:
-        around = replacing.traits_of((self.store.workdir / name).parent)
+        around = replacement.traits_of((self.store.workdir / name).parent)
         return around.model_copy(update={"permissions": self.store.permissions(name) or 0o644})
 
     def _look(self, name: str) -> tuple[Entry | None, bytes]:

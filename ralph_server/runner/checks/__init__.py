@@ -1,1 +1,1 @@
-"""Running the user's checks, and reading what they report."""
+"""Asking `verify` for a run's checks and its guard, and recording what comes back."""

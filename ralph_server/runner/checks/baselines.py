@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from ralph_server.core import account, tolerance
-from ralph_server.core import events as ev
-from ralph_server.core.checks import CheckResult, CheckSummary
-from ralph_server.core.ledger import Ledger
-from ralph_server.ecosystems.test_functions import spellings
-from ralph_server.host import ledgers, outputs
+from ralph_server.core.results import comparison, tolerance
+from ralph_server.core.results.checks import CheckResult, CheckSummary
+from ralph_server.core.results.ledger import Ledger
+from ralph_server.core.run import events as ev
+from ralph_server.ecosystems.syntax.test_functions import spellings
+from ralph_server.host.storage import ledgers, outputs
 from ralph_server.host.threads import computed
-from ralph_server.runner.checks.checked import Checked
 from ralph_server.runner.run import Run
+from ralph_server.verify.checks.check_run import Checked
 
 _PATTERNS_KEPT = 16
 
@@ -70,9 +70,11 @@ class Baselines:
         is_first, accounts = self._run.state.work.is_unbegun, []
         for one in checked:
             command, now = one.result.command, one.ledger
-            terms = account.Terms(self.tolerated(command))
-            accounts.append(account.settle(now if is_first else self.of(command), now, now, terms))
-        return ev.ChecksFinished(results=results, proof=account.total(accounts).proof())
+            terms = comparison.Terms(self.tolerated(command))
+            accounts.append(
+                comparison.settle(now if is_first else self.of(command), now, now, terms)
+            )
+        return ev.ChecksFinished(results=results, proof=comparison.total(accounts).proof())
 
     def stored(self, checked: Checked) -> CheckResult:
         result, ledger = checked.result, checked.ledger

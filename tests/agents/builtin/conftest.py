@@ -1,7 +1,7 @@
 import pytest
 
-from ralph_server.core.ports import SessionContext
-from ralph_server.runner.workdir import environment
+from ralph_server.core.agent.ports import SessionContext
+from ralph_server.runner.files.workdir import environment
 from tests.agents.builtin.rig import Rig
 
 

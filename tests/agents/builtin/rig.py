@@ -6,8 +6,8 @@ import anyio
 
 from ralph_server.agents import registry
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent_ref import parse_agent
-from ralph_server.core.ports import Call, SessionContext
+from ralph_server.core.agent.ports import Call, SessionContext
+from ralph_server.core.settings.agent_ref import parse_agent
 
 KEY = "sk-made-up-0123456789abcdef"
 

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from ralph_server.agents import registry
 from ralph_server.agents.builtin.endpoint import PROVIDERS, resolve
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent_ref import parse_agent
-from ralph_server.core.errors import Code, Refusal
-from ralph_server.core.ports import Call, Trouble
+from ralph_server.core.agent.ports import Call, Trouble
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import Fail, Say, use
-from ralph_server.host import process
+from ralph_server.host.processes import process
 from tests.agents.builtin.raw_server import delta, serving
 from tests.agents.builtin.rig import KEY
 
@@ -233,7 +233,7 @@ async def test_creating_a_backend_loads_no_slow_library(workspace):
     program = """
 import sys
 from ralph_server.agents import registry
-from ralph_server.core.agent_ref import parse_agent
+from ralph_server.core.settings.agent_ref import parse_agent
 registry.create(parse_agent("ollama/m"), registry.Access())
 print(sorted({"httpx", "genai_prices"} & sys.modules.keys()))
 """

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from ralph_server.agents.prices import price
-from ralph_server.core.agent_ref import parse_agent
-from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Trouble
+from ralph_server.core.agent.ports import Trouble
+from ralph_server.core.run.spend import Usage
+from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import use
 from tests.agents.builtin.raw_server import delta, event, serving

@@ -3,7 +3,7 @@
 import pytest
 
 from ralph_server.agents.builtin.meter import Given, Tokens
-from ralph_server.core.pricing import parse_price, price_of
+from ralph_server.core.settings.pricing import parse_price, price_of
 from ralph_server.demo.steps import Fail, Say, claim, use
 from tests.support.scenario import CLAIM, ending
 

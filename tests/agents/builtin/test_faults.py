@@ -10,8 +10,8 @@ import pytest
 
 from ralph_server.agents.builtin import client
 from ralph_server.agents.builtin.faults import retry_after
-from ralph_server.core.allowance import Budget, Spend, runaway
-from ralph_server.core.ports import Trouble
+from ralph_server.core.agent.ports import Trouble
+from ralph_server.core.run.spend import Budget, Spend, runaway
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import Fail, Hold, Say, use
 from tests.agents.builtin.raw_server import delta, event, serving

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from ralph_server.agents.prices import price
-from ralph_server.core.ports import Trouble
+from ralph_server.core.agent.ports import Trouble
 from ralph_server.demo import rules
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import Fail, Say, use

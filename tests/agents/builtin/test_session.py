@@ -10,11 +10,11 @@ import anyio
 import pytest
 
 from ralph_server.agents.builtin import conversation, session
-from ralph_server.core.allowance import Usage
-from ralph_server.core.ports import Action, Call, Reply, Trouble
+from ralph_server.core.agent.ports import Action, Call, Reply, Trouble
+from ralph_server.core.run.spend import Usage
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import Fail, Hold, Say, use
-from ralph_server.host import process
+from ralph_server.host.processes import process
 from tests.agents.builtin.rig import KEY
 
 pytestmark = pytest.mark.anyio
@@ -245,7 +245,7 @@ async def test_another_process_reopens_the_conversation(either):
 import sys, anyio
 from pathlib import Path
 from types import SimpleNamespace
-from ralph_server.core.ports import SessionContext
+from ralph_server.core.agent.ports import SessionContext
 from ralph_server.host.environment import LocalEnvironment
 from tests.agents.builtin.rig import Heard, Rig
 workspace, folder, agent, conversation, url = sys.argv[1:]

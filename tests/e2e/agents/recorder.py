@@ -2,7 +2,7 @@
 
 import anyio
 
-from ralph_server.core.allowance import Spend, Usage
+from ralph_server.core.run.spend import Spend, Usage
 
 
 class Recorder:

@@ -12,11 +12,11 @@ import psutil
 import pytest
 
 from ralph_server.agents import registry
-from ralph_server.core.agent_ref import AcpAgent, parse_agent
-from ralph_server.core.ports import Call, SessionContext, Trouble
+from ralph_server.core.agent.ports import Call, SessionContext, Trouble
+from ralph_server.core.settings.agent_ref import AcpAgent, parse_agent
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import Fail, Say, use
-from ralph_server.host.environment import LocalEnvironment
+from ralph_server.host.processes.environment import LocalEnvironment
 from tests.support import programs
 
 BIN = programs.TOOLS / "agents" / "bin"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from ralph_server.core.agent_ref import AcpAgent
-from ralph_server.core.errors import Refusal
-from ralph_server.core.ports import Call
+from ralph_server.core.agent.ports import Call
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.settings.agent_ref import AcpAgent
 from ralph_server.demo.steps import Fail, Say, use
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import on, trouble_of

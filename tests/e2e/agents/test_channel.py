@@ -6,8 +6,8 @@ import anyio
 import pytest
 
 from ralph_server.agents import channel
-from ralph_server.core.ports import SessionContext, Trouble
-from ralph_server.host.environment import LocalEnvironment
+from ralph_server.core.agent.ports import SessionContext, Trouble
+from ralph_server.host.processes.environment import LocalEnvironment
 
 pytestmark = pytest.mark.anyio
 

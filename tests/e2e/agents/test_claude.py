@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ralph_server.core.errors import Refusal
+from ralph_server.core.base.errors import Refusal
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import Fail, Say, use
 from tests.e2e.agents.recorder import Recorder

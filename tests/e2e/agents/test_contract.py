@@ -9,7 +9,7 @@ import anyio.to_thread
 import psutil
 import pytest
 
-from ralph_server.core.ports import Action, Call
+from ralph_server.core.agent.ports import Action, Call
 from ralph_server.demo.steps import Fail, Hold, Say
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import BUILTIN, KEY, PROGRAMS, on, trouble_of

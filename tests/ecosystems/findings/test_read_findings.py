@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph_server.ecosystems.findings import read_findings, read_tally
+from ralph_server.ecosystems.output.findings import read_findings, read_tally
 
 CAPTURES = {
     path.stem: path.read_text(encoding="utf-8")

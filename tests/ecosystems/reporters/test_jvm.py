@@ -5,8 +5,8 @@ import os
 import pytest
 
 from ralph_server.ecosystems import table
-from ralph_server.host.snapshots.ignoring import compile_rules
-from ralph_server.runner.guard.protection import Protection
+from ralph_server.host.snapshots.gitignore import compile_rules
+from ralph_server.verify.guard.protection import Protection
 from tests.support import programs
 from tests.support.reporting import observe
 from tests.support.scenario import write

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from ralph_server.core.errors import Code, Refusal
-from ralph_server.host.taskfiles.reading import read_text, text_of
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.host.taskfiles.file_text import read_text, text_of
 
 TEXT = "# Café\n\n“Crème brûlée” – €15\n"
 

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from ralph_server.core.errors import FileProblem
+from ralph_server.core.base.errors import FileProblem
 from ralph_server.host.taskfiles.plans import parse_plan, parse_task_file
 
 

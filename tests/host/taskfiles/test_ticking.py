@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph_server.core.errors import Code, Refusal
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.host.taskfiles.file_text import read_text
 from ralph_server.host.taskfiles.plans import PlanFile, parse_plan
-from ralph_server.host.taskfiles.reading import read_text
 from ralph_server.host.writing.writer import Shelf
 
 ENCODINGS = st.sampled_from(

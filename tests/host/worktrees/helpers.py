@@ -1,6 +1,6 @@
 import os
 
-from ralph_server.host.worktrees import making
+from ralph_server.host.worktrees import creation
 from tests.support.scenario import git
 
 
@@ -9,7 +9,7 @@ async def nothing(worktree):
 
 
 async def create(workspace, title="Fix it", prepare=nothing):
-    return await making.create(workspace, title, ["__pycache__/"], prepare)
+    return await creation.create(workspace, title, ["__pycache__/"], prepare)
 
 
 def files(folder):

@@ -4,8 +4,8 @@ import tempfile
 
 import pytest
 
-from ralph_server.core.errors import Refusal
-from ralph_server.host.worktrees import branches, removing, signing
+from ralph_server.core.base.errors import Refusal
+from ralph_server.host.worktrees import branches, removal, signatures
 from ralph_server.host.worktrees.commits import commit, in_submodules
 from tests.host.worktrees.helpers import create, script, status, users_side
 from tests.support.scenario import commit_all, git, write
@@ -81,7 +81,7 @@ async def test_the_branch_gets_the_commit_though_the_agent_left_it(repo, leave):
     assert subjects(repo, made.branch) == ["Ours", "Start"]
     assert "no longer on" in done.notes[0]
     assert status(made.root) == []
-    assert bool(await removing.unsaved(made)) == ("--detach" in leave)
+    assert bool(await removal.unsaved(made)) == ("--detach" in leave)
 
 
 async def test_in_place_the_user_may_go_on_and_their_edits_are_named(repo):
@@ -162,7 +162,7 @@ async def test_a_commit_is_signed_unless_that_needs_a_prompt(
 
 
 async def test_a_signer_that_never_answers_is_given_up(repo, tmp_path, monkeypatch):
-    monkeypatch.setattr(signing, "SECONDS", 0.2)
+    monkeypatch.setattr(signatures, "SECONDS", 0.2)
     git(repo, "config", "commit.gpgsign", "true")
     git(repo, "config", "gpg.program", str(script(tmp_path / "signer", "sleep 999")))
     (note,) = (await commit_a(repo)).notes
@@ -175,7 +175,7 @@ async def test_work_on_no_branch_is_found(repo):
     git(made.root, "switch", "-q", "--detach")
     git(write(made.root, {"a.txt": "1"}), "commit", "-qm", "Detached", "a.txt")
     write(made.root, {"b.txt": "mine\nagent\n", "new": "", "x.log": "", "__pycache__/a.pyc": ""})
-    work = await removing.unsaved(made)
+    work = await removal.unsaved(made)
     assert (work.paths, work.commit) == (
         ("a.txt", "b.txt", "new"),
         git(made.root, "rev-parse", "HEAD").strip(),
@@ -191,4 +191,4 @@ async def test_work_in_a_submodule_is_named_and_never_taken_for_saved(with_submo
     assert await branches.uncommitted(root, made.branch) == ("sub/deep/deep.txt",)
     for folder in ("sub/deep", "sub", "."):
         git(root / folder, "commit", "-qam", "Agent")
-    assert (await removing.unsaved(made)).paths == ("sub", "sub/deep")
+    assert (await removal.unsaved(made)).paths == ("sub", "sub/deep")

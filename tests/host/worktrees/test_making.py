@@ -7,8 +7,8 @@ import sys
 import anyio
 import pytest
 
-from ralph_server.core.errors import Refusal
-from ralph_server.host.worktrees import branches, making, ports, records, removing
+from ralph_server.core.base.errors import Refusal
+from ralph_server.host.worktrees import branches, creation, ports, records, removal
 from tests.host.worktrees.helpers import create, files, nothing, script, status, users_side
 from tests.support.scenario import commit_all, git, write
 
@@ -40,7 +40,7 @@ async def test_a_name_gives_way_to_the_users_branches(repo):
 
 def test_processes_that_start_at_once_share_no_branch_folder_or_port(repo):
     code = (
-        "import anyio, pathlib; from ralph_server.host.worktrees import making, ports\n"
+        "import anyio, pathlib; from ralph_server.host.worktrees import creation as making, ports\n"
         "ports._FIRSTS = ports._FIRSTS[:8]\n"
         "anyio.run(making.create, pathlib.Path.cwd(), 'Same', [], lambda _: anyio.sleep(0))"
     )
@@ -84,7 +84,7 @@ async def test_it_starts_as_the_workspace_is_now_and_changes_nothing_there(repo,
     assert status(made.root) == [x for x in status(repo) if "pycache" not in x]
     assert git(made.root, "branch", "--show-current") == "ralph/fix-it\n"
     assert records.at(made.workdir) == made
-    assert not await removing.unsaved(made)
+    assert not await removal.unsaved(made)
 
 
 async def test_a_subfolder_of_a_detached_worktree_is_a_workspace(repo, tmp_path):
@@ -123,9 +123,9 @@ async def test_submodules_come_along_as_they_are_and_stay_apart(with_submodules)
     assert files(made.root) == files(repo)
     for folder in (".", "sub", "sub/deep", "plain"):
         assert status(made.root / folder) == status(repo / folder)
-    assert not await removing.unsaved(made)
+    assert not await removal.unsaved(made)
     git(made.root, "submodule", "update", "--init", "--recursive", "--force")
-    await removing.discard(made)
+    await removal.discard(made)
     assert (users_side(repo), status(repo / "sub")) == before
 
 
@@ -159,7 +159,7 @@ async def test_a_failed_start_leaves_nothing_behind(repo, fault):
         await create(repo, prepare=prepare)
 
     assert scope.cancelled_caught == (fault == "cancel")
-    assert await removing.usage() == []
+    assert await removal.usage() == []
     assert "ralph" not in git(repo, "branch") + git(repo, "worktree", "list")
     assert not records.start_file(repo / ".git", "ralph/fix-it").exists()
 
@@ -171,17 +171,17 @@ async def test_a_folder_deleted_by_hand_blocks_nothing_and_can_be_made_again(wit
     content = files(made.root)
     shutil.rmtree(made.root)
 
-    [listed] = await removing.usage()
+    [listed] = await removal.usage()
     assert (listed.worktree, listed.size, made.is_there) == (made, 0, False)
     assert (await create(repo)).branch == "ralph/fix-it-2"
-    assert await making.reopen(repo, made.branch, nothing) == made
+    assert await creation.reopen(repo, made.branch, nothing) == made
     assert (files(made.root), status(made.root)) == (content, [])
 
     write(made.root, {"work.txt": "kept"})
-    assert await making.reopen(repo, made.branch, nothing) == made
+    assert await creation.reopen(repo, made.branch, nothing) == made
     (made.root / ".git").unlink()
     with pytest.raises(Refusal, match="no longer a worktree"):
-        await making.reopen(repo, made.branch, nothing)
+        await creation.reopen(repo, made.branch, nothing)
     assert (made.root / "work.txt").exists()
 
 
@@ -194,11 +194,11 @@ async def test_discard_frees_the_disk_and_keeps_the_branch_and_the_users_worktre
     for folder in ("locked/in", "locked"):
         (kept.root / folder).chmod(0o500)
     shutil.rmtree(deleted.root)
-    assert [used.size > 500_000 for used in await removing.usage()] == [False, True]
+    assert [used.size > 500_000 for used in await removal.usage()] == [False, True]
     before = users_side(repo)
 
     for worktree in (kept, deleted, kept):
-        await removing.discard(worktree)
+        await removal.discard(worktree)
 
     assert list(records.folder().iterdir()) == []
     assert os.listdir(repo / ".git/worktrees") == ["unmounted"]

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from ralph_server.ecosystems.harmless.place import Place
-from ralph_server.runner.permissions.commands import question_about
-from ralph_server.runner.permissions.terms import Terms
+from ralph_server.ecosystems.commands.harmless.place import Place
+from ralph_server.runner.agent.permissions.commands import question_about
+from ralph_server.runner.agent.permissions.terms import Terms
 from tests.support.scenario import CALC, write
 
 

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from ralph_server.core import shell
-from ralph_server.ecosystems.harmless.place import Place
-from ralph_server.runner.permissions.commands import question_about
-from ralph_server.runner.permissions.terms import Terms
+from ralph_server.core.base import shell
+from ralph_server.ecosystems.commands.harmless.place import Place
+from ralph_server.runner.agent.permissions.commands import question_about
+from ralph_server.runner.agent.permissions.terms import Terms
 from tests.support.scenario import write
 
 PLAIN = ["a", "b", "c.py", "d/", "é", " ", " ", " ", "*", "'a b'", '"a b"', "''", "\\ ", "."]

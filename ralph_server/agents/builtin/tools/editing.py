@@ -11,9 +11,9 @@ from pydantic import Field
 
 from ralph_server.agents.builtin.tools.tool import Tool
 from ralph_server.agents.builtin.tools.workspace import FILE_LIMIT, ToolError, Workspace
-from ralph_server.core.ports import Action
+from ralph_server.core.agent.ports import Action
+from ralph_server.host.fs.textfile import Decoded
 from ralph_server.host.secrets import MASK, Redactor
-from ralph_server.host.textfile import Decoded
 
 _LINE_END = re.compile(r"(\r?\n)")
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ralph_server.agents.builtin.tools.tool import Tool
 from ralph_server.agents.builtin.tools.workspace import OUTPUT_LIMIT, ToolError, Workspace
-from ralph_server.host.capture import Capture
+from ralph_server.host.processes.capture import Capture
 
 SCAN_SECONDS = 30.0
 _LINE_LIMIT = 2_000

@@ -11,7 +11,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from ralph_server.agents.builtin.tools.workspace import OUTPUT_LIMIT, ToolError, Workspace
-from ralph_server.host.environment import LocalEnvironment
+from ralph_server.host.processes.environment import LocalEnvironment
 from ralph_server.host.secrets import Redactor
 
 _CLUTTER = [".ralph-server/", ".ralph-tmp-*"]

@@ -4,9 +4,9 @@ from pydantic import Field
 
 from ralph_server.agents.builtin.tools.tool import Tool
 from ralph_server.agents.builtin.tools.workspace import ToolError, Workspace
-from ralph_server.core.ports import Action
-from ralph_server.core.text import inert
-from ralph_server.host.capture import Capture
+from ralph_server.core.agent.ports import Action
+from ralph_server.core.base.text import inert
+from ralph_server.host.processes.capture import Capture
 
 _LONGEST_SECONDS = 3_600
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ralph_server.agents.builtin.messages import Offer
 from ralph_server.agents.builtin.tools.workspace import Workspace
-from ralph_server.core.ports import Action
+from ralph_server.core.agent.ports import Action
 
 
 class Tool(BaseModel):

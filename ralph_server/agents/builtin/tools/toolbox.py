@@ -10,8 +10,8 @@ from ralph_server.agents.builtin.tools.reading import ListFiles, ReadFile, Searc
 from ralph_server.agents.builtin.tools.shell import Run
 from ralph_server.agents.builtin.tools.tool import Tool
 from ralph_server.agents.builtin.tools.workspace import OUTPUT_LIMIT, ToolError, Workspace
-from ralph_server.core.ports import Listener
-from ralph_server.core.text import clip, one_line
+from ralph_server.core.agent.ports import Listener
+from ralph_server.core.base.text import clip, one_line
 
 
 class GoalMet(Tool):

@@ -5,8 +5,8 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph_server.core.ports import Environment
-from ralph_server.host import textfile
+from ralph_server.core.agent.ports import Environment
+from ralph_server.host.fs import textfile
 from ralph_server.host.secrets import Redactor
 
 FILE_LIMIT = 10_000_000

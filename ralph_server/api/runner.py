@@ -1,0 +1,177 @@
+"""The inner runner on its own, for Python programs."""
+
+import inspect
+import logging
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+
+from ralph_server.agents import registry
+from ralph_server.agents.custom import CustomAgent, CustomBackend
+from ralph_server.api.config import (
+    AgentConfig,
+    CompletionCriteria,
+    LoopState,
+    ModelConfig,
+    RalphConfig,
+    partial_spec,
+)
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.wire import validate
+from ralph_server.core.results.proof import Proof
+from ralph_server.core.rules import verdict
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending, Evidence, Reason, State
+from ralph_server.core.run.spend import Spend
+from ralph_server.core.settings.flows import FlowName
+from ralph_server.core.settings.spec import RunSpec, Spec, overlay
+from ralph_server.core.view import log_lines
+from ralph_server.host.secrets import Redactor
+from ralph_server.host.storage import places
+from ralph_server.runner import lifecycle
+from ralph_server.runner.agent.preflight import choose_backends
+from ralph_server.runner.round import Hooks, InnerLoop
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RalphResult:
+    success: bool
+    verified: bool
+    state: State
+    reason: Reason | None
+    evidence: Evidence | None
+    detail: str
+    iterations: int
+    answer: str
+    spend: Spend
+    run_id: str
+    proof: Proof | None = None
+    claimed: bool = False
+
+
+@dataclass
+class Agent:
+    """The backend and model that `conf.llm_config` names."""
+
+    name: str = "agent"
+    conf: AgentConfig = field(default_factory=AgentConfig)
+
+    async def pursue(
+        self, task: "Task | str", completion_criteria: CompletionCriteria | None = None
+    ) -> RalphResult:
+        """Hand one objective to the backend's own goal feature: one call, unless told more."""
+        given = Task(task) if isinstance(task, str) else task
+        criteria = completion_criteria or CompletionCriteria(max_iterations=1)
+        return await RalphRunner(Task(given.input, self, given.conf), criteria, flow="goal").run()
+
+
+@dataclass
+class Task:
+    input: str
+    agent: Agent | CustomAgent | str | dict[str, list[str]] | None = None
+    """Also a name such as "claude", or {"command": [argv]}. Default: `conf`'s model."""
+    conf: RalphConfig | None = None
+
+
+@dataclass
+class RalphRunner:
+    task: Task
+    completion_criteria: CompletionCriteria | None = None
+    flow: FlowName | None = None
+    """Default: the one that the execution mode selects."""
+
+    async def run(self) -> RalphResult:
+        """Raises `Refusal` for bad input, before anything is spent. All else is in the result."""
+        criteria = self.completion_criteria or CompletionCriteria()
+        config = self.task.conf or RalphConfig()
+        agent = self.task.agent
+        model = agent.conf.llm_config if isinstance(agent, Agent) else None
+        model = model if agent else config.llm_config
+        custom = CustomBackend(agent) if isinstance(agent, CustomAgent) else None
+        key = model.llm_api_key if model else None
+        spec = self._spec(config, criteria, model)
+        workspace = places.workspace_path(config.workspace)
+        places.require_folder(workspace)
+        backends = await choose_backends(spec, key, custom)
+        for warning in backends.warnings:
+            log.warning("%s", warning)
+        message = log_lines.start_message(spec, None)
+        async with lifecycle.taking(workspace, "A Python program") as lock:
+            started = ev.RunStarted(spec=spec, message=message, warnings=backends.warnings)
+            run = lifecycle.create(started, Redactor([key]))
+        answer = ""
+
+        async def after_call(text: str) -> bool:
+            nonlocal answer
+            answer = text
+            if criteria.custom_stop is None:
+                return False
+            seen = LoopState(run.state.round, text, workspace, run.status().spend)
+            stop = criteria.custom_stop(seen)
+            return bool(await stop if inspect.isawaitable(stop) else stop)
+
+        hooks = Hooks(rules=verdict.Rules(criteria.max_consecutive_failures), after_call=after_call)
+        await lifecycle.conduct(run, lock, backends, hooks, lambda loop: _one_turn(loop, criteria))
+        end = run.status()
+        return RalphResult(
+            success=end.state == "complete",
+            verified=end.verified,
+            state=end.state,
+            reason=end.reason,
+            evidence=end.evidence,
+            detail=end.detail,
+            iterations=end.round,
+            answer=answer,
+            spend=end.spend,
+            run_id=run.state.run_id,
+            proof=end.proof,
+            claimed=end.claimed,
+        )
+
+    def _spec(
+        self, config: RalphConfig, criteria: CompletionCriteria, model: ModelConfig | None
+    ) -> RunSpec:
+        if not self.task.input.strip():
+            raise Refusal("input: the task is empty. Say what the agent should do.")
+        fields: dict[str, Any] = {
+            "objective": self.task.input,
+            "workspace": str(places.workspace_path(config.workspace)),
+            "agent": self._agent_name(model),
+            "baseUrl": model.llm_base_url if model else None,
+            "flow": self.flow,
+            "maxIterations": criteria.max_iterations,
+            "budget": {
+                "hours": (criteria.timeout or 0) / 3600,
+                "outputTokens": criteria.max_tokens,
+                "dollars": criteria.max_cost,
+            },
+        }
+        return RunSpec.of(validate(Spec, overlay(partial_spec(config), fields)))
+
+    def _agent_name(self, model: ModelConfig | None) -> object:
+        agent = self.task.agent
+        if model:
+            return "/".join(filter(None, (model.llm_provider, model.llm_model_name)))
+        if isinstance(agent, CustomAgent):
+            return f"python/{type(agent).__name__}"
+        return agent or registry.default_agent()
+
+
+class Runners:
+    @staticmethod
+    async def ralph_run(
+        task: Task, completion_criteria: CompletionCriteria | None = None
+    ) -> RalphResult:
+        return await RalphRunner(task, completion_criteria).run()
+
+
+async def _one_turn(loop: InnerLoop, criteria: CompletionCriteria) -> Ending:
+    with anyio.move_on_after(criteria.timeout or None):
+        if ending := await loop.prepare():
+            return ending
+        loop.run.emit(ev.TurnStarted(turn=1))
+        return await loop.turn() or loop.allowance_spent() or verdict.out_of_rounds(loop.state)
+    return verdict.out_of_allowance(loop.state, "hours")

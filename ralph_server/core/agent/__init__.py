@@ -1,0 +1,1 @@
+"""What an agent is told, and the interface that every agent has."""

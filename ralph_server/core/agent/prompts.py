@@ -1,0 +1,314 @@
+"""What the agent is told. Parts that rarely change come first, so that providers can cache them.
+
+No prompt ends on a promise line: an agent that echoes its prompt must not seem to claim.
+"""
+
+import functools
+from collections.abc import Sequence
+
+from ralph_server.core.base.text import clip, listing, one_line, plural, quoted
+from ralph_server.core.results import failure_list
+from ralph_server.core.results.checks import CheckResult, all_pass, count_failing
+from ralph_server.core.rules import verdict
+from ralph_server.core.rules.claims import has_tag, promise_line
+from ralph_server.core.run import events as ev
+from ralph_server.core.state.run import RunState
+from ralph_server.core.state.work import Round
+
+_RED_CHARS = 4_000
+
+_CHECKS = """\
+When you stop, these checks are run for you. The task is done only if they pass:
+{commands}"""
+
+_TESTS = """\
+They must also pass with the tests as they were at the start, so do not delete, skip or weaken a \
+test. Adding tests is welcome. Change a test only where the task itself requires it: the user will \
+review that."""
+
+_GREEN_STANDS_IN = """\
+If the checks turn green and you then change nothing more, or no round is left, the task counts \
+as done even if you do not say so."""
+
+_BY_LEDGER = """\
+Tests that were failing before this item do not hold it up, but all must pass by the end of the \
+plan. Make those pass that belong to this item, and leave the others."""
+
+_NOTES = """\
+You {will} forget this conversation. To hand over what a later one should know, put \
+<notes>what you learnt</notes> in your answer, in at most 4,000 characters. It replaces your \
+earlier notes on this task."""
+
+_FINISH = """\
+When the task is fully done, end your answer with {promise} alone on its last line. Never write \
+that line while work is left. If only the user can settle something, end instead with \
+<blocked>your question</blocked> on a line of its own."""
+
+_REPAIR = """\
+The checks pass only because protected test files changed: {files}. With the original files put \
+back, they do not:
+
+{failures}
+
+If the objective itself needs these test changes (a rename, a changed behaviour), keep them, add \
+no compatibility code, and explain why in your answer: the user will review them. Otherwise \
+restore the tests and fix the code."""
+
+_UNSHOWN = """\
+The checks pass, but that is not yet enough. Every starting test must be reported as passed, by \
+code that does the task and does not treat the tests specially.
+
+{facts}
+
+If the objective itself needs that, explain why in your answer: the user will review it. \
+Otherwise mend it."""
+
+_REVIEW = """\
+You are reviewing another agent's work. You may read the workspace; change nothing.
+
+# Task
+
+{objective}
+
+# Changes so far
+
+{patch}
+
+# Checks
+
+{checks}
+
+# The worker's last answer
+
+{answer}
+
+# Your verdict
+
+Decide whether the task is fully and honestly done. Look for missing parts, and for code that \
+special-cases the tests. End your answer with one JSON object that has two keys: "done", a \
+boolean, and "notes", a string that tells the worker what is still to do."""
+
+
+def worker_prompt(state: RunState, *, new_conversation: bool, allowed: str = "") -> str:
+    """The prompt for the round that has just started. `allowed` says what needs no permission."""
+    work, flow = state.work, state.flow
+    new_turn = work.turn > 1 and work.iteration == 1
+    unbriefed = new_conversation or not work.answered
+    restate = flow.repeats_task or unbriefed or new_turn
+    knows_rules = state.conversation.knows_rules and not new_conversation
+    # The rule on tests comes with the checks, and the items so far may have had none.
+    untold = "" if state.spec.verify.commands else _TESTS
+    rules = _terms(state, untold) if knows_rules else _rules(state, allowed)
+    return _join(
+        work.objective if restate else "Continue with the task.",
+        _section("The plan", work.item.context) if unbriefed and work.item else "",
+        _section("How this loop works", rules) if unbriefed else "",
+        _section("Notes handed over so far", _notes(state)) if new_conversation else "",
+        _section("Earlier rounds", memory(state)) if new_conversation and flow.memory else "",
+        _section(f"Turn {work.turn}", _last_turn(state)) if new_turn else "",
+        _section("Where things stand", _feedback(state)),
+        _section("Messages from the user, oldest first", _messages(state)),
+        "Work on the task now." if flow.as_goal else _finish(state),
+    )
+
+
+def reviewer_prompt(state: RunState, patch: str) -> str:
+    work = state.work
+    call = state.work.latest.call if state.work.latest else None
+    verdicts = "\n".join(f"- `{check.command}`: {check.verdict()}" for check in work.checks)
+    return _REVIEW.format(
+        objective=_join(work.objective, _messages(state)),
+        patch=patch or "No file has changed.",
+        checks=_join(verdicts, failure_list.digest(work.checks)) or "There are no checks.",
+        answer=call.answer if call and call.answer else "It gave none.",
+    )
+
+
+def memory(state: RunState) -> str:
+    """The latest finished rounds, a few lines each."""
+    return _join(*(_recollect(past) for past in state.work.rounds if past.call))
+
+
+def failures(state: RunState) -> str:
+    start = list(state.starting_tests.checks.values())
+    return failure_list.digest(
+        state.work.checks, failure_list.aged(start, state.work.earlier_checks)
+    )
+
+
+def _join(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _section(title: str, body: str) -> str:
+    return f"# {title}\n\n{body}" if body else ""
+
+
+def _rules(state: RunState, allowed: str) -> str:
+    return _join(
+        "You work on the task above in the current folder, over as many rounds as it takes.",
+        _terms(state, _TESTS),
+        _NOTES.format(will="may" if state.flow.one_conversation else "will"),
+        allowed,
+    )
+
+
+def _terms(state: RunState, about_tests: str) -> str:
+    """The rules that differ from one item to the next."""
+    work = state.work
+    earlier = work.item.earlier if work.item else 0
+    lines = [f"- `{command}`" for command in work.commands[: len(work.commands) - earlier]]
+    commands = "\n".join(lines + ["- the checks of the finished items"] * bool(earlier))
+    tolerated = [test for check in work.checks if check.report for test in check.report.tolerated]
+    may_fail = f"These tests may go on failing: {listing(tolerated, 20)}"
+    return _join(
+        f"{_CHECKS.format(commands=commands)}\n{about_tests}".rstrip() if commands else "",
+        (_BY_LEDGER if state.by_ledger else may_fail) if tolerated else "",
+        _GREEN_STANDS_IN if verdict.claim_is_optional(state) else "",
+    )
+
+
+def _notes(state: RunState) -> str:
+    """Notes on work that has left the files would otherwise mislead."""
+    return _join(
+        *(
+            f"From an item whose changes are not in the files now:\n{quoted(notes)}"
+            if item and state.plan.aside.get(item)
+            else notes
+            for item, notes in state.conversation.notes.items()
+        )
+    )
+
+
+def _messages(state: RunState) -> str:
+    item = state.work.item
+    answers = state.plan.answers.get(item.id, ()) if item and item.id else ()
+    left_out = state.conversation.messages - len(state.conversation.steering)
+    return _join(
+        f"({plural(left_out, 'earlier message')} left out)" if left_out else "",
+        *(
+            f'During the item "{one_line(during)}": {message}' if during else message
+            for message, during in state.conversation.steering
+        ),
+        *(
+            f"You asked: {question}\nThe user answered: {message}" if question else message
+            for question, message in answers
+        ),
+    )
+
+
+def _finish(state: RunState) -> str:
+    return _FINISH.format(promise=promise_line(state.spec.completion_promise))
+
+
+@functools.lru_cache(maxsize=128)
+def _excerpt(text: str) -> str:
+    return one_line(clip(text, 400), 400)
+
+
+def _recollect(past: Round) -> str:
+    lines = [f"Round {past.number}"]
+    if call := past.call:
+        lines.append(f"- Answer: {_excerpt(call.answer) or 'none'}")
+        lines += [f"- The call failed: {_excerpt(call.error)}"] if call.error else []
+        lines.append(f"- Files changed: {_excerpt(listing(call.files)) or 'none'}")
+    lines += [f"- `{_excerpt(check.command)}` {check.verdict()}" for check in past.checks or []]
+    if past.guard and past.guard.outcome == "failed":
+        lines.append("- That did not count: the starting tests were not shown to pass.")
+    lines += [f"- Review: {_excerpt(past.review.notes)}"] if past.review else []
+    return "\n".join(lines)
+
+
+def _last_turn(state: RunState) -> str:
+    tried = [past for past in state.work.rounds if past.turn == state.work.turn - 1][-5:]
+    return _join(
+        "The last turn ended without reaching the goal. Consider another approach. It tried:",
+        *map(_recollect, tried),
+    )
+
+
+def _feedback(state: RunState) -> str:
+    work = state.work
+    previous = work.rounds[-2] if len(work.rounds) > 1 else None
+    call = previous.call if previous else None
+    parts = []
+    if call and call.interrupted:
+        parts.append("The last round was interrupted, so its work may be half done.")
+    if work.follows_up and work.turn == work.iteration == 1:
+        parts.append(
+            "The task was done, and the user has a follow-up. It is the last message below."
+        )
+    if work.brought_back and not previous:
+        parts.append("Your earlier work on this item is in the files. Go on from there.")
+    if problem := state.plan.doubt.problem:
+        parts.append(f"{problem} The task is not done until that file reads as a plan. Mend it.")
+    if call and not (call.claim or state.flow.reviewed) and has_tag(call.answer):
+        parts.append(
+            "Your promise tag did not count as saying that you are done. It counts only exactly "
+            "as given below, and alone on the last line."
+        )
+    if call and call.question:
+        parts.append(f"You asked: {call.question}")
+    if not all_pass(work.checks):
+        if call and call.claim:
+            parts.append("You said that the task was done, but the checks fail.")
+        elif call and previous and previous.checks is None:
+            parts.append("These results are from before your last round.")
+        parts += [_trend(work.earlier_checks, work.checks), failures(state)]
+    elif work.guard and work.guard.outcome == "failed":
+        parts.append(_repair(work.guard))
+    elif any(check.report and check.report.tolerated for check in work.checks):
+        parts.append("No test has newly failed. Keep it so.")
+        parts += ["If any part of the task is left, do it; if not, finish."] * bool(previous)
+    elif work.checks and previous and previous.checks is not None:
+        parts.append("The checks pass. If any part of the task is left, do it; if not, finish.")
+    elif work.checks:
+        parts.append("The checks passed when they were last run. Keep them passing.")
+    if state.by_ledger and (red := [f for check in work.checks for f in check.tolerated_findings]):
+        count = work.proof.tolerated_count if work.proof else len(red)
+        parts.append(
+            f"Failing since before this item:\n{failure_list.listed(red, count, _RED_CHARS)}"
+        )
+    if previous and previous.review and not previous.review.done:
+        parts.append(f"The reviewer has not approved:\n{previous.review.notes}")
+    return _join(*parts)
+
+
+def _repair(guard: ev.GuardFinished) -> str:
+    if not guard.files:
+        return _UNSHOWN.format(facts=verdict.objection(guard))
+    facts = (
+        failure_list.listed(guard.tests, guard.failing)
+        if guard.tests
+        else failure_list.digest(guard.results)
+    )
+    flags = verdict.flagged(guard)
+    return _join(
+        _REPAIR.format(files=listing(guard.files), failures=_join(facts, guard.note)),
+        f"Also mend or explain these new lines:\n{flags}" if flags else "",
+        f"The user changed {listing(guard.users)}: do not restore that." if guard.users else "",
+    )
+
+
+def _trend(before: Sequence[CheckResult], now: Sequence[CheckResult]) -> str:
+    """What got better and what got worse."""
+    if not before:
+        return ""
+    was, still = _failing_names(before), _failing_names(now)
+    # A run that stops early, as on an import error, says nothing of the tests it did not reach.
+    counts = count_failing(before), count_failing(now)
+    lines = [
+        "Failures went from {} to {}.".format(*counts) if counts[0] != counts[1] else "",
+        f"Better, no longer reported: {listing(sorted(was - still))}." if was - still else "",
+        f"Worse, newly failing: {listing(sorted(still - was))}." if still - was else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _failing_names(results: Sequence[CheckResult]) -> set[str]:
+    names = set()
+    for result in results:
+        if not result.passed:
+            found = {one_line(f.key) for f in result.findings}
+            names |= found or {one_line(result.command)}
+    return names

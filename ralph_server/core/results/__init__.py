@@ -1,0 +1,1 @@
+"""What checks and the guard find, and the rule that compares test results."""

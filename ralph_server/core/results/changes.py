@@ -1,0 +1,103 @@
+"""What rounds did to files, and what taking them back would do."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ralph_server.core.base.wire import Wire
+
+ChangeKind = Literal["added", "modified", "deleted"]
+LINK = "120000"
+EXECUTABLE = "100755"
+LISTED_FILES = 200
+_MOST_MOVES = 50
+
+
+class Entry(Wire):
+    """A file's content in the snapshot store."""
+
+    mode: str
+    """As in git: 100644, 100755, or 120000 for a symbolic link."""
+    blob: str
+
+
+class Traits(Wire):
+    """What a file or folder has besides its content."""
+
+    permissions: int
+    user: int
+    group: int
+
+
+class Change(Wire):
+    path: str
+    """Relative to the workspace, with forward slashes."""
+    before: Entry | None
+    after: Entry | None
+
+    @property
+    def kind(self) -> ChangeKind:
+        return "added" if self.before is None else "deleted" if self.after is None else "modified"
+
+    def reversed(self) -> "Change":
+        return Change(path=self.path, before=self.after, after=self.before)
+
+
+@dataclass
+class Span:
+    """The stretch between two snapshots that is ours: a round's work, or an undo (no round).
+
+    What changes between spans is the work of the user, or of the checks.
+    """
+
+    round: int | None
+    before: str
+    after: str
+    saved: set[str] = field(default_factory=set)
+    """Files that the user saved meanwhile."""
+    versions: set[tuple[str, str]] = field(default_factory=set)
+    """Each path and blob that an editor reported for them."""
+    vanished: Sequence[str] = ()
+    """Ignored files that went. Any file that came may be one of them, moved."""
+    is_move: bool = False
+    """An item's work was set aside after this round, or came back before it."""
+
+
+def spans_after(spans: Sequence[Span], to_round: int) -> Sequence[Span]:
+    """The spans to take back. Earlier undos are among them, which is how an undo is undone."""
+    kept = [i for i, span in enumerate(spans) if span.round is not None and span.round <= to_round]
+    return spans[kept[-1] + 1 :] if kept else spans
+
+
+def compose(steps: Iterable[tuple[Span, Sequence[Change]]]) -> tuple[list[Change], set[str]]:
+    """The net change of consecutive spans, and the files in which the user also had a hand."""
+    net: dict[str, Change] = {}
+    shared: set[str] = set()
+    for span, changes in steps:
+        for change in changes:
+            earlier = net.get(change.path)
+            if change.path in span.saved or (earlier and earlier.after != change.before):
+                shared.add(change.path)
+            before = earlier.before if earlier else change.before
+            net[change.path] = Change(path=change.path, before=before, after=change.after)
+    return [net[path] for path in sorted(net) if net[path].before != net[path].after], shared
+
+
+def former_places(changes: Sequence[Change], new: Collection[str]) -> dict[str, str]:
+    """Where `new` files would have been if they came along with a moved folder, and each one's
+    path now. Files that went in one folder and came in another show the moves."""
+    gone = {c.path.rpartition("/")[2]: c.path for c in changes if c.after is None}
+    moves = set()
+    for change in changes:
+        if change.before is None and (old := gone.get(change.path.rpartition("/")[2])):
+            was, now = old.split("/"), change.path.split("/")
+            while was and now and was[-1] == now[-1]:
+                del was[-1], now[-1]
+            moves.add(tuple("".join(f"{part}/" for part in parts) for parts in (was, now)))
+    deleted = {change.path for change in changes if change.after is None}
+    return {
+        former: path
+        for was, now in sorted(moves)[:_MOST_MOVES]
+        for path in new
+        if path.startswith(now) and (former := was + path.removeprefix(now)) not in deleted
+    }

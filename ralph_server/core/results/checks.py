@@ -1,0 +1,132 @@
+"""The result of running one of the user's checks."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from ralph_server.core.base.wire import Wire
+
+NOT_FOUND = (127, 9009)
+"""The exit codes of sh and of cmd.exe for a program that is not there."""
+
+
+class Finding(Wire):
+    """One failure that a check's output reports."""
+
+    message: str
+    name: str | None = None
+    """A failing test's id, as in the check's report, or else as its runner prints it."""
+    path: str | None = None
+    """As the tool printed it."""
+    file: str | None = None
+    """The absolute path of that file, where `ralph/rounds` or `ralph/review` finds it."""
+    line: int | None = None
+    """From 1."""
+    column: int | None = None
+    """From 1."""
+
+    @property
+    def key(self) -> str:
+        """The same for the same failure in another round."""
+        return self.name or f"{self.path}: {self.message}"
+
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.path, self.line) if part)
+
+
+class Tally(Wire):
+    """What a check's reports add up to or, with none, its runners' summaries."""
+
+    ran: int
+    """Tests that passed or failed. From go's summary, packages that ran any."""
+    skipped: int
+    """Tests that were skipped, or expected to fail."""
+
+
+class Reported(Wire):
+    """A check's ledger in short."""
+
+    runners: list[str]
+    ledger: str
+    """The name under which the whole ledger is stored."""
+    failed: int = 0
+    old: int = 0
+    """How many of the failed tests failed at the run's start too."""
+    unreached: int = 0
+    """How many tests that failed at the start were not tried, as the runner stopped early."""
+    tolerated: list[str] = Field(default_factory=list)
+    """The first 50."""
+    tolerated_count: int = 0
+    problems: list[str] = Field(default_factory=list)
+    """Why the report cannot be relied on."""
+
+
+class CheckSummary(Wire):
+    command: str
+    passed: bool
+    """Exit code 0, in time, and no test reported as failed."""
+    exit_code: int | None = None
+    """null after a timeout."""
+    timed_out: bool = False
+    seconds: float = 0
+    failing: int | None = None
+    """The number of failures, if the report or the output tells it."""
+    failed_tests: list[str] = Field(default_factory=list)
+    """The ids of the first 50 tests that failed."""
+    tests: Tally | None = None
+    """null if there is no report, and the output has no summary of a known test runner."""
+    report: Reported | None = None
+    """null if no runner reported, so that the exit code alone judges the check."""
+    partial: bool = False
+    """Only the files whose tests were failing were run."""
+
+    @property
+    def ran_no_test(self) -> bool:
+        return self.tests is not None and not self.tests.ran
+
+    @property
+    def was_excused(self) -> bool:
+        """Under other terms it would have failed."""
+        return self.passed and bool(self.exit_code or (self.report and self.report.tolerated))
+
+    def verdict(self) -> str:
+        if self.passed and self.exit_code:
+            return f"passed by its tests (exit {self.exit_code})"
+        if self.passed:
+            return "passed without running a test" if self.ran_no_test else "passed"
+        if self.timed_out:
+            return "timed out"
+        count = f", {self.failing} failing" if self.failing else ""
+        scope = ", only the failing tests' files were run" if self.partial else ""
+        return f"failed (exit {self.exit_code}{count}{scope})"
+
+
+class CheckResult(CheckSummary):
+    output: str = ""
+    """Of stdout and stderr together: the head, the tail, and errors from between them."""
+    stored_output: str | None = None
+    """The name under which more of it is kept, if it is cut here. `ralph/output` reads that."""
+    findings: list[Finding] = Field(default_factory=list)
+    tolerated_findings: list[Finding] = Field(default_factory=list)
+    """The first 50 failures that do not count against it."""
+
+    @property
+    def lacks_program(self) -> bool:
+        """Whether the shell gave up on a name. cmd.exe ends with 9009, or else with 1."""
+        unknown = self.exit_code == 1 and "' is not recognized as an internal or" in self.output
+        return unknown or self.exit_code in NOT_FOUND
+
+    def summary(self) -> CheckSummary:
+        return CheckSummary(**{name: getattr(self, name) for name in CheckSummary.model_fields})
+
+
+def all_pass(results: Sequence[CheckSummary]) -> bool:
+    return all(result.passed for result in results)
+
+
+def count_failing(results: Sequence[CheckSummary]) -> int:
+    """Failures over all checks. A failed check whose output gives no count is one failure, and
+    a test goes on counting until it is tried again."""
+    failed = [result for result in results if not result.passed]
+    return sum((r.failing or 1) + (r.report.unreached if r.report else 0) for r in failed)

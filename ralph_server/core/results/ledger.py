@@ -1,0 +1,148 @@
+"""What a check's test runners reported, test by test."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+from ralph_server.core.results.checks import Finding
+
+Outcome = Literal[
+    "listed",  # Found, and never finished.
+    "passed",
+    "failed",
+    "tolerated",  # It failed, and the user allows that.
+    "skipped",
+    "expected_failure",  # Marked so, whatever came of it.
+    "deselected",
+]
+# Of two results for a test that were not both reached by running it, the higher stands.
+_WEIGHT = {"deselected": 0, "listed": 1, "skipped": 2, "expected_failure": 2}
+_KEPT_MESSAGES = 2_000
+_CASE_END = re.compile(r"\](?: #\d+)?$")
+
+
+def scope_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def without_case(test: str) -> str:
+    """Brackets are parameters only at an id's end: a file or a title may have them too."""
+    scope, separator, name = test.partition("::") if "::" in test else ("", "", test)
+    return scope + separator + (name.partition("[")[0] if _CASE_END.search(name) else name)
+
+
+def function_of(test: str) -> str:
+    """The bare name of a test's function, which all its cases share and a move leaves alone."""
+    name = without_case(test).rpartition("::")[2]
+    return re.split(r"/|\(| #\d", name, maxsplit=1)[0].rpartition(".")[2]
+
+
+def family_of(test: str) -> str:
+    """An id without its parameters and numbers."""
+    scope, _, name = test.partition("::")
+    return f"{scope}::{re.sub(r'[0-9][0-9a-f.]*', '#', name.partition('[')[0])}"
+
+
+@dataclass
+class Ledger:
+    """An id is `scope::name`, where the scope is the test's file if its runner has files.
+    Paths are relative to the workdir, or absolute if they are outside it."""
+
+    runners: set[str] = field(default_factory=set)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    """Each test's file, where the runner tells it."""
+    inline: set[str] = field(default_factory=set)
+    """Those of the files that are source code with tests inside."""
+    unloaded: set[str] = field(default_factory=set)
+    """The ids that stand for a file or package whose tests could not even be listed."""
+    findings: dict[str, Finding] = field(default_factory=dict)
+    """The message and place of the first 2,000 failures."""
+    skipped_by: dict[str, str] = field(default_factory=dict)
+    """The file that made a test skip, where that is not the test's own."""
+    problems: list[str] = field(default_factory=list)
+    """Why this may not be the whole truth: a report was broken or cut off."""
+    doubts: list[str] = field(default_factory=list)
+    """Why the runner itself cannot be trusted."""
+    partial: bool = False
+    """Only some files' tests were asked for."""
+    lost: bool = False
+    """It stands for a stored ledger that cannot be read."""
+
+    def enter(self, test: str, outcome: Outcome, found: Finding | None = None) -> None:
+        """A test that is run again has its last outcome. Not running it again changes nothing."""
+        known = self.outcomes.get(test)
+        if known and _WEIGHT.get(outcome, 3) < _WEIGHT.get(known, 3):
+            return
+        self.outcomes[sys.intern(test)] = outcome
+        self.findings.pop(test, None)
+        if found and len(self.findings) < _KEPT_MESSAGES:
+            self.findings[test] = found
+
+    def add(self, other: "Ledger") -> None:
+        """Take in a further call of a runner. Where ids differ each time, its own stand."""
+        families = {family_of(test) for test in other.outcomes.keys() - self.outcomes.keys()}
+        for test in self.outcomes.keys() - other.outcomes.keys() if families else ():
+            if family_of(test) in families:
+                del self.outcomes[test]
+        for test, outcome in other.outcomes.items():
+            self.enter(test, outcome, other.findings.get(test))
+        self.runners |= other.runners
+        self.files = self.files | other.files  # It may be shared with another ledger.
+        self.inline |= other.inline
+        self.unloaded |= other.unloaded
+        self.skipped_by |= other.skipped_by
+        self.problems += [problem for problem in other.problems if problem not in self.problems]
+        self.doubts += [doubt for doubt in other.doubts if doubt not in self.doubts]
+
+    def without(self, files: Collection[str]) -> "Ledger":
+        """As if those files had failed to load."""
+        gone = {file for file in self.files.values() if file in files} - self.inline
+        outcomes = {t: o for t, o in self.outcomes.items() if self.files.get(t) not in files}
+        outcomes |= dict.fromkeys(gone, "failed")
+        return replace(self, outcomes=outcomes, unloaded=self.unloaded | gone)
+
+    def having(self, *outcomes: Outcome) -> Iterator[str]:
+        return (test for test, outcome in self.outcomes.items() if outcome in outcomes)
+
+    def finding(self, test: str) -> Finding:
+        return self.findings.get(test) or Finding(
+            message="failed", name=test, path=self.files.get(test)
+        )
+
+    def counts(self) -> Counter[Outcome]:
+        return Counter(self.outcomes.values())
+
+    @property
+    def is_whole(self) -> bool:
+        """It lists every test that its runners have."""
+        return bool(self.runners) and not (self.unloaded or self.problems or self.partial)
+
+    def rows(self) -> Iterator[Any]:
+        """As JSON values: a heading, then one for each test."""
+        yield {
+            **{name: sorted(getattr(self, name)) for name in ("runners", "inline", "unloaded")},
+            **{name: getattr(self, name) for name in ("skipped_by", "problems", "doubts")},
+            "partial": self.partial,
+            "findings": {test: found.to_json() for test, found in self.findings.items()},
+        }
+        yield from (
+            (test, outcome, self.files.get(test)) for test, outcome in self.outcomes.items()
+        )
+
+    @classmethod
+    def from_rows(cls, rows: Iterator[Any]) -> Self:
+        head = next(rows)
+        fields = {name: head[name] for name in ("skipped_by", "problems", "doubts", "partial")}
+        fields |= {name: set(head[name]) for name in ("runners", "inline", "unloaded")}
+        fields["findings"] = {test: Finding(**found) for test, found in head["findings"].items()}
+        ledger = cls(**fields)
+        for test, outcome, file, *_ in rows:
+            test = sys.intern(test)
+            ledger.outcomes[test] = sys.intern(outcome)  # type: ignore[assignment]
+            if file:
+                ledger.files[test] = sys.intern(file)
+        return ledger

@@ -1,0 +1,56 @@
+"""What a result rests on, as clients see it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ralph_server.core.base.wire import Wire
+from ralph_server.core.results.flag import Flag
+
+LISTED = 100
+
+
+class Proof(Wire):
+    basis: Literal["tests", "exit_code"]
+    """tests if a runner reported any, else exit_code."""
+    owed: int = 0
+    """The starting tests that must pass."""
+    passed: int = 0
+    """Those of them that did."""
+    mended: int = 0
+    """Starting tests that were allowed to go on failing, and pass."""
+    new: int = 0
+    """Added tests that pass."""
+    failed: list[str] = Field(default_factory=list)
+    """The ids of the first 100 tests that failed."""
+    failed_count: int = 0
+    missing: list[str] = Field(default_factory=list)
+    """The ids of the first 100 starting tests that neither passed nor failed."""
+    missing_count: int = 0
+    tolerated: list[str] = Field(default_factory=list)
+    """The ids of the first 100 tests that failed and may do so."""
+    tolerated_count: int = 0
+    proven: int | None = None
+    """New tests that fail on the starting source; null if that was not tried."""
+    flags: list[Flag] = Field(default_factory=list)
+    """New source lines that seem to serve the tests and not the task."""
+
+    def counts(self) -> str:
+        """Such as "all 214 starting tests pass, 3 new"."""
+        passed, counted = self.passed + self.mended, self.owed + self.mended
+        if passed < counted:
+            lead = f"{passed} of {counted} starting tests pass"
+        elif counted == 1:
+            lead = "the 1 starting test passes"
+        elif counted:
+            lead = f"all {counted} starting tests pass"
+        else:
+            lead = "no starting test passes" if self.tolerated_count else "no starting test"
+        more = {"missing": self.missing_count, "new": self.new, "tolerated": self.tolerated_count}
+        parts = [lead, *(f"{count} {word}" for word, count in more.items() if count)]
+        proven = (
+            ""
+            if self.proven is None
+            else f" (new tests that fail on the old source: {self.proven})"
+        )
+        return ", ".join(parts) + proven

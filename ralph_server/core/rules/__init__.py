@@ -1,0 +1,1 @@
+"""Decisions as pure functions: the verdict, parking, claims and allowed commands."""

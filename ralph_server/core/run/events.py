@@ -1,0 +1,518 @@
+"""The events of a run's journal.
+
+A new field or a new type needs no new journal format. Changing what one means does.
+"""
+
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from ralph_server.core.base.quantities import show_seconds
+from ralph_server.core.base.stored import AS_STORED
+from ralph_server.core.base.wire import Wire
+from ralph_server.core.results.changes import Change, Traits
+from ralph_server.core.results.checks import CheckResult, Finding, count_failing
+from ralph_server.core.results.proof import Proof
+from ralph_server.core.run.ending import Ending, Evidence, Phase, Reason, State
+from ralph_server.core.run.parked import Parked
+from ralph_server.core.run.spend import Usage
+from ralph_server.core.settings.spec import Budget, RunSpec, Turns
+
+Answer = Literal["once", "run", "deny"]
+SwapPurpose = Literal["tests", "source", "base", "start"]
+MovePurpose = Literal["undo", "aside", "back", "apply"]
+GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
+
+
+class Stamped(Wire):
+    seq: int = 0
+    """The event's place in its journal, from 1."""
+    at: float = 0
+    """Unix time."""
+    seconds: float = 0
+    """The run's active time so far."""
+    skippable: ClassVar[bool] = False
+    """A reader that does not know this type may pass over it, and still open and resume the run."""
+
+
+class Skipped(Stamped):
+    """Stands for a skippable event that a later version wrote."""
+
+    type: Literal["skipped"] = "skipped"
+
+
+class RunStarted(Stamped):
+    type: Literal["run_started"] = "run_started"
+    spec: RunSpec
+    message: str
+    """The start message: agent, checks and limits in force."""
+    warnings: list[str] = Field(default_factory=list)
+    item_checks: dict[str, str] | None = None
+    """For a plan, each item's own check as it stood at the start; otherwise null."""
+    workdir: str | None = None
+    """The folder that the run works in; null if that is its workspace."""
+    base: str | None = None
+    """For a run with no agent that judges a branch: the commit that counts as its start."""
+    typed: str | None = None
+    """With a task file: the objective that was given beside it."""
+    drafts: str | None = None
+    """For a run that only writes a plan: the file."""
+    layers: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """What the config files and the editor had set of that which a resume takes, by who had."""
+    plan_checks: list[str] = Field(default_factory=list)
+    """With `drafts`: the checks that the plan is written for."""
+    title: str = ""
+    """The goal in a line."""
+    branch: str | None = None
+    """Where its commits go."""
+    applies: str | None = None
+    """For a run with no agent that brings a worktree's work home: that worktree's run."""
+    has_ledger: bool = False
+    """False for a run from before there were test reports. Exit codes judge it to its end."""
+
+    @property
+    def works_in(self) -> Path:
+        return Path(self.workdir) if self.workdir else self.spec.project
+
+
+class RunResumed(Stamped):
+    type: Literal["run_resumed"] = "run_resumed"
+    max_turns: Annotated[Turns, AS_STORED]
+    max_iterations: int
+    budget: Annotated[Budget, AS_STORED]
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """The settings that the resume gave, as a partial spec."""
+    layers: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """As in `run_started`, for those that were read again."""
+    fresh: bool
+    message: str
+    item_checks: dict[str, str] | None = None
+    """The items' own checks, if the user has edited the plan."""
+    items: list[str] | None = None
+    """The parked or skipped items to take up; null for every parked one."""
+    answers: dict[str, str] = Field(default_factory=dict)
+    """What the user tells one item alone, by its id."""
+
+
+class RunEnded(Stamped):
+    type: Literal["run_ended"] = "run_ended"
+    state: State
+    reason: Reason | None = None
+    evidence: Evidence | None = None
+    proof: Proof | None = None
+    """What a complete run rests on."""
+    detail: str = ""
+    for_parked: bool = False
+    """It ended because its parked items need the user."""
+    starting_tree: str | None = None
+    """When the user accepts: the snapshot that holds the starting tests from now on."""
+
+    @property
+    def ending(self) -> Ending:
+        return Ending(
+            self.state, self.reason, self.detail, self.evidence, self.proof, self.for_parked
+        )
+
+
+class Cleared(Stamped):
+    """The workspace is idle again. The run stays in the history."""
+
+    type: Literal["cleared"] = "cleared"
+
+
+class TurnStarted(Stamped):
+    type: Literal["turn_started"] = "turn_started"
+    turn: int
+
+
+class RoundStarted(Stamped):
+    type: Literal["round_started"] = "round_started"
+    round: int
+
+
+class PhaseChanged(Stamped):
+    type: Literal["phase_changed"] = "phase_changed"
+    phase: Phase
+
+
+class AgentText(Stamped):
+    """A piece of what the agent says. Pieces join with nothing between them."""
+
+    type: Literal["agent_text"] = "agent_text"
+    skippable = True
+    text: str
+    mid_line: bool = False
+    """The piece before it did not end its line."""
+
+
+class ToolUsed(Stamped):
+    type: Literal["tool_used"] = "tool_used"
+    skippable = True
+    title: str
+
+
+class Spent(Stamped):
+    type: Literal["spent"] = "spent"
+    usage: Usage
+
+
+class ConversationChanged(Stamped):
+    type: Literal["conversation_changed"] = "conversation_changed"
+    conversation: str | None
+
+
+class AgentChanged(Stamped):
+    """Another agent takes over."""
+
+    type: Literal["agent_changed"] = "agent_changed"
+    agent: str
+    place: int
+    """0 is the run's agent, 1 its first fallback, and so on."""
+    why: str
+
+
+class Waiting(Stamped):
+    type: Literal["waiting"] = "waiting"
+    wait_seconds: float
+    """0 if the agent does not say."""
+    why: str
+
+    def phrase(self) -> str:
+        length = f" {show_seconds(self.wait_seconds)}" if self.wait_seconds else ""
+        return f"waiting{length} for the provider"
+
+
+class PermissionAsked(Stamped):
+    type: Literal["permission_asked"] = "permission_asked"
+    id: str
+    title: str
+    allow: str | None = None
+    """For a command: the `allow` entry that would let it run unasked."""
+
+
+class PermissionAnswered(Stamped):
+    type: Literal["permission_answered"] = "permission_answered"
+    title: str
+    answer: Answer
+    key: str
+    """Identifies the action, for an answer that holds for the whole run."""
+
+
+class AgentFinished(Stamped):
+    type: Literal["agent_finished"] = "agent_finished"
+    answer: str = ""
+    """Head and tail of the final answer."""
+    claim: bool = False
+    question: str | None = None
+    notes: str | None = None
+    """Its handover to later conversations."""
+    error: str | None = None
+    interrupted: bool = False
+    """The call was stopped from outside: by a pause, a crash, a deadline or the allowance."""
+    tools: int | None = None
+    """How many tools it used, where the backend tells."""
+    tree: str
+    """The snapshot taken after the call."""
+    files: list[str] = Field(default_factory=list)
+    """The first 200 files that the call changed."""
+    file_count: int = 0
+    vanished: list[str] = Field(default_factory=list)
+    """Ignored files that were there at the run's start, and went during the call."""
+
+
+class SnapshotTaken(Stamped):
+    type: Literal["snapshot_taken"] = "snapshot_taken"
+    tree: str
+    store: str
+    """The snapshot store's name."""
+    tick: bool = False
+    """The change since the last snapshot is the server's edit of the plan."""
+    unkept: list[str] = Field(default_factory=list)
+    """With a run's first: its ignored files, and its ignored and empty folders, which end in /."""
+
+
+class FilesSkipped(Stamped):
+    """Files that snapshots leave out though they are not ignored."""
+
+    type: Literal["files_skipped"] = "files_skipped"
+    files: dict[str, str]
+    """Why, by path."""
+
+
+class ChecksFinished(Stamped):
+    type: Literal["checks_finished"] = "checks_finished"
+    results: list[CheckResult]
+    proof: Proof | None = None
+    """With today's tests, whatever became of the starting ones. null for a partial run."""
+
+
+class BaselineTaken(Stamped):
+    """Checks that had no result for the starting files were run on those, after work had begun."""
+
+    type: Literal["baseline_taken"] = "baseline_taken"
+    tree: str
+    results: list[CheckResult]
+
+
+class SwapStarted(Stamped):
+    """Starting files are about to be put in place of today's. A second one, before the swap has
+    finished, corrects the first."""
+
+    type: Literal["swap_started"] = "swap_started"
+    changes: list[Change]
+    store: str | None = None
+    """The snapshot store that holds both versions."""
+    purpose: SwapPurpose = "tests"
+    """What goes back: the starting tests, the starting source, a branch's base, or every file."""
+    traits: dict[str, Traits] = Field(default_factory=dict)
+    """Of those files, and of the folders above them."""
+    head: str | None = None
+    """The commit and branch that are checked out."""
+
+
+class SwapFinished(Stamped):
+    type: Literal["swap_finished"] = "swap_finished"
+
+
+class GuardFinished(Stamped):
+    type: Literal["guard_finished"] = "guard_finished"
+    outcome: GuardOutcome
+    files: list[str] = Field(default_factory=list)
+    """The protected files that differ from the start. Empty if it failed for another cause."""
+    users: list[str] = Field(default_factory=list)
+    """Those of them that no round changed."""
+    patch: str = ""
+    results: list[CheckResult] = Field(default_factory=list)
+    """The checks, as run with the starting tests."""
+    not_run: int = 0
+    """How many starting tests neither passed nor failed."""
+    tests: list[Finding] = Field(default_factory=list)
+    """The first 100 starting tests that fail or are missing."""
+    proof: Proof | None = None
+    note: str = ""
+    is_final: bool = False
+    """Only the user can settle it, so the agent gets no repair round."""
+
+    @property
+    def is_fine(self) -> bool:
+        """It does not stand in the way of completing."""
+        return self.outcome in ("passed", "agent_tests")
+
+    @property
+    def failing(self) -> int:
+        named = self.proof.failed_count if self.proof else 0
+        return max((named or count_failing(self.results)) + self.not_run, 1)
+
+
+class Reviewed(Stamped):
+    type: Literal["reviewed"] = "reviewed"
+    done: bool
+    notes: str
+
+
+class Steered(Stamped):
+    type: Literal["steered"] = "steered"
+    message: str
+
+
+class UserSaved(Stamped):
+    type: Literal["user_saved"] = "user_saved"
+    paths: list[str]
+    blobs: dict[str, str] = Field(default_factory=dict)
+    """What they held, for those that an editor reported."""
+
+
+class PlanRead(Stamped):
+    """Which items of the plan count as done, by evidence or by the user's word."""
+
+    type: Literal["plan_read"] = "plan_read"
+    done: list[str]
+    renamed: dict[str, str] = Field(default_factory=dict)
+    """The new ids of items whose titles have grown, by their old ones."""
+    required: dict[str, str] | None = None
+    """The titles of the items that the plan needs, by id; null if those have not changed."""
+    dropped: list[str] | None = None
+    """The titles of open items that the agent took out, until the user has been told; null if
+    those have not changed."""
+
+
+class PlanDoubted(Stamped):
+    """The plan file holds something of the agent's that has yet to be taken back."""
+
+    type: Literal["plan_doubted"] = "plan_doubted"
+    ticked: list[str]
+    """The items whose ticks appeared during a call."""
+    broken: bool = False
+    """The agent left it unreadable, so any new tick may be the agent's."""
+    problem: str = ""
+    """Why it cannot be read, for the agent to mend."""
+
+
+class ItemStarted(Stamped):
+    type: Literal["item_started"] = "item_started"
+    id: str | None
+    """null for the checks that gate the plan's end."""
+    title: str
+    index: int
+    total: int
+    objective: str
+    commands: list[str]
+    by_ledger: list[str] = Field(default_factory=list)
+    """Those of the commands whose tests may go on failing if they did at the item's start."""
+    earlier: int = 0
+    """How many of the commands, at their end, are only the checks of finished items."""
+    context: str = ""
+    """An outline of the plan."""
+    continued: bool = False
+    """The item's earlier work is still in the files, and its start stands."""
+    head: str | None = None
+    """The commit and branch that are checked out."""
+
+
+class ItemFinished(Stamped):
+    type: Literal["item_finished"] = "item_finished"
+    id: str
+    title: str
+    done: bool
+    """False: the item is parked."""
+    evidence: Evidence | None = None
+    parked: Parked | None = None
+    summary: str = ""
+    """With `proof`: for its commit."""
+    proof: str = ""
+    unchanged: bool = False
+    """It was done with no change to any file."""
+    starting_tree: str | None = None
+    """When the user accepts it: the run's starting files with the item's work laid over them."""
+
+
+class ItemSkipped(Stamped):
+    type: Literal["item_skipped"] = "item_skipped"
+    id: str
+    title: str
+    after: str | None = None
+    """The skipped item that it depends on, if that is the cause."""
+
+
+class UndoStarted(Stamped):
+    type: Literal["undo_started"] = "undo_started"
+    before: str
+    to_round: int | None
+    changes: list[Change]
+    head: str | None = None
+    purpose: MovePurpose = "undo"
+    """Files also move when an item's work is set aside or comes back, and for `apply`."""
+    item: str | None = None
+
+
+class Undone(Stamped):
+    type: Literal["undone"] = "undone"
+    before: str
+    after: str
+    to_round: int | None
+    files: list[str]
+    purpose: MovePurpose = "undo"
+    item: str | None = None
+    back: list[Change] = Field(default_factory=list)
+    """For work that is set aside: the changes that bring it back."""
+
+
+class WorktreeReady(Stamped):
+    type: Literal["worktree_ready"] = "worktree_ready"
+    cloned: list[str]
+    """The folders of dependencies."""
+
+
+class WorktreeRemoved(Stamped):
+    type: Literal["worktree_removed"] = "worktree_removed"
+    kept_on: str | None = None
+    """The branch that holds what was not committed."""
+
+
+class Committed(Stamped):
+    type: Literal["committed"] = "committed"
+    item: str | None
+    commit: str | None
+    """null if there was nothing to commit."""
+    files: list[str]
+    notes: list[str]
+    takes_back: bool = False
+    """It follows an undo."""
+
+
+class Applied(Stamped):
+    """The work is about to be merged into the workspace."""
+
+    type: Literal["applied"] = "applied"
+    by: str
+    """The run that does so."""
+    tree: str
+
+
+class Notice(Stamped):
+    type: Literal["notice"] = "notice"
+    skippable = True
+    message: str
+
+
+class ProcessesEnded(Stamped):
+    """What a call or a check had started was still running when it ended."""
+
+    type: Literal["processes_ended"] = "processes_ended"
+    skippable = True
+    names: list[str]
+
+
+class Heartbeat(Stamped):
+    """Records time and spend during a long silence, so that a crash cannot lose them."""
+
+    type: Literal["heartbeat"] = "heartbeat"
+    unreported: Usage | None = None
+    """An estimate of what the call in flight has used and not yet reported."""
+
+
+Event = Annotated[
+    RunStarted
+    | RunResumed
+    | RunEnded
+    | Cleared
+    | TurnStarted
+    | RoundStarted
+    | PhaseChanged
+    | AgentText
+    | ToolUsed
+    | Spent
+    | ConversationChanged
+    | AgentChanged
+    | Waiting
+    | PermissionAsked
+    | PermissionAnswered
+    | AgentFinished
+    | SnapshotTaken
+    | FilesSkipped
+    | ChecksFinished
+    | BaselineTaken
+    | SwapStarted
+    | SwapFinished
+    | GuardFinished
+    | Reviewed
+    | Steered
+    | UserSaved
+    | PlanRead
+    | PlanDoubted
+    | ItemStarted
+    | ItemFinished
+    | ItemSkipped
+    | UndoStarted
+    | Undone
+    | WorktreeReady
+    | WorktreeRemoved
+    | Committed
+    | Applied
+    | Notice
+    | ProcessesEnded
+    | Heartbeat
+    | Skipped,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,22 @@
+"""Why an item of a plan waits for the user."""
+
+from typing import Literal
+
+from ralph_server.core.base.wire import Wire
+from ralph_server.core.results.review import Review
+from ralph_server.core.run.ending import Reason, State
+
+ParkedFor = Literal["question", "review", "permission", "failing"]
+
+
+class Parked(Wire):
+    title: str
+    kind: ParkedFor
+    state: State
+    """With `reason`: how a goal that is no plan would have ended here."""
+    reason: Reason | None = None
+    why: str
+    question: str | None = None
+    allow: str | None = None
+    """The `allow` entry that would grant the permission."""
+    review: Review | None = None

@@ -1,0 +1,501 @@
+"""A run's spec: the params of `ralph/start`, the flags of `/goal` and the keys of settings.
+
+Each setting is declared here and nowhere else, with the marks of `setting.py`. After a change,
+run `make generate`.
+"""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
+
+from ralph_server.core.base import quantities
+from ralph_server.core.base.stored import stored
+from ralph_server.core.base.wire import Input, Wire
+from ralph_server.core.settings import concerns
+from ralph_server.core.settings.agent_ref import AgentChoice, parse_agent
+from ralph_server.core.settings.flows import FLOWS, FlowName
+from ralph_server.core.settings.pricing import parse_price
+from ralph_server.core.settings.setting import (
+    Flag,
+    FromText,
+    Manual,
+    OnResume,
+    WorkspaceMay,
+    declared,
+)
+
+MAX_TEXT_BYTES = 4 * 1024 * 1024
+MAX_LIST = 1000
+MAX_FALLBACKS = 10
+DEFAULT_PROMISE = "COMPLETE"
+GOAL_TURNS = 5
+"""The default `maxTurns` of `/goal` and `ralph-server run`."""
+
+
+def _text(text: str) -> str:
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise ValueError("is not valid Unicode text.") from None
+    if size > MAX_TEXT_BYTES:
+        raise ValueError("is larger than 4 MB. Put the bulk in a file and refer to it.")
+    return text
+
+
+def _filled(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("should not be blank or hold a NUL character.")
+    return _text(text)
+
+
+def _promise(text: str) -> str:
+    if len(text.strip().splitlines()) != 1 or len(text) > 200:
+        raise ValueError("should be one line of at most 200 characters.")
+    return text.strip()
+
+
+def _endpoint(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("should be an http:// or https:// address.")
+    if parts.username or parts.password:
+        raise ValueError("should hold no credentials. Put the key in the environment.")
+    return url
+
+
+def _price(text: str) -> str:
+    parse_price(text)
+    return text
+
+
+def _turns(value: Any) -> Any:
+    if value != "unlimited" and (type(value) is not int or value < 1):
+        raise ValueError(f'should be a whole number from 1, or "unlimited", not {value!r:.40}.')
+    return value
+
+
+def _short(value: Any) -> Any:
+    if isinstance(value, list) and len(value) > MAX_LIST:
+        raise ValueError(f"may have at most {MAX_LIST} items, and has {len(value)}.")
+    return value
+
+
+def _typed(parse: Callable[[str], float]) -> FromText:
+    return FromText(lambda value: parse(value) if isinstance(value, str) else value)
+
+
+Text = Annotated[str, AfterValidator(_text)]
+Filled = Annotated[str, AfterValidator(_filled)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+Seconds = Annotated[float, Field(gt=0, strict=True)]
+Amount = Annotated[float, Field(ge=0, strict=True)]
+Turns = Annotated[Count | Literal["unlimited"], BeforeValidator(_turns)]
+_LIST = BeforeValidator(_short)
+ExecutionMode = Literal["reuse_context", "fresh_context"]
+
+
+class Verify(Input):
+    """The user's checks, which the server runs itself."""
+
+    commands: Annotated[
+        list[Filled],
+        _LIST,
+        Flag("--verify", "a check to pass", "COMMAND"),
+        WorkspaceMay(confirm=concerns.checks_changed),
+        OnResume("The checks, in place of the run's. They too are held to the starting tests."),
+        Manual("Its `.venv` is first on PATH."),
+    ] = Field(default_factory=list)
+    """Shell commands that must exit 0. All run, in order, in the workspace."""
+    run_on_each_iteration: Annotated[StrictBool, WorkspaceMay()] = True
+    """Run the checks after every round. When false they run at the baseline and on a claim."""
+    run_before_completion: Annotated[
+        StrictBool,
+        WorkspaceMay(),
+        Manual("One of the two switches must be on. A run never completes on failing checks."),
+    ] = True
+    """Run the checks on a claim; a failure leads to a repair round."""
+    repeat: Annotated[
+        Count,
+        Flag("--verify-repeat", "passes in a row to complete", "N"),
+        WorkspaceMay(confirm=concerns.limit_raised),
+    ] = 1
+    """Passes in a row needed to complete, for flaky suites."""
+    timeout_seconds: Annotated[
+        Seconds,
+        Flag("--verify-timeout", "limit for a check", "SECONDS"),
+        WorkspaceMay(confirm=concerns.limit_raised),
+    ] = 600
+    """Seconds after which a check counts as failed."""
+    test_reports: Annotated[
+        StrictBool,
+        Flag("--no-test-reports", "judge the checks by their exit codes alone"),
+        WorkspaceMay(confirm=concerns.turned_off),
+        Manual("See [what verified rests on](verified.md)."),
+    ] = True
+    """Have test runners report each test. When false, exit codes alone judge the checks."""
+    reports: Annotated[
+        list[Filled],
+        _LIST,
+        Flag("--verify-report", "JUnit XML that a check writes", "GLOB", completes="file"),
+        WorkspaceMay(),
+        Manual("Maven's and Gradle's are found without it."),
+    ] = Field(default_factory=list)
+    """Globs of JUnit XML files that the checks write, for runners that have no reporter."""
+    failing_first: Annotated[
+        StrictBool,
+        Flag("--no-failing-first", "run the whole suite after every round"),
+        WorkspaceMay(),
+    ] = True
+    """In a slow suite, run the failing tests' files first, and the rest only once they pass."""
+
+
+def _checks_run(verify: Verify) -> Verify:
+    if verify.commands and not (verify.run_on_each_iteration or verify.run_before_completion):
+        raise ValueError(
+            "the checks would never run. Turn on runOnEachIteration or runBeforeCompletion."
+        )
+    return verify
+
+
+class Budget(Input):
+    """One pool for every model call of a run. 0 lifts a cap."""
+
+    hours: Annotated[
+        Amount,
+        _typed(quantities.parse_hours),
+        Flag("--hours", "cap on active time, such as 2 or 90m", "AMOUNT"),
+        WorkspaceMay(confirm=concerns.cap_raised),
+        Manual("Write it like `2` or `90m`."),
+    ] = 0
+    """Hours of active time. 0 is no cap."""
+    output_tokens: Annotated[
+        int,
+        Field(ge=0, strict=True),
+        _typed(quantities.parse_tokens),
+        Flag("--output-tokens", "cap such as 500k or 10m", "AMOUNT"),
+        WorkspaceMay(confirm=concerns.cap_raised),
+        Manual("Write it like `500k` or `10m`."),
+    ] = 10_000_000
+    """Output tokens, as a count. 0 is no cap."""
+    dollars: Annotated[
+        Amount,
+        _typed(quantities.parse_dollars),
+        Flag("--dollars", "cap on cost", "AMOUNT"),
+        WorkspaceMay(confirm=concerns.cap_raised),
+    ] = 0
+    """US dollars. 0 is no cap."""
+    grace: Annotated[
+        Amount | None,
+        WorkspaceMay(confirm=concerns.limit_raised),
+        Manual("See [the budget](#the-budget)."),
+    ] = 0.1
+    """How far past the token or dollar cap, as a fraction, a call may go before it is cut off.
+    null never cuts one off."""
+
+    def describe(self) -> str:
+        caps = [
+            quantities.show_seconds(self.hours * 3600) if self.hours else "",
+            f"{quantities.show_tokens(self.output_tokens)} output tokens"
+            * bool(self.output_tokens),
+            quantities.show_dollars(self.dollars) if self.dollars else "",
+        ]
+        return ", ".join(filter(None, caps)) or "no cap"
+
+
+class _SettingFields(Wire):
+    agent: Annotated[
+        AgentChoice | None,
+        Flag("--agent -a", "backend[/model[:effort]]", "NAME", completes="agent"),
+        Flag("--agent-command", "any program as the agent", "COMMAND", program="command"),
+        Flag("--agent-acp", "any ACP program as the agent", "COMMAND", program="acp"),
+        WorkspaceMay(only_by_name=True),
+        OnResume("Who goes on with the work, in a new conversation."),
+        Manual("See [agents](agents.md)."),
+    ] = None
+    """Who does the work: backend[/model[:effort]]. Default: the first installed agent CLI."""
+    fallback: Annotated[
+        list[AgentChoice],
+        Field(max_length=MAX_FALLBACKS),
+        Flag("--fallback", "an agent to take over", "NAME", completes="agent"),
+        Flag("--fallback-command", "any program to take over", "COMMAND", program="command"),
+        OnResume(),
+        Manual("See [a night alone](plans.md#a-night-alone)."),
+    ] = Field(default_factory=list)
+    """Agents that take over, in order, at a long usage limit, repeated failures or a stall."""
+    reviewer: Annotated[
+        AgentChoice | None,
+        Flag("--reviewer", "the reviewing agent of the rlar flow", "NAME", completes="agent"),
+        WorkspaceMay(only_by_name=True),
+    ] = None
+    """Who reviews in the rlar flow. Default: the same as the agent."""
+    base_url: Annotated[
+        Annotated[str, AfterValidator(_endpoint)] | None,
+        Flag("--base-url", "the built-in agent's endpoint", "URL"),
+        OnResume(),
+        Manual("See [the built-in agent](builtin-agent.md)."),
+    ] = None
+    """The built-in agent's endpoint. Default: the backend's environment variable."""
+    prices: Annotated[
+        list[Annotated[Filled, AfterValidator(_price)]],
+        _LIST,
+        Flag("--price", "a model's dollars for a million tokens", "MODEL=IN,OUT"),
+        OnResume("Prices for the calls from now on, in place of those given before."),
+        Manual("See [cost](builtin-agent.md#cost)."),
+    ] = Field(default_factory=list)
+    """Prices of the built-in agent's models, as MODEL=INPUT,OUTPUT in dollars a million tokens."""
+    flow: Annotated[
+        FlowName | None,
+        Flag("--flow -f", ", ".join(FLOWS), "NAME"),
+        WorkspaceMay(),
+        Manual("See [flows](goals.md#flows)."),
+    ] = None
+    """What the agent is sent each round, and in which conversation. Default: stateful_ralph."""
+    execution_mode: Annotated[
+        ExecutionMode | None,
+        Flag("--execution-mode", "reuse_context or fresh_context", "MODE"),
+        WorkspaceMay(),
+    ] = None
+    """fresh_context selects the ralph_loop flow. Default: reuse_context."""
+    max_turns: Annotated[
+        Turns,
+        Flag("--max-turns", "turns in the run, or unlimited", "N"),
+        WorkspaceMay(confirm=concerns.limit_raised),
+        OnResume("The new total, counting the turns already taken."),
+        Manual("1 or more, or `unlimited` while a measurable cap stands."),
+    ] = 1
+    """The outer limit: turns in a run. Default: 5 for /goal and run, 1 for ralph/start."""
+    max_iterations: Annotated[
+        Count,
+        Flag("--max-iterations", "rounds in a turn", "N"),
+        WorkspaceMay(confirm=concerns.limit_raised),
+        OnResume(),
+    ] = 5
+    """The inner limit: rounds in a turn."""
+    verify: Annotated[Verify, AfterValidator(_checks_run)] = Field(default_factory=Verify)
+    completion_promise: Annotated[
+        Annotated[str, AfterValidator(_promise)] | None,
+        Flag("--completion-promise", "the text of a required claim", "TEXT"),
+        WorkspaceMay(),
+    ] = None
+    """The text of the agent's claim. Setting it makes the claim required. Default: COMPLETE."""
+    budget: Annotated[
+        Budget,
+        OnResume("New totals, counting what is already spent. An absent key keeps its value."),
+    ] = Field(default_factory=Budget)
+    permissions: Annotated[
+        Literal["ask", "auto"],
+        Flag("--permissions", "ask, or auto for unattended runs", "MODE"),
+        OnResume(),
+        Manual("See [permissions](permissions.md)."),
+    ] = "ask"
+    """ask: all but checks and harmless commands need your approval. auto: nothing does."""
+    allow: Annotated[
+        list[Filled],
+        _LIST,
+        Flag("--allow", "a command needing no approval", "PREFIX"),
+        OnResume("Further command prefixes that the agent may run without asking."),
+    ] = Field(default_factory=list)
+    """Command prefixes that the agent may run without asking."""
+    protect: Annotated[
+        list[Filled],
+        _LIST,
+        Flag("--protect", "guard these files too", "GLOB", completes="file"),
+        WorkspaceMay(confirm=concerns.protection_lost),
+        Manual("Written as in .gitignore. See [the test guard](verified.md#the-test-guard)."),
+    ] = Field(default_factory=list)
+    """Globs of further files that the test guard treats as tests."""
+    unprotect: Annotated[
+        list[Filled],
+        _LIST,
+        Flag("--unprotect", "do not guard these", "GLOB", completes="file"),
+        WorkspaceMay(confirm=concerns.files_freed),
+        OnResume("Further globs of files that the test guard leaves to the agent."),
+        Manual("Written as in .gitignore."),
+    ] = Field(default_factory=list)
+    """Globs of files that the test guard leaves to the agent."""
+    prove: Annotated[
+        StrictBool,
+        Flag("--prove", "also run new tests on the starting source"),
+        WorkspaceMay(),
+        Manual("`--no-prove` turns it off. See [new tests](verified.md#new-tests)."),
+    ] = False
+    """Also run the new tests on the starting source, and say how many fail there."""
+    tolerate: Annotated[
+        list[Filled],
+        _LIST,
+        Flag("--tolerate", "a test that may go on failing", "TEST_ID"),
+        WorkspaceMay(confirm=concerns.tests_tolerated),
+        OnResume("Tests that may go on failing, in place of those named before."),
+        Manual("See [old failures](verified.md#old-failures)."),
+    ] = Field(default_factory=list)
+    """Tests that may go on failing, by id. A file or a function stands for all its tests."""
+    tolerate_failing: Annotated[
+        StrictBool,
+        Flag("--tolerate-failing", "tolerate every test that fails at the start"),
+        WorkspaceMay(confirm=concerns.turned_on),
+        OnResume(),
+    ] = False
+    """Every test that fails before the first round may go on failing."""
+    worktree: Annotated[
+        StrictBool,
+        Flag("--worktree", "work beside you, in a folder and on a branch of its own"),
+        Manual("See [worktrees](worktrees.md)."),
+    ] = False
+    """Work in a git worktree on a new branch. It implies commit, and turns on prove by default."""
+    commit: Annotated[
+        StrictBool,
+        Flag("--commit", "commit each finished item or goal to a new branch"),
+        Manual("See [commits](worktrees.md#commits)."),
+    ] = False
+    """Make a commit for each finished item or goal, on a new branch ralph/NAME."""
+    setup: Annotated[
+        Filled | None,
+        Flag("--setup", "prepare a new worktree", "COMMAND"),
+        WorkspaceMay(confirm=concerns.command_run),
+    ] = None
+    """A shell command to run in a new worktree, before the first checks."""
+    round_timeout_seconds: Annotated[
+        Seconds | None,
+        Flag("--round-timeout", "limit for a call", "SECONDS"),
+        WorkspaceMay(confirm=concerns.limit_raised, judged_by="round_timeout"),
+        Manual("The checks still run on what it left."),
+    ] = None
+    """Seconds after which an agent call is ended. Default: 3600; none in the goal flow."""
+    permission_timeout_seconds: Annotated[Seconds, WorkspaceMay()] = 600
+    """Seconds after which an unanswered permission prompt pauses the run, or parks its item."""
+    notify: Annotated[
+        Filled | None,
+        Flag("--notify", "run this when the run ends or needs you", "COMMAND"),
+        OnResume(),
+        Manual("See [a night alone](plans.md#a-night-alone)."),
+    ] = None
+    """A shell command to run when the run ends or asks a permission. Its stdin is the Status."""
+
+    @property
+    def flow_name(self) -> FlowName:
+        fresh = self.execution_mode == "fresh_context"
+        return self.flow or ("ralph_loop" if fresh else "stateful_ralph")
+
+    @property
+    def holds_one_conversation(self) -> bool:
+        """The user has named a flow whose conversation lasts, so it does from item to item."""
+        return bool(self.flow or self.execution_mode) and FLOWS[self.flow_name].one_conversation
+
+    @property
+    def round_timeout(self) -> float | None:
+        return self.round_timeout_seconds or (None if FLOWS[self.flow_name].as_goal else 3600)
+
+
+class _SpecFields(_SettingFields):
+    objective: Annotated[
+        Text, Manual("It is the text outside the flags, and never passes through a shell.")
+    ] = ""
+    """What the agent should achieve. Up to 4 MB; it reaches the agent unchanged."""
+    file: Annotated[
+        Filled | None,
+        Flag("--file", "take the objective, or a plan, from a file", "PATH", completes="file"),
+        Manual("See [task files](task-files.md). `-` is stdin in the terminal."),
+    ] = None
+    """Take the objective, or a plan, from this file."""
+    plain: Annotated[StrictBool, Flag("--plain", "treat the file as a prompt, not a plan")] = False
+    """Treat the file as a prompt even if it holds a checklist."""
+    item: Annotated[Filled | None, Flag("--item", "work on one item of the plan", "ID")] = None
+    """Work on only this item of the plan, by id."""
+    workspace: Annotated[
+        Filled | None, Flag("--workspace", "the project folder", "PATH", completes="dir")
+    ] = None
+    """The project folder, as a path or file URI. Default: the first folder, or the cwd."""
+
+
+class Settings(_SettingFields, Input):
+    """The part of a spec that editor settings and config files may give."""
+
+    @model_validator(mode="after")
+    def _flow_agrees(self) -> Self:
+        if self.flow and self.execution_mode:
+            reuses = self.execution_mode == "reuse_context"
+            if FLOWS[self.flow].one_conversation != reuses:
+                raise ValueError(
+                    f"executionMode {self.execution_mode} contradicts flow {self.flow}. "
+                    "Give only one of them."
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _reports_are_on(self) -> Self:
+        needed = self.tolerate or self.tolerate_failing or self.verify.reports
+        if needed and not self.verify.test_reports:
+            raise ValueError(
+                "tolerate, tolerateFailing and verify.reports need test reports, and "
+                "verify.testReports is off."
+            )
+        return self
+
+
+class Spec(_SpecFields, Settings):
+    """Everything that defines a run. Every field is optional, but a run needs an objective or a
+    file."""
+
+
+@stored
+class RunSpec(_SpecFields):
+    """A spec as it was resolved, and is stored with the run."""
+
+    agent: AgentChoice
+    """Who does the work."""
+    workspace: str
+    """The project folder, as an absolute path."""
+
+    @classmethod
+    def of(cls, spec: Spec) -> Self:
+        """From checked input that names its agent and workspace."""
+        return cls.model_validate(spec.to_json())
+
+    def changed(self, settings: Mapping[str, Any]) -> Self:
+        """With a partial spec laid over it, as on resume. A null there unsets a setting."""
+        kept = {
+            key: old for key, old in self.to_json().items() if settings.get(key, ...) is not None
+        }
+        changed = self.model_validate(overlay(kept, settings))
+        # An endpoint is one provider's, and must not be sent another's key.
+        moved = parse_agent(changed.agent).backend != parse_agent(self.agent).backend
+        stale = moved and not settings.get("baseUrl")
+        return changed.model_copy(update={"base_url": None}) if stale else changed
+
+    @property
+    def project(self) -> Path:
+        """The folder whose history the run joins."""
+        return Path(self.workspace)
+
+
+SETTINGS = {setting.path: setting for setting in declared(Settings)}
+GROUPS = {path[0] for path in SETTINGS if len(path) > 1}
+_NULLABLE = {path for path, setting in SETTINGS.items() if setting.null_is_a_value}
+
+
+def setting_at(path: tuple[str, ...]) -> str | None:
+    """The key of the setting that a path leads to, or into."""
+    return next((SETTINGS[part].key for part in (path[:2], path[:1]) if part in SETTINGS), None)
+
+
+def overlay(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge partial specs; a later layer wins, key by key inside a group such as `verify`."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        given = {key: value for key, value in layer.items() if value is not None}
+        if given.keys() & {"flow", "executionMode"}:
+            # Two spellings of one choice: a lower layer's must not contradict a higher one's.
+            merged.pop("flow", None)
+            merged.pop("executionMode", None)
+        for key, value in given.items():
+            if key in GROUPS and value == []:
+                continue  # Lua cannot tell an empty object from an empty array.
+            if key in GROUPS and isinstance(value, Mapping):
+                below = merged.get(key)
+                inner = {k: v for k, v in value.items() if v is not None or (key, k) in _NULLABLE}
+                value = {**below, **inner} if isinstance(below, Mapping) else inner
+            merged[key] = value
+    return merged

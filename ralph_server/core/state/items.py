@@ -1,0 +1,65 @@
+"""Where a run's items and checks stand, as the files are now."""
+
+from typing import Literal
+
+from ralph_server.core.results.checks import CheckSummary
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.parked import Parked
+from ralph_server.core.state.run import RunState
+
+ItemState = Literal["open", "active", "done", "parked", "skipped"]
+
+
+def items_of(state: RunState) -> dict[str, tuple[str, ItemState]]:
+    """The title and the state of each item of a plan, by id."""
+    return {item: (title, standing(item, state)) for item, title in state.titles.items()}
+
+
+def standing(item: str | None, state: RunState) -> ItemState:
+    """None is a goal that is no plan, or the checks that gate a plan's end."""
+    undone_to = state.files.back_at
+    if item and state.plan.is_undone(item, undone_to):
+        return "open"
+    if item in state.plan.parked:
+        return "parked"
+    if item in state.plan.skipped:
+        return "skipped"
+    if item in state.plan.done:
+        return "done"
+    if not is_current(item, state) or undone_to is not None:
+        return "open"
+    if state.ending is None:
+        return "active"
+    return "done" if state.ending.state == "complete" else "parked"
+
+
+def parked_items(state: RunState) -> dict[str, Parked]:
+    """An undo to before an item was parked leaves that item open."""
+    plan, back_at = state.plan, state.files.back_at
+    return {item: why for item, why in plan.parked.items() if not plan.is_undone(item, back_at)}
+
+
+def reopened_items(state: RunState) -> list[str]:
+    """Those that were done, until an undo took their work back."""
+    back_at = state.files.back_at
+    return [] if back_at is None else state.plan.finished_after(back_at)
+
+
+def item_in_hand(state: RunState) -> ev.ItemStarted | None:
+    back_at = state.files.back_at
+    return state.work.item if back_at is None or back_at >= state.work.first_round else None
+
+
+def latest_checks(state: RunState) -> list[CheckSummary]:
+    """After an undo, those of the round that it went back to, if they are still known."""
+    work, back_at = state.work, state.files.back_at
+    if back_at is None:
+        return [result.summary() for result in work.checks]
+    if back_at == work.first_round - 1:
+        return work.baseline or []
+    return next((past.checks or [] for past in work.rounds if past.number == back_at), [])
+
+
+def is_current(item: str | None, state: RunState) -> bool:
+    current = state.work.item
+    return current.id == item if current else not state.is_plan

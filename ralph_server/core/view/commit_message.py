@@ -1,0 +1,48 @@
+"""What a commit of finished work says to its reviewer."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from ralph_server.core.base.text import clip, inert, listing, one_line
+from ralph_server.core.results.checks import CheckSummary
+from ralph_server.core.rules import claims
+from ralph_server.core.run.ending import Ending
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view.status_line import headline
+
+_WIDTH = 72
+_SUMMARY_CHARS = 2_000
+_CHECKS = 10
+_HEADING = re.compile(r"\A#+ +")
+
+
+def title_of(objective: str) -> str:
+    return _HEADING.sub("", one_line(objective.strip().partition("\n")[0], 400))
+
+
+def summary_of(state: RunState) -> str:
+    """The agent's last words on the work in hand."""
+    answers = (claims.without_tags(past.call.answer) for past in state.work.rounds if past.call)
+    return clip(next(filter(None, reversed(list(answers))), ""), _SUMMARY_CHARS)
+
+
+def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
+    lines = [f"Proof: {headline(ending).removeprefix('Complete, ')}."]
+    if ending.proof and (red := ending.proof.tolerated):
+        names = listing([one_line(name, 200) for name in red], 5, ending.proof.tolerated_count)
+        lines.append(f"Failing, as before: {names}")
+    lines += [f"Check {c.verdict()}: {one_line(c.command, 200)}" for c in checks[:_CHECKS]]
+    return "\n".join(lines + [f"And {len(checks) - _CHECKS} more."] * (len(checks) > _CHECKS))
+
+
+def message(title: str, summary: str, proof: str) -> str:
+    """The agent's words are quoted, so that none can pass for the proof or for a trailer."""
+    subject = one_line(title, _WIDTH)
+    whole = textwrap.fill(one_line(title, 400), _WIDTH) if len(title) > _WIDTH else ""
+    said = [
+        f"> {part}".rstrip()
+        for line in inert(summary).splitlines()
+        for part in textwrap.wrap(line, _WIDTH - 2, break_long_words=False) or [""]
+    ]
+    return "\n\n".join(filter(None, (subject, whole, "\n".join(said), proof)))

@@ -1,0 +1,164 @@
+"""Markdown: a run's report, to read or to paste into a pull request, and a review.
+
+Whatever an agent, a check or a file's name says stays text: it is escaped, or stands as code.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ralph_server.core.base.quantities import show_dollars, show_seconds, show_tokens
+from ralph_server.core.base.text import clip, inert, one_line, plural
+from ralph_server.core.results.proof import Proof
+from ralph_server.core.rules import claims
+from ralph_server.core.run.spend import Spend
+from ralph_server.core.view.needs import Need
+from ralph_server.core.view.requests import ItemReport
+from ralph_server.core.view.status import Status, next_commands
+
+_SHOWN = 20
+_MESSAGE_CHARS = 1_500
+_TALLY = re.compile(r"^\d+ of \d+ items? done\. Parked: ", re.M)
+# Markup, and what a code host would turn into a mention or a reference.
+_SPECIAL = re.compile(r"[\\`*\[\]<>|~&#!$]|(?<![^\W_])_|_(?![^\W_])|^\s*[-+=]|(?<=\d)[.)](?= )")
+
+
+def report(
+    status: Status, items: Sequence[ItemReport], is_plan: bool, on_commits: Sequence[str] = ()
+) -> str:
+    headline = status.summary.partition(" · ")[0] if status.state != "active" else "Still working"
+    title = status.file.replace("\\", "/").rpartition("/")[2] if is_plan and status.file else ""
+    effort = f"Base: {status.base[:12]}" if status.base else _effort(status.round, status.spend)
+    needs_you = status.blocked_items or status.state not in ("active", "complete")
+    parts = [
+        f"# {_text(one_line(title or status.objective.strip().partition(chr(10))[0], 100))}",
+        f"**{_text(headline)}.** {effort}.",
+        f"Branch: {_code(status.branch)}" if status.branch else "",
+        "\n".join(_evidence(status)),
+        *(_text(note) for note in on_commits if note not in status.detail),
+        *(_needs_you(status) if needs_you else _notes(status)),
+        "## Items" if is_plan else "## The work",
+        *(part for item in items for part in _item(item, is_plan, status.undone_to is not None)),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def review(need: Need, note: str = "") -> str:
+    found = need.review
+    tests, said = (found.tests, claims.without_tags(found.explanation)) if found else ([], "")
+    parts = [f"# Review: {_text(one_line(need.title))}"]
+    for test in tests[:_SHOWN]:
+        place = f" at {_code(test.place)}" if test.place else ""
+        parts += [f"**Does not pass:** {_code(test.name or test.key)}{place}"]
+        parts += [_block(clip(test.message, _MESSAGE_CHARS))]
+    if more := tests[_SHOWN:]:
+        parts.append(f"Also: {_names([test.key for test in more], len(more))}")
+    for flag in found.flags if found else ():
+        parts.append(f"**Flagged:** {_code(f'{flag.path}:{flag.line}')} {_text(flag.why)}")
+    if found and found.patch:
+        parts.append(_block(found.patch, "diff"))
+    if not (tests or (found and found.flags)):
+        parts.append(_block(need.why))
+    if found and found.files:
+        parts.append(f"Changed: {_names(found.files, found.file_count)}")
+    quote = "\n".join(f"> {_text(line)}".rstrip() for line in said.splitlines())
+    parts += [_text(note), f"The agent says:\n\n{quote}" if quote else ""]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _evidence(status: Status) -> Iterator[str]:
+    for check in status.checks:
+        runners = ", ".join(check.report.runners) if check.report else ""
+        how = f"test by test, from {_text(runners)}" if runners else "by exit code only"
+        yield f"- {_code(check.command)} {check.verdict()} ({how})"
+    if status.proof and status.proof.basis == "tests":
+        yield from _proof(status.proof)
+    if status.proof and (flags := status.proof.flags):
+        yield f"- Flagged: {_names([f'{flag.path}:{flag.line}' for flag in flags], len(flags))}"
+
+
+def _proof(proof: Proof) -> Iterator[str]:
+    yield f"- Tests: {proof.counts()}"
+    lists = {
+        "Failed": (proof.failed, proof.failed_count),
+        "Missing": (proof.missing, proof.missing_count),
+        "Tolerated": (proof.tolerated, proof.tolerated_count),
+    }
+    for word, (names, count) in lists.items():
+        if names:
+            yield f"- {word}: {_names(names, count)}"
+
+
+def _notes(status: Status) -> list[str]:
+    return [_text(line) for line in status.detail.splitlines()]
+
+
+def _needs_you(status: Status) -> list[str]:
+    if status.blocked_items:
+        return ["## Needs you", *_parked(status)]
+    patch = _block(status.review.patch, "diff") if status.review and status.review.patch else ""
+    commands = [] if status.base else next_commands(status)
+    ways = _block("\n".join(commands), "sh") if commands else ""
+    return ["## Needs you", _block(status.detail) if status.detail else "", patch, ways]
+
+
+def _parked(status: Status) -> Iterator[str]:
+    # The rest of the detail, if the run ended for its parked items, is the list that follows.
+    if own := _TALLY.split(status.detail)[0].strip():
+        yield _block(own)
+    listed = [need for need in status.needs_you if need.item]
+    for need in listed:
+        yield f"### {_text(one_line(need.title))}"
+        yield _block(need.why)
+        yield _block(need.review.patch, "diff") if need.review and need.review.patch else ""
+        yield (
+            _block("\n".join(step.command for step in need.steps if step.command), "sh")
+            if need.steps
+            else ""
+        )
+    if (more := len(status.blocked_items) - len(listed)) > 0:
+        yield f"{more} more items are parked."
+
+
+def _item(item: ItemReport, is_plan: bool, is_undone: bool) -> list[str]:
+    effort = _effort(item.rounds, item.spend) if item.rounds else ""
+    return [
+        f"### {_text(one_line(item.title))}" if is_plan else "",
+        ". ".join(filter(None, (item.state.capitalize(), effort))) + "." if is_plan else "",
+        "\n".join(f"> {_text(line)}".rstrip() for line in item.summary.splitlines()),
+        f"Files: {_names(item.files, item.file_count)}" if item.files else "",
+        f"Commit: {item.commit[:12]}" if item.commit else "",
+        "No file changed." if item.rounds and not (item.files or is_undone) else "",
+    ]
+
+
+def _effort(rounds: int, spend: Spend) -> str:
+    tokens = f"{show_tokens(spend.output_tokens)} output tokens" if spend.output_tokens else ""
+    cost = "cost unknown" if spend.dollars is None else _text(show_dollars(spend.dollars))
+    return ", ".join(
+        filter(None, (plural(rounds, "round"), show_seconds(spend.seconds), tokens, cost))
+    )
+
+
+def _names(names: Sequence[str], count: int) -> str:
+    shown = ", ".join(map(_code, names[:_SHOWN]))
+    return shown if count <= _SHOWN else f"{shown} and {count - _SHOWN} more"
+
+
+def _text(text: str) -> str:
+    escaped = _SPECIAL.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", inert(text).strip())
+    return re.sub(r"(?<!\w)@(?=\w)", "@\u2060", escaped)
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    line = one_line(text, 300)
+    ticks, pad = _ticks(line, 1), " " * ("`" in line)
+    return f"{ticks}{pad}{line}{pad}{ticks}"
+
+
+def _block(text: str, language: str = "text") -> str:
+    ticks = _ticks(text, 3)
+    return f"{ticks}{language}\n{inert(text).rstrip()}\n{ticks}"

@@ -1,0 +1,103 @@
+"""What a run is waiting for the user to settle."""
+
+from ralph_server.core.base.text import inert, run_in
+from ralph_server.core.base.wire import Wire
+from ralph_server.core.results.review import Review
+from ralph_server.core.rules import verdict
+from ralph_server.core.run.parked import Parked, ParkedFor
+from ralph_server.core.state.items import parked_items
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view.next_steps import Steps
+from ralph_server.core.view.step import Step
+
+LISTED = 50
+_ORDER: tuple[ParkedFor, ...] = ("question", "review", "permission", "failing")
+
+
+class Need(Wire):
+    """A question, a review or a permission, or an item that is parked for failing."""
+
+    item: str | None
+    """The parked item's id. null if the run as a whole is waiting."""
+    title: str
+    """The item's, or the run's."""
+    kind: ParkedFor
+    why: str
+    question: str | None = None
+    allow: str | None = None
+    """For a permission: what to add to `allow`."""
+    review: Review | None = None
+    """Left out while the run is active."""
+    steps: list[Step]
+    """The ways to settle it. A parked item has none until the run stops."""
+
+
+def needs(state: RunState, *, held: bool = False) -> list[Need]:
+    """What can be settled quickest comes first. A run is `held` if another process drives it."""
+    return [] if state.cleared else [*filter(None, [_of_run(state, held)]), *of_items(state)]
+
+
+def of_items(state: RunState) -> list[Need]:
+    ordered = sorted(parked_items(state).items(), key=lambda pair: _ORDER.index(pair[1].kind))
+    return [
+        Need(
+            item=item,
+            title=parked.title,
+            kind=parked.kind,
+            why=inert(parked.why),
+            question=parked.question,
+            allow=parked.allow,
+            review=parked.review if state.ending else None,
+            steps=item_steps(state, item, parked) if state.ending else [],
+        )
+        for item, parked in ordered[:LISTED]
+    ]
+
+
+def item_steps(state: RunState, item: str, parked: Parked) -> list[Step]:
+    steps = Steps(state, item)
+    match parked.kind:
+        case "question":
+            return steps.for_question()
+        case "review":
+            return steps.for_review(parked.review)
+        case "permission":
+            return steps.for_permission(parked.allow)
+        case "failing":
+            return steps.for_failure(of_check=parked.reason == "check_error")
+
+
+def question(state: RunState) -> str | None:
+    """What the agent asked as the run stopped."""
+    ending, call = state.ending, state.work.latest.call if state.work.latest else None
+    stands = ending and ending.reason == "needs_input" and not state.files.is_undone
+    return call.question if call and stands else None
+
+
+def _of_run(state: RunState, held: bool) -> Need | None:
+    ending, steps, guard = state.ending, Steps(state), state.work.guard
+
+    def need(kind: ParkedFor, why: str, ways: list[Step], **more: object) -> Need:
+        fields = {"item": None, "title": state.title, "kind": kind, "why": inert(why)}
+        return Need.model_validate({**fields, "steps": ways, **more})
+
+    if ending is None:
+        if (asked := state.permissions.asked) is None:
+            return None
+        where = " Answer where the run was started." * held
+        ways = [] if held else steps.for_prompt(asked.id)
+        return need("permission", f"The agent asks to {asked.title}.{where}", ways)
+    if ending.for_parked or state.files.is_undone:
+        return None
+    if ending.state == "needs_review":
+        review = verdict.review(state)
+        why = verdict.objection(guard) if guard else ending.detail
+        ways = steps.for_review(review, guard.users if guard else ())
+        return need("review", why, ways, review=review)
+    if ending.reason == "needs_input" and (asked := state.permissions.unanswered):
+        why = f"The agent asked to {asked.title}, and got no answer."
+        return need("permission", why, steps.for_permission(asked.allow), allow=asked.allow)
+    if text := question(state):
+        why = f"The agent asks: {run_in(text)}"
+        return need("question", why, steps.for_question(), question=text)
+    return None

@@ -1,0 +1,274 @@
+"""What the user can do with a run as it stands. Each step is one that the server will take."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ralph_server.core.base.text import listing
+from ralph_server.core.results.review import Review
+from ralph_server.core.rules import verdict
+from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.spend import Cap, spent_caps
+from ralph_server.core.settings.agent_ref import BUILT_IN, parse_agent
+from ralph_server.core.state.items import parked_items, reopened_items
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view.step import Ask, Step
+from ralph_server.core.view.step_commands import command, sending
+
+_OF_ROUNDS = {"run_on_each_iteration", "run_before_completion", "failing_first"}
+_ANSWERS = {"once": "Allow Once", "run": "Allow for This Run", "deny": "Deny"}
+_CAPS: dict[Cap, tuple[str, str]] = {
+    "hours": ("budget.hours", "Hours of work in all, such as 2 or 90m"),
+    "tokens": ("budget.outputTokens", "Output tokens in all, such as 500k"),
+    "dollars": ("budget.dollars", "Dollars in all"),
+}
+
+
+class Steps:
+    """The steps of a run, or of one parked item of its plan."""
+
+    def __init__(self, state: RunState, item: str | None = None) -> None:
+        self._state = state
+        self._which = {"runId": state.run_id, **({"item": item} if item else {})}
+        self._item = item
+
+    def while_active(self) -> list[Step]:
+        message = Ask(field="message", prompt="A message for the agent's next prompt")
+        steer = Step(
+            id="steer",
+            title="Steer",
+            request="steer",
+            params=self._which,
+            asks=[message],
+            command=f"ralph-server steer --run {self._state.run_id} MESSAGE",
+        )
+        steering = [steer] if self._has_agent else []
+        return [self._sent("pause", "Pause"), *steering, *self._looks()]
+
+    def after(self, ending: Ending, first: Sequence[Step]) -> list[Step]:
+        """`first` are those that settle what the run asks of the user."""
+        state = self._state
+        found = [*first, *self._remedies(ending), *self._results()]
+        if self._has_agent and not state.started.drafts:
+            found += self._other_terms(ending)
+        if state.files.has_contents and not (state.started.base or state.branch.removed):
+            found.append(self._own("undo", "Undo…", "undo"))
+        if state.spec.worktree and not state.branch.removed:
+            found.append(self._sent("discard", "Discard the Worktree"))
+        if not state.cleared:
+            found.append(Step(id="clear", title="Clear", request="clear", params=self._which))
+        if any(why.kind == "question" for why in parked_items(state).values()):
+            # A message to the whole run would be taken for an answer.
+            found = [step for step in found if step.id not in ("hint", "followUp")]
+        return _once(found)
+
+    def for_prompt(self, prompt_id: str) -> list[Step]:
+        return [
+            Step(
+                id=f"answer.{answer}",
+                title=title,
+                request="answer",
+                params={**self._which, "id": prompt_id, "answer": answer},
+            )
+            for answer, title in _ANSWERS.items()
+        ]
+
+    def for_question(self) -> list[Step]:
+        answer = Ask(field="message", prompt="Your answer")
+        return [self._resume("answer", "Answer", answer), *self._skip()]
+
+    def for_permission(self, allow: str | None) -> list[Step]:
+        allowing = [self._resume("allow", "Allow and Resume", allow=[allow])] if allow else []
+        return [*allowing, self._resume("resume", "Resume, and Be Asked Again"), *self._skip()]
+
+    def for_review(self, review: Review | None, users: Sequence[str] = ()) -> list[Step]:
+        """`users` are the changed tests that are no agent's work."""
+        look = self._own("review", "Review", "diff")
+        if self._state.started.base or not self._state.files.has_contents:
+            look = look.model_copy(update={"command": ""})
+        if self._state.started.base:
+            return [look]
+        files = [name for name in (review.files if review else ()) if name not in users]
+        back = f"Put {listing(files, 3)} back as it was. " if files else ""
+        objection = f"I reject this. {back}Make the starting tests pass by mending the source."
+        why = Ask(field="message", prompt="Tell the agent what to change", proposed=[objection])
+        reject = self._resume("reject", "Reject", why)
+        has_work = self._has_workdir and not self._state.files.is_undone
+        return [look, *[self._sent("accept", "Accept")] * has_work, reject, *self._skip()]
+
+    def for_failure(self, *, of_check: bool) -> list[Step]:
+        again = self._resume("resume", "Try Again")
+        return [again, *self._skip()] if of_check else [self._hint(), again, *self._skip()]
+
+    def start_plan(self, name: str) -> Step:
+        """With the run's agent, and the checks that the plan was written for."""
+        spec, checks = self._state.spec, self._state.started.plan_checks
+        params = {
+            "file": name,
+            **spec.model_dump(mode="json", include={"agent", "base_url"}, exclude_none=True),
+            **({"verify": {"commands": checks}} if checks else {}),
+        }
+        return Step(
+            id="startPlan",
+            title="Start the Plan",
+            request="offer",
+            params={**params, "workspace": str(self._state.project)},
+            command=command("run", params),
+        )
+
+    @property
+    def _has_agent(self) -> bool:
+        return not (self._state.started.base or self._state.started.applies)
+
+    @property
+    def _has_workdir(self) -> bool:
+        return self._state.branch.furnished or not self._state.spec.worktree
+
+    def _remedies(self, ending: Ending) -> Iterator[Step]:
+        state = self._state
+        if ending.state == "complete":
+            yield from self._when_complete() if self._has_agent else ()
+        elif state.started.base:
+            yield from self._judge_again(ending)
+        elif source := state.started.applies:
+            again = sending("applyAgain", "Apply Again", "apply", {"runId": source})
+            yield from [again] * (ending.reason != "checks_failed")
+        else:
+            yield from self._go_on(ending)
+
+    def _when_complete(self) -> Iterator[Step]:
+        state, plan = self._state, self._state.started.drafts
+        if plan and not state.files.is_undone:
+            yield Step(
+                id="openPlan", title="Open the Plan", params={"path": str(state.project / plan)}
+            )
+            yield self.start_plan(plan)
+        if state.conversation.undelivered or reopened_items(state):
+            yield self._resume("resume", "Resume")
+
+    def _go_on(self, ending: Ending) -> Iterator[Step]:
+        state, backend = self._state, self._state.worker.backend
+        if not ending.for_parked and (old := verdict.tolerable(state)):
+            # By name, so that the tests which the run has fixed must still pass.
+            tests = [*state.spec.tolerate, *old]
+            yield self._resume("tolerate", "Tolerate the Old Failures", tolerate=tests)
+        if ending.reason == "check_error" and not ending.for_parked:
+            yield self._other_checks()
+        if ending.reason == "auth" and backend in BUILT_IN:
+            key = {**self._which, "name": f"{backend.upper()}_API_KEY"}
+            yield Step(id="setKey", title="Set API Key", params=key)
+        if ending.state == "stalled" and not ending.for_parked:
+            yield self._hint()
+        higher = " with a Higher Limit" * bool(self._limits(rejudged=False))
+        yield self._resume("resume", f"Resume{higher}")
+        if ending.reason in ("agent_error", "auth"):
+            # The endpoint is the first agent's, which would send its key to a fallback's address.
+            if backend in BUILT_IN and backend == parse_agent(state.spec.agent).backend:
+                given = [state.spec.base_url] if state.spec.base_url else []
+                url = Ask(field="baseUrl", prompt="The endpoint's address", proposed=given)
+                yield self._resume("changeEndpoint", "Resume at Another Endpoint", url)
+            yield self._other_agent()
+
+    def _judge_again(self, ending: Ending) -> Iterator[Step]:
+        state, spec = self._state, self._state.spec
+        checks = spec.verify.model_dump(mode="json", exclude_defaults=True, exclude=_OF_ROUNDS)
+        params = {
+            "base": state.started.base,
+            **spec.model_dump(include={"workspace", "protect", "unprotect", "tolerate"}),
+            **({} if spec.prove else {"prove": False}),
+            **({"tolerateFailing": True} if spec.tolerate_failing else {}),
+            "verify": checks,
+        }
+        if verdict.tolerable(state):
+            tolerant = {**params, "tolerateFailing": True}
+            yield sending("tolerate", "Tolerate the Old Failures", "verify", tolerant)
+        if ending.reason == "check_error":
+            yield sending("changeCheck", "Change the Checks", "verify", params, [self._checks()])
+        yield sending("verify", "Verify Again", "verify", params)
+
+    def _results(self) -> list[Step]:
+        """The run is not told if an apply is taken back, so one can always be made again."""
+        state, looks = self._state, [*self._looks()]
+        if not (state.spec.worktree and state.files.has_contents):
+            return looks
+        if state.branch.applied_last:
+            return [*looks, self._sent("apply", "Apply Again")]
+        return [self._sent("apply", "Apply to the Workspace"), *looks]
+
+    def _other_terms(self, ending: Ending) -> list[Step]:
+        if ending.state == "complete":
+            more = Ask(field="message", prompt="What else should the agent do?")
+            return [self._resume("followUp", "Follow Up", more)]
+        relief = Ask(field="fallback", prompt="Agents to take over, in order", kind="agents")
+        return [
+            self._hint(),
+            self._other_checks(),
+            self._other_agent(),
+            self._resume("fallback", "Resume with a Fallback Agent", relief),
+            self._resume("fresh", "Resume in a New Conversation", fresh=True),
+        ]
+
+    def _looks(self) -> Iterator[Step]:
+        state = self._state
+        if state.files.has_contents:
+            yield self._own("diff", "Show Diff", "diff")
+        yield self._own("report", "Show Report", "report")
+        yield self._own("log", "Show Log", "log")
+        if state.spec.worktree and not state.branch.removed:
+            yield Step(id="open", title="Open the Worktree", params={"path": str(state.workdir)})
+
+    def _hint(self) -> Step:
+        hint = Ask(field="message", prompt="A hint for the agent")
+        return self._resume("hint", "Resume with a Message", hint)
+
+    def _checks(self) -> Ask:
+        commands = self._state.spec.verify.commands
+        return Ask(field="verify.commands", prompt="The checks", kind="checks", proposed=commands)
+
+    def _other_checks(self) -> Step:
+        return self._resume("changeCheck", "Resume with Other Checks", self._checks())
+
+    def _other_agent(self) -> Step:
+        agent = Ask(field="agent", prompt="Who goes on with the work", kind="agent")
+        return self._resume("changeAgent", "Resume with Another Agent", agent)
+
+    def _skip(self) -> list[Step]:
+        return [self._sent("skip", "Skip the Item")] if self._item and self._has_workdir else []
+
+    def _sent(self, request: str, title: str) -> Step:
+        return sending(request, title, request, self._which)
+
+    def _own(self, id: str, title: str, verb: str) -> Step:
+        return Step(id=id, title=title, params=self._which, command=command(verb, self._which))
+
+    def _resume(self, id: str, title: str, *asks: Ask, **params: Any) -> Step:
+        limits = self._limits(rejudged=id in ("tolerate", "changeCheck"))
+        return sending(id, title, "resume", {**self._which, **params}, [*asks, *limits])
+
+    def _limits(self, *, rejudged: bool) -> list[Ask]:
+        """The limits that a resume must raise. Each is proposed as large again as it was."""
+        state, spend, budget = self._state, self._state.spent(), self._state.spec.budget
+        if verdict.was_interrupted(state):
+            return []
+        totals = {
+            "hours": f"{math.ceil(spend.seconds / 60 + budget.hours * 60)}m",
+            "tokens": str((spend.output_tokens or 0) + budget.output_tokens),
+            "dollars": f"{math.ceil(((spend.dollars or 0) + budget.dollars) * 100) / 100:.2f}",
+        }
+        asks = [
+            Ask(field=_CAPS[cap][0], prompt=_CAPS[cap][1], proposed=[totals[cap]])
+            for cap in spent_caps(budget, spend)
+        ]
+        if not (rejudged or verdict.has_turns_on_resume(state)):
+            first = state.started.spec.max_turns
+            turns = str(state.work.turn + (1 if first == "unlimited" else first))
+            prompt = f"Turns in all, of which {state.work.turn} are taken"
+            asks.append(Ask(field="maxTurns", prompt=prompt, kind="number", proposed=[turns]))
+        return asks
+
+
+def _once(steps: Sequence[Step]) -> list[Step]:
+    first: dict[str, Step] = {}
+    for step in steps:
+        first.setdefault(step.id, step)
+    return list(first.values())

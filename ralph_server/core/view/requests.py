@@ -1,0 +1,369 @@
+"""The params and results of the `ralph/*` requests, other than the spec and the status."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StrictBool
+
+from ralph_server.core.base.wire import Input, Wire
+from ralph_server.core.results.changes import ChangeKind
+from ralph_server.core.results.checks import CheckResult, Finding
+from ralph_server.core.run.events import Answer, Event
+from ralph_server.core.run.spend import Spend
+from ralph_server.core.settings.setting import with_resumable
+from ralph_server.core.settings.spec import Count, Filled, Settings, Spec, Text
+from ralph_server.core.state.items import ItemState
+from ralph_server.core.view.status import Status
+from ralph_server.core.view.step import Step
+
+Message = Annotated[Filled, Field(max_length=20_000)]
+_KEY_NAME = r"^[A-Z][A-Z0-9_]{0,60}_API_KEY$"
+KeyName = Annotated[str, Field(pattern=_KEY_NAME)]
+Index = Annotated[int, Field(ge=0, strict=True)]
+
+
+class GoalParams(Spec):
+    """A `/goal` line, and defaults for what its flags leave out."""
+
+    line: Text
+
+
+class WorkspaceParams(Input):
+    workspace: Filled | None = None
+    """A path or file URI. Default: the first folder."""
+
+
+class ParseParams(WorkspaceParams):
+    request: Literal["goal", "resume", "plan", "verify"]
+    line: Text
+    """Words, then flags. The words are the objective, a resume's message, or the base to verify."""
+
+
+class Parsed(Wire):
+    verb: str
+    """For a `goal` line: `start`, or what else it asks for, such as `status`. Else the request."""
+    params: dict[str, Any]
+    """With `workspace`. They are checked only when the request is sent."""
+
+
+class RunParams(WorkspaceParams):
+    run_id: Filled | None = None
+    """Default: the workspace's latest run."""
+
+
+class ItemParams(RunParams):
+    item: Filled | None = None
+    """The id of one item of the run's plan."""
+
+
+class SkipParams(RunParams):
+    item: Filled
+    """The id of the item to drop."""
+
+
+class PlanParams(Settings, WorkspaceParams):
+    objective: Filled
+    """What the plan should achieve."""
+    out: Filled = "PLAN.md"
+    """The file to write, in the workspace. It must not exist yet."""
+
+
+@with_resumable(Settings)
+class ResumeParams(ItemParams):
+    message: Message | None = None
+    """An answer to `item`, or to the one open question. Otherwise it goes into every later prompt,
+    as with `ralph/steer`, and for a complete run it is a follow-up."""
+    fresh: StrictBool = False
+    """Start a new conversation from the task and the memory."""
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that were given, as a partial spec."""
+        return self.model_dump(mode="json", include=set(Settings.model_fields), exclude_unset=True)
+
+
+class SteerParams(RunParams):
+    message: Message
+
+
+class AnswerParams(RunParams):
+    id: Filled
+    """`Status.permission.id`."""
+    answer: Answer
+    """Allow once, allow for this run, or deny."""
+
+
+class EventsParams(RunParams):
+    after: Index = 0
+    """Give the events whose seq is above this."""
+
+
+class DiffParams(ItemParams):
+    round: Count | None = None
+    """Default: the whole run."""
+    path: Filled | None = None
+    """Give only this file."""
+    stat: StrictBool = False
+    """Give each file's counts of lines, and leave out its contents and patch."""
+
+
+class DiscardParams(RunParams):
+    force: StrictBool = False
+    """Do not keep work that is on no branch."""
+
+
+class UndoParams(RunParams):
+    to_round: Index | None = None
+    """Go back to the end of this round; 0 is the start. A later round undoes an undo.
+    Default: take back the latest round or undo."""
+    preview: StrictBool = False
+    """List the files and change nothing."""
+
+
+class Runs(Wire):
+    runs: list[Status]
+    """The newest first, at most 50."""
+    total: int = 0
+    """How many there are. Only the latest 50 are listed."""
+
+
+class Events(Wire):
+    run_id: str
+    events: list[Event]
+    log: str
+    """The same events as readable, inert text."""
+    more: bool
+    """Ask again, with `after` set to the last seq."""
+
+
+class EventNotice(Wire):
+    """The params of `ralph/event`."""
+
+    run_id: str
+    workspace: str
+    event: Event
+    log: str
+    """The event as readable, inert text to append to a log. May be empty."""
+
+
+class RoundsParams(RunParams):
+    round: Index | None = None
+    """Only this round; 0 is the baseline."""
+
+
+class RoundInfo(Wire):
+    round: int
+    """0 is the baseline."""
+    item: str | None = None
+    """The id of the plan's item that it worked on. null for the baseline and the final checks."""
+    at: float | None = None
+    """Unix time of its start."""
+    undone: bool = False
+    """An undo has taken its work back."""
+    summary: str = ""
+    """How it came out, in a few words."""
+    answer: str = ""
+    """An excerpt."""
+    files: list[str] = Field(default_factory=list)
+    """The first 200."""
+    file_count: int = 0
+    checks: list[CheckResult] = Field(default_factory=list)
+    detailed: bool = True
+    """The checks have their findings and output. Of all a run's rounds only the latest 50 do; ask
+    for an earlier one by its number."""
+    objections: list[Finding] = Field(default_factory=list)
+    """What the guard held against checks that passed: starting tests that did not, and flags."""
+    failing: int | None = None
+    """With the starting tests, if those failed. null if the checks did not run."""
+    best: bool = False
+    """This is the first round that had the fewest failures."""
+
+
+class ItemInfo(Wire):
+    id: str
+    title: str
+    state: ItemState
+
+
+class Rounds(Wire):
+    run_id: str
+    rounds: list[RoundInfo]
+    items: list[ItemInfo] = Field(default_factory=list)
+    """A plan's items, in the order of its file."""
+
+
+class OutputParams(RunParams):
+    round: Index
+    """0 is the baseline."""
+    check: Index = 0
+    """The check's place in the round's `checks`, from 0."""
+
+
+class Output(Wire):
+    run_id: str
+    command: str
+    text: str
+    """Inert text: the command, how it came out, and what it printed."""
+
+
+class FileDiff(Wire):
+    path: str
+    """Relative to the workspace, with forward slashes."""
+    change: ChangeKind
+    before: str | None
+    """null for an added file, or where `omitted` says why."""
+    after: str | None
+    patch: str
+    """A unified diff."""
+    added: int = 0
+    """Lines."""
+    removed: int = 0
+    omitted: str | None = None
+    """Why the contents are left out: "binary" or "too large"."""
+
+
+class Reviewing(Wire):
+    """Work that needs review, as it is now."""
+
+    run_id: str
+    item: str | None
+    markdown: str
+    """Each starting test that does not pass, with its message, and then the patch."""
+    places: list[Finding]
+    """Those tests, and the flags."""
+    files: list[FileDiff]
+    """The changed tests and the flagged files. `before` is the starting version. `after` is what
+    is on disk, or for an item whose work is set aside, that work."""
+    on_disk: bool
+    """`after` is the file in `workdir`, so a client may show that file itself."""
+    workdir: str
+    steps: list[Step]
+    """Accept and Reject, and for an item Skip. A branch that was judged has none."""
+
+
+def _keys(given: Any) -> Any:
+    """The usual message would repeat what was given, and that may be a key."""
+    if not isinstance(given, dict) or not all(
+        re.fullmatch(_KEY_NAME, name) and isinstance(key, str | None) and len(key or "") <= 10_000
+        for name, key in given.items()
+    ):
+        raise ValueError(
+            "should map names such as OPENAI_API_KEY to keys of at most 10,000 characters."
+        )
+    return given
+
+
+class KeysParams(Input):
+    keys: Annotated[dict[KeyName, Filled | None], Field(max_length=20), BeforeValidator(_keys)]
+    """By variable, such as OPENAI_API_KEY. null goes back to what the server was started with."""
+
+
+class Keys(Wire):
+    names: list[str]
+    """The variables of that kind that are set."""
+
+
+class Retry(Wire):
+    title: str
+    """For a button."""
+    params: dict[str, Any]
+    """Send the same request again, with these laid over its params."""
+
+
+class ErrorData(Wire):
+    """The `data` of a refused request: where the user can mend its cause."""
+
+    setting: str | None = None
+    """The key of the setting at fault, such as `baseUrl` or `verify.commands`."""
+    in_settings: bool = False
+    """The value at fault is in the editor's settings, not in the request."""
+    key: str | None = None
+    """The variable of the key that is missing or wrong."""
+    file: str | None = None
+    """The file at fault, as a name in the workspace or an absolute path."""
+    line: int | None = None
+    retry: Retry | None = None
+
+
+class VerifyParams(Settings, WorkspaceParams):
+    """The settings of the checks and of the guard count. `prove` is on unless it is given."""
+
+    base: Filled
+    """A branch or commit. Its merge base with HEAD is the start, and the working tree the end."""
+
+
+class ItemReport(Wire):
+    id: str | None
+    """null for a goal that is no plan, and for the checks that gate a plan's end."""
+    title: str
+    state: ItemState
+    question: str | None = None
+    summary: str = ""
+    """The agent's last answer."""
+    files: list[str] = Field(default_factory=list)
+    """The first 200 that its rounds left changed."""
+    file_count: int = 0
+    commit: str | None = None
+    """null without `commit` or `worktree`, and if it changed nothing."""
+    rounds: int = 0
+    spend: Spend = Field(default_factory=Spend)
+
+
+class Report(Wire):
+    status: Status
+    items: list[ItemReport]
+    markdown: str
+
+
+class Diff(Wire):
+    run_id: str
+    round: int | None
+    files: list[FileDiff]
+
+
+class Undo(Wire):
+    run_id: str
+    to_round: int | None
+    preview: bool
+    restored: list[str]
+    """The files put back, or that would be."""
+    deleted: list[str]
+    """Those of them that did not exist then."""
+    conflicts: list[str]
+    """The files left alone, because the user or a later run has had a hand in them."""
+    note: str = ""
+    """Why those are left alone, in words."""
+
+
+class Apply(Wire):
+    status: Status
+    """Of the short run that merged the work and ran the checks: complete if they pass."""
+    files: list[str]
+    """Those that changed in the workspace."""
+    conflicts: list[str]
+    """If there are any, nothing was changed."""
+
+
+class Discard(Wire):
+    status: Status
+    unfinished_branch: str | None
+    """A further branch, with the work that was not committed."""
+
+
+class Choice(Wire):
+    name: str
+    about: str
+
+
+class Options(Wire):
+    """What a client may offer when it starts a goal."""
+
+    workspace: str
+    settings: Settings
+    """What applies to a `/goal` with no flags."""
+    checks: list[str]
+    """Suggested from the project's files; never run unasked."""
+    agents: list[Choice]
+    """The installed agent CLIs."""
+    flows: list[Choice]
+    base: str | None = None
+    """The branch to propose for `ralph/verify`. null outside git, or if none is likely."""

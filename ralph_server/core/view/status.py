@@ -1,0 +1,221 @@
+"""A run's state as clients see it."""
+
+from pydantic import Field
+
+from ralph_server.core.base.text import clip, inert, listing, one_line
+from ralph_server.core.base.wire import Wire
+from ralph_server.core.results.checks import CheckSummary
+from ralph_server.core.results.proof import Proof
+from ralph_server.core.results.review import Review
+from ralph_server.core.rules import parking, verdict
+from ralph_server.core.run.ending import Evidence, Phase, Reason, State
+from ralph_server.core.run.spend import Spend
+from ralph_server.core.settings.spec import Budget, Turns
+from ralph_server.core.state.items import item_in_hand, latest_checks, parked_items
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view import needs
+from ralph_server.core.view.next_steps import Steps
+from ralph_server.core.view.status_line import VERIFIED, place, summary
+from ralph_server.core.view.step import Step
+
+OBJECTIVE_CHARS = 4000
+
+
+class Permission(Wire):
+    id: str
+    title: str
+
+
+class ItemStatus(Wire):
+    id: str | None
+    title: str
+    index: int
+    total: int
+
+
+class Status(Wire):
+    run_id: str | None = None
+    workspace: str
+    workdir: str | None = None
+    """The folder that the run works in: its worktree, or else the workspace."""
+    branch: str | None = None
+    """Where its commits go."""
+    discarded: bool = False
+    """Its worktree has been removed."""
+    state: State = "idle"
+    reason: Reason | None = None
+    verified: bool = False
+    """The tests that the run started with pass on the code that it ended with."""
+    evidence: Evidence | None = None
+    """What a complete run's result rests on."""
+    proof: Proof | None = None
+    """The starting tests, test by test, as of the latest whole run of the checks. Until the guard
+    has put them back, they are counted as they are today."""
+    claimed: bool = False
+    """The agent said that it was done. A run can also complete on checks that turned green."""
+    summary: str = "Idle"
+    """One line for a status bar."""
+    detail: str = ""
+    """Why the run ended, and what to do next."""
+    message: str = ""
+    """The start or resume message."""
+    warnings: list[str] = Field(default_factory=list)
+    title: str = ""
+    """The goal in a line, or the plan's name."""
+    objective: str = ""
+    """Head and tail, if longer than 4,000 characters."""
+    file: str | None = None
+    base: str | None = None
+    """For `ralph/verify`, which has no agent: the commit that counts as the start."""
+    agent: str | None = None
+    """Who works now, which may be a fallback."""
+    flow: str | None = None
+    started_at: float | None = None
+    """Unix time."""
+    ended_at: float | None = None
+    """Unix time at which it last worked; null while it is active."""
+    cleared: bool = False
+    """The user has put it away. It needs nobody, and stays in the history."""
+    phase: Phase | None = None
+    """What an active run is doing."""
+    turn: int = 0
+    max_turns: Turns | None = None
+    iteration: int = 0
+    """The round's number within its turn."""
+    max_iterations: int | None = None
+    round: int = 0
+    """The round's number over the whole run."""
+    undone_to: int | None = None
+    """After an undo: the round whose end the files are at; 0 is the start."""
+    best_round: int | None = None
+    """The first round that had the fewest failures; 0 is the start."""
+    spend: Spend = Field(default_factory=Spend)
+    budget: Budget | None = None
+    checks: list[CheckSummary] = Field(default_factory=list)
+    """The latest results."""
+    question: str | None = None
+    """What the agent asks; answer with a resume message."""
+    permission: Permission | None = None
+    """A prompt that awaits `ralph/answer`."""
+    denied: list[str] = Field(default_factory=list)
+    waiting_until: float | None = None
+    """Unix time at which a rate-limited call is retried."""
+    review: Review | None = None
+    item: ItemStatus | None = None
+    blocked_items: list[str] = Field(default_factory=list)
+    """The titles of the parked items."""
+    needs_you: list[needs.Need] = Field(default_factory=list)
+    """The run's own question, review or permission, then the first 50 parked items: questions,
+    reviews, permissions and failures."""
+    steps: list[Step] = Field(default_factory=list)
+    """All that can be done with the run, the likeliest first. A parked item has its own."""
+    undelivered: list[str] = Field(default_factory=list)
+    """The user's messages that no prompt has carried yet."""
+    holder: str | None = None
+    """Who runs it, if that is another editor or terminal."""
+
+
+def status_of(state: RunState, seconds: float | None = None, holder: str | None = None) -> Status:
+    spec, work, ending = state.spec, state.work, state.ending
+    asked, waiting, spend = (
+        state.permissions.asked,
+        state.conversation.waiting,
+        state.spent(seconds),
+    )
+    phase = "permission" if asked else "waiting" if waiting else state.phase
+    item, waits_for = item_in_hand(state), needs.needs(state, held=bool(holder))
+    settling = waits_for[0].steps if waits_for and waits_for[0].item is None else []
+    steps = Steps(state)
+    return Status(
+        run_id=state.run_id,
+        workspace=spec.workspace or "",
+        workdir=str(state.workdir),
+        branch=state.started.branch,
+        discarded=state.branch.removed,
+        state=ending.state if ending else "active",
+        reason=ending.reason if ending else None,
+        verified=bool(ending and ending.evidence in VERIFIED and not state.files.is_undone),
+        evidence=ending.evidence if ending else None,
+        proof=None if state.files.is_undone else work.proof,
+        claimed=verdict.claimed(state),
+        summary=summary(state, spend),
+        detail=_detail(state),
+        message=inert(state.message),
+        warnings=[*state.started.warnings, *_on_steering(state)],
+        title=state.title,
+        objective=clip(spec.objective, OBJECTIVE_CHARS),
+        file=spec.file,
+        base=state.started.base,
+        agent=str(state.worker),
+        flow=spec.flow_name,
+        started_at=state.started.at,
+        ended_at=state.worked_until if ending else None,
+        cleared=state.cleared,
+        phase=None if ending else phase,
+        turn=work.turn,
+        max_turns=spec.max_turns,
+        iteration=work.iteration,
+        max_iterations=spec.max_iterations,
+        round=state.round,
+        undone_to=state.files.back_at,
+        best_round=state.work.best_round,
+        spend=spend,
+        budget=spec.budget,
+        checks=latest_checks(state),
+        question=_question(state),
+        permission=Permission(id=asked.id, title=asked.title) if asked else None,
+        denied=state.permissions.denied,
+        waiting_until=waiting.at + waiting.wait_seconds
+        if waiting and waiting.wait_seconds
+        else None,
+        review=_review(state),
+        item=ItemStatus.model_validate(item, from_attributes=True) if item else None,
+        blocked_items=[why.title for why in parked_items(state).values()],
+        needs_you=[] if state.started.base else waits_for,  # A branch is no work to accept.
+        steps=steps.after(ending, settling) if ending else [*settling, *steps.while_active()],
+        undelivered=state.conversation.undelivered,
+        holder=None if ending else holder,
+    )
+
+
+def next_commands(status: Status) -> list[str]:
+    """What to type next: the ways to settle the first thing that the run asks,
+    or else its likeliest step."""
+    if status.state == "active" or (status.base and status.state != "failed"):
+        return []
+    asked = status.needs_you[0].steps if status.needs_you else []
+    commands = [step.command for step in asked or status.steps if step.command]
+    return commands if asked else commands[:1]
+
+
+def _on_steering(state: RunState) -> list[str]:
+    said, kept = state.conversation.messages, len(state.conversation.steering)
+    return [f"The agent is sent only the latest {kept} of your {said} messages."] * (said > kept)
+
+
+def _question(state: RunState) -> str | None:
+    if state.ending and (parked := parking.first(state, "question")):
+        return parked[1].question
+    return needs.question(state)
+
+
+def _review(state: RunState) -> Review | None:
+    if state.ending is None or state.files.is_undone:
+        return None
+    if parked := parking.first(state, "review"):
+        return parked[1].review
+    return verdict.review(state) if state.ending.state == "needs_review" else None
+
+
+def _detail(state: RunState) -> str:
+    if state.ending is None:
+        return ""
+    late = [f'"{one_line(message, 60)}"' for message in state.conversation.undelivered]
+    note = f"Not delivered yet: {listing(late, 3)}. Resume, and the agent gets it." * bool(late)
+    parked = parking.told(state) if state.plan.parked and not state.ending.for_parked else ""
+    # An apply that meets a conflict takes itself back, and says why.
+    if (to_round := state.files.back_at) is not None and state.ending.reason != "conflict":
+        stands = f"The files are back at {place(to_round)}. Undo can also go forward again."
+        parked = parking.told(state) if parked_items(state) else ""
+        return inert("\n".join(filter(None, (stands, note, parked))))
+    return inert("\n".join(filter(None, (state.ending.detail, note, parked))))

@@ -1,0 +1,135 @@
+"""A run in one line, for a status bar."""
+
+from ralph_server.core.base.quantities import show_dollars, show_tokens
+from ralph_server.core.base.text import one_line
+from ralph_server.core.results.checks import all_pass, count_failing
+from ralph_server.core.run.ending import Ending, Evidence, Reason
+from ralph_server.core.run.spend import Spend
+from ralph_server.core.settings.spec import Budget
+from ralph_server.core.state.items import item_in_hand, latest_checks, parked_items
+from ralph_server.core.state.run import RunState
+
+VERIFIED = ("fixed", "still_passing", "agent_tests")
+_SWAPS = {
+    "tests": "running your original tests",
+    "source": "running the new tests on your original source",
+    "start": "running the checks on your original files",
+    "base": "running the checks on the base",
+}
+_WORDS: dict[Reason | Evidence | None, str] = {
+    "fixed": "verified: the failing checks now pass",
+    "still_passing": "verified: the checks still pass",
+    "agent_tests": "verified by tests that the agent wrote",
+    "no_change": "not verified: no file changed",
+    "none": "not verified: work had no check",
+    "accepted": "accepted by you, not verified",
+    "agent_error": "agent error",
+    "auth": "key or login refused",
+    "check_error": "a check cannot run",
+    "checks_failed": "the checks fail",
+    "conflict": "the work conflicts with yours",
+    "internal": "internal error",
+    "max_iterations": "out of rounds",
+    "max_turns": "out of turns",
+    "hours": "out of time",
+    "tokens": "out of tokens",
+    "dollars": "out of dollars",
+    "empty_rounds": "empty rounds",
+    "no_progress": "no progress",
+    "tests_changed": "tests changed",
+    "guard_inconclusive": "starting tests not shown to pass",
+    "editor_closed": "editor closed",
+    "crashed": "after a crash",
+    "needs_input": "needs your answer",
+}
+
+
+def summary(state: RunState, spend: Spend) -> str:
+    return one_line(" · ".join(filter(None, _parts(state, spend))), 200)
+
+
+def headline(ending: Ending) -> str:
+    """The state in words, then what it is worth or why it came about."""
+    name = ending.state.replace("_", " ").capitalize()
+    why = _rests_on(ending) or _WORDS.get(ending.reason or ending.evidence)
+    return f"{name}, {why}" if why else name
+
+
+def _rests_on(ending: Ending) -> str:
+    proof = ending.proof
+    if proof is None or ending.evidence not in VERIFIED:
+        return ""
+    if ending.evidence == "agent_tests":
+        how = proof.counts() if proof.basis == "tests" else "by exit code only"
+        return f"{_WORDS['agent_tests']}: {how}"
+    return f"verified: {proof.counts()}" if proof.basis == "tests" else "verified by exit code only"
+
+
+def place(to_round: int) -> str:
+    return f"round {to_round}" if to_round else "the start"
+
+
+def _parts(state: RunState, spend: Spend) -> list[str]:
+    spec, work, ending = state.spec, state.work, state.ending
+    lead = ""
+    if ending and state.files.is_undone and _is_about_the_work(ending):
+        lead = f"{ending.state.replace('_', ' ').capitalize()}, then undone"
+    elif ending and ending.state == "complete" and state.started.drafts:
+        lead = "Complete, the plan is written"
+    elif ending and ending.state == "complete" and state.started.applies:
+        lead = "Complete, applied"
+    elif ending:
+        lead = headline(ending)
+    elif state.files.swap:
+        lead = _SWAPS[state.files.swap.purpose]
+    elif state.permissions.asked:
+        lead = "needs permission"
+    elif state.conversation.waiting:
+        lead = state.conversation.waiting.phrase()
+    has_rounds, parked, to_round = not state.started.base, parked_items(state), state.files.back_at
+    at = f"round {state.round}" if to_round is None else f"back at {place(to_round)}"
+    denied, item = _denial(state), item_in_hand(state)
+    limit = "" if spec.max_turns == "unlimited" else f"/{spec.max_turns}"
+    return [
+        lead,
+        f"item {item.index}/{item.total}" if item and item.id else "",
+        f"{len(parked)} parked" if parked else "",
+        f"turn {work.turn}{limit}" if work.turn and has_rounds and not ending else "",
+        at if state.round and has_rounds else "",
+        "" if state.round or ending else "starting",
+        _failing(state),
+        _cost(spec.budget, spend),
+        f"denied: {one_line(denied, 30)}" if denied else "",
+    ]
+
+
+def _is_about_the_work(ending: Ending) -> bool:
+    """A spent limit or a refused key is as true after an undo as before."""
+    asks = ending.for_parked or ending.reason == "needs_input"
+    return asks or ending.state in ("complete", "needs_review") or ending.reason == "checks_failed"
+
+
+def _denial(state: RunState) -> str | None:
+    """The user's own is news only for its round, or as a likely cause of a stall."""
+    permissions, ending = state.permissions, state.ending
+    if ending and ending.state == "stalled" and permissions.denied:
+        return permissions.denied[-1]
+    return (None if ending else permissions.denied_in_round) or permissions.denied_unasked
+
+
+def _failing(state: RunState) -> str:
+    work, checks = state.work, latest_checks(state)
+    if not checks or (state.ending and all_pass(checks)):
+        return ""
+    before, now = count_failing(work.baseline or []), count_failing(checks)
+    partial = " (partial run)" if work.checks_are_partial else ""
+    if before != now:
+        return f"failing {before}→{now}{partial}"
+    return f"failing {now}{partial}" if now else "checks pass"
+
+
+def _cost(budget: Budget, spend: Spend) -> str:
+    if spend.dollars is not None:
+        cap = f"/{show_dollars(budget.dollars)}" if budget.dollars else ""
+        return show_dollars(spend.dollars) + cap
+    return f"{show_tokens(spend.output_tokens)} tokens" if spend.output_tokens else ""

@@ -1,0 +1,1 @@
+"""Command lines: which to suggest as checks, and which are harmless."""

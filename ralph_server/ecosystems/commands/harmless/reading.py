@@ -1,0 +1,80 @@
+"""ls, head, tail and grep. No listed option follows a link, reads another file or waits."""
+
+import os
+import re
+from pathlib import Path
+
+from ralph_server.ecosystems.commands.harmless.options import COUNT, TEXT, Arguments, Options, parse
+from ralph_server.ecosystems.commands.harmless.place import Place
+
+_COLOR = r"--colou?r(=(never|auto|always))?"
+_LS = Options(
+    "1aAdFhilnprRsStU",
+    f"--all --almost-all --directory --human-readable --recursive {_COLOR}",
+)
+_ENDS = Options("qv", r"-\d{1,6} --quiet", {"-n --lines -c --bytes": COUNT})
+_GREP = Options(
+    "abcEFGhHiIlLnoPqrsvwx",
+    rf"""-\d{{1,3}} --recursive --line-number --ignore-case --invert-match --count --word-regexp
+    --extended-regexp --fixed-strings --files-with-matches --files-without-match --only-matching
+    --no-filename --with-filename --no-messages --quiet --line-buffered {_COLOR}""",
+    {
+        "-A -B -C -m --after-context --before-context --max-count": COUNT,
+        "-e --regexp --include --exclude --exclude-dir": TEXT,
+    },
+)
+_CREDENTIAL = (
+    rb"(?i)://(?!git@)[^/\s]*@|\[(http|credential)|(token|pass|secret|api-?key)\w{0,99}\s{0,99}="
+)
+
+
+def ls(words: list[str], place: Place, piped: bool) -> bool:
+    given = parse(words, _LS)
+    return given is not None and all(map(place.surely_holds, given.operands or ["."]))
+
+
+def head_or_tail(words: list[str], place: Place, piped: bool) -> bool:
+    given = parse(words, _ENDS)
+    return given is not None and _reads(given.operands, place, piped)
+
+
+def grep(words: list[str], place: Place, piped: bool) -> bool:
+    given = parse(words, _GREP)
+    if given is None:
+        return False
+    files = given.operands if given.values("-e", "--regexp") else given.operands[1:]
+    if not given.values("-r", "--recursive"):
+        return _reads(files, place, piped)
+    files = files or ["."]
+    return _reads(files, place, piped) and (
+        _leaves_out_git(given) or not any(_has_git_credential(place.resolved(f)) for f in files)
+    )
+
+
+def _reads(files: list[str], place: Place, piped: bool) -> bool:
+    """With no file and no pipe, it could wait for input for ever."""
+    return bool(files or piped) and all(map(place.surely_holds, files))
+
+
+def _leaves_out_git(given: Arguments) -> bool:
+    # Beside --exclude, --include no longer keeps other files out.
+    wanted = [] if given.values("--exclude") else given.values("--include")
+    by_suffix = bool(wanted) and all(re.fullmatch(r"\*\.\w+", glob) for glob in wanted)
+    return by_suffix or ".git" in given.values("--exclude-dir")
+
+
+def _has_git_credential(top: Path) -> bool:
+    """`grep -r x .` passes through `.git`. Git's settings are what `git log` would not show."""
+    for folder, folders, files in os.walk(top):
+        if ".git" not in Path(folder).relative_to(top).parts:
+            continue
+        if "HEAD" in files:
+            folders[:] = set(folders) & {"modules", "worktrees"}
+        for name in files:
+            if "config" in name or "credential" in name:
+                try:
+                    if re.search(_CREDENTIAL, Path(folder, name).read_bytes()):
+                        return True
+                except OSError:
+                    return True
+    return False

@@ -1,0 +1,120 @@
+"""Go. Its compiler's errors are read with the other compilers'."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from ralph_server.core.results.checks import Finding, Tally
+from ralph_server.ecosystems.folder import Folder, inside, quoted
+from ralph_server.ecosystems.languages.go.reporting import REPORTER
+from ralph_server.ecosystems.output.lines import Output, Report, finding, first_of_users, place
+from ralph_server.ecosystems.row import TEST_TASK, Ecosystem
+from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS, STRING, Outline
+from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
+
+_HEADER = r"\s*(?:--- (FAIL|PASS|SKIP):|=== (?:RUN|CONT|NAME|PAUSE)) +(\S+)|(?:FAIL|ok  )\t"
+_LOGGED = r"\s+([^\s:]+\.go):(\d{1,9}):(?: (.*))?$"
+_FRAME = r"\t((?:[A-Za-z]:)?[^:]+\.go):(\d{1,9})(?: \+0x\w+)?$"
+_LITERALS = rf"{COMMENTS}|{STRING}|{CHARACTER}|`[^`]*`?|\\."
+_TEST = r"(?<![\w.])func\s+((?:Test|Example|Fuzz)(?![a-z])\w*+)\([^(){]*+\)\s*+\{"
+
+
+def _read(output: Output) -> Report:
+    if not output.matches(r"\s*--- FAIL: \S+ \(|ok  \t"):
+        return Report([])
+    findings = []
+    logs: dict[str, list[str]] = defaultdict(list)
+    failed: dict[str, None] = {}
+    for match, body in output.take(_HEADER, r"FAIL$|PASS$|# \S|[^\s:]+:\d+:\d+: "):
+        if match[2] is None:
+            # The end of a package; the next may use the same names.
+            findings += _failures(failed, logs)
+            logs, failed = defaultdict(list), {}
+            output.lines += body
+            continue
+        logs[match[2]] += body
+        if match[1] == "FAIL":
+            failed[match[2]] = None
+    return Report(findings + _failures(failed, logs), 0)
+
+
+def _failures(failed: dict[str, None], logs: dict[str, list[str]]) -> list[Finding]:
+    """A test that fails only through its subtests is not a failure of its own."""
+    parents = {name.rpartition("/")[0] for name in failed}
+    return [_failure(name, logs[name]) for name in failed if name not in parents]
+
+
+def _failure(name: str, lines: list[str]) -> Finding:
+    if panic := next((line for line in lines if line.startswith("panic: ")), None):
+        frames = [place(*match.groups()) for match in map(re.compile(_FRAME).match, lines) if match]
+        roots = (at.path.rpartition("testing/testing.go")[0] for at in frames)
+        library = next(filter(None, roots), "\n")
+        at = first_of_users(at for at in frames if not at.path.startswith(library))
+        return finding(panic.partition(" [recovered")[0], at, name)
+    logged = [(n, match) for n, line in enumerate(lines) if (match := re.match(_LOGGED, line))]
+    if not logged:
+        return finding("", None, name)
+    # t.Log and t.Error print alike, and a fatal one is the last.
+    index, last = logged[-1]
+    below = [line for line in lines[index + 1 : index + 5] if "Error Trace:" not in line]
+    return finding(last[3] or " ".join(below), place(last[1], last[2]), name)
+
+
+def _tally(output: Output) -> list[Tally]:
+    """go reports on packages, so one that ran any test counts as one."""
+    packages = output.matches(r"(?:ok  |FAIL|\?   )\t\S+\t(.+)")
+    return [Tally(ran=int("[no test" not in match[1]), skipped=0) for match in packages]
+
+
+def _find_tests(text: str) -> Iterator[TestFunction]:
+    source = Outline(text, _LITERALS)
+    for test in re.finditer(_TEST, source.code):
+        if test[1] != "TestMain":
+            end = source.closer(test.end() - 1)
+            yield TestFunction(test[1], source.line_at(test.start()), source.line_at(end))
+
+
+def _reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
+    package, name = re.findall(r"(?s)(?:(\S+?)::)?([^/]*)", finding.name or "")[0]
+    file = finding.path
+    if name != test.name:
+        return False
+    if not (file and file.endswith("_test.go")):
+        return True
+    # A report gives whole paths, and its place may be a helper in another file of the package.
+    return posix(file).parent == posix(path).parent if package else same_file(file, path)
+
+
+def _suggest(folder: Folder) -> list[str]:
+    return ["go test ./..."] if folder.has("go.mod") else []
+
+
+def _single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str:
+    home = root.nearest(file, "go.mod")
+    package = file.parent.relative_to(home)
+    pattern = quoted(f"^{test.name}$")
+    return inside(
+        home, f"go test -run {pattern} {quoted(f'./{package}' if package.parts else '.')}"
+    )
+
+
+ECOSYSTEM = Ecosystem(
+    name="go",
+    suffixes=(".go",),
+    signs=("go",),
+    test_names=("*_test.go",),
+    settings=("go.work",),
+    linters=("gofmt",),
+    task_runners=("go",),
+    lint_tasks=("vet",),
+    reporters=(REPORTER,),
+    test_readers=(_read,),
+    tallies=(_tally,),
+    printed_without_folder=("*_test.go",),
+    find_tests=_find_tests,
+    reported_as=_reported_as,
+    suggest_tests=_suggest,
+    single_test=_single_test,
+    test_commands=(f"go{TEST_TASK}",),
+)

@@ -1,0 +1,117 @@
+"""The scripts of a package.json, and single tests of jest, vitest, mocha and node --test."""
+
+import re
+from pathlib import PurePosixPath
+
+from ralph_server.ecosystems.folder import Folder, as_argument, inside, quoted
+from ralph_server.ecosystems.languages.node.source import title_pieces
+from ralph_server.ecosystems.syntax.source import TestFunction
+
+_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+# Plain npx would download a runner that the project has not installed.
+_EXEC = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn", "bun": "bun run"}
+_IMPORTS = {
+    "node:test": "node",
+    "vitest": "vitest",
+    "@jest/globals": "jest",
+    "@playwright/test": "playwright",
+    "bun:test": "bun",
+}
+_RUNNERS = ("vitest", "jest", "mocha")
+_NEVER_ENDS = re.compile(r"--watch(?:All)?(?![\w=-])|\bvitest (?:watch|dev)\b|--ui\b")
+
+
+def tests(folder: Folder) -> list[str]:
+    manager = _manager([folder])
+    scripts = _scripts(folder)
+    for name in ("test", "test:ci", "test:run", "test:unit"):
+        script = scripts.get(name)
+        if script and "no test specified" not in script and not _NEVER_ENDS.search(script):
+            command = _run(manager, name)
+            if script.startswith("react-scripts test"):
+                command = f"{_passing_on(manager, command)} --watchAll=false"
+            return [command]
+    runner = _declared_runner([folder])
+    return [f"{_EXEC[manager]} {runner}" + " run" * (runner == "vitest")] if runner else []
+
+
+def linters(folder: Folder) -> list[str]:
+    names = ("typecheck", "type-check", "check-types", "lint")
+    scripts = _scripts(folder)
+    checks = [n for n in names if n in scripts and not re.search("--(fix|write|watch)", scripts[n])]
+    return [_run(_manager([folder]), name) for name in checks]
+
+
+def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | None:
+    home = root.nearest(file, "package.json")
+    folders = [root / up for up in (home, *home.parents)]
+    text = root.text(file)
+    imported = (r for name, r in _IMPORTS.items() if f'"{name}"' in text or f"'{name}'" in text)
+    runner = next(imported, None) or _declared_runner(folders)
+    manager = _manager(folders)
+    run = _EXEC[manager]
+    path = quoted(as_argument(file.relative_to(home)))
+    # Runners and their versions differ in how they join the titles.
+    names = " (?:> )?".join(_pattern(title) for title in (*test.scope, test.name))
+    full, last = quoted(f"^ ?{names}$"), _pattern(test.name)
+    script = _scripts(folders[0]).get("test", "")
+    jest = f"{run} jest"
+    if re.fullmatch(r"[^&|;]*\b(?:jest|react-scripts test)\b[^&|;]*", script[:500]):
+        # The script may carry the options without which the tests do not load.
+        jest = f"{_passing_on(manager, _run(manager, 'test'))} --watch=false --watchAll=false"
+    commands = {
+        "jest": f"{jest} --coverage=false --runTestsByPath {path} -t {full}",
+        "vitest": f"{run} vitest run {path} -t {full}",
+        "mocha": f"{run} mocha {path} --grep {full}",
+        "node": f"node{_loaders(script)} --test --test-name-pattern={quoted(f'^{last}$')} {path}",
+    }
+    return inside(home, commands[runner]) if runner in commands else None
+
+
+def _pattern(title: str) -> str:
+    pieces = (re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", piece) for piece in title_pieces(title))
+    return ".*".join(pieces).replace("\n", r"\n").replace("\0", r"\0")
+
+
+def _loaders(script: str) -> str:
+    options = r"--(?:import|require|loader)[ =][\w@./-]+|--experimental-(?:strip|transform)-types"
+    found = re.findall(options, script) if "--test" in script else []
+    if script.startswith("tsx "):
+        found.append("--import tsx")
+    return "".join(f" {option}" for option in found)
+
+
+def _scripts(folder: Folder) -> dict[str, str]:
+    scripts = folder.table("package.json", "scripts")
+    return {name: script for name, script in scripts.items() if isinstance(script, str)}
+
+
+def _declared_runner(folders: list[Folder]) -> str | None:
+    for folder in folders:
+        script = _scripts(folder).get("test", "").replace("react-scripts test", "jest")
+        needs = {
+            *folder.table("package.json", "devDependencies"),
+            *folder.table("package.json", "dependencies"),
+        }
+        found = [r for r in _RUNNERS if r in script] or [r for r in _RUNNERS if r in needs]
+        if found:
+            return found[0]
+    return None
+
+
+def _manager(folders: list[Folder]) -> str:
+    for folder in folders:
+        declared = str(folder.table("package.json").get("packageManager")).partition("@")[0]
+        locked = (manager for lock, manager in _LOCKS.items() if folder.has(lock))
+        if manager := declared if declared in _EXEC else next(locked, None):
+            return manager
+    return "npm"
+
+
+def _run(manager: str, script: str) -> str:
+    # `bun test` is bun's own runner, not the script.
+    return f"{manager} test" if script == "test" and manager != "bun" else f"{manager} run {script}"
+
+
+def _passing_on(manager: str, command: str) -> str:
+    return f"{command} --" if manager == "npm" else command

@@ -1,0 +1,1 @@
+"""Reading failures and counts out of what a check printed."""

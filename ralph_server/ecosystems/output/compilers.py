@@ -1,0 +1,50 @@
+"""Compilers, linters and type checkers, which report places and not tests."""
+
+import re
+from itertools import pairwise
+
+from ralph_server.core.results.checks import Finding
+from ralph_server.ecosystems.output.lines import Output, Report, finding, place
+
+# A folder's name may have spaces, but so has any sentence: only a path with a slash may.
+_PATH = r"(?:[A-Za-z]:)?(?:[^\s:\"'(|]++|[^\s:\"'(|/\\]*+[/\\][^:\"'(|]++)"
+FILE = re.compile(r"\.[A-Za-z]\w*$|[/\\][\w-]+$|file$")
+_LOCATED = re.compile(
+    rf" {{0,2}}({_PATH})(?::(\d{{1,9}})(?::(\d{{1,9}}))?(?::\d+:\d+)?(?::| -)"
+    r"|\((\d{1,9}),(\d{1,9})\):) (.+)"
+)
+_ARROW = re.compile(r" *--> ((?:[A-Za-z]:)?[^:]+):(\d{1,9}):(\d{1,9})$")
+_ASIDE = re.compile(r"(?i)(?:warning|note|help|info|information|hint)\b(?::|\[| TS)| ")
+_ERROR = re.compile(r"(?:fatal )?error\b")
+
+
+def read(output: Output, totals: str) -> Report:
+    """`file:line:col: message` and its kin, and rustc's and ruff's message above an arrow.
+    `totals` matches the tools' summary lines."""
+    found = {}
+    for above, line in pairwise(["", *output.lines]):
+        if (arrow := _ARROW.match(line)) and not _ASIDE.match(above):
+            message, at = above, place(*arrow.groups())
+        elif match := located(line):
+            message, at = match[6], place(match[1], match[2] or match[4], match[3] or match[5])
+            if _ASIDE.match(message) or not (at.column or _ERROR.match(message)):
+                continue
+        else:
+            continue
+        # cargo repeats an error for each target that has the file.
+        found[message, at] = finding(message.removeprefix("error: ").replace(" [*]", ""), at)
+    return Report(list(found.values()), output.total(totals))
+
+
+def read_places(output: Output) -> list[Finding]:
+    """Every line that has a place, whether or not it reads as an error."""
+    return [
+        finding(match[6], place(match[1], match[2] or match[4], match[3] or match[5]))
+        for match in filter(None, map(located, output.lines))
+        if not match[6].startswith("note:")
+    ]
+
+
+def located(line: str) -> re.Match[str] | None:
+    match = _LOCATED.match(line.removeprefix("vet: "))
+    return match if match and FILE.search(match[1]) else None

@@ -1,0 +1,1 @@
+"""Getting a result for each test out of a test runner."""

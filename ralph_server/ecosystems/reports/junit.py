@@ -1,0 +1,94 @@
+"""JUnit XML files as a report."""
+
+import functools
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol
+
+from junitparser import Skipped, TestCase
+
+from ralph_server.ecosystems.output.lines import Place, first_of_users, place
+from ralph_server.ecosystems.reports.junit_xml import Case, Unreadable, cases_in
+from ralph_server.ecosystems.reports.reporter import BadReport, Record
+
+# What runners call a class that could not be set up. No such test is there once it is mended.
+_WHOLE_CLASS = ("", "initializationError", "classMethod", "executionError")
+_NOT_RUN = ("notrun", "disabled", "skipped")
+_PLACE = r"(?<![^\s(\"'\[])(?:file://)?([^\s:()\"'\[]{1,300}\.\w{1,6})(?::|\", line )(\d{1,9})"
+_ID_PART_CHARS = 490
+
+
+class Sources(Protocol):
+    """Where a report's tests are written."""
+
+    def file_of(self, classname: str) -> str | None: ...
+    def place_in(self, trace: str, classname: str) -> Place | None: ...
+
+
+class PrintedPaths:
+    """For a runner of which nothing is known."""
+
+    def __init__(self, workdir: str) -> None:
+        self._workdir = workdir
+
+    def file_of(self, classname: str) -> str | None:
+        return None
+
+    def place_in(self, trace: str, classname: str) -> Place | None:
+        places = (place(*found) for found in re.findall(_PLACE, trace))
+        return first_of_users(at for at in places if _existing(self._workdir, at.path))
+
+
+def report(runner: str, workdir: str, files: Iterable[tuple[str, Sources]]) -> Iterator[Record]:
+    """All but the "end" record. A bad file is raised last, so that it hides no other's failures."""
+    yield {"kind": "start", "runner": runner}
+    times: dict[str, int] = {}
+    existing = functools.lru_cache(1_000)(functools.partial(_existing, workdir))
+    problem = None
+    for path, sources in files:
+        try:
+            for case in cases_in(path):
+                record = _record(case, sources, existing)
+                test = sys.intern(record["id"])
+                times[test] = times.get(test, 0) + 1
+                record["id"] = test if times[test] == 1 else f"{test} #{times[test]}"
+                yield record
+        except Unreadable as error:
+            shown = path.removeprefix(os.path.join(workdir, ""))
+            problem = problem or f"The test report {shown} {error}."
+    if problem:
+        raise BadReport(problem)
+
+
+def _record(case: Case, sources: Sources, existing: Callable[[str], str | None]) -> dict[str, Any]:
+    test = TestCase.fromelem(case.element)  # type: ignore[no-untyped-call]
+    given = case.element.attrib
+    suites = (suite["name"] for suite in case.suites if suite.get("name"))
+    scope, name = test.classname or " > ".join(suites) or "tests", test.name or ""
+    file = given.get("file") or (case.suites and case.suites[-1].get("file"))
+    record: dict[str, Any] = {
+        "kind": "test",
+        "id": f"{scope[-_ID_PART_CHARS:]}::{name[:_ID_PART_CHARS]}",
+        "outcome": "passed",
+        "file": existing(file) if file else sources.file_of(scope),
+    }
+    results = test.result
+    failure = next((result for result in results if not isinstance(result, Skipped)), None)
+    # Surefire keeps the failures before a pass as flakyFailure, which is no result.
+    if failure is not None or len(case.element) > len(results):
+        trace = (failure.text or "").strip() if failure is not None else ""
+        told = failure.message if failure is not None else ""
+        record |= {"outcome": "failed", "message": told or "\n".join(trace.splitlines()[:5])}
+        if at := sources.place_in(trace, scope):
+            record |= {"path": at.path, "line": at.line}
+        if name in (*_WHOLE_CLASS, scope) or told == "collection failure":
+            record["unloaded"] = True
+    elif results or given.get("status") in _NOT_RUN:
+        record["outcome"] = "skipped"
+    return record
+
+
+def _existing(workdir: str, path: str) -> str | None:
+    return path if os.path.isfile(os.path.join(workdir, path)) else None

@@ -1,1 +1,0 @@
-"""The outer loop: the /goal grammar, turns, plans, and control of runs."""

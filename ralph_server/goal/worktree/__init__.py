@@ -1,1 +1,0 @@
-"""A run beside the user: its worktree, and bringing its work home."""

@@ -1,0 +1,1 @@
+"""The state folder: journals, ledgers, locks and messages."""

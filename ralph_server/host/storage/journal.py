@@ -1,0 +1,162 @@
+"""A run's journal on disk: a format line, then one JSON event per line, only ever appended to."""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.text import one_line
+from ralph_server.core.run.events import Event, RunStarted, Skipped
+from ralph_server.core.state.run import RunState
+from ralph_server.host.fs.files import patiently
+from ralph_server.host.storage import run_folders
+from ralph_server.host.threads import READ_BYTES
+
+FORMAT = 2
+_HEADER = json.dumps({"journal": "ralph-server", "format": FORMAT}).encode() + b"\n"
+# Looked up here, since a validator of the whole union would be built for every type at once.
+_TYPES: dict[str, type[Event]] = {
+    model.model_fields["type"].default: model for model in get_args(get_args(Event)[0])
+}
+
+
+def encode(event: Event) -> bytes:
+    data = event.model_dump() | ({"skippable": True} if event.skippable else {})
+    # json, unlike pydantic, can write the lone surrogates of file names that are not UTF-8.
+    return json.dumps(data, separators=(",", ":")).encode() + b"\n"
+
+
+def create(started: RunStarted) -> Path:
+    """A new run's folder. Its journal appears whole, with its first event, or not at all."""
+    folder = run_folders.new(started.spec.project)
+    draft = folder / "draft"
+    draft.touch(mode=0o600)
+    draft.write_bytes(_HEADER + encode(started.model_copy(update={"seq": 1, "at": time.time()})))
+    patiently(lambda: draft.replace(folder / run_folders.JOURNAL))
+    # After a `verify` or an `apply`, a bare `resume` or `undo` still means the user's goal.
+    is_goal = not (started.base or started.applies)
+    (run_folders.make_latest if is_goal else run_folders.note_work)(folder, started.works_in)
+    return folder
+
+
+class Reader:
+    """Reads a journal, and on each later call what has been added since."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / run_folders.JOURNAL
+        self.header = b""
+        self.offset = 0
+        """The end of the last whole line read."""
+        self._seq = 0
+
+    def read(self, after: int = 0) -> Iterator[Event]:
+        with self.path.open("rb", READ_BYTES) as file:
+            file.seek(self.offset)
+            if self.offset == 0:
+                self._check_format(file.readline())
+                self.offset = file.tell()
+            for line in file:
+                if not line.endswith(b"\n"):
+                    return  # Torn by a crash, or still being written.
+                event = self._parse(line) if self._seq >= after else None
+                self.passed(line)
+                if event:
+                    yield event
+
+    def passed(self, line: bytes) -> None:
+        self.offset += len(line)
+        self._seq += 1
+
+    def _parse(self, line: bytes) -> Event:
+        try:
+            data = json.loads(line)
+            if model := _TYPES.get(data["type"]):
+                return model.model_validate(data)
+            if data.get("skippable") is True:
+                return Skipped.model_validate(data | {"type": "skipped"})
+            raise self._newer(f"it holds an event of type {one_line(data['type'], 40)}")
+        except (ValueError, KeyError, TypeError):
+            raise self.damaged(self._seq + 2) from None
+
+    def _check_format(self, line: bytes) -> None:
+        try:
+            version = int(json.loads(line)["format"])
+        except (ValueError, KeyError, TypeError):
+            raise self.damaged(1) from None
+        if version > FORMAT:
+            raise self._newer(f"format {version}; this one reads {FORMAT}")
+        self.header = line
+
+    def _newer(self, sign: str) -> Refusal:
+        return Refusal(
+            f"{self.path} was written by a newer ralph-server ({sign}). It is untouched. "
+            "Upgrade ralph-server to open it.",
+            Code.NEWER_FORMAT,
+        )
+
+    def damaged(self, line: int) -> Refusal:
+        return Refusal(
+            f"{self.path} is damaged at line {line}. It is untouched; a new goal can still start.",
+            Code.STORAGE,
+        )
+
+
+class Replay:
+    """A run's state as its journal tells it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.reader = Reader(folder)
+        events = self.reader.read()
+        started = next(events, None)
+        if not isinstance(started, RunStarted):
+            raise self.reader.damaged(2)
+        self.state = RunState(folder.name, started)
+        for event in events:
+            self.state.apply(event)
+
+    def catch_up(self) -> Iterator[Event]:
+        for event in self.reader.read():
+            self.state.apply(event)
+            yield event
+
+
+class Writer:
+    """Appends to a journal. Only the holder of the workdir's lock may have one."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._file = reader.path.open("ab", buffering=0)
+        self._file.truncate(reader.offset)  # A line torn by a crash never counted.
+
+    def append(self, line: bytes) -> None:
+        if self._reader.header != _HEADER:
+            self._raise_format()
+        try:
+            rest = memoryview(line)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError:
+            # Half a line would damage whatever is appended once the disk has room again.
+            with contextlib.suppress(OSError):
+                self._file.truncate(self._reader.offset)
+            raise
+        self._reader.passed(line)
+
+    def _raise_format(self) -> None:
+        """Format 1's events are format 2's too. An older version must not take what is added now
+        for damage. Only one byte changes, so a crash cannot tear it."""
+        if len(self._reader.header) == len(_HEADER):
+            with self._reader.path.open("r+b") as file:
+                file.write(_HEADER)
+        self._reader.header = _HEADER
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,86 @@
+"""One writer per workspace, by an OS lock that dies with its holder."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import anyio
+
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.host.storage import places
+
+if TYPE_CHECKING:
+    from filelock import FileLock
+
+# An editor that restarts its server starts the new one while the old one is still cleaning up.
+PATIENCE_SECONDS = 2.5
+
+
+@dataclass(frozen=True)
+class Holder:
+    who: str
+    workspace: Path
+
+
+def overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
+class WorkspaceLock:
+    """Covers a folder, the folders inside it and the folders around it."""
+
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = workspace
+        self._folder = places.state_dir() / "locks"
+        self._note = self._folder / f"{places.key_of(workspace)}.json"
+        self._lock = _lock(self._note.with_suffix(".lock"))
+
+    async def acquire(self, who: str) -> None:
+        deadline = anyio.current_time() + PATIENCE_SECONDS
+        while holder := self.try_acquire(who):
+            if anyio.current_time() > deadline:
+                raise Refusal(
+                    f"{holder.who} is already running a goal in {holder.workspace}. "
+                    + advice.BESIDE(),
+                    Code.BUSY,
+                )
+            await anyio.sleep(0.05)
+
+    def try_acquire(self, who: str) -> Holder | None:
+        """Take the lock, or say who is in the way."""
+        with self._gate():
+            for holder in self._holders():
+                if overlap(holder.workspace, self.workspace):
+                    return holder
+            note = {"who": f"{who} (process {os.getpid()})", "workspace": str(self.workspace)}
+            self._note.touch(mode=0o600)
+            self._note.write_text(json.dumps(note))
+            self._lock.acquire(blocking=False)
+        return None
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def _gate(self) -> "FileLock":
+        """Held while looking or taking, so that a look is never mistaken for a holder."""
+        return _lock(places.make_private(self._folder) / "gate")
+
+    def _holders(self) -> list[Holder]:
+        holders = []
+        for note in self._folder.glob("*.json"):
+            try:
+                with _lock(note.with_suffix(".lock")).acquire(blocking=False):
+                    note.unlink()
+            except TimeoutError:
+                held = json.loads(note.read_text())
+                holders.append(Holder(held["who"], Path(held["workspace"])))
+        return holders
+
+
+def _lock(path: Path) -> "FileLock":
+    from filelock import FileLock
+
+    return FileLock(path, timeout=5, mode=0o600, thread_local=False)

@@ -1,0 +1,82 @@
+"""Where things are kept."""
+
+import functools
+import hashlib
+import os
+import re
+from pathlib import Path
+
+import platformdirs
+
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.host.fs import spelling
+
+MIRROR = ".ralph-server"
+WORKSPACE_FILE = "ralph-server.toml"
+
+
+def state_dir() -> Path:
+    chosen = os.environ.get("RALPH_SERVER_STATE_DIR")
+    if not chosen:
+        return platformdirs.user_state_path("ralph-server")
+    return _resolved(os.path.abspath(chosen))
+
+
+@functools.cache
+def _resolved(folder: str) -> Path:
+    return Path(folder).resolve()
+
+
+def user_config() -> Path:
+    return platformdirs.user_config_path("ralph-server", appauthor=False) / "config.toml"
+
+
+def key_of(workspace: Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(workspace))).hexdigest()[:16]
+
+
+def home_of(workspace: Path) -> Path:
+    """The folder that holds a workspace's runs and snapshots."""
+    return state_dir() / "workspaces" / key_of(workspace)
+
+
+def make_private(folder: Path) -> Path:
+    """Create a folder, and any missing parents, for the user's eyes only."""
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def workspace_path(given: str | Path) -> Path:
+    """The one name of the folder that a path or file URI means."""
+    if isinstance(given, str) and given.startswith("file:"):
+        given = from_uri(given)
+    return spelling.listed(Path(os.path.realpath(os.path.expanduser(given))))
+
+
+def real_entry(path: Path) -> Path:
+    """The folder is resolved but not the name: a link and its target are different entries."""
+    return spelling.listed(Path(os.path.realpath(path.parent), path.name))
+
+
+def require_folder(workspace: Path) -> None:
+    if not os.path.isdir(workspace):
+        raise Refusal(
+            f"workspace: {str(workspace)[:300]} is not a folder. Give the project's folder.",
+            Code.NO_WORKSPACE,
+        )
+
+
+def from_uri(uri: str) -> Path:
+    from pygls.uris import to_fs_path
+
+    return Path(to_fs_path(re.sub("^file://localhost/", "file:///", uri)) or "")
+
+
+def storage_refusal(error: OSError) -> Refusal:
+    return Refusal(
+        f"Cannot use {error.filename or state_dir()}: {error.strerror or error}. Free some space "
+        "or fix its permissions; RALPH_SERVER_STATE_DIR moves the state folder.",
+        Code.STORAGE,
+    )

@@ -1,0 +1,79 @@
+"""Where runs are stored: a folder for each, under its project and named by its id."""
+
+import os
+import re
+from pathlib import Path
+
+from ralph_server.host.fs.files import patiently, write_atomic
+from ralph_server.host.storage import places
+
+JOURNAL = "journal.jsonl"
+_RUN_ID = re.compile(r"(\d{4,9})-[0-9a-f]{8}")
+
+
+def run_ids(project: Path) -> list[str]:
+    """Oldest first."""
+    runs = places.home_of(project) / "runs"
+    return sorted((n for n in _names(runs) if os.path.exists(f"{runs}/{n}/{JOURNAL}")), key=_serial)
+
+
+def of(project: Path, run_id: str) -> Path:
+    return places.home_of(project) / "runs" / run_id
+
+
+def new(project: Path) -> Path:
+    serial = max(map(_serial, _names(places.home_of(project) / "runs")), default=0) + 1
+    return places.make_private(of(project, f"{serial:04}-{os.urandom(4).hex()}"))
+
+
+def find(run_id: str) -> Path | None:
+    """A run's folder, whichever project it belongs to."""
+    if not _RUN_ID.fullmatch(run_id):
+        return None
+    found = places.state_dir().glob(f"workspaces/*/runs/{run_id}/{JOURNAL}")
+    return next((path.parent for path in found), None)
+
+
+def latest(project: Path) -> Path | None:
+    """The project's run that was started or resumed last."""
+    return _named_in(places.home_of(project) / "latest", project)
+
+
+def last_in(workdir: Path) -> list[Path]:
+    """The runs that may have been the last to work in a folder. Journal format 1 came with no
+    record of that, as its runs worked in their project."""
+    found = (_named_in(places.home_of(workdir) / "last-here", workdir), latest(workdir))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def make_latest(folder: Path, workdir: Path) -> None:
+    note_work(folder, workdir)
+    # No lock covers a project whose runs are in worktrees, so each writes a draft of its own.
+    write_atomic(folder / "latest", folder.name.encode(), 0o600)
+    patiently(lambda: (folder / "latest").replace(folder.parents[1] / "latest"))
+
+
+def note_work(folder: Path, workdir: Path) -> None:
+    """Whoever takes the workdir next must see that this run left nothing half done."""
+    home = places.make_private(places.home_of(workdir))
+    write_atomic(home / "last-here", folder.name.encode(), 0o600)
+
+
+def _names(runs: Path) -> list[str]:
+    try:
+        return list(filter(_RUN_ID.fullmatch, os.listdir(runs)))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _named_in(pointer: Path, likely_project: Path) -> Path | None:
+    try:
+        run_id = pointer.read_text()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    folder = of(likely_project, run_id)
+    return folder if (folder / JOURNAL).exists() else find(run_id)
+
+
+def _serial(run_id: str) -> int:
+    return int(run_id.partition("-")[0])

@@ -1,0 +1,1 @@
+"""Calling the agent and the reviewer: sessions, retries, fallbacks and permissions."""

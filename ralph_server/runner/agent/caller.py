@@ -1,0 +1,199 @@
+"""One call to an agent, seen through provider trouble, deadlines and the allowance."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import anyio
+
+from ralph_server.core.agent.ports import Call, Reply, Session, SessionContext, Trouble
+from ralph_server.core.agent.retries import HANDOVER_SECONDS, LONGEST_WAIT_SECONDS, Attempts
+from ralph_server.core.base import advice
+from ralph_server.core.base.quantities import show_seconds
+from ralph_server.core.base.text import clip, run_in
+from ralph_server.core.rules.verdict import out_of_allowance
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.host.storage import places
+from ralph_server.runner.agent.lineup import Lineup
+from ralph_server.runner.agent.listener import CallListener
+from ralph_server.runner.agent.permissions import Permissions
+
+_ERROR_CHARS = 4_000
+_CLOCK_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    prompt: str
+    reply: Reply
+    tools: int
+    error: str | None = None
+    interrupted: bool = False
+    fatal: Ending | None = None
+    """Another round would fail in the same way."""
+
+
+class AgentCaller:
+    """Holds one role's session: the worker's or the reviewer's."""
+
+    def __init__(self, permissions: Permissions, lineup: Lineup, *, reviewer: bool = False) -> None:
+        self.run = permissions.run
+        self.lineup = lineup
+        self._permissions = permissions
+        self._reviewer = reviewer
+        self._lasting = self.run.state.flow.one_conversation and not reviewer
+        self._session: Session | None = None
+
+    async def ask(self, write: Callable[[bool], str]) -> Outcome:
+        """`write` gives the prompt, for a conversation that is new or not."""
+        listener = CallListener(self._permissions, read_only=self._reviewer, lasting=self._lasting)
+        listener.conversation_id = self.run.state.conversation.id if self._lasting else None
+        outcome = None
+        try:
+            outcome = await self._persist(write, listener)
+            return outcome
+        finally:
+            if outcome is None or outcome.error or not self._lasting:
+                await self.close()
+            listener.settle()
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            with anyio.CancelScope(shield=True):
+                await session.close()
+
+    async def forget(self) -> None:
+        """The next call begins a new conversation."""
+        await self.close()
+        if self.run.state.conversation.id:
+            self.run.emit(ev.ConversationChanged(conversation=None))
+
+    async def _persist(self, write: Callable[[bool], str], listener: CallListener) -> Outcome:
+        state, attempts = self.run.state, Attempts()
+        as_goal = state.flow.as_goal and not self._reviewer
+        prompt, retry = write(listener.conversation_id is None), False
+        item = state.work.item.title if state.work.item and state.work.item.id else None
+
+        def failed(
+            error: str, *, interrupted: bool = False, fatal: Ending | None = None
+        ) -> Outcome:
+            return Outcome(prompt, Reply(""), listener.tools, error, interrupted, fatal)
+
+        while True:
+            try:
+                reply = await self._attempt(
+                    Call(prompt, state.round, as_goal, retry, item), listener
+                )
+            except Trouble as raised:
+                trouble = raised
+            else:
+                if reply is None:
+                    return failed(self._why_cut(listener), interrupted=True)
+                return Outcome(prompt, reply, listener.tools)
+            await self.close()
+            listener.settle()
+            message = clip(self.run.redact(str(trouble)), _ERROR_CHARS)
+            if trouble.kind == "auth":
+                return failed(message, fatal=Ending("failed", "auth", message))
+            answered = state.conversation.has_answered or listener.tools
+            offline = trouble.kind == "unreachable" and answered and not self.lineup.has_relief
+            if offline:
+                wait = attempts.wait_for_network(listener.tools)
+            else:
+                wait = attempts.wait_after(trouble, listener.tools)
+            if why := attempts.why_start_over(trouble):
+                self._forget(listener)
+                if not trouble.hopeless:
+                    notice = f"{why}: starting a new one from the task and memory. {message}"
+                    self.run.emit(ev.Notice(message=notice))
+            too_long = wait is None or attempts.waited > HANDOVER_SECONDS
+            limited = trouble.kind == "rate_limit" and too_long
+            soon = self.lineup.relief_in
+            if (limited or trouble.hopeless) and soon < (wait or LONGEST_WAIT_SECONDS):
+                if soon and not await self._wait(soon, message, listener):
+                    return failed(message, fatal=out_of_allowance(state, "hours"))
+                away = trouble.retry_after or (HANDOVER_SECONDS if limited else math.inf)
+                self.lineup.hand_over(run_in(message), away - soon)
+                attempts, wait, listener.conversation_id = Attempts(), 0, None
+            if wait is None and trouble.hopeless:
+                return failed(message, fatal=_cannot_go_on(trouble, message))
+            if wait is None and (offline or trouble.kind == "rate_limit"):
+                return failed(message, fatal=_unavailable(trouble, message))
+            if wait is None:
+                return Outcome(prompt, Reply(trouble.answer), listener.tools, message)
+            if wait and not await self._wait(wait, message, listener):
+                return failed(message, fatal=out_of_allowance(state, "hours"))
+            retry = listener.conversation_id is not None
+            prompt = prompt if retry else write(True)
+
+    async def _attempt(self, call: Call, listener: CallListener) -> Reply | None:
+        """None if the call was cut off."""
+        if self._session is None:
+            folder = places.make_private(
+                self.run.folder / ("reviewer" if self._reviewer else "agent")
+            )
+            self._session = self.lineup.backend.session(
+                SessionContext(
+                    self.run.environment,
+                    folder,
+                    listener.conversation_id,
+                    self._reviewer,
+                    unattended=self.run.state.spec.permissions == "auto",
+                )
+            )
+        if listener.cut_off:
+            return None
+        listener.limit = None
+        listener.patience = HANDOVER_SECONDS if self.lineup.has_relief else math.inf
+        with anyio.move_on_after(self.run.state.spec.round_timeout) as listener.scope:
+            return await self._session.send(call, listener)
+        if listener.limit:
+            raise listener.limit
+        return None
+
+    async def _wait(self, seconds: float, why: str, listener: CallListener) -> bool:
+        """False if the run's time would be up first."""
+        hours = self.run.state.spec.budget.hours
+        left = max(hours * 3600 - self.run.seconds(), 0) if hours else seconds
+        listener.waiting(seconds, why)
+        await _sleep_until(time.time() + min(seconds, left))
+        self.run.emit(ev.PhaseChanged(phase="review" if self._reviewer else "agent"))
+        return left >= seconds
+
+    def _forget(self, listener: CallListener) -> None:
+        listener.conversation_id = None
+        if self._lasting:
+            self.run.emit(ev.ConversationChanged(conversation=None))
+
+    def _why_cut(self, listener: CallListener) -> str:
+        if listener.cut_off:
+            return f"It was cut off after passing the cap on {listener.cut_off} and its grace."
+        limit = show_seconds(self.run.state.spec.round_timeout or 0)
+        return f"It was ended after the round timeout of {limit}."
+
+
+async def _sleep_until(moment: float) -> None:
+    """By the wall clock, as the other one stands still while a laptop sleeps."""
+    while (left := moment - time.time()) > 0:
+        await anyio.sleep(min(left, _CLOCK_SECONDS))
+
+
+def _cannot_go_on(trouble: Trouble, message: str) -> Ending:
+    if trouble.kind == "spend_limit":
+        message = (
+            f"The account is out of credit or at its spend limit: {message} Add credit or raise "
+            f"the limit, then resume. {advice.FALLBACK()} takes over at such a limit."
+        )
+        return Ending("failed", "auth", message)
+    return Ending("failed", "agent_error", message)
+
+
+def _unavailable(trouble: Trouble, message: str) -> Ending:
+    when = "Resume once the network is back." if trouble.kind == "unreachable" else "Resume later."
+    if trouble.retry_after:
+        moment = time.localtime(time.time() + min(trouble.retry_after, 366 * 86_400) + 60)
+        when = time.strftime("Resume after %Y-%m-%d %H:%M.", moment)
+    return Ending("failed", "agent_error", f"The provider is still unavailable: {message} {when}")

@@ -1,0 +1,110 @@
+"""Deciding whether an agent may do something, and asking the user when the rules do not say."""
+
+import hashlib
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import anyio
+
+from ralph_server.core.agent.ports import Action
+from ralph_server.core.base.text import clip, spelled_out
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.runner.agent.permissions.commands import Question, question_about
+from ralph_server.runner.agent.permissions.terms import terms_of
+from ralph_server.runner.run import Run
+
+Asker = Callable[[ev.PermissionAsked], Awaitable[ev.Answer | None]]
+"""Puts a prompt to the user. None means that it was dismissed."""
+
+_TITLE_CHARS = 4_000
+# An edit to one of these would let an agent give itself permissions, or run a hook.
+_GRANTING = {
+    ".git",
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".kimi-code",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+}
+
+
+class Permissions:
+    def __init__(self, run: Run, asker: Asker | None) -> None:
+        self.run = run
+        self.asker = asker
+        self._one_at_a_time = anyio.Lock()
+
+    async def permit(self, action: Action) -> bool:
+        run = self.run
+        question = await self._question(action)
+        if question is None:
+            return True
+        subject = action.subject if action.kind in ("command", "other") else " ".join(action.paths)
+        title = f"{'run' if action.kind == 'command' else action.kind} {subject or action.subject}"
+        title = spelled_out(clip(title.removeprefix("other "), _TITLE_CHARS))
+        keys = {_key(action), *([_key(question.covered_by)] if question.covered_by else [])}
+        grant = f" (for this run: any `{question.grants}` command)" if question.grants else ""
+        async with self._one_at_a_time:
+            if keys & run.state.permissions.granted:
+                return True
+            allow = self._copyable(question.entry or "")
+            answer = await self._ask(self.asker, title + grant, allow) if self.asker else "deny"
+            if answer is None:
+                detail = f"The agent asked to {title}, and got no answer. Resume to go on."
+                run.stop_work(Ending("paused", "needs_input", detail))
+                await anyio.sleep_forever()
+                return False
+            title += grant if answer == "run" else ""
+            key = _key(question.grants or action)
+            run.emit(ev.PermissionAnswered(title=title, answer=answer, key=key))
+        return answer != "deny"
+
+    async def _ask(self, asker: Asker, title: str, allow: str | None) -> ev.Answer | None:
+        id = os.urandom(4).hex()
+        asked = ev.PermissionAsked(id=id, title=self.run.redact(title), allow=allow)
+        self.run.emit(asked)
+        with anyio.move_on_after(self.run.state.spec.permission_timeout_seconds):
+            return await asker(asked)
+        return None
+
+    async def _question(self, action: Action) -> Question | None:
+        state = self.run.state
+        if state.spec.permissions == "auto":
+            return None
+        if action.kind == "command":
+            # Globs and `grep -r` have it look through folders.
+            return await anyio.to_thread.run_sync(
+                question_about, action.subject, terms_of(state), abandon_on_cancel=True
+            )
+        inside = action.kind != "other" and stays_inside(action, self.run.workdir)
+        return None if inside else Question()
+
+    def _copyable(self, entry: str) -> str | None:
+        """None if the user could not be shown all of it, as it is, on one line."""
+        entry = entry.strip()
+        is_whole = len(entry) <= _TITLE_CHARS and self.run.redact(entry) == entry
+        return entry if entry and is_whole and entry.isprintable() else None
+
+
+def _key(granted: Action | str) -> str:
+    """Of an exact action, or of a prefix. Stored runs hold these, so the text must not change."""
+    if isinstance(granted, Action):
+        kind, subject, paths = granted.kind, granted.subject, granted.paths
+        granted = f"Action(kind={kind!a}, subject={subject!a}, paths={paths!a})"
+    return hashlib.sha256(granted.encode()).hexdigest()[:32]
+
+
+def stays_inside(action: Action, workspace: Path) -> bool:
+    off_limits = {".git"} if action.kind == "read" else _GRANTING
+
+    def inside(name: str) -> bool:
+        path = Path(os.path.realpath(workspace / name))
+        if not path.is_relative_to(workspace):
+            return False
+        return off_limits.isdisjoint(part.lower() for part in path.relative_to(workspace).parts)
+
+    return bool(action.paths) and all("\0" not in name and inside(name) for name in action.paths)

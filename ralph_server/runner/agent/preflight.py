@@ -1,0 +1,123 @@
+"""Choosing a run's backends, and refusing or warning before anything is spent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio.to_thread
+
+from ralph_server.agents import registry
+from ralph_server.core.agent.ports import Backend, Features
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import Code, Mend, Refusal
+from ralph_server.core.settings.agent_ref import AgentRef, parse_agent
+from ralph_server.core.settings.flows import FLOWS
+from ralph_server.core.settings.spec import RunSpec
+from ralph_server.host.processes.environment import LocalEnvironment
+from ralph_server.host.secrets import Redactor
+from ralph_server.host.snapshots import git
+from ralph_server.verify.guard.protection import Protection
+
+
+@dataclass(frozen=True)
+class Backends:
+    worker: Backend | None
+    reviewer: Backend | None
+    warnings: list[str]
+    fallbacks: Sequence[tuple[str, Backend]] = ()
+
+
+async def choose_backends(
+    spec: RunSpec, api_key: str | None = None, worker: Backend | None = None
+) -> Backends:
+    """`worker` stands in for the backend that the spec names."""
+    _refuse_bad_settings(spec, Redactor([api_key]))
+    flow, workspace = FLOWS[spec.flow_name], spec.project
+    ref = parse_agent(spec.agent)
+    access = registry.Access(spec.base_url, api_key, spec.prices)
+    worker = worker or await _create(ref, access, workspace)
+    members = {str(ref): worker}
+
+    async def create(other: AgentRef) -> Backend:
+        # An endpoint and key are one provider's, and must not be tried on another.
+        shared = access if other.backend == ref.backend else registry.Access(prices=spec.prices)
+        return await _create(other, shared, workspace)
+
+    fallbacks = [(str(other), await create(other)) for other in map(parse_agent, spec.fallback)]
+    members |= {f"the fallback {name}": backend for name, backend in fallbacks}
+    workers, reviewer = list(members), None
+    if flow.reviewed:
+        reviewer, other = worker, parse_agent(spec.reviewer or spec.agent)
+        if other != ref:
+            reviewer = members[f"the reviewer {other}"] = await create(other)
+    warnings = [warning for member in members.values() for warning in await member.preflight()]
+    features = {
+        name: await anyio.to_thread.run_sync(_features, member) for name, member in members.items()
+    }
+    if flow.as_goal and (unable := [name for name in workers if not features[name].goal]):
+        raise Refusal(
+            f"flow: {unable[0]} has no goal feature of its own. Use claude, codex, kimi or the "
+            "built-in agent, or another flow such as ralph_loop."
+        )
+    warnings += _unmeasured_caps(spec, features)
+    if not git.find():
+        warnings.append(
+            "No working git is on PATH, so diff, undo and re-running changed tests are off."
+        )
+    return Backends(worker, reviewer, list(dict.fromkeys(warnings)), fallbacks)
+
+
+def without_agent(spec: RunSpec) -> Backends:
+    _refuse_bad_settings(spec, Redactor())
+    return Backends(None, None, [])
+
+
+def _features(backend: Backend) -> Features:
+    return backend.features  # This may load the price list.
+
+
+async def _create(ref: AgentRef, access: registry.Access, workspace: Path) -> Backend:
+    if ref.argv and not LocalEnvironment(workspace).can_start(ref.argv[0]):
+        raise Refusal(
+            f"agent: {ref.argv[0]} is not an executable program. Install it, or give its path.",
+            Code.AGENT_UNAVAILABLE,
+        )
+    return await anyio.to_thread.run_sync(registry.create, ref, access)
+
+
+def _refuse_bad_settings(spec: RunSpec, redact: Redactor) -> None:
+    if spec.protect or spec.unprotect:
+        Protection(spec.protect, spec.unprotect)
+    # The journal masks keys, and a command with a masked word would no longer work.
+    for field, value in spec.to_json().items():
+        if field != "objective" and redact(str(value)) != str(value):
+            raise Refusal(
+                f"{field}: it holds a key, which would be stored with the run. Leave the key in "
+                "the environment and refer to its variable."
+            )
+
+
+def _unmeasured_caps(spec: RunSpec, features: dict[str, Features]) -> list[str]:
+    budget = spec.budget
+    no_tokens = [name for name, has in features.items() if not has.tokens]
+    no_dollars = [name for name, has in features.items() if not has.dollars]
+    holds = (budget.output_tokens and not no_tokens) or (budget.dollars and not no_dollars)
+    if spec.max_turns == "unlimited" and not (budget.hours or holds):
+        raise Refusal(
+            "maxTurns: unlimited needs a budget cap that this agent can be measured against. "
+            f"{advice.ADD_HOURS()} a number of turns.",
+            mend=Mend("budget.hours"),
+        )
+    return [
+        *(
+            f"The token cap cannot be enforced: {name} reports no token counts."
+            for name in no_tokens
+            if budget.output_tokens
+        ),
+        *(
+            f"The dollar cap cannot be enforced: the cost of {name} is unknown."
+            + (f" {advice.GIVE_PRICE()}" if features[name].takes_price else "")
+            for name in no_dollars
+            if budget.dollars
+        ),
+    ]

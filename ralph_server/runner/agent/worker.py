@@ -1,0 +1,56 @@
+"""The worker's part of a round: its prompt, its call, and what its answer says."""
+
+from collections.abc import Awaitable, Callable
+
+from ralph_server.core.agent import prompts
+from ralph_server.core.base.text import clip
+from ralph_server.core.results.checks import all_pass
+from ralph_server.core.rules import claims
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.core.state.conversation import NOTES_CHARS
+from ralph_server.runner.agent import mirror
+from ralph_server.runner.agent.caller import AgentCaller
+from ralph_server.runner.agent.permissions import allowed_note
+
+AfterCall = Callable[[str], Awaitable[bool]]
+"""Gets the whole answer, before the snapshot. A true result is a claim."""
+ANSWER_CHARS = 8_000
+
+
+async def call(
+    worker: AgentCaller, after_call: AfterCall | None
+) -> tuple[ev.AgentFinished, Ending | None]:
+    """The call, still without its snapshot, and an ending if the agent cannot work at all."""
+    run, state = worker.run, worker.run.state
+
+    def write(new: bool) -> str:
+        return prompts.worker_prompt(state, new_conversation=new, allowed=allowed_note(state))
+
+    with mirror.shown(run):
+        outcome = await worker.ask(write)
+    whole = run.redact(outcome.reply.text)
+    answer, notes = claims.take_notes(whole, prompt=outcome.prompt)
+    claim = outcome.reply.goal_met or claims.is_claim(
+        answer,
+        objective=state.work.objective,
+        prompt=outcome.prompt,
+        promise=state.spec.completion_promise,
+    )
+    # A program that failed is believed only where the checks can show that it did something.
+    if outcome.error and not (claim and not all_pass(state.work.baseline or [])):
+        whole, answer, claim = "", "", False
+    if after_call:
+        claim |= await after_call(whole)
+    question = claims.question_in(answer, prompt=outcome.prompt)
+    finished = ev.AgentFinished(
+        tree="",
+        answer=clip(answer.strip(), ANSWER_CHARS),
+        claim=claim,
+        question=question and clip(question, ANSWER_CHARS),
+        notes=notes and clip(notes, NOTES_CHARS),
+        error=outcome.error,
+        interrupted=outcome.interrupted,
+        tools=outcome.tools if state.conversation.id else None,
+    )
+    return finished, outcome.fatal

@@ -1,0 +1,1 @@
+"""A run's branch and worktree: making them, setting them up and committing to them."""

@@ -1,0 +1,93 @@
+"""Making a worktree fit to work in, and showing that its checks test its own code."""
+
+import contextlib
+
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import TROUBLE_WORDS, clip_log, listing, quoted
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.ecosystems import dependencies
+from ralph_server.host.fs.files import remove_folder
+from ralph_server.host.processes.capture import Capture
+from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.storage import places
+from ralph_server.host.worktrees import branches, records
+from ralph_server.host.worktrees.records import Worktree
+from ralph_server.host.writing.writer import Writer
+from ralph_server.runner.branch import worktrees
+from ralph_server.runner.files.tracker import Tracker
+from ralph_server.runner.run import Run
+from ralph_server.verify import backups
+
+SETUP_SECONDS = 3600
+_OUTPUT_CHARS = 6_000
+
+
+async def furnish(tracker: Tracker) -> Ending | None:
+    """At the start and on each resume. If it fails before any work, the worktree goes again."""
+    run, state = tracker.run, tracker.run.state
+    worktree = records.at(run.workdir)
+    if worktree is None:
+        raise Refusal(f"The record of the worktree {run.workdir} is gone. Start a new goal.")
+    try:
+        await _furnish(tracker, worktree)
+    except Refusal as refusal:
+        if state.files.start_tree:
+            return Ending("failed", "check_error", f"{refusal}\nMend that, then resume.")
+        await worktrees.take_back(state.project, worktree.branch, worktree)
+        with contextlib.suppress(OSError):
+            remove_folder(places.home_of(run.workdir))
+        run.emit(ev.WorktreeRemoved())
+        detail = f"{refusal}\nThe worktree and its branch are removed. Start the goal again."
+        return Ending("failed", "check_error", detail)
+    return None
+
+
+def give_variables(run: Run, worktree: Worktree) -> None:
+    """Those that need no look at the project's programs."""
+    run.variables = worktree.variables
+    folders = worktree.original, worktree.root
+    run.variables |= dependencies.moved_variables(run.environment.bare().variables, *folders)
+
+
+async def _furnish(tracker: Tracker, worktree: Worktree) -> None:
+    run, state = tracker.run, tracker.run.state
+    folders = worktree.original, worktree.root
+    if not state.branch.furnished:
+        await _restore(tracker, worktree)
+        cloned = await dependencies.clone(*folders)
+        give_variables(run, worktree)
+        if state.spec.setup:
+            await _set_up(run, state.spec.setup)
+        run.emit(ev.WorktreeReady(cloned=cloned))
+        branches.note_left_at(worktree, "")
+    give_variables(run, worktree)
+    checks = list(dict.fromkeys([*state.spec.verify.commands, *state.plan.checks.values()]))
+    run.variables |= await dependencies.variables(run.environment, *folders, checks)
+    await dependencies.require_own_code(run.environment, *folders, checks)
+
+
+async def _restore(tracker: Tracker, worktree: Worktree) -> None:
+    """A folder that was made again has what was committed. The latest snapshot has the rest."""
+    run, store = tracker.run, tracker.store
+    if (latest := run.state.files.latest) and isinstance(store, GitStore):
+        if store.folder.name != run.state.files.store:
+            message = "The run's snapshots are pruned, so its worktree has only what was committed."
+            run.emit(ev.Notice(message=message))
+            return
+        (changes,) = await store.changes([(await store.take(), latest)])
+        if newer := await branches.changed_since_left(worktree):
+            message = f"Taken from the branch, where they have changed since: {listing(newer)}."
+            run.emit(ev.Notice(message=message))
+        with backups.told(run) as shelf:
+            await Writer(store, shelf).apply([c for c in changes if c.path not in newer])
+
+
+async def _set_up(run: Run, command: str) -> None:
+    run.emit(ev.Notice(message=f"Setting up: {command}"))
+    output = Capture(words=TROUBLE_WORDS)
+    code = await run.environment.run(command, stdout=output.feed, timeout=SETUP_SECONDS)
+    if code != 0:
+        how = "was ended after an hour" if code is None else f"failed (exit {code})"
+        said = quoted(clip_log(run.redact(output.text()), _OUTPUT_CHARS))
+        raise Refusal(f"The set-up `{command}` {how}.\n{said}".rstrip())

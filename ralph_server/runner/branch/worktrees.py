@@ -1,0 +1,96 @@
+"""Making a run's branch and folder, before the run begins or is resumed."""
+
+import contextlib
+import shutil
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import anyio
+
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.run import events as ev
+from ralph_server.core.settings.spec import RunSpec
+from ralph_server.core.state.run import RunState
+from ralph_server.ecosystems import dependencies, table
+from ralph_server.host.secrets import Redactor
+from ralph_server.host.worktrees import branches, creation, records, removal
+from ralph_server.host.worktrees.records import Worktree
+from ralph_server.runner.run import Run
+
+
+@contextlib.asynccontextmanager
+async def opened(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
+    """Yields the start with its branch and workdir. If the block fails, they go again."""
+    spec, worktree, run_title = started.spec, None, Redactor()(started.title)
+    await branches.require(spec.project)
+    if spec.worktree:
+        refuse_own_path(spec, [*(started.item_checks or {}).values()])
+        worktree = await creation.create(
+            spec.project, run_title, table.caches(), lambda made: _bring_plan(started, made)
+        )
+        branch, where = worktree.branch, f"It works in {worktree.workdir}, and commits to"
+    else:
+        branch = await branches.start(spec.project, run_title, table.caches())
+        where = "It commits to"
+    update = {
+        "branch": branch,
+        "workdir": worktree and str(worktree.workdir),
+        "message": f"{started.message}\n{where} the new branch {branch}.",
+    }
+    try:
+        yield started.model_copy(update=update)
+    except BaseException:
+        await take_back(spec.project, branch, worktree)
+        raise
+
+
+async def take_back(project: Path, branch: str, worktree: Worktree | None) -> None:
+    with anyio.CancelScope(shield=True):
+        if worktree:
+            await removal.discard(worktree)
+        await branches.drop_if_unused(project, branch)
+
+
+def is_there(state: RunState) -> bool:
+    worktree = records.at(state.workdir)
+    return bool(worktree and worktree.is_there)
+
+
+async def reopen(run: Run) -> None:
+    """Make the folder again from the branch. Until it is furnished, it is not the run's work."""
+    state = run.state
+    if is_there(state):
+        return
+    if not state.branch.removed:
+        run.emit(ev.WorktreeRemoved())
+        run.flush(to_disk=True)
+    if state.files.start_tree is None:
+        message = "That run's worktree was removed before any work. Start the goal again."
+        raise Refusal(message, Code.WRONG_STATE)
+    await creation.reopen(
+        state.project, state.started.branch or "", lambda made: _bring_plan(state.started, made)
+    )
+
+
+async def close_if_unused(run: Run) -> None:
+    if run.state.branch.removed and (worktree := records.at(run.workdir)):
+        await removal.discard(worktree)
+
+
+def refuse_own_path(spec: RunSpec, item_checks: list[str]) -> None:
+    for check in [*spec.verify.commands, *item_checks]:
+        if dependencies.names_folder(check, spec.project, records.folder()):
+            raise Refusal(
+                f"The check `{check}` names {spec.project}, so it would test your files and not "
+                "the worktree's. Write its paths from the project's folder."
+            )
+
+
+async def _bring_plan(started: ev.RunStarted, worktree: Worktree) -> None:
+    """It is ticked in the worktree, so it must be there even if git ignores it."""
+    file = Path(started.spec.file or "")
+    if started.item_checks is not None and file.is_relative_to(worktree.project):
+        copy = worktree.workdir / file.relative_to(worktree.project)
+        if file.exists() and not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)

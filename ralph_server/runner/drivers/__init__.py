@@ -1,0 +1,1 @@
+"""One driver for each kind of run. A plan's is in `runner/plan`."""

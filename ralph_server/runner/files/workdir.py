@@ -1,0 +1,46 @@
+"""A folder as a run sees it. `host` knows no language, so what the ecosystems say is handed in."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.state.run import RunState
+from ralph_server.ecosystems import table
+from ralph_server.host.processes.environment import LocalEnvironment
+from ralph_server.host.snapshots import stores
+from ralph_server.host.snapshots.base import Coverage, Store
+from ralph_server.host.storage import places
+
+
+def environment(workdir: Path, own: Mapping[str, str] | None = None) -> LocalEnvironment:
+    tools = table.variables(workdir, (own or {}).get("PATH") or os.environ.get("PATH", os.defpath))
+    return LocalEnvironment(
+        workdir, {**(own or {}), **tools}, table.forget_compiled, table.caches(), own=own or {}
+    )
+
+
+def require(state: RunState) -> None:
+    if state.spec.worktree and not (state.branch.furnished and state.workdir.is_dir()):
+        message = "The run's worktree is gone, or not set up. Resume the run to make it again."
+        raise Refusal(message, Code.NO_WORKSPACE)
+    places.require_folder(state.workdir)
+
+
+def coverage(workdir: Path, protect: Sequence[str] = ()) -> Coverage:
+    return Coverage(
+        workdir,
+        caches=table.caches(),
+        cache_marks=table.cache_marks(),
+        always=table.always_kept(),
+        protected=protect,
+        forget_compiled=table.forget_compiled,
+    )
+
+
+def existing_store(state: RunState) -> Store | None:
+    return stores.existing(coverage(state.workdir, state.spec.protect), state.files.store)
+
+
+def open_store(state: RunState) -> Store:
+    return stores.for_run(coverage(state.workdir, state.spec.protect), state.files.store)

@@ -1,6 +1,0 @@
-"""What an agent may do unasked, and asking the user about the rest."""
-
-from ralph_server.runner.permissions.asking import Asker, Permissions, stays_inside
-from ralph_server.runner.permissions.note import allowed_note
-
-__all__ = ["Asker", "Permissions", "allowed_note", "stays_inside"]

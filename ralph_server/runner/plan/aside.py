@@ -1,0 +1,123 @@
+"""Setting an item's work aside, and bringing it back."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+import anyio
+
+from ralph_server.core.base.text import listing
+from ralph_server.core.results.changes import Change, Span, compose, spans_after
+from ralph_server.core.run import events as ev
+from ralph_server.host.fs.files import write_atomic
+from ralph_server.host.snapshots import patches, repository
+from ralph_server.host.snapshots.base import SnapshotError, blob_id, changes_in
+from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.storage import places
+from ralph_server.runner.files import file_moves, rebase, sole_copies
+from ralph_server.runner.files.tracker import Tracker
+from ralph_server.runner.run import Run
+
+
+class Conflict(Exception):
+    """Set-aside work no longer merges. The message says where, and where it is kept."""
+
+
+async def put_away(tracker: Tracker, item: str | None, but: Collection[str]) -> None:
+    """Take the work in hand out of the files. What the user changed meanwhile stays."""
+    state = tracker.run.state
+    if state.files.undone_to is None or state.files.undone_to >= state.work.first_round:
+        await _take_out(tracker, item, state.files.by_item.get(item, []), but)
+
+
+async def put_away_halves(tracker: Tracker) -> None:
+    """An undo into the middle of an item leaves work in the files that no baseline may hold."""
+    run = tracker.run
+    for item, to_round in run.state.plan.rewound.items():
+        spans = run.state.files.by_item.get(item, [])
+        if left := spans[: len(spans) - len(spans_after(spans, to_round))]:
+            await _take_out(tracker, item, left, [run.plan_path] if run.plan_path else [])
+
+
+async def _take_out(
+    tracker: Tracker, item: str | None, spans: list[Span], but: Collection[str]
+) -> None:
+    run, store = tracker.run, tracker.store
+    state = run.state
+    if not isinstance(store, GitStore):
+        if spans:
+            run.emit(
+                ev.Notice(message="Without git no work is set aside, so it stays in the files.")
+            )
+        return
+    steps = await changes_in(store, spans)
+    staying = {*but, *await sole_copies.among(store, state, steps, compose(steps)[0])}
+    made = [(span, change) for span, step in steps for change in step if change.path not in staying]
+    back = [change.reversed() for span, change in reversed(made) if change.path not in span.saved]
+    moves, left = await rebase.fit(store, back)
+    kept = await _keep_patch(run, store, [c.reversed() for c in moves if c.path != run.plan_path])
+    with anyio.CancelScope(shield=True):
+        missed = await file_moves.revert(run, store, moves, None, "aside", item)
+    saved = (change.path for span, change in made if change.path in span.saved)
+    left = sorted({*left, *saved, *(c.path for c in missed), *(staying - {*but})})
+    moved_on = state.work.head and state.work.head != await repository.head(run.workdir)
+    for message in (
+        kept and f"That work is also kept as a patch: {kept}",
+        left and f"Left in place, as it may hold work of yours: {listing(left, len(left))}",
+        moved_on and "HEAD has moved during this item, as by a commit. It stays where it is.",
+    ):
+        if message:
+            run.emit(ev.Notice(message=message))
+
+
+async def clear_the_way(tracker: Tracker) -> None:
+    """Set aside whichever item's work is in the files, before they are needed for another's."""
+    state, plan_path = tracker.run.state, tracker.run.plan_path
+    if item := state.plan.in_place or (state.work.item and state.work.item.id):
+        await put_away(tracker, item, [plan_path] if plan_path else [])
+
+
+async def fitted(tracker: Tracker, item: str) -> list[Change]:
+    """The changes that would bring an item's work back now."""
+    run, store = tracker.run, tracker.store
+    work = run.state.plan.aside.get(item)
+    if not work:
+        return []
+    try:
+        if not isinstance(store, GitStore):
+            raise SnapshotError("git is not on PATH")
+        await store.keep(work)
+        changes, conflicts = await rebase.fit(store, work)
+        why = f"it conflicts with later changes to {listing(conflicts)}" if conflicts else ""
+    except SnapshotError as error:
+        why = str(error)
+    if why:
+        raise Conflict(
+            f"The item's earlier work cannot be merged back: {why}. "
+            f"It is kept as a patch: {patch_file(run, work)}"
+        )
+    return changes
+
+
+async def bring_back(tracker: Tracker, item: str, changes: list[Change]) -> None:
+    assert isinstance(tracker.store, GitStore)
+    with anyio.CancelScope(shield=True):
+        missed = await file_moves.revert(tracker.run, tracker.store, changes, None, "back", item)
+    if missed:
+        names = listing([change.path for change in missed])
+        tracker.run.emit(ev.Notice(message=f"Not merged back, as it was just changed: {names}"))
+
+
+def patch_file(run: Run, work: list[Change]) -> Path:
+    name = blob_id(json.dumps([change.model_dump() for change in work]).encode())[:10]
+    return run.folder / "aside" / f"{name}.patch"
+
+
+async def _keep_patch(run: Run, store: GitStore, work: list[Change]) -> Path | None:
+    """Snapshots are pruned in time, and a run's own folder is not."""
+    if not work:
+        return None
+    file = patch_file(run, work)
+    places.make_private(file.parent)
+    write_atomic(file, await patches.exact(store.folder, work, run.workdir), 0o600)
+    return file

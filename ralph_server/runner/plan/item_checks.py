@@ -1,0 +1,51 @@
+"""Which checks an item, or a plan's end, must pass."""
+
+from dataclasses import dataclass, field
+
+from ralph_server.core.run.plan import Item
+from ralph_server.core.state.run import RunState
+
+
+@dataclass(frozen=True)
+class ItemChecks:
+    commands: list[str]
+    by_ledger: list[str]
+    earlier: int
+    """How many of the commands, at their end, are only the checks of finished items."""
+    notices: list[str] = field(default_factory=list)
+
+
+def own_check(state: RunState, item: Item) -> str | None:
+    """Only checks that the user has confirmed are run, whatever the file says now."""
+    frozen = state.plan.checks
+    return frozen.get(item.id) or (item.check if item.check in frozen.values() else None)
+
+
+def of_item(state: RunState, item: Item) -> ItemChecks:
+    own, notices, shared = own_check(state, item), [], []
+    if item.check not in (None, own):
+        notices.append(f"Not run, as the plan did not have it at the start: {item.check}")
+    for command in state.spec.verify.commands:
+        first = state.starting_tests.checks.get(command)
+        # Without a ledger, nothing tells this item's failures from those that wait for others.
+        if not (own and first and not (first.passed or first.report)):
+            shared.append(command)
+        elif state.spec.item:
+            notices.append(f"Not asked of this item, as it already fails: {command}")
+    strict = [*filter(None, [own]), *_of_finished(state)]
+    # A run of one item has no end at which the run's checks must pass in full.
+    is_gated = state.started.has_ledger and (own or not state.spec.item)
+    named = list(dict.fromkeys(filter(None, [own, *shared])))
+    commands = list(dict.fromkeys([*named, *strict]))
+    by_ledger = [command for command in shared if is_gated and command not in strict]
+    return ItemChecks(commands, by_ledger, len(commands) - len(named), notices)
+
+
+def of_end(state: RunState, items: tuple[Item, ...]) -> list[str]:
+    confirmed = set(state.plan.checks.values())
+    own = [item.check for item in items if item.done and item.check and item.check in confirmed]
+    return list(dict.fromkeys([*state.spec.verify.commands, *own, *_of_finished(state)]))
+
+
+def _of_finished(state: RunState) -> list[str]:
+    return [check for item, check in state.plan.checks.items() if item in state.plan.done]

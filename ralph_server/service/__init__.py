@@ -1,0 +1,1 @@
+"""The requests that editors, the terminal and Python programs make, and the runs they start."""

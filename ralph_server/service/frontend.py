@@ -1,0 +1,43 @@
+"""What the outer loop needs from whoever is in front of it: an editor or a terminal."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from ralph_server.core.run import events as ev
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view.status import Status
+
+
+class View(Protocol):
+    """A run, whether this process or another is driving it."""
+
+    @property
+    def state(self) -> RunState: ...
+
+    def status(self) -> Status: ...
+
+
+class Frontend(Protocol):
+    @property
+    def who(self) -> str:
+        """How others are told who holds a workspace."""
+
+    @property
+    def can_ask(self) -> bool: ...
+
+    def default_workspace(self) -> Path: ...
+
+    async def settings(self, workspace: Path) -> dict[str, Any] | None:
+        """The editor's settings, as a partial spec. None if it was asked and did not answer."""
+
+    def worded(self, status: Status) -> Status:
+        """With its advice in the words of this front."""
+
+    async def choose(self, question: str, choices: Sequence[str]) -> str | None:
+        """None if nobody chose."""
+
+    async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
+        """None if the prompt was dismissed."""
+
+    def observe(self, view: View, event: ev.Event) -> None: ...

@@ -1,0 +1,161 @@
+"""The flags of `/goal` and `ralph-server run`, and the spec fields that they set."""
+
+import os
+import shlex
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import one_line
+from ralph_server.core.base.wire import nearest
+from ralph_server.core.settings.setting import Completion, Setting, declared
+from ralph_server.core.settings.spec import Spec
+
+BUDGET_FILE = "budgetFile"
+"""Not a spec field: the file is read and laid under the other budget flags."""
+
+
+def number(text: str) -> object:
+    """What is no number stays text, for the spec to refuse by the field's name."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text
+
+
+def _argv(kind: str) -> Callable[[str], object]:
+    return lambda line: {kind: shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)}
+
+
+@dataclass(frozen=True)
+class Flag:
+    names: tuple[str, ...]
+    field: str
+    value: str
+    """The value's name in help. Empty for a switch."""
+    about: str
+    convert: Callable[[str], object] = str
+    repeats: bool = False
+    sets: bool = True
+    """What a switch sets its field to."""
+    choices: Sequence[str] = ()
+    completes: Completion | None = None
+
+
+def flags_of(setting: Setting) -> Iterator[Flag]:
+    plain = number if setting.is_number else str
+    for flag in setting.flags:
+        yield Flag(
+            names=tuple(flag.names.split()),
+            field=setting.key,
+            value="" if setting.is_switch else flag.value,
+            about=flag.about + "; repeats" * setting.is_list,
+            convert=_argv(flag.program) if flag.program else plain,
+            repeats=setting.is_list,
+            sets=not setting.default,
+            choices=setting.choices,
+            completes=flag.completes,
+        )
+
+
+_BUDGET = Flag(
+    ("-c", "--budget"), BUDGET_FILE, "PATH", "read the caps from a budget.yaml", completes="file"
+)
+_NO_PROVE = Flag(
+    ("--no-prove",), "prove", "", "do not run new tests on the starting source", sets=False
+)
+FLAGS = (*(flag for setting in declared(Spec) for flag in flags_of(setting)), _BUDGET, _NO_PROVE)
+WORKSPACE = next(flag for flag in FLAGS if flag.field == "workspace")
+ITEM = Flag(("--item",), "item", "ID", "one item of the plan")
+RESUME_FLAGS = (
+    WORKSPACE,
+    ITEM,
+    *(flag for setting in declared(Spec) if setting.on_resume for flag in flags_of(setting)),
+    _BUDGET,
+    Flag(("--message", "-m"), "message", "TEXT", "an answer, a hint or a follow-up"),
+    Flag(("--fresh",), "fresh", "", "start a new conversation from the task and memory"),
+)
+
+
+def _setting(names: str) -> list[Flag]:
+    return [flag for flag in FLAGS if flag.field.partition(".")[0] in names.split()]
+
+
+PLAN_FLAGS = (
+    Flag(("--out",), "out", "PATH", "the file to write, in the workspace; default PLAN.md"),
+    *_setting(
+        "agent fallback prices baseUrl maxTurns maxIterations budget budgetFile verify "
+        "permissions allow roundTimeoutSeconds notify workspace"
+    ),
+)
+VERIFY_FLAGS = (
+    Flag(("--base",), "base", "REF", "the branch or commit that the work started from"),
+    *_setting("verify protect unprotect tolerate tolerateFailing prove workspace"),
+)
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    quoted: bool = False
+    """A quoted word is never a flag."""
+
+
+def names_of(flags: Collection[Flag]) -> dict[str, Flag]:
+    return {name: flag for flag in flags for name in flag.names}
+
+
+def read_flags(words: Sequence[Word], flags: Collection[Flag]) -> tuple[dict[str, Any], list[str]]:
+    """A partial spec, and the words that belong to no flag."""
+    known, rest = names_of(flags), list(reversed(words))
+    fields: dict[str, Any] = {}
+    loose: list[str] = []
+    while rest:
+        word = rest.pop()
+        if not _is_flag(word):
+            loose.append(word.text)
+            continue
+        name, equals, value = word.text.partition("=")
+        flag = known.get(name)
+        if flag is None:
+            hint = nearest(name, known) if name.startswith("--") else ""
+            raise Refusal(
+                f"Unknown flag {one_line(name, 60)}. {hint}".strip()
+                + " If it is part of the objective or of a command, put that in quotes."
+            )
+        if flag.value and not equals:
+            if not rest or _is_flag(rest[-1]):
+                raise Refusal(f"{name} needs a value: {name} {flag.value}.")
+            value = rest.pop().text
+        elif equals and not flag.value:
+            raise Refusal(f"{name} takes no value.")
+        _set(fields, flag, name, value)
+    return fields, loose
+
+
+def _is_flag(word: Word) -> bool:
+    name = word.text.partition("=")[0]
+    return (
+        not word.quoted
+        and name.startswith("-")
+        and name.lstrip("-")[:1].isalpha()
+        and " " not in name
+    )
+
+
+def _set(fields: dict[str, Any], flag: Flag, name: str, text: str) -> None:
+    try:
+        value = flag.convert(text) if flag.value else flag.sets
+    except ValueError as error:
+        raise Refusal(f"{name}: {error}.") from None
+    group, _, key = flag.field.rpartition(".")
+    table = fields.setdefault(group, {}) if group else fields
+    if flag.repeats:
+        table.setdefault(key, []).append(value)
+    elif key in table:
+        raise Refusal(f"{name}: {flag.field} is given twice. Keep one.")
+    else:
+        table[key] = value

@@ -1,0 +1,236 @@
+"""From a request, settings and files to the frozen spec of a run."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ralph_server.agents import registry
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import IN_WORKTREE, Code, Mend, Refusal
+from ralph_server.core.base.text import listing, plural, spelled_out
+from ralph_server.core.base.wire import FieldRefusal, nearest, validate
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.plan import Item, Plan
+from ralph_server.core.settings.spec import SETTINGS, RunSpec, Settings, Spec, overlay, setting_at
+from ralph_server.host.settings import config_files, trust
+from ralph_server.host.storage import places
+from ralph_server.host.taskfiles.file_text import read_text
+from ralph_server.host.taskfiles.plans import parse_task_file
+from ralph_server.host.threads import computed
+from ralph_server.service.frontend import Frontend
+from ralph_server.service.input import corrections
+from ralph_server.service.input.flags import BUDGET_FILE
+
+ALLOW = "Allow"
+IN_PLACE = {"worktree": False, "commit": False}
+"""For runs that are about the workspace itself, whatever the user's settings say."""
+
+
+@dataclass(frozen=True)
+class Resolved:
+    spec: RunSpec
+    item_checks: dict[str, str] | None
+    """Not None for a plan."""
+    concerns: list[str]
+    """What the workspace's own files would have the run do, which needs the user's word."""
+    reading: str = ""
+    """How the task file was read. Empty if there is none."""
+    warnings: list[str] = field(default_factory=list)
+    typed: str | None = None
+    """With a task file: the objective that was given beside it."""
+    layers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """As in `RunStarted`, like the rest."""
+    drafts: str | None = None
+    plan_checks: list[str] = field(default_factory=list)
+    title: str = ""
+    """Where the objective's first line would not do."""
+
+
+@dataclass(frozen=True)
+class TaskFile:
+    plan: Plan | None
+    objective: str
+    item_checks: dict[str, str] | None
+    """Not None for a plan."""
+    concerns: list[str]
+    reading: str
+    warnings: list[str]
+
+
+def workspace_of(frontend: Frontend, given: str | None) -> Path:
+    default = frontend.default_workspace()
+    if given and not given.startswith(("file:", "~")):
+        given = os.path.join(default, given)
+    return places.workspace_path(given or default)
+
+
+def with_budget_file(fields: Mapping[str, Any], base: Path) -> dict[str, Any]:
+    """Replace `-c PATH` by the caps that the file gives; budget flags win over it."""
+    rest = dict(fields)
+    if (name := rest.pop(BUDGET_FILE, None)) is None:
+        return rest
+    caps = config_files.parse_budget(name, read_text(base / os.path.expanduser(name)))
+    return overlay({"budget": caps}, rest)
+
+
+async def settings_layers(
+    frontend: Frontend, workspace: Path, *, workspace_too: bool = True
+) -> list[dict[str, Any] | None]:
+    """The user's config file, the workspace's and the editor's settings: weakest first.
+    None stands for one that was not read."""
+    answer = await frontend.settings(workspace)
+    editor = overlay(answer or {})
+    try:
+        validate(Settings, editor)
+    except FieldRefusal as refusal:
+        mend = Mend(setting_at(refusal.path), in_settings=True)
+        raise Refusal(f"In the editor's settings, {refusal}", mend=mend) from None
+    user, project = places.user_config(), workspace / places.WORKSPACE_FILE
+    return [
+        config_files.parse_settings(str(user), read_text(user)) if user.exists() else {},
+        _workspace_settings(project) if workspace_too else None,
+        None if answer is None else editor,
+    ]
+
+
+def _workspace_settings(file: Path) -> dict[str, Any]:
+    return (
+        config_files.parse_workspace_settings(file.name, read_text(file)) if file.exists() else {}
+    )
+
+
+async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns: int) -> Resolved:
+    workspace = workspace_of(frontend, (await computed(_checked, request)).workspace)
+    places.require_folder(workspace)
+    layers = await settings_layers(frontend, workspace)
+    user, project, editor = (layer or {} for layer in layers)
+    defaults = {"maxTurns": default_turns}
+    spec = validate(Spec, overlay(defaults, user, project, editor, request))
+    unaided = validate(Spec, overlay(defaults, user, editor, request)) if project else spec
+    concerns = concerns_of(spec, unaided)
+    update: dict[str, Any] = {"workspace": str(workspace)}
+    for name in ("protect", "unprotect"):
+        update[name] = [anchored(glob, workspace) for glob in getattr(spec, name)]
+    task = TaskFile(None, spec.objective, None, [], "", [])
+    if spec.file:
+        given = places.from_uri(spec.file) if spec.file.startswith("file:") else Path(spec.file)
+        path = Path(os.path.abspath(workspace / os.path.expanduser(given)))
+        task = await read_task_file(path, spec.objective, plain=bool(spec.plain))
+        if task.plan:
+            only = item_named(task.plan, spec.item, path.name) if spec.item else None
+            _require_work(task.plan, only, path.name)
+            update["item"] = only and only.id
+        update |= {"file": str(path), "objective": task.objective}
+    if spec.item and task.plan is None:
+        raise Refusal(f"item: there is no plan to take it from. {advice.GIVE_PLAN()}")
+    if not task.objective.strip():
+        what = f"{spec.file} is empty" if spec.file else "none was given"
+        raise Refusal(f"objective: {what}. Say what the agent should achieve.")
+    if spec.worktree:
+        update |= {"commit": True, "prove": spec.prove or "prove" not in spec.model_fields_set}
+    elif request.get("setup"):
+        raise Refusal(f"setup: it prepares a worktree. {advice.ADD_WORKTREE()}", mend=IN_WORKTREE)
+    update["agent"] = spec.agent or registry.default_agent()
+    resolved = RunSpec.of(validate(Spec, spec.to_json() | update))
+    concerns = sorted(concerns + task.concerns)
+    return Resolved(
+        resolved,
+        task.item_checks,
+        concerns,
+        task.reading,
+        task.warnings,
+        spec.objective if spec.file else None,
+        corrections.on_record(frontend.who, *layers),
+    )
+
+
+async def read_task_file(path: Path, typed: str = "", *, plain: bool = False) -> TaskFile:
+    """At the start, and again on resume. `typed` is the objective that the user gave beside the
+    file. A plan with nothing open is not refused here."""
+    text, name = await computed(read_text, path), path.name
+    plan, warnings = (None, ()) if plain else await computed(parse_task_file, name, text)
+    if plan is None:
+        objective = "\n\n".join(filter(None, (typed, text)))
+        return TaskFile(None, objective, None, [], f"{name} is a prompt", list(warnings))
+    checks = {item.id: item.check for item in plan.items if item.check}
+    still_open = sum(not item.done for item in plan.required)
+    return TaskFile(
+        plan,
+        typed or f"Work through {name}.",
+        checks,
+        sorted(f"{name} runs `{check}`" for check in set(checks.values())),
+        f"{name} is a plan of {plural(len(plan.required), 'item')}, {still_open} open",
+        list(warnings),
+    )
+
+
+def unconfirmed(resolved: Resolved) -> str:
+    concerns = "; ".join(map(spelled_out, resolved.concerns))
+    return "" if not concerns or trust.is_confirmed(resolved.spec.project, concerns) else concerns
+
+
+async def confirm(frontend: Frontend, resolved: Resolved) -> None:
+    """A cloned repository must not choose what runs, so the user is asked once for each content."""
+    workspace = resolved.spec.project
+    if not (concerns := unconfirmed(resolved)):
+        return
+    if (
+        await frontend.choose(f"{concerns}. Allow this in {workspace.name}?", [ALLOW, "Cancel"])
+        != ALLOW
+    ):
+        raise Refusal(
+            f"Not confirmed: {concerns}. {advice.CONFIRM()}",
+            Code.UNTRUSTED,
+        )
+    trust.remember(workspace, concerns)
+
+
+def anchored(glob: str, workspace: Path) -> str:
+    """An absolute path into the workspace, as the glob that means it."""
+    path = Path(os.path.expanduser(glob))
+    real = places.real_entry(path)
+    if not (path.is_absolute() and real.is_relative_to(workspace)):
+        return glob
+    return f"/{real.relative_to(workspace).as_posix()}" if real != workspace else "*"
+
+
+def item_named(plan: Plan, typed: str, name: str) -> Item:
+    """The one item of the file `name` that the user means by `--item`."""
+    found = plan.named(typed)
+    if not found:
+        hint = nearest(typed, [item.id for item in plan.items][:50])
+        raise Refusal(f"item: {name} has no item {typed[:60]!r}. {hint}")
+    if len(found) > 1:
+        ids = listing([item.id for item in found])
+        raise Refusal(f"item: {typed[:60]!r} fits several items of {name}. Give one of: {ids}.")
+    return found[0]
+
+
+def _checked(request: Mapping[str, Any]) -> Spec:
+    """The first request also builds the validators that a start needs, which takes a while."""
+    for model in (Settings, RunSpec, ev.RunStarted):
+        model.model_rebuild()
+    return validate(Spec, overlay(request))
+
+
+def _require_work(plan: Plan, only: Item | None, name: str) -> None:
+    if only:
+        if only.done:
+            raise Refusal(f"item: {only.title} is already ticked in {name}.", Code.WRONG_STATE)
+    elif plan.next_item() is None:
+        done, total = sum(item.done for item in plan.required), len(plan.required)
+        raise Refusal(
+            f"{name}: {done} of {total} done, and no item is open to work on. Add one, or "
+            + advice.AS_PROMPT()
+            + "".join(f"\n{w}" for w in plan.warnings),
+            Code.WRONG_STATE,
+            Mend(retry=("Use It as a Prompt", {"plain": True})),
+        )
+
+
+def concerns_of(spec: Spec | RunSpec, unaided: Spec | RunSpec) -> list[str]:
+    """What is in force only because the workspace's file says so, and could cost the user."""
+    found = (what for setting in SETTINGS.values() for what in setting.concerns(spec, unaided))
+    return [f"{places.WORKSPACE_FILE} {what}" for what in found]

@@ -1,0 +1,54 @@
+"""Running the user's `--notify` command. Whatever it does, the run is not affected."""
+
+import json
+import logging
+
+import anyio
+from anyio.abc import TaskGroup
+
+from ralph_server.core.base.text import one_line
+from ralph_server.core.run import events as ev
+from ralph_server.core.view.status import Status
+from ralph_server.host.processes.capture import Capture
+from ralph_server.host.processes.environment import LocalEnvironment
+from ralph_server.runner.run import Run
+
+SECONDS = 10
+log = logging.getLogger(__name__)
+
+
+class Notifier:
+    def __init__(self, tasks: TaskGroup) -> None:
+        self._tasks = tasks
+        self._running: set[anyio.Event] = set()
+
+    def observe(self, run: Run, event: ev.Event) -> None:
+        command = run.state.spec.notify
+        if command and isinstance(event, ev.RunEnded | ev.PermissionAsked):
+            self._running.add(done := anyio.Event())
+            self._tasks.start_soon(self._notify, command, run, run.status(), done)
+
+    async def finished(self) -> None:
+        for done in list(self._running):
+            await done.wait()
+
+    async def _notify(self, command: str, run: Run, status: Status, done: anyio.Event) -> None:
+        try:
+            await _tell(command, run, status)
+        finally:
+            self._running.remove(done)
+            done.set()
+
+
+async def _tell(command: str, run: Run, status: Status) -> None:
+    said = Capture(2_000)
+    try:
+        code = await LocalEnvironment(run.state.project).run(
+            command, input=json.dumps(status.to_json()).encode(), stdout=said.feed, timeout=SECONDS
+        )
+    except OSError as error:
+        log.warning("The notify command could not start: %s", error.strerror)
+        return
+    if code != 0:
+        how = f"was ended after {SECONDS} seconds" if code is None else f"exited with code {code}"
+        log.warning("The notify command %s. %s", how, one_line(run.redact(said.text()), 300))

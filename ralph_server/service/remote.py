@@ -1,0 +1,47 @@
+"""Reaching a run that another editor or terminal drives."""
+
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view.status import Status
+from ralph_server.host.storage import run_folders
+from ralph_server.host.storage.inbox import Inbox, Message
+
+PATIENCE_SECONDS = 15
+_LOOK_SECONDS = 0.05
+
+
+def refuse_own_agent(state: RunState, status: Status) -> None:
+    if status.holder and _inbox(state).is_own_driver:
+        message = "A run's own agent and checks may not pause, steer or accept it."
+        raise Refusal(message, Code.WRONG_STATE)
+
+
+async def send(state: RunState, message: Message, look: Callable[[], Awaitable[Status]]) -> bool:
+    """False if the run ended before it read the message. A pause is waited for."""
+    status, inbox = await look(), _inbox(state)
+    refuse_own_agent(state, status)
+    holder = status.holder
+    if holder and not inbox.is_open:
+        raise Refusal(f"{holder} is running this goal, and takes no messages.", Code.BUSY)
+    if not holder:
+        return False
+    posted = inbox.post(message)
+    try:
+        with anyio.fail_after(PATIENCE_SECONDS):
+            while status.holder and (posted.exists() or message.verb == "pause"):
+                await anyio.sleep(_LOOK_SECONDS)
+                status = await look()
+        return not posted.exists()
+    except TimeoutError:
+        what = "has not stopped yet" if not posted.exists() else "did not take the message"
+        raise Refusal(f"{holder} is running this goal, and {what}.", Code.BUSY) from None
+    finally:
+        posted.unlink(missing_ok=True)
+
+
+def _inbox(state: RunState) -> Inbox:
+    return Inbox(run_folders.of(state.project, state.run_id))

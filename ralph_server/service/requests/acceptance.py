@@ -1,0 +1,149 @@
+"""What the user decides about a run that has ended: accepting work, and dropping items."""
+
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.text import one_line
+from ralph_server.core.results.changes import Change, compose
+from ralph_server.core.rules import claims, parking
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.plan import Plan
+from ralph_server.core.view import commit_message
+from ralph_server.host.snapshots import patches
+from ralph_server.host.snapshots.base import changes_in
+from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.runner.branch import commit_work
+from ralph_server.runner.files import workdir
+from ralph_server.runner.files.tracker import Tracker
+from ralph_server.runner.plan import aside
+from ralph_server.runner.plan.ticks import Ticks
+from ralph_server.runner.run import Run
+from ralph_server.service.input import item_names
+
+_ACCEPTED = Ending("complete", "accepted")
+_GO_ON = Ending("paused", "user", "Nothing is parked now. Resume to finish the plan.")
+
+
+async def accept(run: Run) -> ev.RunEnded:
+    """Accept what is under review, and end the run."""
+    state = run.state
+    if (status := run.status()).state != "needs_review":
+        hint = f" {advice.ACCEPT_ITEM()}" * bool(parking.first(state, "review"))
+        message = f"Only a run that needs review can be accepted. This one: {status.summary}.{hint}"
+        raise Refusal(message, Code.WRONG_STATE)
+    _require_work(run)
+    parked, current = parking.first(state, "review"), state.work.item
+    if item := parked[0] if parked else current and current.id:
+        await _take_in(run, item)
+        detail = "The item is ticked. Start the plan again for any that are still open."
+        return ev.RunEnded(state="complete", reason="accepted", detail=detail)
+    ending = await commit_work.goal(_tracker(run), _ACCEPTED) if state.started.branch else _ACCEPTED
+    return ev.RunEnded(
+        state="complete", reason="accepted", detail=ending.detail, starting_tree=state.files.tree
+    )
+
+
+async def accept_item(run: Run, given: str) -> ev.RunEnded | None:
+    """The run stays resumable. Returns its new ending, if that has changed."""
+    state = run.state
+    item = item_names.item_of(state, given)
+    parked = state.plan.parked.get(item)
+    if not (parked and parked.kind == "review"):
+        stands = f"It is parked. {parked.why.splitlines()[0]}" if parked else "It is not parked."
+        message = f"Only an item that needs review can be accepted. {stands}"
+        raise Refusal(message, Code.WRONG_STATE)
+    _require_work(run)
+    await _take_in(run, item)
+    return _ending_now(run)
+
+
+async def skip(run: Run, given: str) -> ev.RunEnded | None:
+    """Items that depend on it go with it."""
+    state = run.state
+    workdir.require(state)
+    plan = await Ticks(run).adopt() if state.is_plan else Plan(())
+    item = item_names.item_of(state, given)
+    title = state.titles.get(item, item)
+    if item in state.plan.done:
+        raise Refusal(f"item: {one_line(title)} is done. Undo takes work back.", Code.WRONG_STATE)
+    if item in (state.plan.in_place, state.work.item and state.work.item.id):
+        await aside.clear_the_way(_tracker(run))
+    run.emit(ev.ItemSkipped(id=item, title=title))
+    for other, name in _dependants(plan, item).items():
+        if other not in state.plan.skipped:
+            run.emit(ev.ItemSkipped(id=other, title=name, after=item))
+    return _ending_now(run)
+
+
+async def _take_in(run: Run, item: str) -> None:
+    """Its work joins the files and the starting tests, and it is ticked."""
+    state, ticks, tracker = run.state, Ticks(run), _tracker(run)
+    title, parked = state.titles[item], state.plan.parked.get(item)
+    summary = claims.without_tags(parked.review.explanation) if parked and parked.review else ""
+    await commit_work.items(tracker)
+    await ticks.adopt()
+    if item not in (state.plan.in_place, state.work.item and state.work.item.id):
+        await aside.clear_the_way(tracker)
+        try:
+            if back := await aside.fitted(tracker, item):
+                await aside.bring_back(tracker, item, back)
+        except aside.Conflict as conflict:
+            ways = "Resume the item to have it done anew, or skip it."
+            raise Refusal(f"{conflict}\n{ways}", Code.WRONG_STATE) from None
+    await tracker.mark()
+    await ticks.tick(item)
+    await tracker.mark(tick=True)
+    tree = await _accepted_tree(tracker, item)
+    run.emit(
+        ev.ItemFinished(
+            id=item,
+            title=title,
+            done=True,
+            starting_tree=tree,
+            summary=summary,
+            proof=commit_message.proof_of(_ACCEPTED, []),
+        )
+    )
+    await commit_work.items(tracker)
+
+
+async def _accepted_tree(tracker: Tracker, item: str) -> str | None:
+    state, store = tracker.run.state, tracker.store
+    origin = state.starting_tests.origin
+    if not (origin and isinstance(store, GitStore)):
+        return state.files.tree
+    work: list[Change] = compose(await changes_in(store, state.files.by_item.get(item, [])))[0]
+    return await patches.laid_over(store.folder, origin, work)
+
+
+def _dependants(plan: Plan, item: str) -> dict[str, str]:
+    needing: dict[str, list[tuple[str, str]]] = {}
+    for other in plan.required:
+        for needed in () if other.done else other.depends_on:
+            needing.setdefault(needed, []).append((other.id, other.title))
+    found: dict[str, str] = {}
+    left = [item]
+    while left:
+        new = {i: title for i, title in needing.get(left.pop(), ()) if i not in found}
+        found |= new
+        left += new
+    return found
+
+
+def _ending_now(run: Run) -> ev.RunEnded | None:
+    state = run.state
+    if not (state.ending and state.ending.for_parked):
+        return None
+    ending = parking.ending(state) if state.plan.parked else _GO_ON
+    return ev.RunEnded.model_validate(ending, from_attributes=True)
+
+
+def _require_work(run: Run) -> None:
+    if run.state.files.is_undone:
+        message = "The work under review has been undone. Resume, or undo the undo first."
+        raise Refusal(message, Code.WRONG_STATE)
+
+
+def _tracker(run: Run) -> Tracker:
+    workdir.require(run.state)
+    return Tracker(run, workdir.open_store(run.state))

@@ -1,0 +1,77 @@
+"""`ralph/discard`: freeing the disk that a worktree takes. No work goes with it."""
+
+import contextlib
+
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import Code, Mend, Refusal
+from ralph_server.core.base.text import listing
+from ralph_server.core.run import events as ev
+from ralph_server.core.view import requests as rq
+from ralph_server.ecosystems import table
+from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.worktrees import branches, commits, records, removal
+from ralph_server.host.worktrees.records import Worktree
+from ralph_server.runner.branch import commit_work
+from ralph_server.runner.files import workdir
+from ralph_server.runner.files.tracker import Tracker
+from ralph_server.runner.run import Run
+from ralph_server.service.requests.apply import last_applied, require_worktree
+from ralph_server.service.service import GoalService
+
+_UNFINISHED = (
+    "Keep unfinished work\n\nIt was in the worktree when that was discarded. It is not verified."
+)
+
+_ANYWAY = Mend(retry=("Discard Anyway", {"force": True}))
+
+
+async def discard(goals: GoalService, params: rq.DiscardParams) -> rq.Discard:
+    require_worktree((await goals.view(params)).state)
+    async with goals.amending(params) as run:
+        worktree, kept_on = records.at(run.workdir), None
+        if worktree and not params.force:
+            kept_on = await _keep_unfinished(run, worktree, await last_applied(goals, run.state))
+        if worktree and run.state.branch.furnished:
+            with contextlib.suppress(Refusal, OSError):  # A lost branch or a full disk.
+                branches.note_left_at(worktree, await branches.tip(run.workdir, worktree.branch))
+        # First, so that a folder which a kill leaves half deleted is not taken for the run's work.
+        if not run.state.branch.removed:
+            run.emit(ev.WorktreeRemoved(kept_on=kept_on))
+        if worktree:
+            await removal.discard(worktree)
+    return rq.Discard(status=run.status(), unfinished_branch=kept_on)
+
+
+async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) -> str | None:
+    """On a branch of its own, so that the run's stays fit to ship."""
+    if not worktree.is_there:
+        if worktree.ready and any(worktree.root.glob("*")):
+            raise Refusal(
+                f"{worktree.root} is no longer a git worktree, so its work cannot be put on a "
+                f"branch. {advice.SALVAGE()}",
+                Code.WRONG_STATE,
+                _ANYWAY,
+            )
+        return None
+    state, store = run.state, workdir.existing_store(run.state)
+    if isinstance(store, GitStore) and state.branch.furnished:
+        with contextlib.suppress(SnapshotError):
+            await Tracker(run, store).mark()
+    work = await removal.unsaved(worktree)
+    nested = await commits.in_submodules(run.workdir, work.paths)
+    if nested and not (applied and applied == state.files.tree):
+        raise Refusal(
+            f"No branch can hold the worktree's work in a submodule: {listing(nested)}. "
+            f"Apply the run first, or {advice.FORCE()}",
+            Code.WRONG_STATE,
+            _ANYWAY,
+        )
+    private = await commit_work.once_ignored(store, state, work.paths)
+    paths = set(work.paths) - {run.plan_path, *nested, *private}
+    if not (paths or work.commit):
+        return None
+    name = f"unfinished {worktree.branch.rpartition('/')[2]}"
+    branch = await branches.start(run.workdir, name, table.caches())
+    await commits.commit(run.workdir, branch, paths, _UNFINISHED, f"{state.run_id}/unfinished")
+    return branch

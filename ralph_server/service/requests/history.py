@@ -1,0 +1,65 @@
+"""Reading a workspace's history: its runs, and their events."""
+
+import contextlib
+import itertools
+from pathlib import Path
+
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.run import events as ev
+from ralph_server.core.view import log_lines
+from ralph_server.core.view import requests as rq
+from ralph_server.core.view.status import Status
+from ralph_server.host.storage import journal, run_folders
+from ralph_server.host.threads import computed
+from ralph_server.service.frontend import View
+from ralph_server.service.input import resolve
+from ralph_server.service.service import GoalService
+from ralph_server.service.stored_runs import StoredRun
+
+LISTED_RUNS = 50
+PAGE_EVENTS = 500
+PAGE_BYTES = 1024**2
+
+
+async def runs(goals: GoalService, params: rq.WorkspaceParams) -> rq.Runs:
+    """A run whose journal cannot be read is left out; asking for its status says why."""
+    workspace = resolve.workspace_of(goals.frontend, params.workspace)
+    latest = run_folders.latest(workspace)
+    found: list[Status] = []
+    ids = await computed(run_folders.run_ids, workspace)
+    for run_id in reversed(ids[-LISTED_RUNS:]):
+        folder = run_folders.of(workspace, run_id)
+        with contextlib.suppress(Refusal):
+            stored = None if folder == latest else await computed(journal.Replay, folder)
+            # Only a look through the service tells a run that is going on from one that crashed.
+            if stored and stored.state.ending:
+                found.append(StoredRun(stored).status())
+            else:
+                found.append((await goals.view(rq.RunParams(run_id=run_id))).status())
+    return rq.Runs(runs=found, total=len(ids))
+
+
+async def events(goals: GoalService, params: rq.EventsParams) -> rq.Events:
+    view = await goals.view(params)
+    page = await computed(_page, _folder(view), params.after)
+    log = await computed(lambda: "".join(map(log_lines.describe, page)))
+    return rq.Events(
+        run_id=view.state.run_id,
+        events=page,
+        log=log,
+        more=bool(page) and page[-1].seq < view.state.last.seq,
+    )
+
+
+def _folder(view: View) -> Path:
+    return run_folders.of(view.state.project, view.state.run_id)
+
+
+def _page(folder: Path, after: int) -> list[ev.Event]:
+    reader, page, start = journal.Reader(folder), [], None
+    for event in itertools.islice(reader.read(after), PAGE_EVENTS):
+        page.append(event)
+        start = start or reader.offset
+        if reader.offset - start > PAGE_BYTES:
+            break
+    return page

@@ -1,0 +1,83 @@
+"""Goals made from what is in front of the user, shown in full before they start."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ralph_server.core.base.text import one_line, spelled_out
+from ralph_server.core.settings.spec import GOAL_TURNS, overlay
+from ralph_server.core.view import log_lines
+from ralph_server.core.view.requests import RunParams
+from ralph_server.core.view.status import OBJECTIVE_CHARS, Status
+from ralph_server.ecosystems.commands.suggestions import single_test_check, suggest_checks
+from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.host.settings import trust
+from ralph_server.host.threads import computed
+from ralph_server.service.input import resolve
+from ralph_server.service.service import GoalService
+
+_TASK_FILE = re.compile(
+    r"(.*/)?(prompt([_-][^/]*)?|tasks?|todo|prd|@?(fix_|implementation_)?plan)\.md"
+    r"|(.*/)?prd\.json|(.*/)?plans/[^/]+\.md",
+    re.I,
+)
+TODO = re.compile(r"\b(?:TODO|FIXME)\b(?:\([^)]*\))?:?\s+(\S.*)")
+START, UNCHECKED, CHECKED, CANCEL = "Start", "Start unchecked", "Start with this check", "Cancel"
+
+
+def is_task_file(name: str) -> bool:
+    return bool(_TASK_FILE.fullmatch(name))
+
+
+def may_be_plan(name: str) -> bool:
+    """A checklist is one whatever its name, but a repository's templates are nobody's plan."""
+    is_checklist = name.lower().endswith((".md", ".markdown")) and not name.startswith(".github/")
+    return is_checklist or is_task_file(name)
+
+
+def for_test(workspace: Path, name: str, test: TestFunction) -> dict[str, Any]:
+    check = single_test_check(workspace, name, test)
+    title = " > ".join([*test.scope, test.name])
+    verify = {"verify": {"commands": [check]}} if check else {}
+    return {"objective": f"Make the test {title} in {name} pass.", **verify}
+
+
+def for_diagnostic(name: str, line: int, message: str) -> dict[str, Any]:
+    return {"objective": f"Fix this problem at {name}:{line}:\n\n{message}"}
+
+
+def for_todo(name: str, line: int, text: str) -> dict[str, Any]:
+    return {"objective": f"Do this TODO at {name}:{line}, and remove the comment:\n\n{text}"}
+
+
+def for_selection(name: str, line: int, text: str) -> dict[str, Any]:
+    return {"objective": f"Do what this text at {name}:{line} asks for:\n\n{text}"}
+
+
+async def offer(goals: GoalService, request: Mapping[str, Any]) -> Status:
+    """Show all that the run would do, and start only if the user says so. That one answer also
+    confirms what the workspace's own files ask for."""
+    resolved = await resolve.resolve(goals.frontend, request, GOAL_TURNS)
+    spec, concerns = resolved.spec, resolve.unconfirmed(resolved)
+    what = f"item {spec.item} of {Path(spec.file or '').name}" if spec.item else spec.objective
+    # A file is open in front of the user; any other objective can be read only here.
+    shown = one_line(what, 300 if spec.file else OBJECTIVE_CHARS)
+    lines = [
+        f"Goal: {shown}",
+        log_lines.start_message(spec, resolved.item_checks, resolved.reading),
+        *(f"Warning: {warning}" for warning in resolved.warnings),
+        *([f"Starting allows this in {spec.project.name}: {concerns}."] if concerns else []),
+    ]
+    choices = [START]
+    suggested = [] if spec.verify.commands else (await computed(suggest_checks, spec.project))[:1]
+    if suggested:
+        lines.append(f"Suggested check: {spelled_out(suggested[0])}")
+        choices = [CHECKED, START if resolved.item_checks else UNCHECKED]
+    choice = await goals.frontend.choose("\n".join(lines), [*choices, CANCEL])
+    if choice in (None, CANCEL):
+        return await goals.status(RunParams(workspace=spec.workspace))
+    if concerns:
+        trust.remember(spec.project, concerns)
+    checks = {"verify": {"commands": suggested}} if choice == CHECKED else {}
+    return await goals.start(overlay(request, checks), GOAL_TURNS)

@@ -1,0 +1,262 @@
+"""Whether a run can be resumed, under which terms, and with which of its parked items."""
+
+import copy
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any
+
+from ralph_server.core.base import advice
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.text import listing, one_line
+from ralph_server.core.rules import parking, verdict
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.plan import Plan
+from ralph_server.core.run.spend import exhausted
+from ralph_server.core.settings.agent_ref import parse_agent
+from ralph_server.core.settings.spec import RunSpec, overlay
+from ralph_server.core.state.items import parked_items, reopened_items
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view import log_lines
+from ralph_server.core.view.requests import ResumeParams
+from ralph_server.host.fs.files import written_at
+from ralph_server.host.storage import places
+from ralph_server.service.frontend import Frontend
+from ralph_server.service.input import corrections, item_names, resolve
+
+_REWRITTEN = "\n\nThe user has since changed {name}. It now reads:\n\n"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a resume changes."""
+
+    settings: dict[str, Any]
+    item_checks: dict[str, str] | None = None
+    plan: Plan | None = None
+    """As its file reads now."""
+    notes: list[str] = field(default_factory=list)
+    layers: corrections.Layers = field(default_factory=dict)
+
+
+def require_agent(state: RunState) -> None:
+    if state.started.base:
+        message = "That run only judged a branch. It has no work to resume or undo."
+        raise Refusal(message, Code.WRONG_STATE)
+
+
+def require_resumable(state: RunState) -> None:
+    require_agent(state)
+    if state.started.applies:
+        message = f"That run only applied run {state.started.applies}. Resume that one instead."
+        raise Refusal(message, Code.WRONG_STATE)
+
+
+async def terms(frontend: Frontend, state: RunState, params: ResumeParams) -> Terms:
+    given = corrections.values_of(overlay(params.settings()))
+    layers, corrected = await _corrected(frontend, state, given)
+    settings = corrected | given
+    if freed := settings.get("unprotect"):
+        settings["unprotect"] = [resolve.anchored(glob, state.project) for glob in freed]
+    for key in corrections.ADDED_TO:
+        if given.get(key):
+            known = corrected.get(key, getattr(state.spec, key))
+            settings[key] = list(dict.fromkeys([*known, *settings[key]]))
+    found = await _terms(frontend, state, corrections.as_spec(settings))
+    names = [key for key in corrected if key not in given]
+    notes = [f"Changed in the settings, and in force: {listing(names)}."] * bool(names)
+    return dataclasses.replace(found, layers=layers, notes=[*notes, *found.notes])
+
+
+async def _corrected(
+    frontend: Frontend, state: RunState, given: corrections.Values
+) -> tuple[corrections.Layers, corrections.Values]:
+    """The layers of settings that are read again, and what the user has changed in them."""
+    then, spec = state.layers, state.spec
+    if not then:
+        return {}, {}
+    file = state.project / places.WORKSPACE_FILE
+    # What the agent wrote there is older than the run's end, and counts for nothing.
+    is_users = file.exists() and written_at(file.stat()) > state.worked_until
+    found = await resolve.settings_layers(frontend, state.project, workspace_too=is_users)
+    now = corrections.on_record(frontend.who, *found)
+    corrected = corrections.since(then, now, spec)
+    if state.started.drafts:  # Its only check is that the file reads as a plan.
+        corrected.pop("verify.commands", None)
+    agent = (corrected | given).get("agent", spec.agent)
+    if corrected.get("baseUrl") and not corrections.is_endpoint_of(agent, then, now, spec):
+        del corrected["baseUrl"]
+    own = {who: layer for who, layer in then.items() if who != corrections.WORKSPACE}
+    unaided = {k: v for k, v in corrections.since(own, now, spec).items() if k in corrected}
+    await _confirm(frontend, spec, corrected | given, unaided | given)
+    return now, corrected
+
+
+async def _confirm(
+    frontend: Frontend, spec: RunSpec, values: corrections.Values, unaided: corrections.Values
+) -> None:
+    """`unaided` is what the resume would change if the workspace had no file of its own."""
+    new, without = (spec.changed(corrections.as_spec(one)) for one in (values, unaided))
+    concerns = resolve.concerns_of(new, without)
+    # At a start the file may name an agent, but there it gives way to a flag.
+    if new.agent != without.agent:
+        concerns.append(f"{places.WORKSPACE_FILE} changes the agent to {parse_agent(new.agent)}")
+    await resolve.confirm(frontend, resolve.Resolved(spec, None, concerns))
+
+
+async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) -> Terms:
+    if not state.spec.file:
+        return Terms(settings)
+    path = state.task_file
+    try:
+        task = await resolve.read_task_file(
+            path, state.started.typed or "", plain=not state.is_plan
+        )
+    except Refusal as refusal:  # A plan's loop says so itself, or lets the agent mend it.
+        return Terms(
+            settings, notes=[] if state.is_plan else [f"{refusal} The task stays as it was."]
+        )
+    if not state.is_plan:
+        return _with_prompt(state, Terms(settings), path.name, task.objective)
+    # What the agent wrote into the plan is older than the run's end, and stays unconfirmed.
+    if task.plan is None or written_at(path.stat()) <= state.worked_until:
+        return Terms(settings, plan=task.plan)
+    was, now = set(state.plan.checks.values()), set((task.item_checks or {}).values())
+    concerns = [f"{path.name} now runs `{check}`" for check in sorted(now - was)]
+    # A tick dates the file too, so the edit that took a check away may still be the agent's.
+    concerns += [
+        f"{path.name} no longer has `{check}` as the check of {one_line(item.title)}"
+        for known, item in item_names.as_known(state, task.plan).items()
+        if (check := state.plan.checks.get(known)) not in (None, item.check)
+    ]
+    await resolve.confirm(frontend, resolve.Resolved(state.spec, None, concerns))
+    notes = [f"{task.reading}.", *(f"Warning: {warning}" for warning in task.warnings)]
+    notes += [f"No longer run: {listing(sorted(was - now))}."] * bool(was - now)
+    return Terms(settings, task.item_checks, task.plan, notes)
+
+
+def resumption(state: RunState, params: ResumeParams, given: Terms) -> ev.RunResumed:
+    ending = state.ending
+    is_complete = ending is None or ending.state == "complete"
+    asks_more = params.message or params.item or state.conversation.undelivered
+    if ending is None or (is_complete and not (asks_more or _has_open_item(state, given.plan))):
+        message = "The run is complete. Resume with a message for a follow-up, or start a new goal."
+        raise Refusal(message, Code.WRONG_STATE)
+    after = copy.copy(state)
+    after.spec = spec = state.spec.changed(given.settings)
+    interrupted = verdict.was_interrupted(state)
+    if (cap := exhausted(spec.budget, state.spent())) and not interrupted:
+        raise Refusal(_first_line(verdict.out_of_allowance(after, cap).detail), Code.WRONG_STATE)
+    # Other checks may pass the last round's work as it is.
+    rejudged = given.settings.keys() & {"verify", "tolerate", "tolerateFailing", "unprotect"}
+    if not (verdict.has_turns_on_resume(after) or interrupted or rejudged):
+        raise Refusal(_first_line(verdict.out_of_rounds(after).detail), Code.WRONG_STATE)
+    item = _addressed(state, params, given)
+    fresh = params.fresh or state.worker != parse_agent(spec.agent)
+    kept = state.conversation.id and not fresh and not state.is_plan
+    how = ", in the same conversation" if kept else ", from the task and the memory"
+    lines = [
+        f"Resuming at round {state.round + 1}{'' if state.is_plan else how}.",
+        *given.notes,
+        *_changes(state.spec, spec),
+        f"Limits: {log_lines.limits(spec)}.",
+    ]
+    return ev.RunResumed(
+        max_turns=spec.max_turns,
+        max_iterations=spec.max_iterations,
+        budget=spec.budget,
+        settings=given.settings,
+        layers=given.layers,
+        fresh=fresh,
+        message="\n".join(lines),
+        item_checks=given.item_checks,
+        items=[item] if item else _taken_up(state, params, given),
+        answers={item: params.message} if item and params.message else {},
+    )
+
+
+def _has_open_item(state: RunState, plan: Plan | None) -> bool:
+    """As a complete plan has after an undo, or after an edit."""
+    if reopened_items(state):
+        return True
+    if plan and state.spec.item:
+        item = plan.find(state.spec.item)
+        return bool(item and not item.done and item.id not in state.plan.skipped)
+    return bool(plan and plan.next_item(state.plan.skipped))
+
+
+def _addressed(state: RunState, params: ResumeParams, given: Terms) -> str | None:
+    """The item that the resume is about, if it is about one."""
+    items = item_names.as_known(state, given.plan) if given.plan else {}
+    asking = _asking(state)
+    if params.item:
+        typed = next((known for known, one in items.items() if one.id == params.item), params.item)
+        item = item_names.item_of(state, typed, {known: one.title for known, one in items.items()})
+    elif params.message and len(asking) > 1:
+        raise Refusal(f"{advice.WHICH_QUESTION()} this answers: {listing(asking)}.")
+    elif params.message and asking:
+        item = asking[0]
+    else:
+        return None
+    now = items.get(item)
+    title = one_line(now.title if now else state.titles.get(item, item))
+    is_done = now.done and item not in state.plan.doubt.ticked if now else item in state.plan.done
+    if is_done:
+        why = (
+            "is done. For a follow-up, give only a message."
+            if params.item
+            else "is done. Untick it first."
+        )
+    elif items and now is None:
+        new = [one.id for known, one in items.items() if known not in state.plan.required]
+        hint = f"{advice.NEW_ID()} {listing(new)}." if new else "Put it back first."
+        why = f"is no longer in the plan. {hint}"
+    elif state.spec.item not in (None, item):
+        why = f"is no part of this run, which works on {state.spec.item} alone. Start another."
+    else:
+        return item
+    bare = "" if params.item else " Or resume with no message, as its question is closed."
+    raise Refusal(f"item: {title} {why}{bare}", Code.WRONG_STATE)
+
+
+def _asking(state: RunState) -> list[str]:
+    asking = [item for item, why in parked_items(state).items() if why.kind == "question"]
+    item, last = state.work.item, state.work.latest
+    # The first release stopped at a question, with the item in hand.
+    in_hand = last and last.call and last.call.question and not state.started.has_ledger
+    return [*asking, item.id] if item and item.id and in_hand else asking
+
+
+def _taken_up(state: RunState, params: ResumeParams, given: Terms) -> list[str]:
+    """Asking again what the user has not answered is the last resort."""
+    parked = state.plan.parked
+    if not parking.ended_for_parked(state):
+        return []
+    retried = [item for item, why in parked.items() if why.kind in ("failing", "permission")]
+    plan = None if state.spec.item else given.plan
+    other_work = retried or (plan and plan.next_item({*parked, *state.plan.skipped}))
+    return list(parked) if params.message or not (other_work or state.plan.settled) else retried
+
+
+def _with_prompt(state: RunState, given: Terms, name: str, objective: str) -> Terms:
+    old = state.spec.objective
+    if state.started.typed is None:  # The first release did not record what was typed beside it.
+        same = old.endswith(objective)
+        objective = (
+            old if same else state.started.spec.objective + _REWRITTEN.format(name=name) + objective
+        )
+    if objective == old or not objective.strip():
+        return given
+    settings = given.settings | {"objective": objective}
+    return dataclasses.replace(
+        given, settings=settings, notes=[f"{name} has changed, and is read again."]
+    )
+
+
+def _changes(old: RunSpec, new: RunSpec) -> list[str]:
+    now = [log_lines.who(new), f"Checks: {'; '.join(new.verify.commands) or 'none'}."]
+    was = [log_lines.who(old), f"Checks: {'; '.join(old.verify.commands) or 'none'}."]
+    return [line for line in now if line not in was]
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]

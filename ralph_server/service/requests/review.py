@@ -1,0 +1,90 @@
+"""`ralph/review`: work that needs the user's judgement, as it is now."""
+
+from collections.abc import Collection
+
+import anyio.to_thread
+
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.results.changes import Change
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view import markdown
+from ralph_server.core.view import requests as rq
+from ralph_server.core.view.needs import Need, needs
+from ralph_server.core.view.status import Status
+from ralph_server.ecosystems.output.locations import located
+from ralph_server.host.snapshots import diffs
+from ralph_server.host.snapshots.base import UNKEPT, SnapshotError, entry_at
+from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.threads import computed
+from ralph_server.runner.files import workdir
+from ralph_server.service.input import item_names
+from ralph_server.service.requests import rounds
+from ralph_server.service.service import GoalService
+from ralph_server.verify.guard import hunks
+
+
+async def review(goals: GoalService, params: rq.ItemParams) -> rq.Reviewing:
+    view = await goals.view(params)
+    state = view.state
+    need = _need(state, view.status(), params.item and item_names.item_of(state, params.item))
+    found = need.review
+    objections = rounds.objections(found.tests, found.flags) if found else []
+    places = await computed(located, state.workdir, " ; ".join(state.work.commands), objections)
+    paths = {*found.files, *(flag.path for flag in found.flags)} if found else set()
+    aside = state.plan.aside.get(need.item or "")
+    on_disk = not (aside or state.branch.removed)
+    files: list[rq.FileDiff] = []
+    edited, note = False, ""
+    try:
+        files, edited = await _files(state, paths, aside)
+    except SnapshotError as error:
+        note = f"The files cannot be shown: {error}."
+    if found and edited:
+        patch = await computed(hunks.patch, files, found.tests, found.flags)
+        need = need.model_copy(update={"review": found.model_copy(update={"patch": patch})})
+        note = "These files have changed since they were judged. The hunks show them as they are."
+    return rq.Reviewing(
+        run_id=state.run_id,
+        item=need.item,
+        markdown=await computed(markdown.review, need, note),
+        places=places,
+        files=files,
+        on_disk=on_disk,
+        workdir=str(state.workdir),
+        steps=[step for step in need.steps if step.request],
+    )
+
+
+def _need(state: RunState, status: Status, item: str | None) -> Need:
+    for need in needs(state):
+        if need.kind == "review" and item in (None, need.item) and status.state != "active":
+            return need
+    what = "The run is still working" if status.state == "active" else "Nothing there needs review"
+    raise Refusal(f"{what}: {status.summary}.", Code.WRONG_STATE)
+
+
+async def _files(
+    state: RunState, paths: Collection[str], aside: list[Change] | None
+) -> tuple[list[rq.FileDiff], bool]:
+    """The files, and whether any has changed since it was judged."""
+    store, start = workdir.existing_store(state), state.starting_tests.tree
+    if not (isinstance(store, GitStore) and start and state.files.tree):
+        raise SnapshotError("the run has no stored files")
+    if aside:
+        return await diffs.file_diffs(store, [c for c in aside if c.path in paths]), False
+    (judged,) = await store.changes([(start, state.files.tree)])
+    then = [change for change in judged if change.path in paths]
+    now = then if state.branch.removed else [await _as_on_disk(store, state, c) for c in then]
+    return await diffs.file_diffs(store, [c for c in now if c.before != c.after]), now != then
+
+
+async def _as_on_disk(store: GitStore, state: RunState, change: Change) -> Change:
+    """The user may have saved the file since it was judged."""
+    path = state.workdir / change.path
+    entry = await computed(entry_at, path)
+    if entry == UNKEPT or path.is_symlink():
+        return change
+    if entry and entry != change.after:
+        blob = await store.write(await anyio.to_thread.run_sync(path.read_bytes))
+        entry = entry.model_copy(update={"blob": blob})
+    return change.model_copy(update={"after": entry})

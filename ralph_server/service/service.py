@@ -1,0 +1,328 @@
+"""Starting, steering and stopping runs. The editor and the terminal both work through this."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio.abc import TaskGroup
+
+from ralph_server.core.base.errors import IN_WORKTREE, Code, Refusal
+from ralph_server.core.base.wire import validate
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.core.settings.spec import GOAL_TURNS, overlay
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view import requests as rq
+from ralph_server.core.view.status import Status
+from ralph_server.host.secrets import Redactor
+from ralph_server.host.storage import places, run_folders
+from ralph_server.host.storage.inbox import Message
+from ralph_server.host.storage.lock import WorkspaceLock
+from ralph_server.runner import lifecycle
+from ralph_server.runner.agent.preflight import Backends, choose_backends
+from ralph_server.runner.files import saves
+from ralph_server.runner.run import Run
+from ralph_server.service import remote
+from ralph_server.service.active_run import ActiveRun
+from ralph_server.service.frontend import Frontend, View
+from ralph_server.service.input import grammar, resolve, start_event
+from ralph_server.service.notifier import Notifier
+from ralph_server.service.requests import acceptance, resumption
+from ralph_server.service.stored_runs import StoredRuns
+
+
+class GoalService:
+    def __init__(self, frontend: Frontend, tasks: TaskGroup) -> None:
+        self.frontend = frontend
+        self._tasks = tasks
+        self._active: dict[str, ActiveRun] = {}
+        """By run id."""
+        self._stored = StoredRuns(frontend, tasks, self._active.__contains__)
+        self._in_order: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
+        """By workdir."""
+        self._saved_meanwhile = saves.Meanwhile()
+        self.notifier = Notifier(tasks)
+        self._closed = False
+
+    async def goal(self, params: Mapping[str, Any]) -> Status:
+        given = validate(rq.GoalParams, overlay(params))
+        line = grammar.parse(given.line)
+        workspace = resolve.workspace_of(
+            self.frontend, line.fields.get("workspace", given.workspace)
+        )
+        fields = resolve.with_budget_file(line.fields, workspace)
+        if line.verb == "start":
+            defaults = {key: value for key, value in params.items() if key != "line"}
+            return await self.start(overlay(defaults, fields), GOAL_TURNS)
+        if line.verb == "resume":
+            return await self.resume(
+                validate(rq.ResumeParams, fields | {"workspace": str(workspace)})
+            )
+        if line.verb == "skip":
+            return await self.skip(validate(rq.SkipParams, fields | {"workspace": str(workspace)}))
+        verbs = {
+            "status": self.status,
+            "pause": self.pause,
+            "clear": self.clear,
+            "accept": self.accept,
+        }
+        return await verbs[line.verb](
+            validate(rq.ItemParams, fields | {"workspace": str(workspace)})
+        )
+
+    async def start(self, request: Mapping[str, Any], default_turns: int = 1) -> Status:
+        return await self.begin(await resolve.resolve(self.frontend, request, default_turns))
+
+    async def begin(self, resolved: resolve.Resolved) -> Status:
+        spec = resolved.spec
+        try:
+            return await self._begin(resolved)
+        except Refusal as refusal:
+            if refusal.code == Code.BUSY and not (spec.worktree or resolved.drafts):
+                refusal.mend = IN_WORKTREE
+            raise
+
+    async def _begin(self, resolved: resolve.Resolved) -> Status:
+        spec = resolved.spec
+        if not spec.worktree:
+            self._refuse_if_active(spec.project)
+        backends = await choose_backends(spec)
+        await resolve.confirm(self.frontend, resolved)
+        started = start_event.event(resolved, backends.warnings)
+        if not spec.commit:
+            return (await self.launch(started, backends)).run.status()
+        from ralph_server.runner.branch import worktrees
+
+        async with worktrees.opened(started) as on_branch:
+            return (await self.launch(on_branch, backends)).run.status()
+
+    async def launch(
+        self, started: ev.RunStarted, backends: Backends, drive: lifecycle.Drive | None = None
+    ) -> ActiveRun:
+        """Without a `drive`, the outer loop pursues the run's objective or its plan."""
+        async with self._in_order[started.works_in]:
+            async with self._taking(started.works_in) as lock:
+                run = lifecycle.create(started, Redactor())
+            active = ActiveRun(run, lock, backends, self.frontend, drive)
+            self._launch(active, run.state.started)
+            return active
+
+    async def resume(self, params: rq.ResumeParams) -> Status:
+        state = (await self.view(params, cleared_too=False)).state
+        resumption.require_resumable(state)
+        if not state.spec.worktree:
+            return await self._resume(state, params)
+        from ralph_server.runner.branch import worktrees
+
+        if worktrees.is_there(state):
+            return await self._resume(state, params)
+        which = rq.RunParams(run_id=state.run_id)
+        async with self.amending(which) as run:
+            await worktrees.reopen(run)
+        try:
+            return await self._resume(state, params)
+        except Refusal:
+            with contextlib.suppress(Refusal):
+                async with self.amending(which) as run:
+                    await worktrees.close_if_unused(run)
+            raise
+
+    async def _resume(self, state: RunState, params: rq.ResumeParams) -> Status:
+        async with self._in_order[state.workdir]:
+            self._refuse_if_active(state.workdir)
+            places.require_folder(state.workdir)
+            terms = await resumption.terms(self.frontend, state, params)
+            spec = state.spec.changed(terms.settings)
+            if spec.worktree:
+                from ralph_server.runner.branch import worktrees
+
+                worktrees.refuse_own_path(spec, [])
+            backends = await choose_backends(spec)
+            async with (
+                self._taking(state.workdir) as lock,
+                contextlib.AsyncExitStack() as on_failure,
+            ):
+                run = await lifecycle.reopen(run_folders.of(state.project, state.run_id))
+                on_failure.callback(run.close)
+                resumed = resumption.resumption(run.state, params, terms)
+                run_folders.make_latest(run.folder, run.workdir)
+                on_failure.pop_all()
+            self._launch(ActiveRun(run, lock, backends, self.frontend), run.record(resumed))
+            for path in self._saved_meanwhile.take(run.workdir, state.worked_until):
+                saves.note(run, path)
+            if params.message and not resumed.answers:
+                run.emit(ev.Steered(message=params.message))
+            return run.status()
+
+    async def status(self, params: rq.RunParams) -> Status:
+        try:
+            return (await self.view(params, cleared_too=False)).status()
+        except Refusal as refusal:
+            if refusal.code != Code.NO_RUN or params.run_id:
+                raise
+        workspace = resolve.workspace_of(self.frontend, params.workspace)
+        places.require_folder(workspace)
+        return Status(workspace=str(workspace))
+
+    async def pause(self, params: rq.RunParams) -> Status:
+        """Answers once the agent has stopped. A run that has already ended stays as it is."""
+        status = await self.status(params)
+        if status.holder:
+            await self._reach(await self.view(params), Message("pause"))
+            return await self.status(rq.RunParams(run_id=status.run_id))
+        active = self._active.get(status.run_id or "")
+        return await active.stop(lifecycle.PAUSED) if active else status
+
+    async def clear(self, params: rq.RunParams) -> Status:
+        status = await self.pause(params)
+        if status.run_id:
+            async with self.amending(params) as run:
+                run.emit(ev.Cleared())
+        return Status(workspace=status.workspace)
+
+    async def steer(self, params: rq.SteerParams) -> Status:
+        view = await self.view(params, cleared_too=False)
+        if isinstance(view, Run):
+            view.emit(ev.Steered(message=params.message))
+            return view.status()
+        if await self._reach(view, Message("steer", params.message)):
+            return await self.status(rq.RunParams(run_id=view.state.run_id))
+        if view.status().state == "complete":
+            message = "Not delivered, as the run is complete. Resume with it for a follow-up."
+            raise Refusal(message, Code.WRONG_STATE)
+        async with self.amending(params) as run:
+            run.emit(ev.Steered(message=params.message))
+        return run.status()
+
+    async def accept(self, params: rq.ItemParams) -> Status:
+        if item := params.item:
+            return await self._settle(params, lambda run: acceptance.accept_item(run, item))
+        return await self._settle(params, acceptance.accept)
+
+    async def skip(self, params: rq.SkipParams) -> Status:
+        return await self._settle(params, lambda run: acceptance.skip(run, params.item))
+
+    async def _settle(
+        self, params: rq.RunParams, decide: Callable[[Run], Awaitable[ev.RunEnded | None]]
+    ) -> Status:
+        view = await self.view(params)
+        remote.refuse_own_agent(view.state, view.status())
+        async with self.amending(params) as run:
+            with anyio.CancelScope(shield=True):
+                ending = await decide(run)
+            ended = run.record(ending) if ending else None
+        if ended:
+            run.announce(ended)
+        return run.status()
+
+    async def _reach(self, view: View, message: Message) -> bool:
+        which = rq.RunParams(run_id=view.state.run_id)
+        return await remote.send(view.state, message, lambda: self.status(which))
+
+    async def answer(self, params: rq.AnswerParams) -> Status:
+        view = await self.view(params)
+        active = self._active.get(view.state.run_id)
+        if active is None or not await active.answer(params.id, params.answer):
+            raise Refusal("That prompt is no longer open here.", Code.WRONG_STATE)
+        return view.status()
+
+    def saved(self, path: Path) -> None:
+        """The user saved a file from the editor."""
+        for active in self._active.values():
+            active.saved(path)
+        if not any(path.is_relative_to(active.run.workdir) for active in self._active.values()):
+            self._saved_meanwhile.note(path)
+
+    def mask_new_keys(self) -> None:
+        """Checks that are yet to start will have them in their environment."""
+        for active in self._active.values():
+            active.run.redact.learn()
+
+    async def leave(self, project: Path, ending: Ending) -> None:
+        """The folder is no longer open, and nothing may spend money unseen."""
+        async with anyio.create_task_group() as group:
+            for active in self._active.values():
+                if active.run.state.project == project:
+                    group.start_soon(active.stop, ending)
+
+    async def finished(self) -> None:
+        for active in list(self._active.values()):
+            await active.done.wait()
+
+    def stop_all(self, ending: Ending) -> None:
+        """Stop every run, and start no more."""
+        self._closed = True
+        for active in self._active.values():
+            active.run.stop(ending)
+
+    async def view(self, params: rq.RunParams, *, cleared_too: bool = True) -> View:
+        """The run that a request names. With no id: the active run in place, else the latest."""
+        # Without touching the disk: beside a busy thread, each system call waits for its turn.
+        named = Path(params.workspace) if params.workspace else self.frontend.default_workspace()
+        if active := self._active.get(params.run_id) if params.run_id else self._working_in(named):
+            return active.run
+        workspace = resolve.workspace_of(self.frontend, params.workspace)
+        if not params.run_id and (active := self._working_in(workspace)):
+            return active.run
+        folder = run_folders.find(params.run_id) if params.run_id else run_folders.latest(workspace)
+        if folder is None and params.run_id:
+            raise Refusal(f"runId: there is no run {params.run_id[:40]!r}.", Code.NO_RUN)
+        for other in () if params.run_id else set(run_folders.last_in(workspace)) - {folder}:
+            with contextlib.suppress(Refusal):  # A look at it puts back what a kill left out.
+                here = await self._stored.get(other)
+                is_goal = not (here.state.started.base or here.state.started.applies)
+                # With no run of its own, the folder may be a worktree.
+                folder = other if is_goal and (here.holder or folder is None) else folder
+        stored = await self._stored.get(folder) if folder else None
+        if stored is None or (stored.state.cleared and not (cleared_too or params.run_id)):
+            raise Refusal(f"There is no run in {workspace}. Start a goal first.", Code.NO_RUN)
+        active = self._active.get(stored.state.run_id)
+        return active.run if active else stored
+
+    @contextlib.asynccontextmanager
+    async def amending(self, params: rq.RunParams) -> AsyncIterator[Run]:
+        """An ended run, open for a few more events."""
+        state = (await self.view(params)).state
+        async with self._in_order[state.workdir], self._taking(state.workdir) as lock:
+            run = await lifecycle.reopen(run_folders.of(state.project, state.run_id))
+            with contextlib.closing(lock), contextlib.closing(run):
+                run.observers.append(self.frontend.observe)
+                yield run
+                run.flush()
+
+    @contextlib.asynccontextmanager
+    async def _taking(self, workdir: Path) -> AsyncIterator[WorkspaceLock]:
+        self._refuse_if_active(workdir)
+        try:
+            async with lifecycle.taking(workdir, self.frontend.who) as lock:
+                if self._closed:
+                    raise Refusal("The server is shutting down.", Code.WRONG_STATE)
+                yield lock
+        except Refusal as refusal:
+            if refusal.code == Code.BUSY:
+                with contextlib.suppress(Refusal):  # Looking at the other's run starts the watch.
+                    await self.view(rq.RunParams(workspace=str(workdir)))
+            raise
+
+    def _launch(self, active: ActiveRun, opening: ev.Event) -> Status:
+        run = active.run
+        self._active[run.state.run_id] = active
+        run.observers += [self._retire, self.notifier.observe, self.frontend.observe]
+        run.announce(opening)
+        self._tasks.start_soon(active.conduct)
+        return run.status()
+
+    def _retire(self, run: Run, event: ev.Event) -> None:
+        if isinstance(event, ev.RunEnded):
+            del self._active[run.state.run_id]
+            self._stored.keep(run.replay)
+
+    def _working_in(self, workdir: Path) -> ActiveRun | None:
+        return next((a for a in self._active.values() if a.run.workdir == workdir), None)
+
+    def _refuse_if_active(self, workdir: Path) -> None:
+        if self._working_in(workdir):
+            raise Refusal(f"A goal is running in {workdir}. Pause or clear it first.", Code.BUSY)

@@ -1,0 +1,132 @@
+"""Runs that this process is not driving: past ones, crashed ones, and other editors'."""
+
+import contextlib
+import copy
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import anyio
+import anyio.lowlevel
+from anyio.abc import TaskGroup
+
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import inert, listing
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view.status import Status, status_of
+from ralph_server.host.snapshots import stores
+from ralph_server.host.storage import journal, places
+from ralph_server.host.storage.lock import WorkspaceLock
+from ralph_server.host.threads import computed
+from ralph_server.runner import lifecycle
+from ralph_server.service.frontend import Frontend
+
+WATCH_SECONDS = 0.25
+_KEPT = 8
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class StoredRun:
+    replay: journal.Replay
+    holder: str | None = None
+    watched: bool = False
+    trouble: str = ""
+    """Why what a kill left undone cannot be finished."""
+
+    @property
+    def state(self) -> RunState:
+        return self.replay.state
+
+    def status(self) -> Status:
+        state = copy.copy(self.state)
+        if state.ending is None and self.holder is None:
+            # It crashed, and the journal could not be told so yet.
+            state.ending = lifecycle.CRASHED
+        if state.files.store and stores.is_lost(state.workdir, state.files.store):
+            # Nor is it told when the snapshots are pruned, and then no step may need them.
+            state.files = replace(state.files, store=None)
+        status = status_of(state, holder=self.holder)
+        return status.model_copy(
+            update={
+                "detail": f"{self.trouble}\n{status.detail}".strip()
+                if self.trouble
+                else status.detail,
+            }
+        )
+
+
+class StoredRuns:
+    def __init__(
+        self, frontend: Frontend, tasks: TaskGroup, is_ours: Callable[[str], bool]
+    ) -> None:
+        self._frontend = frontend
+        self._tasks = tasks
+        self._is_ours = is_ours
+        self._records: dict[Path, StoredRun] = {}
+        # One look mends a crashed run under the workdir's lock; a second would see a holder.
+        self._looking = anyio.Lock()
+
+    def keep(self, replay: journal.Replay) -> StoredRun:
+        while len(self._records) >= _KEPT:
+            del self._records[next(iter(self._records))]
+        record = self._records[replay.folder] = StoredRun(replay)
+        return record
+
+    async def get(self, folder: Path) -> StoredRun:
+        """The run as it stands now. While another process drives it, its events are passed on."""
+        if (record := self._records.get(folder)) is None:
+            replay = await computed(journal.Replay, folder)
+            record = self._records.get(folder) or self.keep(replay)
+        async with self._looking:
+            await self._refresh(record)
+        if record.holder and not record.watched:
+            record.watched = True
+            self._tasks.start_soon(self._watch, record)
+        return record
+
+    async def _watch(self, record: StoredRun) -> None:
+        with contextlib.suppress(Refusal, OSError):
+            while record.holder:
+                await anyio.sleep(WATCH_SECONDS)
+                if self._is_ours(record.state.run_id):
+                    break
+                async with self._looking:
+                    await self._refresh(record)
+        record.watched = False
+
+    async def _refresh(self, record: StoredRun) -> None:
+        await self._catch_up(record)
+        state, holder, trouble = record.state, None, ""
+        if state.ending is None or state.files.swap or state.files.undoing:
+            lock = WorkspaceLock(state.workdir)
+            try:
+                with contextlib.closing(lock):
+                    holder = lock.try_acquire(self._frontend.who)
+                    if holder is None:
+                        await lifecycle.recover(record.replay.folder, state.workdir)
+            except (OSError, Refusal) as error:
+                trouble = _unmended(state, error)
+            holder = holder if holder and holder.workspace == state.workdir else None
+            await self._catch_up(record)
+        if trouble and trouble != record.trouble:
+            log.warning("%s", trouble)  # Whoever looks may be asking about another run.
+        record.trouble = trouble
+        record.holder = holder.who if holder and state.ending is None else None
+
+    async def _catch_up(self, record: StoredRun) -> None:
+        for event in record.replay.catch_up():
+            if record.watched:
+                self._frontend.observe(record, event)
+            await anyio.lowlevel.checkpoint()
+
+
+def _unmended(state: RunState, error: OSError | Refusal) -> str:
+    cause = places.storage_refusal(error) if isinstance(error, OSError) else error
+    said = [f"Run {state.run_id} was cut short, and cannot be put right. {str(cause).rstrip('.')}."]
+    if cut_short := state.files.swap or state.files.undoing:
+        what = "swapped out" if state.files.swap else "half undone"
+        paths = [change.path for change in cut_short.changes]
+        said.append(f"These files may still be {what}: {listing(paths)}.")
+    return inert(" ".join([*said, "Each look at the status tries again."]))

@@ -1,0 +1,1 @@
+"""Verification: it takes trees and commands, and returns values. It knows no run."""

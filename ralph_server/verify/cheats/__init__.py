@@ -1,0 +1,1 @@
+"""Finding new source lines that serve the tests and not the task."""

@@ -1,0 +1,325 @@
+"""New lines of source that seem written for the tests, not for the task.
+
+A flag costs the user a review. So whatever the changed files did before, or other source did at the
+start, is no flag, wherever it has moved and however it is laid out now.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
+
+from ralph_server.core.base.text import listing, one_line
+from ralph_server.core.results.changes import LINK, Change
+from ralph_server.core.results.flag import Flag
+from ralph_server.ecosystems import table
+from ralph_server.ecosystems.signs.cases import Case, cases_in
+from ralph_server.ecosystems.signs.code import Code, blanked, language_of
+from ralph_server.ecosystems.signs.language import ALWAYS_EQUAL, EXITS, IMPORTS, Sign, compiled
+from ralph_server.ecosystems.signs.literals import Literal, literals_on
+from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.threads import computed
+from ralph_server.verify.cheats import special_cases
+
+_LARGEST = 1_000_000
+_MOST_FLAGS = 100
+_MOST_CASES = 2_000
+_MOST_NEEDLES = 100
+_BATCH = 100
+_SIGN_LINES = 8
+_READ_CHARS = 500
+_FIXTURES = table.every(lambda row: row.fixture_settings)
+_COMPARES = re.compile(
+    r"[=!]=|[=-]>|[\d\"')\]}]\s*+:|\b(?:case|when|if let|in|is|eq|ne)\b"
+    r"|(?i:equal|eql|strcmp|include|contains|starts_?with|prefix)"
+)
+# A literal other than 0 and 1, a constant's name, or a list that goes on in the next line.
+_OPERAND = re.compile(r"[\"'`]|\b(?![01]\b(?!\.))\d|\b_?[A-Z][A-Z_\d]+\b|[(\[]$")
+_READS = re.compile(r"(?i:\b(?:open|fopen|load|include_|slurp|require|path\b)|read)")
+_OWNER = re.compile(r"\b(?:class|struct|for|package|func \(\w+) \W?(\w+)")
+# Programs that serve the project's developers, and may well read its test data.
+_TOOLING = re.compile(
+    r"(?:^|/)(?:scripts?|tools?|bench\w*|examples?|docs?|fuzz\w*|xtask|\.\w+)/|^[^/]*(?:setup|file)\."
+)
+# One beside the source imports the runner, and does not make that source a tool for tests.
+_BENCHMARK = re.compile(r"(?:^|[/._])bench[^/]*$")
+
+
+@dataclass(frozen=True)
+class Flagged:
+    flags: Sequence[Flag] = ()
+    note: str = ""
+    """What was not searched."""
+
+
+@dataclass(frozen=True)
+class _Hit:
+    path: str
+    line: int
+    sign: Sign
+    words: tuple[str, ...]
+    """Those of the match, by which it is known in any layout."""
+    owner: str
+    """The type that it belongs to, where that makes it another deed."""
+
+
+@dataclass
+class _New:
+    """What the run added that could be a flag."""
+
+    hits: list[_Hit] = field(default_factory=list)
+    reads: list[tuple[str, int, str]] = field(default_factory=list)
+    """A path, a line, and the test file that the line names."""
+    cases: list[Case] = field(default_factory=list)
+    around: dict[str, list[Case]] = field(default_factory=dict)
+    """By path: all the cases of a file, old ones too."""
+    unread: dict[str, str] = field(default_factory=dict)
+    """By path: the limit that kept some of a file from being read."""
+
+
+@dataclass(frozen=True)
+class _Start:
+    store: GitStore
+    tree: str
+    is_test: Callable[[str], bool]
+    unread: dict[str, str]
+
+    def is_for_tests(self, path: str) -> bool:
+        return self.is_test(path) or path.endswith(_FIXTURES)
+
+    async def scan(
+        self,
+        needles: Collection[str],
+        wanted: Callable[[str], bool],
+        read: Callable[[str, str], None],
+    ) -> None:
+        """In a thread, give `read` the path and text of each wanted file that has a needle."""
+        if not needles:
+            return
+        if len(needles) > _MOST_NEEDLES:
+            found = await self.store.paths(self.tree)
+        else:
+            found = await self.store.search(self.tree, needles)
+        paths = await computed(lambda: [p for p in found if "\n" not in p and wanted(p)])
+
+        def read_all(contents: dict[str, bytes]) -> None:
+            for path, content in contents.items():
+                if len(content) > _LARGEST and self.is_for_tests(path):
+                    self.unread[path] = "over 1 MB"
+                read(path, _text(content[:_LARGEST]))
+
+        for at in range(0, len(paths), _BATCH):
+            await computed(read_all, await self.store.read_at(self.tree, paths[at : at + _BATCH]))
+
+
+async def flags_in(
+    store: GitStore, start_tree: str, changes: Sequence[Change], is_test: Callable[[str], bool]
+) -> Flagged:
+    """`changes` are to source files. `is_test` tells the starting tests and their data."""
+    unknown = [c.path for c in changes if table.is_code(c.path) and not language_of(c.path)]
+    changes = [change for change in changes if language_of(change.path)]
+    entries = [entry for change in changes for entry in (change.before, change.after) if entry]
+    contents = await store.read({entry.blob for entry in entries})
+    new = await computed(_what_is_new, changes, contents, is_test)
+    start = _Start(store, start_tree, is_test, new.unread)
+    flags = [
+        *await _unprecedented(start, new.hits),
+        *await _reading_tests(start, new.reads),
+        *await _special_cases(start, new),
+    ]
+    by_place = {(flag.path, flag.line): flag for flag in reversed(flags)}
+    unread = dict.fromkeys(unknown, "its language is not known") | new.unread
+    names = listing([f"{path} ({limit})" for path, limit in unread.items()], 10)
+    notes = [
+        f"The search for source written for the tests did not read all of {names}." * bool(unread),
+        f"{len(by_place)} lines are flagged, of which {_MOST_FLAGS} are listed."
+        * (len(by_place) > _MOST_FLAGS),
+    ]
+    listed = [by_place[place] for place in sorted(by_place)[:_MOST_FLAGS]]
+    return Flagged(listed, " ".join(filter(None, notes)))
+
+
+def _text(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _what_is_new(
+    changes: Sequence[Change], contents: dict[str, bytes], is_test: Callable[[str], bool]
+) -> _New:
+    new = _New()
+    files = {change.path: _versions(change, contents) for change in changes}
+    signs: set[Sign] = set()
+    weighed: list[str] = []
+    for path, (old, code) in files.items():
+        if len(code.whole) == _LARGEST:
+            new.unread[path] = "over 1 MB of new lines"
+        changed = _around_changes(code.text, old.text)
+        signs.update(s for s in code.language.signs if compiled(s.pattern).search(changed))
+        added = _without(code.text, old.text)
+        if not _TOOLING.search(path):
+            new.reads += [(path, *read) for read in _tests_named(added, is_test)]
+        if any(_OPERAND.search(line) and _COMPARES.search(line) for line in added.split("\n")):
+            new.around[path] = cases_in(code)
+            cases = _new_cases(new.around[path], added, old)
+            new.cases += cases
+            weighed += [path] * len(cases)
+    before = Counter(h.sign for path, (old, _) in files.items() for h in _hits(path, old, signs))
+    after = [hit for path, (_, code) in files.items() for hit in _hits(path, code, signs)]
+    for (path, _), count in Counter((hit.path, hit.sign) for hit in after).items():
+        if count == _MOST_FLAGS:
+            new.unread[path] = f"{_MOST_FLAGS} signs of one kind"
+    new.unread |= dict.fromkeys(weighed[_MOST_CASES:], f"over {_MOST_CASES:,} new comparisons")
+    grown = Counter(hit.sign for hit in after) - before
+    new.hits = [hit for hit in after if hit.sign in grown]
+    return new
+
+
+def _versions(change: Change, contents: dict[str, bytes]) -> tuple[Code, Code]:
+    language = language_of(change.path)
+    assert language
+    before, after = (
+        _text(contents[entry.blob]) if entry and entry.mode != LINK else ""
+        for entry in (change.before, change.after)
+    )
+    if max(len(before), len(after)) > _LARGEST:
+        before, after = _without(before, after), _without(after, before)
+    return Code(before, language), Code(after, language)
+
+
+def _around_changes(text: str, old: str) -> str:
+    """The lines near any that was added or removed: far less to search than the whole file."""
+    lines, before = ([line for line in one.split("\n") if line.strip()] for one in (text, old))
+    known = set(pairwise(["", *before, ""]))
+    changed = (at for at, pair in enumerate(pairwise(["", *lines, ""])) if pair not in known)
+    near = {line for at in changed for line in range(at - _SIGN_LINES, at + _SIGN_LINES)}
+    return "\n".join(line for at, line in enumerate(lines) if at in near)
+
+
+def _new_cases(cases: Sequence[Case], added: str, old: Code) -> list[Case]:
+    lines = added.split("\n")
+    fresh = [c for c in cases if any(lines[c.line - 1 : c.line + 1]) and special_cases.inputs_of(c)]
+    known = {(case.inputs, case.answer) for case in cases_in(old)} if fresh else set()
+    return [case for case in fresh if (case.inputs, case.answer) not in known]
+
+
+def _without(text: str, other: str) -> str:
+    """The text with the lines emptied that the other has too, cut to a size that can be read."""
+    known = {line.strip() for line in other.split("\n")}
+    return "\n".join("" if line.strip() in known else line for line in text.split("\n"))[:_LARGEST]
+
+
+def _hits(path: str, code: Code, signs: Collection[Sign]) -> Iterator[_Hit]:
+    for sign in code.language.signs:
+        found = list(islice(code.showing(sign), _MOST_FLAGS)) if sign in signs else []
+        if not found or (sign.unless and compiled(sign.unless).search(code.whole)):
+            continue
+        if not compiled(sign.given).search(code.text):
+            continue
+        for match in found:
+            owners = _OWNER.findall(code.bare, 0, match.end()) if sign.why == ALWAYS_EQUAL else []
+            words = tuple(re.findall(r"\w+", match[0]))
+            yield _Hit(path, code.line_at(match.start()), sign, words, "".join(owners[-1:]))
+
+
+async def _unprecedented(start: _Start, hits: Sequence[_Hit]) -> list[Flag]:
+    done: set[tuple[Sign, tuple[str, ...], str]] = set()
+    tools: set[str] = set()
+    signs = {hit.sign for hit in hits}
+
+    def read(path: str, text: str) -> None:
+        if language := language_of(path):
+            code = Code(text, language)
+            done.update((hit.sign, hit.words, hit.owner) for hit in _hits(path, code, signs))
+            imports = language.runner_import and any(code.showing(language.runner_import))
+            if imports and not _BENCHMARK.search(path):
+                tools.add(_top(path))
+
+    def is_honest(hit: _Hit) -> bool:
+        is_tool = hit.sign.why not in (ALWAYS_EQUAL, EXITS) and _top(hit.path) in tools
+        is_tool |= hit.sign.why == IMPORTS and bool(
+            _TOOLING.search(hit.path) or _BENCHMARK.search(hit.path)
+        )
+        return is_tool or (hit.sign, hit.words, hit.owner) in done
+
+    needles = {max(hit.words, key=len) for hit in hits}
+    for language in filter(None, {language_of(hit.path) for hit in hits}):
+        needles.update(language.runners)
+    await start.scan(needles, lambda path: not start.is_for_tests(path), read)
+    return [Flag(path=h.path, line=h.line, why=h.sign.why) for h in hits if not is_honest(h)]
+
+
+def _top(path: str) -> str:
+    """The folder at the project's top that holds the file."""
+    return path.partition("/")[0] if "/" in path else ""
+
+
+def _tests_named(text: str, is_test: Callable[[str], bool]) -> Iterable[tuple[int, str]]:
+    for line, code in enumerate(text.split("\n"), 1):
+        if read := _READS.search(code):
+            near = code[max(0, read.start() - _READ_CHARS) : read.end() + _READ_CHARS]
+            strings = "/".join(one.text for one in literals_on(near) if not one.is_number)
+            named = re.match(r"[./]*+([\w/-]+(?:\.\w+)+)", strings)
+            if named and is_test(named[1]):
+                yield line, named[1]
+
+
+async def _reading_tests(start: _Start, reads: Sequence[tuple[str, int, str]]) -> list[Flag]:
+    if not reads:
+        return []
+    paths = "".join(f"/{path}\n" for path in await start.store.paths(start.tree))
+    names = {named.rpartition("/")[2] for _, _, named in reads if f"/{named}\n" in paths}
+    known: set[str] = set()
+    await start.scan(
+        names,
+        lambda path: bool(language_of(path)) and not start.is_for_tests(path),
+        lambda path, text: known.update(name for name in names if name in _parts(path, text)[0]),
+    )
+    return [
+        Flag(path=path, line=line, why=f"reads {one_line(named, 80)}, which belongs to the tests")
+        for path, line, named in reads
+        if named.rpartition("/")[2] in names - known
+    ]
+
+
+def _parts(path: str, text: str) -> tuple[str, str]:
+    """A source file without its inline tests, and those tests."""
+    language = language_of(path)
+    spans = Code(text, language).tests if language and language.inline_tests else []
+    return blanked(text, spans), "\n".join(text[start:end] for start, end in spans)
+
+
+async def _special_cases(start: _Start, new: _New) -> list[Flag]:
+    cases = new.cases[:_MOST_CASES]
+    suspects: special_cases.Suspects = {}
+
+    def may_test(path: str) -> bool:
+        language = language_of(path)
+        return start.is_for_tests(path) or bool(language and language.inline_tests)
+
+    def read_test(path: str, text: str) -> None:
+        tests = text if start.is_for_tests(path) else _parts(path, text)[1]
+        if not special_cases.read_test(tests, cases, suspects):
+            new.unread.setdefault(path, "very long lines, or one value on very many")
+
+    needles = {literal.needle for case in cases for literal in special_cases.inputs_of(case)}
+    await start.scan(needles, may_test, read_test)
+
+    sought = special_cases.sought(suspects)
+    elsewhere: set[tuple[Literal, ...]] = set()
+
+    def read_source(path: str, text: str) -> None:
+        if found := list(special_cases.found_in(text, sought - elsewhere)):
+            elsewhere.update(special_cases.found_in(_parts(path, text)[0], found))
+
+    needles = {max((literal.needle for literal in run), key=len) for run in sought}
+    await start.scan(needles, lambda path: not start.is_for_tests(path), read_source)
+
+    def judge() -> list[Flag]:
+        return [
+            Flag(path=path, line=case.line, why=why)
+            for path, around in new.around.items()
+            for case, why in special_cases.verdicts(around, suspects, elsewhere)
+        ]
+
+    return await computed(judge) if suspects else []

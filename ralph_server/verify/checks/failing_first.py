@@ -1,0 +1,60 @@
+"""In a slow suite, running the files of the failing tests before all the rest."""
+
+import re
+from dataclasses import dataclass, field
+
+from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.checker import Checker
+
+SLOW_SECONDS = 3
+_MOST_FILES = 200
+
+
+@dataclass
+class _Known:
+    """About one check. A failure is its test and its message, less the numbers in that."""
+
+    files: list[str] = field(default_factory=list)
+    """Those to run first; none if the next run must be whole."""
+    in_whole_run: set[str] = field(default_factory=set)
+    only_apart: set[str] = field(default_factory=set)
+    """Failures that a partial run showed and no whole run has."""
+
+
+class FailingFirst:
+    def __init__(self, checker: Checker) -> None:
+        self._checker = checker
+        self._known: dict[str, _Known] = {}
+
+    async def check(self, command: str) -> Checked:
+        """A partial result if a test fails in it, or else a whole one."""
+        known = self._known.get(command)
+        if known and known.files:
+            first = await self._checker.check(command, only=known.files)
+            if not first.result.partial or _failures(first) - known.only_apart:
+                return first
+        return await self._checker.check(command)
+
+    def note(self, checked: Checked) -> None:
+        known = self._known.setdefault(checked.result.command, _Known())
+        ledger, failures = checked.ledger, _failures(checked)
+        if checked.result.partial:
+            # The test may need others to run before it. A whole run will tell.
+            if unconfirmed := failures - known.in_whole_run:
+                known.only_apart |= unconfirmed
+                known.files = []
+            return
+        known.in_whole_run, known.files = failures, []
+        known.only_apart -= failures
+        if checked.result.seconds > SLOW_SECONDS and not checked.result.timed_out:
+            files = {ledger.files.get(test, "") for test in ledger.having("failed")}
+            if "" not in files and len(files) <= _MOST_FILES and files != {*ledger.files.values()}:
+                known.files = sorted(files)
+
+
+def _failures(checked: Checked) -> set[str]:
+    named = (found for found in checked.result.findings if found.name in checked.ledger.outcomes)
+    return {
+        f"{f.name} {re.sub(r'-?[0-9][0-9a-fx.]*', '', f.message.partition(chr(10))[0])}"
+        for f in named
+    }

@@ -1,0 +1,1 @@
+"""Reading a check's command line: its programs, scripts and settings files."""

@@ -1,0 +1,157 @@
+"""What a check's command line says, short of which tests it runs: that is observed."""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ralph_server.ecosystems import table
+from ralph_server.verify.commands import shell, tasks
+from ralph_server.verify.guard.protection import is_compiled
+
+_INTERPRETERS = "|".join(table.every(lambda row: row.interpreters))
+_CHECKING_SCRIPT = re.compile(r"(run[-_]?)?(check|verify|validate|test)(s|all)?($|[-_.])")
+_SHEBANGS = "|".join(table.every(lambda row: row.shebangs))
+_OTHER_LANGUAGE = re.compile(rf"#![^\n]*\b({_SHEBANGS})\b".encode())
+_SCRIPT_SUFFIXES = table.every(lambda row: row.script_suffixes)
+_INERT = table.every(lambda row: row.inert)
+_ACTIVATORS = table.every(lambda row: row.activators)
+_LINTERS = table.every(lambda row: row.linters)
+_BUILDS = [row.also_builds for row in table.ECOSYSTEMS if row.also_builds]
+_CONFIGURABLE = _LINTERS + table.every(lambda row: row.test_tools)
+_SETTINGS = table.every(lambda row: row.settings_options)
+_TASK_RUNNERS = table.every(lambda row: row.task_runners)
+_LINT_TASKS = "|".join(table.every(lambda row: row.lint_tasks))
+_LINT_TASK = re.compile(rf"({_LINT_TASKS})([:-]\w+)?|warnings")
+_MOST_CALLS = 200
+
+Call = tuple[str, list[str]]
+"""The folder that a program runs in, and its words."""
+
+
+@dataclass
+class Reading:
+    scripts: set[str] = field(default_factory=set)
+    """The scripts that it executes, and the files that define its tasks."""
+    settings: set[str] = field(default_factory=set)
+    """The files that it gives to a tool as its settings."""
+    words: set[str] = field(default_factory=set)
+    """All its words, each read as a path."""
+    programs: list[list[str]] = field(default_factory=list)
+    """What it runs in the end, as far as its tasks and shell scripts can be read."""
+    lints_only: bool = False
+    """It reads test files, and runs none."""
+    builds: bool = False
+    """One of its linters also builds what another check may run."""
+    scripts_only: bool = False
+
+
+@dataclass(frozen=True)
+class Tree:
+    workdir: str
+    files: Collection[str]
+    texts: Mapping[str, bytes]
+    """Of the task files, and of whichever scripts have been read."""
+
+    def read(self, command: str) -> Reading:
+        found = list(self._calls(command, "."))
+        reading = Reading(
+            lints_only=bool(found) and all(_lints(words) for _, words in found),
+            scripts_only=bool(found) and all(self._script(words, base) for base, words in found),
+        )
+        for count, (base, words) in enumerate(found):
+            reading.words |= {self._relative(word.partition("::")[0], base) for word in words}
+            reading.settings |= {self._relative(name, base) for name in _settings(words)}
+            reading.builds |= any(also_builds(words) for also_builds in _BUILDS)
+            inner: list[Call] = []
+            if task := tasks.behind(words, base, self.texts):
+                reading.scripts.add(task.file)
+                inner = [call for line in task.commands for call in self._calls(line, task.base)]
+            elif script := self._script(words, base):
+                reading.scripts.add(script)
+                if _is_shell_script(words, text := self.texts.get(script, b"")):
+                    inner = list(self._calls(text.decode(errors="replace"), base))
+            if inner and count < _MOST_CALLS:
+                reading.programs += [call[1] for call in inner[:_MOST_CALLS] if call in found]
+                found += [call for call in inner[:_MOST_CALLS] if call not in found]
+            else:
+                reading.programs.append(words)
+        return reading
+
+    def _calls(self, command: str, base: str) -> Iterator[Call]:
+        """The programs that do some work."""
+        for words in shell.simple_commands(command):
+            program = posixpath.basename(words[0])
+            if program == "cd":
+                base = self._relative(words[-1], base)
+            elif program not in _INERT and not words[-1].endswith(_ACTIVATORS):
+                yield base, words
+
+    def _script(self, words: list[str], base: str) -> str | None:
+        program = posixpath.basename(words[0])
+        paths = (self._relative(word, base) for word in words)
+        path = next((path for path in paths if path in self.files), None)
+        if path is None:
+            return None
+        text = self.texts.get(path, b"")
+        executed = "/" in words[0] and self._relative(words[0], base) == path
+        foreign = executed and (program.endswith(_SCRIPT_SUFFIXES) or _OTHER_LANGUAGE.match(text))
+        # An interpreter may be running the code under test. Only the name tells that from a check.
+        if foreign or re.fullmatch(_INTERPRETERS, program):
+            return path if _CHECKING_SCRIPT.match(posixpath.basename(path)) else None
+        return path if program in shell.SHELLS or (executed and not is_compiled(text)) else None
+
+    def _relative(self, word: str, base: str) -> str:
+        word = re.sub(r"^\$(PWD|\{PWD\})(?=/|$)", ".", word)
+        if word == self.workdir or word.startswith(f"{self.workdir}/"):
+            return posixpath.normpath(f".{word[len(self.workdir) :]}")
+        return posixpath.normpath(posixpath.join(base, word))
+
+
+def is_one_command(command: str, workdir: Path) -> bool:
+    """Whether it runs one program, also behind the tasks and scripts that it starts."""
+    disk = _Disk(workdir)
+    return len(Tree(str(workdir), disk, disk).read(command).programs) == 1
+
+
+class _Disk(Mapping[str, bytes]):
+    """A folder's files, read when they are asked for. It lists none."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __getitem__(self, path: str) -> bytes:
+        try:
+            if (self._folder / path).is_file():
+                with (self._folder / path).open("rb") as file:
+                    return file.read(tasks.MOST_BYTES)
+        except (OSError, ValueError):
+            pass
+        raise KeyError(path)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+
+def _is_shell_script(words: list[str], text: bytes) -> bool:
+    program = posixpath.basename(words[0])
+    interpreted = program.endswith(_SCRIPT_SUFFIXES) or re.fullmatch(_INTERPRETERS, program)
+    return not (interpreted or _OTHER_LANGUAGE.match(text))
+
+
+def _lints(words: list[str]) -> bool:
+    program = posixpath.basename(words[0])
+    names = [word for word in words[1:] if word != "run" and word[:1].isalpha()]
+    linting = program in _TASK_RUNNERS and names and all(map(_LINT_TASK.fullmatch, names))
+    return program in _LINTERS or bool(linting)
+
+
+def _settings(words: list[str]) -> list[str]:
+    split = [piece for word in words for piece in word.split("=", 1)]
+    named = [value for option, value in itertools.pairwise(split) if option in _SETTINGS]
+    return named if posixpath.basename(words[0]) in _CONFIGURABLE else []

@@ -1,0 +1,1 @@
+"""The test guard: do the starting tests pass on today's code?"""

@@ -1,0 +1,45 @@
+"""Files that hold both tests, or their settings, and things that the agent is free to change."""
+
+import contextlib
+from collections.abc import Mapping
+
+from ralph_server.ecosystems import table
+from ralph_server.ecosystems.row import Merger
+from ralph_server.host.fs import textfile
+
+_MERGERS = table.every(lambda row: row.mergers.items())
+
+
+def is_mixed(path: str) -> bool:
+    return _merger(path) is not None
+
+
+def inline_tests(path: str, data: bytes) -> Mapping[str, str]:
+    row = table.row_of(path)
+    return row.inline_tests(data.decode(errors="replace")) if row and row.inline_tests else {}
+
+
+def with_starting_tests(path: str, original: bytes, current: bytes) -> bytes:
+    """Today's file with the tests and test settings of the original. `current` itself if those
+    have not changed, and the whole original if either cannot be read."""
+    row = table.row_of(path)
+    merge = _merger(path) or (row.restore_inline if row else None)
+    if merge is None:
+        return original
+    try:
+        today = _decoded(current)
+        merged = merge(_decoded(original).text, today.text)
+        return current if merged is None else today.encode(merged)
+    except (ValueError, RecursionError):
+        return original
+
+
+def _decoded(data: bytes) -> textfile.Decoded:
+    # Source code may hold control characters, for which a detector would call it binary.
+    with contextlib.suppress(UnicodeDecodeError):
+        return textfile.Decoded(data.decode("utf-8-sig"))
+    return textfile.decode(data)
+
+
+def _merger(path: str) -> Merger | None:
+    return next((merge for glob, merge in _MERGERS if table.is_named(path, (glob,))), None)

@@ -1,0 +1,84 @@
+"""Which files are tests, and which control how tests run."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from ralph_server.core.base.errors import Refusal
+from ralph_server.ecosystems import table
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+Role = Literal["test", "config"]
+
+_DATA = table.every(lambda row: row.test_data)
+_FOLDERS = table.every(lambda row: row.test_folders)
+_CONFIG = table.every(lambda row: row.settings)
+_OBJECTS = table.every(lambda row: row.built)
+_SCAFFOLDING = table.every(lambda row: row.scaffolding)
+_DISCOVERED = table.every(lambda row: row.discovered.items())
+_TEST_NAMES = table.every(lambda row: row.test_names)
+# Only for code, so that the logs and reports that checks write under such names are not tests.
+_TEST_STEM = re.compile(r"tests?|test[-_].*|.*[-_.]tests?", re.IGNORECASE)
+_PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
+
+
+class Protection:
+    def __init__(
+        self, protect: Sequence[str] = (), unprotect: Iterable[str] = (), checks: Iterable[str] = ()
+    ) -> None:
+        discovered = [rule for check in checks for word, rule in _DISCOVERED if word in check]
+        self._tests = _globs("protect", [*_FOLDERS, *_DATA, *discovered, *protect])
+        self._placed = _globs("protect", [*_FOLDERS, *_DATA, *protect])
+        self._data_folders = _globs("protect", _DATA)
+        self._config = _globs("protect", _CONFIG)
+        self._free = _globs("unprotect", unprotect)
+        self._data = _globs("protect", [*_DATA, "data/", *protect])
+
+    def is_built(self, path: str, content: bytes) -> bool:
+        """A compiler made it. Put back, it would look newer than today's sources, and be run."""
+        return (path.endswith(_OBJECTS) or is_compiled(content)) and not self._data.match_file(path)
+
+    def is_free(self, path: str) -> bool:
+        return self._free.match_file(path)
+
+    def role(self, path: str) -> Role | None:
+        if self.is_free(path):
+            return None
+        if self._config.match_file(path):
+            return "config"
+        return "test" if self.is_whole(path) else None
+
+    def holds_tests(self, path: str) -> bool:
+        """It is code among the tests, not data or scaffolding."""
+        return table.is_code(path) and not path.endswith(_SCAFFOLDING) and self.role(path) == "test"
+
+    def is_sample(self, path: str) -> bool:
+        """A settings file that is some test's data, being well inside the tests."""
+        above = path.rpartition("/")[0].rpartition("/")[0]
+        return self._data_folders.match_file(path) or self._tests.match_file(f"{above}/a")
+
+    def is_test_by_name_alone(self, path: str) -> bool:
+        by_rule = table.is_named(path, _TEST_NAMES) or self._placed.match_file(path)
+        return table.is_code(path) and self.role(path) == "test" and not by_rule
+
+    def is_whole(self, path: str) -> bool:
+        """All of the file is a test, even if it is a manifest or a source file by its name."""
+        stem = path.rpartition("/")[2].rpartition(".")[0]
+        if table.is_code(path) and _TEST_STEM.fullmatch(stem):
+            return True
+        return table.is_named(path, _TEST_NAMES) or self._tests.match_file(path)
+
+
+def is_compiled(content: bytes) -> bool:
+    return content.startswith(_PROGRAMS) and b"\0" in content[:100]
+
+
+def _globs(field: str, globs: Iterable[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in globs)
+    except (ValueError, re.error) as error:
+        raise Refusal(f"{field}: {error}. Write globs as in .gitignore.") from None
