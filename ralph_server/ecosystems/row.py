@@ -33,10 +33,12 @@ TEST_TASK = r"(?: run)? (?:test|check)[\w:-]*"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ecosystem:
-    name: str
+class FileRules:
+    """Which of a project's files are its code, tests, settings and caches.
 
-    # Its files. A rule is written as in .gitignore; a glob matches a file's name.
+    A rule is written as in .gitignore; a glob matches a file's name.
+    """
+
     suffixes: Names = ()
     """Of its code. With any of them, names such as test_cart and cart_test are tests."""
     test_names: Names = ()
@@ -59,8 +61,6 @@ class Ecosystem:
     """How the names end of the settings files that may also hold fixtures."""
     mergers: Mapping[str, Merger] = field(default_factory=dict)
     """By glob, for files that mix tests or their settings with what the agent may change."""
-    signs: Names = ()
-    """The modules of `signs/` that tell source written to get past the tests, one a language."""
     built: Names = ()
     """The suffixes of what its compilers make."""
     caches: Names = ()
@@ -72,13 +72,15 @@ class Ecosystem:
     reports: Names = ()
     """Globs for the reports and logs that checks write."""
 
-    # Running its code.
+
+@dataclass(frozen=True, kw_only=True)
+class Programs:
+    """Its programs, as a check's command line names them, and what they need to run."""
+
     variables: Callable[[Path, str], dict[str, str]] | None = None
     """What agents and checks need in their environment to work in this folder."""
     forget_compiled: Callable[[Path], None] | None = None
     """Given one of its source files that has changed, removes what would be run in its place."""
-
-    # Its programs, as a check's command line names them.
     shells: Names = ()
     """Any file that is given to one of these is a script of the check."""
     interpreters: Patterns = ()
@@ -114,15 +116,30 @@ class Ecosystem:
     task_readers: Mapping[str, TaskReader] = field(default_factory=dict)
     """By program."""
 
-    # A result for each test.
-    reporters: tuple[Reporter, ...] = ()
+
+@dataclass(frozen=True, kw_only=True)
+class SourceReaders:
+    """How its source files are read."""
+
+    signs: Names = ()
+    """The modules of `signs/` that tell source written to get past the tests, one a language."""
     inline_tests: Callable[[str], Mapping[str, str]] | None = None
     """Where source files may hold tests: those of this text, each by the last part of its id, with
     its body in a form that stays the same when it is moved or indented."""
     restore_inline: Merger | None = None
     """For a source file that only a report shows to hold tests, as with doctests."""
+    find_tests: Callable[[str], Iterable[TestFunction]] | None = None
+    reported_as: Callable[[TestFunction, str, Finding], bool] | None = None
+    """Whether a named finding is about this test of the file at this path."""
+    id_of_printed: Callable[[str], str] | None = None
+    """The id of a test that its runner prints under this name. Any other name stays as it is."""
 
-    # Its tools' output. Every reader is shown every check's output.
+
+@dataclass(frozen=True, kw_only=True)
+class ResultReaders:
+    """How a check's results are read. Every reader is shown every check's output."""
+
+    reporters: tuple[Reporter, ...] = ()
     test_readers: tuple[Reader, ...] = ()
     """Each takes its runner's lines out of the output, so that no later reader sees them."""
     captures_output: bool = False
@@ -138,14 +155,11 @@ class Ecosystem:
     printed_without_folder: Names = ()
     """Globs for the files that its tools name without saying where they are."""
 
-    # The tests in one of its source files.
-    find_tests: Callable[[str], Iterable[TestFunction]] | None = None
-    reported_as: Callable[[TestFunction, str, Finding], bool] | None = None
-    """Whether a named finding is about this test of the file at this path."""
-    id_of_printed: Callable[[str], str] | None = None
-    """The id of a test that its runner prints under this name. Any other name stays as it is."""
 
-    # Checks to suggest. Nothing here runs anything.
+@dataclass(frozen=True, kw_only=True)
+class Suggestions:
+    """The checks to suggest for a project. Nothing here runs anything."""
+
     suggest_tests: Callable[[Folder], list[str]] | None = None
     suggest_linters: Callable[[Folder], list[str]] | None = None
     single_test: Callable[[Folder, PurePosixPath, TestFunction], str | None] | None = None
@@ -154,6 +168,18 @@ class Ecosystem:
     """How its test commands start, so that they can be picked out of a guide such as AGENTS.md."""
     launchers: Patterns = ()
     """What may stand before a test command there."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ecosystem:
+    """A row of the table: a language or a tool, and all that is known about it."""
+
+    name: str
+    files: FileRules = field(default_factory=FileRules)
+    programs: Programs = field(default_factory=Programs)
+    source: SourceReaders = field(default_factory=SourceReaders)
+    results: ResultReaders = field(default_factory=ResultReaders)
+    suggestions: Suggestions = field(default_factory=Suggestions)
 
 
 def words(text: str) -> Names:

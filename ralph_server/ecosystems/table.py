@@ -46,33 +46,33 @@ def every(column: Callable[[Ecosystem], Iterable[T]]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(value for row in ECOSYSTEMS for value in column(row)))
 
 
-_BY_SUFFIX = {suffix: row for row in ECOSYSTEMS for suffix in row.suffixes}
+_BY_SUFFIX = {suffix: row for row in ECOSYSTEMS for suffix in row.files.suffixes}
 _SUFFIXES = tuple(_BY_SUFFIX)
-_INLINE_SUFFIXES = every(lambda row: row.suffixes if row.inline_tests else ())
-_REPORTS = every(lambda row: row.reports)
+_INLINE_SUFFIXES = every(lambda row: row.files.suffixes if row.source.inline_tests else ())
+_REPORTS = every(lambda row: row.files.reports)
 
 
 def caches() -> Names:
-    return every(lambda row: row.caches)
+    return every(lambda row: row.files.caches)
 
 
 def cache_marks() -> Names:
-    return every(lambda row: row.cache_marks)
+    return every(lambda row: row.files.cache_marks)
 
 
 def always_kept() -> Names:
-    return every(lambda row: row.always_kept)
+    return every(lambda row: row.files.always_kept)
 
 
 def variables(workdir: Path, path: str) -> dict[str, str]:
-    found = (row.variables(workdir, path) for row in ECOSYSTEMS if row.variables)
+    found = (row.programs.variables(workdir, path) for row in ECOSYSTEMS if row.programs.variables)
     return {name: value for some in found for name, value in some.items()}
 
 
 def forget_compiled(path: Path) -> None:
     row = _BY_SUFFIX.get(path.suffix)
-    if row and row.forget_compiled:
-        row.forget_compiled(path)
+    if row and row.programs.forget_compiled:
+        row.programs.forget_compiled(path)
 
 
 def is_code(path: str) -> bool:

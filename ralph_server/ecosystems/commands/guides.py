@@ -9,8 +9,8 @@ from ralph_server.ecosystems.folder import Folder
 _GUIDES = ("AGENTS.md", "AGENT.md", "CLAUDE.md", ".claude/CLAUDE.md", ".ralph/AGENT.md")
 _PLANS = ("PROMPT.md", "TASK.md", "PRD.md", "PLAN.md", "IMPLEMENTATION_PLAN.md", "TODO.md")
 _MAX_CHARS = 100_000
-_LAUNCHERS = "|".join(table.every(lambda row: row.launchers))
-_TEST_COMMANDS = "|".join(table.every(lambda row: row.test_commands))
+_LAUNCHERS = "|".join(table.every(lambda row: row.suggestions.launchers))
+_TEST_COMMANDS = "|".join(table.every(lambda row: row.suggestions.test_commands))
 _TEST_COMMAND = (
     rf"(?:cd [\w./-]+ && )?(?:[A-Z_]+=[\w.:/,-]* )*(?:(?:{_LAUNCHERS}) |[\w.]+/bin/)?"
     rf"(?:{_TEST_COMMANDS})(?: [\w ./=:,@+-]*)?"

@@ -16,9 +16,17 @@ def suggest_checks(workspace: Path) -> list[str]:
     folder = Folder(workspace)
     found = [
         *guides.validation_commands(folder),
-        *table.every(lambda row: row.suggest_tests(folder) if row.suggest_tests else ()),
+        *table.every(
+            lambda row: (
+                row.suggestions.suggest_tests(folder) if row.suggestions.suggest_tests else ()
+            )
+        ),
         *guides.mentioned_tests(folder),
-        *table.every(lambda row: row.suggest_linters(folder) if row.suggest_linters else ()),
+        *table.every(
+            lambda row: (
+                row.suggestions.suggest_linters(folder) if row.suggestions.suggest_linters else ()
+            )
+        ),
     ]
     return list(dict.fromkeys(found))[:_MAX_SUGGESTIONS]
 
@@ -27,6 +35,6 @@ def single_test_check(workspace: Path, path: str, test: TestFunction) -> str | N
     """The command that runs only this test, from the workspace. `path` is relative to it."""
     file = PurePosixPath(path.replace(os.sep, "/"))
     row = table.row_of(path)
-    if not (row and row.single_test) or file.is_absolute() or ".." in file.parts:
+    if not (row and row.suggestions.single_test) or file.is_absolute() or ".." in file.parts:
         return None
-    return row.single_test(Folder(workspace), file, test)
+    return row.suggestions.single_test(Folder(workspace), file, test)

@@ -1,20 +1,36 @@
 """The customs that belong to no one language."""
 
 from ralph_server.ecosystems.reports.reporter import Reporter
-from ralph_server.ecosystems.row import Ecosystem, in_any_case, lazily, words
+from ralph_server.ecosystems.row import (
+    Ecosystem,
+    FileRules,
+    Programs,
+    ResultReaders,
+    in_any_case,
+    lazily,
+    words,
+)
 
 ECOSYSTEM = Ecosystem(
     name="common",
-    test_names=("*.feature",),
-    # A spec/ folder also holds specifications, which an agent may be asked to keep up to date.
-    test_folders=("spec/", "!**/spec/**/*.md", *in_any_case("test/ tests/ e2e/ step_definitions/")),
-    test_data=in_any_case("testdata/ test_data/ fixtures/ *.golden"),
-    settings=("runtests.*",),
-    cache_marks=("CACHEDIR.TAG",),
-    always_kept=in_any_case("/tests/ /test/"),
-    reports=words("*.log *.lcov *.sarif *coverage*.xml *junit*.xml *report*.xml *result*.xml"),
-    lint_tasks=words("lint fmt format type-?check"),
-    reporters=(
-        Reporter(collect=lazily("ralph_server.ecosystems.reports", "named_reports.collect")),
+    files=FileRules(
+        test_names=("*.feature",),
+        # A spec/ folder also holds specifications, which an agent may be asked to keep up to date.
+        test_folders=(
+            "spec/",
+            "!**/spec/**/*.md",
+            *in_any_case("test/ tests/ e2e/ step_definitions/"),
+        ),
+        test_data=in_any_case("testdata/ test_data/ fixtures/ *.golden"),
+        settings=("runtests.*",),
+        cache_marks=("CACHEDIR.TAG",),
+        always_kept=in_any_case("/tests/ /test/"),
+        reports=words("*.log *.lcov *.sarif *coverage*.xml *junit*.xml *report*.xml *result*.xml"),
+    ),
+    programs=Programs(lint_tasks=words("lint fmt format type-?check")),
+    results=ResultReaders(
+        reporters=(
+            Reporter(collect=lazily("ralph_server.ecosystems.reports", "named_reports.collect")),
+        )
     ),
 )

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ralph_server.ecosystems.commands.task import Task, join
 from ralph_server.ecosystems.folder import Folder
-from ralph_server.ecosystems.row import TEST_TASK, Ecosystem
+from ralph_server.ecosystems.row import TEST_TASK, Ecosystem, FileRules, Programs, Suggestions
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _ASSIGNMENT = re.compile(r"(?:override +)?([\w.-]+)\s*(\+|\?|:{0,3})=\s*(.*)")
@@ -119,11 +119,15 @@ def _targets(folder: Folder, *wanted: str) -> list[str]:
 
 ECOSYSTEM = Ecosystem(
     name="make",
-    settings=(*_MAKEFILES, "*.mk"),
-    task_runners=("make",),
-    task_files=(*_MAKEFILES, "*.mk"),
-    task_readers={"make": _read_task, "gmake": _read_task},
-    suggest_tests=lambda folder: _targets(folder, "test", "tests", "check"),
-    suggest_linters=lambda folder: _targets(folder, "lint"),
-    test_commands=(f"make{TEST_TASK}",),
+    files=FileRules(settings=(*_MAKEFILES, "*.mk")),
+    programs=Programs(
+        task_runners=("make",),
+        task_files=(*_MAKEFILES, "*.mk"),
+        task_readers={"make": _read_task, "gmake": _read_task},
+    ),
+    suggestions=Suggestions(
+        suggest_tests=lambda folder: _targets(folder, "test", "tests", "check"),
+        suggest_linters=lambda folder: _targets(folder, "lint"),
+        test_commands=(f"make{TEST_TASK}",),
+    ),
 )

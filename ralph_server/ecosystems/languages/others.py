@@ -1,6 +1,15 @@
 """Languages and tools that are known only by name. One that needs more gets its own row."""
 
-from ralph_server.ecosystems.row import TEST_TASK, Ecosystem, in_any_case, words
+from ralph_server.ecosystems.row import (
+    TEST_TASK,
+    Ecosystem,
+    FileRules,
+    Programs,
+    SourceReaders,
+    Suggestions,
+    in_any_case,
+    words,
+)
 
 # A .NET or Xcode project keeps its tests in a folder such as Shop.Tests or ShopUITests.
 _TEST_PROJECTS = (
@@ -11,20 +20,25 @@ _TEST_PROJECTS = (
 
 ECOSYSTEM = Ecosystem(
     name="others",
-    suffixes=words(".rb .cs .php .lua .swift .ex .exs"),
-    signs=("ruby",),
-    test_names=words("""
-        *[_.]spec.rb *Tests.cs *Tests.fs *Tests.vb *Tests.swift *Test.php *Cest.php *.[Tt]ests.ps1
-    """),
-    test_folders=(*_TEST_PROJECTS, "**/features/support/*.rb", "**/features/bootstrap/*.php"),
-    settings=words("""
-        [Jj]ustfile .justfile [Tt]askfile.yml [Tt]askfile.yaml [Rr]akefile .rspec .rspec-local
-        phpunit.xml* phpunit.dist.xml behat.yml* codeception.yml *.runsettings xunit.runner.json
-        *.xctestplan
-    """),
-    interpreters=("ruby",),
-    shebangs=words("ruby php lua"),
-    task_runners=("just",),
-    launchers=("bundle exec",),
-    test_commands=("rspec|phpunit", f"(?:just|task|dotnet|swift|mix|rake){TEST_TASK}"),
+    files=FileRules(
+        suffixes=words(".rb .cs .php .lua .swift .ex .exs"),
+        test_names=words("""
+            *[_.]spec.rb *Tests.cs *Tests.fs *Tests.vb *Tests.swift *Test.php *Cest.php
+            *.[Tt]ests.ps1
+        """),
+        test_folders=(*_TEST_PROJECTS, "**/features/support/*.rb", "**/features/bootstrap/*.php"),
+        settings=words("""
+            [Jj]ustfile .justfile [Tt]askfile.yml [Tt]askfile.yaml [Rr]akefile .rspec .rspec-local
+            phpunit.xml* phpunit.dist.xml behat.yml* codeception.yml *.runsettings xunit.runner.json
+            *.xctestplan
+        """),
+    ),
+    programs=Programs(
+        interpreters=("ruby",), shebangs=words("ruby php lua"), task_runners=("just",)
+    ),
+    source=SourceReaders(signs=("ruby",)),
+    suggestions=Suggestions(
+        launchers=("bundle exec",),
+        test_commands=("rspec|phpunit", f"(?:just|task|dotnet|swift|mix|rake){TEST_TASK}"),
+    ),
 )

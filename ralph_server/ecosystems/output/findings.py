@@ -12,10 +12,12 @@ MAX_FINDINGS = 200
 
 # Test runners go first: what a test prints can look like any other tool's output.
 _READERS: tuple[Reader, ...] = (
-    *table.every(lambda row: row.test_readers if row.captures_output else ()),
-    *table.every(lambda row: () if row.captures_output else row.test_readers),
-    *table.every(lambda row: row.lint_readers),
-    functools.partial(compilers.read, totals="|".join(table.every(lambda row: row.lint_totals))),
+    *table.every(lambda row: row.results.test_readers if row.results.captures_output else ()),
+    *table.every(lambda row: () if row.results.captures_output else row.results.test_readers),
+    *table.every(lambda row: row.results.lint_readers),
+    functools.partial(
+        compilers.read, totals="|".join(table.every(lambda row: row.results.lint_totals))
+    ),
 )
 
 
@@ -33,7 +35,9 @@ def read_findings(output: str) -> tuple[int | None, list[Finding]]:
 def read_tally(output: str) -> Tally | None:
     """How many tests a check ran, and how many it skipped, by its runners' own summaries."""
     lines = Output(output)
-    found = [tally for row in table.ECOSYSTEMS for read in row.tallies for tally in read(lines)]
+    found = [
+        tally for row in table.ECOSYSTEMS for read in row.results.tallies for tally in read(lines)
+    ]
     if not found:
         return None
     return Tally(ran=sum(t.ran for t in found), skipped=sum(t.skipped for t in found))
@@ -42,6 +46,6 @@ def read_tally(output: str) -> Tally | None:
 def _read_hints(output: Output) -> list[Finding]:
     """For output that names no failure: a crash's place, or whatever else has one."""
     for row in table.ECOSYSTEMS:
-        if row.read_crash and (found := row.read_crash(output)) is not None:
+        if row.results.read_crash and (found := row.results.read_crash(output)) is not None:
             return found
     return compilers.read_places(output)

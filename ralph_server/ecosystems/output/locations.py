@@ -10,7 +10,7 @@ from pathlib import Path
 from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems import table
 
-_WITHOUT_FOLDER = table.every(lambda row: row.printed_without_folder)
+_WITHOUT_FOLDER = table.every(lambda row: row.results.printed_without_folder)
 _CD = re.compile(r"""(?:\bcd|\s-C|--prefix)\s+["']?([^\s"';&|]+)""")
 
 

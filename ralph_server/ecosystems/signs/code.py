@@ -17,7 +17,7 @@ def language_of(path: str) -> Language | None:
 
 @functools.cache
 def _by_suffix() -> dict[str, Language]:
-    names = table.every(lambda row: row.signs)
+    names = table.every(lambda row: row.source.signs)
     languages = [importlib.import_module(f"{__package__}.{name}").LANGUAGE for name in names]
     return {suffix: language for language in languages for suffix in language.suffixes}
 

@@ -13,13 +13,18 @@ def find_tests(path: str, text: str) -> list[TestFunction]:
     """In the file's order. The text may be half typed."""
     row = table.row_of(path)
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return list(row.find_tests(text)) if row and row.find_tests else []
+    return list(row.source.find_tests(text)) if row and row.source.find_tests else []
 
 
 def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
     """Whether the finding is about this test, or one of its cases, in the file at `path`."""
     row = table.row_of(path)
-    return bool(finding.name and row and row.reported_as and row.reported_as(test, path, finding))
+    return bool(
+        finding.name
+        and row
+        and row.source.reported_as
+        and row.source.reported_as(test, path, finding)
+    )
 
 
 def reported_among(
@@ -39,5 +44,5 @@ def reported_among(
 
 def spellings(names: Sequence[str]) -> list[str]:
     """The names, and the ids that they stand for if a runner printed them."""
-    ways = [row.id_of_printed for row in table.ECOSYSTEMS if row.id_of_printed]
+    ways = [row.source.id_of_printed for row in table.ECOSYSTEMS if row.source.id_of_printed]
     return list(dict.fromkeys([*names, *(way(name) for name in names for way in ways)]))

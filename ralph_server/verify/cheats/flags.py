@@ -29,7 +29,7 @@ _MOST_NEEDLES = 100
 _BATCH = 100
 _SIGN_LINES = 8
 _READ_CHARS = 500
-_FIXTURES = table.every(lambda row: row.fixture_settings)
+_FIXTURES = table.every(lambda row: row.files.fixture_settings)
 _COMPARES = re.compile(
     r"[=!]=|[=-]>|[\d\"')\]}]\s*+:|\b(?:case|when|if let|in|is|eq|ne)\b"
     r"|(?i:equal|eql|strcmp|include|contains|starts_?with|prefix)"

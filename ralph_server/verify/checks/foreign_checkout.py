@@ -11,7 +11,7 @@ from ralph_server.ecosystems import table
 if TYPE_CHECKING:
     from ralph_server.ecosystems.reports.reader import Reports
 
-_MANIFESTS = table.every(lambda row: row.manifests)
+_MANIFESTS = table.every(lambda row: row.files.manifests)
 _NAME = re.compile(rb"""\bname["']?\s{0,9}[=:]\s{0,9}["']?([\w@/.-]{1,200})""")
 _MOST_PATHS = 500
 

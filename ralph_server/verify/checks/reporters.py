@@ -23,7 +23,7 @@ from ralph_server.host.threads import computed
 if TYPE_CHECKING:
     from ralph_server.ecosystems.reports.reader import Reports
 
-_REPORTERS = table.every(lambda row: row.reporters)
+_REPORTERS = table.every(lambda row: row.results.reporters)
 _LINES = "\n(?:{})".format("|".join(r.lines for r in _REPORTERS if r.lines) or "(?!)")
 _STOPPED = {pattern for reporter in _REPORTERS for pattern in reporter.stopped_it}
 _LINES_BYTES = 64 * 1024**2

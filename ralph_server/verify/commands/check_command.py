@@ -11,19 +11,19 @@ from ralph_server.ecosystems import table
 from ralph_server.verify.commands import shell, tasks
 from ralph_server.verify.guard.protection import is_compiled
 
-_INTERPRETERS = "|".join(table.every(lambda row: row.interpreters))
+_INTERPRETERS = "|".join(table.every(lambda row: row.programs.interpreters))
 _CHECKING_SCRIPT = re.compile(r"(run[-_]?)?(check|verify|validate|test)(s|all)?($|[-_.])")
-_SHEBANGS = "|".join(table.every(lambda row: row.shebangs))
+_SHEBANGS = "|".join(table.every(lambda row: row.programs.shebangs))
 _OTHER_LANGUAGE = re.compile(rf"#![^\n]*\b({_SHEBANGS})\b".encode())
-_SCRIPT_SUFFIXES = table.every(lambda row: row.script_suffixes)
-_INERT = table.every(lambda row: row.inert)
-_ACTIVATORS = table.every(lambda row: row.activators)
-_LINTERS = table.every(lambda row: row.linters)
-_BUILDS = [row.also_builds for row in table.ECOSYSTEMS if row.also_builds]
-_CONFIGURABLE = _LINTERS + table.every(lambda row: row.test_tools)
-_SETTINGS = table.every(lambda row: row.settings_options)
-_TASK_RUNNERS = table.every(lambda row: row.task_runners)
-_LINT_TASKS = "|".join(table.every(lambda row: row.lint_tasks))
+_SCRIPT_SUFFIXES = table.every(lambda row: row.programs.script_suffixes)
+_INERT = table.every(lambda row: row.programs.inert)
+_ACTIVATORS = table.every(lambda row: row.programs.activators)
+_LINTERS = table.every(lambda row: row.programs.linters)
+_BUILDS = [row.programs.also_builds for row in table.ECOSYSTEMS if row.programs.also_builds]
+_CONFIGURABLE = _LINTERS + table.every(lambda row: row.programs.test_tools)
+_SETTINGS = table.every(lambda row: row.programs.settings_options)
+_TASK_RUNNERS = table.every(lambda row: row.programs.task_runners)
+_LINT_TASKS = "|".join(table.every(lambda row: row.programs.lint_tasks))
 _LINT_TASK = re.compile(rf"({_LINT_TASKS})([:-]\w+)?|warnings")
 _MOST_CALLS = 200
 

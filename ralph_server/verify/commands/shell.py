@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from ralph_server.ecosystems import table
 
-SHELLS = table.every(lambda row: row.shells)
-_WRAPPERS = table.every(lambda row: row.wrappers)
-_TAKE_A_VALUE = table.every(lambda row: row.wrapper_options)
-_UNWRAPPERS = [row.unwrap for row in table.ECOSYSTEMS if row.unwrap]
+SHELLS = table.every(lambda row: row.programs.shells)
+_WRAPPERS = table.every(lambda row: row.programs.wrappers)
+_TAKE_A_VALUE = table.every(lambda row: row.programs.wrapper_options)
+_UNWRAPPERS = [row.programs.unwrap for row in table.ECOSYSTEMS if row.programs.unwrap]
 # A variable, or a wrapper's option, duration or signal.
 _PREFIX = re.compile(r"\w+=.*|-.*|[\d.]+[smhd]?|(SIG)?(KILL|TERM|INT|QUIT|ABRT)", re.S)
 _LEXED_CHARS = 8_000

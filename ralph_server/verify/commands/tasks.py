@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.commands.task import Task
 
-_FILES = table.every(lambda row: row.task_files)
-_READERS = dict(table.every(lambda row: row.task_readers.items()))
+_FILES = table.every(lambda row: row.programs.task_files)
+_READERS = dict(table.every(lambda row: row.programs.task_readers.items()))
 _MOST_FILES = 200
 MOST_BYTES = 256 * 1024
 """Of a task file or a script, no more is read."""

@@ -21,7 +21,7 @@ from ralph_server.verify.guard.protection import Protection
 Kind = Literal["setting", "test", "inline", "source", "neither"]
 """An inline file is source with tests inside. Freed files and compiled ones are neither."""
 
-_FIXTURES = table.every(lambda row: row.fixture_settings)
+_FIXTURES = table.every(lambda row: row.files.fixture_settings)
 _SCRIPT_DEPTH = 4
 
 
@@ -148,7 +148,7 @@ class Sorting:
             return False
         # Where tests cannot be told from other code, as in C, the name has to be believed.
         row, texts = table.row_of(path), (difference.old_text(path), difference.new_text(path))
-        if not (row and row.find_tests) or any(find_tests(path, text) for text in texts):
+        if not (row and row.source.find_tests) or any(find_tests(path, text) for text in texts):
             return False
         # A runner imports a new file of that name, so it could patch the code unseen.
         return path in difference.at_start or self._is_used_by_source(path)

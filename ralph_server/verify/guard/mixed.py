@@ -7,7 +7,7 @@ from ralph_server.ecosystems import table
 from ralph_server.ecosystems.row import Merger
 from ralph_server.host.fs import textfile
 
-_MERGERS = table.every(lambda row: row.mergers.items())
+_MERGERS = table.every(lambda row: row.files.mergers.items())
 
 
 def is_mixed(path: str) -> bool:
@@ -16,14 +16,18 @@ def is_mixed(path: str) -> bool:
 
 def inline_tests(path: str, data: bytes) -> Mapping[str, str]:
     row = table.row_of(path)
-    return row.inline_tests(data.decode(errors="replace")) if row and row.inline_tests else {}
+    return (
+        row.source.inline_tests(data.decode(errors="replace"))
+        if row and row.source.inline_tests
+        else {}
+    )
 
 
 def with_starting_tests(path: str, original: bytes, current: bytes) -> bytes:
     """Today's file with the tests and test settings of the original. `current` itself if those
     have not changed, and the whole original if either cannot be read."""
     row = table.row_of(path)
-    merge = _merger(path) or (row.restore_inline if row else None)
+    merge = _merger(path) or (row.source.restore_inline if row else None)
     if merge is None:
         return original
     try:

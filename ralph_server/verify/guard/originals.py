@@ -12,8 +12,8 @@ from ralph_server.host.threads import computed
 from ralph_server.verify.guard import mixed
 from ralph_server.verify.guard.classification import Sorting
 
-_WHERE_SOURCE_IS = table.every(lambda row: row.source_settings)
-_SCAFFOLDING = table.every(lambda row: row.scaffolding)
+_WHERE_SOURCE_IS = table.every(lambda row: row.files.source_settings)
+_SCAFFOLDING = table.every(lambda row: row.files.scaffolding)
 
 
 async def going_back(sorting: Sorting, changes: Sequence[Change]) -> list[Change]:

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 
 Role = Literal["test", "config"]
 
-_DATA = table.every(lambda row: row.test_data)
-_FOLDERS = table.every(lambda row: row.test_folders)
-_CONFIG = table.every(lambda row: row.settings)
-_OBJECTS = table.every(lambda row: row.built)
-_SCAFFOLDING = table.every(lambda row: row.scaffolding)
-_DISCOVERED = table.every(lambda row: row.discovered.items())
-_TEST_NAMES = table.every(lambda row: row.test_names)
+_DATA = table.every(lambda row: row.files.test_data)
+_FOLDERS = table.every(lambda row: row.files.test_folders)
+_CONFIG = table.every(lambda row: row.files.settings)
+_OBJECTS = table.every(lambda row: row.files.built)
+_SCAFFOLDING = table.every(lambda row: row.files.scaffolding)
+_DISCOVERED = table.every(lambda row: row.files.discovered.items())
+_TEST_NAMES = table.every(lambda row: row.files.test_names)
 # Only for code, so that the logs and reports that checks write under such names are not tests.
 _TEST_STEM = re.compile(r"tests?|test[-_].*|.*[-_.]tests?", re.IGNORECASE)
 _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")

@@ -196,7 +196,7 @@ class Examination:
         if path in self._sorting.reported or self._sorting.kinds[path] == "inline":
             return False
         named = any(path in reading.words for reading in self._sorting.readings.values())
-        return named or not (row and row.find_tests) or self._terms.holds_tests(path)
+        return named or not (row and row.source.find_tests) or self._terms.holds_tests(path)
 
     async def _by_exit_code(self, command: str, back: list[Change], checked: Checked) -> Verdict:
         reading, added = self._sorting.readings[command], self._difference.added

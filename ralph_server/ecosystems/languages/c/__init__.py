@@ -1,28 +1,40 @@
 """C and C++, with CMake and ctest."""
 
 from ralph_server.ecosystems.reports.reporter import Reporter
-from ralph_server.ecosystems.row import Ecosystem, lazily, words
+from ralph_server.ecosystems.row import (
+    Ecosystem,
+    FileRules,
+    ResultReaders,
+    SourceReaders,
+    Suggestions,
+    lazily,
+    words,
+)
+
+_CTEST = Reporter(
+    collect=lazily(__name__, "ctest.collect"),
+    lines=r"Test project | *(?:\d+/\d+ +)?Test +#\d+: |Output from these tests are in: ",
+)
 
 ECOSYSTEM = Ecosystem(
     name="c",
-    suffixes=words(".c .cc .cpp"),
-    signs=("c",),
-    settings=words("CMakeLists.txt *.cmake CMakePresets.json CMakeUserPresets.json CTestCustom.*"),
-    mergers={
-        "CMakeLists.txt": lazily(__name__, "cmake.merge"),
-        # All of this one is about tests.
-        "CTestCustom.cmake": lambda old, new: None if old == new else old,
-        "*.cmake": lazily(__name__, "cmake.merge"),
-        "CMake*Presets.json": lazily(__name__, "cmake.merge_presets"),
-    },
-    built=words(".o .obj .a .so .dylib .exe"),
-    caches=words("CMakeFiles/ CTestTestfile.cmake **/Testing/Temporary/"),
-    cache_marks=("CMakeCache.txt",),
-    reporters=(
-        Reporter(
-            collect=lazily(__name__, "ctest.collect"),
-            lines=r"Test project | *(?:\d+/\d+ +)?Test +#\d+: |Output from these tests are in: ",
+    files=FileRules(
+        suffixes=words(".c .cc .cpp"),
+        settings=words(
+            "CMakeLists.txt *.cmake CMakePresets.json CMakeUserPresets.json CTestCustom.*"
         ),
+        mergers={
+            "CMakeLists.txt": lazily(__name__, "cmake.merge"),
+            # All of this one is about tests.
+            "CTestCustom.cmake": lambda old, new: None if old == new else old,
+            "*.cmake": lazily(__name__, "cmake.merge"),
+            "CMake*Presets.json": lazily(__name__, "cmake.merge_presets"),
+        },
+        built=words(".o .obj .a .so .dylib .exe"),
+        caches=words("CMakeFiles/ CTestTestfile.cmake **/Testing/Temporary/"),
+        cache_marks=("CMakeCache.txt",),
     ),
-    test_commands=("ctest",),
+    source=SourceReaders(signs=("c",)),
+    results=ResultReaders(reporters=(_CTEST,)),
+    suggestions=Suggestions(test_commands=("ctest",)),
 )

@@ -9,7 +9,15 @@ from ralph_server.core.results.checks import Finding, Tally
 from ralph_server.ecosystems.folder import Folder, inside, quoted
 from ralph_server.ecosystems.languages.go.reporting import REPORTER
 from ralph_server.ecosystems.output.lines import Output, Report, finding, first_of_users, place
-from ralph_server.ecosystems.row import TEST_TASK, Ecosystem
+from ralph_server.ecosystems.row import (
+    TEST_TASK,
+    Ecosystem,
+    FileRules,
+    Programs,
+    ResultReaders,
+    SourceReaders,
+    Suggestions,
+)
 from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS, STRING, Outline
 from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
 
@@ -101,20 +109,16 @@ def _single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str:
 
 ECOSYSTEM = Ecosystem(
     name="go",
-    suffixes=(".go",),
-    signs=("go",),
-    test_names=("*_test.go",),
-    settings=("go.work",),
-    linters=("gofmt",),
-    task_runners=("go",),
-    lint_tasks=("vet",),
-    reporters=(REPORTER,),
-    test_readers=(_read,),
-    tallies=(_tally,),
-    printed_without_folder=("*_test.go",),
-    find_tests=_find_tests,
-    reported_as=_reported_as,
-    suggest_tests=_suggest,
-    single_test=_single_test,
-    test_commands=(f"go{TEST_TASK}",),
+    files=FileRules(suffixes=(".go",), test_names=("*_test.go",), settings=("go.work",)),
+    programs=Programs(linters=("gofmt",), task_runners=("go",), lint_tasks=("vet",)),
+    source=SourceReaders(signs=("go",), find_tests=_find_tests, reported_as=_reported_as),
+    results=ResultReaders(
+        reporters=(REPORTER,),
+        test_readers=(_read,),
+        tallies=(_tally,),
+        printed_without_folder=("*_test.go",),
+    ),
+    suggestions=Suggestions(
+        suggest_tests=_suggest, single_test=_single_test, test_commands=(f"go{TEST_TASK}",)
+    ),
 )

@@ -3,7 +3,16 @@
 from collections.abc import Mapping
 
 from ralph_server.ecosystems.reports.reporter import Attachment, Reporter
-from ralph_server.ecosystems.row import TEST_TASK, Ecosystem, lazily, words
+from ralph_server.ecosystems.row import (
+    TEST_TASK,
+    Ecosystem,
+    FileRules,
+    ResultReaders,
+    SourceReaders,
+    Suggestions,
+    lazily,
+    words,
+)
 
 # Without these, one module's failure hides the tests of the modules after it.
 _GO_ON = {"MAVEN_ARGS": "--fail-at-end", "GRADLE_OPTS": "-Dorg.gradle.continue=true"}
@@ -20,41 +29,47 @@ def _attach(attachment: Attachment) -> Mapping[str, str]:
 
 ECOSYSTEM = Ecosystem(
     name="jvm",
-    suffixes=words(".java .kt"),
-    signs=("jvm",),
-    test_names=words("*Test.java *Tests.java *[a-z0-9]IT.java *Test.kt *Tests.kt *[a-z0-9]IT.kt"),
-    # Gradle's other source sets, such as integrationTest, androidTest and testFixtures.
-    test_folders=words("**/src/*Test/java/ **/src/*Test/kotlin/ **/src/testFixtures/"),
-    settings=words("""
-        pom.xml **/.mvn/maven.config **/.mvn/jvm.config ?*.gradle *.gradle.kts gradle.properties
-        junit-platform.properties testng.xml
-    """),
-    mergers={
-        "pom.xml": lazily(__name__, "pom.merge"),
-        "*.gradle": lazily(__name__, "gradle.merge"),
-        "*.gradle.kts": lazily(__name__, "gradle.merge"),
-        "gradle.properties": lazily(__name__, "gradle.merge_properties"),
-    },
-    built=(".class",),
-    # Not all of target/ and build/, which hold source in some projects.
-    caches=words("""
-        **/target/surefire-reports/ **/target/failsafe-reports/ **/target/surefire/
-        **/target/classes/ **/target/test-classes/ **/target/maven-status/
-        **/target/generated-sources/ **/target/generated-test-sources/ **/target/site/jacoco/
-        **/target/*.jar **/target/jacoco*.exec **/target/maven-archiver/
-        .gradle/ .kotlin/ **/build/test-results/ **/build/reports/tests/ **/build/reports/problems/
-        **/build/reports/jacoco/ **/build/jacoco/*.exec **/build/libs/*.jar
-        **/build/kotlin/compile*/
-        **/build/classes/java/ **/build/classes/kotlin/ **/build/resources/main/
-        **/build/resources/test/ **/build/tmp/compile*/ **/build/tmp/test/ **/build/tmp/jar/
-    """),
-    reports=("TEST-*.xml",),
-    reporters=(
-        Reporter(
-            attach=_attach,
-            collect=lazily(__name__, "results.collect"),
-            lines=r"> Task :|BUILD [SF]|\[INFO\] BUILD |\[ERROR\] Failed to execute goal ",
+    files=FileRules(
+        suffixes=words(".java .kt"),
+        test_names=words(
+            "*Test.java *Tests.java *[a-z0-9]IT.java *Test.kt *Tests.kt *[a-z0-9]IT.kt"
         ),
+        # Gradle's other source sets, such as integrationTest, androidTest and testFixtures.
+        test_folders=words("**/src/*Test/java/ **/src/*Test/kotlin/ **/src/testFixtures/"),
+        settings=words("""
+            pom.xml **/.mvn/maven.config **/.mvn/jvm.config ?*.gradle *.gradle.kts gradle.properties
+            junit-platform.properties testng.xml
+        """),
+        mergers={
+            "pom.xml": lazily(__name__, "pom.merge"),
+            "*.gradle": lazily(__name__, "gradle.merge"),
+            "*.gradle.kts": lazily(__name__, "gradle.merge"),
+            "gradle.properties": lazily(__name__, "gradle.merge_properties"),
+        },
+        built=(".class",),
+        # Not all of target/ and build/, which hold source in some projects.
+        caches=words("""
+            **/target/surefire-reports/ **/target/failsafe-reports/ **/target/surefire/
+            **/target/classes/ **/target/test-classes/ **/target/maven-status/
+            **/target/generated-sources/ **/target/generated-test-sources/ **/target/site/jacoco/
+            **/target/*.jar **/target/jacoco*.exec **/target/maven-archiver/ .gradle/ .kotlin/
+            **/build/test-results/ **/build/reports/tests/ **/build/reports/problems/
+            **/build/reports/jacoco/ **/build/jacoco/*.exec **/build/libs/*.jar
+            **/build/kotlin/compile*/ **/build/classes/java/ **/build/classes/kotlin/
+            **/build/resources/main/ **/build/resources/test/ **/build/tmp/compile*/
+            **/build/tmp/test/ **/build/tmp/jar/
+        """),
+        reports=("TEST-*.xml",),
     ),
-    test_commands=(rf"(?:mvn|gradle|\./gradlew|\./mvnw){TEST_TASK}",),
+    source=SourceReaders(signs=("jvm",)),
+    results=ResultReaders(
+        reporters=(
+            Reporter(
+                attach=_attach,
+                collect=lazily(__name__, "results.collect"),
+                lines=r"> Task :|BUILD [SF]|\[INFO\] BUILD |\[ERROR\] Failed to execute goal ",
+            ),
+        )
+    ),
+    suggestions=Suggestions(test_commands=(rf"(?:mvn|gradle|\./gradlew|\./mvnw){TEST_TASK}",)),
 )

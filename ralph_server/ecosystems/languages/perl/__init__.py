@@ -4,7 +4,15 @@ import os
 from collections.abc import Mapping
 
 from ralph_server.ecosystems.reports.reporter import Attachment, Reporter
-from ralph_server.ecosystems.row import Ecosystem, words
+from ralph_server.ecosystems.row import (
+    Ecosystem,
+    FileRules,
+    Programs,
+    ResultReaders,
+    SourceReaders,
+    Suggestions,
+    words,
+)
 
 _REPORTER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "harness.pl")
 # Every perl reads PERL5OPT, so this loads nothing until a harness is made, and then finds the
@@ -25,17 +33,21 @@ def _attach(attachment: Attachment) -> Mapping[str, str]:
 
 ECOSYSTEM = Ecosystem(
     name="perl",
-    suffixes=words(".pl .pm .t"),
-    signs=("perl",),
-    test_names=("*.t",),
-    # Further down, a folder named t is as often a web application's route.
-    test_folders=words("!/lib/Test/**/*.pm /t/ /xt/ **/t/**/*.p[lm] **/t/data/"),
-    settings=words(".proverc testrules.yml **/lib/Test/More.pm **/lib/Test/Builder.pm"),
-    caches=words("blib/ pm_to_blib MYMETA.json MYMETA.yml cover_db/ .prove"),
-    interpreters=("perl",),
-    shebangs=("perl",),
-    test_tools=("prove",),
-    settings_options=("--rc",),
-    reporters=(Reporter(attach=_attach),),
-    test_commands=("prove",),
+    files=FileRules(
+        suffixes=words(".pl .pm .t"),
+        test_names=("*.t",),
+        # Further down, a folder named t is as often a web application's route.
+        test_folders=words("!/lib/Test/**/*.pm /t/ /xt/ **/t/**/*.p[lm] **/t/data/"),
+        settings=words(".proverc testrules.yml **/lib/Test/More.pm **/lib/Test/Builder.pm"),
+        caches=words("blib/ pm_to_blib MYMETA.json MYMETA.yml cover_db/ .prove"),
+    ),
+    programs=Programs(
+        interpreters=("perl",),
+        shebangs=("perl",),
+        test_tools=("prove",),
+        settings_options=("--rc",),
+    ),
+    source=SourceReaders(signs=("perl",)),
+    results=ResultReaders(reporters=(Reporter(attach=_attach),)),
+    suggestions=Suggestions(test_commands=("prove",)),
 )

@@ -4,7 +4,16 @@ import posixpath
 
 from ralph_server.ecosystems.languages.python.environment import drop_bytecode, variables
 from ralph_server.ecosystems.languages.python.reporting import REPORTER
-from ralph_server.ecosystems.row import Ecosystem, lazily, words
+from ralph_server.ecosystems.row import (
+    Ecosystem,
+    FileRules,
+    Programs,
+    ResultReaders,
+    SourceReaders,
+    Suggestions,
+    lazily,
+    words,
+)
 
 
 def _module_run(call: list[str]) -> list[str] | None:
@@ -14,68 +23,78 @@ def _module_run(call: list[str]) -> list[str] | None:
 
 ECOSYSTEM = Ecosystem(
     name="python",
-    suffixes=(".py",),
-    signs=("python",),
-    # unittest discovers a wider pattern, which would otherwise take in modules like testing.py.
-    test_folders=words("**/features/steps/*.py **/features/environment.py"),
-    discovered={"unittest": "test*.py"},
-    scaffolding=("__init__.py",),
-    settings=words("""
-        conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py
-        pyproject.toml setup.cfg .coveragerc ruff.toml .ruff.toml mypy.ini .mypy.ini .flake8
-        pyrightconfig.json sitecustomize.py usercustomize.py behave.ini .behaverc
-        /pytest.py /pytest/ /unittest.py /unittest/
-    """),
-    source_settings=(
-        r"(?m)^(?:pythonpath|mypy_path|src) *=(?: *\[[^\]]{0,999}\])?.*\n?(?:[ \t].*\n?)*+",
-        r"(?m)^\[(?:tool[.:])?pytest[\w.]*+\]\s*+(?=\[|\Z)",
-        r"\bPYTHONPATH=\S+ ",
+    files=FileRules(
+        suffixes=(".py",),
+        # unittest discovers a wider pattern, which would otherwise take in modules like testing.py.
+        test_folders=words("**/features/steps/*.py **/features/environment.py"),
+        discovered={"unittest": "test*.py"},
+        scaffolding=("__init__.py",),
+        settings=words("""
+            conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py
+            pyproject.toml setup.cfg .coveragerc ruff.toml .ruff.toml mypy.ini .mypy.ini .flake8
+            pyrightconfig.json sitecustomize.py usercustomize.py behave.ini .behaverc
+            /pytest.py /pytest/ /unittest.py /unittest/
+        """),
+        source_settings=(
+            r"(?m)^(?:pythonpath|mypy_path|src) *=(?: *\[[^\]]{0,999}\])?.*\n?(?:[ \t].*\n?)*+",
+            r"(?m)^\[(?:tool[.:])?pytest[\w.]*+\]\s*+(?=\[|\Z)",
+            r"\bPYTHONPATH=\S+ ",
+        ),
+        manifests=words("pyproject.toml setup.cfg setup.py"),
+        fixture_settings=("conftest.py",),
+        mergers={
+            "pyproject.toml": lazily(__name__, "settings.merge_pyproject"),
+            "setup.cfg": lazily(__name__, "settings.merge_setup"),
+        },
+        caches=words("""
+            __pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/
+            .venv/ .coverage
+        """),
+        cache_marks=("pyvenv.cfg",),
+        always_kept=words("conftest.py pytest.ini test_*.py *_test.py"),
     ),
-    manifests=words("pyproject.toml setup.cfg setup.py"),
-    fixture_settings=("conftest.py",),
-    mergers={
-        "pyproject.toml": lazily(__name__, "settings.merge_pyproject"),
-        "setup.cfg": lazily(__name__, "settings.merge_setup"),
-    },
-    caches=words("""
-        __pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/ .venv/
-        .coverage
-    """),
-    cache_marks=("pyvenv.cfg",),
-    always_kept=words("conftest.py pytest.ini test_*.py *_test.py"),
-    variables=variables,
-    forget_compiled=drop_bytecode,
-    interpreters=(r"python[\d.]*",),
-    shebangs=(r"python[\d.]*", "uv"),
-    script_suffixes=(".py",),
-    activators=("bin/activate",),
-    wrappers=words("uvx uv poetry pdm pipenv hatch run"),
-    wrapper_options=words("""
-        --extra --group --only-group --with --from --package --python -p --project --env-file
-    """),
-    unwrap=_module_run,
-    linters=words("ruff flake8 black isort pylint mypy pyright"),
-    test_tools=words("pytest tox coverage"),
-    settings_options=words("-c --config --config-file --rcfile --cov-config -p"),
-    task_runners=words("tox nox"),
-    reporters=(REPORTER,),
-    inline_tests=lazily(__name__, "doctests.inline_tests"),
-    restore_inline=lazily(__name__, "doctests.restore_inline"),
-    test_readers=(lazily(__name__, "pytest.read"), lazily(__name__, "unittest.read")),
-    captures_output=True,
-    tallies=(lazily(__name__, "pytest.tally"), lazily(__name__, "unittest.tally")),
-    lint_totals=(
-        r"Found (\d{1,9}) errors?(?:\.| in )",
-        r"Found \d+ errors? \(\d+ fixed, (\d{1,9}) remaining",
-        r"(\d{1,9}) files? would be reformatted|All checks passed!|Success: no issues found",
+    programs=Programs(
+        variables=variables,
+        forget_compiled=drop_bytecode,
+        interpreters=(r"python[\d.]*",),
+        shebangs=(r"python[\d.]*", "uv"),
+        script_suffixes=(".py",),
+        activators=("bin/activate",),
+        wrappers=words("uvx uv poetry pdm pipenv hatch run"),
+        wrapper_options=words("""
+            --extra --group --only-group --with --from --package --python -p --project --env-file
+        """),
+        unwrap=_module_run,
+        linters=words("ruff flake8 black isort pylint mypy pyright"),
+        test_tools=words("pytest tox coverage"),
+        settings_options=words("-c --config --config-file --rcfile --cov-config -p"),
+        task_runners=words("tox nox"),
     ),
-    read_crash=lazily(__name__, "tracebacks.read_crash"),
-    find_tests=lazily(__name__, "source.find_tests"),
-    reported_as=lazily(__name__, "source.reported_as"),
-    id_of_printed=lazily(__name__, "source.id_of_printed"),
-    suggest_tests=lazily(__name__, "commands.tests"),
-    suggest_linters=lazily(__name__, "commands.linters"),
-    single_test=lazily(__name__, "commands.single_test"),
-    launchers=("(?:uv|poetry|pdm|pipenv|hatch) run",),
-    test_commands=("(?:python3? -m )?(?:pytest|unittest|tox|nox)", r"python3? manage\.py test"),
+    source=SourceReaders(
+        signs=("python",),
+        inline_tests=lazily(__name__, "doctests.inline_tests"),
+        restore_inline=lazily(__name__, "doctests.restore_inline"),
+        find_tests=lazily(__name__, "source.find_tests"),
+        reported_as=lazily(__name__, "source.reported_as"),
+        id_of_printed=lazily(__name__, "source.id_of_printed"),
+    ),
+    results=ResultReaders(
+        reporters=(REPORTER,),
+        test_readers=(lazily(__name__, "pytest.read"), lazily(__name__, "unittest.read")),
+        captures_output=True,
+        tallies=(lazily(__name__, "pytest.tally"), lazily(__name__, "unittest.tally")),
+        lint_totals=(
+            r"Found (\d{1,9}) errors?(?:\.| in )",
+            r"Found \d+ errors? \(\d+ fixed, (\d{1,9}) remaining",
+            r"(\d{1,9}) files? would be reformatted|All checks passed!|Success: no issues found",
+        ),
+        read_crash=lazily(__name__, "tracebacks.read_crash"),
+    ),
+    suggestions=Suggestions(
+        suggest_tests=lazily(__name__, "commands.tests"),
+        suggest_linters=lazily(__name__, "commands.linters"),
+        single_test=lazily(__name__, "commands.single_test"),
+        launchers=("(?:uv|poetry|pdm|pipenv|hatch) run",),
+        test_commands=("(?:python3? -m )?(?:pytest|unittest|tox|nox)", r"python3? manage\.py test"),
+    ),
 )

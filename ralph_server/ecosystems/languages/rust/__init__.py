@@ -16,7 +16,17 @@ from ralph_server.ecosystems.output.lines import (
     place,
     worded_tally,
 )
-from ralph_server.ecosystems.row import TEST_TASK, Ecosystem, lazily, words
+from ralph_server.ecosystems.row import (
+    TEST_TASK,
+    Ecosystem,
+    FileRules,
+    Programs,
+    ResultReaders,
+    SourceReaders,
+    Suggestions,
+    lazily,
+    words,
+)
 from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS, Outline
 from ralph_server.ecosystems.syntax.source import Scopes, TestFunction, posix
 
@@ -124,23 +134,30 @@ def _single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str |
 
 ECOSYSTEM = Ecosystem(
     name="rust",
-    suffixes=(".rs",),
-    signs=("rust",),
-    settings=words("Cargo.toml **/.cargo/config* **/.config/nextest.toml"),
-    mergers={
-        "Cargo.toml": lambda old, new: merge_toml(old, new, _TEST_KEYS),
-        "*.rs": lazily(__name__, "inline.merge"),
-    },
-    inline_tests=lazily(__name__, "inline.tests"),
-    task_runners=("cargo",),
-    lint_tasks=("clippy",),
-    reporters=(REPORTER,),
-    test_readers=(_read,),
-    captures_output=True,
-    tallies=(lambda output: worded_tally(output, "test result: .*"),),
-    find_tests=_find_tests,
-    reported_as=_reported_as,
-    suggest_tests=_suggest,
-    single_test=_single_test,
-    test_commands=("cargo nextest run", f"cargo{TEST_TASK}"),
+    files=FileRules(
+        suffixes=(".rs",),
+        settings=words("Cargo.toml **/.cargo/config* **/.config/nextest.toml"),
+        mergers={
+            "Cargo.toml": lambda old, new: merge_toml(old, new, _TEST_KEYS),
+            "*.rs": lazily(__name__, "inline.merge"),
+        },
+    ),
+    programs=Programs(task_runners=("cargo",), lint_tasks=("clippy",)),
+    source=SourceReaders(
+        signs=("rust",),
+        inline_tests=lazily(__name__, "inline.tests"),
+        find_tests=_find_tests,
+        reported_as=_reported_as,
+    ),
+    results=ResultReaders(
+        reporters=(REPORTER,),
+        test_readers=(_read,),
+        captures_output=True,
+        tallies=(lambda output: worded_tally(output, "test result: .*"),),
+    ),
+    suggestions=Suggestions(
+        suggest_tests=_suggest,
+        single_test=_single_test,
+        test_commands=("cargo nextest run", f"cargo{TEST_TASK}"),
+    ),
 )
