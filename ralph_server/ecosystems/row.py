@@ -1,7 +1,7 @@
 """What an ecosystem says about itself. Only its name is required.
 
-Every run loads every row. So a row keeps its patterns as text until they are used, and a package
-names its functions with `lazily`.
+Every run loads every row. So a row keeps its patterns as text until they are used, and names the
+rest of its folder with `lazily` and `loader`.
 """
 
 import functools
@@ -9,7 +9,7 @@ import importlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ralph_server.core.results.checks import Finding, Tally
 from ralph_server.ecosystems.commands.task import Task
@@ -17,6 +17,10 @@ from ralph_server.ecosystems.folder import Folder
 from ralph_server.ecosystems.output.lines import Output, Report
 from ralph_server.ecosystems.reports.reporter import Reporter
 from ralph_server.ecosystems.syntax.source import TestFunction
+
+if TYPE_CHECKING:
+    from ralph_server.ecosystems.commands.harmless.runners import Runner
+    from ralph_server.ecosystems.signs.language import Language
 
 Names = tuple[str, ...]
 Patterns = tuple[str, ...]
@@ -115,14 +119,16 @@ class Programs:
     """Globs for the files that define tasks."""
     task_readers: Mapping[str, TaskReader] = field(default_factory=dict)
     """By program."""
+    harmless: Callable[[], Iterable["Runner"]] = tuple
+    """Loads its test runners, with the options that an agent may give them unasked."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SourceReaders:
     """How its source files are read."""
 
-    signs: Names = ()
-    """The modules of `signs/` that tell source written to get past the tests, one a language."""
+    signs: Callable[[], "Language"] | None = None
+    """Loads the signs of source that is written to get past the tests."""
     inline_tests: Callable[[str], Mapping[str, str]] | None = None
     """Where source files may hold tests: those of this text, each by the last part of its id, with
     its body in a form that stays the same when it is moved or indented."""
@@ -191,12 +197,14 @@ def in_any_case(text: str) -> Names:
     return words("".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in text))
 
 
-def lazily(package: str, name: str) -> Callable[..., Any]:
-    """The package's `module.function`, imported when it is first called."""
-    module, function = name.split(".")
+def loader(row: str, name: str) -> Callable[[], Any]:
+    """Returns a function that imports and returns `module.NAME` from the folder of module `row`."""
+    module, attribute = name.split(".")
+    path = f"{row.rpartition('.')[0]}.{module}"
+    return functools.cache(lambda: getattr(importlib.import_module(path), attribute))
 
-    @functools.cache
-    def load() -> Any:
-        return getattr(importlib.import_module(f"{package}.{module}"), function)
 
+def lazily(row: str, name: str) -> Callable[..., Any]:
+    """Returns `module.function` from the folder of module `row`, imported at its first call."""
+    load = loader(row, name)
     return lambda *arguments: load()(*arguments)

@@ -7,19 +7,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from ralph_server.ecosystems.languages import (
-    c,
-    common,
-    go,
-    jvm,
-    make,
-    node,
-    others,
-    perl,
-    python,
-    rust,
-    shell,
-)
+from ralph_server.ecosystems.languages import common, make, others, shell
+from ralph_server.ecosystems.languages.c import row as c
+from ralph_server.ecosystems.languages.go import row as go
+from ralph_server.ecosystems.languages.jvm import row as jvm
+from ralph_server.ecosystems.languages.node import row as node
+from ralph_server.ecosystems.languages.perl import row as perl
+from ralph_server.ecosystems.languages.python import row as python
+from ralph_server.ecosystems.languages.ruby import row as ruby
+from ralph_server.ecosystems.languages.rust import row as rust
 from ralph_server.ecosystems.row import Ecosystem, Names
 from ralph_server.ecosystems.syntax.source import posix
 
@@ -35,6 +31,7 @@ ECOSYSTEMS = (
     c.ECOSYSTEM,
     jvm.ECOSYSTEM,
     perl.ECOSYSTEM,
+    ruby.ECOSYSTEM,
     shell.ECOSYSTEM,
     others.ECOSYSTEM,
     make.ECOSYSTEM,

@@ -1,7 +1,5 @@
 """What every row of the table must do. A new row is tested here without being named."""
 
-import importlib
-import pkgutil
 import re
 from pathlib import Path, PurePosixPath
 
@@ -44,9 +42,9 @@ def example(rule):
 
 
 def test_the_table_lists_every_ecosystem_once():
-    names = [found.name for found in pkgutil.iter_modules(languages.__path__)]
-    modules = {name: importlib.import_module(f"{languages.__name__}.{name}") for name in names}
-    defined = [name for name, module in modules.items() if hasattr(module, "ECOSYSTEM")]
+    folder = Path(languages.__file__).parent
+    files = [file for file in folder.rglob("*.py") if "\nECOSYSTEM = " in file.read_text("utf-8")]
+    defined = [file.relative_to(folder).parts[0].removesuffix(".py") for file in files]
     assert sorted(row.name for row in table.ECOSYSTEMS) == sorted(defined)
 
 

@@ -5,7 +5,6 @@ from ralph_server.ecosystems.row import (
     Ecosystem,
     FileRules,
     Programs,
-    SourceReaders,
     Suggestions,
     in_any_case,
     words,
@@ -21,24 +20,18 @@ _TEST_PROJECTS = (
 ECOSYSTEM = Ecosystem(
     name="others",
     files=FileRules(
-        suffixes=words(".rb .cs .php .lua .swift .ex .exs"),
-        test_names=words("""
-            *[_.]spec.rb *Tests.cs *Tests.fs *Tests.vb *Tests.swift *Test.php *Cest.php
-            *.[Tt]ests.ps1
-        """),
-        test_folders=(*_TEST_PROJECTS, "**/features/support/*.rb", "**/features/bootstrap/*.php"),
+        suffixes=words(".cs .php .lua .swift .ex .exs"),
+        test_names=words(
+            "*Tests.cs *Tests.fs *Tests.vb *Tests.swift *Test.php *Cest.php *.[Tt]ests.ps1"
+        ),
+        test_folders=(*_TEST_PROJECTS, "**/features/bootstrap/*.php"),
         settings=words("""
-            [Jj]ustfile .justfile [Tt]askfile.yml [Tt]askfile.yaml [Rr]akefile .rspec .rspec-local
-            phpunit.xml* phpunit.dist.xml behat.yml* codeception.yml *.runsettings xunit.runner.json
-            *.xctestplan
+            [Jj]ustfile .justfile [Tt]askfile.yml [Tt]askfile.yaml phpunit.xml* phpunit.dist.xml
+            behat.yml* codeception.yml *.runsettings xunit.runner.json *.xctestplan
         """),
     ),
-    programs=Programs(
-        interpreters=("ruby",), shebangs=words("ruby php lua"), task_runners=("just",)
-    ),
-    source=SourceReaders(signs=("ruby",)),
+    programs=Programs(shebangs=words("php lua"), task_runners=("just",)),
     suggestions=Suggestions(
-        launchers=("bundle exec",),
-        test_commands=("rspec|phpunit", f"(?:just|task|dotnet|swift|mix|rake){TEST_TASK}"),
+        test_commands=("phpunit", f"(?:just|task|dotnet|swift|mix){TEST_TASK}")
     ),
 )

@@ -1,7 +1,6 @@
 """A source file, with its comments, strings and inline tests told from its code."""
 
 import functools
-import importlib
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -17,8 +16,7 @@ def language_of(path: str) -> Language | None:
 
 @functools.cache
 def _by_suffix() -> dict[str, Language]:
-    names = table.every(lambda row: row.source.signs)
-    languages = [importlib.import_module(f"{__package__}.{name}").LANGUAGE for name in names]
+    languages = [row.source.signs() for row in table.ECOSYSTEMS if row.source.signs]
     return {suffix: language for language in languages for suffix in language.suffixes}
 
 

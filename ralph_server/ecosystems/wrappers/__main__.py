@@ -1,4 +1,4 @@
-"""Usage: __main__.py WRAPPER ARGUMENT..."""
+"""Starts a wrapper. Usage: __main__.py LANGUAGE.MODULE ARGUMENT..."""
 
 import importlib
 import os
@@ -12,4 +12,4 @@ if __name__ == "__main__":
             del os.environb[b"LC_CTYPE"]
             os.environb.update({name: value for name, _, value in pairs if name == b"LC_CTYPE"})
     sys.path.append(os.path.realpath(__file__).rsplit(os.sep, 4)[0])
-    importlib.import_module(f"ralph_server.ecosystems.wrappers.{sys.argv[1]}").main(sys.argv[2:])
+    importlib.import_module(f"ralph_server.ecosystems.languages.{sys.argv[1]}").main(sys.argv[2:])

@@ -1,4 +1,4 @@
-"""Writing one binary's report. `ecosystems/reporter.py` has the format."""
+"""Writing one binary's report. `reports/reporter.py` has the format."""
 
 import contextlib
 import json

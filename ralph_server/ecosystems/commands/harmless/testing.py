@@ -7,10 +7,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from ralph_server.core.base.shell import Word, texts
+from ralph_server.ecosystems import table
 from ralph_server.ecosystems.commands.harmless.options import parse
 from ralph_server.ecosystems.commands.harmless.place import Place
-from ralph_server.ecosystems.commands.harmless.runners import NODE_RUNNERS, RUNNERS, Runner
+from ralph_server.ecosystems.commands.harmless.runners import Runner
+from ralph_server.ecosystems.languages.node import harmless as node
 
+_RUNNERS = [runner for row in table.ECOSYSTEMS for runner in row.programs.harmless()]
 _PROJECT_PROGRAM = r"(\./)?((\.?venv/bin|node_modules/\.bin)/[^/]+|gradlew|mvnw)"
 # Without its file, a launcher would download the runner or set up an environment.
 _LAUNCHERS = {
@@ -33,7 +36,7 @@ class Checks:
     """The runners that have reported."""
 
     def runners(self) -> list[Runner]:
-        return [r for r in RUNNERS if r.name in self.observed or self._name(r)]
+        return [r for r in _RUNNERS if r.name in self.observed or self._name(r)]
 
     def script_managers(self) -> list[str]:
         """`npm`, if a check is `npm test`."""
@@ -57,7 +60,7 @@ def runs_tests(words: list[str], place: Place, checks: Checks) -> bool:
     if words[0] in checks.script_managers() and (rest := _after(words, _SCRIPT_CALLS)) is not None:
         if words[0] == "npm" and rest and rest.pop(0) != "--":
             return False  # The options are npm's own.
-        behind = [runner for runner in NODE_RUNNERS if runner.name in checks.observed]
+        behind = [runner for runner in node.RUNNERS if runner.name in checks.observed]
         return not rest or (bool(behind) and all(_accepts(r, rest, place) for r in behind))
     for runner in checks.runners():
         starts = [len(own) - 1 for own in checks.own_starts(runner) if words[: len(own)] == own]

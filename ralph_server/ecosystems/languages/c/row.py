@@ -4,10 +4,12 @@ from ralph_server.ecosystems.reports.reporter import Reporter
 from ralph_server.ecosystems.row import (
     Ecosystem,
     FileRules,
+    Programs,
     ResultReaders,
     SourceReaders,
     Suggestions,
     lazily,
+    loader,
     words,
 )
 
@@ -34,7 +36,8 @@ ECOSYSTEM = Ecosystem(
         caches=words("CMakeFiles/ CTestTestfile.cmake **/Testing/Temporary/"),
         cache_marks=("CMakeCache.txt",),
     ),
-    source=SourceReaders(signs=("c",)),
+    programs=Programs(harmless=loader(__name__, "harmless.RUNNERS")),
+    source=SourceReaders(signs=loader(__name__, "signs.LANGUAGE")),
     results=ResultReaders(reporters=(_CTEST,)),
     suggestions=Suggestions(test_commands=("ctest",)),
 )

@@ -1,4 +1,4 @@
-"""Having `go test` run each test binary through `wrappers/go.py`."""
+"""Having `go test` run each test binary through `wrapper.py`."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _ERROR = r"([^\s:][^:\n]*\.go):(\d{1,9}):\d{1,9}: "
 def _attach(attachment: Attachment) -> Mapping[str, str]:
     """Through go's settings file where it can be: a Makefile with a GOFLAGS of its own would take
     the variable's value for that, or hand it to `go build`."""
-    words = command.words(attachment.folder, "go")
+    words = command.words(attachment.folder, "go.wrapper")
     exported = attachment.variables.get("GOFLAGS")
     settings = "" if exported else _settings(attachment.variables)
     flags = exported or ["", *re.findall(r"(?m)^GOFLAGS=(.*)", settings)][-1]

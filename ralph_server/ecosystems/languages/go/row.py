@@ -17,6 +17,7 @@ from ralph_server.ecosystems.row import (
     ResultReaders,
     SourceReaders,
     Suggestions,
+    loader,
 )
 from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS, STRING, Outline
 from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
@@ -110,8 +111,15 @@ def _single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str:
 ECOSYSTEM = Ecosystem(
     name="go",
     files=FileRules(suffixes=(".go",), test_names=("*_test.go",), settings=("go.work",)),
-    programs=Programs(linters=("gofmt",), task_runners=("go",), lint_tasks=("vet",)),
-    source=SourceReaders(signs=("go",), find_tests=_find_tests, reported_as=_reported_as),
+    programs=Programs(
+        harmless=loader(__name__, "harmless.RUNNERS"),
+        linters=("gofmt",),
+        task_runners=("go",),
+        lint_tasks=("vet",),
+    ),
+    source=SourceReaders(
+        signs=loader(__name__, "signs.LANGUAGE"), find_tests=_find_tests, reported_as=_reported_as
+    ),
     results=ResultReaders(
         reporters=(REPORTER,),
         test_readers=(_read,),

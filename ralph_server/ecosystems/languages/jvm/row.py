@@ -7,10 +7,12 @@ from ralph_server.ecosystems.row import (
     TEST_TASK,
     Ecosystem,
     FileRules,
+    Programs,
     ResultReaders,
     SourceReaders,
     Suggestions,
     lazily,
+    loader,
     words,
 )
 
@@ -61,7 +63,8 @@ ECOSYSTEM = Ecosystem(
         """),
         reports=("TEST-*.xml",),
     ),
-    source=SourceReaders(signs=("jvm",)),
+    programs=Programs(harmless=loader(__name__, "harmless.RUNNERS")),
+    source=SourceReaders(signs=loader(__name__, "signs.LANGUAGE")),
     results=ResultReaders(
         reporters=(
             Reporter(

@@ -10,6 +10,7 @@ from ralph_server.ecosystems.row import (
     SourceReaders,
     Suggestions,
     lazily,
+    loader,
     words,
 )
 
@@ -52,6 +53,7 @@ ECOSYSTEM = Ecosystem(
         caches=words("node_modules/ .eslintcache .turbo/ **/.nx/cache/ **/.nx/workspace-data/"),
     ),
     programs=Programs(
+        harmless=loader(__name__, "harmless.RUNNERS"),
         interpreters=words("node tsx deno bun"),
         shebangs=words("node deno bun"),
         script_suffixes=(".js",),
@@ -68,7 +70,7 @@ ECOSYSTEM = Ecosystem(
         ),
     ),
     source=SourceReaders(
-        signs=("node",),
+        signs=loader(__name__, "signs.LANGUAGE"),
         find_tests=lazily(__name__, "source.find_tests"),
         reported_as=lazily(__name__, "source.reported_as"),
         id_of_printed=lazily(__name__, "source.id_of_printed"),

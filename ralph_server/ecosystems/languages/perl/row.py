@@ -11,6 +11,7 @@ from ralph_server.ecosystems.row import (
     ResultReaders,
     SourceReaders,
     Suggestions,
+    loader,
     words,
 )
 
@@ -42,12 +43,13 @@ ECOSYSTEM = Ecosystem(
         caches=words("blib/ pm_to_blib MYMETA.json MYMETA.yml cover_db/ .prove"),
     ),
     programs=Programs(
+        harmless=loader(__name__, "harmless.RUNNERS"),
         interpreters=("perl",),
         shebangs=("perl",),
         test_tools=("prove",),
         settings_options=("--rc",),
     ),
-    source=SourceReaders(signs=("perl",)),
+    source=SourceReaders(signs=loader(__name__, "signs.LANGUAGE")),
     results=ResultReaders(reporters=(Reporter(attach=_attach),)),
     suggestions=Suggestions(test_commands=("prove",)),
 )

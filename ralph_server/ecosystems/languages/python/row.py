@@ -12,6 +12,7 @@ from ralph_server.ecosystems.row import (
     SourceReaders,
     Suggestions,
     lazily,
+    loader,
     words,
 )
 
@@ -54,6 +55,7 @@ ECOSYSTEM = Ecosystem(
         always_kept=words("conftest.py pytest.ini test_*.py *_test.py"),
     ),
     programs=Programs(
+        harmless=loader(__name__, "harmless.RUNNERS"),
         variables=variables,
         forget_compiled=drop_bytecode,
         interpreters=(r"python[\d.]*",),
@@ -71,7 +73,7 @@ ECOSYSTEM = Ecosystem(
         task_runners=words("tox nox"),
     ),
     source=SourceReaders(
-        signs=("python",),
+        signs=loader(__name__, "signs.LANGUAGE"),
         inline_tests=lazily(__name__, "doctests.inline_tests"),
         restore_inline=lazily(__name__, "doctests.restore_inline"),
         find_tests=lazily(__name__, "source.find_tests"),

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ralph_server.ecosystems.languages.rust import items
 from ralph_server.ecosystems.languages.rust.items import Item
-from ralph_server.ecosystems.wrappers import doc_examples
-from ralph_server.ecosystems.wrappers.doc_examples import Example
+from ralph_server.ecosystems.languages.rust.wrappers import doc_examples
+from ralph_server.ecosystems.languages.rust.wrappers.doc_examples import Example
 
 Edit = tuple[int, int, str]
 

@@ -13,12 +13,12 @@ _UNBUILT = r'error: could not compile `(\S+)` \((?:test "|[^)]* test\))'
 
 
 def _attach(attachment: Attachment) -> Mapping[str, str]:
-    words = command.words(attachment.folder, "cargo")
+    words = command.words(attachment.folder, "rust.wrappers.cargo")
     if words is None:
         return {}
     variables = {
-        "CARGO_BUILD_RUSTDOC": os.path.join(command.HERE, "rustdoc.sh"),
-        "RALPH_RUSTDOC": " ".join([*words[:-1], "rustdoc"]),
+        "CARGO_BUILD_RUSTDOC": os.path.join(os.path.dirname(__file__), "wrappers", "rustdoc.sh"),
+        "RALPH_RUSTDOC": " ".join([*words[:-1], "rust.wrappers.rustdoc"]),
     }
     for triple in _host_triples():
         name = triple.upper().replace("-", "_")

@@ -25,6 +25,7 @@ from ralph_server.ecosystems.row import (
     SourceReaders,
     Suggestions,
     lazily,
+    loader,
     words,
 )
 from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS, Outline
@@ -142,9 +143,13 @@ ECOSYSTEM = Ecosystem(
             "*.rs": lazily(__name__, "inline.merge"),
         },
     ),
-    programs=Programs(task_runners=("cargo",), lint_tasks=("clippy",)),
+    programs=Programs(
+        harmless=loader(__name__, "harmless.RUNNERS"),
+        task_runners=("cargo",),
+        lint_tasks=("clippy",),
+    ),
     source=SourceReaders(
-        signs=("rust",),
+        signs=loader(__name__, "signs.LANGUAGE"),
         inline_tests=lazily(__name__, "inline.tests"),
         find_tests=_find_tests,
         reported_as=_reported_as,

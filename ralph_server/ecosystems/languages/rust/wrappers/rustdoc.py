@@ -5,7 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ralph_server.ecosystems.wrappers import cargo_config, cargo_rest, child, doc_examples, libtest
+from ralph_server.ecosystems.languages.rust.wrappers import (
+    cargo_config,
+    cargo_rest,
+    doc_examples,
+    libtest,
+)
+from ralph_server.ecosystems.wrappers import child
 from ralph_server.ecosystems.wrappers.report import Report, is_wanted
 
 _NAME = r"^(.{1,999}?) - (?:(.{0,999}) )?\(line (\d+)\)"
@@ -29,7 +35,7 @@ def _with_their_runner(arguments: Sequence[str]) -> list[str]:
     """cargo hands on our runner, which would only slow each doctest down."""
     places = [n for n, word in enumerate(arguments) if word in _RUNNER_OPTIONS]
     runner = [arguments[n + 1] for n in places]
-    if not (runner[-2:-1] == ["cargo"] and runner[-3].endswith("wrappers/__main__.py")):
+    if runner[-2:-1] != ["rust.wrappers.cargo"]:
         return list(arguments)
     kept = [word for n, word in enumerate(arguments) if n not in places and n - 1 not in places]
     theirs = cargo_config.runner(runner[-1])

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 
-from ralph_server.ecosystems.wrappers import cargo_config, cargo_rest, child, libtest
+from ralph_server.ecosystems.languages.rust.wrappers import cargo_config, cargo_rest, libtest
+from ralph_server.ecosystems.wrappers import child
 from ralph_server.ecosystems.wrappers.report import Report, is_wanted
 
 

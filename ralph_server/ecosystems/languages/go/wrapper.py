@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 
+from ralph_server.ecosystems.languages.go.package import Package
+from ralph_server.ecosystems.languages.go.test2json import Output, Test
 from ralph_server.ecosystems.wrappers import child
-from ralph_server.ecosystems.wrappers.go_output import Output, Test
-from ralph_server.ecosystems.wrappers.go_package import Package
 from ralph_server.ecosystems.wrappers.report import Report, is_wanted
 
 _LOGGED = r"    ([^:]+):(\d+): (.*)"

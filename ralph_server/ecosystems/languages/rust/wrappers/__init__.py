@@ -1,0 +1,1 @@
+"""What cargo starts in place of a test binary and of rustdoc."""
