@@ -29,8 +29,6 @@ ECOSYSTEM = Ecosystem(
     ),
     programs=Programs(lint_tasks=words("lint fmt format type-?check")),
     results=ResultReaders(
-        reporters=(
-            Reporter(collect=lazily("ralph_server.ecosystems.reports", "named_reports.collect")),
-        )
+        reporters=(Reporter(collect=lazily(Reporter.__module__, "named_reports.collect")),)
     ),
 )
