@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ralph_server.core.agent.ports import Backend
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import Code, Mend, Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.wire import nearest
 from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.host.processes import programs
@@ -57,9 +57,9 @@ def default_agent() -> str:
         return name
     programs = ", ".join(row.program for row in BACKENDS.values() if row.program)
     raise Refusal(
-        f"agent: none was given, and none of {programs} is on PATH. Install one, or "
-        + advice.NAME_AGENT(),
+        f"agent: none was given, and none of {programs} is on PATH. Install one, or",
         Code.AGENT_UNAVAILABLE,
+        hint=Advice.NAME_AGENT(),
     )
 
 

@@ -1,37 +1,31 @@
-"""The inner runner on its own, for Python programs."""
+"""Running a goal from a Python program."""
 
-import inspect
 import logging
 from dataclasses import dataclass, field
 from typing import Any
-
-import anyio
 
 from ralph_server.agents import registry
 from ralph_server.agents.custom import CustomAgent, CustomBackend
 from ralph_server.api.config import (
     AgentConfig,
     CompletionCriteria,
-    LoopState,
     ModelConfig,
     RalphConfig,
     partial_spec,
 )
+from ralph_server.api.program import CriteriaDriver, Program
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.wire import validate
 from ralph_server.core.results.proof import Proof
-from ralph_server.core.rules import verdict
-from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import Ending, Evidence, Reason, State
+from ralph_server.core.run.ending import Evidence, Reason, State
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.flows import FlowName
 from ralph_server.core.settings.spec import RunSpec, Spec, overlay
-from ralph_server.core.view import log_lines
-from ralph_server.host.secrets import Redactor
 from ralph_server.host.storage import places
-from ralph_server.runner import lifecycle
 from ralph_server.runner.agent.preflight import choose_backends
-from ralph_server.runner.round import Hooks, InnerLoop
+from ralph_server.service.input import start_event
+from ralph_server.service.input.resolve import Resolved
+from ralph_server.service.service import open_service
 
 log = logging.getLogger(__name__)
 
@@ -96,26 +90,14 @@ class RalphRunner:
         workspace = places.workspace_path(config.workspace)
         places.require_folder(workspace)
         backends = await choose_backends(spec, key, custom)
-        for warning in backends.warnings:
-            log.warning("%s", warning)
-        message = log_lines.start_message(spec, None)
-        async with lifecycle.taking(workspace, "A Python program") as lock:
-            started = ev.RunStarted(spec=spec, message=message, warnings=backends.warnings)
-            run = lifecycle.create(started, Redactor([key]))
-        answer = ""
-
-        async def after_call(text: str) -> bool:
-            nonlocal answer
-            answer = text
-            if criteria.custom_stop is None:
-                return False
-            seen = LoopState(run.state.round, text, workspace, run.status().spend)
-            stop = criteria.custom_stop(seen)
-            return bool(await stop if inspect.isawaitable(stop) else stop)
-
-        hooks = Hooks(rules=verdict.Rules(criteria.max_consecutive_failures), after_call=after_call)
-        await lifecycle.conduct(run, lock, backends, hooks, lambda loop: _one_turn(loop, criteria))
-        end = run.status()
+        for caution in backends.cautions:
+            log.warning("%s", caution.worded("terminal"))
+        started = start_event.event(Resolved(spec, None, []), backends.cautions)
+        driver = CriteriaDriver(criteria)
+        async with open_service(Program(workspace)) as service:
+            active = await service.launch(started, backends, driver)
+            await active.done.wait()
+        end = active.run.status()
         return RalphResult(
             success=end.state == "complete",
             verified=end.verified,
@@ -124,9 +106,9 @@ class RalphRunner:
             evidence=end.evidence,
             detail=end.detail,
             iterations=end.round,
-            answer=answer,
+            answer=driver.answer,
             spend=end.spend,
-            run_id=run.state.run_id,
+            run_id=active.run.state.run_id,
             proof=end.proof,
             claimed=end.claimed,
         )
@@ -142,6 +124,7 @@ class RalphRunner:
             "agent": self._agent_name(model),
             "baseUrl": model.llm_base_url if model else None,
             "flow": self.flow,
+            "maxTurns": 1,
             "maxIterations": criteria.max_iterations,
             "budget": {
                 "hours": (criteria.timeout or 0) / 3600,
@@ -166,12 +149,3 @@ class Runners:
         task: Task, completion_criteria: CompletionCriteria | None = None
     ) -> RalphResult:
         return await RalphRunner(task, completion_criteria).run()
-
-
-async def _one_turn(loop: InnerLoop, criteria: CompletionCriteria) -> Ending:
-    with anyio.move_on_after(criteria.timeout or None):
-        if ending := await loop.prepare():
-            return ending
-        loop.run.emit(ev.TurnStarted(turn=1))
-        return await loop.turn() or loop.allowance_spent() or verdict.out_of_rounds(loop.state)
-    return verdict.out_of_allowance(loop.state, "hours")

@@ -25,7 +25,7 @@ class _Telling(Terminal):
     def observe(self, view: View, event: ev.Event) -> None:
         moves = ev.Undone | ev.Notice | ev.ItemFinished | ev.ItemSkipped | ev.Committed
         if isinstance(event, moves):
-            print(log_lines.describe(event), end="", file=sys.stderr)
+            print(log_lines.describe(event, "terminal"), end="", file=sys.stderr)
 
 
 def pause(words: Sequence[str]) -> int:

@@ -19,7 +19,6 @@ from ralph_server.core.view.status import Status
 from ralph_server.demo import project
 from ralph_server.demo.driver import Driver
 from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.host.snapshots import git
 from ralph_server.service.input.flags import FLAGS
 
 _OWN = ("verify", "file", "plain", "item", "workspace", "protect", "unprotect")
@@ -69,7 +68,7 @@ async def _drive(workspace: Path, env: dict[str, str | None], fields: dict[str, 
             elif method == "ralph/didChangeStatus":
                 break
         display.close()
-        if params["round"] and git.find():
+        if params["round"]:
             diff = await driver.request("ralph/diff", {})
             print("\n" + inert("".join(file["patch"] for file in diff["files"])), end="")
         await driver.request("shutdown", None)

@@ -45,7 +45,7 @@ def doctor(words: Sequence[str]) -> int:
         existing = next(folder for folder in (state, *state.parents) if folder.exists())
         writable = existing.is_dir() and os.access(existing, os.W_OK)
         _say(f"ralph-server {__version__}, Python {sys.version.split()[0]}")
-        no_git = "git is missing or does not work: diff, undo and the test guard need it"
+        no_git = "git is missing or does not work: no run can start without it"
         _say((git.find() and await _version("git")) or no_git)
         _say(
             f"State: {state}" + ("" if writable else " (not writable: set RALPH_SERVER_STATE_DIR)")
@@ -120,7 +120,9 @@ async def _a_run_here(goals: GoalService, fields: dict[str, object]) -> bool:
     try:
         spec = (await resolve.resolve(goals.frontend, fields | {"objective": "-"}, GOAL_TURNS)).spec
         lines = [*log_lines.start_message(spec, None).splitlines()]
-        lines += [f"Warning: {warning}" for warning in (await choose_backends(spec)).warnings]
+        lines += [
+            f"Warning: {fact.worded('terminal')}" for fact in (await choose_backends(spec)).cautions
+        ]
     except Refusal as refusal:
         _say(f"  would be refused. {refusal}")
         return False

@@ -103,7 +103,7 @@ def log(words: Sequence[str]) -> int:
                 if as_json:
                     print(json.dumps(event.to_json()), flush=True)
                 else:
-                    display.log(log_lines.describe(event))
+                    display.log(log_lines.describe(event, "terminal"))
                 params = rq.EventsParams(run_id=page.run_id, after=event.seq)
             if not (page.more or active):
                 return

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from ralph_server.cli import arguments, endings
 from ralph_server.cli.display import Display
 from ralph_server.cli.terminal import Terminal, with_goals
-from ralph_server.core.base import advice
+from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import inert
 from ralph_server.core.base.wire import validate
 from ralph_server.core.run.ending import Ending, State
@@ -69,7 +69,7 @@ def verify(words: Sequence[str]) -> int:
     heard: list[int] = []
 
     async def work(goals: GoalService) -> rq.Report:
-        stop_on_signals(goals, heard, "Run verify again.")
+        stop_on_signals(goals, heard, Fact("Run verify again."))
         return await verifying.verify(goals, fields)
 
     terminal.display = Display(sys.stderr)
@@ -79,12 +79,12 @@ def verify(words: Sequence[str]) -> int:
     return exit_code(found.status, heard)
 
 
-def stop_on_signals(goals: GoalService, heard: list[int], advice: str) -> None:
+def stop_on_signals(goals: GoalService, heard: list[int], what_next: Fact) -> None:
     def stop(number: int) -> None:
         if heard:
             os._exit(128 + number)  # The watcher ends whatever the run has started.
         heard.append(number)
-        goals.stop_all(Ending("paused", "user", advice))
+        goals.stop_all(Ending.of("paused", "user", what_next))
 
     signals.on_stop(stop)
 
@@ -100,7 +100,7 @@ def _follow(
 
     async def work(goals: GoalService) -> tuple[Status, list[rq.ItemInfo]]:
         started = await begin(goals)
-        stop_on_signals(goals, heard, advice.GO_ON())
+        stop_on_signals(goals, heard, Fact("", Advice.RESUME()))
         await goals.finished()
         await goals.notifier.finished()
         view = await goals.view(rq.RunParams(run_id=started.run_id))

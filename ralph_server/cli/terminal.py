@@ -12,14 +12,15 @@ from typing import Any, TypeVar
 import anyio
 
 from ralph_server.cli.display import Display
+from ralph_server.core.base.hints import Front
 from ralph_server.core.base.text import inert, one_line, quoted
 from ralph_server.core.results.checks import CheckResult
 from ralph_server.core.run import events as ev
+from ralph_server.core.run.kind import RunKind
 from ralph_server.core.view import log_lines
-from ralph_server.core.view.status import Status
 from ralph_server.service.frontend import View
 from ralph_server.service.input.resolve import ALLOW
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import GoalService, open_service
 
 Result = TypeVar("Result")
 _LAST_LINES = 3
@@ -28,6 +29,7 @@ _ANSWERS: dict[str, ev.Answer] = {"yes, once": "once", "always in this run": "ru
 
 class Terminal:
     who = "A terminal"
+    front: Front = "terminal"
 
     def __init__(self, *, trust: bool = False) -> None:
         self.can_ask = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
@@ -39,9 +41,6 @@ class Terminal:
 
     async def settings(self, workspace: Path) -> dict[str, Any]:
         return {}
-
-    def worded(self, status: Status) -> Status:
-        return status
 
     async def choose(self, question: str, choices: Sequence[str]) -> str | None:
         if self._trust and ALLOW in choices:
@@ -72,11 +71,11 @@ class Terminal:
         return _ANSWERS.get(await self.choose("Allow it?", list(_ANSWERS)) or "")
 
     def observe(self, view: View, event: ev.Event) -> None:
-        # A branch has no rounds, and the report that `verify` prints tells how it ended.
-        if view.state.started.base and isinstance(event, ev.RoundStarted | ev.RunEnded):
+        # The report that `verify` prints tells how it ended.
+        if view.state.kind is RunKind.VERIFY and isinstance(event, ev.RunEnded):
             return
         if self.display:
-            text = log_lines.describe(event)
+            text = log_lines.describe(event, self.front)
             if isinstance(event, ev.RunEnded) and _summary_would_repeat(event):
                 text = text.partition("\n")[2]
             if isinstance(event, ev.ChecksFinished):
@@ -97,7 +96,7 @@ def _with_its_last_words(result: CheckResult) -> str:
 
 def _summary_would_repeat(ended: ev.RunEnded) -> bool:
     """The summary goes to stdout. Where that shows with the log, only a long ending needs both."""
-    is_short = ended.state == "complete" or ended.reason == "user" or not ended.detail
+    is_short = ended.state == "complete" or ended.reason == "user" or not ended.facts
     try:
         return is_short and os.path.sameopenfile(1, 2)
     except OSError:
@@ -129,12 +128,7 @@ async def _read_line() -> str:
 
 def with_goals(terminal: Terminal, work: Callable[[GoalService], Awaitable[Result]]) -> Result:
     async def main() -> Result:
-        try:
-            async with anyio.create_task_group() as tasks:
-                result = await work(GoalService(terminal, tasks))
-                tasks.cancel_scope.cancel()
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
-        return result
+        async with open_service(terminal) as service:
+            return await work(service)
 
     return anyio.run(main)

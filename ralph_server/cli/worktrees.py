@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ralph_server.cli import arguments
 from ralph_server.cli.runs import exit_code, stop_on_signals
 from ralph_server.cli.terminal import Terminal, with_goals
+from ralph_server.core.base.hints import Fact
 from ralph_server.core.base.wire import validate
 from ralph_server.core.view import requests as rq
 from ralph_server.service.input.flags import Flag
@@ -22,7 +23,7 @@ def apply(words: Sequence[str]) -> int:
     params = validate(rq.RunParams, fields)
 
     async def work(goals: GoalService) -> rq.Apply:
-        stop_on_signals(goals, heard, "Apply again to run the checks, or undo.")
+        stop_on_signals(goals, heard, Fact("Apply again to run the checks, or undo."))
         return await applying.apply(goals, params)
 
     done = with_goals(Terminal(), work)

@@ -8,9 +8,9 @@ import anyio
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from ralph_server.core.base.hints import Front
 from ralph_server.core.base.text import inert
 from ralph_server.lsp.server import Server
-from ralph_server.lsp.wording import Result, worded
 
 _PROMPT_ANSWER_SECONDS = 5
 
@@ -23,14 +23,12 @@ class Client:
     def __init__(self, server: Server) -> None:
         self.server = server
         self.own_ui = server.own_ui
+        self.front: Front = "editor" if self.own_ui else "terminal"
+        """A client with no UI of its own is driven by `/goal` lines, and those take the flags."""
 
     @property
     def congested(self) -> bool:
         return self.server.outbox.congested
-
-    def worded(self, result: Result) -> Result:
-        """A client with no UI of its own is driven by `/goal` lines, and those take the flags."""
-        return worded(result) if self.own_ui else result
 
     def can(self, capability: str) -> bool:
         found: object = self.server.client_capabilities

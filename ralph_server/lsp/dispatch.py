@@ -129,16 +129,15 @@ def answering(
 
 
 def _as_error(error: Exception, own_ui: bool) -> JsonRpcException:
-    from ralph_server.core.base.advice import refusal_for_editor
     from ralph_server.host.secrets import Redactor
     from ralph_server.host.storage import places
-    from ralph_server.lsp.wording import where_to_mend
+    from ralph_server.lsp.refusals import where_to_mend
 
     redact = Redactor()
     error = places.storage_refusal(error) if isinstance(error, OSError) else error
     if isinstance(error, Refusal) and own_ui:
         data = where_to_mend(error).to_json()
-        return JsonRpcException(refusal_for_editor(redact(str(error))), int(error.code), data)
+        return JsonRpcException(redact(error.fact.worded("editor")), int(error.code), data)
     if isinstance(error, Refusal):
         return JsonRpcException(redact(str(error)), int(error.code))
     import traceback

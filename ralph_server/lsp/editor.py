@@ -11,7 +11,6 @@ from lsprotocol import types
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.run import events as ev
-from ralph_server.core.view.status import Status
 from ralph_server.host.storage import places
 from ralph_server.lsp.client import Client, Refused
 from ralph_server.service.frontend import View
@@ -29,6 +28,7 @@ class Editor:
 
     def __init__(self, client: Client) -> None:
         self.client = client
+        self.front = client.front
         self.who = client.server.client_name
         self.observers: list[Callable[[View, ev.Event], None]] = []
         self._folder_at = functools.cache(places.workspace_path)
@@ -64,9 +64,6 @@ class Editor:
         if not isinstance(settings, dict):
             raise Refusal(f"The editor's {SECTION} settings should be an object.")
         return settings
-
-    def worded(self, status: Status) -> Status:
-        return self.client.worded(status)
 
     async def choose(self, question: str, choices: Sequence[str]) -> str | None:
         with contextlib.suppress(Refused):

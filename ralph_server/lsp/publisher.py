@@ -10,7 +10,6 @@ from ralph_server.core.view import log_lines
 from ralph_server.core.view.status import Status
 from ralph_server.lsp.client import Client
 from ralph_server.lsp.progress import Progress
-from ralph_server.lsp.wording import logged
 from ralph_server.service.frontend import View
 
 _MERGE_SECONDS = 0.05
@@ -34,7 +33,7 @@ class Publisher:
         workspace = str(state.project)
         # A client that has fallen behind sees a gap in seq, and fills it from ralph/events.
         if not self.client.congested:
-            log = logged(event) if self.client.own_ui else log_lines.describe(event)
+            log = log_lines.describe(event, self.client.front)
             # An `EventNotice`, but that model would first be built for every type of event.
             notice = {"runId": state.run_id, "workspace": workspace, "event": event.to_json()}
             self.client.notify("ralph/event", {**notice, "log": log})
@@ -58,7 +57,7 @@ class Publisher:
             return
         self.latest[status.workspace] = status
         self.progress.show(status)
-        self.client.notify("ralph/didChangeStatus", self.client.worded(status).to_json())
+        self.client.notify("ralph/didChangeStatus", status.to_json())
         for listener in self.on_status:
             listener(status)
 

@@ -26,7 +26,7 @@ from ralph_server.lsp.server import Server
 from ralph_server.service.methods import METHODS, Method
 from ralph_server.service.service import GoalService
 
-_CLOSED = Ending("paused", "editor_closed", "Resume to go on.")
+_CLOSED = Ending.of("paused", "editor_closed", "Resume to go on.")
 # A command whose one argument is a string takes it as this field.
 _TEXT_FIELDS = {"goal": "line", "start": "objective", "steer": "message", "resume": "message"}
 _VIEWS = ("runs", "rounds", "events", "diff", "report", "output", "review", "options")
@@ -61,8 +61,8 @@ class Session:
         result = await method.serve(self.goals, given)
         # A status is small, and must not wait for a thread.
         if isinstance(result, Status):
-            return self.client.worded(result).to_json()
-        return await computed(lambda: Encoded(self.client.worded(result).to_json()))
+            return result.to_json()
+        return await computed(lambda: Encoded(result.to_json()))
 
     async def execute(self, params: types.ExecuteCommandParams) -> Any:
         name, arguments = params.command.removeprefix("ralph."), list(params.arguments or [])

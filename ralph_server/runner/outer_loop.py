@@ -1,24 +1,122 @@
-"""The outer loop: whether the session goes on with another turn."""
+"""The outer loop: a run from its first event to its last.
 
-from ralph_server.core.rules import verdict
+`conduct` sets the run up, lets the driver for its kind do the work, commits the result, and records
+one ending whatever happens. A driver with an agent calls `pursue`, which takes a baseline and then
+plays rounds (`round.py`), turn by turn, until a verdict or a limit ends the work.
+"""
+
+import contextlib
+import logging
+import traceback
+
+import anyio
+
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.hints import Fact
+from ralph_server.core.rules import limits, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.runner.round import InnerLoop
+from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.storage import places
+from ralph_server.host.storage.lock import WorkspaceLock
+from ralph_server.runner import background, recovery
+from ralph_server.runner.agent import mirror
+from ralph_server.runner.agent.permissions import Asker
+from ralph_server.runner.agent.preflight import Backends
+from ralph_server.runner.branch import commit_work
+from ralph_server.runner.checks.suite import Verification
+from ralph_server.runner.context import Driver, RunContext
+from ralph_server.runner.round import close_stopped_call, judge, play_round
+from ralph_server.runner.run import Run
+
+log = logging.getLogger(__name__)
 
 
-async def pursue(loop: InnerLoop) -> Ending:
-    return await loop.prepare() or await take_turns(loop)
+async def conduct(
+    run: Run, lock: WorkspaceLock, driver: Driver, backends: Backends, asker: Asker | None
+) -> None:
+    """Take a run to its end. Its lock is free by the time that anyone is told of the ending."""
+    ending: Ending | None = None
+    run.start_clock()
+    try:
+        with run.scope:
+            async with anyio.create_task_group() as tasks:
+                background.start(run, tasks)
+                try:
+                    context = RunContext(run, driver, backends, asker, tasks)
+                    async with contextlib.aclosing(context):
+                        ending = await _work(context)
+                except Exception as error:
+                    ending = _failure(run, error)
+                tasks.cancel_scope.cancel()
+    except Exception as error:  # From the background. It must not take the server along.
+        ending = ending or _failure(run, error)
+    finally:
+        try:
+            await recovery.after_stop(run)
+        finally:
+            ended = run.record(ev.RunEnded.of(ending or run.stopped_by or Ending("paused", "user")))
+            run.close()
+            lock.close()
+            run.announce(ended)
 
 
-async def take_turns(loop: InnerLoop) -> Ending:
-    state = loop.state
-    # After a stop in the very last round, its work has yet to be judged.
-    unjudged = None if verdict.round_left(state) else state.work.latest
-    if unjudged and (ending := await loop.conclude(unjudged)):
+async def _work(context: RunContext) -> Ending:
+    tracker = context.tracker
+    if context.state.spec.worktree:
+        from ralph_server.runner.branch import worktree_setup
+
+        if unusable := await worktree_setup.set_up(tracker):
+            return unusable
+    await commit_work.items(tracker)  # Any that were finished just before a stop.
+    ending = await context.driver.drive(context)
+    return await commit_work.goal(tracker, ending) if ending.state == "complete" else ending
+
+
+async def pursue(context: RunContext) -> Ending:
+    """Take the work in hand from its baseline to its verdict."""
+    return (await prepare(context)).unusable or await take_turns(context)
+
+
+async def prepare(context: RunContext, *, reusable: bool = False) -> Verification:
+    """Find out where things stand, at the start and on resuming, by running the checks."""
+    mirror.remove(context.run)
+    baseline = await context.suite.take_baseline(reusable=reusable)
+    if not baseline.unusable:
+        await close_stopped_call(context)
+        context.tracker.tidy_once(context.background)
+    return baseline
+
+
+async def take_turns(context: RunContext) -> Ending:
+    """Play rounds until a verdict, the budget or the last turn ends the work."""
+    state = context.state
+    # After a stop in the very last round, that round's work has yet to be judged.
+    unjudged = None if limits.round_left(state) else state.work.latest
+    if unjudged and (ending := await judge(context, unjudged)):
         return ending
-    while True:
-        if ending := await loop.turn() or loop.allowance_spent():
-            return ending
-        if not verdict.turn_left(state):
-            return verdict.out_of_rounds(state)
-        loop.run.emit(ev.TurnStarted(turn=state.work.turn + 1))
+    while not (ending := context.out_of_budget()):
+        if not limits.round_left_in_turn(state):
+            if not limits.turn_left(state):
+                return verdict.out_of_rounds(state)
+            context.run.emit(ev.TurnStarted(turn=state.work.turn + 1))
+        if ending := await play_round(context):
+            break
+    return ending
+
+
+def _failure(run: Run, error: Exception) -> Ending:
+    """Return the ending of a run that an exception has stopped."""
+    cause: Fact | str
+    if not run.workdir.is_dir():
+        cause = f"The workspace {run.workdir} is gone. Bring it back, then resume."
+    elif isinstance(error, Refusal):
+        cause = error.fact
+    elif isinstance(error, OSError):
+        cause = places.storage_refusal(error).fact
+    elif isinstance(error, SnapshotError):
+        cause = f"The workspace could not be snapshotted: {error}. Fix that, then resume."
+    else:
+        log.error("Run %s failed: %s", run.state.run_id, run.redact(traceback.format_exc()))
+        cause = f"{type(error).__name__}: {error}. The run can be resumed."
+    return Ending.of("failed", "internal", cause)

@@ -1,139 +1,92 @@
-"""The inner loop. A round is: call, snapshot, check, review, guard, judge."""
+"""The inner loop's one step, a round: call the agent, snapshot, check, review, guard, decide.
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+Each stage records an event and hands a value to the next. `core/rules/verdict.py` has the rules.
+"""
 
-from anyio.abc import TaskGroup
+from dataclasses import replace
 
-from ralph_server.core.rules import verdict
+from ralph_server.core.rules import claims, limits, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.core.run.spend import exhausted
 from ralph_server.core.state.work import Round
-from ralph_server.runner.agent import mirror, reviewer, worker
+from ralph_server.runner.agent import reviewer, worker
 from ralph_server.runner.agent.caller import AgentCaller
-from ralph_server.runner.agent.lineup import Lineup
-from ralph_server.runner.agent.permissions import Asker, Permissions
-from ralph_server.runner.agent.preflight import Backends
-from ralph_server.runner.checks.guard import guard
-from ralph_server.runner.checks.suite import Checks
-from ralph_server.runner.files import workdir
-from ralph_server.runner.files.tracker import Tracker
-from ralph_server.runner.run import Run
+from ralph_server.runner.checks.guard import run_guard
+from ralph_server.runner.context import RunContext
 
 
-@dataclass
-class Hooks:
-    """Where the code around the loop has a say."""
-
-    asker: Asker | None = None
-    rules: verdict.Rules = field(default_factory=verdict.Rules)
-    before_round: Callable[[], Awaitable[None]] | None = None
-    after_call: worker.AfterCall | None = None
-
-
-class InnerLoop:
-    def __init__(self, run: Run, backends: Backends, hooks: Hooks, background: TaskGroup) -> None:
-        self.run = run
-        self.state = run.state
-        self.hooks = hooks
-        self.background = background
-        self.tracker = Tracker(run, workdir.open_store(run.state))
-        self.checks = Checks(self.tracker)
-        permissions, second = Permissions(run, hooks.asker), backends.reviewer
-        first = Lineup(run, backends.worker, backends.fallbacks) if backends.worker else None
-        self.worker = AgentCaller(permissions, first) if first else None
-        self.reviewer = (
-            AgentCaller(permissions, Lineup(run, second), reviewer=True) if second else None
-        )
-
-    async def turn(self) -> Ending | None:
-        """Run the rest of the current turn. None means that its rounds are used up."""
-        while verdict.round_left_in_turn(self.state):
-            if ending := self.allowance_spent() or await self._round():
-                return ending
-        return None
-
-    async def _round(self) -> Ending | None:
-        assert self.worker is not None
-        if self.hooks.before_round:
-            await self.hooks.before_round()
-        self.checks.forget()
-        self.tracker.open_call()
-        self.run.emit(ev.RoundStarted(round=self.state.round + 1))
-        call, fatal = await worker.call(self.worker, self.hooks.after_call)
-        await self.tracker.close_call(call)
-        ending = fatal or await self.conclude(self.state.work.rounds[-1])
-        return None if ending and await self._relieved(ending) else ending
-
-    async def _relieved(self, ending: Ending) -> bool:
-        """Whether another agent takes over from one that keeps failing, or has stalled."""
-        assert self.worker is not None
-        stuck = ending.state == "stalled" or ending.reason == "agent_error"
-        if not (stuck and verdict.round_left(self.state) and self.worker.lineup.has_relief):
-            return False
-        await self.worker.close()
-        how = "has stalled" if ending.state == "stalled" else "keeps failing"
-        self.worker.lineup.hand_over(f"{self.worker.lineup.name} {how}.")
-        return True
-
-    async def conclude(self, current: Round) -> Ending | None:
-        """Check, review and guard what a round left, and judge it."""
-        state, verify = self.state, self.state.spec.verify
-        # Results from before a pause say nothing of the files now.
-        if verify.run_on_each_iteration or current.checks is not None:
-            await self.checks.of_round(failing_first=verdict.may_be_partial(state, current))
-        if fatal := await self._review(current):
-            return fatal
-        if current.checks is None and verdict.has_claim(state, current):
-            await self.checks.of_round(failing_first=verdict.may_be_partial(state, current))
-        ending = await self._judge(current)
-        if state.work.checks_are_partial and (ending or self.allowance_spent()):
-            await self.checks.of_round()  # Only a whole run of the checks can end the run.
-            return await self._judge(current)
+async def play_round(context: RunContext) -> Ending | None:
+    """Give the agent one round. Return how that ends the work, or None if it may try again."""
+    run, state, driver = context.run, context.state, context.driver
+    assert context.worker is not None
+    if ending := await driver.before_round():
         return ending
 
-    async def _judge(self, current: Round) -> Ending | None:
-        state, verify = self.state, self.state.spec.verify
-        if state.work.commands and verdict.may_complete(state, current):
-            await guard(self.checks)
-            for _ in range(verify.repeat - 1):
-                if verdict.succeeded(state, current) and await self.checks.of_round() > 1:
-                    await guard(self.checks)
-        return verdict.judge(state, current, self.hooks.rules)
+    context.tracker.open_call()
+    run.emit(ev.RoundStarted(round=state.round + 1))
+    answer, fatal = await worker.call(context.worker, driver.after_call)
+    call = await context.tracker.close_call(answer)
 
-    async def _review(self, current: Round) -> Ending | None:
-        if self.reviewer and current.call and not (current.call.error or self.allowance_spent()):
-            return await reviewer.ask(self.reviewer, self.tracker)
+    ending = fatal or await judge(context, Round(state.round, state.work.turn, call))
+    if ending and await _switch_to_fallback(context.worker, ending):
         return None
+    return ending
 
-    async def prepare(self) -> Ending | None:
-        """Find out where things stand, at the start and on resuming."""
-        mirror.remove(self.run)
-        if ending := await self.checks.baseline():
-            return ending
-        await self.tracker.mark()
-        if self.state.work.call_is_open:
-            await self.tracker.close_call(ev.AgentFinished(tree="", interrupted=True))
-        self.tracker.tidy_once(self.background)
-        return None
 
-    async def close_call(self) -> None:
-        """Record what a call did before it was stopped."""
-        if self.hooks.after_call:
-            await self.hooks.after_call("")
-        await self.tracker.close_call(ev.AgentFinished(tree="", interrupted=True))
+async def judge(context: RunContext, current: Round) -> Ending | None:
+    """Check, review and guard the files that a round left, and make the verdict."""
+    state, suite, max_errors = context.state, context.suite, context.driver.max_errors
+    failing_first = verdict.may_check_in_part(state, current, max_errors)
 
-    async def new_subject(self) -> None:
-        """Work on another objective begins."""
-        if self.worker and not self.state.spec.holds_one_conversation:
-            await self.worker.forget()
+    checked = None
+    # A round that is judged again after a pause has results that say nothing of today's files.
+    if state.spec.verify.run_on_each_iteration or current.checks is not None:
+        checked = await suite.run(failing_first=failing_first)
 
-    def allowance_spent(self) -> Ending | None:
-        cap = exhausted(self.state.spec.budget, self.state.spent(self.run.seconds()))
-        return verdict.out_of_allowance(self.state, cap) if cap else None
+    if context.reviewer and current.call and not (current.call.error or context.out_of_budget()):
+        review, fatal = await reviewer.ask(context.reviewer, context.tracker)
+        if fatal:
+            return fatal
+        current = replace(current, review=review)
 
-    async def aclose(self) -> None:
-        if self.worker:
-            await self.worker.close()
-            mirror.write(self.run)
+    if checked is None and claims.is_made_in(state, current):
+        checked = await suite.run(failing_first=failing_first)
+    if checked and checked.is_partial and context.out_of_budget():
+        checked = await suite.run()  # This round is the last, so its results must be whole.
+    current = checked.added_to(current) if checked else current
+
+    if checked and verdict.needs_guard(state, current):
+        current = (await run_guard(suite, checked)).added_to(current)
+        if verdict.succeeded(state, current):
+            current = await repeat_checks(context, current)
+
+    return verdict.decide(state, current, max_errors)
+
+
+async def repeat_checks(context: RunContext, current: Round) -> Round:
+    """Run passing checks again as often as `verify.repeat` asks, and return the last results."""
+    for _ in range(context.state.spec.verify.repeat - 1):
+        if not current.passed:
+            break
+        checked = await context.suite.run()
+        if checked.attempts > 1:  # Files have changed since the guard saw them.
+            checked = await run_guard(context.suite, checked)
+        current = checked.added_to(current)
+    return current
+
+
+async def close_stopped_call(context: RunContext) -> None:
+    """Record what an agent did to the files in a call that was stopped from outside."""
+    if context.state.work.call_is_open:
+        await context.tracker.close_call(ev.AgentFinished(tree="", interrupted=True))
+
+
+async def _switch_to_fallback(agent: AgentCaller, ending: Ending) -> bool:
+    """Hand the work of an agent that keeps failing or has stalled to another, if there is one."""
+    is_stuck = ending.state == "stalled" or ending.reason == "agent_error"
+    if not (is_stuck and limits.round_left(agent.run.state) and agent.lineup.has_relief):
+        return False
+    await agent.close()
+    how = "has stalled" if ending.state == "stalled" else "keeps failing"
+    agent.lineup.hand_over(f"{agent.lineup.name} {how}.")
+    return True

@@ -5,11 +5,15 @@ import functools
 import logging
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self, TypeVar, cast
 
 import anyio
+import anyio.to_thread
 
 from ralph_server.core.agent.ports import Environment
+from ralph_server.core.base.hints import Front
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.spend import Usage
@@ -20,50 +24,23 @@ from ralph_server.host.storage import journal, places
 from ralph_server.runner.files import workdir
 
 Observer = Callable[["Run", ev.Event], None]
+Recorded = TypeVar("Recorded", bound=ev.Event)
 # Fields that name files, snapshots and items. Masked, they would name something else.
-_NAMES = {
-    *(
-        "changes",
-        "files",
-        "paths",
-        "users",
-        "workspace",
-        "workdir",
-        "file",
-        "ledger",
-        "traits",
-        "blobs",
-    ),
-    *(
-        "tree",
-        "before",
-        "after",
-        "store",
-        "id",
-        "key",
-        "done",
-        "renamed",
-        "conversation",
-        "unkept",
-        "vanished",
-        "head",
-        "item",
-        "items",
-        "back",
-        "drafts",
-        "branch",
-        "commit",
-        "kept_on",
-        "starting_tree",
-    ),
-}
+_NAMES = frozenset(
+    """after back before blobs branch changes commit conversation done drafts file files head id
+    item items kept_on key ledger paths renamed starting_tree store traits tree unkept users
+    vanished workdir workspace""".split()  # noqa: SIM905
+)
 log = logging.getLogger(__name__)
 
 
 class Run:
-    """Whoever creates one holds the workdir's lock."""
+    """A run that this process may add events to. Whoever makes one holds the workdir's lock."""
 
-    def __init__(self, replay: journal.Replay, redact: Redactor | None = None) -> None:
+    def __init__(
+        self, replay: journal.Replay, front: Front, redact: Redactor | None = None
+    ) -> None:
+        self.front = front
         self.replay = replay
         self.state = replay.state
         self.folder = replay.folder
@@ -78,8 +55,17 @@ class Run:
         """What the call in flight has probably used and not yet reported."""
         self._writer = journal.Writer(replay.reader)
         self._unwritten: deque[bytes] = deque()
-        self._on_stuck: Callable[[Ending], None] = self.stop
         self._since: tuple[float, float] | None = None
+
+    @classmethod
+    def create(cls, started: ev.RunStarted, front: Front, redact: Redactor) -> Self:
+        """Store a new run with its first event, and open it."""
+        return cls(journal.Replay(journal.create(_masked(started, redact))), front, redact)
+
+    @classmethod
+    async def reopen(cls, folder: Path, front: Front) -> Self:
+        """Open a stored run."""
+        return cls(await anyio.to_thread.run_sync(journal.Replay, folder), front)
 
     @property
     def environment(self) -> Environment:
@@ -101,56 +87,44 @@ class Run:
         return file.relative_to(self.workdir).as_posix() if inside else None
 
     def start_clock(self) -> None:
+        """Count time as active from now on."""
         self._since = (self.state.last.seconds, time.monotonic())
 
     def seconds(self) -> float:
+        """Return the run's active time so far."""
         if self._since is None or self.state.ending:
             return self.state.last.seconds
         return round(self._since[0] + time.monotonic() - self._since[1], 3)
 
     def status(self) -> Status:
-        return status_of(self.state, self.seconds())
+        """Return the run's status as of now."""
+        return status_of(self.state, self.front, self.seconds())
 
     def stop(self, ending: Ending) -> None:
         """Interrupt whatever the run is doing. The first reason given stands."""
         self.stopped_by = self.stopped_by or ending
         self.scope.cancel()
 
-    def stop_work(self, ending: Ending) -> None:
-        """The work in hand cannot go on without the user. Outside `attempt`, nor can the run."""
-        self._on_stuck(ending)
+    def emit(self, event: Recorded) -> Recorded:
+        """Record an event and tell the observers. Return it as it was recorded."""
+        recorded = self.record(event)
+        self.announce(recorded)
+        return recorded
 
-    async def attempt(self, work: Callable[[], Awaitable[Ending]]) -> Ending:
-        stuck: list[Ending] = []
-        with anyio.CancelScope() as scope:
-
-            def on_stuck(ending: Ending) -> None:
-                stuck.append(ending)
-                scope.cancel()
-
-            self._on_stuck = on_stuck
-            try:
-                return await work()
-            finally:
-                self._on_stuck = self.stop
-        return stuck[0]
-
-    def emit(self, event: ev.Event) -> None:
-        self.announce(self.record(event))
-
-    def record(self, event: ev.Event) -> ev.Event:
+    def record(self, event: Recorded) -> Recorded:
         """Append an event and apply it. If the disk refuses, the run stops and the event waits."""
         stamp = {"seq": self.state.last.seq + 1, "at": time.time(), "seconds": self.seconds()}
-        event = masked(event.model_copy(update=stamp), self.redact)
+        event = _masked(cast(Recorded, event.model_copy(update=stamp)), self.redact)
         self._unwritten.append(journal.encode(event))
         self.state.apply(event)
         try:
             self.flush()
         except OSError as error:
-            self.stop(Ending("failed", "internal", str(places.storage_refusal(error))))
+            self.stop(Ending.of("failed", "internal", places.storage_refusal(error).fact))
         return event
 
     def announce(self, event: ev.Event) -> None:
+        """Tell the observers of a recorded event. One that fails does not stop the run."""
         for observer in self.observers:
             try:
                 observer(self, event)
@@ -166,21 +140,22 @@ class Run:
             self._writer.sync()
 
     def close(self) -> None:
+        """Close the journal."""
         self._writer.close()
 
 
-def masked(event: ev.Event, redact: Redactor) -> ev.Event:
+def _masked(event: Recorded, redact: Redactor) -> Recorded:
     if not redact.has_keys:
         return event
     line = journal.encode(event).decode()
     if redact(line) == line and "\\u00" not in line:
         return event
-    return type(event).model_validate(_mask(event.model_dump(), redact))
+    return cast(Recorded, event.model_validate(_mask(event.model_dump(round_trip=True), redact)))
 
 
 def _mask(value: object, redact: Redactor) -> object:
     if isinstance(value, dict):
         return {k: v if k in _NAMES else _mask(v, redact) for k, v in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_mask(inner, redact) for inner in value]
     return redact(value) if isinstance(value, str) else value

@@ -1,9 +1,10 @@
-"""What the outer loop needs from whoever is in front of it: an editor or a terminal."""
+"""What the service needs from its front end: an editor, a terminal or a Python program."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from ralph_server.core.base.hints import Front
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.status import Status
@@ -31,8 +32,9 @@ class Frontend(Protocol):
     async def settings(self, workspace: Path) -> dict[str, Any] | None:
         """The editor's settings, as a partial spec. None if it was asked and did not answer."""
 
-    def worded(self, status: Status) -> Status:
-        """With its advice in the words of this front."""
+    @property
+    def front(self) -> Front:
+        """Whose words its hints are in."""
 
     async def choose(self, question: str, choices: Sequence[str]) -> str | None:
         """None if nobody chose."""

@@ -1,8 +1,9 @@
-"""Starting, steering and stopping runs. The editor and the terminal both work through this."""
+"""Starting, steering and stopping runs. Editors, the terminal and Python all come through here."""
 
 import contextlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from anyio.abc import TaskGroup
 from ralph_server.core.base.errors import IN_WORKTREE, Code, Refusal
 from ralph_server.core.base.wire import validate
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.ending import PAUSED, Ending
 from ralph_server.core.settings.spec import GOAL_TURNS, overlay
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
@@ -21,8 +22,10 @@ from ralph_server.host.secrets import Redactor
 from ralph_server.host.storage import places, run_folders
 from ralph_server.host.storage.inbox import Message
 from ralph_server.host.storage.lock import WorkspaceLock
-from ralph_server.runner import lifecycle
+from ralph_server.runner import recovery
 from ralph_server.runner.agent.preflight import Backends, choose_backends
+from ralph_server.runner.context import Driver
+from ralph_server.runner.drivers.table import driver_for
 from ralph_server.runner.files import saves
 from ralph_server.runner.run import Run
 from ralph_server.service import remote
@@ -35,6 +38,8 @@ from ralph_server.service.stored_runs import StoredRuns
 
 
 class GoalService:
+    """The runs of one front end: those that it drives, and the stored ones that it looks at."""
+
     def __init__(self, frontend: Frontend, tasks: TaskGroup) -> None:
         self.frontend = frontend
         self._tasks = tasks
@@ -48,6 +53,7 @@ class GoalService:
         self._closed = False
 
     async def goal(self, params: Mapping[str, Any]) -> Status:
+        """Do what a `/goal` line says."""
         given = validate(rq.GoalParams, overlay(params))
         line = grammar.parse(given.line)
         workspace = resolve.workspace_of(
@@ -74,43 +80,37 @@ class GoalService:
         )
 
     async def start(self, request: Mapping[str, Any], default_turns: int = 1) -> Status:
+        """Start the goal or plan that a request describes. Answers at once."""
         return await self.begin(await resolve.resolve(self.frontend, request, default_turns))
 
     async def begin(self, resolved: resolve.Resolved) -> Status:
+        """Choose the agent, have the user confirm what needs it, make the branch, and launch."""
         spec = resolved.spec
         try:
-            return await self._begin(resolved)
+            if not spec.worktree:
+                self._refuse_if_active(spec.project)
+            backends = await choose_backends(spec)
+            await resolve.confirm(self.frontend, resolved)
+            async with _on_its_branch(start_event.event(resolved, backends.cautions)) as started:
+                return (await self.launch(started, backends)).run.status()
         except Refusal as refusal:
             if refusal.code == Code.BUSY and not (spec.worktree or resolved.drafts):
                 refusal.mend = IN_WORKTREE
             raise
 
-    async def _begin(self, resolved: resolve.Resolved) -> Status:
-        spec = resolved.spec
-        if not spec.worktree:
-            self._refuse_if_active(spec.project)
-        backends = await choose_backends(spec)
-        await resolve.confirm(self.frontend, resolved)
-        started = start_event.event(resolved, backends.warnings)
-        if not spec.commit:
-            return (await self.launch(started, backends)).run.status()
-        from ralph_server.runner.branch import worktrees
-
-        async with worktrees.opened(started) as on_branch:
-            return (await self.launch(on_branch, backends)).run.status()
-
     async def launch(
-        self, started: ev.RunStarted, backends: Backends, drive: lifecycle.Drive | None = None
+        self, started: ev.RunStarted, backends: Backends, driver: Driver | None = None
     ) -> ActiveRun:
-        """Without a `drive`, the outer loop pursues the run's objective or its plan."""
+        """Store a new run and start its outer loop, by default with the driver for its kind."""
         async with self._in_order[started.works_in]:
-            async with self._taking(started.works_in) as lock:
-                run = lifecycle.create(started, Redactor())
-            active = ActiveRun(run, lock, backends, self.frontend, drive)
-            self._launch(active, run.state.started)
+            async with self._locking(started.works_in) as lock:
+                run = Run.create(started, self.frontend.front, Redactor([backends.api_key]))
+            active = ActiveRun(run, lock, driver or driver_for(run), backends, self.frontend)
+            self._activate(active, run.state.started)
             return active
 
     async def resume(self, params: rq.ResumeParams) -> Status:
+        """Go on with a run that has ended, under the terms that the request gives."""
         state = (await self.view(params, cleared_too=False)).state
         resumption.require_resumable(state)
         if not state.spec.worktree:
@@ -142,15 +142,16 @@ class GoalService:
                 worktrees.refuse_own_path(spec, [])
             backends = await choose_backends(spec)
             async with (
-                self._taking(state.workdir) as lock,
+                self._locking(state.workdir) as lock,
                 contextlib.AsyncExitStack() as on_failure,
             ):
-                run = await lifecycle.reopen(run_folders.of(state.project, state.run_id))
+                run = await self._reopen(state)
                 on_failure.callback(run.close)
                 resumed = resumption.resumption(run.state, params, terms)
                 run_folders.make_latest(run.folder, run.workdir)
                 on_failure.pop_all()
-            self._launch(ActiveRun(run, lock, backends, self.frontend), run.record(resumed))
+            active = ActiveRun(run, lock, driver_for(run), backends, self.frontend)
+            self._activate(active, run.record(resumed))
             for path in self._saved_meanwhile.take(run.workdir, state.worked_until):
                 saves.note(run, path)
             if params.message and not resumed.answers:
@@ -158,6 +159,7 @@ class GoalService:
             return run.status()
 
     async def status(self, params: rq.RunParams) -> Status:
+        """Return a run's status, or an idle one if the workspace has no run."""
         try:
             return (await self.view(params, cleared_too=False)).status()
         except Refusal as refusal:
@@ -174,9 +176,10 @@ class GoalService:
             await self._reach(await self.view(params), Message("pause"))
             return await self.status(rq.RunParams(run_id=status.run_id))
         active = self._active.get(status.run_id or "")
-        return await active.stop(lifecycle.PAUSED) if active else status
+        return await active.stop(PAUSED) if active else status
 
     async def clear(self, params: rq.RunParams) -> Status:
+        """Pause a run and put it away. It stays in the history."""
         status = await self.pause(params)
         if status.run_id:
             async with self.amending(params) as run:
@@ -184,6 +187,7 @@ class GoalService:
         return Status(workspace=status.workspace)
 
     async def steer(self, params: rq.SteerParams) -> Status:
+        """Leave a message for the agent's next prompt."""
         view = await self.view(params, cleared_too=False)
         if isinstance(view, Run):
             view.emit(ev.Steered(message=params.message))
@@ -198,11 +202,13 @@ class GoalService:
         return run.status()
 
     async def accept(self, params: rq.ItemParams) -> Status:
+        """Accept the work, or the item, that needs review."""
         if item := params.item:
             return await self._settle(params, lambda run: acceptance.accept_item(run, item))
         return await self._settle(params, acceptance.accept)
 
     async def skip(self, params: rq.SkipParams) -> Status:
+        """Drop an item of a plan, with the items that depend on it."""
         return await self._settle(params, lambda run: acceptance.skip(run, params.item))
 
     async def _settle(
@@ -223,6 +229,7 @@ class GoalService:
         return await remote.send(view.state, message, lambda: self.status(which))
 
     async def answer(self, params: rq.AnswerParams) -> Status:
+        """Answer a permission prompt."""
         view = await self.view(params)
         active = self._active.get(view.state.run_id)
         if active is None or not await active.answer(params.id, params.answer):
@@ -232,7 +239,7 @@ class GoalService:
     def saved(self, path: Path) -> None:
         """The user saved a file from the editor."""
         for active in self._active.values():
-            active.saved(path)
+            active.note_save(path)
         if not any(path.is_relative_to(active.run.workdir) for active in self._active.values()):
             self._saved_meanwhile.note(path)
 
@@ -249,6 +256,7 @@ class GoalService:
                     group.start_soon(active.stop, ending)
 
     async def finished(self) -> None:
+        """Wait until the runs that are active now have ended."""
         for active in list(self._active.values()):
             await active.done.wait()
 
@@ -273,7 +281,7 @@ class GoalService:
         for other in () if params.run_id else set(run_folders.last_in(workspace)) - {folder}:
             with contextlib.suppress(Refusal):  # A look at it puts back what a kill left out.
                 here = await self._stored.get(other)
-                is_goal = not (here.state.started.base or here.state.started.applies)
+                is_goal = here.state.kind.has_agent
                 # With no run of its own, the folder may be a worktree.
                 folder = other if is_goal and (here.holder or folder is None) else folder
         stored = await self._stored.get(folder) if folder else None
@@ -286,18 +294,18 @@ class GoalService:
     async def amending(self, params: rq.RunParams) -> AsyncIterator[Run]:
         """An ended run, open for a few more events."""
         state = (await self.view(params)).state
-        async with self._in_order[state.workdir], self._taking(state.workdir) as lock:
-            run = await lifecycle.reopen(run_folders.of(state.project, state.run_id))
+        async with self._in_order[state.workdir], self._locking(state.workdir) as lock:
+            run = await self._reopen(state)
             with contextlib.closing(lock), contextlib.closing(run):
                 run.observers.append(self.frontend.observe)
                 yield run
                 run.flush()
 
     @contextlib.asynccontextmanager
-    async def _taking(self, workdir: Path) -> AsyncIterator[WorkspaceLock]:
+    async def _locking(self, workdir: Path) -> AsyncIterator[WorkspaceLock]:
         self._refuse_if_active(workdir)
         try:
-            async with lifecycle.taking(workdir, self.frontend.who) as lock:
+            async with recovery.locking(workdir, self.frontend.who) as lock:
                 if self._closed:
                     raise Refusal("The server is shutting down.", Code.WRONG_STATE)
                 yield lock
@@ -307,13 +315,15 @@ class GoalService:
                     await self.view(rq.RunParams(workspace=str(workdir)))
             raise
 
-    def _launch(self, active: ActiveRun, opening: ev.Event) -> Status:
+    async def _reopen(self, state: RunState) -> Run:
+        return await Run.reopen(run_folders.of(state.project, state.run_id), self.frontend.front)
+
+    def _activate(self, active: ActiveRun, opening: ev.Event) -> None:
         run = active.run
         self._active[run.state.run_id] = active
         run.observers += [self._retire, self.notifier.observe, self.frontend.observe]
         run.announce(opening)
         self._tasks.start_soon(active.conduct)
-        return run.status()
 
     def _retire(self, run: Run, event: ev.Event) -> None:
         if isinstance(event, ev.RunEnded):
@@ -326,3 +336,22 @@ class GoalService:
     def _refuse_if_active(self, workdir: Path) -> None:
         if self._working_in(workdir):
             raise Refusal(f"A goal is running in {workdir}. Pause or clear it first.", Code.BUSY)
+
+
+def _on_its_branch(started: ev.RunStarted) -> AbstractAsyncContextManager[ev.RunStarted]:
+    if not started.spec.commit:
+        return contextlib.nullcontext(started)
+    from ralph_server.runner.branch import worktrees
+
+    return worktrees.opened(started)
+
+
+@contextlib.asynccontextmanager
+async def open_service(frontend: Frontend) -> AsyncIterator[GoalService]:
+    """Yield a service for the length of a block. Runs that are still active then are paused."""
+    try:
+        async with anyio.create_task_group() as tasks:
+            yield GoalService(frontend, tasks)
+            tasks.cancel_scope.cancel()
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None

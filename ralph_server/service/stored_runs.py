@@ -12,14 +12,16 @@ import anyio.lowlevel
 from anyio.abc import TaskGroup
 
 from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.hints import Front
 from ralph_server.core.base.text import inert, listing
+from ralph_server.core.run.ending import CRASHED
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.status import Status, status_of
 from ralph_server.host.snapshots import stores
 from ralph_server.host.storage import journal, places
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.host.threads import computed
-from ralph_server.runner import lifecycle
+from ralph_server.runner import recovery
 from ralph_server.service.frontend import Frontend
 
 WATCH_SECONDS = 0.25
@@ -30,6 +32,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class StoredRun:
     replay: journal.Replay
+    front: Front
     holder: str | None = None
     watched: bool = False
     trouble: str = ""
@@ -43,18 +46,14 @@ class StoredRun:
         state = copy.copy(self.state)
         if state.ending is None and self.holder is None:
             # It crashed, and the journal could not be told so yet.
-            state.ending = lifecycle.CRASHED
+            state.ending = CRASHED
         if state.files.store and stores.is_lost(state.workdir, state.files.store):
             # Nor is it told when the snapshots are pruned, and then no step may need them.
             state.files = replace(state.files, store=None)
-        status = status_of(state, holder=self.holder)
-        return status.model_copy(
-            update={
-                "detail": f"{self.trouble}\n{status.detail}".strip()
-                if self.trouble
-                else status.detail,
-            }
-        )
+        status = status_of(state, self.front, holder=self.holder)
+        if not self.trouble:
+            return status
+        return status.model_copy(update={"detail": f"{self.trouble}\n{status.detail}".strip()})
 
 
 class StoredRuns:
@@ -71,7 +70,7 @@ class StoredRuns:
     def keep(self, replay: journal.Replay) -> StoredRun:
         while len(self._records) >= _KEPT:
             del self._records[next(iter(self._records))]
-        record = self._records[replay.folder] = StoredRun(replay)
+        record = self._records[replay.folder] = StoredRun(replay, self._frontend.front)
         return record
 
     async def get(self, folder: Path) -> StoredRun:
@@ -105,7 +104,7 @@ class StoredRuns:
                 with contextlib.closing(lock):
                     holder = lock.try_acquire(self._frontend.who)
                     if holder is None:
-                        await lifecycle.recover(record.replay.folder, state.workdir)
+                        await recovery.after_crash(record.replay.folder, state.workdir)
             except (OSError, Refusal) as error:
                 trouble = _unmended(state, error)
             holder = holder if holder and holder.workspace == state.workdir else None

@@ -1,4 +1,4 @@
-"""The run's own folder for versions of files that gave way, each of them named in the log."""
+"""Keeping the versions of files that gave way to others, and naming each copy in the log."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,30 +7,32 @@ from pathlib import Path
 from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
 from ralph_server.host.writing.writer import Shelf
-from ralph_server.runner.run import Run
+from ralph_server.verify.recorder import Recorder
 
 _FILE_TIME_SLACK = 2
 
 
 @contextlib.contextmanager
-def told(run: Run) -> Iterator[Shelf]:
-    shelf = Shelf(run.folder / "kept")
+def recording(recorder: Recorder) -> Iterator[Shelf]:
+    """Yield a place for backups, and afterwards tell the user of each one that was made."""
+    shelf = Shelf(recorder.folder / "kept")
     try:
         yield shelf
     finally:
         for name, copy in shelf.kept:
-            _tell(run, name, copy)
+            _announce(recorder, name, copy)
         if shelf.in_use:
             names = listing(sorted(shelf.in_use))
-            run.emit(ev.Notice(message=f"Open in another program, and so not replaced: {names}."))
+            message = f"Open in another program, and so not replaced: {names}."
+            recorder.emit(ev.Notice(message=message))
 
 
-def tell_since(run: Run, moment: float) -> None:
-    """A kill may have come between the making of a copy and the word of it."""
-    for copy in sorted((run.folder / "kept").glob("*/*")):
+def announce_since(recorder: Recorder, moment: float) -> None:
+    """Tell of the backups made after a moment. A kill may have come before they were named."""
+    for copy in sorted((recorder.folder / "kept").glob("*/*")):
         if copy.lstat().st_ctime > moment - _FILE_TIME_SLACK:
-            _tell(run, copy.name, copy)
+            _announce(recorder, copy.name, copy)
 
 
-def _tell(run: Run, name: str, copy: Path) -> None:
-    run.emit(ev.Notice(message=f"Another version of {listing([name])} is kept in {copy}"))
+def _announce(recorder: Recorder, name: str, copy: Path) -> None:
+    recorder.emit(ev.Notice(message=f"Another version of {listing([name])} is kept in {copy}"))

@@ -103,13 +103,19 @@ def files_in(folder):
     return {name: (folder / name).read_text() for name in names if not name.startswith(".")}
 
 
-def without_additions(today, released):
-    """Returns today's answer without the keys that the release did not have."""
+def differences(today, released, path=""):
+    """Returns the places where today's answer differs. Keys that the release lacked are free."""
     if isinstance(today, dict) and isinstance(released, dict):
-        return {k: without_additions(v, released[k]) for k, v in today.items() if k in released}
-    if isinstance(today, list) and isinstance(released, list) and len(today) == len(released):
-        return list(map(without_additions, today, released))
-    return today
+        pairs = [(key, today.get(key, "absent"), value) for key, value in released.items()]
+    elif isinstance(today, list) and isinstance(released, list) and len(today) == len(released):
+        pairs = list(zip(range(len(today)), today, released, strict=True))
+    else:
+        return {} if today == released else {path: (today, released)}
+    return {
+        place: values
+        for key, new, old in pairs
+        for place, values in differences(new, old, f"{path}/{key}").items()
+    }
 
 
 @pytest.mark.parametrize("name", EVERY)
@@ -117,7 +123,15 @@ def test_the_status_and_rounds_are_what_the_release_answered(restore, open_edito
     run = restore(name)
     today = recorder.ask(open_editor(), run.root)
     assert list(today) == list(run.answers)
-    assert without_additions(today, run.answers) == run.answers
+    found = differences(today, run.answers)
+    if name in ("21abf7e/verify-git", "21abf7e/applied-git"):
+        # The release dated a run with no agent by the start of an empty round.
+        new, old = found.pop(f"/{run.id}/rounds/1/at")
+        assert 0 < new - old < 1
+    if name.endswith("limited-git"):
+        # The release offered to tolerate the goal's own test.
+        assert found.pop(f"/{run.id}/status/steps/tolerate")[0] == "absent"
+    assert found == {}
 
 
 @pytest.mark.parametrize("name", EVERY)

@@ -131,7 +131,7 @@ def test_a_stored_resume_is_as_tolerant():
 
 def test_a_resume_records_its_settings_and_keeps_the_rest():
     spec = RunSpec.model_validate(RESOLVED | {"budget": {"dollars": 2}})
-    state = RunState("id", ev.RunStarted(spec=spec, message=""))
+    state = RunState("id", ev.RunStarted(kind="goal", spec=spec, message=""))
     state.apply(ev.RunEnded(state="paused", reason="user", detail=""))
     params = validate(ResumeParams, {"budget": {"grace": None}})
     event = resumption(state, params, Terms(params.settings()))

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from ralph_server.host.storage import journal, run_folders
 from tests.support.scenario import CLAIM, FIX, QUICK, WORK, write
 
@@ -46,17 +48,18 @@ def test_format_1(calc):
     assert (folder / "journal.jsonl").read_text() == text
 
 
-def test_a_format_1_journal_says_format_2_once_it_is_added_to(calc):
+def test_a_format_1_journal_says_todays_format_once_it_is_added_to(calc):
     folder, text = stored(calc, "format-1-review.jsonl")
     calc.clear()
     header, *lines = (folder / "journal.jsonl").read_text().splitlines()
-    assert json.loads(header)["format"] == 2
+    assert json.loads(header)["format"] == journal.FORMAT
     assert lines[:-1] == text.splitlines()[1:]
     assert journal.Replay(folder).state.cleared
 
 
-def test_format_2(calc):
-    folder, text = stored(calc, "format-2.jsonl")
+@pytest.mark.parametrize("name", ["format-2.jsonl", "format-3.jsonl"])
+def test_a_complete_run_with_ledgers(calc, name):
+    folder, text = stored(calc, name)
     status = calc.status()
     assert (status.state, status.verified, status.round) == ("complete", True, 2)
     assert [info.failing for info in calc.rounds()] == [1, 1, 0]

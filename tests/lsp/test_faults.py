@@ -137,7 +137,7 @@ def test_a_torn_last_line_is_dropped(calc, shell_agent):
 @pytest.mark.parametrize(
     ("old", "new", "code"),
     [
-        (b'"format": 2', b'"format": 3', Code.NEWER_FORMAT),
+        (b'"format": 3', b'"format": 4', Code.NEWER_FORMAT),
         (b'"round":1', b"?", Code.STORAGE),
         (b'"round":1', b'"round":"one"', Code.STORAGE),
         (b'"round_started"', b'"round_begun"', Code.NEWER_FORMAT),

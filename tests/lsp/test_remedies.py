@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ralph_server.core.base import advice
+from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.demo.steps import Fail, Say, claim, use
 from tests.lsp.desk import OWN_UI, ids, step_of, take
 from tests.support.editor import ErrorReply
@@ -235,17 +235,13 @@ def test_the_terminal_ends_with_a_command_that_works(calc, shell_agent):
     assert "+    return a + b" in cli(calc.path, *shlex.split(command)).stdout
 
 
-@pytest.mark.parametrize(
-    "one", [one for one in vars(advice).values() if isinstance(one, advice.Advice)], ids=repr
-)
-def test_advice_is_turned_whole_but_not_in_others_words(one):
-    said = one(*["resume"] * one.terminal.count("{}"))
-    reworded = advice.refusal_for_editor(f"`cargo test --force`, {said}")
-    assert reworded == f"`cargo test --force`, {one.editor}"
-    assert not IN_A_TERMINAL.search(one.editor)
-    assert advice.refusal_for_editor(f"  | {said.strip()}") == f"  | {said.strip()}"
-    for start in ("  | ", "    ", "- ", "* ", "The call failed. ", "Item parked: "):
-        assert advice.for_editor(start + said.strip()) == start + said.strip()
+@pytest.mark.parametrize("advice", Advice)
+def test_only_a_facts_hint_differs_between_the_terminal_and_an_editor(advice):
+    hint = advice("resume", "test_it")
+    fact = Fact(f"It printed: {hint.worded('terminal')}", hint)
+    assert fact.worded("editor") == f"{fact.text} {hint.worded('editor')}".rstrip(" ")
+    assert hint.worded("editor") != hint.worded("terminal")
+    assert not IN_A_TERMINAL.search(hint.worded("editor"))
 
 
 def test_no_message_names_a_flag_except_through_advice():
@@ -261,7 +257,7 @@ def test_no_message_names_a_flag_except_through_advice():
     found = []
     for path in (ROOT / "ralph_server").rglob("*.py"):
         name = path.relative_to(ROOT / "ralph_server").as_posix()
-        if name.startswith((*exempt, "core/base/advice", "core/view/next_steps")):
+        if name.startswith((*exempt, "core/base/hints", "core/view/next_steps")):
             continue
         nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
         docs = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}

@@ -11,10 +11,10 @@ from ralph_server.cli import arguments
 from ralph_server.cli.terminal import Terminal, with_goals
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.wire import validate
+from ralph_server.core.run.ending import PAUSED
 from ralph_server.core.settings.spec import overlay
 from ralph_server.core.view import requests as rq
 from ralph_server.demo.steps import Fail, Say
-from ralph_server.runner.lifecycle import PAUSED
 from ralph_server.service.input import flags
 from ralph_server.service.methods import METHODS
 from tests.compat import recording

@@ -3,7 +3,7 @@
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from ralph_server.core.rules.claims import is_claim
+from ralph_server.core.run.answers import is_claim
 from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, WORK, commit_all, ending, write
 
 

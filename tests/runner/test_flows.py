@@ -7,7 +7,7 @@ import pytest
 from ralph_server.core.agent.ports import Trouble
 from ralph_server.core.agent.retries import Attempts
 from ralph_server.core.base.errors import Refusal
-from ralph_server.core.rules.claims import read_review
+from ralph_server.core.run.answers import read_review
 from ralph_server.demo.steps import Fail, Say, claim, use
 from tests.support.scenario import CLAIM, FIX, QUICK, ending, write
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from ralph_server.core.rules.claims import is_claim
+from ralph_server.core.run.answers import is_claim
 from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, WORK, Project, ending, until, write
 
 DO = f"{WORK}; {CLAIM}"

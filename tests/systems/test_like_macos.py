@@ -71,10 +71,9 @@ def test_a_git_that_is_only_a_stub_counts_as_no_git(calc, shell_agent, tmp_path,
     )
     (write(tmp_path / "stubs", {"git": stub}) / "git").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}/stubs:{os.environ['PATH']}")
-    assert calc.play(shell_agent(f"{FIX}; {CLAIM}"), QUICK).verified
-    assert "No working git is on PATH" in calc.log()
-    with pytest.raises(Refusal, match="ran without git"):
-        calc.undo()
+    for _ in range(2):
+        with pytest.raises(Refusal, match="No working git is on PATH"):
+            calc.play(shell_agent(f"{FIX}; {CLAIM}"), QUICK)
     assert (tmp_path / "dialogs").read_text() == "\n"
     assert "git is missing or does not work" in cli(calc.path, "doctor").stdout
 

@@ -251,26 +251,14 @@ def test_a_filter_that_matches_no_test(workspace, shell_agent, toolchain, files,
     assert "passed without running a test" in status.detail
 
 
-def test_without_git_the_run_goes_on_and_says_what_is_off(calc, shell_agent, monkeypatch, tmp_path):
+def test_without_git_no_run_starts(calc, shell_agent, monkeypatch, tmp_path):
+    agent = shell_agent(f"{FIX}; {CLAIM}")
     (tmp_path / "few").mkdir()
-    for name in ("sh", "cat", "sed", "grep"):
-        (tmp_path / "few" / name).symlink_to(shutil.which(name))
+    (tmp_path / "few" / "sh").symlink_to(shutil.which("sh"))
     monkeypatch.setenv("PATH", str(tmp_path / "few"))
-    status = calc.play(shell_agent(f"{FIX}; echo > tests/test_b.py; {CLAIM}"), "grep -q + calc.py")
-    assert status.verified
-    assert any("No working git is on PATH" in warning for warning in status.warnings)
-    status = calc.play(shell_agent(f"sed -i s/5/6/ {TEST}; {CLAIM}"), f"grep -q 6 {TEST}")
-    assert ending(status) == ("needs_review", "guard_inconclusive")
-
-
-def test_without_git_a_new_test_file_is_still_taken_out(calc, shell_agent, monkeypatch, tmp_path):
-    (tmp_path / "few").mkdir()
-    for name in ("sh", "cat", "pytest"):
-        (tmp_path / "few" / name).symlink_to(shutil.which(name))
-    monkeypatch.setenv("PATH", str(tmp_path / "few"))
-    patch = "import calc; calc.add = lambda a, b: a + b"
-    status = calc.play(shell_agent(f"echo '{patch}' > tests/test_a.py; {CLAIM}"), PYTEST)
-    assert (status.reason, calc.read("tests/test_a.py")) == ("tests_changed", f"{patch}\n")
+    with pytest.raises(Refusal, match="No working git is on PATH"):
+        calc.play(agent, "true")
+    assert (agent.calls, calc.status().state) == ([], "idle")
 
 
 def test_a_changed_rust_example_is_given_with_its_place(workspace, shell_agent, toolchain):

@@ -40,6 +40,11 @@ export const SETTING_KEYS = [
   "notify",
 ];
 
+/**
+ * What a run is for. Each kind has a driver in `runner`.
+ */
+export type RunKind = "goal" | "plan" | "draft" | "verify" | "apply";
+
 export interface Protocol {
   requests: {
     "ralph/start": {
@@ -1263,6 +1268,7 @@ export interface Events {
     | PermissionAsked
     | PermissionAnswered
     | AgentFinished
+    | ChangesSubmitted
     | SnapshotTaken
     | FilesSkipped
     | ChecksFinished
@@ -1312,12 +1318,16 @@ export interface RunStarted {
    */
   seconds: number;
   type: "run_started";
+  kind: RunKind;
   spec: RunSpec;
   /**
    * The start message: agent, checks and limits in force.
    */
   message: string;
-  warnings: string[];
+  /**
+   * What the user should know before anything is spent.
+   */
+  cautions: Fact[];
   /**
    * For a plan, each item's own check as it stood at the start; otherwise null.
    */
@@ -1341,7 +1351,8 @@ export interface RunStarted {
    */
   drafts: string | null;
   /**
-   * What the config files and the editor had set of that which a resume takes, by who had.
+   * Resumable settings as read at the start, by source. A resume compares them to find what
+   * the user changed.
    */
   layers: {
     [k: string]: {
@@ -1368,6 +1379,10 @@ export interface RunStarted {
    * False for a run from before there were test reports. Exit codes judge it to its end.
    */
   hasLedger: boolean;
+  /**
+   * The cautions, in a terminal's words.
+   */
+  warnings: string[];
 }
 /**
  * A spec as it was resolved, and is stored with the run.
@@ -1559,6 +1574,20 @@ export interface StoredBudget {
    */
   grace: number | null;
 }
+/**
+ * One thing that the user is told, and the hint that follows it on the same line.
+ */
+export interface Fact {
+  text: string;
+  hint?: Hint | null;
+}
+/**
+ * What to do next. Make one by calling an `Advice`.
+ */
+export interface Hint {
+  advice: string;
+  values?: string[];
+}
 export interface RunResumed {
   /**
    * The event's place in its journal, from 1.
@@ -1661,7 +1690,10 @@ export interface RunEnded {
    * What a complete run rests on.
    */
   proof: Proof | null;
-  detail: string;
+  /**
+   * What happened, with hints on what to do next.
+   */
+  facts: Fact[];
   /**
    * It ended because its parked items need the user.
    */
@@ -1670,6 +1702,10 @@ export interface RunEnded {
    * When the user accepts: the snapshot that holds the starting tests from now on.
    */
   startingTree: string | null;
+  /**
+   * The facts, in a terminal's words.
+   */
+  detail: string;
 }
 /**
  * The workspace is idle again. The run stays in the history.
@@ -1905,6 +1941,9 @@ export interface PermissionAnswered {
    */
   key: string;
 }
+/**
+ * An agent's call has ended.
+ */
 export interface AgentFinished {
   /**
    * The event's place in its journal, from 1.
@@ -1918,6 +1957,19 @@ export interface AgentFinished {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The snapshot taken after the work.
+   */
+  tree: string;
+  /**
+   * The first 200 files that it changed.
+   */
+  files: string[];
+  fileCount: number;
+  /**
+   * Ignored files that were there at the run's start, and went during the work.
+   */
+  vanished: string[];
   type: "agent_finished";
   /**
    * Head and tail of the final answer.
@@ -1938,19 +1990,37 @@ export interface AgentFinished {
    * How many tools it used, where the backend tells.
    */
   tools: number | null;
+}
+/**
+ * A run with no agent has a branch or applied work to judge. Its results count as round 1.
+ */
+export interface ChangesSubmitted {
   /**
-   * The snapshot taken after the call.
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The snapshot taken after the work.
    */
   tree: string;
   /**
-   * The first 200 files that the call changed.
+   * The first 200 files that it changed.
    */
   files: string[];
   fileCount: number;
   /**
-   * Ignored files that were there at the run's start, and went during the call.
+   * Ignored files that were there at the run's start, and went during the work.
    */
   vanished: string[];
+  type: "changes_submitted";
 }
 export interface SnapshotTaken {
   /**
@@ -2413,6 +2483,9 @@ export interface ItemFinished {
    */
   startingTree: string | null;
 }
+/**
+ * An item that waits for the user, and why.
+ */
 export interface Parked {
   title: string;
   kind: "question" | "review" | "permission" | "failing";
@@ -2452,13 +2525,17 @@ export interface Parked {
         | "needs_input"
       )
     | null;
-  why: string;
+  facts: Fact[];
   question: string | null;
   /**
    * The `allow` entry that would grant the permission.
    */
   allow: string | null;
   review: Review | null;
+  /**
+   * The facts, in a terminal's words.
+   */
+  why: string;
 }
 export interface ItemSkipped {
   /**
@@ -3315,6 +3392,7 @@ export interface EventNotice {
     | PermissionAsked
     | PermissionAnswered
     | AgentFinished
+    | ChangesSubmitted
     | SnapshotTaken
     | FilesSkipped
     | ChecksFinished

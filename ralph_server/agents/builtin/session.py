@@ -14,7 +14,7 @@ from ralph_server.agents.builtin.tools.toolbox import Toolbox
 from ralph_server.agents.builtin.tools.workspace import Workspace
 from ralph_server.agents.builtin.written_calls import written_call
 from ralph_server.core.agent.ports import Call, Listener, Reply, SessionContext, Trouble
-from ralph_server.core.rules.claims import question_in
+from ralph_server.core.run.answers import question_in
 
 if TYPE_CHECKING:
     from ralph_server.agents.builtin.client import Client

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from ralph_server.core.base.text import clip, listing, one_line, plural, quoted
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import CheckResult, all_pass, count_failing
-from ralph_server.core.rules import verdict
-from ralph_server.core.rules.claims import has_tag, promise_line
+from ralph_server.core.rules import claims, explanations
 from ralph_server.core.run import events as ev
+from ralph_server.core.run.answers import has_tag, promise_line
 from ralph_server.core.state.run import RunState
 from ralph_server.core.state.work import Round
 
@@ -95,7 +95,7 @@ def worker_prompt(state: RunState, *, new_conversation: bool, allowed: str = "")
     new_turn = work.turn > 1 and work.iteration == 1
     unbriefed = new_conversation or not work.answered
     restate = flow.repeats_task or unbriefed or new_turn
-    knows_rules = state.conversation.knows_rules and not new_conversation
+    knows_rules = state.work.conversation.knows_rules and not new_conversation
     # The rule on tests comes with the checks, and the items so far may have had none.
     untold = "" if state.spec.verify.commands else _TESTS
     rules = _terms(state, untold) if knows_rules else _rules(state, allowed)
@@ -114,7 +114,7 @@ def worker_prompt(state: RunState, *, new_conversation: bool, allowed: str = "")
 
 def reviewer_prompt(state: RunState, patch: str) -> str:
     work = state.work
-    call = state.work.latest.call if state.work.latest else None
+    call = work.latest_call
     verdicts = "\n".join(f"- `{check.command}`: {check.verdict()}" for check in work.checks)
     return _REVIEW.format(
         objective=_join(work.objective, _messages(state)),
@@ -164,7 +164,7 @@ def _terms(state: RunState, about_tests: str) -> str:
     return _join(
         f"{_CHECKS.format(commands=commands)}\n{about_tests}".rstrip() if commands else "",
         (_BY_LEDGER if state.by_ledger else may_fail) if tolerated else "",
-        _GREEN_STANDS_IN if verdict.claim_is_optional(state) else "",
+        _GREEN_STANDS_IN if claims.is_optional(state) else "",
     )
 
 
@@ -175,7 +175,7 @@ def _notes(state: RunState) -> str:
             f"From an item whose changes are not in the files now:\n{quoted(notes)}"
             if item and state.plan.aside.get(item)
             else notes
-            for item, notes in state.conversation.notes.items()
+            for item, notes in state.agent.notes.items()
         )
     )
 
@@ -183,12 +183,12 @@ def _notes(state: RunState) -> str:
 def _messages(state: RunState) -> str:
     item = state.work.item
     answers = state.plan.answers.get(item.id, ()) if item and item.id else ()
-    left_out = state.conversation.messages - len(state.conversation.steering)
+    left_out = state.agent.messages - len(state.agent.steering)
     return _join(
         f"({plural(left_out, 'earlier message')} left out)" if left_out else "",
         *(
             f'During the item "{one_line(during)}": {message}' if during else message
-            for message, during in state.conversation.steering
+            for message, during in state.agent.steering
         ),
         *(
             f"You asked: {question}\nThe user answered: {message}" if question else message
@@ -276,13 +276,13 @@ def _feedback(state: RunState) -> str:
 
 def _repair(guard: ev.GuardFinished) -> str:
     if not guard.files:
-        return _UNSHOWN.format(facts=verdict.objection(guard))
+        return _UNSHOWN.format(facts=explanations.objection(guard))
     facts = (
         failure_list.listed(guard.tests, guard.failing)
         if guard.tests
         else failure_list.digest(guard.results)
     )
-    flags = verdict.flagged(guard)
+    flags = explanations.flagged_lines(guard)
     return _join(
         _REPAIR.format(files=listing(guard.files), failures=_join(facts, guard.note)),
         f"Also mend or explain these new lines:\n{flags}" if flags else "",

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
+from ralph_server.core.base.hints import Fact, Hint
+
 
 class Code(IntEnum):
     """Stable JSON-RPC error codes; protocol/README.md documents them."""
@@ -37,12 +39,20 @@ IN_WORKTREE = Mend(retry=("Start in a Worktree", {"worktree": True}))
 
 
 class Refusal(Exception):
-    """A request that cannot be served. The message names the cause and the fix."""
+    """A request that cannot be served. The message names the cause, and it or the hint the fix.
+
+    As a string it has a terminal's words.
+    """
 
     def __init__(
-        self, message: str, code: Code = Code.INVALID_PARAMS, mend: Mend | None = None
+        self,
+        message: str,
+        code: Code = Code.INVALID_PARAMS,
+        mend: Mend | None = None,
+        hint: Hint | None = None,
     ) -> None:
-        super().__init__(message)
+        self.fact = Fact(message, hint)
+        super().__init__(self.fact.worded("terminal"))
         self.code = code
         self.mend = mend or Mend("agent" if code == Code.AGENT_UNAVAILABLE else None)
 
@@ -50,8 +60,8 @@ class Refusal(Exception):
 class FileProblem(Refusal):
     """A fault at a known place in one of the user's files. `line` counts from 1."""
 
-    def __init__(self, name: str, line: int, cause: str) -> None:
-        super().__init__(f"{name}:{line}: {cause}", Code.BAD_FILE)
+    def __init__(self, name: str, line: int, cause: str, hint: Hint | None = None) -> None:
+        super().__init__(f"{name}:{line}: {cause}", Code.BAD_FILE, hint=hint)
         self.name = name
         self.line = line
-        self.cause = cause
+        self.cause = Fact(cause, hint).worded("terminal")

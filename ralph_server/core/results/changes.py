@@ -43,6 +43,22 @@ class Change(Wire):
         return Change(path=self.path, before=self.after, after=self.before)
 
 
+class FileDiff(Wire):
+    path: str
+    """Relative to the workspace, with forward slashes."""
+    change: ChangeKind
+    before: str | None
+    """null for an added file, or where `omitted` says why."""
+    after: str | None
+    patch: str
+    """A unified diff."""
+    added: int = 0
+    """Lines."""
+    removed: int = 0
+    omitted: str | None = None
+    """Why the contents are left out: "binary" or "too large"."""
+
+
 @dataclass
 class Span:
     """The stretch between two snapshots that is ours: a round's work, or an undo (no round).

@@ -1,18 +1,18 @@
-"""A plan's parked items: which endings park one, when going on is waste, and what the user is
-then asked to do."""
+"""A plan's parked items: which endings park one, and when going on is a waste."""
 
-from ralph_server.core.base import advice
-from ralph_server.core.base.text import clip, one_line, plural, quoted, run_in
+from collections.abc import Sequence
+
+from ralph_server.core.base.hints import Fact, as_facts
+from ralph_server.core.base.text import clip, one_line, quoted, run_in
 from ralph_server.core.results.checks import CheckSummary
-from ralph_server.core.rules import claims, verdict
+from ralph_server.core.rules import explanations
+from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending, Reason
 from ralph_server.core.run.parked import Parked, ParkedFor
-from ralph_server.core.state.items import parked_items, reopened_items
+from ralph_server.core.state.items import parked_items
 from ralph_server.core.state.run import RunState
-from ralph_server.core.view import needs
 
 FAILURES_IN_A_ROW = 3
-_TOLD = 20
 _ANSWER_CHARS = 600
 _FAILING: dict[Reason | None, str] = {
     "max_turns": "It ran out of turns.",
@@ -23,18 +23,20 @@ _FAILING: dict[Reason | None, str] = {
 
 
 def parked_by(state: RunState, ending: Ending, title: str) -> Parked | None:
-    """None if the ending is the whole run's."""
+    """Return why an ending parks the item in hand, or None if it ends the whole run."""
     work, asked = state.work, state.permissions.asked
-    call = work.latest.call if work.latest else None
+    call = work.latest_call
 
-    def parked(kind: ParkedFor, why: str) -> Parked:
-        return Parked(title=title, kind=kind, state=ending.state, reason=ending.reason, why=why)
+    def parked(kind: ParkedFor, *why: Fact | str) -> Parked:
+        return Parked(
+            title=title, kind=kind, state=ending.state, reason=ending.reason, facts=as_facts(*why)
+        )
 
     if ending.state == "needs_review" and work.guard:
-        said = clip(claims.without_tags(call.answer), _ANSWER_CHARS) if call else ""
-        explained = f"\nThe agent says:\n{quoted(said)}" if said else ""
-        found = parked("review", verdict.objection(work.guard) + explained)
-        return found.model_copy(update={"review": verdict.review(state)})
+        said = clip(answers.without_tags(call.answer), _ANSWER_CHARS) if call else ""
+        explained = f"The agent says:\n{quoted(said)}" if said else ""
+        found = parked("review", explanations.objection(work.guard), explained)
+        return found.model_copy(update={"review": explanations.review(work)})
     if ending.reason == "needs_input" and asked:
         found = parked("permission", f"The agent asked to {asked.title}, and got no answer.")
         return found.model_copy(update={"allow": asked.allow})
@@ -50,8 +52,8 @@ def parked_by(state: RunState, ending: Ending, title: str) -> Parked | None:
             "Install that, or correct the check in the plan.",
         )
     if ending.reason in _FAILING:
-        denied = verdict.stall_causes(state) if ending.state == "stalled" else ""
-        return parked("failing", _FAILING[ending.reason] + denied + verdict.where_it_stands(state))
+        denied = explanations.stall_causes(state) if ending.state == "stalled" else ""
+        return parked("failing", _FAILING[ending.reason] + denied, *explanations.unfinished(state))
     return None
 
 
@@ -74,35 +76,15 @@ def waste(state: RunState, upcoming: list[str]) -> str:
 
 
 def first(state: RunState, kind: ParkedFor) -> tuple[str, Parked] | None:
+    """Return the id of the first item that is parked for this, and why."""
     return next((pair for pair in parked_items(state).items() if pair[1].kind == kind), None)
 
 
-def ending(state: RunState, stopped: str = "") -> Ending:
-    """For a run that has nothing left to do but its parked items."""
+def ending(state: RunState, facts: Sequence[Fact]) -> Ending:
+    """Return the ending of a run that has nothing left to do but its parked items."""
     lead = first(state, "question") or first(state, "review")
     parked = lead[1] if lead else next(iter(state.plan.parked.values()))
-    detail = "\n".join(filter(None, (stopped, told(state))))
-    return Ending(parked.state, parked.reason, detail, for_parked=True)
-
-
-def ended_for_parked(state: RunState) -> bool:
-    """The first release did not record this, but ended as its first blocked item had."""
-    ending = state.ending
-    return bool(ending and state.plan.parked and (ending.for_parked or ending.reason in _FAILING))
-
-
-def told(state: RunState) -> str:
-    plan, parked = state.plan, parked_items(state)
-    done = len(plan.done.intersection(plan.required).difference(reopened_items(state)))
-    lines = [f"{done} of {plural(len(plan.required), 'item')} done. Parked: {len(parked)}."]
-    for need in needs.of_items(state)[:_TOLD]:
-        lines += ["", f"* {one_line(need.title)}", *(f"  {x}" for x in need.why.splitlines() if x)]
-        item = need.item or ""
-        steps = needs.item_steps(state, item, parked[item])
-        lines += [f"  $ {step.command}" for step in steps if step.command]
-    if (more := len(parked) - _TOLD) > 0:
-        lines += ["", f"{more} more are {advice.MORE_PARKED()}"]
-    return "\n".join(lines)
+    return Ending(parked.state, parked.reason, facts, for_parked=True)
 
 
 def _opaque_failures(results: list[CheckSummary]) -> set[str]:

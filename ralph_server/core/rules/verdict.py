@@ -1,322 +1,194 @@
-"""When a run is done: success first, then stalls, then limits."""
+"""The verdict: whether work is complete, needs review, cannot go on, or gets another round.
 
-import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+Every verdict is made here, once. Others may add facts to the ending, such as where it was
+committed, but none changes its state, reason or evidence.
+"""
 
-from ralph_server.core.base import advice
-from ralph_server.core.base.text import clip, listing, one_line, plural, quoted, run_in
-from ralph_server.core.results import failure_list, tolerance
+from ralph_server.core.base.hints import Advice, Fact
+from ralph_server.core.base.text import plural, run_in
+from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import all_pass
-from ralph_server.core.results.ledger import without_case
-from ralph_server.core.results.review import Review
-from ralph_server.core.rules import claims
-from ralph_server.core.run import events as ev
+from ralph_server.core.rules import claims, explanations, limits
 from ralph_server.core.run.ending import Ending, Evidence, Reason
-from ralph_server.core.run.spend import Cap, exhausted
+from ralph_server.core.run.kind import RunKind
+from ralph_server.core.run.spend import Cap
 from ralph_server.core.state.run import RunState
 from ralph_server.core.state.work import Round
 
 EMPTY_ROUNDS = 3
 STALE_ROUNDS = 5
-_REVIEW_CHARS = 2_500
-_TESTS_SHOWN = 5
-_FLAGS_SHOWN = 10
-_CAP_FLAGS = {"hours": "hours", "tokens": "output-tokens", "dollars": "dollars"}
+FAILED_CALLS = 3
+_CAP_FLAGS: dict[Cap, str] = {"hours": "hours", "tokens": "output-tokens", "dollars": "dollars"}
+# A plan rests on its weakest evidence, but is `fixed` if any check turned green.
+_PLAN_EVIDENCE: tuple[Evidence, ...] = (
+    "none",
+    "agent_tests",
+    "fixed",
+    "still_passing",
+    "no_change",
+)
+_ACCEPTED = "The checks pass, with the tests that you accepted in place of the starting ones."
 
 
-@dataclass(frozen=True)
-class Rules:
-    max_errors: int = 3
-    """Failed agent calls in a row that end the run. 0 is no limit."""
+def decide(state: RunState, current: Round, max_errors: int = FAILED_CALLS) -> Ending | None:
+    """Return how a round ends the work, or None if the agent may try again.
+
+    `max_errors` failed calls in a row end it, and 0 is no limit.
+    """
+    if succeeded(state, current):
+        return _complete(state, _evidence(state, current))
+    return _needs_review(state, current) or cannot_go_on(state, current, max_errors)
 
 
-def turn_left(state: RunState) -> bool:
-    return state.spec.max_turns == "unlimited" or state.work.turn < state.spec.max_turns
+def decide_branch(state: RunState, current: Round) -> Ending:
+    """Return the verdict on a branch, which no agent will work on."""
+    if not _checks_pass(state, current):
+        ages = failure_list.aged(list(state.starting_tests.checks.values()), [])
+        failures = failure_list.digest(state.work.checks, ages)
+        return Ending.of("failed", "checks_failed", failures, explanations.offer_to_tolerate(state))
+    if objection := _needs_review(state, current):
+        return objection
+    evidence = _evidence(state, current)
+    return _complete(state, "still_passing" if evidence == "no_change" else evidence)
 
 
-def round_left_in_turn(state: RunState) -> bool:
-    return state.work.turn > 0 and state.work.iteration < state.spec.max_iterations
+def complete_plan(state: RunState, final: Evidence | None) -> Ending:
+    """Return the ending of a plan whose items are done. `final` is what its last checks show."""
+    found = {final}
+    for work in state.works.values():
+        if result := work.result:
+            # Whose tests a lenient check rests on shows only in the final checks.
+            is_undecided = result.is_lenient and result.evidence == "agent_tests"
+            found.add("still_passing" if is_undecided else result.evidence)
+    evidence: Evidence = next((weakest for weakest in _PLAN_EVIDENCE if weakest in found), "none")
+    return _complete_run(state, evidence, explanations.plan_caveats(state))
 
 
-def round_left(state: RunState) -> bool:
-    within_limits = round_left_in_turn(state) or turn_left(state)
-    return within_limits and not exhausted(state.spec.budget, state.spent())
-
-
-def was_interrupted(state: RunState) -> bool:
-    """Its last round can still be judged, whatever is spent."""
-    ending = state.ending
-    return ending is not None and ending.state == "paused" and ending.reason != "needs_input"
-
-
-def has_turns_on_resume(state: RunState) -> bool:
-    """A follow-up, and a plan's next item, have turns of their own."""
-    is_complete = state.ending is not None and state.ending.state == "complete"
-    counts_anew = is_complete or (state.is_plan and state.work.item is None)
-    return counts_anew or round_left_in_turn(state) or turn_left(state)
-
-
-def claim_is_optional(state: RunState) -> bool:
-    """Whether checks that turn from red to green may stand in for the agent's claim."""
-    required = state.spec.completion_promise or state.is_plan or state.flow.reviewed
-    return not (required or state.work.follows_up) and not all_pass(state.work.baseline or [])
-
-
-def has_claim(state: RunState, current: Round) -> bool:
-    if state.started.base:
-        return True  # Whoever asks for a branch to be judged says that it is done.
-    if state.flow.reviewed:
-        return bool(current.review and current.review.done)
-    return bool(current.call and current.call.claim)
-
-
-def claimed(state: RunState) -> bool:
-    """In a plan that is complete, each item was claimed or ticked by the user."""
-    if state.is_plan and state.ending and state.ending.evidence:
-        return state.round > 0
-    return state.work.latest is not None and has_claim(state, state.work.latest)
-
-
-def passed(state: RunState, current: Round) -> bool:
-    return not state.work.commands or (current.checks is not None and all_pass(current.checks))
-
-
-def may_be_partial(state: RunState, current: Round) -> bool:
-    """Whether the failing tests may be run first. An agent that changed nothing may be right."""
-    changed = bool(current.call and current.call.file_count)
-    return state.spec.verify.failing_first and changed and round_left(state)
-
-
-def may_complete(state: RunState, current: Round) -> bool:
-    """Whether the round's result is worth the guard's time."""
-    wanted = (
-        has_claim(state, current) or claim_is_optional(state) or state.work.streaks.guard_failures
+def out_of_budget(state: RunState, cap: Cap) -> Ending:
+    """Return the ending of a run that has reached a cap of its budget."""
+    spent = Fact(
+        f"The allowance ({state.spec.budget.describe()}) is spent.",
+        Advice.HIGHER_CAP(_CAP_FLAGS[cap]),
     )
-    return passed(state, current) and bool(wanted)
+    return Ending.of("budget_limited", cap, spent, *explanations.unfinished(state))
+
+
+def out_of_rounds(state: RunState) -> Ending:
+    """Return the ending of work that has had all its turns."""
+    turns, rounds = plural(state.work.turn, "turn"), plural(state.spec.max_iterations, "round")
+    reached = Fact(
+        f"The limit of {turns} of {rounds} is reached.", Advice.MORE_TURNS(state.work.turn + 1)
+    )
+    reason: Reason = "max_iterations" if state.spec.max_turns == 1 else "max_turns"
+    return Ending.of("budget_limited", reason, reached, *explanations.unfinished(state))
+
+
+def may_check_in_part(state: RunState, current: Round, max_errors: int) -> bool:
+    """Return whether the failing tests may be run first, and alone if they still fail.
+
+    Only a whole run of the checks may end the work. And an agent that changed nothing may be right.
+    """
+    changed = bool(current.call and current.call.file_count)
+    goes_on = limits.round_left(state) and not cannot_go_on(state, current, max_errors)
+    return state.spec.verify.failing_first and changed and goes_on
+
+
+def needs_guard(state: RunState, current: Round) -> bool:
+    """Return whether the round could complete the work, so that the guard is worth its time."""
+    wanted = claims.is_made_in(state, current) or claims.is_optional(state)
+    repairs = state.work.streaks.guard_failures > 0
+    return bool(state.work.commands) and _checks_pass(state, current) and (wanted or repairs)
 
 
 def succeeded(state: RunState, current: Round) -> bool:
-    outcome = current.guard.outcome if current.guard else None
-    if not passed(state, current) or (current.guard and not current.guard.is_fine):
+    """Return whether the checks and the guard pass, and the work is claimed or needs no claim."""
+    guard = current.guard
+    if not (_checks_pass(state, current) and current.passed):
         return False
     if state.plan.doubt.problem:
         return False
-    if state.conversation.undelivered and round_left(state):
+    if state.agent.undelivered and limits.round_left(state):
         return False  # The agent has yet to read what the user just said.
-    if has_claim(state, current):
+    if claims.is_made_in(state, current):
         return True
-    if not claim_is_optional(state) or outcome == "agent_tests":
+    if not claims.is_optional(state) or (guard and guard.outcome == "agent_tests"):
         return False
     if current.call is None or current.call.question:
         return False
-    earlier = state.work.rounds[-2:-1]
-    was_told = any(passed(state, previous) for previous in earlier)
-    return (was_told and not current.call.file_count) or not round_left(state)
+    knew_of_green = any(_checks_pass(state, previous) for previous in state.work.rounds[-2:-1])
+    return (knew_of_green and not current.call.file_count) or not limits.round_left(state)
 
 
-def evidence(state: RunState) -> Evidence:
+def cannot_go_on(state: RunState, current: Round, max_errors: int) -> Ending | None:
+    """Return an ending if the agent asks a question, keeps failing or has stalled."""
+    call, streaks = current.call, state.work.streaks
+    if call and call.question:
+        return Ending.of("paused", "needs_input", f"The agent asks: {run_in(call.question)}")
+    if call and max_errors and streaks.errors >= max_errors:
+        failed = f"The agent failed {plural(streaks.errors, 'time')} in a row."
+        return Ending.of("failed", "agent_error", f"{failed} {run_in(call.error or '')}")
+    if streaks.empty >= EMPTY_ROUNDS:
+        what = f"{EMPTY_ROUNDS} rounds in a row gave no answer and changed no file."
+        return _stalled(state, "empty_rounds", what)
+    if streaks.stale >= STALE_ROUNDS:
+        what = f"{STALE_ROUNDS} rounds in a row reached no new state of the files."
+        return _stalled(state, "no_progress", what).adding(explanations.last_answer(call))
+    return None
+
+
+def _checks_pass(state: RunState, current: Round) -> bool:
+    return not state.work.commands or (current.checks is not None and all_pass(current.checks))
+
+
+def _evidence(state: RunState, current: Round) -> Evidence:
     work = state.work
-    if not work.commands:
+    # The checks of a plan's earlier items show nothing of this one.
+    if len(work.commands) == (work.item.earlier if work.item else 0):
         return "none"
-    if work.latest and work.latest.guard and work.latest.guard.outcome == "agent_tests":
+    if current.guard and current.guard.outcome == "agent_tests":
         return "agent_tests"
     worked = state.files.worked_since(work.first_round) and state.files.tree != work.first_tree
-    mended = work.proof and work.proof.tolerated_count < work.red_at_start
-    if (mended or not all_pass(work.baseline or [])) and (worked or claimed(state)):
+    fewer_tolerated = work.proof and work.proof.tolerated_count < work.red_at_start
+    turned_green = fewer_tolerated or not all_pass(work.baseline or [])
+    if turned_green and (worked or claims.is_made(state)):
         return "fixed"
     return "still_passing" if worked else "no_change"
 
 
-def caveat(state: RunState) -> str:
-    """What a complete run's checks do not show."""
-    lines = []
-    for check in state.work.checks:
-        name, start = one_line(check.command), state.starting_tests.checks.get(check.command)
-        known = start.tests.skipped if start and start.tests else 0
-        if check.ran_no_test:
-            lines.append(f"`{name}` passed without running a test. Is it the right check?")
-        elif check.tests and (more := check.tests.skipped - known) > 0:
-            lines.append(f"`{name}` skips {plural(more, 'test')} not seen skipped at the start.")
-    proof, guard = state.work.proof, state.work.guard
-    if proof and proof.tolerated:
-        lines.append(
-            f"Tolerated, and still failing: {_some(proof.tolerated, proof.tolerated_count)}."
-        )
-    if guard and guard.is_fine and guard.note:
-        lines.append(guard.note)
-    if state.work.commands and not state.started.has_ledger:
-        lines.append("This run began in a version with no test reports, so exit codes judged it.")
-    if not (state.is_plan or claimed(state)):
-        lines.append("The agent never said that it was done. The checks turning green stood in.")
-    return "\n".join(lines)
+def _complete(state: RunState, evidence: Evidence) -> Ending:
+    if state.kind is RunKind.DRAFT:
+        return Ending("complete")  # A plan that is only written has nothing to verify.
+    if state.work.item_id:
+        return Ending("complete", None, explanations.caveats(state), evidence, state.work.proof)
+    if state.is_plan:
+        return complete_plan(state, evidence)
+    return _complete_run(state, evidence, [])
 
 
-def judge(state: RunState, current: Round, rules: Rules) -> Ending | None:
-    """How the round ends the run, if it does. Turn and round limits are the loops' to apply."""
-    if succeeded(state, current):
-        return Ending("complete", None, caveat(state), evidence(state), state.work.proof)
-    call, guard = current.call, current.guard
-    answer = _last_answer(call.answer if call else "")
-    if guard and guard.outcome == "inconclusive":
-        return Ending("needs_review", "guard_inconclusive", f"{guard.note} {_review_next(state)}")
-    spent_repair = state.work.streaks.guard_failures > 1 or not round_left(state)
-    all_the_users = guard and (guard.is_final or (guard.files and guard.files == guard.users))
-    if guard and guard.outcome == "failed" and (spent_repair or all_the_users):
-        reason: Reason = "tests_changed" if guard.files else "guard_inconclusive"
-        return Ending("needs_review", reason, f"{objection(guard)}\n{_review_next(state)}{answer}")
-    if call and call.question:
-        return Ending("paused", "needs_input", f"The agent asks: {run_in(call.question)}")
-    if call and rules.max_errors and state.work.streaks.errors >= rules.max_errors:
-        times = plural(state.work.streaks.errors, "time")
-        return Ending(
-            "failed",
-            "agent_error",
-            f"The agent failed {times} in a row. {run_in(call.error or '')}",
-        )
-    if state.work.streaks.empty >= EMPTY_ROUNDS:
-        what = f"{EMPTY_ROUNDS} rounds in a row gave no answer and changed no file."
-        return Ending("stalled", "empty_rounds", _stall_advice(state, what))
-    if state.work.streaks.stale >= STALE_ROUNDS:
-        what = f"{STALE_ROUNDS} rounds in a row reached no new state of the files."
-        return Ending("stalled", "no_progress", _stall_advice(state, what) + answer)
-    return None
+def _complete_run(state: RunState, evidence: Evidence, facts: list[Fact]) -> Ending:
+    facts = [*facts, *explanations.caveats(state)]
+    if state.starting_tests.accepted:
+        return Ending.of("complete", "accepted", _ACCEPTED, *facts)
+    return Ending("complete", None, facts, evidence, state.work.proof)
 
 
-def out_of_allowance(state: RunState, cap: Cap) -> Ending:
-    detail = (
-        f"The allowance ({state.spec.budget.describe()}) is spent. "
-        f"{advice.HIGHER_CAP(_CAP_FLAGS[cap])}"
-    )
-    return Ending("budget_limited", cap, detail + where_it_stands(state))
-
-
-def out_of_rounds(state: RunState) -> Ending:
-    spec = state.spec
-    detail = (
-        f"The limit of {plural(state.work.turn, 'turn')} of {plural(spec.max_iterations, 'round')} "
-        f"is reached. {advice.MORE_TURNS(state.work.turn + 1)}"
-    )
-    reason: Reason = "max_iterations" if spec.max_turns == 1 else "max_turns"
-    return Ending("budget_limited", reason, detail + where_it_stands(state))
-
-
-def objection(guard: ev.GuardFinished) -> str:
-    """Why passing checks are not enough. It leads with the starting tests that did not pass."""
-    count = guard.proof.failed_count + guard.not_run if guard.proof else 0
-    whose = f" ({listing(guard.users)} not by the agent)" if guard.users else ""
-    hidden = "The checks pass now, and fail with the tests and settings that the run started with."
-    # More would cut each message to nothing, and push the cause out of sight.
-    shown = guard.tests[:_TESTS_SHOWN]
-    lines = [
-        f"{plural(count, 'starting test')} did not pass:" if guard.tests else "",
-        failure_list.listed(shown, count, _REVIEW_CHARS) if guard.tests else "",
-        "" if all_pass(guard.results) else hidden,
-        guard.note,
-        flagged(guard),
-        f"Changed: {listing(guard.files)}{whose}." if guard.files else "",
-    ]
-    return "\n".join(filter(None, lines))
-
-
-def review(state: RunState) -> Review | None:
-    guard, call = state.work.guard, state.work.latest.call if state.work.latest else None
-    if guard is None:
+def _needs_review(state: RunState, current: Round) -> Ending | None:
+    """The agent gets one round to answer an objection, unless only the user can settle it."""
+    guard = current.guard
+    if guard is None or guard.is_fine:
         return None
-    explanation = call.answer if call else ""
-    flags = guard.proof.flags if guard.proof else []
-    return Review(
-        tests=guard.tests,
-        flags=flags,
-        files=guard.files,
-        patch=guard.patch,
-        explanation=explanation,
-    )
+    next_step = explanations.how_to_review(state)
+    if guard.outcome == "inconclusive":
+        return Ending.of("needs_review", "guard_inconclusive", f"{guard.note} {next_step}")
+    is_the_users = guard.is_final or (guard.files and guard.files == guard.users)
+    has_round = state.kind.has_agent and limits.round_left(state)
+    if has_round and state.work.streaks.guard_failures <= 1 and not is_the_users:
+        return None
+    reason: Reason = "tests_changed" if guard.files else "guard_inconclusive"
+    answer = explanations.last_answer(current.call)
+    return Ending.of("needs_review", reason, explanations.objection(guard), next_step, answer)
 
 
-def flagged(guard: ev.GuardFinished) -> str:
-    flags = guard.proof.flags if guard.proof else []
-    lines = [f"{flag.path}:{flag.line} {flag.why}." for flag in flags[:_FLAGS_SHOWN]]
-    more = ["More lines are flagged: see `proof` in the status."] if flags[_FLAGS_SHOWN:] else []
-    return "\n".join(lines + more)
-
-
-def _some(names: Sequence[str], count: int) -> str:
-    return listing([one_line(name, 200) for name in names[:5]], 5, count)
-
-
-def tolerable(state: RunState) -> list[str]:
-    """Return the failing tests if the user may be offered to tolerate them, or else none.
-
-    They must all have failed at the start, and none may look like the goal's own: the offer
-    takes one click, and the run is then verified. A branch is judged with no goal.
-    """
-    failed = [check for check in state.work.checks if not check.passed]
-    if not all(check.report and check.report.old == check.failing for check in failed):
-        return []
-    names = list(dict.fromkeys(name for check in failed for name in check.failed_tests))
-    if state.started.base:
-        return names
-    all_listed = all(len(check.failed_tests) == check.failing for check in failed)
-    return names if all_listed and _are_beside_the_goal(state, names) else []
-
-
-def _are_beside_the_goal(state: RunState, failing: Sequence[str]) -> bool:
-    """Whether the agent claims the goal, and other tests than these turned green to show it."""
-    work = state.work
-    red_at_start = {name for check in work.baseline or [] for name in check.failed_tests}
-    not_passing = [*work.proof.missing, *work.proof.tolerated] if work.proof else []
-    fixed = red_at_start.difference(failing, not_passing)
-    if not (fixed and claimed(state)):
-        return False
-    half_fixed = set(map(without_case, fixed)) & set(map(without_case, failing))
-    return not (half_fixed or any(tolerance.is_named(test, work.objective) for test in failing))
-
-
-def old_failures(state: RunState) -> str:
-    if not (names := tolerable(state)):
-        return ""
-    how = "verify" if state.started.base else "resume"
-    offer = advice.TOLERATE(how, shlex.quote(names[0]))
-    return f"\nAll that fails also failed at the start. If it is no part of this work, {offer}"
-
-
-def _review_next(state: RunState) -> str:
-    if state.started.base:
-        return "If that is what the change means to do, it is for a reviewer to say so."
-    limit = "" if round_left(state) else " and a higher limit"
-    return f"Look at the diff, then accept the result, undo it, or resume with a message{limit}."
-
-
-def where_it_stands(state: RunState) -> str:
-    text = ""
-    for check in state.work.checks:
-        names = _some(
-            check.failed_tests, check.report.failed if check.report else len(check.failed_tests)
-        )
-        text += "" if check.passed else f"\n{check.command}: {check.verdict()} {names}".rstrip()
-    text += old_failures(state)
-    text += f"\n{state.plan.doubt.problem}" if state.plan.doubt.problem else ""
-    call = state.work.latest.call if state.work.latest else None
-    if call and call.error:
-        return f"{text}\nThe last agent call failed. {run_in(call.error)}"
-    return text + _last_answer(call.answer if call else "")
-
-
-def _last_answer(answer: str) -> str:
-    said = claims.without_tags(answer)
-    return f"\n\nThe agent's last answer:\n{quoted(clip(said, 1500))}" if said else ""
-
-
-def stall_causes(state: RunState) -> str:
-    calls, causes = [past.call for past in state.work.rounds if past.call], ""
-    if all(call.tools == 0 for call in calls):
-        causes += " The model never called a tool: its server may be dropping `tools`."
-    if state.permissions.denied:
-        causes += f" Denied: {listing(state.permissions.denied, 3)}."
-    return causes
-
-
-def _stall_advice(state: RunState, what: str) -> str:
-    hint = "Resume with a message that points the way."
-    return f"{what}{stall_causes(state)} {hint}{old_failures(state)}"
+def _stalled(state: RunState, reason: Reason, what: str) -> Ending:
+    said = f"{what}{explanations.stall_causes(state)} Resume with a message that points the way."
+    return Ending.of("stalled", reason, said, explanations.offer_to_tolerate(state))

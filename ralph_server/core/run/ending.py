@@ -1,8 +1,10 @@
 """The states of a run, and how one ends."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
+from ralph_server.core.base.hints import Fact, as_facts
 from ralph_server.core.results.proof import Proof
 
 State = Literal[
@@ -36,11 +38,26 @@ Phase = Literal["starting", "agent", "checks", "guard", "review", "waiting", "pe
 
 @dataclass(frozen=True)
 class Ending:
+    """How a run, or the work on one item, ends. `core/view` words it on the way out."""
+
     state: State
     reason: Reason | None = None
-    detail: str = ""
-    """What happened and what to do next, for the user."""
+    facts: Sequence[Fact] = ()
+    """What happened, with hints on what to do next."""
     evidence: Evidence | None = None
     proof: Proof | None = None
     for_parked: bool = False
     """A plan has only parked items left, or stopped early because of them."""
+
+    @classmethod
+    def of(cls, state: State, reason: Reason | None, *facts: Fact | str | None) -> Self:
+        """Return an ending with those of the facts that are not empty."""
+        return cls(state, reason, as_facts(*facts))
+
+    def adding(self, *facts: Fact | str | None) -> Self:
+        """Return the same ending with more to tell the user."""
+        return replace(self, facts=[*self.facts, *as_facts(*facts)])
+
+
+PAUSED = Ending.of("paused", "user", "Resume to go on.")
+CRASHED = Ending.of("paused", "crashed", "Its process ended without warning. Resume to go on.")

@@ -4,10 +4,11 @@ A new field or a new type needs no new journal format. Changing what one means d
 """
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
+from ralph_server.core.base.hints import Fact, worded
 from ralph_server.core.base.quantities import show_seconds
 from ralph_server.core.base.stored import AS_STORED
 from ralph_server.core.base.wire import Wire
@@ -15,6 +16,7 @@ from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.results.checks import CheckResult, Finding, count_failing
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.run.ending import Ending, Evidence, Phase, Reason, State
+from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.parked import Parked
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.spec import Budget, RunSpec, Turns
@@ -44,10 +46,12 @@ class Skipped(Stamped):
 
 class RunStarted(Stamped):
     type: Literal["run_started"] = "run_started"
+    kind: RunKind
     spec: RunSpec
     message: str
     """The start message: agent, checks and limits in force."""
-    warnings: list[str] = Field(default_factory=list)
+    cautions: list[Fact] = Field(default_factory=list)
+    """What the user should know before anything is spent."""
     item_checks: dict[str, str] | None = None
     """For a plan, each item's own check as it stood at the start; otherwise null."""
     workdir: str | None = None
@@ -59,7 +63,8 @@ class RunStarted(Stamped):
     drafts: str | None = None
     """For a run that only writes a plan: the file."""
     layers: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """What the config files and the editor had set of that which a resume takes, by who had."""
+    """Resumable settings as read at the start, by source. A resume compares them to find what
+    the user changed."""
     plan_checks: list[str] = Field(default_factory=list)
     """With `drafts`: the checks that the plan is written for."""
     title: str = ""
@@ -68,11 +73,18 @@ class RunStarted(Stamped):
     """Where its commits go."""
     applies: str | None = None
     """For a run with no agent that brings a worktree's work home: that worktree's run."""
-    has_ledger: bool = False
+    has_ledger: bool = True
     """False for a run from before there were test reports. Exit codes judge it to its end."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warnings(self) -> list[str]:
+        """The cautions, in a terminal's words."""
+        return [caution.worded("terminal") for caution in self.cautions]
 
     @property
     def works_in(self) -> Path:
+        """The run's workdir."""
         return Path(self.workdir) if self.workdir else self.spec.project
 
 
@@ -102,17 +114,30 @@ class RunEnded(Stamped):
     evidence: Evidence | None = None
     proof: Proof | None = None
     """What a complete run rests on."""
-    detail: str = ""
+    facts: list[Fact] = Field(default_factory=list)
+    """What happened, with hints on what to do next."""
     for_parked: bool = False
     """It ended because its parked items need the user."""
     starting_tree: str | None = None
     """When the user accepts: the snapshot that holds the starting tests from now on."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def detail(self) -> str:
+        """The facts, in a terminal's words."""
+        return worded(self.facts, "terminal")
+
     @property
     def ending(self) -> Ending:
+        """The ending that it records."""
         return Ending(
-            self.state, self.reason, self.detail, self.evidence, self.proof, self.for_parked
+            self.state, self.reason, self.facts, self.evidence, self.proof, self.for_parked
         )
+
+    @classmethod
+    def of(cls, ending: Ending, starting_tree: str | None = None) -> Self:
+        """Return the event that records an ending."""
+        return cls(**vars(ending), starting_tree=starting_tree)
 
 
 class Cleared(Stamped):
@@ -199,7 +224,27 @@ class PermissionAnswered(Stamped):
     """Identifies the action, for an answer that holds for the whole run."""
 
 
-class AgentFinished(Stamped):
+class Changed(Stamped):
+    """What the events share that record new work in the files."""
+
+    tree: str
+    """The snapshot taken after the work."""
+    files: list[str] = Field(default_factory=list)
+    """The first 200 files that it changed."""
+    file_count: int = 0
+    vanished: list[str] = Field(default_factory=list)
+    """Ignored files that were there at the run's start, and went during the work."""
+
+
+class ChangesSubmitted(Changed):
+    """A run with no agent has a branch or applied work to judge. Its results count as round 1."""
+
+    type: Literal["changes_submitted"] = "changes_submitted"
+
+
+class AgentFinished(Changed):
+    """An agent's call has ended."""
+
     type: Literal["agent_finished"] = "agent_finished"
     answer: str = ""
     """Head and tail of the final answer."""
@@ -212,13 +257,6 @@ class AgentFinished(Stamped):
     """The call was stopped from outside: by a pause, a crash, a deadline or the allowance."""
     tools: int | None = None
     """How many tools it used, where the backend tells."""
-    tree: str
-    """The snapshot taken after the call."""
-    files: list[str] = Field(default_factory=list)
-    """The first 200 files that the call changed."""
-    file_count: int = 0
-    vanished: list[str] = Field(default_factory=list)
-    """Ignored files that were there at the run's start, and went during the call."""
 
 
 class SnapshotTaken(Stamped):
@@ -489,6 +527,7 @@ Event = Annotated[
     | PermissionAsked
     | PermissionAnswered
     | AgentFinished
+    | ChangesSubmitted
     | SnapshotTaken
     | FilesSkipped
     | ChecksFinished

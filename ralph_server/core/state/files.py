@@ -17,8 +17,6 @@ class Files:
     spans: list[Span] = field(default_factory=list)
     by_item: dict[str | None, list[Span]] = field(default_factory=dict)
     """The spans of each item's latest try. None stands for the goal, or a plan's final checks."""
-    finished_in: dict[int, str] = field(default_factory=dict)
-    """The snapshot with which each item was finished, by the number of that event."""
     saved: set[str] = field(default_factory=set)
     """What the user has saved since the latest snapshot."""
     skipped: set[str] = field(default_factory=set)
@@ -56,8 +54,8 @@ class Files:
 
     @property
     def has_contents(self) -> bool:
-        """Without git a snapshot has only hashes, and so there is no diff and no undo."""
-        return bool(self.spans and self.store and self.store.startswith("git-"))
+        """Whether there are stored changes to show or undo."""
+        return bool(self.spans and self.store)
 
     @property
     def latest(self) -> str | None:
@@ -71,7 +69,7 @@ class Files:
     def apply(self, event: ev.Event, number: int) -> None:
         """`number` is the run's round."""
         match event:
-            case ev.AgentFinished():
+            case ev.Changed():
                 if self.tree and self.tree != event.tree:
                     self._add(
                         Span(
@@ -108,8 +106,6 @@ class Files:
                 self._note_move(event, number)
             case ev.ItemStarted() if not event.continued:
                 self._item, self.by_item[event.id] = event.id, []
-            case ev.ItemFinished(done=True) if self.tree:
-                self.finished_in[event.seq] = self.tree
             case ev.PlanRead() if new := event.renamed:
                 self._item = new.get(self._item or "", self._item)
                 self.by_item = {new.get(old or "", old): s for old, s in self.by_item.items()}

@@ -5,9 +5,9 @@ from typing import NamedTuple, TypeVar
 
 from ralph_server.core.results.changes import Change
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import Evidence
 from ralph_server.core.run.parked import Parked
 
+Key = TypeVar("Key", str, str | None)
 Value = TypeVar("Value")
 _ANSWERS_KEPT = 10
 
@@ -33,8 +33,6 @@ class PlanState:
     answers: dict[str, list[Answer]] = field(default_factory=dict)
     put_off: dict[str, str] = field(default_factory=dict)
     """Why each item was last parked, also once it has been taken up."""
-    unchanged: dict[str, str] = field(default_factory=dict)
-    """The titles of items that were done with no change to a file."""
     failing_in_a_row: int = 0
     settled: bool = False
     """The user has accepted or skipped an item since the run last worked."""
@@ -45,7 +43,6 @@ class PlanState:
     rewound: dict[str, int] = field(default_factory=dict)
     """Those, and the items whose parking was undone, each with the round that was gone back to."""
     doubt: ev.PlanDoubted = field(default_factory=lambda: ev.PlanDoubted(ticked=[]))
-    evidence: set[Evidence | None] = field(default_factory=set)
     _finished_in: dict[str, int] = field(default_factory=dict)
     _parked_in: dict[str, int] = field(default_factory=dict)
     _finished_since_undo: set[str] = field(default_factory=set)
@@ -62,8 +59,8 @@ class PlanState:
                 self.parked.pop(event.id or "", None)
             case ev.ItemFinished(done=True):
                 self._note_done(event, number)
-            case ev.ItemFinished():
-                self._note_parked(event, number)
+            case ev.ItemFinished(parked=Parked() as parked):
+                self._note_parked(event.id, parked, number)
             case ev.ItemSkipped():
                 self.parked.pop(event.id, None)
                 self.skipped[event.id], self.settled = event, True
@@ -99,23 +96,14 @@ class PlanState:
         self._finished_since_undo.add(event.id)
         self.aside.pop(event.id, None)
         self.parked.pop(event.id, None)
-        self.evidence.add(event.evidence)
         self.settled |= bool(event.starting_tree)
         self.in_place, self.failing_in_a_row = None, 0
-        self.unchanged.pop(event.id, None)
-        if event.unchanged:
-            self.unchanged[event.id] = event.title
         if event.evidence or event.starting_tree:
             self._finished_in[event.id] = number + bool(event.starting_tree)
 
-    def _note_parked(self, event: ev.ItemFinished, number: int) -> None:
-        # The first release gave no cause, and went on with the item's work in the files.
-        why = "It ran out of turns, or made no progress."
-        parked = self.parked[event.id] = event.parked or Parked(
-            title=event.title, kind="failing", state="budget_limited", reason="max_turns", why=why
-        )
-        self._parked_in[event.id], self.put_off[event.id] = number, parked.why
-        self.in_place = event.id if event.parked else None
+    def _note_parked(self, item: str, parked: Parked, number: int) -> None:
+        self.parked[item], self.in_place = parked, item
+        self._parked_in[item], self.put_off[item] = number, parked.why
         self.failing_in_a_row = self.failing_in_a_row + 1 if parked.kind == "failing" else 0
 
     def _note_move(self, event: ev.Undone) -> None:
@@ -154,11 +142,11 @@ class PlanState:
         if event.dropped is not None:
             self.dropped = event.dropped
         if new := event.renamed:
-            self.checks, self.parked = _renamed(self.checks, new), _renamed(self.parked, new)
-            self.skipped, self.aside = _renamed(self.skipped, new), _renamed(self.aside, new)
-            self.answers, self.put_off = _renamed(self.answers, new), _renamed(self.put_off, new)
-            self._finished_in = _renamed(self._finished_in, new)
-            self._parked_in = _renamed(self._parked_in, new)
+            self.checks, self.parked = renamed(self.checks, new), renamed(self.parked, new)
+            self.skipped, self.aside = renamed(self.skipped, new), renamed(self.aside, new)
+            self.answers, self.put_off = renamed(self.answers, new), renamed(self.put_off, new)
+            self._finished_in = renamed(self._finished_in, new)
+            self._parked_in = renamed(self._parked_in, new)
             self.in_place = new.get(self.in_place or "", self.in_place)
         for item in settled & {*self.parked, *self.skipped}:
             self.parked.pop(item, None)
@@ -167,5 +155,6 @@ class PlanState:
             self.in_place = None
 
 
-def _renamed(by_id: dict[str, Value], new: dict[str, str]) -> dict[str, Value]:
-    return {new.get(old, old): value for old, value in by_id.items()}
+def renamed(by_id: dict[Key, Value], new: dict[str, str]) -> dict[Key, Value]:
+    """Return a table of items under their new ids."""
+    return {new.get(old or "", old): value for old, value in by_id.items()}

@@ -1,28 +1,33 @@
 """The run as a whole: its terms, its phase and its spend. Every event goes to every part."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending, Phase
+from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Spend, Usage
 from ralph_server.core.settings.agent_ref import AgentRef, parse_agent
 from ralph_server.core.settings.flows import FLOWS, Flow
 from ralph_server.core.settings.spec import RunSpec
+from ralph_server.core.state.agent import AgentState
 from ralph_server.core.state.branch import BranchState
-from ralph_server.core.state.conversation import ConversationState
 from ralph_server.core.state.files import Files
 from ralph_server.core.state.permissions import PermissionState
-from ralph_server.core.state.plan import PlanState
+from ralph_server.core.state.plan import PlanState, renamed
 from ralph_server.core.state.starting_tests import StartingTests
-from ralph_server.core.state.work import Work
+from ralph_server.core.state.work import Effort, Work
 
 
 class RunState:
+    """All that is known of a run. Only `apply` changes it."""
+
     def __init__(self, run_id: str, started: ev.RunStarted) -> None:
         self.run_id = run_id
         self.started = started
+        self.kind = started.kind
         self.spec: RunSpec = started.spec
         self.last: ev.Stamped = started
         self.message = started.message
@@ -38,12 +43,15 @@ class RunState:
         self.unreported: Usage | None = None
 
         self.work = Work(self.spec.objective, self.spec.verify.commands)
+        """The piece of work that events are about."""
+        self.works: dict[str | None, Work] = {None: self.work}
+        """The latest try at each item, by id. None is the goal, or a plan's final checks."""
         self.files = Files()
         self.starting_tests = StartingTests()
         self.plan = PlanState(dict(started.item_checks or {}))
         self.branch = BranchState()
         self.permissions = PermissionState()
-        self.conversation = ConversationState()
+        self.agent = AgentState()
 
     @property
     def project(self) -> Path:
@@ -80,16 +88,17 @@ class RunState:
     @property
     def worker(self) -> AgentRef:
         """Who does the work now."""
-        return parse_agent([self.spec.agent, *self.spec.fallback][self.conversation.place])
+        return parse_agent([self.spec.agent, *self.spec.fallback][self.agent.place])
 
     @property
     def is_plan(self) -> bool:
-        return self.started.item_checks is not None
+        """Whether the run works through a plan."""
+        return self.kind is RunKind.PLAN
 
     @property
     def guard_baseline(self) -> list[CheckSummary]:
         """What the checks gave with the starting tests, as far as that is known."""
-        if self.work.item and self.work.item.id:
+        if self.work.item_id:
             return self.work.baseline or []
         known = self.starting_tests.at_origin
         return [known[command] for command in self.work.commands if command in known]
@@ -100,7 +109,7 @@ class RunState:
         how the run's checks are taken too, so that it can use their results."""
         if self.work.item:
             return self.work.item.by_ledger
-        return self.work.commands if self.is_plan and self.started.has_ledger else []
+        return self.work.commands if self.is_plan else []
 
     def spent(self, seconds: float | None = None) -> Spend:
         """The spend, with the active time of the last event unless a later one is given."""
@@ -113,23 +122,26 @@ class RunState:
         # Before the files, which then count the event's own snapshot as seen.
         self.work.apply(event, self.round, self.files.seen_trees, self.phase == "starting")
         self.files.apply(event, self.round)
-        self.starting_tests.apply(event, self.round, self.files)
+        self.starting_tests.apply(event, self.round, self.files, self.work)
         self.plan.apply(event, self.round)
         self.branch.apply(event)
         self.permissions.apply(event)
-        self.conversation.apply(event, self.work.item)
+        self.agent.apply(event, self.work.item)
         if undone_to is not None and self.is_plan and isinstance(event, ev.RunResumed):
             self._rewind_plan(undone_to)
 
     def _apply_own(self, event: ev.Event) -> None:
         if event.seconds > self.last.seconds:
             self.worked_until = event.at
+            self.work.effort.seconds += event.seconds - self.last.seconds
         self.last = event
         match event:
             case ev.RoundStarted():
                 self.round, self.phase = event.round, "agent"
             case ev.AgentFinished():
                 self.phase = "checks"
+            case ev.ChangesSubmitted():
+                self.round, self.phase = 1, "checks"
             case ev.PhaseChanged():
                 self.phase = event.phase
             case ev.Spent():
@@ -138,6 +150,10 @@ class RunState:
                 self.unreported = event.unreported
             case ev.ItemStarted():
                 self._begin_item(event)
+            case ev.ItemFinished(done=True) if event.id in self.works:
+                self.works[event.id].finish(event, self.files.tree)
+            case ev.PlanRead() if event.renamed:
+                self.works = renamed(self.works, event.renamed)
             case ev.RunEnded():
                 self.ending = event.ending
             case ev.RunResumed():
@@ -148,8 +164,16 @@ class RunState:
     def _begin_item(self, event: ev.ItemStarted) -> None:
         self.phase = "starting"
         if not event.continued:
-            self.work = Work(
-                event.objective, event.commands, event, self.round + 1, head=event.head
+            earlier_try = self.works.get(event.id)
+            self.work.drop_details()
+            self.work = self.works[event.id] = Work(
+                event.objective,
+                event.commands,
+                event,
+                conversation=replace(self.work.conversation),
+                effort=earlier_try.effort if earlier_try else Effort(event.title),
+                first_round=self.round + 1,
+                head=event.head,
             )
             return
         if self.work.item is None:  # It was parked, and gets its turns again.
@@ -175,4 +199,4 @@ class RunState:
         if not (in_hand and to_round >= self.work.first_round):
             self.work.item = None
             self.plan.rewind(to_round)
-            self.starting_tests.rewind(to_round)
+            self.starting_tests.rewind(to_round, self.work)

@@ -1,24 +1,102 @@
-"""Work on one objective: its turns and rounds, and what the checks said of them."""
+"""A piece of work: a goal, an item of a plan, or a plan's final checks."""
 
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ralph_server.core.results.checks import CheckResult, CheckSummary, all_pass, count_failing
 from ralph_server.core.results.proof import Proof
+from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Evidence
+from ralph_server.core.run.spend import Spend
 
 # Memory drops this many rounds at once, so that a prompt's prefix stays cacheable in between.
 MEMORY_BLOCK = 10
 
 
-@dataclass
+@dataclass(frozen=True)
 class Round:
+    """What one round came to. A part is None until it has happened."""
+
     number: int
     turn: int
     call: ev.AgentFinished | None = None
     checks: list[CheckSummary] | None = None
     guard: ev.GuardFinished | None = None
     review: ev.Reviewed | None = None
+
+    @property
+    def passed(self) -> bool:
+        """Whether no check has failed, and the guard has not objected."""
+        return all_pass(self.checks or []) and (self.guard is None or self.guard.is_fine)
+
+
+@dataclass
+class Start:
+    """The files that hold the starting tests of a piece of work."""
+
+    tree: str | None = None
+    saved: dict[str, tuple[str, int]] = field(default_factory=dict)
+    """What the user has saved since: by path, the blob, and how many spans came before."""
+
+
+@dataclass
+class Conversation:
+    """The agent's conversation about a piece of work. The next piece may carry it on."""
+
+    id: str | None = None
+    knows_rules: bool = False
+    """It has answered a prompt, and so has been told how the loop works."""
+
+    def apply(self, event: ev.Event) -> None:
+        """Fold in the next event."""
+        match event:
+            case ev.AgentFinished():
+                self.knows_rules |= bool(event.answer)
+            case ev.ConversationChanged():
+                self.id, self.knows_rules = event.conversation, False
+            case ev.AgentChanged() | ev.RunResumed(fresh=True):
+                self.id = None
+
+
+@dataclass(frozen=True)
+class ItemResult:
+    """How an item was finished."""
+
+    title: str
+    tree: str | None
+    evidence: Evidence | None
+    """None if the user ticked or accepted it."""
+    unchanged: bool
+    """It was done with no change to any file."""
+    is_lenient: bool
+    """Its checks asked only that no test got worse."""
+
+
+@dataclass
+class Effort:
+    """What went into a piece of work, over all the tries at it."""
+
+    title: str = ""
+    rounds: list[int] = field(default_factory=list)
+    spend: Spend = field(default_factory=Spend)
+    seconds: float = 0
+    answer: str = ""
+    """The latest of the agent's answers that said anything."""
+    files: set[str] = field(default_factory=set)
+
+    def apply(self, event: ev.Event, number: int) -> None:
+        """Fold in the next event. `number` is the run's round."""
+        match event:
+            case ev.RoundStarted() | ev.ChangesSubmitted():
+                self.rounds.append(number)
+            case ev.Spent():
+                self.spend = self.spend.plus(event.usage)
+            case ev.AgentFinished() if answers.without_tags(event.answer):
+                self.answer = event.answer
+        if isinstance(event, ev.Changed):
+            self.files.update(event.files)
 
 
 @dataclass
@@ -42,11 +120,16 @@ class Streaks:
 
 @dataclass
 class Work:
-    """The objective is the whole run's, or a plan item's."""
+    """One try at one objective, with its own start, rounds, conversation and result."""
 
     objective: str
     commands: list[str]
     item: ev.ItemStarted | None = None
+    """In a plan, while the item or the final checks are being worked on."""
+    start: Start = field(default_factory=Start)
+    conversation: Conversation = field(default_factory=Conversation)
+    effort: Effort = field(default_factory=Effort)
+    result: ItemResult | None = None
     first_round: int = 1
     first_tree: str | None = None
     head: str | None = None
@@ -54,6 +137,8 @@ class Work:
     iteration: int = 0
     rounds: list[Round] = field(default_factory=list)
     """The latest rounds."""
+    call_is_open: bool = False
+    """A round began, and what it did to the files is not yet on record."""
     streaks: Streaks = field(default_factory=Streaks)
     answered: bool = False
     brought_back: bool = False
@@ -73,18 +158,24 @@ class Work:
     """By round, for whole runs of the checks. Where changed tests hid failures, those count."""
 
     @property
+    def item_id(self) -> str | None:
+        """The id of the item that is being worked on. A goal and final checks have none."""
+        return self.item.id if self.item else None
+
+    @property
+    def latest_call(self) -> ev.AgentFinished | None:
+        """The latest round's call, if it has ended."""
+        return self.latest.call if self.latest else None
+
+    @property
     def latest(self) -> Round | None:
+        """The latest round."""
         return self.rounds[-1] if self.rounds else None
 
     @property
     def is_unbegun(self) -> bool:
         """The files are as they were at its start, so a run of the checks is its baseline."""
         return not (self.rounds or self.brought_back)
-
-    @property
-    def call_is_open(self) -> bool:
-        """A round began, and what it did to the files is not yet on record."""
-        return self.latest is not None and self.latest.call is None
 
     @property
     def checks_are_partial(self) -> bool:
@@ -101,24 +192,42 @@ class Work:
         self.objective, self.commands = objective, commands
         self.baseline = self.baseline and [c for c in self.baseline if c.command in commands]
 
+    def finish(self, event: ev.ItemFinished, tree: str | None) -> None:
+        """Record that the item is done, with the files as in the snapshot `tree`."""
+        is_lenient = self.item is not None and self.item.by_ledger == self.commands
+        self.result = ItemResult(event.title, tree, event.evidence, event.unchanged, is_lenient)
+
+    def drop_details(self) -> None:
+        """Free what only further rounds would need, since a plan may have thousands of items."""
+        self.rounds, self.checks, self.earlier_checks, self.failing = [], [], [], {}
+        self.item = self.baseline = self.guard = self.proof = None
+
     def count_anew(self) -> None:
+        """Give the work all its turns again."""
         self.turn, self.iteration, self.streaks = 0, 0, Streaks()
 
     def apply(self, event: ev.Event, number: int, seen: Container[str], starting: bool) -> None:
         """`number` is the run's round, and `seen` its snapshots so far. While it is `starting`
         or resuming, checks are no round's."""
+        self.conversation.apply(event)
+        self.effort.apply(event, number)
         match event:
             case ev.TurnStarted():
                 self.turn, self.iteration = event.turn, 0
             case ev.RoundStarted():
                 self.iteration += 1
+                self.call_is_open = True
                 self.rounds.append(Round(event.round, self.turn))
                 if len(self.rounds) > 2 * MEMORY_BLOCK:
                     del self.rounds[:MEMORY_BLOCK]
             case ev.AgentFinished():
-                self.rounds[-1].call = event
+                self._update_round(call=event)
+                self.call_is_open = False
                 self.answered |= bool(event.answer)
                 self.streaks.count_call(event, seen)
+            case ev.ChangesSubmitted():
+                self.turn = self.iteration = 1
+                self.rounds.append(Round(number, self.turn))
             case ev.SnapshotTaken():
                 self.first_tree = self.first_tree or event.tree
             case ev.BaselineTaken():
@@ -134,7 +243,7 @@ class Work:
             case ev.GuardFinished():
                 self._note_guard(event, number)
             case ev.Reviewed():
-                self.rounds[-1].review = event
+                self._update_round(review=event)
             case ev.Undone(purpose="back") if event.files:
                 self.brought_back = True
             case ev.Undone(purpose="aside") if self.item and self.item.id == event.item:
@@ -146,6 +255,9 @@ class Work:
             case ev.ItemFinished() | ev.ItemSkipped() if self.item and self.item.id == event.id:
                 self.item = None
 
+    def _update_round(self, **parts: Any) -> None:
+        self.rounds[-1] = replace(self.rounds[-1], **parts)
+
     def _note_checks(self, results: list[CheckResult], number: int, starting: bool) -> None:
         summaries = [result.summary() for result in results]
         earlier, self.checks = self.checks, results
@@ -155,7 +267,7 @@ class Work:
             return  # The files may no longer be what the last round left.
         else:
             self.earlier_checks = earlier if self.latest.checks is None else self.earlier_checks
-            self.latest.checks = summaries
+            self._update_round(checks=summaries)
         if not self.checks_are_partial:
             # An agent can mend what no snapshot shows, as by installing a package.
             if count_failing(results) < min(self.failing.values(), default=0):
@@ -165,7 +277,7 @@ class Work:
     def _note_guard(self, event: ev.GuardFinished, number: int) -> None:
         self.guard, self.proof = event, event.proof or self.proof
         if self.latest:
-            self.latest.guard = event
+            self._update_round(guard=event)
         failed = event.outcome == "failed"
         if failed:
             self.failing[number] = event.failing

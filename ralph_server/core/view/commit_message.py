@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ralph_server.core.base.text import clip, inert, listing, one_line
 from ralph_server.core.results.checks import CheckSummary
-from ralph_server.core.rules import claims
+from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.status_line import headline
@@ -23,8 +23,8 @@ def title_of(objective: str) -> str:
 
 def summary_of(state: RunState) -> str:
     """The agent's last words on the work in hand."""
-    answers = (claims.without_tags(past.call.answer) for past in state.work.rounds if past.call)
-    return clip(next(filter(None, reversed(list(answers))), ""), _SUMMARY_CHARS)
+    said = (answers.without_tags(past.call.answer) for past in state.work.rounds if past.call)
+    return clip(next(filter(None, reversed(list(said))), ""), _SUMMARY_CHARS)
 
 
 def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from ralph_server.core.base.hints import Front, worded
 from ralph_server.core.base.text import MARGIN, inert, listing, one_line, plural, quoted, run_in
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.run import events as ev
@@ -50,20 +51,20 @@ def start_message(spec: RunSpec, item_checks: dict[str, str] | None, reading: st
     )
 
 
-def describe(event: ev.Event) -> str:
+def describe(event: ev.Event, front: Front) -> str:
     """The event as inert log text. All but the agent's own words ends in a line break."""
     if isinstance(event, ev.AgentText):
         # The margin keeps the agent's words from passing for the server's.
         start = r"(?<=\n)" if event.mid_line else r"(?:\A|(?<=\n))"
         return re.sub(rf"{start}(?!\Z)", MARGIN, inert(event.text))
-    text = "\n".join(filter(None, _lines(event)))
+    text = "\n".join(filter(None, _lines(event, front)))
     return inert(text) + "\n" if text else ""
 
 
-def _lines(event: ev.Event) -> list[str]:
+def _lines(event: ev.Event, front: Front) -> list[str]:
     match event:
         case ev.RunStarted():
-            return [event.message, *(f"Warning: {warning}" for warning in event.warnings)]
+            return [event.message, *(f"Warning: {fact.worded(front)}" for fact in event.cautions)]
         case ev.RunResumed():
             return [event.message, *(f"You: {message}" for message in event.answers.values())]
         case ev.Notice():
@@ -71,7 +72,7 @@ def _lines(event: ev.Event) -> list[str]:
         case ev.Cleared():
             return ["Cleared"]
         case ev.RunEnded():
-            return [headline(event.ending), event.detail]
+            return [headline(event.ending), worded(event.facts, front)]
         case ev.TurnStarted() if event.turn > 1:
             return [f"== Turn {event.turn}"]
         case ev.RoundStarted():
@@ -87,11 +88,11 @@ def _lines(event: ev.Event) -> list[str]:
         case ev.AgentFinished():
             return [
                 f"The call failed. {run_in(event.error)}" if event.error else "",
-                f"Changed: {listing(event.files, count=event.file_count)}"
-                if event.files
-                else "No file changed",
+                _changed_files(event),
                 "The agent claims that it is done" if event.claim else "",
             ]
+        case ev.ChangesSubmitted():
+            return [_changed_files(event)]
         case ev.FilesSkipped():
             names = listing([f"{name} ({why})" for name, why in event.files.items()])
             return [f"Left out of snapshots, diff and undo: {names}"]
@@ -118,7 +119,7 @@ def _lines(event: ev.Event) -> list[str]:
             return [f"== {place}{event.title}"]
         case ev.ItemFinished():
             how = "accepted" if event.starting_tree else "done" if event.done else "parked"
-            why = event.parked.why if event.parked else ""
+            why = worded(event.parked.facts, front) if event.parked else ""
             return [f"Item {how}{', with no change' * event.unchanged}: {event.title}", why]
         case ev.ItemSkipped():
             return [f"Item skipped{', as it needs one that is' * bool(event.after)}: {event.title}"]
@@ -149,6 +150,12 @@ def _lines(event: ev.Event) -> list[str]:
         case ev.Undone():
             return [f"Undo restored: {listing(event.files) or 'no file'}"]
     return []
+
+
+def _changed_files(event: ev.Changed) -> str:
+    if not event.files:
+        return "No file changed"
+    return f"Changed: {listing(event.files, count=event.file_count)}"
 
 
 def check_lines(result: CheckSummary) -> list[str]:

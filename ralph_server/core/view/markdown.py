@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from ralph_server.core.base.quantities import show_dollars, show_seconds, show_tokens
 from ralph_server.core.base.text import clip, inert, one_line, plural
 from ralph_server.core.results.proof import Proof
-from ralph_server.core.rules import claims
+from ralph_server.core.run import answers
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.view.needs import Need
 from ralph_server.core.view.requests import ItemReport
@@ -44,7 +44,7 @@ def report(
 
 def review(need: Need, note: str = "") -> str:
     found = need.review
-    tests, said = (found.tests, claims.without_tags(found.explanation)) if found else ([], "")
+    tests, said = (found.tests, answers.without_tags(found.explanation)) if found else ([], "")
     parts = [f"# Review: {_text(one_line(need.title))}"]
     for test in tests[:_SHOWN]:
         place = f" at {_code(test.place)}" if test.place else ""

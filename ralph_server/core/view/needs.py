@@ -1,16 +1,18 @@
 """What a run is waiting for the user to settle."""
 
-from ralph_server.core.base.text import inert, run_in
+from ralph_server.core.base.hints import Advice, Fact, Front, worded
+from ralph_server.core.base.text import inert, one_line, plural, run_in
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import verdict
+from ralph_server.core.rules import explanations
 from ralph_server.core.run.parked import Parked, ParkedFor
-from ralph_server.core.state.items import parked_items
+from ralph_server.core.state.items import parked_items, reopened_items
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.next_steps import Steps
 from ralph_server.core.view.step import Step
 
 LISTED = 50
+_IN_DETAIL = 20
 _ORDER: tuple[ParkedFor, ...] = ("question", "review", "permission", "failing")
 
 
@@ -32,29 +34,55 @@ class Need(Wire):
     """The ways to settle it. A parked item has none until the run stops."""
 
 
-def needs(state: RunState, *, held: bool = False) -> list[Need]:
+def needs(state: RunState, front: Front, *, held: bool = False) -> list[Need]:
     """What can be settled quickest comes first. A run is `held` if another process drives it."""
-    return [] if state.cleared else [*filter(None, [_of_run(state, held)]), *of_items(state)]
+    return (
+        []
+        if state.cleared
+        else [*filter(None, [_of_run(state, front, held)]), *_of_items(state, front)]
+    )
 
 
-def of_items(state: RunState) -> list[Need]:
-    ordered = sorted(parked_items(state).items(), key=lambda pair: _ORDER.index(pair[1].kind))
+def parked_list(state: RunState) -> list[Fact]:
+    """Return a plan's progress, then each parked item with the commands that settle it."""
+    plan, parked = state.plan, _in_order(state)
+    done = len(plan.done.intersection(plan.required).difference(reopened_items(state)))
+    facts = [Fact(f"{done} of {plural(len(plan.required), 'item')} done. Parked: {len(parked)}.")]
+    for item, why in parked[:_IN_DETAIL]:
+        facts.append(Fact(f"\n* {one_line(why.title)}"))
+        facts += [Fact(_indented(fact.text), fact.hint) for fact in why.facts]
+        commands = (step.command for step in _item_steps(state, item, why) if step.command)
+        facts += [Fact("", Advice.TYPE_COMMAND(command)) for command in commands]
+    if (more := len(parked) - _IN_DETAIL) > 0:
+        facts.append(Fact(f"\n{more} more are", Advice.SEE_REPORT()))
+    return facts
+
+
+def _indented(text: str) -> str:
+    return "\n".join(f"  {line}" for line in inert(text).splitlines() if line)
+
+
+def _in_order(state: RunState) -> list[tuple[str, Parked]]:
+    return sorted(parked_items(state).items(), key=lambda pair: _ORDER.index(pair[1].kind))
+
+
+def _of_items(state: RunState, front: Front) -> list[Need]:
     return [
         Need(
             item=item,
             title=parked.title,
             kind=parked.kind,
-            why=inert(parked.why),
+            why=inert(worded(parked.facts, front)),
             question=parked.question,
             allow=parked.allow,
             review=parked.review if state.ending else None,
-            steps=item_steps(state, item, parked) if state.ending else [],
+            steps=_item_steps(state, item, parked) if state.ending else [],
         )
-        for item, parked in ordered[:LISTED]
+        for item, parked in _in_order(state)[:LISTED]
     ]
 
 
-def item_steps(state: RunState, item: str, parked: Parked) -> list[Step]:
+def _item_steps(state: RunState, item: str, parked: Parked) -> list[Step]:
     steps = Steps(state, item)
     match parked.kind:
         case "question":
@@ -69,12 +97,12 @@ def item_steps(state: RunState, item: str, parked: Parked) -> list[Step]:
 
 def question(state: RunState) -> str | None:
     """What the agent asked as the run stopped."""
-    ending, call = state.ending, state.work.latest.call if state.work.latest else None
+    ending, call = state.ending, state.work.latest_call
     stands = ending and ending.reason == "needs_input" and not state.files.is_undone
     return call.question if call and stands else None
 
 
-def _of_run(state: RunState, held: bool) -> Need | None:
+def _of_run(state: RunState, front: Front, held: bool) -> Need | None:
     ending, steps, guard = state.ending, Steps(state), state.work.guard
 
     def need(kind: ParkedFor, why: str, ways: list[Step], **more: object) -> Need:
@@ -84,14 +112,14 @@ def _of_run(state: RunState, held: bool) -> Need | None:
     if ending is None:
         if (asked := state.permissions.asked) is None:
             return None
-        where = " Answer where the run was started." * held
+        where = " Answer where the run was started." if held else ""
         ways = [] if held else steps.for_prompt(asked.id)
         return need("permission", f"The agent asks to {asked.title}.{where}", ways)
     if ending.for_parked or state.files.is_undone:
         return None
     if ending.state == "needs_review":
-        review = verdict.review(state)
-        why = verdict.objection(guard) if guard else ending.detail
+        review = explanations.review(state.work)
+        why = explanations.objection(guard) if guard else worded(ending.facts, front)
         ways = steps.for_review(review, guard.users if guard else ())
         return need("review", why, ways, review=review)
     if ending.reason == "needs_input" and (asked := state.permissions.unanswered):

@@ -6,8 +6,9 @@ from typing import Any
 
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import verdict
+from ralph_server.core.rules import limits, old_failures
 from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Cap, spent_caps
 from ralph_server.core.settings.agent_ref import BUILT_IN, parse_agent
 from ralph_server.core.state.items import parked_items, reopened_items
@@ -42,16 +43,16 @@ class Steps:
             asks=[message],
             command=f"ralph-server steer --run {self._state.run_id} MESSAGE",
         )
-        steering = [steer] if self._has_agent else []
+        steering = [steer] if self._state.kind.has_agent else []
         return [self._sent("pause", "Pause"), *steering, *self._looks()]
 
     def after(self, ending: Ending, first: Sequence[Step]) -> list[Step]:
         """`first` are those that settle what the run asks of the user."""
         state = self._state
         found = [*first, *self._remedies(ending), *self._results()]
-        if self._has_agent and not state.started.drafts:
+        if self._state.kind.has_agent and state.kind is not RunKind.DRAFT:
             found += self._other_terms(ending)
-        if state.files.has_contents and not (state.started.base or state.branch.removed):
+        if state.files.has_contents and not (self._is_verify or state.branch.removed):
             found.append(self._own("undo", "Undo…", "undo"))
         if state.spec.worktree and not state.branch.removed:
             found.append(self._sent("discard", "Discard the Worktree"))
@@ -84,9 +85,9 @@ class Steps:
     def for_review(self, review: Review | None, users: Sequence[str] = ()) -> list[Step]:
         """`users` are the changed tests that are no agent's work."""
         look = self._own("review", "Review", "diff")
-        if self._state.started.base or not self._state.files.has_contents:
+        if self._is_verify or not self._state.files.has_contents:
             look = look.model_copy(update={"command": ""})
-        if self._state.started.base:
+        if self._is_verify:
             return [look]
         files = [name for name in (review.files if review else ()) if name not in users]
         back = f"Put {listing(files, 3)} back as it was. " if files else ""
@@ -117,8 +118,8 @@ class Steps:
         )
 
     @property
-    def _has_agent(self) -> bool:
-        return not (self._state.started.base or self._state.started.applies)
+    def _is_verify(self) -> bool:
+        return self._state.kind is RunKind.VERIFY
 
     @property
     def _has_workdir(self) -> bool:
@@ -127,8 +128,8 @@ class Steps:
     def _remedies(self, ending: Ending) -> Iterator[Step]:
         state = self._state
         if ending.state == "complete":
-            yield from self._when_complete() if self._has_agent else ()
-        elif state.started.base:
+            yield from self._when_complete() if self._state.kind.has_agent else ()
+        elif self._is_verify:
             yield from self._judge_again(ending)
         elif source := state.started.applies:
             again = sending("applyAgain", "Apply Again", "apply", {"runId": source})
@@ -143,12 +144,12 @@ class Steps:
                 id="openPlan", title="Open the Plan", params={"path": str(state.project / plan)}
             )
             yield self.start_plan(plan)
-        if state.conversation.undelivered or reopened_items(state):
+        if state.agent.undelivered or reopened_items(state):
             yield self._resume("resume", "Resume")
 
     def _go_on(self, ending: Ending) -> Iterator[Step]:
         state, backend = self._state, self._state.worker.backend
-        if not ending.for_parked and (old := verdict.tolerable(state)):
+        if not ending.for_parked and (old := old_failures.tolerable(state)):
             # By name, so that the tests which the run has fixed must still pass.
             tests = [*state.spec.tolerate, *old]
             yield self._resume("tolerate", "Tolerate the Old Failures", tolerate=tests)
@@ -179,7 +180,7 @@ class Steps:
             **({"tolerateFailing": True} if spec.tolerate_failing else {}),
             "verify": checks,
         }
-        if verdict.tolerable(state):
+        if old_failures.tolerable(state):
             tolerant = {**params, "tolerateFailing": True}
             yield sending("tolerate", "Tolerate the Old Failures", "verify", tolerant)
         if ending.reason == "check_error":
@@ -242,13 +243,13 @@ class Steps:
         return Step(id=id, title=title, params=self._which, command=command(verb, self._which))
 
     def _resume(self, id: str, title: str, *asks: Ask, **params: Any) -> Step:
-        limits = self._limits(rejudged=id in ("tolerate", "changeCheck"))
-        return sending(id, title, "resume", {**self._which, **params}, [*asks, *limits])
+        raised = self._limits(rejudged=id in ("tolerate", "changeCheck"))
+        return sending(id, title, "resume", {**self._which, **params}, [*asks, *raised])
 
     def _limits(self, *, rejudged: bool) -> list[Ask]:
         """The limits that a resume must raise. Each is proposed as large again as it was."""
         state, spend, budget = self._state, self._state.spent(), self._state.spec.budget
-        if verdict.was_interrupted(state):
+        if limits.was_interrupted(state):
             return []
         totals = {
             "hours": f"{math.ceil(spend.seconds / 60 + budget.hours * 60)}m",
@@ -259,7 +260,7 @@ class Steps:
             Ask(field=_CAPS[cap][0], prompt=_CAPS[cap][1], proposed=[totals[cap]])
             for cap in spent_caps(budget, spend)
         ]
-        if not (rejudged or verdict.has_turns_on_resume(state)):
+        if not (rejudged or limits.has_turns_on_resume(state)):
             first = state.started.spec.max_turns
             turns = str(state.work.turn + (1 if first == "unlimited" else first))
             prompt = f"Turns in all, of which {state.work.turn} are taken"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, StrictBool
 
 from ralph_server.core.base.wire import Input, Wire
-from ralph_server.core.results.changes import ChangeKind
+from ralph_server.core.results.changes import FileDiff
 from ralph_server.core.results.checks import CheckResult, Finding
 from ralph_server.core.run.events import Answer, Event
 from ralph_server.core.run.spend import Spend
@@ -203,22 +203,6 @@ class Output(Wire):
     command: str
     text: str
     """Inert text: the command, how it came out, and what it printed."""
-
-
-class FileDiff(Wire):
-    path: str
-    """Relative to the workspace, with forward slashes."""
-    change: ChangeKind
-    before: str | None
-    """null for an added file, or where `omitted` says why."""
-    after: str | None
-    patch: str
-    """A unified diff."""
-    added: int = 0
-    """Lines."""
-    removed: int = 0
-    omitted: str | None = None
-    """Why the contents are left out: "binary" or "too large"."""
 
 
 class Reviewing(Wire):

@@ -2,13 +2,15 @@
 
 from pydantic import Field
 
+from ralph_server.core.base.hints import Fact, Front, as_facts, worded
 from ralph_server.core.base.text import clip, inert, listing, one_line
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import parking, verdict
+from ralph_server.core.rules import claims, explanations, parking
 from ralph_server.core.run.ending import Evidence, Phase, Reason, State
+from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.spec import Budget, Turns
 from ralph_server.core.state.items import item_in_hand, latest_checks, parked_items
@@ -115,15 +117,18 @@ class Status(Wire):
     """Who runs it, if that is another editor or terminal."""
 
 
-def status_of(state: RunState, seconds: float | None = None, holder: str | None = None) -> Status:
+def status_of(
+    state: RunState, front: Front, seconds: float | None = None, holder: str | None = None
+) -> Status:
+    """Return a run's status in a front end's words. `holder` is another process that drives it."""
     spec, work, ending = state.spec, state.work, state.ending
     asked, waiting, spend = (
         state.permissions.asked,
-        state.conversation.waiting,
+        state.agent.waiting,
         state.spent(seconds),
     )
     phase = "permission" if asked else "waiting" if waiting else state.phase
-    item, waits_for = item_in_hand(state), needs.needs(state, held=bool(holder))
+    item, waits_for = item_in_hand(state), needs.needs(state, front, held=bool(holder))
     settling = waits_for[0].steps if waits_for and waits_for[0].item is None else []
     steps = Steps(state)
     return Status(
@@ -137,11 +142,14 @@ def status_of(state: RunState, seconds: float | None = None, holder: str | None 
         verified=bool(ending and ending.evidence in VERIFIED and not state.files.is_undone),
         evidence=ending.evidence if ending else None,
         proof=None if state.files.is_undone else work.proof,
-        claimed=verdict.claimed(state),
+        claimed=claims.is_made(state),
         summary=summary(state, spend),
-        detail=_detail(state),
+        detail=inert(worded(_facts(state), front)),
         message=inert(state.message),
-        warnings=[*state.started.warnings, *_on_steering(state)],
+        warnings=[
+            *(caution.worded(front) for caution in state.started.cautions),
+            *_on_steering(state),
+        ],
         title=state.title,
         objective=clip(spec.objective, OBJECTIVE_CHARS),
         file=spec.file,
@@ -171,9 +179,11 @@ def status_of(state: RunState, seconds: float | None = None, holder: str | None 
         review=_review(state),
         item=ItemStatus.model_validate(item, from_attributes=True) if item else None,
         blocked_items=[why.title for why in parked_items(state).values()],
-        needs_you=[] if state.started.base else waits_for,  # A branch is no work to accept.
+        needs_you=[]
+        if state.kind is RunKind.VERIFY
+        else waits_for,  # A branch is no work to accept.
         steps=steps.after(ending, settling) if ending else [*settling, *steps.while_active()],
-        undelivered=state.conversation.undelivered,
+        undelivered=state.agent.undelivered,
         holder=None if ending else holder,
     )
 
@@ -189,8 +199,10 @@ def next_commands(status: Status) -> list[str]:
 
 
 def _on_steering(state: RunState) -> list[str]:
-    said, kept = state.conversation.messages, len(state.conversation.steering)
-    return [f"The agent is sent only the latest {kept} of your {said} messages."] * (said > kept)
+    said, kept = state.agent.messages, len(state.agent.steering)
+    if said <= kept:
+        return []
+    return [f"The agent is sent only the latest {kept} of your {said} messages."]
 
 
 def _question(state: RunState) -> str | None:
@@ -204,18 +216,18 @@ def _review(state: RunState) -> Review | None:
         return None
     if parked := parking.first(state, "review"):
         return parked[1].review
-    return verdict.review(state) if state.ending.state == "needs_review" else None
+    return explanations.review(state.work) if state.ending.state == "needs_review" else None
 
 
-def _detail(state: RunState) -> str:
-    if state.ending is None:
-        return ""
-    late = [f'"{one_line(message, 60)}"' for message in state.conversation.undelivered]
-    note = f"Not delivered yet: {listing(late, 3)}. Resume, and the agent gets it." * bool(late)
-    parked = parking.told(state) if state.plan.parked and not state.ending.for_parked else ""
+def _facts(state: RunState) -> list[Fact]:
+    """What an ended run has to tell, given any undo or message since its end."""
+    if (ending := state.ending) is None:
+        return []
+    late = [f'"{one_line(message, 60)}"' for message in state.agent.undelivered]
+    note = f"Not delivered yet: {listing(late, 3)}. Resume, and the agent gets it." if late else ""
     # An apply that meets a conflict takes itself back, and says why.
-    if (to_round := state.files.back_at) is not None and state.ending.reason != "conflict":
-        stands = f"The files are back at {place(to_round)}. Undo can also go forward again."
-        parked = parking.told(state) if parked_items(state) else ""
-        return inert("\n".join(filter(None, (stands, note, parked))))
-    return inert("\n".join(filter(None, (state.ending.detail, note, parked))))
+    if (to_round := state.files.back_at) is not None and ending.reason != "conflict":
+        undone = f"The files are back at {place(to_round)}. Undo can also go forward again."
+        return as_facts(undone, note, *(needs.parked_list(state) if parked_items(state) else []))
+    is_unlisted = state.plan.parked and not ending.for_parked
+    return as_facts(*ending.facts, note, *(needs.parked_list(state) if is_unlisted else []))

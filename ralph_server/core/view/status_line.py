@@ -4,6 +4,7 @@ from ralph_server.core.base.quantities import show_dollars, show_tokens
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.checks import all_pass, count_failing
 from ralph_server.core.run.ending import Ending, Evidence, Reason
+from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.spec import Budget
 from ralph_server.core.state.items import item_in_hand, latest_checks, parked_items
@@ -74,9 +75,9 @@ def _parts(state: RunState, spend: Spend) -> list[str]:
     lead = ""
     if ending and state.files.is_undone and _is_about_the_work(ending):
         lead = f"{ending.state.replace('_', ' ').capitalize()}, then undone"
-    elif ending and ending.state == "complete" and state.started.drafts:
+    elif ending and ending.state == "complete" and state.kind is RunKind.DRAFT:
         lead = "Complete, the plan is written"
-    elif ending and ending.state == "complete" and state.started.applies:
+    elif ending and ending.state == "complete" and state.kind is RunKind.APPLY:
         lead = "Complete, applied"
     elif ending:
         lead = headline(ending)
@@ -84,9 +85,13 @@ def _parts(state: RunState, spend: Spend) -> list[str]:
         lead = _SWAPS[state.files.swap.purpose]
     elif state.permissions.asked:
         lead = "needs permission"
-    elif state.conversation.waiting:
-        lead = state.conversation.waiting.phrase()
-    has_rounds, parked, to_round = not state.started.base, parked_items(state), state.files.back_at
+    elif state.agent.waiting:
+        lead = state.agent.waiting.phrase()
+    has_rounds, parked, to_round = (
+        state.kind is not RunKind.VERIFY,
+        parked_items(state),
+        state.files.back_at,
+    )
     at = f"round {state.round}" if to_round is None else f"back at {place(to_round)}"
     denied, item = _denial(state), item_in_hand(state)
     limit = "" if spec.max_turns == "unlimited" else f"/{spec.max_turns}"

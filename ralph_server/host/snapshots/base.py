@@ -1,14 +1,13 @@
-"""What every snapshot store offers, and what none of them keeps."""
+"""What a snapshot holds of a folder, and what it leaves out."""
 
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
-from ralph_server.core.results.changes import EXECUTABLE, LINK, Change, Entry, Span
+from ralph_server.core.results.changes import EXECUTABLE, LINK, Change, Entry
 from ralph_server.host.fs.files import TEMP_PREFIX
 from ralph_server.host.storage.places import MIRROR
 
@@ -43,35 +42,6 @@ class SnapshotError(Exception):
     pass
 
 
-class Store(Protocol):
-    folder: Path
-    workdir: Path
-    coverage: Coverage
-    mended: list[str]
-    """What it has put right, until someone has told the user."""
-    skipped: dict[str, str]
-    """What snapshots have left out, and why."""
-
-    async def take(self) -> str:
-        """Record the workspace. Equal files give equal names."""
-
-    async def changed_paths(self, before: str, after: str) -> list[str]: ...
-
-    async def changes(self, pairs: Sequence[tuple[str, str]]) -> list[list[Change]]:
-        """The changes between each pair of snapshots."""
-
-    async def listing(self, tree: str) -> tuple[list[str], dict[str, str]]:
-        """Every path, and where those that are links point."""
-
-    async def keep(self, changes: Sequence[Change]) -> None:
-        """See to it that the files that these changes replace can be read later."""
-
-    async def read(self, blobs: Collection[str]) -> dict[str, bytes]: ...
-
-    def permissions(self, path: str) -> int | None:
-        """A file's last seen permission bits, where git's own two modes do not tell them."""
-
-
 def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
@@ -96,11 +66,6 @@ def entry_at(path: Path) -> Entry | None:
         return None
     except OSError:
         return UNKEPT
-
-
-async def changes_in(store: Store, spans: Sequence[Span]) -> list[tuple[Span, list[Change]]]:
-    steps = await store.changes([(span.before, span.after) for span in spans])
-    return list(zip(spans, steps, strict=True))
 
 
 def blobs_of(changes: Iterable[Change]) -> set[str]:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from ralph_server.core.base.text import clip
-from ralph_server.core.results.changes import Change, Entry
-from ralph_server.core.view.requests import FileDiff
+from ralph_server.core.results.changes import Change, Entry, FileDiff
 from ralph_server.host.fs import textfile
 from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.base import blobs_of

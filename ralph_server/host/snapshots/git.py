@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.processes import process, programs
 from ralph_server.host.processes.capture import Capture
 from ralph_server.host.snapshots.base import SnapshotError
@@ -21,6 +22,13 @@ def find() -> str | None:
     """The git on PATH, if it works. Without its developer tools, macOS has a stub that fails."""
     program = programs.find("git")
     return program if program and _works(program) else None
+
+
+def require() -> None:
+    """Refuse to go on without a working git."""
+    if not find():
+        message = "No working git is on PATH. Install git: it takes the snapshots of every run."
+        raise Refusal(message, Code.NO_SNAPSHOTS)
 
 
 @functools.cache

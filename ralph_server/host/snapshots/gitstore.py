@@ -12,7 +12,7 @@ from typing import TypeVar
 import anyio.to_thread
 
 from ralph_server.core.base.text import one_line
-from ralph_server.core.results.changes import LINK, Change, Entry
+from ralph_server.core.results.changes import LINK, Change, Entry, Span
 from ralph_server.host.fs import spelling
 from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.snapshots import base, git, gitignore, repair, repository
@@ -135,6 +135,11 @@ class GitStore:
                 at = end + 1
             result.append(changes)
         return result
+
+    async def changes_in(self, spans: Sequence[Span]) -> list[tuple[Span, list[Change]]]:
+        """Return each span with the changes that it made."""
+        steps = await self.changes([(span.before, span.after) for span in spans])
+        return list(zip(spans, steps, strict=True))
 
     async def paths(self, tree: str) -> list[str]:
         return await self._git.names("ls-tree", "-rz", "--name-only", tree)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ralph_server.host.fs.files import remove_folder
 from ralph_server.host.snapshots import git
-from ralph_server.host.snapshots.base import Coverage, Store
+from ralph_server.host.snapshots.base import Coverage
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.storage import places
 
@@ -37,46 +37,37 @@ def _stores(shelf: Path) -> list[Path]:
     return [path for path in shelf.glob("*") if _NAME.fullmatch(path.name)]
 
 
-def _store(folder: Path, coverage: Coverage, *, sweep: bool = False) -> Store:
-    if folder.name.startswith("git-"):
-        return GitStore(folder, coverage, sweep=sweep)
-    from ralph_server.host.snapshots.plainstore import PlainStore
-
-    return PlainStore(folder, coverage)
-
-
 def is_lost(workdir: Path, name: str) -> bool:
     """Whether a run's store has been pruned, or git has gone."""
-    return not (_shelf(workdir) / name).is_dir() or (name.startswith("git-") and not git.find())
+    return not (_shelf(workdir) / name).is_dir() or not (name.startswith("git-") and git.find())
 
 
-def existing(coverage: Coverage, name: str | None) -> Store | None:
+def existing(coverage: Coverage, name: str | None) -> GitStore | None:
     if name is None or is_lost(coverage.workdir, name):
         return None
-    return _store(_shelf(coverage.workdir) / name, coverage)
+    return GitStore(_shelf(coverage.workdir) / name, coverage)
 
 
-def for_run(coverage: Coverage, name: str | None) -> Store:
+def for_run(coverage: Coverage, name: str | None) -> GitStore:
     """The run's own store if it still has one, else the current one."""
     store = existing(coverage, name)
-    store = store or _store(_current(coverage.workdir), coverage, sweep=True)
+    store = store or GitStore(_current(coverage.workdir), coverage, sweep=True)
     (places.make_private(store.folder) / "used").touch()
     return store
 
 
 def _current(workdir: Path) -> Path:
-    kind = "git" if git.find() else "plain"
-    of_kind = [folder for folder in _stores(_shelf(workdir)) if folder.name.startswith(kind)]
-    newest = max(of_kind, key=_born, default=None)
+    stores = [folder for folder in _stores(_shelf(workdir)) if folder.name.startswith("git-")]
+    newest = max(stores, key=_born, default=None)
     if newest and time.time() - _born(newest) < SHARED_FOR:
         # One that still borrows from the user's repository may have lost objects to `git gc`.
         unfit = ("full", "objects/info/alternates")
         if not any((newest / name).exists() for name in unfit):
             return newest
-    return _shelf(workdir) / f"{kind}-{int(time.time())}-{os.urandom(2).hex()}"
+    return _shelf(workdir) / f"git-{int(time.time())}-{os.urandom(2).hex()}"
 
 
-def mark_swapping(store: Store, workdir: Path | None) -> None:
+def mark_swapping(store: GitStore, workdir: Path | None) -> None:
     """Say that a workspace's tests are swapped out, or with None that they are back."""
     if workdir is None:
         (store.folder / "swapping").unlink(missing_ok=True)

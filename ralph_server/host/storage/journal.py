@@ -13,10 +13,10 @@ from ralph_server.core.base.text import one_line
 from ralph_server.core.run.events import Event, RunStarted, Skipped
 from ralph_server.core.state.run import RunState
 from ralph_server.host.fs.files import patiently
-from ralph_server.host.storage import run_folders
+from ralph_server.host.storage import run_folders, upgrade
 from ralph_server.host.threads import READ_BYTES
 
-FORMAT = 2
+FORMAT = 3
 _HEADER = json.dumps({"journal": "ralph-server", "format": FORMAT}).encode() + b"\n"
 # Looked up here, since a validator of the whole union would be built for every type at once.
 _TYPES: dict[str, type[Event]] = {
@@ -25,7 +25,8 @@ _TYPES: dict[str, type[Event]] = {
 
 
 def encode(event: Event) -> bytes:
-    data = event.model_dump() | ({"skippable": True} if event.skippable else {})
+    """Return an event as a journal's line, without the fields that are worded on the way out."""
+    data = event.model_dump(round_trip=True) | ({"skippable": True} if event.skippable else {})
     # json, unlike pydantic, can write the lone surrogates of file names that are not UTF-8.
     return json.dumps(data, separators=(",", ":")).encode() + b"\n"
 
@@ -38,8 +39,10 @@ def create(started: RunStarted) -> Path:
     draft.write_bytes(_HEADER + encode(started.model_copy(update={"seq": 1, "at": time.time()})))
     patiently(lambda: draft.replace(folder / run_folders.JOURNAL))
     # After a `verify` or an `apply`, a bare `resume` or `undo` still means the user's goal.
-    is_goal = not (started.base or started.applies)
-    (run_folders.make_latest if is_goal else run_folders.note_work)(folder, started.works_in)
+    if started.kind.has_agent:
+        run_folders.make_latest(folder, started.works_in)
+    else:
+        run_folders.note_work(folder, started.works_in)
     return folder
 
 
@@ -52,6 +55,7 @@ class Reader:
         self.offset = 0
         """The end of the last whole line read."""
         self._seq = 0
+        self._upgrade: upgrade.Upgrade | None = None
 
     def read(self, after: int = 0) -> Iterator[Event]:
         with self.path.open("rb", READ_BYTES) as file:
@@ -62,9 +66,11 @@ class Reader:
             for line in file:
                 if not line.endswith(b"\n"):
                     return  # Torn by a crash, or still being written.
-                event = self._parse(line) if self._seq >= after else None
+                is_wanted = self._seq >= after
+                is_needed = is_wanted or self._seq == 0 or self._upgrade
+                event = self._parse(line) if is_needed else None
                 self.passed(line)
-                if event:
+                if event and is_wanted:
                     yield event
 
     def passed(self, line: bytes) -> None:
@@ -74,12 +80,15 @@ class Reader:
     def _parse(self, line: bytes) -> Event:
         try:
             data = json.loads(line)
+            if self._seq == 0 and upgrade.is_needed(data):
+                self._upgrade = upgrade.Upgrade()
+            data = self._upgrade(data) if self._upgrade else data
             if model := _TYPES.get(data["type"]):
                 return model.model_validate(data)
             if data.get("skippable") is True:
                 return Skipped.model_validate(data | {"type": "skipped"})
             raise self._newer(f"it holds an event of type {one_line(data['type'], 40)}")
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise self.damaged(self._seq + 2) from None
 
     def _check_format(self, line: bytes) -> None:
@@ -148,8 +157,8 @@ class Writer:
         self._reader.passed(line)
 
     def _raise_format(self) -> None:
-        """Format 1's events are format 2's too. An older version must not take what is added now
-        for damage. Only one byte changes, so a crash cannot tear it."""
+        """An older version must not misread what is added now. Only one byte changes, so a crash
+        cannot tear it."""
         if len(self._reader.header) == len(_HEADER):
             with self._reader.path.open("r+b") as file:
                 file.write(_HEADER)

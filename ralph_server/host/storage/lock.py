@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.host.storage import places
 
 if TYPE_CHECKING:
@@ -43,9 +43,9 @@ class WorkspaceLock:
         while holder := self.try_acquire(who):
             if anyio.current_time() > deadline:
                 raise Refusal(
-                    f"{holder.who} is already running a goal in {holder.workspace}. "
-                    + advice.BESIDE(),
+                    f"{holder.who} is already running a goal in {holder.workspace}.",
                     Code.BUSY,
+                    hint=Advice.WORK_BESIDE(),
                 )
             await anyio.sleep(0.05)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from ralph_server.core.base import advice
+from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.run.plan import Item
 from ralph_server.host.taskfiles import parts
@@ -45,8 +45,8 @@ def read(source: Source) -> Reading:
     if len(lines) > _MAX_LINES:
         if not any(map(starts_with_box, lines)):
             return Reading()
-        cause = f"a checklist may have up to {_MAX_LINES:,} lines. {advice.SPLIT()}"
-        raise source.fault(_MAX_LINES + 1, cause)
+        cause = f"a checklist may have up to {_MAX_LINES:,} lines."
+        raise source.fault(_MAX_LINES + 1, cause, Advice.SPLIT_PLAN())
     outline = outline_of(source, lines)
     found = parts.find(source, outline)
     parts.warn_of_headings(source, outline, found)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ralph_server.core.base import advice
+from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import one_line
 from ralph_server.core.run.plan import Item
 from ralph_server.host.taskfiles.source import Source
@@ -92,4 +92,4 @@ def all_of(commands: Sequence[str]) -> str | None:
 
 def require_room(source: Source, count: int, line: int) -> None:
     if count > MAX_ITEMS:
-        raise source.fault(line, f"a plan may have up to {MAX_ITEMS:,} items. {advice.SPLIT()}")
+        raise source.fault(line, f"a plan may have up to {MAX_ITEMS:,} items.", Advice.SPLIT_PLAN())

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from functools import cached_property, lru_cache
 
 from ralph_server.core.base.errors import FileProblem
+from ralph_server.core.base.hints import Hint
 from ralph_server.core.base.text import plural
 
 MAX_DEPTH = 20
@@ -36,8 +37,8 @@ class Source:
     def line_at(self, offset: int) -> int:
         return bisect_right(self.starts, offset)
 
-    def fault(self, line: int, cause: str) -> FileProblem:
-        return FileProblem(self.name, line, cause)
+    def fault(self, line: int, cause: str, hint: Hint | None = None) -> FileProblem:
+        return FileProblem(self.name, line, cause, hint)
 
     def report(self, line: int, cause: str) -> None:
         if len(self.problems) >= MAX_PROBLEMS:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import anyio
 
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.git import Git
 from ralph_server.host.worktrees import differences, records, repository
@@ -167,6 +167,7 @@ async def _head(found: Repository) -> str:
         return head
     raise Refusal(
         f"The repository at {found.top} has no commit yet, so a branch has nowhere to start. "
-        f"Make a first commit, or {advice.IN_PLACE()}",
+        "Make a first commit, or",
         mend=IN_PLACE,
+        hint=Advice.IN_PLACE(),
     )

@@ -5,8 +5,8 @@ import socket
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.host.storage import places
 
 COUNT = 10
@@ -22,9 +22,9 @@ def choose(root: Path, taken: Collection[int]) -> int:
         if first not in taken and not any(map(_is_in_use, range(first, first + COUNT))):
             return first
     raise Refusal(
-        f"No {COUNT} ports in a row are free from {_FIRSTS[0]} to {_FIRSTS[-1] + COUNT - 1}. "
-        f"Discard the worktrees that you no longer need{advice.TOO_MANY_WORKTREES()}",
+        f"No {COUNT} ports in a row are free from {_FIRSTS[0]} to {_FIRSTS[-1] + COUNT - 1}.",
         Code.BUSY,
+        hint=Advice.DISCARD_WORKTREES(),
     )
 
 

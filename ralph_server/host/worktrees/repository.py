@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.git import Git
 from ralph_server.host.storage import places
@@ -75,7 +75,7 @@ async def commit_of(git: Git, name: str) -> str | None:
 async def find(folder: Path) -> Repository:
     places.require_folder(folder)
     folder = folder.resolve()
-    way = f"Use a git repository with at least one commit, or {advice.IN_PLACE()}"
+    way = "Use a git repository with at least one commit, or"
     try:
         asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
         answer = await line(git_in(folder), "rev-parse", *asked)
@@ -83,10 +83,16 @@ async def find(folder: Path) -> Repository:
         prefix = folder.relative_to(top).as_posix()
     except (SnapshotError, ValueError) as error:
         raise Refusal(
-            f"{folder} is not in a usable git repository ({error}). {way}", mend=IN_PLACE
+            f"{folder} is not in a usable git repository ({error}). {way}",
+            mend=IN_PLACE,
+            hint=Advice.IN_PLACE(),
         ) from error
     if folder != top and await line(git_in(top), "check-ignore", f"./{prefix}"):
-        raise Refusal(f"The git repository at {top} ignores {folder}. {way}", mend=IN_PLACE)
+        raise Refusal(
+            f"The git repository at {top} ignores {folder}. {way}",
+            mend=IN_PLACE,
+            hint=Advice.IN_PLACE(),
+        )
     return Repository(top, own, common, prefix)
 
 

@@ -14,7 +14,8 @@ import anyio.to_thread
 
 from ralph_server.core.results.changes import LINK, Change, Entry, Traits
 from ralph_server.host.fs.files import is_in_use
-from ralph_server.host.snapshots.base import UNKEPT, Store, blob_id, entry_at
+from ralph_server.host.snapshots.base import UNKEPT, blob_id, entry_at
+from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.storage import places
 from ralph_server.host.writing import folders, merge, replacement
 from ralph_server.host.writing.replacement import Content
@@ -64,7 +65,7 @@ def settle_one(path: Path, shelf: Shelf) -> None:
 
 @dataclass
 class Writer:
-    store: Store
+    store: GitStore
     shelf: Shelf
     traits: Mapping[str, Traits] = field(default_factory=dict)
     """For files and folders that are made anew."""

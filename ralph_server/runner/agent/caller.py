@@ -9,10 +9,10 @@ import anyio
 
 from ralph_server.core.agent.ports import Call, Reply, Session, SessionContext, Trouble
 from ralph_server.core.agent.retries import HANDOVER_SECONDS, LONGEST_WAIT_SECONDS, Attempts
-from ralph_server.core.base import advice
+from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.quantities import show_seconds
 from ralph_server.core.base.text import clip, run_in
-from ralph_server.core.rules.verdict import out_of_allowance
+from ralph_server.core.rules.verdict import out_of_budget
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.host.storage import places
@@ -49,13 +49,13 @@ class AgentCaller:
     async def ask(self, write: Callable[[bool], str]) -> Outcome:
         """`write` gives the prompt, for a conversation that is new or not."""
         listener = CallListener(self._permissions, read_only=self._reviewer, lasting=self._lasting)
-        listener.conversation_id = self.run.state.conversation.id if self._lasting else None
+        listener.conversation_id = self.run.state.work.conversation.id if self._lasting else None
         outcome = None
         try:
             outcome = await self._persist(write, listener)
             return outcome
         finally:
-            if outcome is None or outcome.error or not self._lasting:
+            if outcome is None or outcome.error or outcome.interrupted or not self._lasting:
                 await self.close()
             listener.settle()
 
@@ -68,14 +68,14 @@ class AgentCaller:
     async def forget(self) -> None:
         """The next call begins a new conversation."""
         await self.close()
-        if self.run.state.conversation.id:
+        if self.run.state.work.conversation.id:
             self.run.emit(ev.ConversationChanged(conversation=None))
 
     async def _persist(self, write: Callable[[bool], str], listener: CallListener) -> Outcome:
         state, attempts = self.run.state, Attempts()
         as_goal = state.flow.as_goal and not self._reviewer
         prompt, retry = write(listener.conversation_id is None), False
-        item = state.work.item.title if state.work.item and state.work.item.id else None
+        item = state.work.item.title if state.work.item and state.work.item_id else None
 
         def failed(
             error: str, *, interrupted: bool = False, fatal: Ending | None = None
@@ -90,6 +90,9 @@ class AgentCaller:
             except Trouble as raised:
                 trouble = raised
             else:
+                if listener.unanswered:
+                    fatal = _unanswered(listener.unanswered)
+                    return Outcome(prompt, Reply(""), listener.tools, interrupted=True, fatal=fatal)
                 if reply is None:
                     return failed(self._why_cut(listener), interrupted=True)
                 return Outcome(prompt, reply, listener.tools)
@@ -97,8 +100,8 @@ class AgentCaller:
             listener.settle()
             message = clip(self.run.redact(str(trouble)), _ERROR_CHARS)
             if trouble.kind == "auth":
-                return failed(message, fatal=Ending("failed", "auth", message))
-            answered = state.conversation.has_answered or listener.tools
+                return failed(message, fatal=Ending.of("failed", "auth", message))
+            answered = state.agent.has_answered or listener.tools
             offline = trouble.kind == "unreachable" and answered and not self.lineup.has_relief
             if offline:
                 wait = attempts.wait_for_network(listener.tools)
@@ -114,7 +117,7 @@ class AgentCaller:
             soon = self.lineup.relief_in
             if (limited or trouble.hopeless) and soon < (wait or LONGEST_WAIT_SECONDS):
                 if soon and not await self._wait(soon, message, listener):
-                    return failed(message, fatal=out_of_allowance(state, "hours"))
+                    return failed(message, fatal=out_of_budget(state, "hours"))
                 away = trouble.retry_after or (HANDOVER_SECONDS if limited else math.inf)
                 self.lineup.hand_over(run_in(message), away - soon)
                 attempts, wait, listener.conversation_id = Attempts(), 0, None
@@ -125,7 +128,7 @@ class AgentCaller:
             if wait is None:
                 return Outcome(prompt, Reply(trouble.answer), listener.tools, message)
             if wait and not await self._wait(wait, message, listener):
-                return failed(message, fatal=out_of_allowance(state, "hours"))
+                return failed(message, fatal=out_of_budget(state, "hours"))
             retry = listener.conversation_id is not None
             prompt = prompt if retry else write(True)
 
@@ -181,14 +184,20 @@ async def _sleep_until(moment: float) -> None:
         await anyio.sleep(min(left, _CLOCK_SECONDS))
 
 
+def _unanswered(action: str) -> Ending:
+    message = f"The agent asked to {action}, and got no answer. Resume to go on."
+    return Ending.of("paused", "needs_input", message)
+
+
 def _cannot_go_on(trouble: Trouble, message: str) -> Ending:
     if trouble.kind == "spend_limit":
-        message = (
+        fact = Fact(
             f"The account is out of credit or at its spend limit: {message} Add credit or raise "
-            f"the limit, then resume. {advice.FALLBACK()} takes over at such a limit."
+            "the limit, then resume.",
+            Advice.FALLBACK(),
         )
-        return Ending("failed", "auth", message)
-    return Ending("failed", "agent_error", message)
+        return Ending.of("failed", "auth", fact)
+    return Ending.of("failed", "agent_error", message)
 
 
 def _unavailable(trouble: Trouble, message: str) -> Ending:
@@ -196,4 +205,6 @@ def _unavailable(trouble: Trouble, message: str) -> Ending:
     if trouble.retry_after:
         moment = time.localtime(time.time() + min(trouble.retry_after, 366 * 86_400) + 60)
         when = time.strftime("Resume after %Y-%m-%d %H:%M.", moment)
-    return Ending("failed", "agent_error", f"The provider is still unavailable: {message} {when}")
+    return Ending.of(
+        "failed", "agent_error", f"The provider is still unavailable: {message} {when}"
+    )

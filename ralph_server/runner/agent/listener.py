@@ -10,7 +10,7 @@ from ralph_server.core.agent.ports import Action, Trouble
 from ralph_server.core.base.text import inert, one_line
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.spend import Cap, Usage, runaway
-from ralph_server.runner.agent.permissions import Permissions, stays_inside
+from ralph_server.runner.agent.permissions import Permissions, Unanswered, stays_inside
 
 LOGGED_CHARS = 100_000
 _MERGE_SECONDS = 0.05
@@ -24,6 +24,8 @@ class CallListener:
         self.scope = anyio.CancelScope()
         self.conversation_id: str | None = None
         self.cut_off: Cap | None = None
+        self.unanswered: str | None = None
+        """What the agent asked to do, if the call was ended for want of an answer."""
         self.tools = 0
         self.patience = math.inf
         """How long the agent may wait by itself for its provider before the call is ended."""
@@ -65,7 +67,7 @@ class CallListener:
 
     def conversation(self, conversation: str) -> None:
         self.conversation_id = conversation
-        if self._lasting and conversation != self.run.state.conversation.id:
+        if self._lasting and conversation != self.run.state.work.conversation.id:
             self.run.emit(ev.ConversationChanged(conversation=conversation))
 
     def waiting(self, seconds: float, why: str) -> None:
@@ -83,6 +85,11 @@ class CallListener:
         left, self.scope.deadline = self.scope.deadline - anyio.current_time(), math.inf
         try:
             return await self._permissions.permit(action)
+        except Unanswered as prompt:
+            self.unanswered = str(prompt)
+            self.scope.cancel()
+            await anyio.sleep_forever()  # A denial would let the agent go on.
+            return False
         finally:
             self.scope.deadline = min(self.scope.deadline, anyio.current_time() + left)
 

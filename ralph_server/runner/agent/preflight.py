@@ -1,15 +1,15 @@
 """Choosing a run's backends, and refusing or warning before anything is spent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio.to_thread
 
 from ralph_server.agents import registry
 from ralph_server.core.agent.ports import Backend, Features
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import Code, Mend, Refusal
+from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.settings.agent_ref import AgentRef, parse_agent
 from ralph_server.core.settings.flows import FLOWS
 from ralph_server.core.settings.spec import RunSpec
@@ -23,14 +23,17 @@ from ralph_server.verify.guard.protection import Protection
 class Backends:
     worker: Backend | None
     reviewer: Backend | None
-    warnings: list[str]
+    cautions: list[Fact]
     fallbacks: Sequence[tuple[str, Backend]] = ()
+    api_key: str | None = field(default=None, repr=False)
+    """A key that was given directly. It must be masked like those in the environment."""
 
 
 async def choose_backends(
     spec: RunSpec, api_key: str | None = None, worker: Backend | None = None
 ) -> Backends:
     """`worker` stands in for the backend that the spec names."""
+    git.require()
     _refuse_bad_settings(spec, Redactor([api_key]))
     flow, workspace = FLOWS[spec.flow_name], spec.project
     ref = parse_agent(spec.agent)
@@ -50,7 +53,7 @@ async def choose_backends(
         reviewer, other = worker, parse_agent(spec.reviewer or spec.agent)
         if other != ref:
             reviewer = members[f"the reviewer {other}"] = await create(other)
-    warnings = [warning for member in members.values() for warning in await member.preflight()]
+    warnings = [Fact(text) for member in members.values() for text in await member.preflight()]
     features = {
         name: await anyio.to_thread.run_sync(_features, member) for name, member in members.items()
     }
@@ -60,14 +63,12 @@ async def choose_backends(
             "built-in agent, or another flow such as ralph_loop."
         )
     warnings += _unmeasured_caps(spec, features)
-    if not git.find():
-        warnings.append(
-            "No working git is on PATH, so diff, undo and re-running changed tests are off."
-        )
-    return Backends(worker, reviewer, list(dict.fromkeys(warnings)), fallbacks)
+    return Backends(worker, reviewer, list(dict.fromkeys(warnings)), fallbacks, api_key)
 
 
 def without_agent(spec: RunSpec) -> Backends:
+    """Return the backends of a run that has no agent, after the same checks of its settings."""
+    git.require()
     _refuse_bad_settings(spec, Redactor())
     return Backends(None, None, [])
 
@@ -89,34 +90,36 @@ def _refuse_bad_settings(spec: RunSpec, redact: Redactor) -> None:
     if spec.protect or spec.unprotect:
         Protection(spec.protect, spec.unprotect)
     # The journal masks keys, and a command with a masked word would no longer work.
-    for field, value in spec.to_json().items():
-        if field != "objective" and redact(str(value)) != str(value):
+    for name, value in spec.to_json().items():
+        if name != "objective" and redact(str(value)) != str(value):
             raise Refusal(
-                f"{field}: it holds a key, which would be stored with the run. Leave the key in "
+                f"{name}: it holds a key, which would be stored with the run. Leave the key in "
                 "the environment and refer to its variable."
             )
 
 
-def _unmeasured_caps(spec: RunSpec, features: dict[str, Features]) -> list[str]:
+def _unmeasured_caps(spec: RunSpec, features: dict[str, Features]) -> list[Fact]:
     budget = spec.budget
     no_tokens = [name for name, has in features.items() if not has.tokens]
     no_dollars = [name for name, has in features.items() if not has.dollars]
     holds = (budget.output_tokens and not no_tokens) or (budget.dollars and not no_dollars)
     if spec.max_turns == "unlimited" and not (budget.hours or holds):
         raise Refusal(
-            "maxTurns: unlimited needs a budget cap that this agent can be measured against. "
-            f"{advice.ADD_HOURS()} a number of turns.",
+            "maxTurns: unlimited needs a budget cap that this agent can be measured against.",
+            hint=Advice.ADD_HOURS(),
             mend=Mend("budget.hours"),
         )
     return [
         *(
-            f"The token cap cannot be enforced: {name} reports no token counts."
+            Fact(f"The token cap cannot be enforced: {name} reports no token counts.")
             for name in no_tokens
             if budget.output_tokens
         ),
         *(
-            f"The dollar cap cannot be enforced: the cost of {name} is unknown."
-            + (f" {advice.GIVE_PRICE()}" if features[name].takes_price else "")
+            Fact(
+                f"The dollar cap cannot be enforced: the cost of {name} is unknown.",
+                Advice.GIVE_PRICE() if features[name].takes_price else None,
+            )
             for name in no_dollars
             if budget.dollars
         ),

@@ -2,12 +2,11 @@
 
 from ralph_server.core.agent import prompts
 from ralph_server.core.base.text import clip
-from ralph_server.core.rules import claims
+from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.host.snapshots import diffs
 from ralph_server.host.snapshots.base import SnapshotError
-from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.runner.agent.caller import AgentCaller
 from ralph_server.runner.files.tracker import Tracker
 
@@ -15,21 +14,20 @@ PATCH_CHARS = 60_000
 NOTES_CHARS = 8_000
 
 
-async def ask(reviewer: AgentCaller, tracker: Tracker) -> Ending | None:
-    """Record a review. Returns an ending if the reviewer cannot work at all."""
+async def ask(reviewer: AgentCaller, tracker: Tracker) -> tuple[ev.Reviewed, Ending | None]:
+    """Record and return a review, with an ending if the reviewer cannot work at all."""
     run = tracker.run
     run.emit(ev.PhaseChanged(phase="review"))
     await tracker.mark()
     prompt = prompts.reviewer_prompt(run.state, run.redact(await _patch(tracker)))
     outcome = await reviewer.ask(lambda new: prompt)
-    done, notes = claims.read_review(outcome.reply.text)
+    done, notes = answers.read_review(outcome.reply.text)
     if outcome.error:
         notes = f"The review failed. {outcome.error}"
     # A command agent cannot be made read-only, and the checks have not seen what it changed.
     if await tracker.mark():
         done, notes = False, f"Files changed during the review, so it is no approval.\n{notes}"
-    run.emit(ev.Reviewed(done=done, notes=clip(notes, NOTES_CHARS)))
-    return outcome.fatal
+    return run.emit(ev.Reviewed(done=done, notes=clip(notes, NOTES_CHARS))), outcome.fatal
 
 
 async def _patch(tracker: Tracker) -> str:
@@ -38,6 +36,4 @@ async def _patch(tracker: Tracker) -> str:
         (changes,) = await store.changes([(state.work.first_tree or "", state.files.tree or "")])
     except SnapshotError:
         return "The starting files are no longer stored; read the workspace."
-    if isinstance(store, GitStore):
-        return await diffs.patch(store, changes, PATCH_CHARS)
-    return clip("\n".join(f"{change.path}: {change.kind}" for change in changes), PATCH_CHARS)
+    return await diffs.patch(store, changes, PATCH_CHARS)

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from ralph_server.core.agent import prompts
 from ralph_server.core.base.text import clip
 from ralph_server.core.results.checks import all_pass
-from ralph_server.core.rules import claims
+from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.core.state.conversation import NOTES_CHARS
+from ralph_server.core.state.agent import NOTES_CHARS
 from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.caller import AgentCaller
 from ralph_server.runner.agent.permissions import allowed_note
@@ -19,7 +19,7 @@ ANSWER_CHARS = 8_000
 
 
 async def call(
-    worker: AgentCaller, after_call: AfterCall | None
+    worker: AgentCaller, after_call: AfterCall
 ) -> tuple[ev.AgentFinished, Ending | None]:
     """The call, still without its snapshot, and an ending if the agent cannot work at all."""
     run, state = worker.run, worker.run.state
@@ -30,8 +30,8 @@ async def call(
     with mirror.shown(run):
         outcome = await worker.ask(write)
     whole = run.redact(outcome.reply.text)
-    answer, notes = claims.take_notes(whole, prompt=outcome.prompt)
-    claim = outcome.reply.goal_met or claims.is_claim(
+    answer, notes = answers.take_notes(whole, prompt=outcome.prompt)
+    claim = outcome.reply.goal_met or answers.is_claim(
         answer,
         objective=state.work.objective,
         prompt=outcome.prompt,
@@ -40,9 +40,8 @@ async def call(
     # A program that failed is believed only where the checks can show that it did something.
     if outcome.error and not (claim and not all_pass(state.work.baseline or [])):
         whole, answer, claim = "", "", False
-    if after_call:
-        claim |= await after_call(whole)
-    question = claims.question_in(answer, prompt=outcome.prompt)
+    claim |= await after_call(whole)
+    question = answers.question_in(answer, prompt=outcome.prompt)
     finished = ev.AgentFinished(
         tree="",
         answer=clip(answer.strip(), ANSWER_CHARS),
@@ -51,6 +50,6 @@ async def call(
         notes=notes and clip(notes, NOTES_CHARS),
         error=outcome.error,
         interrupted=outcome.interrupted,
-        tools=outcome.tools if state.conversation.id else None,
+        tools=outcome.tools if state.work.conversation.id else None,
     )
     return finished, outcome.fatal

@@ -1,7 +1,7 @@
 """A commit on the run's branch for each finished item or goal."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.changes import compose
@@ -9,7 +9,6 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import commit_message
-from ralph_server.host.snapshots.base import Store, changes_in
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
@@ -30,7 +29,8 @@ async def items(tracker: Tracker) -> None:
     for item in list(run.state.branch.due) if run.state.started.branch else ():
         work = await _work(tracker, item.id)
         proof = item.proof or "Proof: none. The user ticked it."
-        checked = item.proof and run.state.files.finished_in.get(item.seq)
+        result = run.state.works[item.id].result if item.id in run.state.works else None
+        checked = item.proof and result and result.tree
         if checked and (late := work.paths & {*await tracker.changed_since(checked)}):
             proof = f"Proof: none. Changed since the checks: {listing(sorted(late), _NAMED)}."
         elif item.proof:
@@ -47,8 +47,8 @@ async def goal(tracker: Tracker, ending: Ending) -> Ending:
         return ending
     await items(tracker)
     title = "Make the checks pass" if state.is_plan else state.started.title
-    if state.work.follows_up and state.conversation.steering:
-        title = commit_message.title_of(state.conversation.steering[-1].message)
+    if state.work.follows_up and state.agent.steering:
+        title = commit_message.title_of(state.agent.steering[-1].message)
     work = await _work(tracker, None)
     proof = commit_message.proof_of(ending, state.work.checks)
     proof += await _unlike_the_checked(run, work)
@@ -56,21 +56,21 @@ async def goal(tracker: Tracker, ending: Ending) -> Ending:
     await _commit(run, None, work, text, f"round-{state.round}")
     lacking = await _lacking(run)
     lines = [
-        ending.detail,
         f"The work is on the branch {branch}."
         if state.branch.commits
         else "Nothing was committed.",
         *state.branch.notes,
         f"The checks also saw uncommitted files that the branch lacks: {listing(lacking, _NAMED)}."
-        * bool(lacking),
+        if lacking
+        else "",
     ]
-    return replace(ending, detail="\n".join(filter(None, lines)))
+    return ending.adding(*lines)
 
 
 async def goal_is_committed(run: Run) -> bool:
     """Whether the run was stopped between its last round's commit and its end."""
     state = run.state
-    if not (state.started.branch and state.round) or state.conversation.undelivered:
+    if not (state.started.branch and state.round) or state.agent.undelivered:
         return False
     from ralph_server.host.worktrees import commits
 
@@ -87,19 +87,19 @@ async def undone(run: Run, paths: Collection[str], from_round: int) -> None:
         await _commit(run, None, _Work(committed), text, state.last.seq, takes_back=True)
 
 
-async def once_ignored(store: Store | None, state: RunState, paths: Collection[str]) -> set[str]:
+async def once_ignored(store: GitStore | None, state: RunState, paths: Collection[str]) -> set[str]:
     """The user's ignored files, such as `.env`, stay off a branch though a round uncovered them."""
     unkept = state.files.unkept
     folders = tuple(name for name in unkept if name.endswith("/"))
     known = [path for path in paths if path in unkept or path.startswith(folders)]
-    if not (known and isinstance(store, GitStore) and state.files.start_tree):
+    if not (known and store and state.files.start_tree):
         return set()
     return set(await store.ignored_at(state.files.start_tree, known))
 
 
 async def _work(tracker: Tracker, item: str | None) -> _Work:
     run, state = tracker.run, tracker.run.state
-    steps = await changes_in(tracker.store, state.files.by_item.get(item, []))
+    steps = await tracker.store.changes_in(state.files.by_item.get(item, []))
     net, shared = compose(steps)[0], {path for span, _ in steps for path in span.saved}
     by_rounds = {
         change.path

@@ -9,7 +9,6 @@ from ralph_server.core.run.ending import Ending
 from ralph_server.ecosystems import dependencies
 from ralph_server.host.fs.files import remove_folder
 from ralph_server.host.processes.capture import Capture
-from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.storage import places
 from ralph_server.host.worktrees import branches, records
 from ralph_server.host.worktrees.records import Worktree
@@ -23,23 +22,26 @@ SETUP_SECONDS = 3600
 _OUTPUT_CHARS = 6_000
 
 
-async def furnish(tracker: Tracker) -> Ending | None:
-    """At the start and on each resume. If it fails before any work, the worktree goes again."""
+async def set_up(tracker: Tracker) -> Ending | None:
+    """Make the worktree fit to work in, at the start and on each resume.
+
+    Return an ending if that fails. Before any work, the worktree is then removed.
+    """
     run, state = tracker.run, tracker.run.state
     worktree = records.at(run.workdir)
     if worktree is None:
         raise Refusal(f"The record of the worktree {run.workdir} is gone. Start a new goal.")
     try:
-        await _furnish(tracker, worktree)
+        await _prepare(tracker, worktree)
     except Refusal as refusal:
         if state.files.start_tree:
-            return Ending("failed", "check_error", f"{refusal}\nMend that, then resume.")
+            return Ending.of("failed", "check_error", refusal.fact, "Mend that, then resume.")
         await worktrees.take_back(state.project, worktree.branch, worktree)
         with contextlib.suppress(OSError):
             remove_folder(places.home_of(run.workdir))
         run.emit(ev.WorktreeRemoved())
-        detail = f"{refusal}\nThe worktree and its branch are removed. Start the goal again."
-        return Ending("failed", "check_error", detail)
+        removed = "The worktree and its branch are removed. Start the goal again."
+        return Ending.of("failed", "check_error", refusal.fact, removed)
     return None
 
 
@@ -50,7 +52,7 @@ def give_variables(run: Run, worktree: Worktree) -> None:
     run.variables |= dependencies.moved_variables(run.environment.bare().variables, *folders)
 
 
-async def _furnish(tracker: Tracker, worktree: Worktree) -> None:
+async def _prepare(tracker: Tracker, worktree: Worktree) -> None:
     run, state = tracker.run, tracker.run.state
     folders = worktree.original, worktree.root
     if not state.branch.furnished:
@@ -58,7 +60,7 @@ async def _furnish(tracker: Tracker, worktree: Worktree) -> None:
         cloned = await dependencies.clone(*folders)
         give_variables(run, worktree)
         if state.spec.setup:
-            await _set_up(run, state.spec.setup)
+            await _run_setup(run, state.spec.setup)
         run.emit(ev.WorktreeReady(cloned=cloned))
         branches.note_left_at(worktree, "")
     give_variables(run, worktree)
@@ -70,7 +72,7 @@ async def _furnish(tracker: Tracker, worktree: Worktree) -> None:
 async def _restore(tracker: Tracker, worktree: Worktree) -> None:
     """A folder that was made again has what was committed. The latest snapshot has the rest."""
     run, store = tracker.run, tracker.store
-    if (latest := run.state.files.latest) and isinstance(store, GitStore):
+    if latest := run.state.files.latest:
         if store.folder.name != run.state.files.store:
             message = "The run's snapshots are pruned, so its worktree has only what was committed."
             run.emit(ev.Notice(message=message))
@@ -79,11 +81,11 @@ async def _restore(tracker: Tracker, worktree: Worktree) -> None:
         if newer := await branches.changed_since_left(worktree):
             message = f"Taken from the branch, where they have changed since: {listing(newer)}."
             run.emit(ev.Notice(message=message))
-        with backups.told(run) as shelf:
+        with backups.recording(run) as shelf:
             await Writer(store, shelf).apply([c for c in changes if c.path not in newer])
 
 
-async def _set_up(run: Run, command: str) -> None:
+async def _run_setup(run: Run, command: str) -> None:
     run.emit(ev.Notice(message=f"Setting up: {command}"))
     output = Capture(words=TROUBLE_WORDS)
     code = await run.environment.run(command, stdout=output.feed, timeout=SETUP_SECONDS)

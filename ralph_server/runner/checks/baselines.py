@@ -10,47 +10,64 @@ from ralph_server.ecosystems.syntax.test_functions import spellings
 from ralph_server.host.storage import ledgers, outputs
 from ralph_server.host.threads import computed
 from ralph_server.runner.run import Run
+from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_run import Checked
 
 _PATTERNS_KEPT = 16
 
 
 class Baselines:
+    """Loads a run's stored results, and works out from them what each check is held to."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._loaded: dict[str, Ledger] = {}
         self._patterns: dict[tuple[str, ...], str | None] = {}
 
-    def of(self, command: str) -> Ledger:
-        """What the check reported with the starting tests. Empty if that is not known."""
+    async def checks(self) -> list[Check]:
+        """Return the checks of the work in hand, each with what it is held to."""
+        return [await self._check(command) for command in self._run.state.work.commands]
+
+    async def _check(self, command: str) -> Check:
+        state, baseline = self._run.state, self._summary(command)
+        report = baseline.report if baseline else None
+        if report and report.ledger not in self._loaded:
+            await computed(self._load, baseline)
+        is_lenient = command in state.by_ledger
+        exited_red = bool(baseline and report and baseline.exit_code)
+        return Check(
+            command,
+            baseline,
+            starting=self._load(baseline),
+            tolerate=await self._may_fail(command),
+            is_lenient=is_lenient,
+            excuses_exit=is_lenient and exited_red and not state.work.is_unbegun,
+        )
+
+    def _starting(self, command: str) -> Ledger:
         return self._load(self._summary(command))
 
-    async def tolerate(self, command: str) -> str | None:
+    async def _may_fail(self, command: str) -> str | None:
         """A regular expression for the ids of the tests that may fail."""
         state = self._run.state
         is_first = state.spec.tolerate_failing and state.round == 0
         if is_first or (command in state.by_ledger and state.work.is_unbegun):
             return tolerance.EVERY_TEST
-        if _names(self._red_before(command)) in self._patterns or not self._red_before(command):
-            return self.tolerated(command)
-        return await computed(self.tolerated, command)
+        red = self._red_before(command)
+        if not red or _names(red) in self._patterns:
+            return self._tolerated(command)
+        return await computed(self._tolerated, command)
 
-    def tolerated(self, command: str) -> str | None:
-        """Like `tolerate`, but never every test: those that are owed at the start stay owed."""
+    def _tolerated(self, command: str) -> str | None:
+        """Like `_may_fail`, but never every test: those that are owed at the start stay owed."""
         state, red = self._run.state, self._red_before(command)
         if (key := _names(red)) not in self._patterns:
             failed = (test for check in red for test in self._load(check).having("failed"))
             # A file that could not load at an item's start may hold tests for later items.
-            files = self.of(command).unloaded if red and command in state.by_ledger else ()
+            files = self._starting(command).unloaded if red and command in state.by_ledger else ()
             pattern = tolerance.pattern([*spellings(state.spec.tolerate), *sorted(files)], failed)
             self._patterns = dict([*self._patterns.items(), (key, pattern)][-_PATTERNS_KEPT:])
         return self._patterns[key]
-
-    def excuses_exit(self, command: str) -> bool:
-        """An item is not held up by a check that exited with an error before it began."""
-        state = self._run.state
-        start = self._summary(command) if command in state.by_ledger else None
-        return bool(start and start.report and start.exit_code and not state.work.is_unbegun)
 
     def _summary(self, command: str) -> CheckSummary | None:
         return next((c for c in self._run.state.guard_baseline if c.command == command), None)
@@ -63,20 +80,21 @@ class Baselines:
         return [c for c in found if c and c.report and (c.report.failed or c.report.tolerated)]
 
     def event_for(self, checked: Sequence[Checked]) -> ev.ChecksFinished:
-        """Stores the ledgers. Its cost grows with them."""
+        """Store the ledgers, and return the event that names them. The cost grows with them."""
         results = [self.stored(one) for one in checked]
         if any(result.partial for result in results):
             return ev.ChecksFinished(results=results)
         is_first, accounts = self._run.state.work.is_unbegun, []
         for one in checked:
             command, now = one.result.command, one.ledger
-            terms = comparison.Terms(self.tolerated(command))
+            terms = comparison.Terms(self._tolerated(command))
             accounts.append(
-                comparison.settle(now if is_first else self.of(command), now, now, terms)
+                comparison.settle(now if is_first else self._starting(command), now, now, terms)
             )
         return ev.ChecksFinished(results=results, proof=comparison.total(accounts).proof())
 
     def stored(self, checked: Checked) -> CheckResult:
+        """Store a check's ledger and long output, and return its result with their names."""
         result, ledger = checked.result, checked.ledger
         if checked.printed:
             name = outputs.save(self._run.folder, checked.printed)

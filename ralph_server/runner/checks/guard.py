@@ -1,37 +1,103 @@
-"""The guard's part of a round."""
+"""Putting passing checks to the test guard, and recording what it finds."""
+
+import posixpath
+from dataclasses import replace
 
 from ralph_server.core.base.text import listing
-from ralph_server.core.results.checks import all_pass
 from ralph_server.core.run import events as ev
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host import threads
-from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, Checks
+from ralph_server.host.snapshots import patches
+from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, CheckSuite, Verification
+from ralph_server.runner.files import authorship
+from ralph_server.runner.files.tracker import Tracker
+from ralph_server.verify.guard.protection import Protection
+from ralph_server.verify.guard.submission import Submission
 
 
-async def guard(checks: Checks) -> ev.GuardFinished | None:
-    """Put passing checks to the guard, and start over if files change meanwhile. None if the
-    checks do not pass."""
-    await threads.load("ralph_server.verify.guard.starting_tests")
-    from ralph_server.verify.guard.starting_tests import finding
+async def run_guard(suite: CheckSuite, checked: Verification) -> Verification:
+    """Return the results with the guard's finding, or without one if the checks do not pass.
 
-    run, runs = checks.run, 0
-    while all_pass(run.state.work.checks):
-        found = await finding(checks)
-        edited = await checks.tracker.edits()
-        if edited and runs < RUNS_WHILE_EDITING - 1:
-            runs += await checks.of_round()
+    If files change meanwhile, the checks and the guard run again.
+    """
+    reruns = 0
+    while checked.passed:
+        finding = await _find(suite, checked)
+        edited = await suite.tracker.edits()
+        if edited and reruns < RUNS_WHILE_EDITING - 1:
+            checked = await suite.run()
+            reruns += checked.attempts
             continue
-        if edited := sorted({*edited, *checks.unseen}):
-            found = _overtaken(found, edited)
-        run.emit(found)
-        return found
-    return None
+        if edited := sorted({*edited, *checked.unseen}):
+            finding = _outdated(finding, edited)
+        suite.tracker.run.emit(finding)
+        return replace(checked, guard=finding)
+    return checked
 
 
-def _overtaken(found: ev.GuardFinished, edited: list[str]) -> ev.GuardFinished:
-    """A pass says nothing of code that has changed since. Of another file it need not."""
-    said = f"The checks may not have seen the latest edit of {listing(edited)}."
-    update: dict[str, object] = {"note": f"{said} {found.note}".strip()}
-    if found.is_fine and any(map(is_code, edited)):
+async def _find(suite: CheckSuite, checked: Verification) -> ev.GuardFinished:
+    await threads.load("ralph_server.verify.guard.starting_tests")
+    from ralph_server.verify.guard.starting_tests import verify_starting_tests
+
+    try:
+        submission = await _submission(suite, checked)
+        finding = await verify_starting_tests(suite.runner, submission)
+        if finding.outcome != "failed" or finding.is_final or not finding.files:
+            return finding
+        by_rounds = await authorship.changed_by_rounds(suite.state, submission.store)
+    except SnapshotError as error:
+        note = f"The tests cannot be compared with the starting ones: {error}."
+        return ev.GuardFinished(outcome="inconclusive", note=note)
+    others = {change.path for change in submission.changes if change.before} - by_rounds
+    return finding.model_copy(update={"users": [p for p in finding.files if p in others]})
+
+
+async def _submission(suite: CheckSuite, checked: Verification) -> Submission:
+    state, tracker, store = suite.state, suite.tracker, suite.tracker.store
+    protection = Protection(state.spec.protect, state.spec.unprotect, state.work.commands)
+    start = state.work.start.tree or ""
+    changes = await tracker.changes_from(start)
+    if any(posixpath.basename(change.path) == ".gitignore" for change in changes):
+        await _snapshot_hidden_tests(tracker, protection, start)
+        changes = await tracker.changes_from(start)
+    saves = await authorship.user_saves(tracker.run, store, changes)
+    if saves.own:
+        start = await patches.laid_over(store.folder, start, saves.own)
+        changes = await tracker.changes_from(start)
+    return Submission(
+        store=store,
+        start=start,
+        tree=state.files.tree or "",
+        changes=changes,
+        checks={check.command: check for check in await suite.baselines.checks()},
+        runs={run.result.command: run for run in checked.runs},
+        protection=protection,
+        prove=state.spec.prove,
+        rewritten=[change.path for change in saves.own],
+        saved=set(state.work.start.saved),
+        contested=saves.contested,
+        is_just_saved=lambda path: path in state.files.saved,
+    )
+
+
+async def _snapshot_hidden_tests(tracker: Tracker, protection: Protection, start: str) -> None:
+    """A new ignore rule must not hide a test or a setting from the guard."""
+    store = tracker.store
+    # The marks let the store tell a newly ignored environment from hidden tests.
+    hidden = [
+        path
+        for path in await store.hidden()
+        if protection.role(path) or store.coverage.is_cache_mark(path)
+    ]
+    await store.take(also=sorted(set(hidden) - await store.ignored_at(start, hidden)))
+    await tracker.mark()
+
+
+def _outdated(finding: ev.GuardFinished, edited: list[str]) -> ev.GuardFinished:
+    """A pass says nothing of code that has changed since. Other files may change."""
+    warning = f"The checks may not have seen the latest edit of {listing(edited)}."
+    update: dict[str, object] = {"note": f"{warning} {finding.note}".strip()}
+    if finding.is_fine and any(map(is_code, edited)):
         update["outcome"] = "inconclusive"
-    return found.model_copy(update=update)
+    return finding.model_copy(update=update)

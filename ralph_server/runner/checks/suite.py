@@ -1,143 +1,182 @@
-"""Every check of a run is run from here."""
+"""Running all the checks of the work in hand, and recording their results."""
 
+import posixpath
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import anyio.to_thread
 
 from ralph_server.core.base.text import listing
-from ralph_server.core.results.checks import all_pass
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.core.state.work import Round
 from ralph_server.runner.checks import validation
 from ralph_server.runner.checks.baselines import Baselines
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.verify.checks.check_run import Checked
-from ralph_server.verify.checks.checker import Checker
+from ralph_server.verify.checks.check_runner import CheckRunner
 from ralph_server.verify.checks.failing_first import FailingFirst
 
 RUNS_WHILE_EDITING = 3
 
 
-class Checks:
+@dataclass(frozen=True)
+class Verification:
+    """What the checks, and then the guard, said of the files."""
+
+    runs: Sequence[Checked] = ()
+    attempts: int = 1
+    """How often the checks were run. Edits made meanwhile have them run again."""
+    unseen: Sequence[str] = ()
+    """The files that were still being edited when the checks had run for the last time."""
+    guard: ev.GuardFinished | None = None
+    unusable: Ending | None = None
+    """From a baseline: why the run cannot go on with these checks."""
+
+    @property
+    def passed(self) -> bool:
+        """Whether every check passed."""
+        return all(run.result.passed for run in self.runs)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether a check ran only the files of its failing tests."""
+        return any(run.result.partial for run in self.runs)
+
+    def added_to(self, current: Round) -> Round:
+        """Return a round with these results. An earlier finding stands until there is a new one."""
+        checks = [run.result.summary() for run in self.runs]
+        return replace(current, checks=checks, guard=self.guard or current.guard)
+
+
+class _Reusable(NamedTuple):
+    """Results that may serve as the next baseline."""
+
+    round: int
+    tree: str | None
+    runs: Sequence[Checked]
+
+
+class CheckSuite:
+    """Runs the checks of the work in hand. Every check of a run is run from here."""
+
     def __init__(self, tracker: Tracker) -> None:
+        run = tracker.run
         self.tracker = tracker
-        self.run = tracker.run
-        self.baselines = Baselines(self.run)
-        self.checker = Checker(self.run, self.baselines)
-        self.latest: list[Checked] = []
-        """The results that were recorded last, with their ledgers."""
-        self.unseen: list[str] = []
-        """The files that were still being edited when the checks had run for the last time."""
-        self._failing_first = FailingFirst(self.checker)
-        self._judged_tree: str | None = None
-        """The snapshot that `latest` is about, until the agent is called again."""
+        self.state = run.state
+        self.baselines = Baselines(run)
+        self.runner = CheckRunner(
+            lambda: run.environment, run.state.spec.verify, run.state.started.at, run.redact, run
+        )
+        self._emit = run.emit
+        self._failing_first = FailingFirst(self.runner)
+        self._reusable: _Reusable | None = None
 
-    async def baseline(self) -> Ending | None:
-        """Before any round, and on resuming. Returns an ending if a check is of no use."""
-        if ending := await self._late_baseline():
-            return ending
-        known = await self._still_valid()
+    async def take_baseline(self, *, reusable: bool = False) -> Verification:
+        """Check the files before any round, and on resuming.
+
+        The results of the latest round serve if the files are unchanged. With `reusable`, these
+        results serve the next baseline in the same way.
+        """
+        if unusable := await self._baseline_new_checks():
+            return Verification(unusable=unusable)
+        known = await self._take_reusable()
         self.tracker.before_checks()
-        commands = self.run.state.work.commands
-        await self._record([known.get(c) or await self.checker.baseline(c) for c in commands])
-        if self.run.state.round == 0:
-            for message in validation.warnings(self.run.state.spec, self.latest):
-                self.run.emit(ev.Notice(message=message))
-        return self._unfit(self.latest)
-
-    def keep(self) -> None:
-        """Let the next baseline use the one just taken."""
-        self._judged_tree = self.run.state.files.tree
-
-    def forget(self) -> None:
-        """An agent can change what no snapshot shows."""
-        self._judged_tree = None
-
-    async def of_round(self, *, failing_first: bool = False) -> int:
-        """Check what the latest round left. Returns how often the checks had to be run."""
-        state, self.unseen = self.run.state, []
-        if not state.work.commands:
-            return 0
-        if state.phase != "checks":
-            self.run.emit(ev.PhaseChanged(phase="checks"))
-        check = self._failing_first.check if failing_first else self.checker.check
-        # A pass says nothing of a file that changed while the checks ran.
-        for runs in range(1, RUNS_WHILE_EDITING + 1):
-            start = time.monotonic()
-            self.tracker.before_checks()
-            self.latest = []  # Their ledgers may be large.
-            await self._record([await check(command) for command in state.work.commands])
-            passed = all_pass(state.work.checks)
-            edited = await self.tracker.after_checks(time.monotonic() - start, passed=passed)
-            self._judged_tree = None if edited else state.files.tree
-            if not (edited and passed):
-                return runs
-            check = self.checker.check
-        self.unseen = edited
-        message = f"The checks may not have seen the latest edit of {listing(edited)}."
-        self.run.emit(ev.Notice(message=message))
-        return RUNS_WHILE_EDITING
-
-    def _unfit(self, checked: Sequence[Checked]) -> Ending | None:
-        reason = validation.reason(self.run.state.spec, checked)
-        return Ending("failed", "check_error", reason) if reason else None
-
-    async def _late_baseline(self) -> Ending | None:
-        """A check that comes after work has begun is first run on the starting files, to learn
-        which tests it owes. So is every check once the user has accepted other starting tests."""
-        state, store = self.run.state, self.tracker.store
-        for_item = state.work.item and state.work.item.id
-        wanted = state.work.commands if for_item else state.spec.verify.commands
-        known = {check.command for check in state.guard_baseline}
-        new = [
-            command for command in state.work.commands if command in wanted and command not in known
+        runs = [
+            known.get(check.command) or await self.runner.run_baseline(check)
+            for check in await self.baselines.checks()
         ]
-        begun = not state.work.is_unbegun if for_item else state.round > 0
-        if not (new and begun and state.started.has_ledger and isinstance(store, GitStore)):
+        await self._record(runs)
+        if self.state.round == 0:
+            for message in validation.warnings(self.state.spec, runs):
+                self._emit(ev.Notice(message=message))
+        if unusable := validation.ending(self.state.spec, runs):
+            return Verification(unusable=unusable)
+        await self.tracker.mark()
+        if reusable:
+            self._keep_for_reuse(runs)
+        return Verification(runs)
+
+    async def run(self, *, failing_first: bool = False) -> Verification:
+        """Check what the latest round left. A pass is repeated if a file changed meanwhile."""
+        self._reusable = None
+        if not self.state.work.commands:
+            return Verification()
+        if self.state.phase != "checks":
+            self._emit(ev.PhaseChanged(phase="checks"))
+        runner = self._failing_first if failing_first else self.runner
+        for attempt in range(1, RUNS_WHILE_EDITING + 1):
+            began = time.monotonic()
+            self.tracker.before_checks()
+            runs = [await runner.run(check) for check in await self.baselines.checks()]
+            await self._record(runs)
+            checked = Verification(runs, attempt)
+            edited = await self.tracker.after_checks(
+                time.monotonic() - began, passed=checked.passed
+            )
+            if not edited:
+                self._keep_for_reuse(runs)
+            if not (edited and checked.passed):
+                return checked
+            runner = self.runner
+        message = f"The checks may not have seen the latest edit of {listing(edited)}."
+        self._emit(ev.Notice(message=message))
+        return replace(checked, unseen=edited)
+
+    async def _baseline_new_checks(self) -> Ending | None:
+        """Run on the starting files each check that came after the work had begun, to learn its
+        starting tests. Every check is new once the user has accepted other starting tests."""
+        state, work = self.state, self.state.work
+        wanted = work.commands if work.item_id else state.spec.verify.commands
+        known = {check.command for check in state.guard_baseline}
+        new = [command for command in work.commands if command in wanted and command not in known]
+        has_begun = not work.is_unbegun if work.item_id else state.round > 0
+        if not (new and has_begun):
             return None
         from ralph_server.verify import swap
 
         await self.tracker.mark()
-        tree = state.starting_tests.tree or ""
-        (changes,) = await store.changes([(state.files.tree or "", tree)])
-        back = [change for change in changes if change.path != self.run.plan_path]
-        self.forget()
-        async with swap.swapped(self.run, store, back, "start"):
-            checked = [await self.checker.baseline(command) for command in new]
-        if ending := self._unfit(checked):
-            return ending
-        results = await anyio.to_thread.run_sync(list, map(self.baselines.stored, checked))
-        self.run.emit(ev.BaselineTaken(tree=tree, results=results))
+        tree, self._reusable = work.start.tree or "", None
+        back = [change.reversed() for change in await self.tracker.changes_from(tree)]
+        checks = [check for check in await self.baselines.checks() if check.command in new]
+        async with swap.swapped(self.tracker.run, self.tracker.store, back, "start"):
+            runs = [await self.runner.run_baseline(check) for check in checks]
+        if unusable := validation.ending(state.spec, runs):
+            return unusable
+        results = await anyio.to_thread.run_sync(list, map(self.baselines.stored, runs))
+        self._emit(ev.BaselineTaken(tree=tree, results=results))
         return None
 
-    async def _record(self, checked: Sequence[Checked]) -> None:
-        self.latest = list(checked)
-        if not checked:
+    async def _record(self, runs: Sequence[Checked]) -> None:
+        if not runs:
             return
-        for one in checked:
-            self._failing_first.note(one)
-        if any(one.reports or one.printed for one in checked):
-            finished = await anyio.to_thread.run_sync(self.baselines.event_for, checked)
+        for run in runs:
+            self._failing_first.note(run)
+        if any(run.reports or run.printed for run in runs):
+            self._emit(await anyio.to_thread.run_sync(self.baselines.event_for, runs))
         else:
-            finished = self.baselines.event_for(checked)
-        self.run.emit(finished)
+            self._emit(self.baselines.event_for(runs))
 
-    async def _still_valid(self) -> dict[str, Checked]:
-        """The latest results, once, if the files have not changed since but for a plan's ticks."""
-        tree, self._judged_tree = self._judged_tree, None
-        if tree is None:
+    def _keep_for_reuse(self, runs: Sequence[Checked]) -> None:
+        self._reusable = _Reusable(self.state.round, self.state.files.tree, runs)
+
+    async def _take_reusable(self) -> dict[str, Checked]:
+        """Return the latest results by command, once, if only a plan's ticks have changed since.
+
+        An agent call ends their use, as it may change ignored files such as installed packages.
+        """
+        latest, self._reusable = self._reusable, None
+        if latest is None or latest.tree is None or latest.round != self.state.round:
             return {}
-        plan = self.run.plan_path
-        if set(await self.tracker.changed_since(tree)) - {plan}:
+        plan = self.tracker.run.plan_path
+        if set(await self.tracker.changed_since(latest.tree)) - {plan}:
             return {}
-        name = (plan or "\0").rpartition("/")[2]
-        by_ledger = self.run.state.by_ledger
         return {
-            result.command: one
-            for one in self.latest
-            if not (result := one.result).partial
-            and name not in result.command
-            and (result.command in by_ledger or not result.was_excused)
+            result.command: run
+            for run in latest.runs
+            if not (result := run.result).partial
+            and not (plan and posixpath.basename(plan) in result.command)
+            and (result.command in self.state.by_ledger or not result.was_excused)
         }

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from ralph_server.core.base import advice
+from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import listing, one_line
 from ralph_server.core.results import tolerance
 from ralph_server.core.results.checks import CheckResult
+from ralph_server.core.run.ending import Ending
 from ralph_server.core.settings.spec import RunSpec
 from ralph_server.ecosystems.syntax.test_functions import spellings
 from ralph_server.verify.checks.check_run import Checked
@@ -19,36 +20,42 @@ _NOT_FOUND = re.compile(
 )
 
 
-def reason(spec: RunSpec, baseline: Sequence[Checked]) -> str | None:
-    """Why the run cannot go on with these checks, and how to mend that."""
-    for checked in baseline:
-        result, name = checked.result, f"The check `{checked.result.command}`"
-        if program := _missing_program(result):
-            return (
-                f"{name} cannot run: {program} is not on PATH. "
-                f"Install it and resume, or {advice.OTHER_CHECK()}"
-            )
-        if checked.foreign:
-            return (
-                f"{name} loads {checked.foreign}, from another checkout, so it would not test this "
-                "folder's code. Give this folder an environment of its own, not a link to "
-                "another's, install the project into it from here, and resume."
-            )
-        if checked.stops_short:
-            return (
-                f"{name} has several commands, and its test runner cannot be made to pass over a "
-                "failure, so the commands after it would never run. To tolerate tests, resume "
-                f"with {advice.APART()}"
-            )
-        if (spec.tolerate or spec.tolerate_failing) and result.failed_tests and not result.report:
-            return (
-                f"{name} gives no report of each test, so none of its tests can be tolerated. Have "
-                f"it write JUnit XML and {advice.NAME_REPORT()} or leave those tests out."
-            )
+def ending(spec: RunSpec, baseline: Sequence[Checked]) -> Ending | None:
+    """Return an ending if the run cannot go on with these checks, with how to mend that."""
+    problem = next(filter(None, (_problem(spec, run) for run in baseline)), None)
+    return Ending.of("failed", "check_error", problem) if problem else None
+
+
+def _problem(spec: RunSpec, run: Checked) -> Fact | None:
+    result, name = run.result, f"The check `{run.result.command}`"
+    if program := _missing_program(result):
+        return Fact(
+            f"{name} cannot run: {program} is not on PATH. Install it and resume, or",
+            Advice.OTHER_CHECK(),
+        )
+    if run.foreign:
+        return Fact(
+            f"{name} loads {run.foreign}, from another checkout, so it would not test this "
+            "folder's code. Give this folder an environment of its own, not a link to "
+            "another's, install the project into it from here, and resume."
+        )
+    if run.stops_short:
+        return Fact(
+            f"{name} has several commands, and its test runner cannot be made to pass over a "
+            "failure, so the commands after it would never run. To tolerate tests, resume with",
+            Advice.SEPARATE_CHECKS(),
+        )
+    if (spec.tolerate or spec.tolerate_failing) and result.failed_tests and not result.report:
+        return Fact(
+            f"{name} gives no report of each test, so none of its tests can be tolerated. Have "
+            "it write JUnit XML and",
+            Advice.NAME_REPORT(),
+        )
     return None
 
 
 def warnings(spec: RunSpec, baseline: Sequence[Checked]) -> list[str]:
+    """Return a warning for each setting about the checks that matched nothing."""
     found = []
     ids = (test for checked in baseline for test in checked.ledger.outcomes)
     if spec.tolerate and (unknown := tolerance.unmatched(spec.tolerate, ids, spellings)):
@@ -56,7 +63,7 @@ def warnings(spec: RunSpec, baseline: Sequence[Checked]) -> list[str]:
         hint = f" Failing now: {listing([one_line(test, 200) for test in failing], 3)}."
         names = listing([one_line(name, 200) for name in unknown])
         found.append(
-            f"To be tolerated, but no check has such a test: {names}.{hint * bool(failing)}"
+            f"To be tolerated, but no check has such a test: {names}.{hint if failing else ''}"
         )
     runners = {runner for checked in baseline for runner in checked.ledger.runners}
     if spec.verify.reports and not runners:

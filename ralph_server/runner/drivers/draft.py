@@ -1,20 +1,20 @@
 """A run whose whole work is to write a plan for the user to read."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import anyio
-import anyio.to_thread
 
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.view.next_steps import Steps
+from ralph_server.host.taskfiles import task_file
 from ralph_server.runner import outer_loop
+from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.plan import aside
-from ralph_server.runner.round import InnerLoop
-from ralph_server.service.input import resolve
+from ralph_server.runner.round import close_stopped_call
+from ralph_server.runner.run import Run
 
 _TASK = """\
 Write a plan for this goal:
@@ -40,44 +40,54 @@ Give each item a check where you can, and leave "verify:" out where you cannot. 
 
 
 def objective(goal: str, name: str, checks: Sequence[str]) -> str:
-    known = "".join(f"\n- `{command}`" for command in checks)
-    return _TASK.format(
-        objective=goal, name=name, checks=f"\n\nThe project's own checks:{known}" * bool(checks)
-    )
+    """Return the task of writing a plan for a goal to the file `name`."""
+    listed = "".join(f"\n- `{command}`" for command in checks)
+    known = f"\n\nThe project's own checks:{listed}" if checks else ""
+    return _TASK.format(objective=goal, name=name, checks=known)
 
 
-async def pursue(loop: InnerLoop) -> Ending:
-    run, state = loop.run, loop.state
-    name = state.started.drafts or ""
-    path = run.workdir / name
+class DraftDriver(Driver):
+    """Has the agent write a plan, and takes back any other change."""
 
-    async def after_call(answer: str) -> bool:
-        problem = await _problem(path)
-        if problem != state.plan.doubt.problem:
-            run.emit(ev.PlanDoubted(ticked=[], problem=problem))
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._name = run.state.started.drafts or ""
+        self._path = run.workdir / self._name
+
+    async def drive(self, context: RunContext) -> Ending:
+        """Take turns until the file reads as a plan, then say how to start that plan."""
+        try:
+            ending = await outer_loop.pursue(context)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._take_back_other_changes(context)
+        if ending.state != "complete":
+            return ending
+        task = await task_file.read(self._path)
+        command = Steps(context.state).start_plan(self._name).command
+        start = Fact("Read it,", Advice.START_PLAN(command))
+        return ending.adding(f"{task.reading}.", *task.warnings, start)
+
+    async def after_call(self, answer: str) -> bool:
+        """Claim for the agent once the file reads as a plan with an open item."""
+        problem = await self._problem()
+        if problem != self._run.state.plan.doubt.problem:
+            self._run.emit(ev.PlanDoubted(ticked=[], problem=problem))
         return not problem
 
-    loop.hooks.after_call = after_call
-    try:
-        ending = await outer_loop.pursue(loop)
-    finally:
-        with anyio.CancelScope(shield=True):
-            if state.work.call_is_open:
-                await loop.close_call()
-            if any(set(past.call.files) - {name} for past in state.work.rounds if past.call):
-                await aside.put_away(loop.tracker, None, [name])
-    if ending.state != "complete":
-        return ending
-    task = await resolve.read_task_file(path)
-    start = f"Read it, {advice.START_PLAN(Steps(state).start_plan(name).command)}"
-    return Ending("complete", None, "\n".join([f"{task.reading}.", *task.warnings, start]))
+    async def _take_back_other_changes(self, context: RunContext) -> None:
+        work = context.state.work
+        if work.call_is_open:
+            await self.after_call("")
+            await close_stopped_call(context)
+        if any(set(past.call.files) - {self._name} for past in work.rounds if past.call):
+            await aside.put_away(context.tracker, None, [self._name])
 
-
-async def _problem(path: Path) -> str:
-    try:
-        plan = (await resolve.read_task_file(path)).plan
-    except Refusal as refusal:
-        return str(refusal)
-    return (
-        "" if plan and plan.next_item() else f"{path.name} has no open item such as `- [ ] Title`."
-    )
+    async def _problem(self) -> str:
+        try:
+            plan = (await task_file.read(self._path)).plan
+        except Refusal as refusal:
+            return str(refusal)
+        if plan and plan.next_item():
+            return ""
+        return f"{self._path.name} has no open item such as `- [ ] Title`."

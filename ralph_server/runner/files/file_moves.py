@@ -68,7 +68,7 @@ async def _carry_out(run: Run, store: GitStore, changes: Sequence[Change]) -> li
     undo, unkept = run.state.files.undoing, tuple(run.state.files.unkept)
     assert undo is not None
     try:
-        with backups.told(run) as shelf:
+        with backups.recording(run) as shelf:
             writer = Writer(store, shelf, folder_stays=lambda name: f"{name}/".startswith(unkept))
             await anyio.to_thread.run_sync(writer.settle, undo.changes)
             await writer.apply(changes)

@@ -5,24 +5,26 @@ import functools
 import os
 import time
 from pathlib import Path
+from typing import TypeVar
 
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
-from ralph_server.core.results.changes import LISTED_FILES
+from ralph_server.core.results.changes import LISTED_FILES, Change
 from ralph_server.core.run import events as ev
 from ralph_server.ecosystems.table import forget_compiled, is_code, is_report
 from ralph_server.host.fs.files import written_at
 from ralph_server.host.snapshots import stores
-from ralph_server.host.snapshots.base import SnapshotError, Store
+from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.runner.run import Run
 
+Finished = TypeVar("Finished", ev.AgentFinished, ev.ChangesSubmitted)
 _UNKEPT = 1_000
 
 
 class Tracker:
-    def __init__(self, run: Run, store: Store) -> None:
+    def __init__(self, run: Run, store: GitStore) -> None:
         self.run = run
         self.store = store
         self._cost = 0.0
@@ -38,18 +40,18 @@ class Tracker:
     async def mark(self, *, tick: bool = False) -> bool:
         """Snapshot between agent calls, so that what has changed is not put down to a round."""
         state = self.run.state
-        known = dict(state.starting_tests.saved)
+        known = dict(state.work.start.saved)
         tree = await self._take()
         moved, self._skipped_snapshot = tree != state.files.tree, False
         self._saved |= state.files.saved
         if moved or state.work.first_tree is None or state.files.store != self.store.folder.name:
             unkept = []
-            if state.files.start_tree is None and isinstance(self.store, GitStore):
+            if state.files.start_tree is None:
                 unkept = sorted(await self.store.unkept(), key=len)[:_UNKEPT]
             name = self.store.folder.name
             self.run.emit(ev.SnapshotTaken(tree=tree, store=name, tick=tick, unkept=unkept))
             # The snapshot may have missed a save that came while it was being taken.
-            saves = state.starting_tests.saved.items()
+            saves = state.work.start.saved.items()
             if late := {path: save[0] for path, save in saves if known.get(path) != save}:
                 self.run.emit(ev.UserSaved(paths=list(late), blobs=late))
         return moved
@@ -89,9 +91,10 @@ class Tracker:
         changed = await self.store.changed_paths(tree, await self._take())
         return [path for path in changed if not is_report(path)]
 
-    async def paths(self) -> set[str]:
-        """Those of the latest snapshot."""
-        return set((await self.store.listing(self.run.state.files.tree or ""))[0])
+    async def changes_from(self, tree: str) -> list[Change]:
+        """Return the changes from a tree to the latest snapshot, but for those to the plan."""
+        (changes,) = await self.store.changes([(tree, self.run.state.files.tree or "")])
+        return [change for change in changes if change.path != self.run.plan_path]
 
     def open_call(self) -> None:
         """File times lag the clock, so the moment is taken from a file."""
@@ -99,9 +102,11 @@ class Tracker:
             os.utime(self.run.folder)
             self._called_at = self.run.folder.stat().st_ctime
 
-    async def close_call(self, call: ev.AgentFinished, users_since: float | None = None) -> None:
-        """Record a call with the files that it changed. Files written after `users_since` may be
-        the user's work, which undo must leave alone."""
+    async def close_call(self, call: Finished, users_since: float | None = None) -> Finished:
+        """Record and return a call, or submitted work, with the files that it changed.
+
+        Files written after `users_since` may be the user's work, which undo must leave alone.
+        """
         run, self._just_changed = self.run, set()
         tree = await self._take()
         try:
@@ -120,7 +125,7 @@ class Tracker:
             "file_count": len(files),
             "vanished": vanished,
         }
-        run.emit(call.model_copy(update=facts))
+        return run.emit(call.model_copy(update=facts))
 
     def tidy_once(self, background: TaskGroup) -> None:
         """Start the housekeeping that can go on while the agent works."""
@@ -130,8 +135,7 @@ class Tracker:
 
     async def _tidy(self) -> None:
         with contextlib.suppress(OSError, SnapshotError):
-            if isinstance(self.store, GitStore):
-                await self.store.stand_alone(self.run.state.files.seen_trees)
+            await self.store.stand_alone(self.run.state.files.seen_trees)
             await anyio.to_thread.run_sync(stores.prune, self.store.folder, abandon_on_cancel=True)
 
     def _look_over(

@@ -9,7 +9,8 @@ from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems import table
 from ralph_server.host.processes.environment import LocalEnvironment
 from ralph_server.host.snapshots import stores
-from ralph_server.host.snapshots.base import Coverage, Store
+from ralph_server.host.snapshots.base import Coverage
+from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.storage import places
 
 
@@ -38,9 +39,9 @@ def coverage(workdir: Path, protect: Sequence[str] = ()) -> Coverage:
     )
 
 
-def existing_store(state: RunState) -> Store | None:
+def existing_store(state: RunState) -> GitStore | None:
     return stores.existing(coverage(state.workdir, state.spec.protect), state.files.store)
 
 
-def open_store(state: RunState) -> Store:
+def open_store(state: RunState) -> GitStore:
     return stores.for_run(coverage(state.workdir, state.spec.protect), state.files.store)

@@ -11,7 +11,7 @@ from ralph_server.core.results.changes import Change, Span, compose, spans_after
 from ralph_server.core.run import events as ev
 from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.snapshots import patches, repository
-from ralph_server.host.snapshots.base import SnapshotError, blob_id, changes_in
+from ralph_server.host.snapshots.base import SnapshotError, blob_id
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.storage import places
 from ralph_server.runner.files import file_moves, rebase, sole_copies
@@ -44,13 +44,7 @@ async def _take_out(
 ) -> None:
     run, store = tracker.run, tracker.store
     state = run.state
-    if not isinstance(store, GitStore):
-        if spans:
-            run.emit(
-                ev.Notice(message="Without git no work is set aside, so it stays in the files.")
-            )
-        return
-    steps = await changes_in(store, spans)
+    steps = await store.changes_in(spans)
     staying = {*but, *await sole_copies.among(store, state, steps, compose(steps)[0])}
     made = [(span, change) for span, step in steps for change in step if change.path not in staying]
     back = [change.reversed() for span, change in reversed(made) if change.path not in span.saved]
@@ -73,7 +67,7 @@ async def _take_out(
 async def clear_the_way(tracker: Tracker) -> None:
     """Set aside whichever item's work is in the files, before they are needed for another's."""
     state, plan_path = tracker.run.state, tracker.run.plan_path
-    if item := state.plan.in_place or (state.work.item and state.work.item.id):
+    if item := state.plan.in_place or state.work.item_id:
         await put_away(tracker, item, [plan_path] if plan_path else [])
 
 
@@ -84,8 +78,6 @@ async def fitted(tracker: Tracker, item: str) -> list[Change]:
     if not work:
         return []
     try:
-        if not isinstance(store, GitStore):
-            raise SnapshotError("git is not on PATH")
         await store.keep(work)
         changes, conflicts = await rebase.fit(store, work)
         why = f"it conflicts with later changes to {listing(conflicts)}" if conflicts else ""
@@ -100,7 +92,6 @@ async def fitted(tracker: Tracker, item: str) -> list[Change]:
 
 
 async def bring_back(tracker: Tracker, item: str, changes: list[Change]) -> None:
-    assert isinstance(tracker.store, GitStore)
     with anyio.CancelScope(shield=True):
         missed = await file_moves.revert(tracker.run, tracker.store, changes, None, "back", item)
     if missed:

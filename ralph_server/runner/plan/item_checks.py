@@ -34,7 +34,7 @@ def of_item(state: RunState, item: Item) -> ItemChecks:
             notices.append(f"Not asked of this item, as it already fails: {command}")
     strict = [*filter(None, [own]), *_of_finished(state)]
     # A run of one item has no end at which the run's checks must pass in full.
-    is_gated = state.started.has_ledger and (own or not state.spec.item)
+    is_gated = own or not state.spec.item
     named = list(dict.fromkeys(filter(None, [own, *shared])))
     commands = list(dict.fromkeys([*named, *strict]))
     by_ledger = [command for command in shared if is_gated and command not in strict]

@@ -141,7 +141,7 @@ class Ticks:
             self._doubt((), broken=not same, problem="" if self._user_broke_it else str(refusal))
 
     async def _set(self, item_id: str, done: bool, as_in: str | None = None) -> None:
-        with backups.told(self.run) as shelf:
+        with backups.recording(self.run) as shelf:
             await anyio.to_thread.run_sync(self._file.set_done, item_id, done, shelf, as_in)
 
     async def _restore_overwritten(self) -> None:

@@ -15,6 +15,6 @@ async def reopen(run: Run, items: Collection[str]) -> None:
     file = PlanFile(run.state.task_file)
     for item in (await anyio.to_thread.run_sync(file.read)).items if items else ():
         if item.done and item.id in items:
-            with backups.told(run) as shelf:
+            with backups.recording(run) as shelf:
                 await anyio.to_thread.run_sync(file.set_done, item.id, False, shelf)
             run.emit(ev.Notice(message=f"Open again, as its work was undone: {item.title}"))

@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from ralph_server.agents import registry
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import IN_WORKTREE, Code, Mend, Refusal
-from ralph_server.core.base.text import listing, plural, spelled_out
+from ralph_server.core.base.hints import Advice
+from ralph_server.core.base.text import listing, spelled_out
 from ralph_server.core.base.wire import FieldRefusal, nearest, validate
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.plan import Item, Plan
 from ralph_server.core.settings.spec import SETTINGS, RunSpec, Settings, Spec, overlay, setting_at
 from ralph_server.host.settings import config_files, trust
 from ralph_server.host.storage import places
+from ralph_server.host.taskfiles import task_file
 from ralph_server.host.taskfiles.file_text import read_text
-from ralph_server.host.taskfiles.plans import parse_task_file
+from ralph_server.host.taskfiles.task_file import TaskFile
 from ralph_server.host.threads import computed
 from ralph_server.service.frontend import Frontend
 from ralph_server.service.input import corrections
@@ -46,17 +47,6 @@ class Resolved:
     plan_checks: list[str] = field(default_factory=list)
     title: str = ""
     """Where the objective's first line would not do."""
-
-
-@dataclass(frozen=True)
-class TaskFile:
-    plan: Plan | None
-    objective: str
-    item_checks: dict[str, str] | None
-    """Not None for a plan."""
-    concerns: list[str]
-    reading: str
-    warnings: list[str]
 
 
 def workspace_of(frontend: Frontend, given: str | None) -> Path:
@@ -117,21 +107,23 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
     if spec.file:
         given = places.from_uri(spec.file) if spec.file.startswith("file:") else Path(spec.file)
         path = Path(os.path.abspath(workspace / os.path.expanduser(given)))
-        task = await read_task_file(path, spec.objective, plain=bool(spec.plain))
+        task = await task_file.read(path, spec.objective, plain=bool(spec.plain))
         if task.plan:
             only = item_named(task.plan, spec.item, path.name) if spec.item else None
             _require_work(task.plan, only, path.name)
             update["item"] = only and only.id
         update |= {"file": str(path), "objective": task.objective}
     if spec.item and task.plan is None:
-        raise Refusal(f"item: there is no plan to take it from. {advice.GIVE_PLAN()}")
+        raise Refusal("item: there is no plan to take it from.", hint=Advice.GIVE_PLAN())
     if not task.objective.strip():
         what = f"{spec.file} is empty" if spec.file else "none was given"
         raise Refusal(f"objective: {what}. Say what the agent should achieve.")
     if spec.worktree:
         update |= {"commit": True, "prove": spec.prove or "prove" not in spec.model_fields_set}
     elif request.get("setup"):
-        raise Refusal(f"setup: it prepares a worktree. {advice.ADD_WORKTREE()}", mend=IN_WORKTREE)
+        raise Refusal(
+            "setup: it prepares a worktree.", hint=Advice.ADD_WORKTREE(), mend=IN_WORKTREE
+        )
     update["agent"] = spec.agent or registry.default_agent()
     resolved = RunSpec.of(validate(Spec, spec.to_json() | update))
     concerns = sorted(concerns + task.concerns)
@@ -143,26 +135,6 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
         task.warnings,
         spec.objective if spec.file else None,
         corrections.on_record(frontend.who, *layers),
-    )
-
-
-async def read_task_file(path: Path, typed: str = "", *, plain: bool = False) -> TaskFile:
-    """At the start, and again on resume. `typed` is the objective that the user gave beside the
-    file. A plan with nothing open is not refused here."""
-    text, name = await computed(read_text, path), path.name
-    plan, warnings = (None, ()) if plain else await computed(parse_task_file, name, text)
-    if plan is None:
-        objective = "\n\n".join(filter(None, (typed, text)))
-        return TaskFile(None, objective, None, [], f"{name} is a prompt", list(warnings))
-    checks = {item.id: item.check for item in plan.items if item.check}
-    still_open = sum(not item.done for item in plan.required)
-    return TaskFile(
-        plan,
-        typed or f"Work through {name}.",
-        checks,
-        sorted(f"{name} runs `{check}`" for check in set(checks.values())),
-        f"{name} is a plan of {plural(len(plan.required), 'item')}, {still_open} open",
-        list(warnings),
     )
 
 
@@ -180,10 +152,7 @@ async def confirm(frontend: Frontend, resolved: Resolved) -> None:
         await frontend.choose(f"{concerns}. Allow this in {workspace.name}?", [ALLOW, "Cancel"])
         != ALLOW
     ):
-        raise Refusal(
-            f"Not confirmed: {concerns}. {advice.CONFIRM()}",
-            Code.UNTRUSTED,
-        )
+        raise Refusal(f"Not confirmed: {concerns}.", Code.UNTRUSTED, hint=Advice.CONFIRM())
     trust.remember(workspace, concerns)
 
 
@@ -221,12 +190,12 @@ def _require_work(plan: Plan, only: Item | None, name: str) -> None:
             raise Refusal(f"item: {only.title} is already ticked in {name}.", Code.WRONG_STATE)
     elif plan.next_item() is None:
         done, total = sum(item.done for item in plan.required), len(plan.required)
+        problem = f"{name}: {done} of {total} done, and no item is open to work on. Add one, or"
         raise Refusal(
-            f"{name}: {done} of {total} done, and no item is open to work on. Add one, or "
-            + advice.AS_PROMPT()
-            + "".join(f"\n{w}" for w in plan.warnings),
+            "\n".join([*plan.warnings, problem]),
             Code.WRONG_STATE,
             Mend(retry=("Use It as a Prompt", {"plain": True})),
+            Advice.AS_PROMPT(),
         )
 
 

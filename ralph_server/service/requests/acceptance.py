@@ -1,17 +1,16 @@
 """What the user decides about a run that has ended: accepting work, and dropping items."""
 
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.changes import Change, compose
-from ralph_server.core.rules import claims, parking
+from ralph_server.core.rules import parking
+from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.plan import Plan
-from ralph_server.core.view import commit_message
+from ralph_server.core.view import commit_message, needs
 from ralph_server.host.snapshots import patches
-from ralph_server.host.snapshots.base import changes_in
-from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.runner.branch import commit_work
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
@@ -21,26 +20,24 @@ from ralph_server.runner.run import Run
 from ralph_server.service.input import item_names
 
 _ACCEPTED = Ending("complete", "accepted")
-_GO_ON = Ending("paused", "user", "Nothing is parked now. Resume to finish the plan.")
+_GO_ON = Ending.of("paused", "user", "Nothing is parked now. Resume to finish the plan.")
 
 
 async def accept(run: Run) -> ev.RunEnded:
     """Accept what is under review, and end the run."""
     state = run.state
     if (status := run.status()).state != "needs_review":
-        hint = f" {advice.ACCEPT_ITEM()}" * bool(parking.first(state, "review"))
-        message = f"Only a run that needs review can be accepted. This one: {status.summary}.{hint}"
-        raise Refusal(message, Code.WRONG_STATE)
+        hint = Advice.ACCEPT_ITEM() if parking.first(state, "review") else None
+        message = f"Only a run that needs review can be accepted. This one: {status.summary}."
+        raise Refusal(message, Code.WRONG_STATE, hint=hint)
     _require_work(run)
     parked, current = parking.first(state, "review"), state.work.item
     if item := parked[0] if parked else current and current.id:
         await _take_in(run, item)
         detail = "The item is ticked. Start the plan again for any that are still open."
-        return ev.RunEnded(state="complete", reason="accepted", detail=detail)
+        return ev.RunEnded.of(_ACCEPTED.adding(detail))
     ending = await commit_work.goal(_tracker(run), _ACCEPTED) if state.started.branch else _ACCEPTED
-    return ev.RunEnded(
-        state="complete", reason="accepted", detail=ending.detail, starting_tree=state.files.tree
-    )
+    return ev.RunEnded.of(ending, starting_tree=state.files.tree)
 
 
 async def accept_item(run: Run, given: str) -> ev.RunEnded | None:
@@ -66,7 +63,7 @@ async def skip(run: Run, given: str) -> ev.RunEnded | None:
     title = state.titles.get(item, item)
     if item in state.plan.done:
         raise Refusal(f"item: {one_line(title)} is done. Undo takes work back.", Code.WRONG_STATE)
-    if item in (state.plan.in_place, state.work.item and state.work.item.id):
+    if item in (state.plan.in_place, state.work.item_id):
         await aside.clear_the_way(_tracker(run))
     run.emit(ev.ItemSkipped(id=item, title=title))
     for other, name in _dependants(plan, item).items():
@@ -79,10 +76,10 @@ async def _take_in(run: Run, item: str) -> None:
     """Its work joins the files and the starting tests, and it is ticked."""
     state, ticks, tracker = run.state, Ticks(run), _tracker(run)
     title, parked = state.titles[item], state.plan.parked.get(item)
-    summary = claims.without_tags(parked.review.explanation) if parked and parked.review else ""
+    summary = answers.without_tags(parked.review.explanation) if parked and parked.review else ""
     await commit_work.items(tracker)
     await ticks.adopt()
-    if item not in (state.plan.in_place, state.work.item and state.work.item.id):
+    if item not in (state.plan.in_place, state.work.item_id):
         await aside.clear_the_way(tracker)
         try:
             if back := await aside.fitted(tracker, item):
@@ -110,9 +107,9 @@ async def _take_in(run: Run, item: str) -> None:
 async def _accepted_tree(tracker: Tracker, item: str) -> str | None:
     state, store = tracker.run.state, tracker.store
     origin = state.starting_tests.origin
-    if not (origin and isinstance(store, GitStore)):
+    if origin is None:
         return state.files.tree
-    work: list[Change] = compose(await changes_in(store, state.files.by_item.get(item, [])))[0]
+    work: list[Change] = compose(await store.changes_in(state.files.by_item.get(item, [])))[0]
     return await patches.laid_over(store.folder, origin, work)
 
 
@@ -134,8 +131,8 @@ def _ending_now(run: Run) -> ev.RunEnded | None:
     state = run.state
     if not (state.ending and state.ending.for_parked):
         return None
-    ending = parking.ending(state) if state.plan.parked else _GO_ON
-    return ev.RunEnded.model_validate(ending, from_attributes=True)
+    ending = parking.ending(state, needs.parked_list(state)) if state.plan.parked else _GO_ON
+    return ev.RunEnded.of(ending)
 
 
 def _require_work(run: Run) -> None:

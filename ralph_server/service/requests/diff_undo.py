@@ -9,12 +9,12 @@ import anyio.to_thread
 
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.text import listing
-from ralph_server.core.results.changes import Change, Span, compose, spans_after
+from ralph_server.core.results.changes import Change, FileDiff, Span, compose, spans_after
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.host.snapshots import diffs, patches
-from ralph_server.host.snapshots.base import SnapshotError, changes_in
+from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.storage import journal, run_folders
 from ralph_server.host.threads import computed
@@ -38,7 +38,7 @@ async def diff(goals: GoalService, params: rq.DiffParams) -> rq.Diff:
     return rq.Diff(run_id=state.run_id, round=params.round, files=files)
 
 
-def _counted(file: rq.FileDiff, only_counts: bool) -> rq.FileDiff:
+def _counted(file: FileDiff, only_counts: bool) -> FileDiff:
     hunks = file.patch.partition("\n@@")[2]
     counts = {"added": hunks.count("\n+"), "removed": hunks.count("\n-")}
     left_out = {"before": None, "after": None, "patch": ""} if only_counts else {}
@@ -62,7 +62,7 @@ async def _net_changes(state: RunState, params: rq.DiffParams) -> list[Change]:
     if not spans:
         return []
     with _store(state) as store:
-        changes, _ = compose(await changes_in(store, spans))
+        changes, _ = compose(await store.changes_in(spans))
     return [change for change in changes if params.path in (None, change.path)]
 
 
@@ -81,7 +81,7 @@ async def undo(goals: GoalService, params: rq.UndoParams) -> rq.Undo:
             state.files.spans[-1:] if to_round is None else spans_after(state.files.spans, to_round)
         )
         with _store(state) as store:
-            steps = await changes_in(store, spans)
+            steps = await store.changes_in(spans)
             changes, shared = compose(steps)
             shared |= await sole_copies.among(store, state, steps, changes)
             back = [change.reversed() for change in changes if change.path not in shared]
@@ -144,7 +144,7 @@ def _require_round(field: str, number: int | None, state: RunState) -> None:
 @contextlib.contextmanager
 def _store(state: RunState) -> Iterator[GitStore]:
     store = workdir.existing_store(state)
-    if not isinstance(store, GitStore):
+    if store is None:
         raise Refusal(
             "This run has no stored files: it ran without git, ended before its first round, or "
             "its snapshots have been pruned.",

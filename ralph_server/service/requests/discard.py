@@ -2,14 +2,13 @@
 
 import contextlib
 
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import Code, Mend, Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
 from ralph_server.core.view import requests as rq
 from ralph_server.ecosystems import table
 from ralph_server.host.snapshots.base import SnapshotError
-from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.worktrees import branches, commits, records, removal
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.runner.branch import commit_work
@@ -49,13 +48,14 @@ async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) ->
         if worktree.ready and any(worktree.root.glob("*")):
             raise Refusal(
                 f"{worktree.root} is no longer a git worktree, so its work cannot be put on a "
-                f"branch. {advice.SALVAGE()}",
+                "branch.",
                 Code.WRONG_STATE,
                 _ANYWAY,
+                Advice.SALVAGE(),
             )
         return None
     state, store = run.state, workdir.existing_store(run.state)
-    if isinstance(store, GitStore) and state.branch.furnished:
+    if store and state.branch.furnished:
         with contextlib.suppress(SnapshotError):
             await Tracker(run, store).mark()
     work = await removal.unsaved(worktree)
@@ -63,9 +63,10 @@ async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) ->
     if nested and not (applied and applied == state.files.tree):
         raise Refusal(
             f"No branch can hold the worktree's work in a submodule: {listing(nested)}. "
-            f"Apply the run first, or {advice.FORCE()}",
+            "Apply the run first, or",
             Code.WRONG_STATE,
             _ANYWAY,
+            Advice.FORCE(),
         )
     private = await commit_work.once_ignored(store, state, work.paths)
     paths = set(work.paths) - {run.plan_path, *nested, *private}

@@ -7,8 +7,8 @@ from typing import Any
 
 import anyio.to_thread
 
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.wire import validate
 from ralph_server.core.settings.spec import overlay
 from ralph_server.core.view import requests as rq
@@ -35,7 +35,7 @@ async def plan(goals: GoalService, request: Mapping[str, Any]) -> Status:
         raise Refusal(f"out: {path} is outside the workspace. Name a file in {spec.project}.")
     name = path.relative_to(spec.project).as_posix()
     if os.path.lexists(path):
-        raise Refusal(f"out: {name} exists already. {advice.OTHER_NAME()} or remove it.")
+        raise Refusal(f"out: {name} exists already.", hint=Advice.OTHER_NAME())
     checks = spec.verify.commands or await anyio.to_thread.run_sync(suggest_checks, spec.project)
     owed = spec.verify.commands or checks[:1]
     task = {"objective": draft.objective(params.objective, name, checks)}

@@ -33,7 +33,7 @@ async def runs(goals: GoalService, params: rq.WorkspaceParams) -> rq.Runs:
             stored = None if folder == latest else await computed(journal.Replay, folder)
             # Only a look through the service tells a run that is going on from one that crashed.
             if stored and stored.state.ending:
-                found.append(StoredRun(stored).status())
+                found.append(StoredRun(stored, goals.frontend.front).status())
             else:
                 found.append((await goals.view(rq.RunParams(run_id=run_id))).status())
     return rq.Runs(runs=found, total=len(ids))
@@ -42,7 +42,8 @@ async def runs(goals: GoalService, params: rq.WorkspaceParams) -> rq.Runs:
 async def events(goals: GoalService, params: rq.EventsParams) -> rq.Events:
     view = await goals.view(params)
     page = await computed(_page, _folder(view), params.after)
-    log = await computed(lambda: "".join(map(log_lines.describe, page)))
+    front = goals.frontend.front
+    log = await computed(lambda: "".join(log_lines.describe(event, front) for event in page))
     return rq.Events(
         run_id=view.state.run_id,
         events=page,

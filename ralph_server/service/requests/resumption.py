@@ -5,11 +5,13 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
-from ralph_server.core.base import advice
 from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import listing, one_line
-from ralph_server.core.rules import parking, verdict
+from ralph_server.core.rules import limits, verdict
 from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.plan import Plan
 from ralph_server.core.run.spend import exhausted
 from ralph_server.core.settings.agent_ref import parse_agent
@@ -20,10 +22,9 @@ from ralph_server.core.view import log_lines
 from ralph_server.core.view.requests import ResumeParams
 from ralph_server.host.fs.files import written_at
 from ralph_server.host.storage import places
+from ralph_server.host.taskfiles import task_file
 from ralph_server.service.frontend import Frontend
 from ralph_server.service.input import corrections, item_names, resolve
-
-_REWRITTEN = "\n\nThe user has since changed {name}. It now reads:\n\n"
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,14 @@ class Terms:
 
 
 def require_agent(state: RunState) -> None:
-    if state.started.base:
+    if state.kind is RunKind.VERIFY:
         message = "That run only judged a branch. It has no work to resume or undo."
         raise Refusal(message, Code.WRONG_STATE)
 
 
 def require_resumable(state: RunState) -> None:
     require_agent(state)
-    if state.started.applies:
+    if state.kind is RunKind.APPLY:
         message = f"That run only applied run {state.started.applies}. Resume that one instead."
         raise Refusal(message, Code.WRONG_STATE)
 
@@ -80,7 +81,7 @@ async def _corrected(
     found = await resolve.settings_layers(frontend, state.project, workspace_too=is_users)
     now = corrections.on_record(frontend.who, *found)
     corrected = corrections.since(then, now, spec)
-    if state.started.drafts:  # Its only check is that the file reads as a plan.
+    if state.kind is RunKind.DRAFT:  # Its only check is that the file reads as a plan.
         corrected.pop("verify.commands", None)
     agent = (corrected | given).get("agent", spec.agent)
     if corrected.get("baseUrl") and not corrections.is_endpoint_of(agent, then, now, spec):
@@ -108,9 +109,7 @@ async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) 
         return Terms(settings)
     path = state.task_file
     try:
-        task = await resolve.read_task_file(
-            path, state.started.typed or "", plain=not state.is_plan
-        )
+        task = await task_file.read(path, state.started.typed or "", plain=not state.is_plan)
     except Refusal as refusal:  # A plan's loop says so itself, or lets the agent mend it.
         return Terms(
             settings, notes=[] if state.is_plan else [f"{refusal} The task stays as it was."]
@@ -137,22 +136,22 @@ async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) 
 def resumption(state: RunState, params: ResumeParams, given: Terms) -> ev.RunResumed:
     ending = state.ending
     is_complete = ending is None or ending.state == "complete"
-    asks_more = params.message or params.item or state.conversation.undelivered
+    asks_more = params.message or params.item or state.agent.undelivered
     if ending is None or (is_complete and not (asks_more or _has_open_item(state, given.plan))):
         message = "The run is complete. Resume with a message for a follow-up, or start a new goal."
         raise Refusal(message, Code.WRONG_STATE)
     after = copy.copy(state)
     after.spec = spec = state.spec.changed(given.settings)
-    interrupted = verdict.was_interrupted(state)
+    interrupted = limits.was_interrupted(state)
     if (cap := exhausted(spec.budget, state.spent())) and not interrupted:
-        raise Refusal(_first_line(verdict.out_of_allowance(after, cap).detail), Code.WRONG_STATE)
+        raise _refusal(verdict.out_of_budget(after, cap))
     # Other checks may pass the last round's work as it is.
     rejudged = given.settings.keys() & {"verify", "tolerate", "tolerateFailing", "unprotect"}
-    if not (verdict.has_turns_on_resume(after) or interrupted or rejudged):
-        raise Refusal(_first_line(verdict.out_of_rounds(after).detail), Code.WRONG_STATE)
+    if not (limits.has_turns_on_resume(after) or interrupted or rejudged):
+        raise _refusal(verdict.out_of_rounds(after))
     item = _addressed(state, params, given)
     fresh = params.fresh or state.worker != parse_agent(spec.agent)
-    kept = state.conversation.id and not fresh and not state.is_plan
+    kept = state.work.conversation.id and not fresh and not state.is_plan
     how = ", in the same conversation" if kept else ", from the task and the memory"
     lines = [
         f"Resuming at round {state.round + 1}{'' if state.is_plan else how}.",
@@ -192,12 +191,12 @@ def _addressed(state: RunState, params: ResumeParams, given: Terms) -> str | Non
         typed = next((known for known, one in items.items() if one.id == params.item), params.item)
         item = item_names.item_of(state, typed, {known: one.title for known, one in items.items()})
     elif params.message and len(asking) > 1:
-        raise Refusal(f"{advice.WHICH_QUESTION()} this answers: {listing(asking)}.")
+        raise Refusal("", hint=Advice.WHICH_QUESTION(listing(asking)))
     elif params.message and asking:
         item = asking[0]
     else:
         return None
-    now = items.get(item)
+    now, hint = items.get(item), None
     title = one_line(now.title if now else state.titles.get(item, item))
     is_done = now.done and item not in state.plan.doubt.ticked if now else item in state.plan.done
     if is_done:
@@ -208,28 +207,27 @@ def _addressed(state: RunState, params: ResumeParams, given: Terms) -> str | Non
         )
     elif items and now is None:
         new = [one.id for known, one in items.items() if known not in state.plan.required]
-        hint = f"{advice.NEW_ID()} {listing(new)}." if new else "Put it back first."
-        why = f"is no longer in the plan. {hint}"
+        hint = Advice.NEW_ID(listing(new)) if new else None
+        why = "is no longer in the plan." if new else "is no longer in the plan. Put it back first."
     elif state.spec.item not in (None, item):
         why = f"is no part of this run, which works on {state.spec.item} alone. Start another."
     else:
         return item
-    bare = "" if params.item else " Or resume with no message, as its question is closed."
-    raise Refusal(f"item: {title} {why}{bare}", Code.WRONG_STATE)
+    closed = "" if params.item else " Its question is closed, so a resume needs no message."
+    raise Refusal(f"item: {title} {why}{closed}", Code.WRONG_STATE, hint=hint)
 
 
 def _asking(state: RunState) -> list[str]:
     asking = [item for item, why in parked_items(state).items() if why.kind == "question"]
-    item, last = state.work.item, state.work.latest
-    # The first release stopped at a question, with the item in hand.
-    in_hand = last and last.call and last.call.question and not state.started.has_ledger
-    return [*asking, item.id] if item and item.id and in_hand else asking
+    item, call = state.work.item_id, state.work.latest_call
+    # A stop may have come between the question and the parking of its item.
+    return [*asking, item] if item and call and call.question else asking
 
 
 def _taken_up(state: RunState, params: ResumeParams, given: Terms) -> list[str]:
     """Asking again what the user has not answered is the last resort."""
     parked = state.plan.parked
-    if not parking.ended_for_parked(state):
+    if not (parked and state.ending and state.ending.for_parked):
         return []
     retried = [item for item, why in parked.items() if why.kind in ("failing", "permission")]
     plan = None if state.spec.item else given.plan
@@ -238,13 +236,7 @@ def _taken_up(state: RunState, params: ResumeParams, given: Terms) -> list[str]:
 
 
 def _with_prompt(state: RunState, given: Terms, name: str, objective: str) -> Terms:
-    old = state.spec.objective
-    if state.started.typed is None:  # The first release did not record what was typed beside it.
-        same = old.endswith(objective)
-        objective = (
-            old if same else state.started.spec.objective + _REWRITTEN.format(name=name) + objective
-        )
-    if objective == old or not objective.strip():
+    if objective == state.spec.objective or not objective.strip():
         return given
     settings = given.settings | {"objective": objective}
     return dataclasses.replace(
@@ -258,5 +250,6 @@ def _changes(old: RunSpec, new: RunSpec) -> list[str]:
     return [line for line in now if line not in was]
 
 
-def _first_line(text: str) -> str:
-    return text.partition("\n")[0]
+def _refusal(limit: Ending) -> Refusal:
+    """Return the refusal of a resume that would at once reach the same limit again."""
+    return Refusal(limit.facts[0].text, Code.WRONG_STATE, hint=limit.facts[0].hint)

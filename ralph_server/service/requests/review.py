@@ -5,7 +5,7 @@ from collections.abc import Collection
 import anyio.to_thread
 
 from ralph_server.core.base.errors import Code, Refusal
-from ralph_server.core.results.changes import Change
+from ralph_server.core.results.changes import Change, FileDiff
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import markdown
 from ralph_server.core.view import requests as rq
@@ -33,7 +33,7 @@ async def review(goals: GoalService, params: rq.ItemParams) -> rq.Reviewing:
     paths = {*found.files, *(flag.path for flag in found.flags)} if found else set()
     aside = state.plan.aside.get(need.item or "")
     on_disk = not (aside or state.branch.removed)
-    files: list[rq.FileDiff] = []
+    files: list[FileDiff] = []
     edited, note = False, ""
     try:
         files, edited = await _files(state, paths, aside)
@@ -56,7 +56,7 @@ async def review(goals: GoalService, params: rq.ItemParams) -> rq.Reviewing:
 
 
 def _need(state: RunState, status: Status, item: str | None) -> Need:
-    for need in needs(state):
+    for need in needs(state, "editor"):
         if need.kind == "review" and item in (None, need.item) and status.state != "active":
             return need
     what = "The run is still working" if status.state == "active" else "Nothing there needs review"
@@ -65,10 +65,10 @@ def _need(state: RunState, status: Status, item: str | None) -> Need:
 
 async def _files(
     state: RunState, paths: Collection[str], aside: list[Change] | None
-) -> tuple[list[rq.FileDiff], bool]:
+) -> tuple[list[FileDiff], bool]:
     """The files, and whether any has changed since it was judged."""
-    store, start = workdir.existing_store(state), state.starting_tests.tree
-    if not (isinstance(store, GitStore) and start and state.files.tree):
+    store, start = workdir.existing_store(state), state.work.start.tree
+    if not (store and start and state.files.tree):
         raise SnapshotError("the run has no stored files")
     if aside:
         return await diffs.file_diffs(store, [c for c in aside if c.path in paths]), False

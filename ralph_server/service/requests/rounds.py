@@ -125,6 +125,9 @@ def _read(state: RunState, detailed: Container[int]) -> Sequence[rq.RoundInfo]:
             case ev.RoundStarted():
                 found.append(rq.RoundInfo(round=event.round, item=item, at=event.at))
                 in_round, judged_again = True, {}
+            case ev.ChangesSubmitted():
+                changed = {"files": event.files, "file_count": event.file_count}
+                found.append(rq.RoundInfo(round=1, at=event.at).model_copy(update=changed))
             case ev.RunResumed() | ev.ItemStarted():
                 in_round = len(found) == 1  # The checks that follow are a new baseline.
                 item = event.id if isinstance(event, ev.ItemStarted) else item

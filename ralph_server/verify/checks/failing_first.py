@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_run import Checked
-from ralph_server.verify.checks.checker import Checker
+from ralph_server.verify.checks.check_runner import CheckRunner
 
 SLOW_SECONDS = 3
 _MOST_FILES = 200
@@ -22,20 +23,23 @@ class _Known:
 
 
 class FailingFirst:
-    def __init__(self, checker: Checker) -> None:
-        self._checker = checker
+    """Runs checks, and learns from their results which files to try first the next time."""
+
+    def __init__(self, runner: CheckRunner) -> None:
+        self._runner = runner
         self._known: dict[str, _Known] = {}
 
-    async def check(self, command: str) -> Checked:
+    async def run(self, check: Check) -> Checked:
         """A partial result if a test fails in it, or else a whole one."""
-        known = self._known.get(command)
+        known = self._known.get(check.command)
         if known and known.files:
-            first = await self._checker.check(command, only=known.files)
+            first = await self._runner.run(check, only=known.files)
             if not first.result.partial or _failures(first) - known.only_apart:
                 return first
-        return await self._checker.check(command)
+        return await self._runner.run(check)
 
     def note(self, checked: Checked) -> None:
+        """Learn from a result, however it was run."""
         known = self._known.setdefault(checked.result.command, _Known())
         ledger, failures = checked.ledger, _failures(checked)
         if checked.result.partial:

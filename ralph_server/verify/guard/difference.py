@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from ralph_server.core.results.changes import Change
-from ralph_server.host.snapshots.base import Store
 from ralph_server.host.snapshots.gitstore import GitStore
-from ralph_server.runner.files.tracker import Tracker
-from ralph_server.verify.guard.protection import Protection
+from ralph_server.verify.guard.submission import Submission
 
 
 @dataclass
 class Difference:
-    store: Store
+    store: GitStore
     start: str
     changes: dict[str, Change]
     at_start: set[str] = field(default_factory=set)
@@ -22,29 +20,17 @@ class Difference:
     links: dict[str, str] = field(default_factory=dict)
     """The starting links, and the paths that they lead to."""
     old: dict[str, bytes] = field(default_factory=dict)
-    """The starting contents of what has been `read`. Without git, only of unchanged files."""
+    """The starting contents of what has been `read`."""
     new: dict[str, bytes] = field(default_factory=dict)
     """Today's contents of those among them that have changed."""
 
     @classmethod
-    async def of(cls, tracker: Tracker, protection: Protection) -> Self:
-        state, store = tracker.run.state, tracker.store
-        start = state.starting_tests.tree or ""
-        (changes,) = await store.changes([(start, state.files.tree or "")])
-        rules_changed = any(posixpath.basename(c.path) == ".gitignore" for c in changes)
-        if isinstance(store, GitStore) and rules_changed:
-            # The marks let the store tell a newly ignored environment from hidden tests.
-            hidden = [
-                path
-                for path in await store.hidden()
-                if protection.role(path) or store.coverage.is_cache_mark(path)
-            ]
-            await store.take(also=sorted(set(hidden) - await store.ignored_at(start, hidden)))
-            await tracker.mark()
-            (changes,) = await store.changes([(start, state.files.tree or "")])
-        found = cls(store, start, {c.path: c for c in changes if c.path != tracker.run.plan_path})
-        if found.changes or state.starting_tests.saved:
-            paths, links = await store.listing(start)
+    async def of(cls, submission: Submission) -> Self:
+        """Return the difference, with the starting paths and links if anything has changed."""
+        store = submission.store
+        found = cls(store, submission.start, {change.path: change for change in submission.changes})
+        if found.changes or submission.saved:
+            paths, links = await store.listing(submission.start)
             found.at_start = set(paths)
             for path, target in links.items():
                 found.links[path] = _led_to(path, target, f"{store.workdir}/")
@@ -54,33 +40,18 @@ class Difference:
     def added(self) -> set[str]:
         return {path for path, change in self.changes.items() if change.before is None}
 
-    def restart(self, change: Change, before: bytes) -> None:
-        """Give a file another starting version."""
-        self.at_start.add(change.path)
-        self.changes.pop(change.path, None)
-        if change.before == change.after:
-            self.old[change.path] = before
-        else:
-            self.changes[change.path] = change
-
     async def read(self, paths: Iterable[str]) -> bool:
         """Returns whether any of them had not been read before."""
         wanted = {p for p in paths if p in self.at_start or p in self.changes}
         wanted -= {*self.old, *self.new}
         before = len(self.old) + len(self.new)
         changed = [self.changes[path] for path in wanted if path in self.changes]
-        if isinstance(self.store, GitStore):
-            same = [path for path in wanted if path not in self.changes]
-            self.old |= await self.store.read_at(self.start, same)
-            blobs = await self.store.read({c.before.blob for c in changed if c.before})
-            self.old |= {c.path: blobs[c.before.blob] for c in changed if c.before}
-            blobs = await self.store.read({c.after.blob for c in changed if c.after})
-            self.new |= {c.path: blobs[c.after.blob] for c in changed if c.after}
-        else:
-            for path in wanted:
-                if (self.store.workdir / path).is_file():
-                    side = self.new if path in self.changes else self.old
-                    side[path] = (self.store.workdir / path).read_bytes()
+        same = [path for path in wanted if path not in self.changes]
+        self.old |= await self.store.read_at(self.start, same)
+        blobs = await self.store.read({c.before.blob for c in changed if c.before})
+        self.old |= {c.path: blobs[c.before.blob] for c in changed if c.before}
+        blobs = await self.store.read({c.after.blob for c in changed if c.after})
+        self.new |= {c.path: blobs[c.after.blob] for c in changed if c.after}
         return len(self.old) + len(self.new) > before
 
     def old_text(self, path: str) -> str:

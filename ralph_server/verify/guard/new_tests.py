@@ -1,20 +1,21 @@
 """Running the new tests on the starting source. One that passes there shows nothing of the work."""
 
 from ralph_server.core.results.changes import Change, Entry
-from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.threads import computed
-from ralph_server.runner.checks.suite import Checks
+from ralph_server.verify.checks.check_runner import CheckRunner
 from ralph_server.verify.guard import mixed
 from ralph_server.verify.guard.classification import Sorting
+from ralph_server.verify.guard.submission import Submission
 from ralph_server.verify.guard.trials import Trials
 
 
-async def failing_at_start(checks: Checks, sorting: Sorting, new: set[str]) -> int | None:
-    """None if it cannot be tried: there is no git, or the user is at work on the source."""
-    store, difference = checks.tracker.store, sorting.difference
+async def failing_at_start(
+    runner: CheckRunner, submission: Submission, sorting: Sorting, new: set[str]
+) -> int | None:
+    """None if it cannot be tried: the user is at work on the source."""
+    store, difference = submission.store, sorting.difference
     changes = sorting.changes("source", "inline")
-    saved = checks.run.state.starting_tests.saved
-    if not isinstance(store, GitStore) or any(change.path in saved for change in changes):
+    if any(change.path in submission.saved for change in changes):
         return None
     back = []
     for change in changes:
@@ -25,7 +26,7 @@ async def failing_at_start(checks: Checks, sorting: Sorting, new: set[str]) -> i
             data = await computed(mixed.with_starting_tests, path, *sides)
             original = Entry(mode=original.mode, blob=await store.write(data))
         back.append(Change(path=path, before=change.after, after=original))
-    trials = Trials(checks, "source")
+    trials = Trials(runner, submission, "source")
     commands = [c for c, one in trials.today.items() if not new.isdisjoint(one.ledger.outcomes)]
     tried = (await trials.run(back, commands)).values()
     if trials.disturbed or any(one.result.timed_out for one in tried):

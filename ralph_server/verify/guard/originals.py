@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from ralph_server.core.results.changes import LINK, Change, Entry
 from ralph_server.ecosystems import table
-from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.threads import computed
 from ralph_server.verify.guard import mixed
 from ralph_server.verify.guard.classification import Sorting
@@ -25,9 +24,9 @@ async def going_back(sorting: Sorting, changes: Sequence[Change]) -> list[Change
         elif change.after:
             current = sorting.difference.new.get(change.path, b"")
             merged = await computed(_merged, sorting, change.path)
-            if merged is None or (merged != current and not isinstance(store, GitStore)):
+            if merged is None:
                 back.append(change.reversed())
-            elif merged != current and isinstance(store, GitStore):
+            elif merged != current:
                 entry = Entry(mode=change.after.mode, blob=await store.write(merged))
                 back.append(Change(path=change.path, before=change.after, after=entry))
     return back

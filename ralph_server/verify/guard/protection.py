@@ -34,6 +34,7 @@ class Protection:
         self._data_folders = _globs("protect", _DATA)
         self._config = _globs("protect", _CONFIG)
         self._free = _globs("unprotect", unprotect)
+        self.frees_files = bool(self._free.patterns)
         self._data = _globs("protect", [*_DATA, "data/", *protect])
 
     def is_built(self, path: str, content: bytes) -> bool:

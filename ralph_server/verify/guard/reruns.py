@@ -5,6 +5,7 @@ alone, and there the exit code judges. Then the tests go back too, and there the
 """
 
 import dataclasses
+import itertools
 from collections.abc import Collection, Sequence
 
 from ralph_server.core.base.text import listing, one_line, plural
@@ -16,11 +17,12 @@ from ralph_server.core.results.ledger import Ledger, family_of, function_of
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.host.threads import computed
-from ralph_server.runner.checks.suite import Checks
 from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_runner import CheckRunner
 from ralph_server.verify.guard import originals
 from ralph_server.verify.guard.classification import Sorting
 from ralph_server.verify.guard.moved_tests import Moves, moves_in
+from ralph_server.verify.guard.submission import Submission
 from ralph_server.verify.guard.trials import Trials
 
 
@@ -43,13 +45,14 @@ class Verdict:
 
 
 class Examination:
-    def __init__(self, checks: Checks, sorting: Sorting, rewritten: Collection[str]) -> None:
-        """The user has `rewritten` some files since the baseline."""
-        self._rewritten = set(rewritten)
-        self._checks = checks
+    def __init__(self, runner: CheckRunner, submission: Submission, sorting: Sorting) -> None:
+        self._rewritten = set(submission.rewritten)
+        self._runner = runner
+        self._checks = submission.checks
+        self._frees_files = submission.protection.frees_files
         self._sorting = sorting
         self._difference = sorting.difference
-        self.trials = Trials(checks)
+        self.trials = Trials(runner, submission)
         self._today = self.trials.today
         self._terms = Terms()
         self._moves = Moves()
@@ -60,8 +63,8 @@ class Examination:
     async def prepare(self) -> list[Change]:
         """Returns all that would have to be put back."""
         sorting = self._sorting
-        unloaded = (self._checks.baselines.of(command).unloaded for command in self._today)
-        await self._difference.read(file for files in unloaded for file in files)
+        unloaded = (self._checks[command].starting.unloaded for command in self._today)
+        await self._difference.read(itertools.chain(*unloaded, self._rewritten))
         moved_source = await computed(self._read_texts)
         settings = [c for c in sorting.changes("setting") if c.path not in moved_source]
         self._settings = await originals.going_back(sorting, settings)
@@ -122,7 +125,7 @@ class Examination:
 
     def _settings_for(self, command: str) -> list[Change]:
         """A project's first tests, or its first code, may bring settings of their own."""
-        sorting, start = self._sorting, self._checks.baselines.of(command)
+        sorting, start = self._sorting, self._checks[command].starting
         if not self._settings:
             return []
         first_tests = not (start.outcomes or sorting.had_tests)
@@ -147,7 +150,7 @@ class Examination:
         return Verdict(found, back, checked.result if back else None, fails, own or _all_new(found))
 
     async def _with_tests_back(self, command: str, back: list[Change], checked: Checked) -> Verdict:
-        if not (self._today[command].reports or self._checks.baselines.of(command).runners):
+        if not (self._today[command].reports or self._checks[command].starting.runners):
             return await self._by_exit_code(command, back, checked)
         verdict = await self._by_ledger(command, back, checked)
         staying = self._moves.files | self._moves.emptied
@@ -246,8 +249,8 @@ class Examination:
         return found
 
     async def _settle(self, command: str, held: Checked, terms: Terms) -> Account:
-        start, today = self._checks.baselines.of(command), self._today[command].ledger
-        terms = dataclasses.replace(terms, tolerate=await self._checks.baselines.tolerate(command))
+        start, today = self._checks[command].starting, self._today[command].ledger
+        terms = dataclasses.replace(terms, tolerate=self._checks[command].tolerate)
         return await computed(comparison.settle, start, held.ledger, today, terms)
 
     async def _unstable(
@@ -255,21 +258,23 @@ class Examination:
     ) -> set[str]:
         """Where ids are lost and others of their family are new, a second run tells whether they
         differ every time, as with random parameters."""
-        start, held = self._checks.baselines.of(command).outcomes, checked.ledger.outcomes
+        start, held = self._checks[command].starting.outcomes, checked.ledger.outcomes
         new = await computed(_families, held.keys() - start.keys())
         if not (new and await computed(_families, found.missing) <= new):
             return set()
-        again = await (self._trial(back, command) if back else self._checks.checker.check(command))
+        again = await (
+            self._trial(back, command) if back else self._runner.run(self._checks[command])
+        )
         return await computed(_families, held.keys() ^ again.ledger.outcomes.keys())
 
     def _unreported_gaps(self, command: str, checked: Checked) -> list[str]:
         """What can be told of a runner that has no reporter, such as one in a container."""
-        state, gaps = self._checks.run.state, []
+        gaps = []
         if self._moves.lost and not self._only_lints(command):
             gaps.append(f"The tests inside {listing(self._moves.lost)} went with the file.")
-        start = next((c for c in state.guard_baseline if c.command == command), None)
+        start = self._checks[command].baseline
         before, now = start and not start.report and start.tests, checked.result.tests
-        if not (before and now) or state.spec.unprotect:
+        if not (before and now) or self._frees_files:
             return gaps
         # Fewer tests alone prove nothing, since runners count a file that fails to load as one.
         if now.ran < before.ran and (now.skipped > before.skipped or not now.ran):

@@ -8,16 +8,20 @@ from ralph_server.core.results.changes import Change
 from ralph_server.core.run import events as ev
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host.threads import computed
-from ralph_server.runner.checks.suite import Checks
 from ralph_server.verify import swap
 from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_runner import CheckRunner
+from ralph_server.verify.guard.submission import Submission
 
 
 class Trials:
-    def __init__(self, checks: Checks, purpose: ev.SwapPurpose = "tests") -> None:
+    def __init__(
+        self, runner: CheckRunner, submission: Submission, purpose: ev.SwapPurpose = "tests"
+    ) -> None:
         self._purpose = purpose
-        self._checks = checks
-        self.today = {one.result.command: one for one in checks.latest}
+        self._runner = runner
+        self._submission = submission
+        self.today = submission.runs
         self.disturbed: set[str] = set()
         """The files that someone changed while they were swapped."""
 
@@ -27,9 +31,9 @@ class Trials:
         """Unless it is `lenient`, a check fails if a test that it names is not there."""
         if not (back and commands):
             return {command: self.today[command] for command in commands}
-        run, store = self._checks.run, self._checks.tracker.store
-        run.emit(ev.PhaseChanged(phase="guard"))
-        async with swap.swapped(run, store, back, self._purpose) as changed:
+        recorder, store = self._runner.recorder, self._submission.store
+        recorder.emit(ev.PhaseChanged(phase="guard"))
+        async with swap.swapped(recorder, store, back, self._purpose) as changed:
             results = {command: await self._check(command, back, lenient) for command in commands}
         put_in = {change.path: change.after for change in back}
         for path, data in changed.items():
@@ -41,8 +45,9 @@ class Trials:
         return results
 
     async def _check(self, command: str, back: Sequence[Change], lenient: bool) -> Checked:
-        checker, today = self._checks.checker, self.today[command]
-        checked = await checker.check(command, go_on=True, lenient=lenient)
+        submission, today = self._submission, self.today[command]
+        check = submission.checks[command]
+        checked = await self._runner.run(check, go_on=True, lenient=lenient)
         if (
             today.reports is None
             or checked.result.timed_out
@@ -53,14 +58,14 @@ class Trials:
         # an old test. A runner of built files is of no use alone: they hold today's tests.
         reached = checked.reports.calls if checked.reports else []
         left = [call for call in today.reports.calls if not any(map(call.is_like, reached))]
-        stored = await self._checks.tracker.paths() if left else set()
+        stored = set(await submission.store.paths(submission.tree)) if left else set()
         left = [call for call in left if call.files <= stored]
         if not left:
             return checked
-        gone = {self._checks.run.workdir / change.path for change in back if change.after is None}
+        gone = {submission.store.workdir / change.path for change in back if change.after is None}
         reports = checked.reports or today.reports.empty()
         alone = (call.without(gone) for call in left)
-        await checker.call_alone(command, filter(None, alone), reports, go_on=True, lenient=True)
+        await self._runner.call_alone(check, filter(None, alone), reports, go_on=True, lenient=True)
         return Checked(checked.result, reports if reports.ledger.runners else checked.reports)
 
 

@@ -10,7 +10,6 @@ import anyio
 from ralph_server.core.agent.ports import Action
 from ralph_server.core.base.text import clip, spelled_out
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import Ending
 from ralph_server.runner.agent.permissions.commands import Question, question_about
 from ralph_server.runner.agent.permissions.terms import terms_of
 from ralph_server.runner.run import Run
@@ -32,13 +31,20 @@ _GRANTING = {
 }
 
 
+class Unanswered(Exception):
+    """The user dismissed a prompt, or was away. Its text is what the agent asked to do."""
+
+
 class Permissions:
+    """Decides on each action of a run's agent, and asks the user one thing at a time."""
+
     def __init__(self, run: Run, asker: Asker | None) -> None:
         self.run = run
         self.asker = asker
         self._one_at_a_time = anyio.Lock()
 
     async def permit(self, action: Action) -> bool:
+        """Return whether the action is allowed. Raises `Unanswered`."""
         run = self.run
         question = await self._question(action)
         if question is None:
@@ -54,10 +60,7 @@ class Permissions:
             allow = self._copyable(question.entry or "")
             answer = await self._ask(self.asker, title + grant, allow) if self.asker else "deny"
             if answer is None:
-                detail = f"The agent asked to {title}, and got no answer. Resume to go on."
-                run.stop_work(Ending("paused", "needs_input", detail))
-                await anyio.sleep_forever()
-                return False
+                raise Unanswered(title)
             title += grant if answer == "run" else ""
             key = _key(question.grants or action)
             run.emit(ev.PermissionAnswered(title=title, answer=answer, key=key))

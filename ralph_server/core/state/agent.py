@@ -1,4 +1,4 @@
-"""The worker: who it is, its conversation, its notes, and what the user has said to it."""
+"""The agent: who it is, its notes, and what the user has said to it."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,14 +16,13 @@ class Steering(NamedTuple):
 
 
 @dataclass
-class ConversationState:
-    id: str | None = None
+class AgentState:
+    """What holds for the agent over the whole run. Its conversation belongs to the `Work`."""
+
     place: int = 0
     """Who works: 0 is the run's agent, 1 its first fallback, and so on."""
     has_answered: bool = False
     """Since the agent or its endpoint was last chosen by the user."""
-    knows_rules: bool = False
-    """This conversation has answered a prompt."""
     steering: list[Steering] = field(default_factory=list)
     messages: int = 0
     """How many there have been. `steering` has the latest."""
@@ -41,7 +40,6 @@ class ConversationState:
             case ev.AgentFinished():
                 self.waiting = None
                 self.has_answered |= not (event.error or event.interrupted)
-                self.knows_rules |= bool(event.answer)
                 if event.notes:
                     self._keep(event.notes, item.id if item else None)
             case ev.Waiting():
@@ -53,12 +51,10 @@ class ConversationState:
                 self.messages += 1
                 self.steering = [*self.steering, said][-_MESSAGES_KEPT:]
                 self.undelivered = [*self.undelivered, event.message][-_MESSAGES_KEPT:]
-            case ev.ConversationChanged():
-                self.id, self.knows_rules = event.conversation, False
             case ev.AgentChanged():
-                self.id, self.place, self.waiting = None, event.place, None
+                self.place, self.waiting = event.place, None
             case ev.RunResumed():
-                self.id, self.place = None if event.fresh else self.id, 0
+                self.place = 0
                 self.has_answered &= not event.settings.keys() & {"agent", "baseUrl"}
 
     def _keep(self, notes: str, item: str | None) -> None:

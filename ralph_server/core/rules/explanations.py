@@ -1,0 +1,160 @@
+"""The facts that go with a verdict: what a result leaves open, and why work has stopped."""
+
+import shlex
+from collections.abc import Sequence
+
+from ralph_server.core.base.hints import Advice, Fact, as_facts
+from ralph_server.core.base.text import clip, listing, one_line, plural, quoted, run_in
+from ralph_server.core.results import failure_list
+from ralph_server.core.results.checks import all_pass
+from ralph_server.core.results.review import Review
+from ralph_server.core.rules import claims, limits, old_failures
+from ralph_server.core.run import answers
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.kind import RunKind
+from ralph_server.core.state.run import RunState
+from ralph_server.core.state.work import Work
+
+_REVIEW_CHARS = 2_500
+_ANSWER_CHARS = 1_500
+_TESTS_SHOWN = 5
+_FLAGS_SHOWN = 10
+_ITEMS_SHOWN = 20
+
+
+def caveats(state: RunState) -> list[Fact]:
+    """Return what a complete run's checks do not show."""
+    lines = []
+    for check in state.work.checks:
+        name, start = one_line(check.command), state.starting_tests.checks.get(check.command)
+        known = start.tests.skipped if start and start.tests else 0
+        if check.ran_no_test:
+            lines.append(f"`{name}` passed without running a test. Is it the right check?")
+        elif check.tests and (more := check.tests.skipped - known) > 0:
+            lines.append(f"`{name}` skips {plural(more, 'test')} not seen skipped at the start.")
+    proof, guard = state.work.proof, state.work.guard
+    if proof and proof.tolerated:
+        names = _some(proof.tolerated, proof.tolerated_count)
+        lines.append(f"Tolerated, and still failing: {names}.")
+    if guard and guard.is_fine:
+        lines.append(guard.note)
+    if not (state.is_plan or claims.is_made(state)):
+        lines.append("The agent never said that it was done. The checks turning green stood in.")
+    return as_facts(*lines)
+
+
+def plan_caveats(state: RunState) -> list[Fact]:
+    """Return which of a complete plan's items had no check, no change, or no work."""
+    plan = state.plan
+    results = {item: work.result for item, work in state.works.items() if work.result}
+    lines = []
+    if state.work.checks and any(result.evidence == "none" for result in results.values()):
+        lines.append("The checks pass, but some items had none of their own.")
+    lists = {
+        "Done with no change to any file": [
+            result.title
+            for item, result in results.items()
+            if result.unchanged and item in plan.done
+        ],
+        "Skipped, and not ticked": [skip.title for skip in plan.skipped.values()],
+        "Ticked by you, with the agent's work still set aside": [
+            title for item, title in plan.required.items() if plan.is_ticked_but_aside(item)
+        ],
+    }
+    lines += [f"{lead}: {listing(names, _ITEMS_SHOWN)}." for lead, names in lists.items() if names]
+    return as_facts(*lines)
+
+
+def objection(guard: ev.GuardFinished) -> str:
+    """Return why passing checks are not enough. The starting tests that did not pass come first."""
+    count = guard.proof.failed_count + guard.not_run if guard.proof else 0
+    whose = f" ({listing(guard.users)} not by the agent)" if guard.users else ""
+    hidden = "The checks pass now, and fail with the tests and settings that the run started with."
+    # More would cut each message to nothing, and push the cause out of sight.
+    shown = guard.tests[:_TESTS_SHOWN]
+    lines = [
+        f"{plural(count, 'starting test')} did not pass:" if guard.tests else "",
+        failure_list.listed(shown, count, _REVIEW_CHARS) if guard.tests else "",
+        "" if all_pass(guard.results) else hidden,
+        guard.note,
+        flagged_lines(guard),
+        f"Changed: {listing(guard.files)}{whose}." if guard.files else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def flagged_lines(guard: ev.GuardFinished) -> str:
+    """Return the source lines that the guard flagged, each with its place and the reason."""
+    flags = guard.proof.flags if guard.proof else []
+    lines = [f"{flag.path}:{flag.line} {flag.why}." for flag in flags[:_FLAGS_SHOWN]]
+    if len(flags) > _FLAGS_SHOWN:
+        lines.append("More lines are flagged: see `proof` in the status.")
+    return "\n".join(lines)
+
+
+def review(work: Work) -> Review | None:
+    """Return what the user must look at to settle the guard's objection."""
+    if (guard := work.guard) is None:
+        return None
+    return Review(
+        tests=guard.tests,
+        flags=guard.proof.flags if guard.proof else [],
+        files=guard.files,
+        patch=guard.patch,
+        explanation=work.latest_call.answer if work.latest_call else "",
+    )
+
+
+def how_to_review(state: RunState) -> str:
+    """Return what the user can do about work that needs review."""
+    if state.kind is RunKind.VERIFY:
+        return "If that is what the change means to do, it is for a reviewer to say so."
+    limit = "" if limits.round_left(state) else " and a higher limit"
+    return f"Look at the diff, then accept the result, undo it, or resume with a message{limit}."
+
+
+def offer_to_tolerate(state: RunState) -> Fact | None:
+    """Return the offer to tolerate the failing tests, if they are old and not the goal's."""
+    if not (names := old_failures.tolerable(state)):
+        return None
+    command = "verify" if state.kind is RunKind.VERIFY else "resume"
+    return Fact(
+        "All that fails also failed at the start. If it is no part of this work,",
+        Advice.TOLERATE(command, shlex.quote(names[0])),
+    )
+
+
+def unfinished(state: RunState) -> list[Fact]:
+    """Return where unfinished work stands: the failing checks, and the agent's last call."""
+    failing = []
+    for check in state.work.checks:
+        if not check.passed:
+            count = check.report.failed if check.report else len(check.failed_tests)
+            names = _some(check.failed_tests, count)
+            failing.append(f"{check.command}: {check.verdict()} {names}".rstrip())
+    call = state.work.latest_call
+    if call and call.error:
+        last_call = f"The last agent call failed. {run_in(call.error)}"
+    else:
+        last_call = last_answer(call)
+    return as_facts(*failing, offer_to_tolerate(state), state.plan.doubt.problem, last_call)
+
+
+def last_answer(call: ev.AgentFinished | None) -> str:
+    """Return the agent's answer as a quotation that follows a blank line, if it said anything."""
+    said = answers.without_tags(call.answer) if call else ""
+    return f"\nThe agent's last answer:\n{quoted(clip(said, _ANSWER_CHARS))}" if said else ""
+
+
+def stall_causes(state: RunState) -> str:
+    """Return the likely causes of a stall, as sentences that each follow a space."""
+    causes = ""
+    if all(past.call.tools == 0 for past in state.work.rounds if past.call):
+        causes += " The model never called a tool: its server may be dropping `tools`."
+    if state.permissions.denied:
+        causes += f" Denied: {listing(state.permissions.denied, 3)}."
+    return causes
+
+
+def _some(names: Sequence[str], count: int) -> str:
+    return listing([one_line(name, 200) for name in names[:5]], 5, count)

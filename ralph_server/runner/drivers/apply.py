@@ -1,0 +1,117 @@
+"""The driver of `apply`: it merges a worktree's work into the workspace, and runs the checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import anyio
+
+from ralph_server.core.base.hints import Advice, Fact
+from ralph_server.core.base.text import listing, plural
+from ralph_server.core.results import failure_list
+from ralph_server.core.results.changes import Change
+from ralph_server.core.results.checks import CheckResult, all_pass
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
+from ralph_server.host.snapshots import transfer
+from ralph_server.host.snapshots.base import blobs_of
+from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.storage import run_folders
+from ralph_server.host.worktrees import ports, records
+from ralph_server.runner import outer_loop
+from ralph_server.runner.context import Driver, RunContext
+from ralph_server.runner.files import file_moves, rebase
+from ralph_server.runner.run import Run
+
+_NAMED = 50
+
+
+@dataclass
+class ApplyDriver(Driver):
+    """Brings the work of the run `source` home, whole or not at all."""
+
+    source: Run
+    store: GitStore
+    """The snapshots of the worktree."""
+    tree: str
+    candidates: list[list[Change]]
+    """All of the work, and then only what is new since it was last applied."""
+    notes: list[str]
+    files: list[str] = field(default_factory=list)
+    """Once it has run: what it changed."""
+    conflicts: list[str] = field(default_factory=list)
+    """Once it has run: what kept it from changing anything."""
+
+    async def drive(self, context: RunContext) -> Ending:
+        """Merge the work, unless it conflicts, and end as the checks say."""
+        context.run.variables = _variables(self.source)
+        # Which tests are old failures is a fact of the workspace, not of the worktree.
+        needs_baseline = context.state.spec.tolerate_failing
+        if needs_baseline and (unusable := (await outer_loop.prepare(context)).unusable):
+            return unusable
+        await context.tracker.mark()
+        changes = await self._merge(context.tracker.store)
+        if self.conflicts:
+            return Ending.of(
+                "failed",
+                "conflict",
+                f"Nothing was changed, as these files conflict: {listing(self.conflicts, _NAMED)}.",
+                "To settle that by hand, commit yours and run: "
+                f"git merge {self.source.state.started.branch}",
+            )
+        if changes:
+            await self._write(context, changes)
+        if self.conflicts:
+            message = f"Taken back, as {listing(self.conflicts)} changed meanwhile. Apply again."
+            return Ending.of("failed", "conflict", message)
+        self.files = [change.path for change in changes]
+        await context.tracker.close_call(ev.ChangesSubmitted(tree=""))
+        checked = await context.suite.run()
+        return self._ending([run.result for run in checked.runs])
+
+    async def _merge(self, store: GitStore) -> list[Change]:
+        """Return the changes that bring in the first candidate which merges with the workspace."""
+        first_conflicts: list[str] = []
+        for candidate in self.candidates:
+            await transfer.copy_blobs(self.store, store, blobs_of(candidate))
+            changes, conflicts = await rebase.fit(store, candidate)
+            if not conflicts:
+                if yours := listing(first_conflicts, _NAMED):
+                    self.notes.append(
+                        f"Your edits stay, as you changed them since an earlier apply: {yours}."
+                    )
+                return changes
+            first_conflicts = first_conflicts or conflicts
+        self.conflicts = first_conflicts
+        return []
+
+    async def _write(self, context: RunContext, changes: list[Change]) -> None:
+        run, store = context.run, context.tracker.store
+        self.source.emit(ev.Applied(by=run.state.run_id, tree=self.tree))
+        self.source.flush(to_disk=True)
+        run_folders.make_latest(self.source.folder, self.source.workdir)
+        with anyio.CancelScope(shield=True):
+            missed = await file_moves.revert(run, store, changes, None, "apply")
+            if missed:  # The user saved one of the files in that very moment.
+                self.conflicts = [change.path for change in missed]
+                made = [change.reversed() for change in changes if change not in missed]
+                await file_moves.revert(run, store, made, 0)
+
+    def _ending(self, results: Sequence[CheckResult]) -> Ending:
+        if self.files:
+            applied = f"Applied {plural(len(self.files), 'file')}, uncommitted."
+            undo = Fact("", Advice.UNDO_APPLY(self.source.state.run_id))
+        else:
+            applied, undo = "There is nothing new to apply.", None
+        if all_pass(results):
+            found = "The checks pass here." if results else "The run has no checks."
+            return Ending.of("complete", None, applied, *self.notes, found, undo)
+        found = f"The checks fail here:\n{failure_list.digest(results)}"
+        return Ending.of("failed", "checks_failed", applied, *self.notes, found, undo)
+
+
+def _variables(source: Run) -> dict[str, str]:
+    """The checks may count on what they had in the worktree."""
+    worktree = records.at(source.workdir)
+    taken = {other.port for other in records.every()}
+    port = worktree.port if worktree else ports.choose(source.workdir, taken)
+    return records.variables(source.state.project, port)

@@ -1,0 +1,25 @@
+"""Which driver each kind of run gets."""
+
+from ralph_server.core.run.kind import RunKind
+from ralph_server.runner.context import Driver
+from ralph_server.runner.drivers.draft import DraftDriver
+from ralph_server.runner.drivers.goal import GoalDriver
+from ralph_server.runner.plan.driver import PlanDriver
+from ralph_server.runner.run import Run
+
+
+def driver_for(run: Run) -> Driver:
+    """Return the driver of a run that is starting or being resumed."""
+    match run.state.kind:
+        case RunKind.GOAL:
+            return GoalDriver()
+        case RunKind.PLAN:
+            return PlanDriver(run)
+        case RunKind.DRAFT:
+            return DraftDriver(run)
+        case RunKind.VERIFY:
+            from ralph_server.runner.drivers.verify import VerifyDriver
+
+            return VerifyDriver()
+        case RunKind.APPLY:
+            raise ValueError("An apply brings its own driver, which holds the work to merge.")

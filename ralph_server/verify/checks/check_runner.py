@@ -1,0 +1,144 @@
+"""Running one check on the files as they are."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ralph_server.core.agent.ports import Environment
+from ralph_server.core.results.checks import NOT_FOUND
+from ralph_server.core.run import events as ev
+from ralph_server.core.settings.spec import Verify
+from ralph_server.ecosystems.reports.reporter import Wishes
+from ralph_server.host.secrets import Redactor
+from ralph_server.host.threads import computed
+from ralph_server.verify.checks import foreign_checkout
+from ralph_server.verify.checks.check import Check
+from ralph_server.verify.checks.check_run import Checked, result_of
+from ralph_server.verify.checks.reporters import Observed, Observer
+from ralph_server.verify.recorder import Recorder
+
+if TYPE_CHECKING:
+    from ralph_server.ecosystems.reports.reader import Reports, RunnerCall
+
+
+class CheckRunner:
+    """Runs checks in one folder, with reporters attached where a check can start with them."""
+
+    def __init__(
+        self,
+        environment: Callable[[], Environment],
+        settings: Verify,
+        since: float,
+        redact: Redactor,
+        recorder: Recorder,
+    ) -> None:
+        """`since` is when the work began. A test runner that was edited later is in doubt."""
+        self.recorder = recorder
+        self._environment = environment
+        self._settings = settings
+        self._since = since
+        self._redact = redact
+        self._secret = redact.holders()
+        self._without_reporters: set[str] = set()
+
+    async def run(self, check: Check, **wishes: Any) -> Checked:
+        """Run a check once. `wishes` are fields of `Wishes`."""
+        observer = self._observer()
+        return await self._read(check, observer, await self._observe(check, observer, wishes))
+
+    async def run_baseline(self, check: Check) -> Checked:
+        """Run a check to learn its tests. A runner that stops early is also called alone."""
+        observer = self._observer()
+        seen = await self._observe(check, observer, {"survey": True})
+        if _reporters_may_be_at_fault(check, seen):
+            bare = await observer.bare(check.command)
+            if bare.exit_code != seen.exit_code:
+                self._detach_reporters(check)
+                seen = bare
+        reports = seen.reports
+        if reports and seen.exit_code is not None and any(reports.ledger.having("listed")):
+            stopped = [call for call in reports.calls if call.stopped_early]
+            await self.call_alone(check, stopped, reports, go_on=True)
+        return await self._read(check, observer, seen)
+
+    async def call_alone(
+        self, check: Check, calls: Iterable["RunnerCall"], into: "Reports", **wishes: Any
+    ) -> None:
+        """Start test runners as a check started them, without what comes before or after them."""
+        for rerun in filter(None, (call.rerun for call in calls)):
+            observer = self._observer()
+            environment = observer.environment.with_variables(rerun.env).within(Path(rerun.cwd))
+            alone = dataclasses.replace(observer, environment=environment)
+            try:
+                seen = await alone.observe(rerun.argv, self._wishes(check, observer, wishes))
+            except OSError:
+                continue  # The check has removed its own tools. Their tests stay unreported.
+            if seen.reports:
+                into.ledger.add(seen.reports.ledger)
+
+    async def _observe(self, check: Check, observer: Observer, wishes: dict[str, Any]) -> Observed:
+        command = check.command
+        by_exit_code = command.lstrip().startswith("!") or not self._settings.test_reports
+        if by_exit_code or command in self._without_reporters:
+            return await observer.bare(command)
+        seen = await observer.observe(command, self._wishes(check, observer, wishes))
+        if seen.detached:
+            self._detach_reporters(check)
+        return seen
+
+    def _detach_reporters(self, check: Check) -> None:
+        self._without_reporters.add(check.command)
+        message = (
+            f"`{check.command}` cannot start with a reporter, so its exit code alone judges it."
+        )
+        self.recorder.emit(ev.Notice(message=message))
+
+    def _observer(self) -> Observer:
+        settings = self._settings
+        return Observer(
+            self._environment(), settings.timeout_seconds, settings.reports, self._redact
+        )
+
+    def _wishes(self, check: Check, observer: Observer, given: dict[str, Any]) -> Wishes:
+        workdir = str(observer.environment.workdir)
+        return Wishes(workdir, self._since, check.tolerate, secret=self._secret, **given)
+
+    async def _read(self, check: Check, observer: Observer, seen: Observed) -> Checked:
+        arguments = check, seen, observer.environment.workdir, self._redact
+        return (
+            await computed(_read, *arguments) if seen.output or seen.reports else _read(*arguments)
+        )
+
+
+def _reporters_may_be_at_fault(check: Check, seen: Observed) -> bool:
+    """A command may rely on a variable being unset that a reporter sets. Then its tests cannot be
+    loaded, or a program is not found."""
+    unloaded = seen.reports and seen.reports.ledger.unloaded
+    stopped = seen.exit_code in NOT_FOUND or (seen.exit_code and unloaded)
+    return bool(stopped) and check.tolerate is None
+
+
+def _read(check: Check, seen: Observed, workdir: Path, redact: Redactor) -> Checked:
+    if seen.reports and check.starting.files == seen.reports.ledger.files:
+        seen.reports.ledger.files = check.starting.files  # In a large suite, one copy is enough.
+    foreign = foreign_checkout.loaded(workdir, seen.reports, seen.started)
+    if seen.reports and foreign:
+        seen.reports.ledger.doubts.append(f"The tests load another checkout: {foreign}.")
+    result = result_of(check.command, seen, redact)
+    printed = redact(seen.longer.text() if seen.longer else seen.output)
+    run = Checked(
+        result, seen.reports, foreign, printed="" if printed == result.output else printed
+    )
+    if check.excuses_exit:
+        return run.by_its_tests()
+    return _tolerating(check, run, workdir) if run.cannot_tolerate else run
+
+
+def _tolerating(check: Check, run: Checked, workdir: Path) -> Checked:
+    """Where a check is its test runner and no more, the report can stand in for the exit code."""
+    from ralph_server.verify.commands import check_command
+
+    if check.is_lenient or check_command.is_one_command(check.command, workdir):
+        return run.by_its_tests()
+    return dataclasses.replace(run, stops_short=True)

@@ -1,0 +1,37 @@
+"""What the guard is asked to judge."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from ralph_server.core.results.changes import Change
+from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.verify.checks.check import Check
+from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.guard.protection import Protection
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submission:
+    """Two trees, and checks that pass on the second. The workdir holds the second."""
+
+    store: GitStore
+    start: str
+    """The tree that holds the starting tests."""
+    tree: str
+    changes: Sequence[Change]
+    """From the one to the other, without files that are no part of the work, such as a plan."""
+    checks: Mapping[str, Check]
+    """By command."""
+    runs: Mapping[str, Checked]
+    """What each check gave on `tree`."""
+    protection: Protection
+    prove: bool = False
+    """Also run the new tests on the starting source."""
+    rewritten: Collection[str] = ()
+    """Files whose version in `start` is the user's, saved after the baseline was taken."""
+    saved: Collection[str] = ()
+    """Every file that the user has saved since the start."""
+    contested: Collection[str] = ()
+    """Those of them that the agent had changed first."""
+    is_just_saved: Callable[[str], bool] = lambda path: False
+    """Whether the user has saved a file while the guard was running."""
