@@ -18,6 +18,8 @@ _FEW = 500
 
 @dataclass(frozen=True)
 class Failures:
+    """The failures to show as diagnostics in one folder."""
+
     latest: dict[str, list[Finding]] = field(default_factory=dict)
     """By command, from the latest run of the checks."""
     older: dict[str, list[Finding]] = field(default_factory=dict)
@@ -26,9 +28,11 @@ class Failures:
 
     @property
     def findings(self) -> list[Finding]:
+        """Every failure of a check, the latest first."""
         return [found for by in (self.latest, self.older) for of in by.values() for found in of]
 
     def checked(self, state: RunState, results: Sequence[CheckResult]) -> Self:
+        """Return the failures after these results."""
         latest = {r.command: located(state.workdir, r.command, _with_count(r)) for r in results}
         others = {c: of for c, of in (self.older | self.latest).items() if of and c not in latest}
         tried = _tried(state, results) if others else None
@@ -40,11 +44,12 @@ class Failures:
         return type(self)(latest, older)
 
     def objected(self, state: RunState, found: Sequence[Finding]) -> Self:
+        """Return the failures with these objections from the guard."""
         commands = " ; ".join(self.latest)
         return replace(self, objections=located(state.workdir, commands, found))
 
     def edited(self, state: RunState, paths: Sequence[str]) -> Self:
-        """An older failure that is no test's, such as a linter's, lasts until its file changes."""
+        """Return the failures without the older linters' findings in files that have changed."""
         files = {str(state.workdir / path) for path in paths}
         older = {
             command: [found for found in findings if found.name or found.file not in files]

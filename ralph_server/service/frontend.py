@@ -14,20 +14,26 @@ class View(Protocol):
     """A run, whether this process or another is driving it."""
 
     @property
-    def state(self) -> RunState: ...
+    def state(self) -> RunState:
+        """The run as its journal tells it."""
 
-    def status(self) -> Status: ...
+    def status(self) -> Status:
+        """Return the run as clients see it."""
 
 
 class Frontend(Protocol):
+    """An editor, a terminal or a program."""
+
     @property
     def who(self) -> str:
         """How others are told who holds a workspace."""
 
     @property
-    def can_ask(self) -> bool: ...
+    def can_ask(self) -> bool:
+        """Whether there is a user to put a permission prompt to."""
 
-    def default_workspace(self) -> Path: ...
+    def default_workspace(self) -> Path:
+        """Return the workspace of a request that names none."""
 
     async def settings(self, workspace: Path) -> dict[str, Any] | None:
         """The editor's settings, as a partial spec. None if it was asked and did not answer."""
@@ -37,9 +43,10 @@ class Frontend(Protocol):
         """Whose words its hints are in."""
 
     async def choose(self, question: str, choices: Sequence[str]) -> str | None:
-        """None if nobody chose."""
+        """Ask the user to choose. Return None if nobody chose."""
 
     async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
-        """None if the prompt was dismissed."""
+        """Ask the user for a permission. Return None if the prompt was dismissed."""
 
-    def observe(self, view: View, event: ev.Event) -> None: ...
+    def observe(self, view: View, event: ev.Event) -> None:
+        """Show a run's next event."""

@@ -26,6 +26,8 @@ from ralph_server.service.service import GoalService
 
 @dataclass(frozen=True)
 class Method:
+    """One request: its params, its result and its handler."""
+
     params: type[Input]
     result: type[Wire]
     serve: Callable[[GoalService, Any], Awaitable[Wire]]

@@ -18,17 +18,21 @@ log = logging.getLogger(__name__)
 
 
 class Notifier:
+    """Runs the `--notify` command when a run ends or asks for a permission."""
+
     def __init__(self, tasks: TaskGroup) -> None:
         self._tasks = tasks
         self._running: set[anyio.Event] = set()
 
     def observe(self, run: Run, event: ev.Event) -> None:
+        """Start the command if the event calls for it."""
         command = run.state.spec.notify
         if command and isinstance(event, ev.RunEnded | ev.PermissionAsked):
             self._running.add(done := anyio.Event())
             self._tasks.start_soon(self._notify, command, run, run.status(), done)
 
     async def finished(self) -> None:
+        """Wait for the commands that are running."""
         for done in list(self._running):
             await done.wait()
 

@@ -15,13 +15,14 @@ _LOOK_SECONDS = 0.05
 
 
 def refuse_own_agent(state: RunState, status: Status) -> None:
+    """Refuse a request that comes from the run's own agent or checks."""
     if status.holder and _inbox(state).is_own_driver:
         message = "A run's own agent and checks may not pause, steer or accept it."
         raise Refusal(message, Code.WRONG_STATE)
 
 
 async def send(state: RunState, message: Message, look: Callable[[], Awaitable[Status]]) -> bool:
-    """False if the run ended before it read the message. A pause is waited for."""
+    """Deliver a message, and wait for a pause. Return False if the run ended before reading it."""
     status, inbox = await look(), _inbox(state)
     refuse_own_agent(state, status)
     holder = status.holder

@@ -170,7 +170,7 @@ class GoalService:
         return Status(workspace=str(workspace))
 
     async def pause(self, params: rq.RunParams) -> Status:
-        """Answers once the agent has stopped. A run that has already ended stays as it is."""
+        """Pause a run, and answer once its agent has stopped. An ended run stays as it is."""
         status = await self.status(params)
         if status.holder:
             await self._reach(await self.view(params), Message("pause"))
@@ -237,19 +237,19 @@ class GoalService:
         return view.status()
 
     def saved(self, path: Path) -> None:
-        """The user saved a file from the editor."""
+        """Hear that the user saved a file in an editor."""
         for active in self._active.values():
             active.note_save(path)
         if not any(path.is_relative_to(active.run.workdir) for active in self._active.values()):
             self._saved_meanwhile.note(path)
 
     def mask_new_keys(self) -> None:
-        """Checks that are yet to start will have them in their environment."""
+        """Have active runs mask the keys that have been added to the environment."""
         for active in self._active.values():
             active.run.redact.learn()
 
     async def leave(self, project: Path, ending: Ending) -> None:
-        """The folder is no longer open, and nothing may spend money unseen."""
+        """Stop the runs of a folder that is no longer open, so that nothing spends unseen."""
         async with anyio.create_task_group() as group:
             for active in self._active.values():
                 if active.run.state.project == project:

@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class StoredRun:
+    """A `View` of a run that this process is not driving."""
+
     replay: journal.Replay
     front: Front
     holder: str | None = None
@@ -57,6 +59,8 @@ class StoredRun:
 
 
 class StoredRuns:
+    """Reads stored runs, recovers crashed ones, and follows those of other processes."""
+
     def __init__(
         self, frontend: Frontend, tasks: TaskGroup, is_ours: Callable[[str], bool]
     ) -> None:
@@ -68,6 +72,7 @@ class StoredRuns:
         self._looking = anyio.Lock()
 
     def keep(self, replay: journal.Replay) -> StoredRun:
+        """Remember a run's state, so that its journal need not be read again."""
         while len(self._records) >= _KEPT:
             del self._records[next(iter(self._records))]
         record = self._records[replay.folder] = StoredRun(replay, self._frontend.front)

@@ -59,7 +59,7 @@ def test_with_every_agent_at_a_limit_the_first_to_be_free_goes_on(calc, scripted
     async def sleep_until(moment):
         waits.append(moment - time.time())
 
-    monkeypatch.setattr(caller, "_sleep_until", sleep_until)
+    monkeypatch.setattr(caller, "sleep_until", sleep_until)
     model = scripted(limit(3600), limit(7 * 86_400), claim())
     assert calc.play(model, "true", fallback=["openai/relief"]).state == "complete"
     assert [r.body["model"] for r in model.requests] == ["scripted", "relief", "scripted"]
@@ -70,7 +70,7 @@ def test_a_wait_ends_when_the_wall_clock_says_so(calc, scripted, monkeypatch):
     real, sleep, slept = time.time, anyio.sleep, []
 
     async def lid_closes(seconds):
-        slept.append(3600 * (seconds == caller._CLOCK_SECONDS and bool(model.requests)))
+        slept.append(3600 * (seconds == caller.CLOCK_SECONDS and bool(model.requests)))
         await sleep(min(seconds, 0.05))
 
     model = scripted(limit(3000), claim())
@@ -93,7 +93,7 @@ def test_a_lost_network_is_waited_for_once_the_endpoint_has_answered(
         return await send(transport, request)
 
     monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", unplugged)
-    monkeypatch.setattr(caller, "_sleep_until", lambda moment: anyio.sleep(0))
+    monkeypatch.setattr(caller, "sleep_until", lambda moment: anyio.sleep(0))
     status = calc.play(model, "true")
     waited = sum(wait.wait_seconds for wait in calc.events("waiting"))
     assert (status.round, status.state) == (2, "complete" if returns else "failed")

@@ -10,6 +10,7 @@ import pytest
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.host.snapshots import stores
+from ralph_server.host.worktrees.commits import commit
 from tests.host.worktrees.helpers import create
 from tests.support.scenario import (
     CALC,
@@ -100,8 +101,12 @@ def test_a_plan_that_the_user_has_not_committed_stays_off_the_branch(repo, shell
 def test_a_failure_just_after_a_commit_does_not_commit_twice(
     repo, shell_agent, monkeypatch, task, titles
 ):
+    async def commit_then_fail(*arguments):
+        await commit(*arguments)
+        raise OSError("The disk has gone")
+
     with monkeypatch.context() as patched:
-        patched.setattr("ralph_server.host.worktrees.commits._on_hooks", None)
+        patched.setattr("ralph_server.host.worktrees.commits.commit", commit_then_fail)
         status = repo.play(shell_agent(MAKE), "true", **task, worktree=True)
     assert (status.state, len(commits(repo, status.branch))) == ("failed", 1)
     assert "The work is on the branch" in repo.resume().detail

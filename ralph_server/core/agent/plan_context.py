@@ -17,10 +17,12 @@ Do not tick it: that is done for you once its checks pass."""
 
 
 def item_objective(objective: str, name: str, item: Item) -> str:
+    """Return the task of doing one item of the plan in the file `name`."""
     return _ITEM.format(objective=objective, name=name, item=item.text)
 
 
 def gate_objective(name: str, state: PlanState) -> str:
+    """Return the task of making a finished plan's checks pass."""
     if not state.skipped:
         return f"Every item of {name} is done. Make the checks pass."
     titles = listing([one_line(skip.title) for skip in state.skipped.values()], 20)

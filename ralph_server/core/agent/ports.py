@@ -10,6 +10,8 @@ from ralph_server.core.run.spend import Usage
 
 @dataclass(frozen=True)
 class Features:
+    """What a backend can do, and what it reports."""
+
     conversation: bool
     """It remembers earlier calls in a session, and can reopen one by id."""
     goal: bool
@@ -32,13 +34,17 @@ class Process(Protocol):
     """A running program. Whoever starts one must `stop` it."""
 
     @property
-    def exit_code(self) -> int | None: ...
+    def exit_code(self) -> int | None:
+        """None while it runs."""
 
-    def write(self, data: bytes) -> None: ...
+    def write(self, data: bytes) -> None:
+        """Send bytes to its input."""
 
-    def close_stdin(self) -> None: ...
+    def close_stdin(self) -> None:
+        """End its input."""
 
-    async def wait(self) -> int: ...
+    async def wait(self) -> int:
+        """Wait for it to end, and return its exit code."""
 
     async def stop(self) -> None:
         """End it and all its descendants."""
@@ -48,7 +54,8 @@ class Environment(Protocol):
     """Where a run works: its folder, its variables, and the one way to start a program there."""
 
     @property
-    def workdir(self) -> Path: ...
+    def workdir(self) -> Path:
+        """The folder in which programs start."""
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -58,7 +65,8 @@ class Environment(Protocol):
     def caches(self) -> Sequence[str]:
         """Rules, as in .gitignore, for what tools write here and nobody needs to read."""
 
-    def with_variables(self, variables: Variables) -> "Environment": ...
+    def with_variables(self, variables: Variables) -> "Environment":
+        """Return the same environment with these variables changed."""
 
     def within(self, folder: Path) -> "Environment":
         """Starts its programs in another folder."""
@@ -70,7 +78,7 @@ class Environment(Protocol):
         """Replace a file whole from inside this process, and see that no stale build is run."""
 
     def start(self, argv: Sequence[str], *, stdout: Sink, stderr: Sink) -> Process:
-        """With its input left open. Raises OSError if it cannot start."""
+        """Start a program with its input left open. Raises OSError if it cannot start."""
 
     async def run(
         self,
@@ -100,11 +108,14 @@ class SessionContext:
 
     @property
     def workdir(self) -> Path:
+        """The folder that the agent works in."""
         return self.environment.workdir
 
 
 @dataclass(frozen=True)
 class Call:
+    """One prompt for an agent."""
+
     prompt: str
     round: int = 1
     as_goal: bool = False
@@ -117,6 +128,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Reply:
+    """An agent's answer to a call."""
+
     text: str
     """The final answer, without the commentary before it."""
     goal_met: bool = False
@@ -170,7 +183,7 @@ class Listener(Protocol):
         """The agent uses a tool."""
 
     def usage(self, usage: Usage) -> None:
-        """Usage since the last report. Report early: the allowance is enforced from this."""
+        """Usage since the last report. Report early: the budget is enforced from this."""
 
     def estimate(self, usage: Usage) -> None:
         """A guess at usage not yet reported, which the next `usage` or `estimate` replaces.
@@ -197,8 +210,11 @@ class Session(Protocol):
 
 
 class Backend(Protocol):
+    """One kind of agent, set up with its model and key."""
+
     @property
-    def features(self) -> Features: ...
+    def features(self) -> Features:
+        """What it can do."""
 
     async def preflight(self) -> list[str]:
         """Raise `Refusal` if it cannot work, else return warnings. Quick, and spends nothing."""

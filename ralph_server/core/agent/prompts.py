@@ -113,6 +113,7 @@ def worker_prompt(state: RunState, *, new_conversation: bool, allowed: str = "")
 
 
 def reviewer_prompt(state: RunState, patch: str) -> str:
+    """Return the prompt that asks the reviewer about the work so far."""
     work = state.work
     call = work.latest_call
     verdicts = "\n".join(f"- `{check.command}`: {check.verdict()}" for check in work.checks)
@@ -130,6 +131,7 @@ def memory(state: RunState) -> str:
 
 
 def failures(state: RunState) -> str:
+    """Return the latest failures, each with its age."""
     start = list(state.starting_tests.checks.values())
     return failure_list.digest(
         state.work.checks, failure_list.aged(start, state.work.earlier_checks)
@@ -158,7 +160,7 @@ def _terms(state: RunState, about_tests: str) -> str:
     work = state.work
     earlier = work.item.earlier if work.item else 0
     lines = [f"- `{command}`" for command in work.commands[: len(work.commands) - earlier]]
-    commands = "\n".join(lines + ["- the checks of the finished items"] * bool(earlier))
+    commands = "\n".join([*lines, "- the checks of the finished items"] if earlier else lines)
     tolerated = [test for check in work.checks if check.report for test in check.report.tolerated]
     may_fail = f"These tests may go on failing: {listing(tolerated, 20)}"
     return _join(
@@ -259,7 +261,7 @@ def _feedback(state: RunState) -> str:
         parts.append(_repair(work.guard))
     elif any(check.report and check.report.tolerated for check in work.checks):
         parts.append("No test has newly failed. Keep it so.")
-        parts += ["If any part of the task is left, do it; if not, finish."] * bool(previous)
+        parts.append("If any part of the task is left, do it; if not, finish." if previous else "")
     elif work.checks and previous and previous.checks is not None:
         parts.append("The checks pass. If any part of the task is left, do it; if not, finish.")
     elif work.checks:

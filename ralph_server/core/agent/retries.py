@@ -27,7 +27,13 @@ _FIRST_WAIT = {"rate_limit": 2.0, "dropped": 0.5}
 
 
 class Attempts:
+    """Counts the trouble that one call has met, and says how long to wait after each."""
+
     def __init__(self) -> None:
+        self.start_over()
+
+    def start_over(self) -> None:
+        """Forget the trouble so far, as when another agent takes over."""
         self.waited = 0.0
         self._seen: Counter[tuple[str, int]] = Counter()
         self._offline: dict[int, float] = {}
@@ -49,14 +55,15 @@ class Attempts:
         return wait if self.waited <= LONGEST_WAIT_SECONDS else None
 
     def why_start_over(self, trouble: Trouble) -> str | None:
-        """None if the conversation can go on. Ask after `wait_after`, which counts the trouble."""
+        """Return why a new conversation is needed, if one is. Ask after `wait_after`."""
         # A gateway may pass the same request to another server, which takes it.
         if trouble.kind == "rejected" and self._seen["rejected", 0] == 1:
             return None
         return _STARTING_OVER.get(trouble.kind)
 
     def wait_for_network(self, progress: int) -> float | None:
-        """Only the waits count, so that a laptop which slept through them still gets its time."""
+        """Return the seconds to wait for a lost network, or None to give up. Only the waits count,
+        so that a laptop which slept through them still gets its time."""
         waited = self._offline.get(progress, 0)
         wait = min(max(waited / 2, 0.5), 30)
         self._offline[progress] = waited + wait

@@ -58,7 +58,7 @@ def parked_by(state: RunState, ending: Ending, title: str) -> Parked | None:
 
 
 def waste(state: RunState, upcoming: list[str]) -> str:
-    """Why the next item, whose checks are `upcoming`, is not worth trying. Empty if it is."""
+    """Return why the next item, whose checks are `upcoming`, is not worth trying, if it is not."""
     plan, work = state.plan, state.work
     if plan.failing_in_a_row >= FAILURES_IN_A_ROW:
         return (

@@ -16,6 +16,7 @@ _EXIT_SIGNAL = re.compile(r"EXIT_SIGNAL:\s*true", re.I)
 
 
 def promise_line(promise: str | None) -> str:
+    """Return the line with which the agent claims that it is done."""
     return f"<promise>{promise or DEFAULT_PROMISE}</promise>"
 
 

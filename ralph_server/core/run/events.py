@@ -28,6 +28,8 @@ GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
 
 
 class Stamped(Wire):
+    """What every event has."""
+
     seq: int = 0
     """The event's place in its journal, from 1."""
     at: float = 0
@@ -45,6 +47,8 @@ class Skipped(Stamped):
 
 
 class RunStarted(Stamped):
+    """A run's first event, with its terms."""
+
     type: Literal["run_started"] = "run_started"
     kind: RunKind
     spec: RunSpec
@@ -89,6 +93,8 @@ class RunStarted(Stamped):
 
 
 class RunResumed(Stamped):
+    """The user has resumed the run, perhaps under other terms."""
+
     type: Literal["run_resumed"] = "run_resumed"
     max_turns: Annotated[Turns, AS_STORED]
     max_iterations: int
@@ -108,6 +114,8 @@ class RunResumed(Stamped):
 
 
 class RunEnded(Stamped):
+    """The run has stopped. It may be resumed."""
+
     type: Literal["run_ended"] = "run_ended"
     state: State
     reason: Reason | None = None
@@ -147,16 +155,22 @@ class Cleared(Stamped):
 
 
 class TurnStarted(Stamped):
+    """A turn of rounds begins."""
+
     type: Literal["turn_started"] = "turn_started"
     turn: int
 
 
 class RoundStarted(Stamped):
+    """The agent is about to be called."""
+
     type: Literal["round_started"] = "round_started"
     round: int
 
 
 class PhaseChanged(Stamped):
+    """The run has gone on to another activity."""
+
     type: Literal["phase_changed"] = "phase_changed"
     phase: Phase
 
@@ -172,17 +186,23 @@ class AgentText(Stamped):
 
 
 class ToolUsed(Stamped):
+    """The agent has used a tool."""
+
     type: Literal["tool_used"] = "tool_used"
     skippable = True
     title: str
 
 
 class Spent(Stamped):
+    """Tokens or dollars were used."""
+
     type: Literal["spent"] = "spent"
     usage: Usage
 
 
 class ConversationChanged(Stamped):
+    """The agent's conversation has an id, or with null has been dropped."""
+
     type: Literal["conversation_changed"] = "conversation_changed"
     conversation: str | None
 
@@ -198,17 +218,22 @@ class AgentChanged(Stamped):
 
 
 class Waiting(Stamped):
+    """The provider keeps the agent waiting."""
+
     type: Literal["waiting"] = "waiting"
     wait_seconds: float
     """0 if the agent does not say."""
     why: str
 
     def phrase(self) -> str:
+        """Return the wait in a few words."""
         length = f" {show_seconds(self.wait_seconds)}" if self.wait_seconds else ""
         return f"waiting{length} for the provider"
 
 
 class PermissionAsked(Stamped):
+    """The user is asked whether the agent may do something."""
+
     type: Literal["permission_asked"] = "permission_asked"
     id: str
     title: str
@@ -217,6 +242,8 @@ class PermissionAsked(Stamped):
 
 
 class PermissionAnswered(Stamped):
+    """An action was allowed or denied."""
+
     type: Literal["permission_answered"] = "permission_answered"
     title: str
     answer: Answer
@@ -254,12 +281,14 @@ class AgentFinished(Changed):
     """Its handover to later conversations."""
     error: str | None = None
     interrupted: bool = False
-    """The call was stopped from outside: by a pause, a crash, a deadline or the allowance."""
+    """The call was stopped from outside: by a pause, a crash, a deadline or the budget."""
     tools: int | None = None
     """How many tools it used, where the backend tells."""
 
 
 class SnapshotTaken(Stamped):
+    """The files were recorded between two calls."""
+
     type: Literal["snapshot_taken"] = "snapshot_taken"
     tree: str
     store: str
@@ -279,6 +308,8 @@ class FilesSkipped(Stamped):
 
 
 class ChecksFinished(Stamped):
+    """The checks have run on today's files."""
+
     type: Literal["checks_finished"] = "checks_finished"
     results: list[CheckResult]
     proof: Proof | None = None
@@ -310,10 +341,14 @@ class SwapStarted(Stamped):
 
 
 class SwapFinished(Stamped):
+    """Today's files are back in place."""
+
     type: Literal["swap_finished"] = "swap_finished"
 
 
 class GuardFinished(Stamped):
+    """The test guard has judged checks that pass."""
+
     type: Literal["guard_finished"] = "guard_finished"
     outcome: GuardOutcome
     files: list[str] = Field(default_factory=list)
@@ -339,22 +374,29 @@ class GuardFinished(Stamped):
 
     @property
     def failing(self) -> int:
+        """How many starting tests did not pass; at least 1."""
         named = self.proof.failed_count if self.proof else 0
         return max((named or count_failing(self.results)) + self.not_run, 1)
 
 
 class Reviewed(Stamped):
+    """The reviewer has judged a round."""
+
     type: Literal["reviewed"] = "reviewed"
     done: bool
     notes: str
 
 
 class Steered(Stamped):
+    """The user has left a message for the agent."""
+
     type: Literal["steered"] = "steered"
     message: str
 
 
 class UserSaved(Stamped):
+    """The user changed these files."""
+
     type: Literal["user_saved"] = "user_saved"
     paths: list[str]
     blobs: dict[str, str] = Field(default_factory=dict)
@@ -388,6 +430,8 @@ class PlanDoubted(Stamped):
 
 
 class ItemStarted(Stamped):
+    """Work begins on an item of a plan, or on its final checks."""
+
     type: Literal["item_started"] = "item_started"
     id: str | None
     """null for the checks that gate the plan's end."""
@@ -409,6 +453,8 @@ class ItemStarted(Stamped):
 
 
 class ItemFinished(Stamped):
+    """An item is done, or parked."""
+
     type: Literal["item_finished"] = "item_finished"
     id: str
     title: str
@@ -426,6 +472,8 @@ class ItemFinished(Stamped):
 
 
 class ItemSkipped(Stamped):
+    """An item is dropped from the run."""
+
     type: Literal["item_skipped"] = "item_skipped"
     id: str
     title: str
@@ -434,6 +482,8 @@ class ItemSkipped(Stamped):
 
 
 class UndoStarted(Stamped):
+    """These files are about to be changed. After a kill, the move is finished from this."""
+
     type: Literal["undo_started"] = "undo_started"
     before: str
     to_round: int | None
@@ -445,6 +495,8 @@ class UndoStarted(Stamped):
 
 
 class Undone(Stamped):
+    """The files of the last `undo_started` have been changed."""
+
     type: Literal["undone"] = "undone"
     before: str
     after: str
@@ -457,18 +509,24 @@ class Undone(Stamped):
 
 
 class WorktreeReady(Stamped):
+    """The worktree has its dependencies, and has been set up."""
+
     type: Literal["worktree_ready"] = "worktree_ready"
     cloned: list[str]
     """The folders of dependencies."""
 
 
 class WorktreeRemoved(Stamped):
+    """The worktree is gone. Its branch stays."""
+
     type: Literal["worktree_removed"] = "worktree_removed"
     kept_on: str | None = None
     """The branch that holds what was not committed."""
 
 
 class Committed(Stamped):
+    """Finished work has been put on the run's branch."""
+
     type: Literal["committed"] = "committed"
     item: str | None
     commit: str | None
@@ -489,6 +547,8 @@ class Applied(Stamped):
 
 
 class Notice(Stamped):
+    """Something for the user to read in the log."""
+
     type: Literal["notice"] = "notice"
     skippable = True
     message: str

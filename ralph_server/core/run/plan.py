@@ -8,6 +8,8 @@ from functools import cached_property
 
 @dataclass(frozen=True)
 class Item:
+    """One task of a plan."""
+
     id: str
     """Unique in the plan, and unchanged when other items are added, moved or ticked."""
     title: str
@@ -27,6 +29,8 @@ class Item:
 
 @dataclass(frozen=True)
 class Plan:
+    """The items of a task file."""
+
     items: tuple[Item, ...]
     context: str = ""
     """What the file says outside its items, which every item's agent needs. Bounded."""
@@ -35,6 +39,7 @@ class Plan:
 
     @cached_property
     def required(self) -> list[Item]:
+        """The items that are not optional."""
         return [item for item in self.items if not item.optional]
 
     @cached_property
@@ -48,6 +53,7 @@ class Plan:
         return sorted(ready, key=lambda item: (item.priority is None, item.priority or 0))
 
     def find(self, item_id: str) -> Item | None:
+        """Return the item with this id."""
         return self._by_id.get(item_id)
 
     def named(self, typed: str) -> list[Item]:

@@ -31,6 +31,7 @@ class Spend(Usage):
     """Active time; time spent paused is left out."""
 
     def plus(self, usage: Usage) -> "Spend":
+        """Return this spend with more usage added."""
         return Spend(
             seconds=self.seconds,
             input_tokens=_add(self.input_tokens, usage.input_tokens),
@@ -40,6 +41,7 @@ class Spend(Usage):
 
 
 def spent_caps(budget: Budget, spend: Spend) -> list[Cap]:
+    """Return the caps of the budget that have been reached."""
     used: dict[Cap, tuple[float, float]] = {
         "dollars": (spend.dollars or 0, budget.dollars),
         "tokens": (spend.output_tokens or 0, budget.output_tokens),

@@ -10,6 +10,8 @@ _MESSAGES_KEPT = 20
 
 
 class Steering(NamedTuple):
+    """A message from the user to the agent."""
+
     message: str
     during: str | None
     """The title of the item that was being worked."""
@@ -34,6 +36,7 @@ class AgentState:
     """Not None while the provider keeps the agent waiting."""
 
     def apply(self, event: ev.Event, item: ev.ItemStarted | None) -> None:
+        """Fold in the next event. `item` is the one in hand."""
         match event:
             case ev.AgentText() | ev.ToolUsed() | ev.PhaseChanged() | ev.RunEnded():
                 self.waiting = None

@@ -7,6 +7,8 @@ from ralph_server.core.run import events as ev
 
 @dataclass
 class BranchState:
+    """What has been committed and applied, and whether the worktree is there."""
+
     furnished: bool = False
     """The worktree has its dependencies, and has been set up."""
     removed: bool = False
@@ -26,6 +28,7 @@ class BranchState:
     _running: int = 0
 
     def apply(self, event: ev.Event) -> None:
+        """Fold in the next event."""
         match event:
             case ev.WorktreeReady():
                 self.furnished, self.removed = True, False

@@ -9,6 +9,8 @@ from ralph_server.core.run import events as ev
 
 @dataclass
 class Files:
+    """The snapshots of a run, the changes between them, and any move that is under way."""
+
     store: str | None = None
     tree: str | None = None
     """The latest snapshot."""
@@ -67,7 +69,7 @@ class Files:
         return self._last_worked >= first_round
 
     def apply(self, event: ev.Event, number: int) -> None:
-        """`number` is the run's round."""
+        """Fold in the next event. `number` is the run's round."""
         match event:
             case ev.Changed():
                 if self.tree and self.tree != event.tree:

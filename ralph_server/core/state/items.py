@@ -16,7 +16,7 @@ def items_of(state: RunState) -> dict[str, tuple[str, ItemState]]:
 
 
 def standing(item: str | None, state: RunState) -> ItemState:
-    """None is a goal that is no plan, or the checks that gate a plan's end."""
+    """Return an item's state. None is a goal, or a plan's final checks."""
     undone_to = state.files.back_at
     if item and state.plan.is_undone(item, undone_to):
         return "open"
@@ -34,24 +34,25 @@ def standing(item: str | None, state: RunState) -> ItemState:
 
 
 def parked_items(state: RunState) -> dict[str, Parked]:
-    """An undo to before an item was parked leaves that item open."""
+    """Return the parked items by id. An undo to before an item was parked leaves it open."""
     plan, back_at = state.plan, state.files.back_at
     return {item: why for item, why in plan.parked.items() if not plan.is_undone(item, back_at)}
 
 
 def reopened_items(state: RunState) -> list[str]:
-    """Those that were done, until an undo took their work back."""
+    """Return the items that were done until an undo took their work back."""
     back_at = state.files.back_at
     return [] if back_at is None else state.plan.finished_after(back_at)
 
 
 def item_in_hand(state: RunState) -> ev.ItemStarted | None:
+    """Return the item that is being worked on, unless an undo went back past its start."""
     back_at = state.files.back_at
     return state.work.item if back_at is None or back_at >= state.work.first_round else None
 
 
 def latest_checks(state: RunState) -> list[CheckSummary]:
-    """After an undo, those of the round that it went back to, if they are still known."""
+    """Return the latest results: after an undo, those of the round that it went back to."""
     work, back_at = state.work, state.files.back_at
     if back_at is None:
         return [result.summary() for result in work.checks]
@@ -61,5 +62,6 @@ def latest_checks(state: RunState) -> list[CheckSummary]:
 
 
 def is_current(item: str | None, state: RunState) -> bool:
+    """Return whether this is the work in hand. None is a goal, or a plan's final checks."""
     current = state.work.item
     return current.id == item if current else not state.is_plan

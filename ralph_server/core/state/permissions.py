@@ -9,6 +9,8 @@ _DENIALS_KEPT = 20
 
 @dataclass
 class PermissionState:
+    """The open permission prompt, and the answers so far."""
+
     asked: ev.PermissionAsked | None = None
     unanswered: ev.PermissionAsked | None = None
     """The prompt that was open as the run stopped."""
@@ -21,6 +23,7 @@ class PermissionState:
     """The latest that was denied because there was nobody to ask."""
 
     def apply(self, event: ev.Event) -> None:
+        """Fold in the next event."""
         match event:
             case ev.PermissionAsked():
                 self.asked = event

@@ -13,12 +13,16 @@ _ANSWERS_KEPT = 10
 
 
 class Answer(NamedTuple):
+    """What the user told one item, and the question that it answers."""
+
     question: str | None
     message: str
 
 
 @dataclass
 class PlanState:
+    """Which items are done, parked or skipped, and the work that is set aside."""
+
     checks: dict[str, str]
     """The items' own checks, as the user last confirmed them."""
     done: set[str] = field(default_factory=set)
@@ -48,7 +52,7 @@ class PlanState:
     _finished_since_undo: set[str] = field(default_factory=set)
 
     def apply(self, event: ev.Event, number: int) -> None:
-        """`number` is the run's round."""
+        """Fold in the next event. `number` is the run's round."""
         match event:
             case ev.PlanRead():
                 self._note_reading(event)
@@ -70,6 +74,7 @@ class PlanState:
                 self._note_resume(event)
 
     def rewind(self, to_round: int) -> None:
+        """Open the items that were finished or parked after a round."""
         self.undone = self.finished_after(to_round)
         later = (item for item, at in self._parked_in.items() if at > to_round)
         unparked = [item for item in later if item not in self._finished_since_undo]
@@ -80,6 +85,7 @@ class PlanState:
             self.in_place = None if item == self.in_place else self.in_place
 
     def finished_after(self, number: int) -> list[str]:
+        """Return the items that were finished after a round, and before the latest undo."""
         later = (item for item, at in self._finished_in.items() if at > number)
         return [item for item in later if item not in self._finished_since_undo]
 
@@ -89,6 +95,7 @@ class PlanState:
         return to_round is not None and at > to_round and item not in self._finished_since_undo
 
     def is_ticked_but_aside(self, item: str) -> bool:
+        """Return whether the user ticked an item whose work is not in the files."""
         return item in self.done and bool(self.aside.get(item))
 
     def _note_done(self, event: ev.ItemFinished, number: int) -> None:

@@ -65,24 +65,26 @@ class RunState:
 
     @property
     def task_file(self) -> Path:
-        """A plan in the project is worked in the workdir's own copy of it."""
+        """The path of the task file. A plan in the project is worked in the workdir's copy."""
         file = Path(self.spec.file or "")
         inside = self.is_plan and file.is_relative_to(self.project)
         return self.workdir / file.relative_to(self.project) if inside else file
 
     @property
     def title(self) -> str:
+        """The goal in a line, or the plan's name."""
         return one_line(self.started.title or self.spec.objective, 100)
 
     @property
     def titles(self) -> dict[str, str]:
-        """Of every item that the run knows, by id."""
+        """The title of every item that the run knows, by id."""
         item = self.work.item
         parked = {item: why.title for item, why in self.plan.parked.items()}
         return self.plan.required | parked | ({item.id: item.title} if item and item.id else {})
 
     @property
     def flow(self) -> Flow:
+        """How the agent's conversation is held."""
         return FLOWS[self.spec.flow_name]
 
     @property
@@ -117,6 +119,7 @@ class RunState:
         return self.spend.model_copy(update={"seconds": now})
 
     def apply(self, event: ev.Event) -> None:
+        """Fold in the next event."""
         undone_to = self.files.undone_to
         self._apply_own(event)
         # Before the files, which then count the event's own snapshot as seen.

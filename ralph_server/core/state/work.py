@@ -109,6 +109,7 @@ class Streaks:
     guard_failures: int = 0
 
     def count_call(self, call: ev.AgentFinished, seen_trees: Container[str]) -> None:
+        """Lengthen or end each streak by a finished call."""
         silent = not (call.answer or call.file_count or call.error)
         # A call that ran out of time while doing real work is slow, not broken.
         broken = call.error and not (call.interrupted and call.file_count)
@@ -179,6 +180,7 @@ class Work:
 
     @property
     def checks_are_partial(self) -> bool:
+        """Whether the latest results are of the failing tests' files alone."""
         return any(result.partial for result in self.checks)
 
     @property
@@ -187,7 +189,7 @@ class Work:
         return min(self.failing, key=self.failing.__getitem__, default=None)
 
     def set_terms(self, objective: str, commands: list[str]) -> None:
-        """A conversation must be told of new ones."""
+        """Change the objective and the checks. The conversation is told of new ones."""
         self.answered &= (objective, commands) == (self.objective, self.commands)
         self.objective, self.commands = objective, commands
         self.baseline = self.baseline and [c for c in self.baseline if c.command in commands]
@@ -207,8 +209,8 @@ class Work:
         self.turn, self.iteration, self.streaks = 0, 0, Streaks()
 
     def apply(self, event: ev.Event, number: int, seen: Container[str], starting: bool) -> None:
-        """`number` is the run's round, and `seen` its snapshots so far. While it is `starting`
-        or resuming, checks are no round's."""
+        """Fold in the next event. `number` is the run's round, and `seen` its snapshots so far.
+        While it is `starting` or resuming, checks are no round's."""
         self.conversation.apply(event)
         self.effort.apply(event, number)
         match event:

@@ -1,9 +1,9 @@
-"""One call to an agent, seen through provider trouble, deadlines and the allowance."""
+"""One call to an agent, seen through provider trouble, deadlines and the budget."""
 
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import anyio
 
@@ -21,18 +21,20 @@ from ralph_server.runner.agent.listener import CallListener
 from ralph_server.runner.agent.permissions import Permissions
 
 _ERROR_CHARS = 4_000
-_CLOCK_SECONDS = 1
+CLOCK_SECONDS = 1
 
 
 @dataclass(frozen=True)
 class Outcome:
-    prompt: str
-    reply: Reply
-    tools: int
+    """How a call went, after any retries."""
+
+    reply: Reply = field(default_factory=lambda: Reply(""))
     error: str | None = None
     interrupted: bool = False
     fatal: Ending | None = None
     """Another round would fail in the same way."""
+    prompt: str = ""
+    tools: int = 0
 
 
 class AgentCaller:
@@ -47,7 +49,7 @@ class AgentCaller:
         self._session: Session | None = None
 
     async def ask(self, write: Callable[[bool], str]) -> Outcome:
-        """`write` gives the prompt, for a conversation that is new or not."""
+        """Make one call. `write` gives the prompt, for a conversation that is new or not."""
         listener = CallListener(self._permissions, read_only=self._reviewer, lasting=self._lasting)
         listener.conversation_id = self.run.state.work.conversation.id if self._lasting else None
         outcome = None
@@ -57,80 +59,80 @@ class AgentCaller:
         finally:
             if outcome is None or outcome.error or outcome.interrupted or not self._lasting:
                 await self.close()
-            listener.settle()
+            listener.flush()
 
     async def close(self) -> None:
+        """Stop the agent's program. Its conversation can be reopened."""
         session, self._session = self._session, None
         if session:
             with anyio.CancelScope(shield=True):
                 await session.close()
 
     async def forget(self) -> None:
-        """The next call begins a new conversation."""
+        """Drop the conversation, so that the next call begins a new one."""
         await self.close()
         if self.run.state.work.conversation.id:
             self.run.emit(ev.ConversationChanged(conversation=None))
 
     async def _persist(self, write: Callable[[bool], str], listener: CallListener) -> Outcome:
+        """Send the prompt again after each trouble that can be overcome."""
         state, attempts = self.run.state, Attempts()
         as_goal = state.flow.as_goal and not self._reviewer
-        prompt, retry = write(listener.conversation_id is None), False
+        prompt, is_retry = write(listener.conversation_id is None), False
         item = state.work.item.title if state.work.item and state.work.item_id else None
-
-        def failed(
-            error: str, *, interrupted: bool = False, fatal: Ending | None = None
-        ) -> Outcome:
-            return Outcome(prompt, Reply(""), listener.tools, error, interrupted, fatal)
-
         while True:
+            call = Call(prompt, state.round, as_goal, is_retry, item)
             try:
-                reply = await self._attempt(
-                    Call(prompt, state.round, as_goal, retry, item), listener
-                )
-            except Trouble as raised:
-                trouble = raised
-            else:
-                if listener.unanswered:
-                    fatal = _unanswered(listener.unanswered)
-                    return Outcome(prompt, Reply(""), listener.tools, interrupted=True, fatal=fatal)
-                if reply is None:
-                    return failed(self._why_cut(listener), interrupted=True)
-                return Outcome(prompt, reply, listener.tools)
-            await self.close()
-            listener.settle()
-            message = clip(self.run.redact(str(trouble)), _ERROR_CHARS)
-            if trouble.kind == "auth":
-                return failed(message, fatal=Ending.of("failed", "auth", message))
-            answered = state.agent.has_answered or listener.tools
-            offline = trouble.kind == "unreachable" and answered and not self.lineup.has_relief
-            if offline:
-                wait = attempts.wait_for_network(listener.tools)
-            else:
-                wait = attempts.wait_after(trouble, listener.tools)
-            if why := attempts.why_start_over(trouble):
-                self._forget(listener)
-                if not trouble.hopeless:
-                    notice = f"{why}: starting a new one from the task and memory. {message}"
-                    self.run.emit(ev.Notice(message=notice))
-            too_long = wait is None or attempts.waited > HANDOVER_SECONDS
-            limited = trouble.kind == "rate_limit" and too_long
-            soon = self.lineup.relief_in
-            if (limited or trouble.hopeless) and soon < (wait or LONGEST_WAIT_SECONDS):
-                if soon and not await self._wait(soon, message, listener):
-                    return failed(message, fatal=out_of_budget(state, "hours"))
-                away = trouble.retry_after or (HANDOVER_SECONDS if limited else math.inf)
-                self.lineup.hand_over(run_in(message), away - soon)
-                attempts, wait, listener.conversation_id = Attempts(), 0, None
-            if wait is None and trouble.hopeless:
-                return failed(message, fatal=_cannot_go_on(trouble, message))
-            if wait is None and (offline or trouble.kind == "rate_limit"):
-                return failed(message, fatal=_unavailable(trouble, message))
-            if wait is None:
-                return Outcome(prompt, Reply(trouble.answer), listener.tools, message)
-            if wait and not await self._wait(wait, message, listener):
-                return failed(message, fatal=out_of_budget(state, "hours"))
-            retry = listener.conversation_id is not None
-            prompt = prompt if retry else write(True)
+                reply = await self._attempt(call, listener)
+                outcome = Outcome(reply) if reply else self._interrupted(listener)
+            except Trouble as trouble:
+                await self.close()
+                listener.flush()
+                if (failure := await self._overcome(trouble, attempts, listener)) is None:
+                    is_retry = listener.conversation_id is not None
+                    prompt = prompt if is_retry else write(True)
+                    continue
+                outcome = failure
+            return replace(outcome, prompt=prompt, tools=listener.tools)
+
+    async def _overcome(
+        self, trouble: Trouble, attempts: Attempts, listener: CallListener
+    ) -> Outcome | None:
+        """Wait, start over or hand over, as the trouble asks. Return an outcome to give up."""
+        state, message = self.run.state, clip(self.run.redact(str(trouble)), _ERROR_CHARS)
+        if trouble.kind == "auth":
+            return Outcome(error=message, fatal=Ending.of("failed", "auth", message))
+        has_answered = state.agent.has_answered or listener.tools
+        is_offline = trouble.kind == "unreachable" and has_answered and not self.lineup.has_relief
+        if is_offline:
+            wait = attempts.wait_for_network(listener.tools)
+        else:
+            wait = attempts.wait_after(trouble, listener.tools)
+        if why := attempts.why_start_over(trouble):
+            self._forget(listener)
+            if not trouble.hopeless:
+                notice = f"{why}: starting a new one from the task and memory. {message}"
+                self.run.emit(ev.Notice(message=notice))
+
+        is_long = wait is None or attempts.waited > HANDOVER_SECONDS
+        at_limit = trouble.kind == "rate_limit" and is_long
+        free_in = self.lineup.relief_in
+        hands_over = (at_limit or trouble.hopeless) and free_in < (wait or LONGEST_WAIT_SECONDS)
+        wait = free_in if hands_over else wait
+        if wait is None and trouble.hopeless:
+            return Outcome(error=message, fatal=_cannot_go_on(trouble, message))
+        if wait is None and (is_offline or trouble.kind == "rate_limit"):
+            return Outcome(error=message, fatal=_unavailable(trouble, message))
+        if wait is None:
+            return Outcome(Reply(trouble.answer), message)
+        if wait and not await self._wait(wait, message, listener):
+            return Outcome(error=message, fatal=out_of_budget(state, "hours"))
+        if hands_over:
+            away = trouble.retry_after or (HANDOVER_SECONDS if at_limit else math.inf)
+            self.lineup.hand_over(run_in(message), away - free_in)
+            listener.conversation_id = None
+            attempts.start_over()
+        return None
 
     async def _attempt(self, call: Call, listener: CallListener) -> Reply | None:
         """None if the call was cut off."""
@@ -162,7 +164,7 @@ class AgentCaller:
         hours = self.run.state.spec.budget.hours
         left = max(hours * 3600 - self.run.seconds(), 0) if hours else seconds
         listener.waiting(seconds, why)
-        await _sleep_until(time.time() + min(seconds, left))
+        await sleep_until(time.time() + min(seconds, left))
         self.run.emit(ev.PhaseChanged(phase="review" if self._reviewer else "agent"))
         return left >= seconds
 
@@ -171,22 +173,22 @@ class AgentCaller:
         if self._lasting:
             self.run.emit(ev.ConversationChanged(conversation=None))
 
-    def _why_cut(self, listener: CallListener) -> str:
+    def _interrupted(self, listener: CallListener) -> Outcome:
+        if action := listener.unanswered:
+            message = f"The agent asked to {action}, and got no answer. Resume to go on."
+            return Outcome(interrupted=True, fatal=Ending.of("paused", "needs_input", message))
         if listener.cut_off:
-            return f"It was cut off after passing the cap on {listener.cut_off} and its grace."
-        limit = show_seconds(self.run.state.spec.round_timeout or 0)
-        return f"It was ended after the round timeout of {limit}."
+            error = f"It was cut off after passing the cap on {listener.cut_off} and its grace."
+        else:
+            limit = show_seconds(self.run.state.spec.round_timeout or 0)
+            error = f"It was ended after the round timeout of {limit}."
+        return Outcome(error=error, interrupted=True)
 
 
-async def _sleep_until(moment: float) -> None:
-    """By the wall clock, as the other one stands still while a laptop sleeps."""
+async def sleep_until(moment: float) -> None:
+    """Sleep until a wall-clock time. The monotonic one stands still while a laptop sleeps."""
     while (left := moment - time.time()) > 0:
-        await anyio.sleep(min(left, _CLOCK_SECONDS))
-
-
-def _unanswered(action: str) -> Ending:
-    message = f"The agent asked to {action}, and got no answer. Resume to go on."
-    return Ending.of("paused", "needs_input", message)
+        await anyio.sleep(min(left, CLOCK_SECONDS))
 
 
 def _cannot_go_on(trouble: Trouble, message: str) -> Ending:

@@ -20,6 +20,8 @@ class _Member:
 
 
 class Lineup:
+    """A run's agent and its fallbacks, of which one works at a time."""
+
     def __init__(
         self, run: Run, first: Backend, fallbacks: Sequence[tuple[str, Backend]] = ()
     ) -> None:
@@ -29,14 +31,17 @@ class Lineup:
 
     @property
     def name(self) -> str:
+        """The name of the agent that works now."""
         return self._current.name
 
     @property
     def backend(self) -> Backend:
+        """The backend of the agent that works now."""
         return self._current.backend
 
     @property
     def has_relief(self) -> bool:
+        """Whether another agent could take over now."""
         return bool(self._free())
 
     @property
@@ -46,7 +51,7 @@ class Lineup:
         return max(min(others, default=math.inf) - time.time(), 0)
 
     def hand_over(self, why: str, seconds: float = math.inf) -> None:
-        """The agent that gives way can take over in its turn once `seconds` have passed."""
+        """Let the next agent take over. This one is free again once `seconds` have passed."""
         self._current.out_until = time.time() + seconds
         others = (one for one in self._members if one is not self._current)
         self._current = (self._free() or [min(others, key=lambda one: one.out_until)])[0]

@@ -18,6 +18,8 @@ _UNFINISHED_ESCAPE = re.compile(r"(?:\x1b(?:\[[0-?]*)?|\r)\Z")
 
 
 class CallListener:
+    """The `Listener` of one call, whose methods `core/agent/ports.py` describes."""
+
     def __init__(self, permissions: Permissions, *, read_only: bool, lasting: bool) -> None:
         """With `lasting`, the conversation is the run's own, which a resume reopens."""
         self.run = permissions.run
@@ -93,7 +95,7 @@ class CallListener:
         finally:
             self.scope.deadline = min(self.scope.deadline, anyio.current_time() + left)
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """Journal what is still held back. Call it whenever an attempt ends."""
         self._end_line()
         if self.run.estimate:

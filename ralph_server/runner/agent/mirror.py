@@ -12,7 +12,8 @@ _NAMES = ("task.md", "memory.md")
 
 @contextlib.contextmanager
 def shown(run: Run) -> Iterator[None]:
-    """The copy is away while checks run: `! grep -r old_name .` would find the task in it."""
+    """Keep the copy in place for a block. It must be away while checks run, as `! grep -r old_name
+    .` would find the task in it."""
     write(run)
     try:
         yield
@@ -21,6 +22,7 @@ def shown(run: Run) -> Iterator[None]:
 
 
 def write(run: Run) -> None:
+    """Write the task and the memory into the workdir."""
     folder, state = run.workdir / MIRROR, run.state
     parts = (f"# Run {state.run_id}", prompts.memory(state), prompts.failures(state))
     texts = (state.work.objective, "\n\n".join(filter(None, parts)))
@@ -36,6 +38,7 @@ def write(run: Run) -> None:
 
 
 def remove(run: Run) -> None:
+    """Take the copy out of the workdir."""
     folder = run.workdir / MIRROR
     with contextlib.suppress(OSError):
         for name in () if folder.is_symlink() else _NAMES:

@@ -21,6 +21,8 @@ from ralph_server.verify.guard.protection import Protection
 
 @dataclass(frozen=True)
 class Backends:
+    """The agents of a run, ready to be called."""
+
     worker: Backend | None
     reviewer: Backend | None
     cautions: list[Fact]
@@ -32,7 +34,7 @@ class Backends:
 async def choose_backends(
     spec: RunSpec, api_key: str | None = None, worker: Backend | None = None
 ) -> Backends:
-    """`worker` stands in for the backend that the spec names."""
+    """Create a run's agents, or refuse it. `worker` stands in for the one that the spec names."""
     git.require()
     _refuse_bad_settings(spec, Redactor([api_key]))
     flow, workspace = FLOWS[spec.flow_name], spec.project

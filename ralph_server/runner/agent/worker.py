@@ -21,7 +21,7 @@ ANSWER_CHARS = 8_000
 async def call(
     worker: AgentCaller, after_call: AfterCall
 ) -> tuple[ev.AgentFinished, Ending | None]:
-    """The call, still without its snapshot, and an ending if the agent cannot work at all."""
+    """Call the agent. Return its answer without a snapshot, and an ending if it cannot go on."""
     run, state = worker.run, worker.run.state
 
     def write(new: bool) -> str:

@@ -24,7 +24,7 @@ class _Work:
 
 
 async def items(tracker: Tracker) -> None:
-    """Call it before the files move on, as a commit holds what they hold now."""
+    """Commit each finished item that is not yet on the branch, with its files as they are now."""
     run = tracker.run
     for item in list(run.state.branch.due) if run.state.started.branch else ():
         work = await _work(tracker, item.id)
@@ -41,7 +41,7 @@ async def items(tracker: Tracker) -> None:
 
 
 async def goal(tracker: Tracker, ending: Ending) -> Ending:
-    """For a complete run: commit what no item has, and say how the branch stands."""
+    """Commit what no item has, and return the ending with how the branch stands."""
     run, state = tracker.run, tracker.run.state
     if not (branch := state.started.branch):
         return ending
@@ -79,7 +79,7 @@ async def goal_is_committed(run: Run) -> bool:
 
 
 async def undone(run: Run, paths: Collection[str], from_round: int) -> None:
-    """The branch is never rewritten, so what an undo takes back of it is a further commit."""
+    """Commit what an undo took back of committed work. The branch is never rewritten."""
     state, to_round = run.state, run.state.files.undone_to or 0
     committed = state.branch.paths & {*paths}
     if committed and min(from_round, to_round) < state.branch.round:
@@ -88,7 +88,7 @@ async def undone(run: Run, paths: Collection[str], from_round: int) -> None:
 
 
 async def once_ignored(store: GitStore | None, state: RunState, paths: Collection[str]) -> set[str]:
-    """The user's ignored files, such as `.env`, stay off a branch though a round uncovered them."""
+    """Return those paths that were ignored at the start, such as `.env`. No branch gets them."""
     unkept = state.files.unkept
     folders = tuple(name for name in unkept if name.endswith("/"))
     known = [path for path in paths if path in unkept or path.startswith(folders)]

@@ -45,8 +45,8 @@ async def set_up(tracker: Tracker) -> Ending | None:
     return None
 
 
-def give_variables(run: Run, worktree: Worktree) -> None:
-    """Those that need no look at the project's programs."""
+def _give_variables(run: Run, worktree: Worktree) -> None:
+    """Give the run those of the worktree's variables that need no look at its programs."""
     run.variables = worktree.variables
     folders = worktree.original, worktree.root
     run.variables |= dependencies.moved_variables(run.environment.bare().variables, *folders)
@@ -58,12 +58,12 @@ async def _prepare(tracker: Tracker, worktree: Worktree) -> None:
     if not state.branch.furnished:
         await _restore(tracker, worktree)
         cloned = await dependencies.clone(*folders)
-        give_variables(run, worktree)
+        _give_variables(run, worktree)
         if state.spec.setup:
             await _run_setup(run, state.spec.setup)
         run.emit(ev.WorktreeReady(cloned=cloned))
         branches.note_left_at(worktree, "")
-    give_variables(run, worktree)
+    _give_variables(run, worktree)
     checks = list(dict.fromkeys([*state.spec.verify.commands, *state.plan.checks.values()]))
     run.variables |= await dependencies.variables(run.environment, *folders, checks)
     await dependencies.require_own_code(run.environment, *folders, checks)

@@ -20,7 +20,8 @@ from ralph_server.runner.run import Run
 
 @contextlib.asynccontextmanager
 async def opened(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
-    """Yields the start with its branch and workdir. If the block fails, they go again."""
+    """Make a run's branch and worktree, and yield its start with them. They go if the block
+    fails."""
     spec, worktree, run_title = started.spec, None, Redactor()(started.title)
     await branches.require(spec.project)
     if spec.worktree:
@@ -45,6 +46,7 @@ async def opened(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
 
 
 async def take_back(project: Path, branch: str, worktree: Worktree | None) -> None:
+    """Remove a worktree, and its branch if that has no commit."""
     with anyio.CancelScope(shield=True):
         if worktree:
             await removal.discard(worktree)
@@ -52,12 +54,13 @@ async def take_back(project: Path, branch: str, worktree: Worktree | None) -> No
 
 
 def is_there(state: RunState) -> bool:
+    """Return whether the run's worktree exists."""
     worktree = records.at(state.workdir)
     return bool(worktree and worktree.is_there)
 
 
 async def reopen(run: Run) -> None:
-    """Make the folder again from the branch. Until it is furnished, it is not the run's work."""
+    """Make the worktree again from the branch. Until it is set up, it is not the run's work."""
     state = run.state
     if is_there(state):
         return
@@ -73,11 +76,13 @@ async def reopen(run: Run) -> None:
 
 
 async def close_if_unused(run: Run) -> None:
+    """Remove a worktree that was made again for a resume which was then refused."""
     if run.state.branch.removed and (worktree := records.at(run.workdir)):
         await removal.discard(worktree)
 
 
 def refuse_own_path(spec: RunSpec, item_checks: list[str]) -> None:
+    """Refuse a check that names the workspace, as it would not test the worktree."""
     for check in [*spec.verify.commands, *item_checks]:
         if dependencies.names_folder(check, spec.project, records.folder()):
             raise Refusal(

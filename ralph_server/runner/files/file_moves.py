@@ -38,7 +38,7 @@ async def revert(
     purpose: ev.MovePurpose = "undo",
     item: str | None = None,
 ) -> list[Change]:
-    """Returns the changes that were not made, as their files had moved on."""
+    """Make the changes in the workdir. Return those that were left, as their files had changed."""
     before = await store.take(also=[change.path for change in changes])
     await store.keep(changes)
     head = await repository.head(run.workdir)
@@ -54,6 +54,7 @@ async def revert(
 
 
 async def recover(run: Run, store: GitStore) -> None:
+    """Finish a move that a kill cut short."""
     if (undo := run.state.files.undoing) is None:
         return
     with anyio.CancelScope(shield=True):

@@ -22,6 +22,7 @@ class Meanwhile:
         self._times: dict[Path, float] = {}
 
     def note(self, path: Path) -> None:
+        """Remember a save."""
         self._times.pop(path, None)
         with contextlib.suppress(OSError):
             self._times[path] = path.stat().st_mtime
@@ -53,6 +54,7 @@ def note(run: Run, path: Path) -> None:
 
 
 def content(run: Run, name: str, blob: str) -> bytes | None:
+    """Return what the user saved to a file, if that is still kept."""
     with contextlib.suppress(OSError):
         data = (run.folder / "saved" / _key(name)).read_bytes()
         return data if blob_id(data) == blob else None

@@ -11,7 +11,7 @@ Steps = list[tuple[Span, list[Change]]]
 
 
 async def among(store: GitStore, state: RunState, steps: Steps, net: list[Change]) -> set[str]:
-    """`net` is what the steps add up to."""
+    """Return the added files that no snapshot could bring back. `net` is the sum of the steps."""
     unkept = {c.path for c in net if c.before is None and c.path in state.files.skipped}
     uncovered = await _there_all_along(store, steps, net)
     return unkept | uncovered | await _moved_from_hiding(store, state, net)

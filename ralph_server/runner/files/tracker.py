@@ -24,6 +24,8 @@ _UNKEPT = 1_000
 
 
 class Tracker:
+    """Takes a run's snapshots, and tells a round's changes from those made between rounds."""
+
     def __init__(self, run: Run, store: GitStore) -> None:
         self.run = run
         self.store = store
@@ -38,7 +40,7 @@ class Tracker:
         self._just_changed: set[str] = set()
 
     async def mark(self, *, tick: bool = False) -> bool:
-        """Snapshot between agent calls, so that what has changed is not put down to a round."""
+        """Take a snapshot between agent calls, and return whether any file had changed."""
         state = self.run.state
         known = dict(state.work.start.saved)
         tree = await self._take()
@@ -57,12 +59,13 @@ class Tracker:
         return moved
 
     def before_checks(self) -> None:
+        """Note which snapshot the checks are about to see."""
         self._checked, self._saved = self.run.state.files.tree, set()
 
     async def after_checks(self, seconds: float, *, passed: bool) -> list[str]:
-        """A report file that a check rewrites must not look like the agent's progress. The extra
-        snapshot is skipped only where it would show: after quick, failed checks not seen to write.
-        Returns the `edits`."""
+        """Return the `edits` made while the checks ran. Its snapshot keeps a check's report from
+        looking like the agent's progress, and is skipped after quick, failed checks that write
+        nothing."""
         quiet = self._checks_write is False and not self.run.state.files.saved
         if quiet and not passed and seconds <= 10 * self._cost:
             self._skipped_snapshot = True
@@ -97,7 +100,7 @@ class Tracker:
         return [change for change in changes if change.path != self.run.plan_path]
 
     def open_call(self) -> None:
-        """File times lag the clock, so the moment is taken from a file."""
+        """Note when a call begins. File times lag the clock, so the moment is taken from a file."""
         with contextlib.suppress(OSError):
             os.utime(self.run.folder)
             self._called_at = self.run.folder.stat().st_ctime

@@ -15,6 +15,7 @@ from ralph_server.host.storage import places
 
 
 def environment(workdir: Path, own: Mapping[str, str] | None = None) -> LocalEnvironment:
+    """Return the environment of a folder, with its project's tools and `own` variables."""
     tools = table.variables(workdir, (own or {}).get("PATH") or os.environ.get("PATH", os.defpath))
     return LocalEnvironment(
         workdir, {**(own or {}), **tools}, table.forget_compiled, table.caches(), own=own or {}
@@ -22,6 +23,7 @@ def environment(workdir: Path, own: Mapping[str, str] | None = None) -> LocalEnv
 
 
 def require(state: RunState) -> None:
+    """Refuse unless the run's workdir is there and set up."""
     if state.spec.worktree and not (state.branch.furnished and state.workdir.is_dir()):
         message = "The run's worktree is gone, or not set up. Resume the run to make it again."
         raise Refusal(message, Code.NO_WORKSPACE)
@@ -29,6 +31,7 @@ def require(state: RunState) -> None:
 
 
 def coverage(workdir: Path, protect: Sequence[str] = ()) -> Coverage:
+    """Return which of a folder's files its snapshots hold."""
     return Coverage(
         workdir,
         caches=table.caches(),
@@ -40,8 +43,10 @@ def coverage(workdir: Path, protect: Sequence[str] = ()) -> Coverage:
 
 
 def existing_store(state: RunState) -> GitStore | None:
+    """Return the run's snapshot store, unless it has none or that was pruned."""
     return stores.existing(coverage(state.workdir, state.spec.protect), state.files.store)
 
 
 def open_store(state: RunState) -> GitStore:
+    """Return the run's snapshot store, or else the workdir's current one."""
     return stores.for_run(coverage(state.workdir, state.spec.protect), state.files.store)

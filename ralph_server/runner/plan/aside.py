@@ -31,7 +31,7 @@ async def put_away(tracker: Tracker, item: str | None, but: Collection[str]) -> 
 
 
 async def put_away_halves(tracker: Tracker) -> None:
-    """An undo into the middle of an item leaves work in the files that no baseline may hold."""
+    """Set aside the work that an undo into the middle of an item left in the files."""
     run = tracker.run
     for item, to_round in run.state.plan.rewound.items():
         spans = run.state.files.by_item.get(item, [])
@@ -92,6 +92,7 @@ async def fitted(tracker: Tracker, item: str) -> list[Change]:
 
 
 async def bring_back(tracker: Tracker, item: str, changes: list[Change]) -> None:
+    """Make the changes that bring an item's work back."""
     with anyio.CancelScope(shield=True):
         missed = await file_moves.revert(tracker.run, tracker.store, changes, None, "back", item)
     if missed:
@@ -100,6 +101,7 @@ async def bring_back(tracker: Tracker, item: str, changes: list[Change]) -> None
 
 
 def patch_file(run: Run, work: list[Change]) -> Path:
+    """Return where work that is set aside is kept as a patch."""
     name = blob_id(json.dumps([change.model_dump() for change in work]).encode())[:10]
     return run.folder / "aside" / f"{name}.patch"
 

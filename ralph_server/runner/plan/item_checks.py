@@ -8,6 +8,8 @@ from ralph_server.core.state.run import RunState
 
 @dataclass(frozen=True)
 class ItemChecks:
+    """The checks that one item must pass."""
+
     commands: list[str]
     by_ledger: list[str]
     earlier: int
@@ -16,12 +18,13 @@ class ItemChecks:
 
 
 def own_check(state: RunState, item: Item) -> str | None:
-    """Only checks that the user has confirmed are run, whatever the file says now."""
+    """Return an item's own check as the user confirmed it, whatever the file says now."""
     frozen = state.plan.checks
     return frozen.get(item.id) or (item.check if item.check in frozen.values() else None)
 
 
 def of_item(state: RunState, item: Item) -> ItemChecks:
+    """Return an item's own check, the run's, and those of the finished items."""
     own, notices, shared = own_check(state, item), [], []
     if item.check not in (None, own):
         notices.append(f"Not run, as the plan did not have it at the start: {item.check}")
@@ -42,6 +45,7 @@ def of_item(state: RunState, item: Item) -> ItemChecks:
 
 
 def of_end(state: RunState, items: tuple[Item, ...]) -> list[str]:
+    """Return the final checks: the run's, and those of every item that is done."""
     confirmed = set(state.plan.checks.values())
     own = [item.check for item in items if item.done and item.check and item.check in confirmed]
     return list(dict.fromkeys([*state.spec.verify.commands, *own, *_of_finished(state)]))

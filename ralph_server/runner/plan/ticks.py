@@ -29,6 +29,8 @@ _MARKS = re.compile(
 
 
 class Ticks:
+    """Reads and ticks a run's plan file, and tells the user's ticks from the agent's."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         self.state = run.state
@@ -45,12 +47,13 @@ class Ticks:
         self._in_turn = anyio.Lock()
 
     async def adopt(self) -> Plan:
-        """Take the file as the user's word."""
+        """Read the file as the user's word, and return the plan."""
         async with self._in_turn:
             await self._read_save()
             return await self._adopt()
 
     def note_save(self) -> None:
+        """Note that the user has just saved the file."""
         self._saved_at = time.monotonic()
 
     async def watch(self) -> None:
@@ -72,7 +75,7 @@ class Ticks:
             await self._take_back()
 
     async def recover(self, before_call: bytes | None) -> None:
-        """After a crash in mid-call. A file written later may hold the user's ticks too."""
+        """Take back the ticks of a call that crashed. A file written later may hold the user's."""
         with contextlib.suppress(Refusal):
             text = text_of(str(self.path), before_call or b"")
             plan, _ = await computed(parse_task_file, self.path.name, text)
@@ -94,6 +97,7 @@ class Ticks:
         return titles
 
     async def tick(self, item_id: str) -> None:
+        """Tick an item in the file."""
         async with self._in_turn:
             await self._read_save()
             if (await self._read()).find(item_id):

@@ -11,7 +11,7 @@ from ralph_server.verify import backups
 
 
 async def reopen(run: Run, items: Collection[str]) -> None:
-    """Undo leaves a plan file alone if it is ignored, or the user has edited it."""
+    """Untick these items. Undo leaves a plan file alone if it is ignored, or the user edited it."""
     file = PlanFile(run.state.task_file)
     for item in (await anyio.to_thread.run_sync(file.read)).items if items else ():
         if item.done and item.id in items:

@@ -21,14 +21,15 @@ _NO_DEFAULT = ("agent", "maxTurns")
 
 
 def on_record(who: str, *layers: Mapping[str, Any] | None) -> Layers:
-    """`layers` are the user's, the workspace's and the editor's. None is one that was not read."""
+    """Return the resumable settings of the user, the workspace and the editor, by source. A layer
+    that is None was not read."""
     named = zip((*_FILES, f"editor {who}"), layers, strict=True)
     return {name: _read(layer) for name, layer in named if layer is not None}
 
 
 def since(then: Layers, now: Layers, spec: RunSpec) -> Values:
-    """None unsets. An editor that the run has not met changes nothing, and one that is not here
-    still counts as it was, below the one that is."""
+    """Return the settings that the user has changed; None unsets one. An editor that is new to the
+    run changes nothing, and one that is absent counts as it was."""
     order = sorted(then, key=lambda who: who in now and who not in _FILES)
     before = {key: value for who in order for key, value in then[who].items()}
     after = {key: value for who in order for key, value in now.get(who, then[who]).items()}
@@ -63,7 +64,7 @@ def is_endpoint_of(agent: Any, then: Layers, now: Layers, spec: RunSpec) -> bool
 
 
 def values_of(spec: Mapping[str, Any]) -> Values:
-    """Those that a partial spec gives."""
+    """Return the resumable settings that a partial spec gives."""
     found = {}
     for key, setting in _RESUMABLE.items():
         *group, name = setting.path
@@ -73,6 +74,7 @@ def values_of(spec: Mapping[str, Any]) -> Values:
 
 
 def as_spec(values: Values) -> dict[str, Any]:
+    """Return the settings as a partial spec."""
     spec: dict[str, Any] = {}
     for key, value in values.items():
         *group, name = _RESUMABLE[key].path

@@ -17,7 +17,7 @@ BUDGET_FILE = "budgetFile"
 
 
 def number(text: str) -> object:
-    """What is no number stays text, for the spec to refuse by the field's name."""
+    """Return the text as a number. Other text stays, for the spec to refuse by the field's name."""
     for kind in (int, float):
         try:
             return kind(text)
@@ -32,6 +32,8 @@ def _argv(kind: str) -> Callable[[str], object]:
 
 @dataclass(frozen=True)
 class Flag:
+    """A flag of a command line, and the field that it sets."""
+
     names: tuple[str, ...]
     field: str
     value: str
@@ -46,13 +48,14 @@ class Flag:
 
 
 def flags_of(setting: Setting) -> Iterator[Flag]:
+    """Yield the flags that a setting declares."""
     plain = number if setting.is_number else str
     for flag in setting.flags:
         yield Flag(
             names=tuple(flag.names.split()),
             field=setting.key,
             value="" if setting.is_switch else flag.value,
-            about=flag.about + "; repeats" * setting.is_list,
+            about=f"{flag.about}; repeats" if setting.is_list else flag.about,
             convert=_argv(flag.program) if flag.program else plain,
             repeats=setting.is_list,
             sets=not setting.default,
@@ -99,12 +102,15 @@ VERIFY_FLAGS = (
 
 @dataclass(frozen=True)
 class Word:
+    """One argument of a command line."""
+
     text: str
     quoted: bool = False
     """A quoted word is never a flag."""
 
 
 def names_of(flags: Collection[Flag]) -> dict[str, Flag]:
+    """Return the flags by each of their names."""
     return {name: flag for flag in flags for name in flag.names}
 
 

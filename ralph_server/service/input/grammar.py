@@ -30,12 +30,15 @@ _QUOTED_SPAN = re.compile(r""""[^"]*"|“[^“”]*”|```[^`]*```|`[^`]+`|'[^'\
 
 @dataclass(frozen=True)
 class Line:
+    """What a `/goal` line asks for."""
+
     verb: str
     """"start", "skip", or one of VERBS."""
     fields: dict[str, Any] = field(default_factory=dict)
 
 
 def parse(line: str) -> Line:
+    """Return the verb of a `/goal` line, and the fields that it sets."""
     text = _PREFIX.sub("", line, count=1).rstrip()
     if not text or text.lower() in VERBS:
         return Line(text.lower() or "status")

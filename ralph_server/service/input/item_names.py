@@ -11,7 +11,7 @@ from ralph_server.runner.plan.renames import followed
 
 
 def item_of(state: RunState, given: str, also: Mapping[str, str] | None = None) -> str:
-    """`given` is an item's title, or whatever would name it at the start of a run."""
+    """Return the id of the item that the user means, by its title or as `--item` names it."""
     if not state.is_plan:
         raise Refusal("item: this run has no plan, and so no items.")
     known = state.titles | dict(also or {})

@@ -31,6 +31,8 @@ IN_PLACE = {"worktree": False, "commit": False}
 
 @dataclass(frozen=True)
 class Resolved:
+    """A request to start, with the settings and the task file read in."""
+
     spec: RunSpec
     item_checks: dict[str, str] | None
     """Not None for a plan."""
@@ -50,6 +52,7 @@ class Resolved:
 
 
 def workspace_of(frontend: Frontend, given: str | None) -> Path:
+    """Return the folder that a request names, or else the front end's own."""
     default = frontend.default_workspace()
     if given and not given.startswith(("file:", "~")):
         given = os.path.join(default, given)
@@ -92,6 +95,7 @@ def _workspace_settings(file: Path) -> dict[str, Any]:
 
 
 async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns: int) -> Resolved:
+    """Lay a request over the settings, read its task file, and validate the whole."""
     workspace = workspace_of(frontend, (await computed(_checked, request)).workspace)
     places.require_folder(workspace)
     layers = await settings_layers(frontend, workspace)
@@ -139,12 +143,13 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
 
 
 def unconfirmed(resolved: Resolved) -> str:
+    """Return what the workspace's own files ask for, unless the user has confirmed it."""
     concerns = "; ".join(map(spelled_out, resolved.concerns))
     return "" if not concerns or trust.is_confirmed(resolved.spec.project, concerns) else concerns
 
 
 async def confirm(frontend: Frontend, resolved: Resolved) -> None:
-    """A cloned repository must not choose what runs, so the user is asked once for each content."""
+    """Ask the user, once, about what the workspace's own files would run. Refuse without a yes."""
     workspace = resolved.spec.project
     if not (concerns := unconfirmed(resolved)):
         return

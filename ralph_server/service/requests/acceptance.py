@@ -41,7 +41,7 @@ async def accept(run: Run) -> ev.RunEnded:
 
 
 async def accept_item(run: Run, given: str) -> ev.RunEnded | None:
-    """The run stays resumable. Returns its new ending, if that has changed."""
+    """Accept one parked item, leaving the run resumable. Return its new ending, if any."""
     state = run.state
     item = item_names.item_of(state, given)
     parked = state.plan.parked.get(item)
@@ -55,7 +55,7 @@ async def accept_item(run: Run, given: str) -> ev.RunEnded | None:
 
 
 async def skip(run: Run, given: str) -> ev.RunEnded | None:
-    """Items that depend on it go with it."""
+    """Drop an item and those that depend on it. Return the run's new ending, if any."""
     state = run.state
     workdir.require(state)
     plan = await Ticks(run).adopt() if state.is_plan else Plan(())

@@ -27,13 +27,14 @@ from ralph_server.service.service import GoalService
 
 
 def require_worktree(state: RunState) -> None:
+    """Refuse a run that worked in place."""
     if not state.spec.worktree:
         message = f"Run {state.run_id} worked in place."
         raise Refusal(message, Code.WRONG_STATE, hint=Advice.NAME_WORKTREE())
 
 
 async def apply(goals: GoalService, params: rq.RunParams) -> rq.Apply:
-    """Answers when the checks have run."""
+    """Merge a worktree's work into the workspace. Answers when the checks have run."""
     require_worktree((await goals.view(params)).state)
     async with goals.amending(params) as source:
         state = source.state
@@ -100,7 +101,8 @@ async def _driver(source: Run, applied: str | None) -> ApplyDriver:
     # Whoever clears out a worktree by hand does not mean to lose their own files.
     if missing := {c.path for c in candidates[0] if c.after is None} - deleted:
         notes.append(f"Not deleted here, as no round deleted it: {listing(sorted(missing))}.")
-    notes += [f"Left out, as no round made it: {listing(sorted(output))}."] * bool(output)
+    if output:
+        notes.append(f"Left out, as no round made it: {listing(sorted(output))}.")
     if skipped := sorted(path for path in state.files.skipped if not path.endswith("/")):
         notes.append(f"Left out, as it is in no snapshot: {listing(skipped)}.")
     left_out = output | missing

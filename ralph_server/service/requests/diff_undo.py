@@ -29,6 +29,7 @@ _LATER_RUNS = 50
 
 
 async def diff(goals: GoalService, params: rq.DiffParams) -> rq.Diff:
+    """Return what a run, a round or an item changed."""
     state = (await goals.view(params)).state
     files = []
     if changes := await _net_changes(state, params):
@@ -46,6 +47,7 @@ def _counted(file: FileDiff, only_counts: bool) -> FileDiff:
 
 
 async def exact_patch(goals: GoalService, params: rq.DiffParams) -> bytes:
+    """Return the same changes as a patch that `git apply` takes."""
     state = (await goals.view(params)).state
     if not (changes := await _net_changes(state, params)):
         return b""
@@ -67,6 +69,7 @@ async def _net_changes(state: RunState, params: rq.DiffParams) -> list[Change]:
 
 
 async def undo(goals: GoalService, params: rq.UndoParams) -> rq.Undo:
+    """Take the files back to the end of a round, leaving those that hold the user's work."""
     branch = (await goals.view(params)).state.branch
     if branch.applied and branch.applied_last and params.to_round is None:
         params = params.model_copy(update={"run_id": branch.applied[-1].by})
@@ -125,8 +128,9 @@ def _why_left(state: RunState, conflicts: Sequence[str]) -> str:
         if (paths := [path for path in conflicts if by_run.get(path) == run_id])
     ]
     if others := [path for path in conflicts if path not in by_run]:
-        why = "they may hold work of yours" + ", or be open in a program" * (os.name == "nt")
-        lines.append(f"Left alone, as {why}: {listing(others, len(others))}.")
+        in_use = ", or be open in a program" if os.name == "nt" else ""
+        names = listing(others, len(others))
+        lines.append(f"Left alone, as they may hold work of yours{in_use}: {names}.")
     return "\n".join(lines)
 
 

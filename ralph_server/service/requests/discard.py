@@ -26,6 +26,7 @@ _ANYWAY = Mend(retry=("Discard Anyway", {"force": True}))
 
 
 async def discard(goals: GoalService, params: rq.DiscardParams) -> rq.Discard:
+    """Remove a run's worktree. Its unfinished work goes to a branch, unless forced."""
     require_worktree((await goals.view(params)).state)
     async with goals.amending(params) as run:
         worktree, kept_on = records.at(run.workdir), None

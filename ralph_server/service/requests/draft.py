@@ -21,7 +21,7 @@ from ralph_server.service.service import GoalService
 
 
 async def plan(goals: GoalService, request: Mapping[str, Any]) -> Status:
-    """Answers at once, as `ralph/start` does."""
+    """Start a run that writes a plan. Answers at once."""
     from ralph_server.ecosystems.commands.suggestions import suggest_checks
 
     params = validate(rq.PlanParams, overlay(request))

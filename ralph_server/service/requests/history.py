@@ -22,7 +22,7 @@ PAGE_BYTES = 1024**2
 
 
 async def runs(goals: GoalService, params: rq.WorkspaceParams) -> rq.Runs:
-    """A run whose journal cannot be read is left out; asking for its status says why."""
+    """Return a workspace's latest runs, without any whose journal cannot be read."""
     workspace = resolve.workspace_of(goals.frontend, params.workspace)
     latest = run_folders.latest(workspace)
     found: list[Status] = []
@@ -40,6 +40,7 @@ async def runs(goals: GoalService, params: rq.WorkspaceParams) -> rq.Runs:
 
 
 async def events(goals: GoalService, params: rq.EventsParams) -> rq.Events:
+    """Return the next page of a run's events, with their log."""
     view = await goals.view(params)
     page = await computed(_page, _folder(view), params.after)
     front = goals.frontend.front

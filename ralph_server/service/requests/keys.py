@@ -9,7 +9,7 @@ _AT_START: dict[str, str | None] = {}
 
 
 async def keys(goals: GoalService, params: rq.KeysParams) -> rq.Keys:
-    """They go into the server's environment, where every agent looks for its own."""
+    """Put keys into the server's environment, where every agent looks for its own."""
     for name, key in params.keys.items():
         value = key.strip() if key else _AT_START.get(name, os.environ.get(name))
         _AT_START.setdefault(name, os.environ.get(name))

@@ -14,6 +14,7 @@ from ralph_server.service.service import GoalService
 
 
 async def options(goals: GoalService, params: rq.WorkspaceParams) -> rq.Options:
+    """Return a workspace's settings, suggested checks, installed agents and likely base."""
     workspace = resolve.workspace_of(goals.frontend, params.workspace)
     places.require_folder(workspace)
     layers = await resolve.settings_layers(goals.frontend, workspace)

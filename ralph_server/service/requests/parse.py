@@ -13,6 +13,7 @@ _LINES = {
 
 
 async def parse(goals: GoalService, params: rq.ParseParams) -> rq.Parsed:
+    """Return a typed line as the params of its request."""
     if params.request == "goal":
         line = grammar.parse(params.line)
     else:

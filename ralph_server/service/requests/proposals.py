@@ -27,16 +27,18 @@ START, UNCHECKED, CHECKED, CANCEL = "Start", "Start unchecked", "Start with this
 
 
 def is_task_file(name: str) -> bool:
+    """Return whether a file is named like a prompt or a plan."""
     return bool(_TASK_FILE.fullmatch(name))
 
 
 def may_be_plan(name: str) -> bool:
-    """A checklist is one whatever its name, but a repository's templates are nobody's plan."""
+    """Return whether a file may be a checklist. A repository's templates are nobody's plan."""
     is_checklist = name.lower().endswith((".md", ".markdown")) and not name.startswith(".github/")
     return is_checklist or is_task_file(name)
 
 
 def for_test(workspace: Path, name: str, test: TestFunction) -> dict[str, Any]:
+    """Return the goal of making one test pass."""
     check = single_test_check(workspace, name, test)
     title = " > ".join([*test.scope, test.name])
     verify = {"verify": {"commands": [check]}} if check else {}
@@ -44,14 +46,17 @@ def for_test(workspace: Path, name: str, test: TestFunction) -> dict[str, Any]:
 
 
 def for_diagnostic(name: str, line: int, message: str) -> dict[str, Any]:
+    """Return the goal of fixing a diagnostic."""
     return {"objective": f"Fix this problem at {name}:{line}:\n\n{message}"}
 
 
 def for_todo(name: str, line: int, text: str) -> dict[str, Any]:
+    """Return the goal of doing a TODO comment."""
     return {"objective": f"Do this TODO at {name}:{line}, and remove the comment:\n\n{text}"}
 
 
 def for_selection(name: str, line: int, text: str) -> dict[str, Any]:
+    """Return the goal of doing what selected text asks for."""
     return {"objective": f"Do what this text at {name}:{line} asks for:\n\n{text}"}
 
 

@@ -40,12 +40,14 @@ class Terms:
 
 
 def require_agent(state: RunState) -> None:
+    """Refuse a run that only judged a branch."""
     if state.kind is RunKind.VERIFY:
         message = "That run only judged a branch. It has no work to resume or undo."
         raise Refusal(message, Code.WRONG_STATE)
 
 
 def require_resumable(state: RunState) -> None:
+    """Refuse a run that had no agent."""
     require_agent(state)
     if state.kind is RunKind.APPLY:
         message = f"That run only applied run {state.started.applies}. Resume that one instead."
@@ -53,6 +55,7 @@ def require_resumable(state: RunState) -> None:
 
 
 async def terms(frontend: Frontend, state: RunState, params: ResumeParams) -> Terms:
+    """Return what a resume changes: the request's settings, and the user's edits since."""
     given = corrections.values_of(overlay(params.settings()))
     layers, corrected = await _corrected(frontend, state, given)
     settings = corrected | given
@@ -64,7 +67,7 @@ async def terms(frontend: Frontend, state: RunState, params: ResumeParams) -> Te
             settings[key] = list(dict.fromkeys([*known, *settings[key]]))
     found = await _terms(frontend, state, corrections.as_spec(settings))
     names = [key for key in corrected if key not in given]
-    notes = [f"Changed in the settings, and in force: {listing(names)}."] * bool(names)
+    notes = [f"Changed in the settings, and in force: {listing(names)}."] if names else []
     return dataclasses.replace(found, layers=layers, notes=[*notes, *found.notes])
 
 
@@ -129,11 +132,13 @@ async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) 
     ]
     await resolve.confirm(frontend, resolve.Resolved(state.spec, None, concerns))
     notes = [f"{task.reading}.", *(f"Warning: {warning}" for warning in task.warnings)]
-    notes += [f"No longer run: {listing(sorted(was - now))}."] * bool(was - now)
+    if dropped := sorted(was - now):
+        notes.append(f"No longer run: {listing(dropped)}.")
     return Terms(settings, task.item_checks, task.plan, notes)
 
 
 def resumption(state: RunState, params: ResumeParams, given: Terms) -> ev.RunResumed:
+    """Return the event that resumes a run, or refuse a resume that could do nothing."""
     ending = state.ending
     is_complete = ending is None or ending.state == "complete"
     asks_more = params.message or params.item or state.agent.undelivered

@@ -24,6 +24,7 @@ from ralph_server.verify.guard import hunks
 
 
 async def review(goals: GoalService, params: rq.ItemParams) -> rq.Reviewing:
+    """Return the work that needs review, with its files as they are now."""
     view = await goals.view(params)
     state = view.state
     need = _need(state, view.status(), params.item and item_names.item_of(state, params.item))

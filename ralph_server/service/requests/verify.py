@@ -22,7 +22,7 @@ NO_AGENT = "none"
 
 
 async def verify(goals: GoalService, request: Mapping[str, Any]) -> rq.Report:
-    """Answers when the judgement is done."""
+    """Hold a branch to the tests that it started with. Answers when that is done."""
     params = validate(rq.VerifyParams, overlay(request))
     fields = {key: value for key, value in request.items() if key != "base"}
     objective = f"The changes since {one_line(params.base, 80)}"

@@ -102,6 +102,7 @@ def _key(granted: Action | str) -> str:
 
 
 def stays_inside(action: Action, workspace: Path) -> bool:
+    """Return whether an action touches only files of the workspace that grant no permission."""
     off_limits = {".git"} if action.kind == "read" else _GRANTING
 
     def inside(name: str) -> bool:

@@ -14,7 +14,7 @@ from ralph_server.runner.agent.permissions.terms import HAS_POSIX_SHELL, Terms
 
 @dataclass(frozen=True)
 class Question:
-    """About something that the rules do not let through."""
+    """What the user is asked about an action that the rules do not allow."""
 
     entry: str | None = None
     """The `allow` entry that would."""
@@ -25,7 +25,7 @@ class Question:
 
 
 def question_about(command: str, terms: Terms) -> Question | None:
-    """None if it needs no answer."""
+    """Return what to ask about a shell command, or None if it is allowed."""
     if is_listed(command, [*terms.commands, *terms.allow]):
         return None
     line = _read(command)

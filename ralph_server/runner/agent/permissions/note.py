@@ -10,7 +10,7 @@ _ENTRIES_SHOWN = 10
 
 
 def allowed_note(state: RunState) -> str:
-    """For the prompt. Empty if nothing is asked: under `auto`, or of a command agent."""
+    """Return the prompt's sentences on what needs no permission, if anything is asked at all."""
     if state.spec.permissions == "auto" or state.worker.backend == "command":
         return ""
     terms = terms_of(state)

@@ -16,6 +16,8 @@ HAS_POSIX_SHELL = os.name == "posix"
 
 @dataclass(frozen=True)
 class Terms:
+    """What decides whether a command may run unasked."""
+
     commands: list[str]
     """The checks."""
     allow: list[str]
@@ -25,6 +27,7 @@ class Terms:
     """Where the agent's commands start."""
 
     def checks(self) -> Checks:
+        """Return the checks as the rules for harmless commands need them."""
         lines = filter(None, map(shell.read, self.commands))
         single = [line.stages[0] for line in lines if len(line.stages) == 1 and not line.folder]
         programs = [words for command in self.commands for words in simple_commands(command)]
@@ -32,6 +35,7 @@ class Terms:
 
 
 def terms_of(state: RunState) -> Terms:
+    """Return the rules for a run's work in hand."""
     commands = list(dict.fromkeys([*state.work.commands, *state.spec.verify.commands]))
     results = [*state.starting_tests.checks.values(), *state.work.checks]
     reports = (result.report for result in results if result.report and result.command in commands)
