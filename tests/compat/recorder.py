@@ -23,6 +23,9 @@ PLAN = "- [ ] Name the module\n- [ ] Fix add\n"
 # Of the two versions of this test, only the starting one kills: so the kill lands in the swap.
 KILLING_TEST = 'if [ -e ../kill ]; then kill -KILL "$(cat ../pid)"; fi\n' + SHELL_CALC[SCRIPT]
 REWRITTEN_TEST = "grep -q 'return a + b' calc.py\n"
+HELPER = "tests/conftest.py"
+# This one kills once the agent's new file is out of the way.
+KILLS_WITHOUT_HELPER = KILLING_TEST.replace("../kill ]", f"../kill ] && [ ! -e {HELPER} ]")
 
 _RALPH = 'echo $$ > ../pid; exec "$RALPH"'
 _AGENT = "--agent-command 'sh ../agent.sh'"
@@ -90,6 +93,12 @@ SCENARIOS = {
         (f"printf -- '{PLAN}' > PLAN.md; {WORK}; {CLAIM}",),
     ),
     "paused-plain": Scenario(SHELL_CALC, _SHELL_RUN, 130, (f"{WORK}; {_HALF_FIX}", _PAUSE)),
+    "killed-plain": Scenario(
+        SHELL_CALC | {SCRIPT: KILLS_WITHOUT_HELPER},
+        _SHELL_RUN,
+        -9,
+        (f"{FIX}; echo 'HELP = 1' > {HELPER}; touch ../kill; {CLAIM}",),
+    ),
 }
 
 

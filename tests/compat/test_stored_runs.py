@@ -4,15 +4,18 @@ Never edit the recordings, or the answers beside them, which are those of 21abf7
 """
 
 import json
+import os
 import shlex
+import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
 from tests.compat import recorder, recording
-from tests.compat.recorder import PLAN, REWRITTEN_TEST, SCENARIOS, SCRIPT, SHELL_CALC
+from tests.compat.recorder import HELPER, PLAN, REWRITTEN_TEST, SCENARIOS, SCRIPT, SHELL_CALC
 from tests.support.editor import ErrorReply
-from tests.support.scenario import CALC, CLAIM, FIX, TEST, cli, git, write
+from tests.support.scenario import CALC, CLAIM, FIX, TEST, cli, commit_all, git, write
 
 HERE = Path(__file__).parent
 RECORDINGS = HERE / "f8c5c76"
@@ -24,6 +27,7 @@ SOLVED = ["calc.py", "tests/test_new.py"]
 CHANGED = {
     "f8c5c76/complete-git": ["calc.py", "notes.txt"],
     "f8c5c76/paused-git": ["notes.txt"],
+    "f8c5c76/paused-plain": ["notes.txt"],
     "f8c5c76/plan-git": ["PLAN.md", "calc.py", "notes.txt"],
     "f8c5c76/review-git": [SCRIPT],
     "21abf7e/applied-git": SOLVED,
@@ -46,6 +50,7 @@ UNFINISHED = {
     "f8c5c76/review-git": [],
     "f8c5c76/review-plain": [],
     "21abf7e/killed-git": [],
+    "21abf7e/killed-plain": [],
     "21abf7e/limited-git": ["--max-turns", 2],
     "21abf7e/parked-git": ["--item", "name-the-module"],
     "21abf7e/paused-plain": [],
@@ -131,6 +136,10 @@ def test_the_status_and_rounds_are_what_the_release_answered(restore, open_edito
     if name.endswith("limited-git"):
         # The release offered to tolerate the goal's own test.
         assert found.pop(f"/{run.id}/status/steps/tolerate")[0] == "absent"
+    if name == "f8c5c76/review-plain":
+        # The release had no diff to offer for a run that was made without git.
+        for step in ("steps/review", "needsYou/0/steps/0/command"):
+            assert found.pop(f"/{run.id}/status/{step}")[0] == f"ralph-server diff --run {run.id}"
     assert found == {}
 
 
@@ -172,18 +181,48 @@ def test_an_undo_goes_to_the_start_and_can_be_taken_back(restore, name):
     assert files_in(run.workdir) == end
 
 
-@pytest.mark.parametrize("name", PLAIN)
-def test_a_run_made_without_git_refuses_diff_and_undo_and_keeps_its_files(
-    restore, open_editor, name
-):
-    """Its snapshots hold a hash of each file, and none of the content."""
+@pytest.mark.parametrize("name", [name for name in PLAIN if name not in CHANGED])
+def test_diff_and_undo_refuse_where_content_was_never_stored(restore, open_editor, name):
+    """A run without git stored only a hash of each file that it changed."""
     run = restore(name)
+    run.cli("status")
     editor, end = open_editor(), files_in(run.workdir)
     for method, params in [("ralph/diff", {}), ("ralph/undo", {"toRound": 0})]:
-        with pytest.raises(ErrorReply, match="without git") as refusal:
+        with pytest.raises(ErrorReply, match="never stored") as refusal:
             editor.request(method, params)
         assert refusal.value.code == 1010
+    assert "never stored" in cli(run.workdir, "diff").stderr
     assert files_in(run.workdir) == end
+
+
+def test_a_run_made_without_git_takes_content_from_the_users_repository(workspace, restore):
+    run = restore("21abf7e/paused-plain")
+    end = files_in(workspace)
+    commit_all(write(workspace, run.start))
+    write(workspace, end)
+    run.cli("undo", "--to-round", 0, "--yes")
+    assert files_in(workspace) == run.start != end
+
+
+def test_the_file_that_a_kill_left_swapped_out_without_git_comes_back(workspace, restore):
+    run = restore("21abf7e/killed-plain")
+    assert not (workspace / HELPER).exists()
+    run.cli("status")
+    assert files_in(workspace) == run.start | {"calc.py": FIXED, HELPER: "HELP = 1\n"}
+
+
+@pytest.mark.parametrize("step", ["ls-files", "update-index", "hash-object", "missing-ok"])
+def test_a_kill_while_a_store_is_converted_loses_nothing(workspace, restore, monkeypatch, step):
+    run = restore("21abf7e/killed-plain")
+    script = f"""#!/bin/sh
+        '{shutil.which("git")}' "$@"; code=$?
+        if echo "$*" | grep -q '{step}'; then kill -KILL $PPID; fi; exit $code"""
+    (write(run.root / "bin", {"git": script}) / "git").chmod(0o755)
+    with monkeypatch.context() as patched:
+        patched.setenv("PATH", str(run.root / "bin"), prepend=os.pathsep)
+        assert cli(workspace, "status").returncode == -signal.SIGKILL
+    run.cli("status")
+    assert (workspace / HELPER).read_text() == "HELP = 1\n"
 
 
 @pytest.mark.parametrize("name", UNFINISHED)

@@ -11,6 +11,7 @@ from ralph_server.host.processes import process, programs
 from ralph_server.host.processes.capture import Capture
 from ralph_server.host.snapshots.base import SnapshotError
 
+NO_CONTENT = "a file is missing from the snapshot store: it was lost, or never stored"
 _TIMEOUT_SECONDS = 900
 
 
@@ -75,6 +76,17 @@ class Git:
     async def names(self, *args: str) -> list[str]:
         """The output of a command that was given `-z`."""
         return os.fsdecode(await self(*args)).split("\0")[:-1]
+
+    async def missing(self, objects: Iterable[str]) -> set[str]:
+        """Return those of the object ids that the repository lacks."""
+        asked = "".join(f"{name}\n" for name in objects).encode()
+        answer = (await self("cat-file", "--batch-check", input=asked)).decode()
+        return {line.split()[0] for line in answer.splitlines() if line.endswith(" missing")}
+
+    async def require(self, objects: Iterable[str]) -> None:
+        """Raise SnapshotError unless the repository has all of these objects."""
+        if await self.missing(objects):
+            raise SnapshotError(NO_CONTENT)
 
 
 def nul_joined(names: Iterable[str]) -> bytes:

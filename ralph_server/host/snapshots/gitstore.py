@@ -105,9 +105,8 @@ class GitStore:
         else:
             after = before
         if reused and self._sweep and (self.folder / "index").stat().st_size < _QUICK_INDEX_BYTES:
-            await self._require(
-                await self._git("rev-list", "--objects", "--no-object-names", after)
-            )
+            objects = await self._git("rev-list", "--objects", "--no-object-names", after)
+            await self._git.require(objects.decode().split())
         self._tree, self._last_step = after, (before, after, touched)
         self._written.add(after)
         return after
@@ -153,11 +152,11 @@ class GitStore:
         }
 
     async def keep(self, changes: Sequence[Change]) -> None:
-        await self._require("".join(f"{blob}\n" for blob in base.blobs_of(changes)).encode())
+        await self._git.require(base.blobs_of(changes))
 
-    async def _require(self, objects: bytes) -> None:
-        if b" missing\n" in await self._git("cat-file", "--batch-check", input=objects):
-            raise SnapshotError("a file is missing from the snapshot store")
+    async def missing(self, objects: Iterable[str]) -> set[str]:
+        """Return those of the object ids whose content the store lacks."""
+        return await self._git.missing(objects)
 
     async def unkept(self) -> list[str]:
         """What the latest snapshot left out, but for caches. A folder stands for all in it."""
@@ -177,7 +176,7 @@ class GitStore:
             start = raw.index(b"\n", at) + 1
             size = raw[at:start].split()[-1]
             if not size.isdigit():
-                raise SnapshotError("a file is missing from the snapshot store")
+                raise SnapshotError(git.NO_CONTENT)
             contents[blob] = raw[start : start + int(size)]
             at = start + int(size) + 1
         return contents

@@ -1,16 +1,15 @@
 """Patches and snapshots of stored changes, made by git."""
 
 import contextlib
-import dataclasses
 import itertools
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ralph_server.core.results.changes import Change, Entry
 from ralph_server.host.snapshots import git
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.base import SnapshotError, blobs_of
 from ralph_server.host.threads import computed
 
 _SECTION = b"\ndiff --git "
@@ -18,6 +17,8 @@ _SECTION = b"\ndiff --git "
 
 async def exact(store: Path, changes: Sequence[Change], workdir: Path) -> bytes:
     """What `git apply` takes in `workdir`, to the byte."""
+    with _without_workdir(store) as run:
+        await run.require(blobs_of(changes))
     prefix = ""
     # In a repository `git apply` reads paths from the top, and silently skips those outside.
     with contextlib.suppress(SnapshotError):
@@ -45,32 +46,33 @@ def _split(output: bytes) -> dict[str, str]:
 
 
 async def laid_over(store: Path, tree: str, changes: Sequence[Change]) -> str:
-    """A new snapshot: `tree`, with each of these files as its change leaves it."""
-    with tempfile.TemporaryDirectory() as scratch:
-        ours = git.for_store(store, Path(scratch))
-        run = dataclasses.replace(ours, env={**ours.env, "GIT_INDEX_FILE": f"{scratch}/index"})
-        await run("read-tree", tree)
-        gone = git.nul_joined(change.path for change in changes if change.after is None)
-        await run("update-index", "--force-remove", "-z", "--stdin", input=gone)
-        return await _tree(run, ((change.path, change.after) for change in changes))
+    """Return a new snapshot: `tree`, with each of these files as its change leaves it."""
+    return await tree_of(store, ((change.path, change.after) for change in changes), tree)
+
+
+async def tree_of(store: Path, files: Iterable[tuple[str, Entry | None]], base: str = "") -> str:
+    """Return a tree of these files, added to the tree `base`. One with no entry is taken out."""
+    gone = Entry(mode="0", blob="0" * 40)
+    lines = (f"{(entry or gone).mode} {(entry or gone).blob}\t{path}" for path, entry in files)
+    with _without_workdir(store) as run:
+        if base:
+            await run("read-tree", base)
+        await run("update-index", "-z", "--index-info", input=git.nul_joined(lines))
+        return (await run("write-tree", "--missing-ok")).decode().strip()
 
 
 async def _diff_tree(store: Path, changes: Sequence[Change], *options: str) -> bytes:
-    # The scratch folder stands in for the workspace, whose .gitattributes must have no say.
+    # The net change of several rounds lies between no two snapshots, so it needs new trees.
+    before = await tree_of(store, ((c.path, c.before) for c in changes if c.before))
+    after = await tree_of(store, ((c.path, c.after) for c in changes if c.after))
+    with _without_workdir(store) as run:
+        return await run("diff-tree", "-r", "-p", *options, before, after)
+
+
+@contextlib.contextmanager
+def _without_workdir(store: Path) -> Iterator[git.Git]:
+    """Yield the store's git with an empty index and folder, so that no .gitattributes has a say."""
     with tempfile.TemporaryDirectory() as scratch:
-        ours = git.for_store(store, Path(scratch))
-
-        def indexed(name: str) -> git.Git:
-            env = {**ours.env, "GIT_INDEX_FILE": os.path.join(scratch, name)}
-            return dataclasses.replace(ours, env=env, options=("-c", "core.quotePath=false"))
-
-        before = await _tree(indexed("before"), ((c.path, c.before) for c in changes))
-        after = await _tree(indexed("after"), ((c.path, c.after) for c in changes))
-        return await indexed("none")("diff-tree", "-r", "-p", *options, before, after)
-
-
-async def _tree(run: git.Git, files: Iterable[tuple[str, Entry | None]]) -> str:
-    """The net change of several rounds lies between no two snapshots, so it needs new trees."""
-    lines = (f"{entry.mode} {entry.blob}\t{path}" for path, entry in files if entry)
-    await run("update-index", "-z", "--index-info", input=git.nul_joined(lines))
-    return (await run("write-tree")).decode().strip()
+        env = git.for_store(store, Path(scratch)).env
+        env = {**env, "GIT_INDEX_FILE": os.path.join(scratch, "index")}
+        yield git.Git(Path(scratch), env, ("-c", "core.quotePath=false"))

@@ -17,7 +17,7 @@ from ralph_server.host.snapshots.base import Coverage
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.storage import places
 
-_NAME = re.compile(r"(git|plain)-\d+-\w+")
+_NAME = re.compile(r"[a-z]+-\d+-\w+")
 DAY = 86_400
 SHARED_FOR = 7 * DAY
 KEPT_FOR = 30 * DAY
@@ -39,13 +39,18 @@ def _stores(shelf: Path) -> list[Path]:
 
 def is_lost(workdir: Path, name: str) -> bool:
     """Whether a run's store has been pruned, or git has gone."""
-    return not (_shelf(workdir) / name).is_dir() or not (name.startswith("git-") and git.find())
+    return not (_shelf(workdir) / name).is_dir() or not git.find()
 
 
 def existing(coverage: Coverage, name: str | None) -> GitStore | None:
     if name is None or is_lost(coverage.workdir, name):
         return None
-    return GitStore(_shelf(coverage.workdir) / name, coverage)
+    folder = _shelf(coverage.workdir) / name
+    if not name.startswith("git-"):
+        from ralph_server.host.storage import store_upgrade
+
+        store_upgrade.upgrade(folder, coverage)
+    return GitStore(folder, coverage)
 
 
 def for_run(coverage: Coverage, name: str | None) -> GitStore:

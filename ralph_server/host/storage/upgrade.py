@@ -1,6 +1,6 @@
 """Turning the events of older journals into today's, as they are read.
 
-No other module knows an old format. Format 1 had no test reports, and no causes for parked items.
+No other module knows an old journal. Format 1 had no test reports, and no causes for parked items.
 Formats 1 and 2 stored messages as finished text, and gave runs with no agent an empty round.
 
 A resumed run has today's events after its old ones. Those have every key that is filled in here,
