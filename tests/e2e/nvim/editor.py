@@ -8,7 +8,7 @@ import subprocess
 import threading
 import time
 
-from tests.e2e.nvim import messagepack
+import msgpack
 
 COLUMNS, ROWS = 100, 36
 PATIENCE_SECONDS = 90
@@ -156,7 +156,7 @@ class Editor:
         assert self.process.wait(PATIENCE_SECONDS) == 0
 
     def _send(self, *message):
-        self.process.stdin.write(messagepack.pack(message))
+        self.process.stdin.write(msgpack.packb(message))
         self.process.stdin.flush()
 
     def _call(self, method, *arguments):
@@ -171,12 +171,10 @@ class Editor:
         return result
 
     def _listen(self):
-        try:
-            while True:
-                kind, *message = messagepack.unpack(self.process.stdout)
-                if kind == 1:
-                    self._answers.put(message[1:])
-                elif message[0] == "redraw":
-                    self._grid.redraw(message[1])
-        except EOFError:
-            self._answers.put(("Neovim has exited.", None))
+        # The raw pipe returns what has come, where a buffered one would wait for a full read.
+        for kind, *message in msgpack.Unpacker(self.process.stdout.raw, unicode_errors="replace"):
+            if kind == 1:
+                self._answers.put(message[1:])
+            elif message[0] == "redraw":
+                self._grid.redraw(message[1])
+        self._answers.put(("Neovim has exited.", None))
