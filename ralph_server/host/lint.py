@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from ralph_server.core.base.errors import FileProblem
 from ralph_server.host.settings import settings_toml
-from ralph_server.host.taskfiles import slips, structured
+from ralph_server.host.taskfiles import slips
 from ralph_server.host.taskfiles.plans import parse_task_file
 from ralph_server.host.taskfiles.source import Source
+from ralph_server.host.taskfiles.structured import reader
 
 
 def _budget(source: Source) -> None:
@@ -16,7 +17,7 @@ def _budget(source: Source) -> None:
 
 
 def _prd(source: Source) -> None:
-    structured.read_json(source)
+    reader.read_json(source)
     slips.report(source)
 
 

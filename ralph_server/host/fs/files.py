@@ -31,7 +31,7 @@ def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
             if mode is not None:
                 temp.chmod(mode)
             file.write(data)
-        patiently(lambda: temp.replace(path))
+        retry_if_in_use(lambda: temp.replace(path))
     except OSError:
         remove(temp)
         raise
@@ -47,7 +47,7 @@ def is_in_use(error: OSError) -> bool:
     return getattr(error, "winerror", None) in _IN_USE
 
 
-def patiently(move: Callable[[], object]) -> None:
+def retry_if_in_use(move: Callable[[], object]) -> None:
     """Windows moves no file that is open, and a virus scanner opens each new one for a moment."""
     for pause in _PAUSES:
         try:
@@ -64,7 +64,7 @@ def remove(path: Path) -> None:
     """If it is there. Windows deletes no file that is marked read-only, as git's objects are."""
     if os.name == "nt" and path.is_file() and not path.is_symlink():
         path.chmod(stat.S_IWRITE)
-    patiently(lambda: path.unlink(missing_ok=True))
+    retry_if_in_use(lambda: path.unlink(missing_ok=True))
 
 
 def remove_folder(folder: Path) -> None:
@@ -78,4 +78,4 @@ def remove_folder(folder: Path) -> None:
             for name in (*folders, *(names if os.name == "nt" else ())):
                 if not os.path.islink(path := os.path.join(parent, name)):
                     os.chmod(path, stat.S_IRWXU)
-        patiently(lambda: shutil.rmtree(folder))
+        retry_if_in_use(lambda: shutil.rmtree(folder))

@@ -290,7 +290,7 @@ class GitStore:
                 await self._git(*add, input=git.nul_joined(keep))
             except SnapshotError:
                 (self.folder / "index.lock").unlink(missing_ok=True)
-                calm = await repair.add_restless(self._git, keep)
+                calm = await repair.add_changing(self._git, keep)
                 await self._git(*add, input=git.nul_joined(calm))
         return sorted(name for name in (*keep, *drop) if not name.endswith(_STUB))
 

@@ -24,7 +24,7 @@ def forget_index(store: Path) -> None:
             remove(loose)
 
 
-async def add_restless(run: git.Git, names: Sequence[str]) -> list[str]:
+async def add_changing(run: git.Git, names: Sequence[str]) -> list[str]:
     """Store the files that are being written from one reading of our own. Returns the others."""
     restless = await anyio.to_thread.run_sync(_restless, run.cwd, names)
     lines = []

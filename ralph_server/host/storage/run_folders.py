@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from ralph_server.host.fs.files import patiently, write_atomic
+from ralph_server.host.fs.files import retry_if_in_use, write_atomic
 from ralph_server.host.storage import places
 
 JOURNAL = "journal.jsonl"
@@ -50,7 +50,7 @@ def make_latest(folder: Path, workdir: Path) -> None:
     note_work(folder, workdir)
     # No lock covers a project whose runs are in worktrees, so each writes a draft of its own.
     write_atomic(folder / "latest", folder.name.encode(), 0o600)
-    patiently(lambda: (folder / "latest").replace(folder.parents[1] / "latest"))
+    retry_if_in_use(lambda: (folder / "latest").replace(folder.parents[1] / "latest"))
 
 
 def note_work(folder: Path, workdir: Path) -> None:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from ralph_server.core.base.text import clip
 from ralph_server.core.run.plan import Plan
-from ralph_server.host.taskfiles.entries import Group, Mark, Reading
+from ralph_server.host.taskfiles.entries import Group, Mark, ParsedPlan
 from ralph_server.host.taskfiles.source import Source
 
 MAX_CONTEXT_CHARS = 6000
 
 
 class Document:
-    def __init__(self, source: Source, reading: Reading) -> None:
+    def __init__(self, source: Source, reading: ParsedPlan) -> None:
         self._source = source
         self._entries = reading.entries
         self._index = {entry.item.id: n for n, entry in enumerate(reading.entries)}

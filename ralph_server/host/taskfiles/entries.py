@@ -32,7 +32,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ParsedItem:
     item: Item
     marks: tuple[Mark, ...]
     text_with: Callable[[Sequence[str]], str] | None = None
@@ -48,8 +48,8 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Reading:
-    entries: Sequence[Entry] = ()
+class ParsedPlan:
+    entries: Sequence[ParsedItem] = ()
     """Empty for a prompt."""
     groups: Sequence[Group] = ()
     context: str = ""

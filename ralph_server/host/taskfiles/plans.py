@@ -7,10 +7,11 @@ from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.text import one_line
 from ralph_server.core.run.plan import Plan
 from ralph_server.host.fs.textfile import Decoded
-from ralph_server.host.taskfiles import checklist, structured
 from ralph_server.host.taskfiles.document import Document
 from ralph_server.host.taskfiles.file_text import decode_file, normalised, read_bytes
+from ralph_server.host.taskfiles.markdown import checklist
 from ralph_server.host.taskfiles.source import Source
+from ralph_server.host.taskfiles.structured import reader
 from ralph_server.host.writing.writer import Shelf, rewrite
 
 _TRIES = 20
@@ -97,10 +98,10 @@ class PlanFile:
 
 def _parse(name: str, text: str) -> Document:
     source = Source(name, text)
-    if structured.is_yaml(source):
-        reading = structured.read_yaml(source)
-    elif structured.is_json(source):
-        reading = structured.read_json(source)
+    if reader.is_yaml(source):
+        reading = reader.read_yaml(source)
+    elif reader.is_json(source):
+        reading = reader.read_json(source)
     else:
         reading = checklist.read(source)
     source.raise_first()

@@ -3,9 +3,9 @@
 import difflib
 
 from ralph_server.core.base.text import one_line
-from ralph_server.host.taskfiles import located_json, shapes
 from ralph_server.host.taskfiles.source import Source, fold
-from ralph_server.host.taskfiles.ticks import FLAGS, flags_of
+from ralph_server.host.taskfiles.structured import located_json, shapes
+from ralph_server.host.taskfiles.structured.ticks import FLAGS, flags_of
 
 _PLAN_KEYS = ("userStories", "tasks", "project", "name", "branchName", "description", "metadata")
 _ITEM_KEYS = (

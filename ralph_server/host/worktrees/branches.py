@@ -127,7 +127,7 @@ async def claim(found: Repository, title: str, caches: Sequence[str]) -> str:
             and not records.root_for(found.common, name).exists()
         )
         file = records.start_file(found.common, branch)
-        records.write(file, records.Start(head, list(caches)))
+        records.write(file, records.BranchStart(head, list(caches)))
         try:
             with anyio.CancelScope(shield=True):
                 await found.git("update-ref", "-m", "ralph-server: start", ref(branch), head, "")
@@ -142,7 +142,7 @@ async def note_edits(common: Path, branch: str, top: Path) -> None:
     was = records.start_of(common, branch)
     now = await differences.between(top, was.commit, was.caches)
     edited = await differences.digests(top, now.paths)
-    noted = records.Start(was.commit, was.caches, edited, now.heads)
+    noted = records.BranchStart(was.commit, was.caches, edited, now.heads)
     records.write(records.start_file(common, branch), noted)
 
 

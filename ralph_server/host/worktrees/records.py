@@ -14,12 +14,12 @@ from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.storage import places
 
-T = TypeVar("T", "Start", "Worktree")
+T = TypeVar("T", "BranchStart", "Worktree")
 _PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Start:
+class BranchStart:
     """How things stood when a branch was made. Paths are from the repository's top."""
 
     commit: str = ""
@@ -84,8 +84,8 @@ def worktree_file(root: Path) -> Path:
     return root.with_name(f"{root.name}.json")
 
 
-def start_of(common: Path, branch: str) -> Start:
-    return _read(start_file(common, branch), Start) or Start()
+def start_of(common: Path, branch: str) -> BranchStart:
+    return _read(start_file(common, branch), BranchStart) or BranchStart()
 
 
 def at(workdir: Path) -> Worktree | None:
@@ -99,7 +99,7 @@ def every() -> list[Worktree]:
     return [worktree for worktree in found if worktree]
 
 
-def write(file: Path, record: Start | Worktree) -> None:
+def write(file: Path, record: BranchStart | Worktree) -> None:
     places.make_private(file.parent)
     write_atomic(file, json.dumps(asdict(record), default=str).encode())
 

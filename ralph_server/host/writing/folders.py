@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from ralph_server.core.results.changes import Change, Entry, Traits
 from ralph_server.host.fs import spelling
 from ralph_server.host.snapshots.base import entry_at
-from ralph_server.host.writing.replacement import give, traits_of
+from ralph_server.host.writing.replacement import set_traits, traits_of
 
 
 def above(name: str) -> list[str]:
@@ -58,7 +58,7 @@ def make_room(workdir: Path, name: str, known: Mapping[str, Traits]) -> None:
     for folder in reversed(above(name)):
         if not (workdir / folder).is_dir():
             (workdir / folder).mkdir()
-            give(workdir / folder, known.get(folder) or traits_of((workdir / folder).parent))
+            set_traits(workdir / folder, known.get(folder) or traits_of((workdir / folder).parent))
         elif (listed := spelling.Listings(workdir).spell(folder)) != folder:
             os.rename(workdir / listed, workdir / folder)
 

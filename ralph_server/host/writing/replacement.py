@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph_server.core.results.changes import EXECUTABLE, LINK, Entry, Traits
-from ralph_server.host.fs.files import patiently, remove, temp_beside
+from ralph_server.host.fs.files import remove, retry_if_in_use, temp_beside
 from ralph_server.host.snapshots.base import entry_at
 
 Keep = Callable[[Path], None]
@@ -35,7 +35,7 @@ def traits_of(path: Path) -> Traits:
     return Traits(permissions=stat.S_IMODE(info.st_mode), user=info.st_uid, group=info.st_gid)
 
 
-def give(path: Path, traits: Traits) -> None:
+def set_traits(path: Path, traits: Traits) -> None:
     """Only root may give a file away. For anyone else it is theirs already, or cannot be."""
     if os.name != "nt":
         with contextlib.suppress(PermissionError):
@@ -68,7 +68,7 @@ def replace(path: Path, expected: Entry | None, new: Content | None, keep: Keep)
     return placed
 
 
-def settle(path: Path, known: Collection[Entry | None], keep: Keep) -> None:
+def recover(path: Path, known: Collection[Entry | None], keep: Keep) -> None:
     """Clear up after a `replace` that was killed. `known` versions can be had elsewhere."""
     aside = _aside(path)
     with contextlib.suppress(NotADirectoryError):
@@ -84,7 +84,7 @@ def _aside(path: Path) -> Path:
 def _take_out(path: Path, seen: os.stat_result, keep: Keep) -> bool:
     aside = _aside(path)
     try:
-        patiently(lambda: path.rename(aside))
+        retry_if_in_use(lambda: path.rename(aside))
     except FileNotFoundError:
         return False
     now = aside.lstat()
@@ -99,7 +99,7 @@ def _put_in(source: Path, path: Path) -> bool:
     """Rename, unless the name is taken."""
     if os.name == "nt":
         try:
-            patiently(lambda: source.rename(path))
+            retry_if_in_use(lambda: source.rename(path))
         except FileExistsError:
             return False
         return True
@@ -127,7 +127,9 @@ def _draft(draft: Path, new: Content, old: os.stat_result | None) -> None:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(new.data)
         _date(draft, old)
-    give(draft, traits.model_copy(update={"permissions": _fitting(traits.permissions, new.mode)}))
+    set_traits(
+        draft, traits.model_copy(update={"permissions": _fitting(traits.permissions, new.mode)})
+    )
 
 
 def _write_through(path: Path, new: Content, old: os.stat_result) -> None:

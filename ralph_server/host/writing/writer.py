@@ -60,7 +60,7 @@ def rewrite(path: Path, old: bytes, new: bytes, shelf: Shelf) -> bool:
 
 def settle_one(path: Path, shelf: Shelf) -> None:
     """Clear up after a `rewrite` that was killed."""
-    replacement.settle(path, (), functools.partial(shelf.take, path.name))
+    replacement.recover(path, (), functools.partial(shelf.take, path.name))
 
 
 @dataclass
@@ -123,7 +123,7 @@ class Writer:
             if not folders.in_the_way(self.store.workdir, change.path):
                 keep = functools.partial(self.shelf.take, change.path)
                 path = self.store.workdir / change.path
-                replacement.settle(path, (change.before, change.after), keep)
+                replacement.recover(path, (change.before, change.after), keep)
 
     def _apply(self, changes: Sequence[Change], contents: Mapping[str, bytes]) -> list[Change]:
         self.settle(changes)

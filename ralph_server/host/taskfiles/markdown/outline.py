@@ -64,7 +64,7 @@ class Box:
 
 
 @dataclass
-class Outline:
+class MarkdownOutline:
     sections: list[Section]
     """The first stands for the whole file."""
     boxes: list[Box] = field(default_factory=list)
@@ -79,7 +79,7 @@ class Outline:
     """Lines such as `- [P] text`, in a list that has no box."""
 
 
-def outline_of(source: Source, lines: list[str]) -> Outline:
+def outline_of(source: Source, lines: list[str]) -> MarkdownOutline:
     from markdown_it import MarkdownIt
 
     # Past maxNesting the parser drops text silently, so it lies beyond the limit checked below.
@@ -87,7 +87,9 @@ def outline_of(source: Source, lines: list[str]) -> Outline:
     front = _front_matter(lines)
     tidy = [""] * front + [_tidied(line) for line in lines[front:]]
     tokens = parser.disable(["inline", "text_join", "reference"]).parse("\n".join(tidy))
-    outline = Outline([Section(0, len(lines), 0, "", (), len(lines))], examples=set(range(front)))
+    outline = MarkdownOutline(
+        [Section(0, len(lines), 0, "", (), len(lines))], examples=set(range(front))
+    )
     boxed = _boxed_items(tokens, lines, outline)
     quotes, label = 0, ""
     for index, token in enumerate(tokens):
@@ -139,7 +141,7 @@ def _is_sure(match: re.Match[str] | None) -> bool:
 
 
 def _boxed_items(
-    tokens: list["Token"], lines: list[str], outline: Outline
+    tokens: list["Token"], lines: list[str], outline: MarkdownOutline
 ) -> dict[int, re.Match[str]]:
     """The list items that start with a box. Beside a sure box, any mark is one."""
     boxed: dict[int, re.Match[str]] = {}
@@ -162,7 +164,9 @@ def _boxed_items(
     return boxed
 
 
-def _add_section(outline: Outline, lines: list[str], start: int, depth: int, title: str) -> None:
+def _add_section(
+    outline: MarkdownOutline, lines: list[str], start: int, depth: int, title: str
+) -> None:
     last = outline.sections[-1]
     last.body_end = start
     for closed in (section for section in last.path if section.depth >= depth):
@@ -175,7 +179,7 @@ def _add_section(outline: Outline, lines: list[str], start: int, depth: int, tit
         _add_box(outline, Box(start, start + 1, section.title, match, section), None)
 
 
-def _add_box(outline: Outline, box: Box, holder: Box | None) -> None:
+def _add_box(outline: MarkdownOutline, box: Box, holder: Box | None) -> None:
     if holder:
         holder.steps.append(box)
         return

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ralph_server.core.base.text import one_line
-from ralph_server.host.taskfiles import ticks
 from ralph_server.host.taskfiles.entries import all_of
-from ralph_server.host.taskfiles.nodes import Node, valid, word_of
-from ralph_server.host.taskfiles.shapes import TITLES
 from ralph_server.host.taskfiles.source import Source, fold
+from ralph_server.host.taskfiles.structured import ticks
+from ralph_server.host.taskfiles.structured.nodes import Node, valid, word_of
+from ralph_server.host.taskfiles.structured.shapes import TITLES
 from ralph_server.host.taskfiles.words import priority_of
 
 NEEDS = ("dependson", "dependencies", "blockedby", "depends", "deps")

@@ -8,20 +8,20 @@ from dataclasses import dataclass, field, replace
 from ralph_server.core.base.errors import FileProblem
 from ralph_server.core.base.text import clip, one_line
 from ralph_server.core.run.plan import Item
-from ralph_server.host.taskfiles import located_json, located_yaml, shapes, ticks
-from ralph_server.host.taskfiles.dependencies import Links, link
 from ralph_server.host.taskfiles.entries import (
     MAX_SECTION_CHARS,
-    Entry,
     Group,
     Ids,
-    Reading,
+    ParsedItem,
+    ParsedPlan,
     require_room,
 )
-from ralph_server.host.taskfiles.nodes import Node
-from ralph_server.host.taskfiles.records import NEEDS, Record, described
-from ralph_server.host.taskfiles.shapes import TaskList
 from ralph_server.host.taskfiles.source import Source, fold
+from ralph_server.host.taskfiles.structured import located_json, located_yaml, shapes, ticks
+from ralph_server.host.taskfiles.structured.dependencies import Links, link
+from ralph_server.host.taskfiles.structured.nodes import Node
+from ralph_server.host.taskfiles.structured.records import NEEDS, Record, described
+from ralph_server.host.taskfiles.structured.shapes import TaskList
 
 _PLAN_WORD = re.compile(
     r"""(?<![\w-])(?:(?:user.?)?stories|tasks|pass(?:es|ing)|completed?|done|status)["']?\s*:""",
@@ -42,27 +42,27 @@ def is_yaml(source: Source) -> bool:
     return bool(re.search(r"\.ya?ml(?:\.(?!md$)\w+)?$", source.name, re.IGNORECASE))
 
 
-def read_json(source: Source) -> Reading:
+def read_json(source: Source) -> ParsedPlan:
     return _read(source, located_json.parse, '"')
 
 
-def read_yaml(source: Source) -> Reading:
+def read_yaml(source: Source) -> ParsedPlan:
     return _read(source, located_yaml.parse, "")
 
 
-def _read(source: Source, parse: Callable[[Source], Node], quote: str) -> Reading:
+def _read(source: Source, parse: Callable[[Source], Node], quote: str) -> ParsedPlan:
     try:
         root = parse(source)
     except FileProblem as problem:
         if shapes.is_prd(source) or _PLAN_WORD.search(source.text):
             raise
         source.warn(problem.line, f"{problem.cause} The file is read as a prompt.")
-        return Reading()
+        return ParsedPlan()
     lists = shapes.find(source, root)
     if not lists:
         cause = "no list of tasks was found, so the file is read as a prompt. For a plan, give each"
         source.warn(source.line_at(root.start), f"{cause} task a title and a status.")
-        return Reading()
+        return ParsedPlan()
     return _Plan(source, lists, quote).reading(root)
 
 
@@ -97,7 +97,7 @@ class _Plan:
         for task in self._items:
             task.dropped = next(filter(None, (t.dropped for t in (task, *task.parents))), "")
 
-    def reading(self, root: Node) -> Reading:
+    def reading(self, root: Node) -> ParsedPlan:
         entries = [self._entry(task) for task in self._items]
         links = [self._links(task) for task in self._items]
         items = link(self._source, [entry.item for entry in entries], links, self._names())
@@ -110,7 +110,7 @@ class _Plan:
             and (marks := self._spelling.marks(parent.record.node))
         ]
         entries = [replace(entry, item=item) for entry, item in zip(entries, items, strict=True)]
-        return Reading(entries, groups, self._context(root))
+        return ParsedPlan(entries, groups, self._context(root))
 
     def _add(self, tasks: TaskList, number: int) -> None:
         source = self._source
@@ -167,7 +167,7 @@ class _Plan:
                 parent.members.append(task)
                 parent = above.get(parent)
 
-    def _entry(self, task: _Task) -> Entry:
+    def _entry(self, task: _Task) -> ParsedItem:
         record, node, spelling = task.record, task.record.node, self._spelling
         done = ticks.is_done(node)
         if task.dropped and not done:
@@ -187,7 +187,7 @@ class _Plan:
             check=record.check(),
             optional=bool(task.dropped),
         )
-        return Entry(item, tuple(marks))
+        return ParsedItem(item, tuple(marks))
 
     def _about(self, task: _Task) -> Iterator[str]:
         for parent in task.parents:

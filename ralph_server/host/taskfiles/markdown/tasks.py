@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from ralph_server.core.base.text import one_line
-from ralph_server.host.taskfiles.outline import Box, Outline, Section
+from ralph_server.host.taskfiles.markdown.outline import Box, MarkdownOutline, Section
 from ralph_server.host.taskfiles.source import Source
 from ralph_server.host.taskfiles.words import state_of
 
@@ -46,7 +46,7 @@ _FINISHED = _pattern(r"[✅✓✔]|\b(?:done|completed?)\W*(?:$|\d|[-–—(])")
 
 
 @dataclass(eq=False)
-class Part:
+class MarkdownTask:
     """The lines of one item: a list item with a box, or a task's section."""
 
     start: int
@@ -58,7 +58,7 @@ class Part:
     steps: list[Box] = field(default_factory=list)
     """These are ticked with it."""
     optional: bool = False
-    parents: list["Part"] = field(default_factory=list)
+    parents: list["MarkdownTask"] = field(default_factory=list)
     details: Section | None = None
     """Where the box "Step 2" is spelled out."""
 
@@ -67,7 +67,7 @@ class Part:
         return self.section.depth > 0 and self.start == self.section.start
 
 
-def find(source: Source, outline: Outline) -> list[Part]:
+def find(source: Source, outline: MarkdownOutline) -> list[MarkdownTask]:
     """In the file's order. None for a prompt."""
     sections = _task_sections(outline)
     inside = {box for section in sections for box in section.boxes}
@@ -93,7 +93,7 @@ def find(source: Source, outline: Outline) -> list[Part]:
     return parts
 
 
-def warn_of_headings(source: Source, outline: Outline, parts: list[Part]) -> None:
+def warn_of_headings(source: Source, outline: MarkdownOutline, parts: list[MarkdownTask]) -> None:
     """Of those that name a task or a phase, and have no box."""
     used = {part.details for part in parts} | {part.section for part in parts if part.is_section}
     missed: list[Section] = []
@@ -123,7 +123,7 @@ def _is_task(section: Section) -> bool:
     return bool(TASK.match(section.title) or TICKET.match(section.title))
 
 
-def _task_sections(outline: Outline) -> list[Section]:
+def _task_sections(outline: MarkdownOutline) -> list[Section]:
     """The innermost headings that name a task. So does a phase whose boxes are only criteria."""
     titles = sum(section.depth == 1 for section in outline.sections)
     sections = [section for section in outline.sections if section.depth > (titles == 1)]
@@ -161,7 +161,7 @@ def _is_reminder(box: Box) -> bool:
     return not _NUMBERED.match(box.title) and _under(box, _CLOSING)
 
 
-def _is_prose(outline: Outline) -> bool:
+def _is_prose(outline: MarkdownOutline) -> bool:
     """The work is told in words, and the boxes only say when it is done."""
     boxes = outline.boxes
     if all(_is_named(box.section, box.label, _CRITERIA, 0) for box in boxes):
@@ -173,7 +173,7 @@ def _is_prose(outline: Outline) -> bool:
 
 def _is_optional(box: Box) -> bool:
     title = box.title[:400]
-    return is_left(box) or bool(
+    return is_skipped(box) or bool(
         _OPTIONAL_BOX.search(title) or (not box.done and _STRUCK.match(title))
     )
 
@@ -182,36 +182,36 @@ def _in_optional(section: Section) -> bool:
     return any(_OPTIONAL.fullmatch(above.title[:100]) for above in section.path)
 
 
-def _of_box(box: Box) -> Part:
+def _of_box(box: Box) -> MarkdownTask:
     optional = _is_optional(box) or _in_optional(box.section)
-    return Part(box.start, box.end, box.title, box.section, [box], box.steps, optional)
+    return MarkdownTask(box.start, box.end, box.title, box.section, [box], box.steps, optional)
 
 
-def _of_section(section: Section) -> Part:
+def _of_section(section: Section) -> MarkdownTask:
     every = [box for outer in section.boxes for box in (outer, *outer.steps)]
-    needed = every[:1] if section.has_own_box else [box for box in every if not is_left(box)]
+    needed = every[:1] if section.has_own_box else [box for box in every if not is_skipped(box)]
     counted = set(needed or every)
     steps = [box for box in every if box not in counted]
     optional = _in_optional(section) or not needed
-    return Part(
+    return MarkdownTask(
         section.start, section.end, section.title, section, needed or every, steps, optional
     )
 
 
-def is_left(step: Box) -> bool:
+def is_skipped(step: Box) -> bool:
     """Its box is marked as optional, so it is not ticked with its item."""
     return bool(step.match["star"]) or state_of(step.match["mark"]) == "dropped"
 
 
-def _without_parents(parts: list[Part]) -> list[Part]:
+def _without_parents(parts: list[MarkdownTask]) -> list[MarkdownTask]:
     """`1.` is no work of its own when `1.1` follows at the same level, unless that is optional."""
-    above: list[tuple[str, Part]] = []
+    above: list[tuple[str, MarkdownTask]] = []
     parents = set()
     for part in parts:
         number = f"{dotted[1]}." if (dotted := _DOTTED.match(part.title)) else ""
         above = [(n, parent) for n, parent in above if number.startswith(n) and number != n]
         part.parents = [parent for _, parent in above]
-        part.optional |= any(is_left(parent.boxes[0]) for parent in part.parents)
+        part.optional |= any(is_skipped(parent.boxes[0]) for parent in part.parents)
         if not part.optional:
             parents.update(part.parents)
         if number:
@@ -221,7 +221,7 @@ def _without_parents(parts: list[Part]) -> list[Part]:
     return [part for part in parts if part not in parents]
 
 
-def _attach_details(outline: Outline, parts: list[Part]) -> None:
+def _attach_details(outline: MarkdownOutline, parts: list[MarkdownTask]) -> None:
     def label(title: str) -> str:
         found = _PHASE.match(title) or re.match(rf"\W*(task{_NUMBER})", title, re.IGNORECASE)
         return "".join(found[1].lower().split()).rstrip(".") if found else ""
@@ -232,14 +232,14 @@ def _attach_details(outline: Outline, parts: list[Part]) -> None:
         part.details = None if part.is_section else told.pop(label(part.title), None)
 
 
-def _warn_of_boxes(source: Source, parts: list[Part]) -> None:
+def _warn_of_boxes(source: Source, parts: list[MarkdownTask]) -> None:
     optional, under_ticked = [], []
     for part in parts:
         left = [box for box in (*part.boxes, *part.steps) if not box.done]
         if all(box.done for box in part.boxes):
-            under_ticked += [box for box in left if not is_left(box)]
+            under_ticked += [box for box in left if not is_skipped(box)]
         else:
-            optional += left[:1] if part.optional else [box for box in left if is_left(box)]
+            optional += left[:1] if part.optional else [box for box in left if is_skipped(box)]
     _warn(source, optional, "not worked: marked as optional, deferred or cancelled.")
     _warn(source, under_ticked, "not worked: the item above is ticked. Untick it to have it done.")
 

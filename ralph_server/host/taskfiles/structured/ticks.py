@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ralph_server.host.taskfiles.entries import Mark
-from ralph_server.host.taskfiles.nodes import Node
 from ralph_server.host.taskfiles.source import Source
+from ralph_server.host.taskfiles.structured.nodes import Node
 from ralph_server.host.taskfiles.words import Statuses, in_case_of, state_of
 
 FLAGS = ("passes", "completed", "done")

@@ -9,26 +9,26 @@ from itertools import groupby
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.run.plan import Item
-from ralph_server.host.taskfiles import parts
 from ralph_server.host.taskfiles.entries import (
     MAX_SECTION_CHARS,
-    Entry,
     Group,
     Ids,
     Mark,
-    Reading,
+    ParsedItem,
+    ParsedPlan,
     all_of,
     require_room,
 )
-from ralph_server.host.taskfiles.outline import (
+from ralph_server.host.taskfiles.markdown import tasks
+from ralph_server.host.taskfiles.markdown.outline import (
     VERIFY,
     Box,
-    Outline,
+    MarkdownOutline,
     Section,
     outline_of,
     starts_with_box,
 )
-from ralph_server.host.taskfiles.parts import Part
+from ralph_server.host.taskfiles.markdown.tasks import MarkdownTask
 from ralph_server.host.taskfiles.source import Source
 
 _MAX_LINES = 100_000
@@ -38,21 +38,21 @@ _MAY_BE_TASK = re.compile(
 _STRAY_BOX = re.compile(r"(?:^[\W\d]{0,40}?|\|\s{0,9})(?:\[ \](?![(\[])|[☐⬜□])")
 
 
-def read(source: Source) -> Reading:
+def read(source: Source) -> ParsedPlan:
     lines = re.split(r"\r\n?|\n", source.text.rstrip("\x1a"))
     if not any(map(_MAY_BE_TASK.search, lines)):
-        return Reading()
+        return ParsedPlan()
     if len(lines) > _MAX_LINES:
         if not any(map(starts_with_box, lines)):
-            return Reading()
+            return ParsedPlan()
         cause = f"a checklist may have up to {_MAX_LINES:,} lines."
         raise source.fault(_MAX_LINES + 1, cause, Advice.SPLIT_PLAN())
     outline = outline_of(source, lines)
-    found = parts.find(source, outline)
-    parts.warn_of_headings(source, outline, found)
+    found = tasks.find(source, outline)
+    tasks.warn_of_headings(source, outline, found)
     _warn_of_stray_boxes(source, lines, outline, found)
     if not found:
-        return Reading()
+        return ParsedPlan()
     _require_merged(source, lines)
     for count, part in enumerate(found, 1):
         require_room(source, count, part.start + 1)
@@ -78,13 +78,17 @@ class _Text:
 
 
 class _Checklist:
-    def __init__(self, source: Source, lines: list[str], outline: Outline, found: list[Part]):
+    def __init__(
+        self, source: Source, lines: list[str], outline: MarkdownOutline, found: list[MarkdownTask]
+    ):
         self._source = source
         self._lines = lines
         self._checks = outline.checks
         self._parts = found
         self._ids = Ids()
-        self._members: dict[Part, list[str]] = {p: [] for part in found for p in part.parents}
+        self._members: dict[MarkdownTask, list[str]] = {
+            p: [] for part in found for p in part.parents
+        }
         self._taken: set[int] = set()
         for part in (*found, *self._members):
             self._taken.update(range(part.start, part.end))
@@ -97,13 +101,13 @@ class _Checklist:
         for section in own:
             self._taken.update(range(section.start, section.body_end))
 
-    def reading(self) -> Reading:
+    def reading(self) -> ParsedPlan:
         entries = [self._entry(part) for part in self._parts]
         groups = [
             Group(tuple(map(self._mark, parent.boxes)), tuple(members))
             for parent, members in self._members.items()
         ]
-        return Reading(entries, groups, self._rest(0, len(self._lines)))
+        return ParsedPlan(entries, groups, self._rest(0, len(self._lines)))
 
     def _rest(self, start: int, end: int) -> str:
         kept = (self._lines[n].rstrip() for n in range(start, end) if n not in self._taken)
@@ -114,7 +118,7 @@ class _Checklist:
         own = clip(self._rest(section.start, section.body_end), MAX_SECTION_CHARS)
         return "\n".join([*above, own])
 
-    def _text(self, span: Part | Section) -> str:
+    def _text(self, span: MarkdownTask | Section) -> str:
         return _joined(self._lines[span.start : span.end])
 
     def _mark(self, box: Box) -> Mark:
@@ -125,11 +129,11 @@ class _Checklist:
         )
         return Mark(line + start, line + end, *((old, " ") if box.done else ("x", old)))
 
-    def _entry(self, part: Part) -> Entry:
+    def _entry(self, part: MarkdownTask) -> ParsedItem:
         title = inert(part.title)
         if (check := VERIFY.search(title)) and check.start():
             title = title[: check.start()].rstrip(" \t\xa0(,;.—–-") or title
-        boxes = [*part.boxes, *(step for step in part.steps if not parts.is_left(step))]
+        boxes = [*part.boxes, *(step for step in part.steps if not tasks.is_skipped(step))]
         around = [self._intros.get(part.section, "") if not part.is_section else ""]
         around += [self._parent_texts[parent] for parent in part.parents]
         details = self._text(part.details) if part.details else ""
@@ -147,13 +151,13 @@ class _Checklist:
         )
         for parent in () if part.optional else part.parents:
             self._members[parent].append(item.id)
-        return Entry(item, tuple(map(self._mark, boxes)), text_with)
+        return ParsedItem(item, tuple(map(self._mark, boxes)), text_with)
 
-    def _id(self, part: Part, title: str) -> str:
-        if part.is_section and (ticket := parts.TICKET.match(title)):
+    def _id(self, part: MarkdownTask, title: str) -> str:
+        if part.is_section and (ticket := tasks.TICKET.match(title)):
             return self._ids.take(ticket[1].upper())
         # A task's number changes when one is put above it; its words do not.
-        numbered = parts.STRICT_TASK.match(title) or (part.is_section and parts.TASK.match(title))
+        numbered = tasks.STRICT_TASK.match(title) or (part.is_section and tasks.TASK.match(title))
         words = (numbered[1].strip() if numbered else "") or title
         return self._ids.make(words, part.section.title)
 
@@ -163,7 +167,7 @@ def _joined(lines: list[str]) -> str:
 
 
 def _warn_of_stray_boxes(
-    source: Source, lines: list[str], outline: Outline, found: list[Part]
+    source: Source, lines: list[str], outline: MarkdownOutline, found: list[MarkdownTask]
 ) -> None:
     """Of boxes in a table or a quotation, with no bullet, or indented as code."""
     known = set(outline.examples)

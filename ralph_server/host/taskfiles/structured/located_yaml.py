@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ralph_server.core.settings.spec import MAX_TEXT_BYTES
-from ralph_server.host.taskfiles.nodes import Node
 from ralph_server.host.taskfiles.source import MAX_DEPTH, Source
+from ralph_server.host.taskfiles.structured.nodes import Node
 
 # YAML forbids most controls, and would take some of these for line ends.
 _ODD = re.compile(

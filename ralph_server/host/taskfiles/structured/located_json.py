@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from ralph_server.host.taskfiles.nodes import Node
 from ralph_server.host.taskfiles.source import MAX_DEPTH, Source
+from ralph_server.host.taskfiles.structured.nodes import Node
 
 # Not strict, so that a tab or a line break typed inside a string is read as itself.
 _DECODER = json.JSONDecoder(strict=False)

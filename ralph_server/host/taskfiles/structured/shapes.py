@@ -8,9 +8,9 @@ from pathlib import PurePath
 
 from ralph_server.core.base.text import one_line, plural
 from ralph_server.host.taskfiles.entries import require_room
-from ralph_server.host.taskfiles.nodes import Node
 from ralph_server.host.taskfiles.source import Source, fold
-from ralph_server.host.taskfiles.ticks import flags_of, status_of
+from ralph_server.host.taskfiles.structured.nodes import Node
+from ralph_server.host.taskfiles.structured.ticks import flags_of, status_of
 from ralph_server.host.taskfiles.words import state_of
 
 TITLES = ("title", "name", "description", "summary", "subject", "task", "story", "feature", "desc")

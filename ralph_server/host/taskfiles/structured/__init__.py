@@ -1,0 +1,1 @@
+"""Plans in JSON, JSON Lines and YAML."""
