@@ -19,6 +19,7 @@ _TOKEN = re.compile(
 
 
 def parse(source: Source) -> tuple[dict[str, Any], dict[KeyPath, int]]:
+    """Return the values, and the line of each key."""
     source.require_unfenced()
     lines = _key_lines(source)
     # Text copied from a web page has no-break spaces, which mean something only in a string.

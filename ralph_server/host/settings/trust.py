@@ -12,10 +12,12 @@ def _token(workspace: Path, content: str) -> Path:
 
 
 def is_confirmed(workspace: Path, content: str) -> bool:
+    """Return whether the user has confirmed these very settings for the workspace."""
     return _token(workspace, content).exists()
 
 
 def remember(workspace: Path, content: str) -> None:
+    """Record that the user has confirmed these settings."""
     token = _token(workspace, content)
     places.make_private(token.parent)
     token.touch(mode=0o600)

@@ -1,27 +1,121 @@
-"""A plan's text, cut at its ticks, so that a tick changes the text and the plan with no parsing."""
+"""A parsed plan: its items, where their ticks are, and how to change one with no new parse."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from ralph_server.core.base.text import clip
-from ralph_server.core.run.plan import Plan
-from ralph_server.host.taskfiles.entries import Group, Mark, ParsedPlan
+from ralph_server.core.base.hints import Advice
+from ralph_server.core.base.text import clip, one_line
+from ralph_server.core.run.plan import Item, Plan
 from ralph_server.host.taskfiles.source import Source
 
+MAX_ITEMS = 10_000
+MAX_SECTION_CHARS = 1500
+_SLUG_CHARS = 48
+# What agents add to a line as they tick it.
+_DONE_NOTE = re.compile(r"(?:[✅✓✔]\ufe0f?|[(\[](?:done|completed?)\b[^()]*[)\]]| - done\W*$)")
 MAX_CONTEXT_CHARS = 6000
 
 
+@dataclass(frozen=True)
+class Mark:
+    """A place in the text that holds a tick, or would, and how this file spells the two states."""
+
+    start: int
+    end: int
+    done: str
+    open: str
+    key: str = ""
+    """Marks with the same key can take each other's contents. Empty for a box."""
+
+
+@dataclass(frozen=True)
+class ParsedItem:
+    """An item, with the places of its ticks."""
+
+    item: Item
+    marks: tuple[Mark, ...]
+    text_with: Callable[[Sequence[str]], str] | None = None
+    """The item's text for other contents of its marks, if the text shows them."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """A parent of items with a tick of its own, which follows theirs."""
+
+    marks: tuple[Mark, ...]
+    members: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ParsedPlan:
+    """What the reader of any format returns."""
+
+    entries: Sequence[ParsedItem] = ()
+    """Empty for a prompt."""
+    groups: Sequence[Group] = ()
+    context: str = ""
+
+
+class Ids:
+    """Ids for items that have none. They come from the words, as positions change in mid-run."""
+
+    def __init__(self, taken: Sequence[str] = ()) -> None:
+        self._uses = Counter(taken)
+
+    def make(self, title: str, section: str = "") -> str:
+        """Return an unused id made from a title."""
+        return self.take(_slug(title), section)
+
+    def take(self, name: str, section: str = "") -> str:
+        """Return `name`, with the section or a number added if it is in use."""
+        if self._uses[name] and section:
+            name = f"{name}@{_slug(section)}"
+        self._uses[name] += 1
+        return name if self._uses[name] == 1 else f"{name}.{self._uses[name]}"
+
+
+def _slug(title: str) -> str:
+    words = unicodedata.normalize("NFKC", one_line(title, 400)).casefold()
+    words = _DONE_NOTE.sub("", re.sub("[*`~'\"‘’“”]", "", re.sub("[–—]", "-", words)))
+    words = " ".join(words.rstrip(" .:").split())
+    slug = "-".join(re.findall(r"\w+", words))[:_SLUG_CHARS].rstrip("-")
+    if slug and slug == words.replace(" ", "-"):
+        return slug
+    # "Support C" and "Support C++" must not trade ids when one is put above the other.
+    digest = hashlib.sha256(words.encode(errors="replace")).hexdigest()[:4]
+    return f"{slug or 'item'}-{digest}"
+
+
+def all_of(commands: Sequence[str]) -> str | None:
+    """Return one check that passes when each of these does."""
+    if len(commands) > 1:
+        return " && ".join(f"({command})" for command in commands)
+    return commands[0] if commands else None
+
+
+def require_room(source: Source, count: int, line: int) -> None:
+    """Refuse a plan whose items number more than the limit."""
+    if count > MAX_ITEMS:
+        raise source.fault(line, f"a plan may have up to {MAX_ITEMS:,} items.", Advice.SPLIT_PLAN())
+
+
 class Document:
-    def __init__(self, source: Source, reading: ParsedPlan) -> None:
+    """A plan's text, cut at its ticks."""
+
+    def __init__(self, source: Source, parsed: ParsedPlan) -> None:
         self._source = source
-        self._entries = reading.entries
-        self._index = {entry.item.id: n for n, entry in enumerate(reading.entries)}
+        self._entries = parsed.entries
+        self._index = {entry.item.id: n for n, entry in enumerate(parsed.entries)}
         self._groups: dict[str, list[Group]] = {}
-        for group in reading.groups:
+        for group in parsed.groups:
             for member in group.members:
                 self._groups.setdefault(member, []).append(group)
-        marks = [mark for entry in reading.entries for mark in entry.marks]
-        marks += [mark for group in reading.groups for mark in group.marks]
+        marks = [mark for entry in parsed.entries for mark in entry.marks]
+        marks += [mark for group in parsed.groups for mark in group.marks]
         self._pieces: list[str] = []
         self._slots: dict[Mark, int] = {}
         offset = 0
@@ -30,17 +124,19 @@ class Document:
             self._slots[mark], offset = len(self._pieces) - 1, mark.end
         self._pieces.append(source.text[offset:])
         self.plan = Plan(
-            tuple(entry.item for entry in reading.entries),
-            clip(reading.context.strip(), MAX_CONTEXT_CHARS),
+            tuple(entry.item for entry in parsed.entries),
+            clip(parsed.context.strip(), MAX_CONTEXT_CHARS),
             source.warnings(),
         )
 
     @property
     def text(self) -> str:
+        """The text with the ticks as they are now."""
         return "".join(self._pieces)
 
     def set_done(self, item_id: str, done: bool, earlier: "Document | None") -> None:
-        """A state that the item had in `earlier`, or when it was read, is spelled as then."""
+        """Tick or untick an item. A state that the item had in `earlier`, or when it was read, is
+        spelled as then."""
         index = self._index[item_id]
         entry = self._entries[index]
         words = self._spell(entry.marks, done, entry.item.done)
@@ -72,7 +168,7 @@ class Document:
         return [mark.done if done else mark.open for mark in marks]
 
     def _put(self, marks: Sequence[Mark], words: Sequence[str]) -> int:
-        """How many lines that adds: a tick that was missing may need one."""
+        """Write words into marks, and return how many lines that adds, as a new tick may."""
         added = 0
         for mark, word in zip(marks, words, strict=True):
             slot = self._slots[mark]

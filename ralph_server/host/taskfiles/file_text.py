@@ -17,21 +17,22 @@ _NOT_WESTERN = re.compile(
 
 
 def read_text(path: Path) -> str:
-    """The file's text, with every line ending in a line feed."""
+    """Return the file's text, with every line ending in a line feed."""
     return text_of(str(path), read_bytes(path))
 
 
 def text_of(name: str, data: bytes) -> str:
-    """The same for bytes from elsewhere, such as standard input."""
+    """Return the text of bytes from elsewhere, such as standard input, as `read_text` would."""
     return normalised(decode_file(name, data).text)
 
 
 def normalised(text: str) -> str:
+    """Return text with plain line feeds, and no mark at its start or end."""
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_bytes(path: Path) -> bytes:
-    """At most one byte more than `decode_file` accepts."""
+    """Return a regular file's bytes, up to one more than `decode_file` accepts."""
     try:
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
@@ -49,6 +50,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode_file(name: str, data: bytes) -> Decoded:
+    """Decode a file's bytes, or refuse them as too large or not text."""
     if len(data) > MAX_TEXT_BYTES:
         raise _unreadable(name, "it is larger than 4 MB. Move the bulk to a file that it refers to")
     try:

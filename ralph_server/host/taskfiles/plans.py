@@ -18,12 +18,13 @@ _TRIES = 20
 
 
 def parse_task_file(name: str, text: str) -> tuple[Plan | None, tuple[str, ...]]:
-    """The plan, or None for a prompt, and the warnings. Raises FileProblem for a broken plan."""
+    """Return the plan, or None for a prompt, and the warnings. Raises FileProblem."""
     plan = _parse(name, text).plan
     return plan if plan.items else None, plan.warnings
 
 
 def parse_plan(name: str, text: str) -> Plan | None:
+    """Return the plan, or None for a prompt."""
     return parse_task_file(name, text)[0]
 
 
@@ -40,7 +41,7 @@ class PlanFile:
         self._earlier: tuple[str, Document] | None = None
 
     def read(self) -> Plan:
-        """The same object while nothing changes. Refuses a file that is gone, broken or no plan."""
+        """Return the plan, as the same object while nothing changes. Refuses a file with none."""
         with self._lock:
             return self._load()[2].plan
 
@@ -98,11 +99,6 @@ class PlanFile:
 
 def _parse(name: str, text: str) -> Document:
     source = Source(name, text)
-    if reader.is_yaml(source):
-        reading = reader.read_yaml(source)
-    elif reader.is_json(source):
-        reading = reader.read_json(source)
-    else:
-        reading = checklist.read(source)
+    parsed = reader.read(source) or checklist.read(source)
     source.raise_first()
-    return Document(source, reading)
+    return Document(source, parsed)

@@ -32,7 +32,7 @@ _PRIORITY = re.compile(r"(?<![a-z0-9])p?(-?[0-9]{1,15}(?:\.[0-9]+)?)")
 
 
 def state_of(status: object) -> State | None:
-    """Of "In progress", "✅ DONE" or "done (see the notes)"."""
+    """Return what a status such as "In progress" or "done (see the notes)" means."""
     if not isinstance(status, str):
         return None
     head = re.split(r"[(:,;]| [-–—] ", unicodedata.normalize("NFKC", status[:80]).lower())[0]
@@ -40,6 +40,7 @@ def state_of(status: object) -> State | None:
 
 
 def priority_of(written: str) -> float | None:
+    """Return the number that "P1" or "high" means. A lower one goes first."""
     written = written[:80].lower()
     if number := _PRIORITY.search(written):
         return float(number[1])
@@ -48,6 +49,7 @@ def priority_of(written: str) -> float | None:
 
 
 def in_case_of(model: str, word: str) -> str:
+    """Return `word` in upper or title case if `model` is."""
     return word.upper() if model.isupper() else word.title() if model[:1].isupper() else word
 
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.run.plan import Item
-from ralph_server.host.taskfiles.entries import (
+from ralph_server.host.taskfiles.document import (
     MAX_SECTION_CHARS,
     Group,
     Ids,
@@ -39,6 +39,7 @@ _STRAY_BOX = re.compile(r"(?:^[\W\d]{0,40}?|\|\s{0,9})(?:\[ \](?![(\[])|[☐⬜�
 
 
 def read(source: Source) -> ParsedPlan:
+    """Return the plan in a Markdown file. That of a prompt has no entries."""
     lines = re.split(r"\r\n?|\n", source.text.rstrip("\x1a"))
     if not any(map(_MAY_BE_TASK.search, lines)):
         return ParsedPlan()
@@ -48,15 +49,15 @@ def read(source: Source) -> ParsedPlan:
         cause = f"a checklist may have up to {_MAX_LINES:,} lines."
         raise source.fault(_MAX_LINES + 1, cause, Advice.SPLIT_PLAN())
     outline = outline_of(source, lines)
-    found = tasks.find(source, outline)
-    tasks.warn_of_headings(source, outline, found)
-    _warn_of_stray_boxes(source, lines, outline, found)
-    if not found:
+    items = tasks.find(source, outline)
+    tasks.warn_of_headings(source, outline, items)
+    _warn_of_stray_boxes(source, lines, outline, items)
+    if not items:
         return ParsedPlan()
     _require_merged(source, lines)
-    for count, part in enumerate(found, 1):
-        require_room(source, count, part.start + 1)
-    return _Checklist(source, lines, outline, found).reading()
+    for count, task in enumerate(items, 1):
+        require_room(source, count, task.start + 1)
+    return _Checklist(source, lines, outline, items).parsed()
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,30 +80,30 @@ class _Text:
 
 class _Checklist:
     def __init__(
-        self, source: Source, lines: list[str], outline: MarkdownOutline, found: list[MarkdownTask]
+        self, source: Source, lines: list[str], outline: MarkdownOutline, items: list[MarkdownTask]
     ):
         self._source = source
         self._lines = lines
         self._checks = outline.checks
-        self._parts = found
+        self._tasks = items
         self._ids = Ids()
         self._members: dict[MarkdownTask, list[str]] = {
-            p: [] for part in found for p in part.parents
+            p: [] for task in items for p in task.parents
         }
-        self._taken: set[int] = set()
-        for part in (*found, *self._members):
-            self._taken.update(range(part.start, part.end))
-            if part.details:
-                self._taken.update(range(part.details.start, part.details.end))
+        self._used_lines: set[int] = set()
+        for task in (*items, *self._members):
+            self._used_lines.update(range(task.start, task.end))
+            if task.details:
+                self._used_lines.update(range(task.details.start, task.details.end))
         # What a section says beside its boxes goes to those items; the rest goes to every item.
-        own = {part.section for part in found if not part.is_section and part.section.depth > 1}
+        own = {task.section for task in items if not task.is_section and task.section.depth > 1}
         self._intros = {section: self._intro(section) for section in own}
         self._parent_texts = {p: clip(self._text(p), MAX_SECTION_CHARS) for p in self._members}
         for section in own:
-            self._taken.update(range(section.start, section.body_end))
+            self._used_lines.update(range(section.start, section.body_end))
 
-    def reading(self) -> ParsedPlan:
-        entries = [self._entry(part) for part in self._parts]
+    def parsed(self) -> ParsedPlan:
+        entries = [self._entry(task) for task in self._tasks]
         groups = [
             Group(tuple(map(self._mark, parent.boxes)), tuple(members))
             for parent, members in self._members.items()
@@ -110,7 +111,7 @@ class _Checklist:
         return ParsedPlan(entries, groups, self._rest(0, len(self._lines)))
 
     def _rest(self, start: int, end: int) -> str:
-        kept = (self._lines[n].rstrip() for n in range(start, end) if n not in self._taken)
+        kept = (self._lines[n].rstrip() for n in range(start, end) if n not in self._used_lines)
         return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip("\ufeff\n")
 
     def _intro(self, section: Section) -> str:
@@ -122,44 +123,41 @@ class _Checklist:
         return _joined(self._lines[span.start : span.end])
 
     def _mark(self, box: Box) -> Mark:
-        line, (start, end), old = (
-            self._source.starts[box.start],
-            box.match.span("mark"),
-            box.match["mark"],
-        )
-        return Mark(line + start, line + end, *((old, " ") if box.done else ("x", old)))
+        start, end = (self._source.starts[box.start] + n for n in box.match.span("mark"))
+        old = box.match["mark"]
+        return Mark(start, end, old, " ") if box.done else Mark(start, end, "x", old)
 
-    def _entry(self, part: MarkdownTask) -> ParsedItem:
-        title = inert(part.title)
+    def _entry(self, task: MarkdownTask) -> ParsedItem:
+        title = inert(task.title)
         if (check := VERIFY.search(title)) and check.start():
             title = title[: check.start()].rstrip(" \t\xa0(,;.—–-") or title
-        boxes = [*part.boxes, *(step for step in part.steps if not tasks.is_skipped(step))]
-        around = [self._intros.get(part.section, "") if not part.is_section else ""]
-        around += [self._parent_texts[parent] for parent in part.parents]
-        details = self._text(part.details) if part.details else ""
-        spans = tuple((box.start - part.start, *box.match.span("mark")) for box in boxes)
-        text_with = _Text(tuple(around), tuple(self._lines[part.start : part.end]), spans, details)
-        checks = filter(None, map(self._checks.get, range(part.start, part.end)))
+        boxes = [*task.boxes, *(step for step in task.steps if not tasks.is_skipped(step))]
+        around = [self._intros.get(task.section, "") if not task.is_section else ""]
+        around += [self._parent_texts[parent] for parent in task.parents]
+        details = self._text(task.details) if task.details else ""
+        spans = tuple((box.start - task.start, *box.match.span("mark")) for box in boxes)
+        text_with = _Text(tuple(around), tuple(self._lines[task.start : task.end]), spans, details)
+        checks = filter(None, map(self._checks.get, range(task.start, task.end)))
         item = Item(
-            id=self._id(part, title),
+            id=self._id(task, title),
             title=one_line(title, 200),
             text=text_with([box.match["mark"] for box in boxes]),
-            done=all(box.done for box in part.boxes),
-            line=part.start + 1,
+            done=all(box.done for box in task.boxes),
+            line=task.start + 1,
             check=all_of(list(dict.fromkeys(checks))),
-            optional=part.optional,
+            optional=task.optional,
         )
-        for parent in () if part.optional else part.parents:
+        for parent in () if task.optional else task.parents:
             self._members[parent].append(item.id)
         return ParsedItem(item, tuple(map(self._mark, boxes)), text_with)
 
-    def _id(self, part: MarkdownTask, title: str) -> str:
-        if part.is_section and (ticket := tasks.TICKET.match(title)):
+    def _id(self, task: MarkdownTask, title: str) -> str:
+        if task.is_section and (ticket := tasks.TICKET.match(title)):
             return self._ids.take(ticket[1].upper())
         # A task's number changes when one is put above it; its words do not.
-        numbered = tasks.STRICT_TASK.match(title) or (part.is_section and tasks.TASK.match(title))
+        numbered = tasks.STRICT_TASK.match(title) or (task.is_section and tasks.TASK.match(title))
         words = (numbered[1].strip() if numbered else "") or title
-        return self._ids.make(words, part.section.title)
+        return self._ids.make(words, task.section.title)
 
 
 def _joined(lines: list[str]) -> str:
@@ -167,19 +165,19 @@ def _joined(lines: list[str]) -> str:
 
 
 def _warn_of_stray_boxes(
-    source: Source, lines: list[str], outline: MarkdownOutline, found: list[MarkdownTask]
+    source: Source, lines: list[str], outline: MarkdownOutline, items: list[MarkdownTask]
 ) -> None:
-    """Of boxes in a table or a quotation, with no bullet, or indented as code."""
+    """Warn of boxes in a table or a quotation, with no bullet, or indented as code."""
     known = set(outline.examples)
     known.update(n for box in outline.boxes for n in range(box.start, box.end))
-    known.update(n for part in found for n in range(part.start, part.end))
+    known.update(n for task in items for n in range(task.start, task.end))
     stray = [n for n, line in enumerate(lines) if n not in known and _STRAY_BOX.search(line)]
     for _, run in groupby(enumerate(stray), key=lambda pair: pair[1] - pair[0]):
         (_, first), *rest = run
         more = f" and {len(rest)} more below it are" if rest else " is"
         cause = f"this box{more} not worked. Start a task's line with `- [ ]` and its title."
         source.warn(first + 1, cause)
-    for line in (n for n in outline.doubtful if found and n not in known):
+    for line in (n for n in outline.doubtful if items and n not in known):
         source.warn(line + 1, "this mark is read as a tag. If the line is a task, give it `[ ]`.")
 
 

@@ -42,11 +42,14 @@ class Section:
 
     @property
     def path(self) -> tuple["Section", ...]:
+        """The sections around this one, outermost first, and itself."""
         return (*self.above, self)
 
 
 @dataclass(eq=False)
 class Box:
+    """A list item or a heading that starts with a box."""
+
     start: int
     end: int
     title: str
@@ -59,12 +62,15 @@ class Box:
 
     @property
     def done(self) -> bool:
+        """Whether the box is ticked."""
         mark = self.match["mark"].strip().rstrip("\ufe0f")
         return mark in _TICKS or state_of(mark) == "done"
 
 
 @dataclass
 class MarkdownOutline:
+    """What in a Markdown file may make up a plan."""
+
     sections: list[Section]
     """The first stands for the whole file."""
     boxes: list[Box] = field(default_factory=list)
@@ -80,6 +86,7 @@ class MarkdownOutline:
 
 
 def outline_of(source: Source, lines: list[str]) -> MarkdownOutline:
+    """Parse the lines into sections and boxes. Quotations and code hold neither."""
     from markdown_it import MarkdownIt
 
     # Past maxNesting the parser drops text silently, so it lies beyond the limit checked below.
@@ -127,6 +134,7 @@ def outline_of(source: Source, lines: list[str]) -> MarkdownOutline:
 
 
 def starts_with_box(line: str) -> bool:
+    """Return whether a line is a list item whose mark is surely a box."""
     return _is_sure(_BOX.match(line))
 
 
@@ -150,11 +158,11 @@ def _boxed_items(
         if token.type.endswith("_list_open"):
             lists.append({})
         elif token.type.endswith("_list_close"):
-            found = lists.pop()
-            if any(map(_is_sure, found.values())):
-                boxed |= found
+            items = lists.pop()
+            if any(map(_is_sure, items.values())):
+                boxed |= items
             else:
-                outline.doubtful += (n for n, m in found.items() if len(m["mark"].strip()) == 1)
+                outline.doubtful += (n for n, m in items.items() if len(m["mark"].strip()) == 1)
         elif (
             token.type == "list_item_open"
             and token.map
@@ -197,7 +205,7 @@ def _require_closed(source: Source, fence: "Token", length: int) -> None:
 
 
 def _tidied(line: str) -> str:
-    """With a real bullet and real spaces, if it has a box."""
+    """Return a line with a real bullet and real spaces, if it has a box."""
     if "[" not in line or not _BOX.match(line):
         return re.sub(r"^(#+)\xa0", r"\1 ", inert(line).lstrip("\ufeff"))
     line = _BLANKS.sub(" ", inert(line).lstrip("\ufeff"))
@@ -205,10 +213,9 @@ def _tidied(line: str) -> str:
 
 
 def _front_matter(lines: list[str]) -> int:
-    """How many lines it takes."""
+    """Return how many lines the front matter takes."""
     fence = lines[0].lstrip("\ufeff").rstrip()
     if fence not in ("---", "+++") or len(lines) < 2 or not re.match(r"[\w-]+\s*[:=]", lines[1]):
         return 0
-    return (
-        next((n for n, line in enumerate(lines) if n and line.rstrip() in (fence, "...")), -1) + 1
-    )
+    ends = (n + 1 for n, line in enumerate(lines) if n and line.rstrip() in (fence, "..."))
+    return next(ends, 0)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 from ralph_server.core.base.text import one_line
@@ -10,11 +11,7 @@ from ralph_server.host.taskfiles.markdown.outline import Box, MarkdownOutline, S
 from ralph_server.host.taskfiles.source import Source
 from ralph_server.host.taskfiles.words import state_of
 
-
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.IGNORECASE)
-
-
+_pattern = partial(re.compile, flags=re.IGNORECASE)
 _NUMBER = r"\s*#?[a-z]?[0-9][\w.]*+"
 STRICT_TASK = _pattern(r"[*_]*(?:Task|Iteration)\s+[0-9][\w.]*[*_]*\s*:[*_]*(.*)")
 TASK = _pattern(rf"[\W\d_]{{0,12}}(?:task|iteration|(?:user\s)?story){_NUMBER}[\s*_:.)–—-]*(.*)")
@@ -64,11 +61,12 @@ class MarkdownTask:
 
     @property
     def is_section(self) -> bool:
+        """Whether the task is a heading, and not a list item."""
         return self.section.depth > 0 and self.start == self.section.start
 
 
 def find(source: Source, outline: MarkdownOutline) -> list[MarkdownTask]:
-    """In the file's order. None for a prompt."""
+    """Return the tasks in the file's order. A prompt has none."""
     sections = _task_sections(outline)
     inside = {box for section in sections for box in section.boxes}
     loose = [box for box in outline.boxes if box not in inside]
@@ -86,28 +84,28 @@ def find(source: Source, outline: MarkdownOutline) -> list[MarkdownTask]:
         why = "not worked: the tasks are the numbered boxes. Number what should be done."
     kept = set(work)
     _warn(source, (box for box in loose if box not in kept and not box.done), why)
-    parts = [*map(_of_section, sections), *_without_parents([_of_box(box) for box in work])]
-    parts.sort(key=lambda part: part.start)
-    _attach_details(outline, parts)
-    _warn_of_boxes(source, parts)
-    return parts
+    tasks = [*map(_of_section, sections), *_without_parents([_of_box(box) for box in work])]
+    tasks.sort(key=lambda task: task.start)
+    _attach_details(outline, tasks)
+    _warn_of_boxes(source, tasks)
+    return tasks
 
 
-def warn_of_headings(source: Source, outline: MarkdownOutline, parts: list[MarkdownTask]) -> None:
-    """Of those that name a task or a phase, and have no box."""
-    used = {part.details for part in parts} | {part.section for part in parts if part.is_section}
+def warn_of_headings(source: Source, outline: MarkdownOutline, tasks: list[MarkdownTask]) -> None:
+    """Warn of the headings that name a task or a phase, and have no box."""
+    used = {task.details for task in tasks} | {task.section for task in tasks if task.is_section}
     missed: list[Section] = []
     for section in outline.sections:
         named = _is_task(section) or _PHASE.match(section.title)
         if named and section.depth > 1 and not section.boxes and used.isdisjoint(section.path):
             missed.append(section)
             used.add(section)
-    if missed and not parts:
+    if missed and not tasks:
         more = f" and {len(missed) - 1} more like it" if missed[1:] else ""
         cause = f"no box under {one_line(missed[0].title, 60)}{more}, so the file is one prompt."
         source.warn(missed[0].start + 1, f"{cause} For a plan, put a `- [ ]` line under each.")
-    for section in missed if parts else ():
-        if _is_strict(section) and any(_is_strict(part.section) for part in parts):
+    for section in missed if tasks else ():
+        if _is_strict(section) and any(_is_strict(task.section) for task in tasks):
             source.report(section.start + 1, "this task has no box to tick. Add a `- [ ]` line.")
         elif not _FINISHED.search(section.title[-100:]):
             cause = f"{one_line(section.title, 60)} is not worked, as it has no box."
@@ -166,9 +164,9 @@ def _is_prose(outline: MarkdownOutline) -> bool:
     boxes = outline.boxes
     if all(_is_named(box.section, box.label, _CRITERIA, 0) for box in boxes):
         return any(not _is_named(*paragraph, _CRITERIA, 0) for paragraph in outline.prose)
-    told = [s for s in outline.sections if s.depth > 1 and (_is_task(s) or _PHASE.match(s.title))]
-    told = [section for section in told if not section.boxes and section.end <= boxes[0].start]
-    return len(told) > 1 and all(_under(box, _CLOSING) for box in boxes)
+    named = [s for s in outline.sections if s.depth > 1 and (_is_task(s) or _PHASE.match(s.title))]
+    named = [section for section in named if not section.boxes and section.end <= boxes[0].start]
+    return len(named) > 1 and all(_under(box, _CLOSING) for box in boxes)
 
 
 def _is_optional(box: Box) -> bool:
@@ -199,53 +197,53 @@ def _of_section(section: Section) -> MarkdownTask:
 
 
 def is_skipped(step: Box) -> bool:
-    """Its box is marked as optional, so it is not ticked with its item."""
+    """Return whether a box is marked as optional, and so is not ticked with its item."""
     return bool(step.match["star"]) or state_of(step.match["mark"]) == "dropped"
 
 
-def _without_parents(parts: list[MarkdownTask]) -> list[MarkdownTask]:
+def _without_parents(tasks: list[MarkdownTask]) -> list[MarkdownTask]:
     """`1.` is no work of its own when `1.1` follows at the same level, unless that is optional."""
     above: list[tuple[str, MarkdownTask]] = []
     parents = set()
-    for part in parts:
-        number = f"{dotted[1]}." if (dotted := _DOTTED.match(part.title)) else ""
+    for task in tasks:
+        number = f"{dotted[1]}." if (dotted := _DOTTED.match(task.title)) else ""
         above = [(n, parent) for n, parent in above if number.startswith(n) and number != n]
-        part.parents = [parent for _, parent in above]
-        part.optional |= any(is_skipped(parent.boxes[0]) for parent in part.parents)
-        if not part.optional:
-            parents.update(part.parents)
+        task.parents = [parent for _, parent in above]
+        task.optional |= any(is_skipped(parent.boxes[0]) for parent in task.parents)
+        if not task.optional:
+            parents.update(task.parents)
         if number:
-            above.append((number, part))
-    for part in parts:
-        part.parents = [parent for parent in part.parents if parent in parents]
-    return [part for part in parts if part not in parents]
+            above.append((number, task))
+    for task in tasks:
+        task.parents = [parent for parent in task.parents if parent in parents]
+    return [task for task in tasks if task not in parents]
 
 
-def _attach_details(outline: MarkdownOutline, parts: list[MarkdownTask]) -> None:
+def _attach_details(outline: MarkdownOutline, tasks: list[MarkdownTask]) -> None:
     def label(title: str) -> str:
-        found = _PHASE.match(title) or re.match(rf"\W*(task{_NUMBER})", title, re.IGNORECASE)
-        return "".join(found[1].lower().split()).rstrip(".") if found else ""
+        match = _PHASE.match(title) or re.match(rf"\W*(task{_NUMBER})", title, re.IGNORECASE)
+        return "".join(match[1].lower().split()).rstrip(".") if match else ""
 
-    told = {label(section.title): section for section in outline.sections if not section.boxes}
-    told.pop("", None)
-    for part in parts:
-        part.details = None if part.is_section else told.pop(label(part.title), None)
+    by_label = {label(section.title): section for section in outline.sections if not section.boxes}
+    by_label.pop("", None)
+    for task in tasks:
+        task.details = None if task.is_section else by_label.pop(label(task.title), None)
 
 
-def _warn_of_boxes(source: Source, parts: list[MarkdownTask]) -> None:
+def _warn_of_boxes(source: Source, tasks: list[MarkdownTask]) -> None:
     optional, under_ticked = [], []
-    for part in parts:
-        left = [box for box in (*part.boxes, *part.steps) if not box.done]
-        if all(box.done for box in part.boxes):
-            under_ticked += [box for box in left if not is_skipped(box)]
+    for task in tasks:
+        to_do = [box for box in (*task.boxes, *task.steps) if not box.done]
+        if all(box.done for box in task.boxes):
+            under_ticked += [box for box in to_do if not is_skipped(box)]
         else:
-            optional += left[:1] if part.optional else [box for box in left if is_skipped(box)]
+            optional += to_do[:1] if task.optional else [box for box in to_do if is_skipped(box)]
     _warn(source, optional, "not worked: marked as optional, deferred or cancelled.")
     _warn(source, under_ticked, "not worked: the item above is ticked. Untick it to have it done.")
 
 
 def _warn(source: Source, boxes: Iterable[Box], why: str) -> None:
-    """Once for each section."""
+    """Warn of boxes that are not worked, once for each section."""
     for _, run in groupby(boxes, key=lambda box: box.section):
         first, *rest = run
         more = f" and {len(rest)} more are" if rest else " is"

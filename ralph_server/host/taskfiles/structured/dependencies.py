@@ -24,10 +24,11 @@ class Links:
 def link(
     source: Source, items: Sequence[Item], links: Sequence[Links], names: Mapping[str, list[str]]
 ) -> list[Item]:
-    """`names` gives the ids that a name stands for. Only the links of open work must be sound."""
-    places: dict[str, Links] = {}
+    """Return the items with their dependencies, and report the faults in those of open work.
+    `names` gives the ids that a name stands for."""
+    by_id: dict[str, Links] = {}
     graph: dict[str, tuple[str, ...]] = {}
-    idle = {item.id for item in items if item.optional and not item.done}
+    skipped = {item.id for item in items if item.optional and not item.done}
     linked, count = [], 0
     for item, written in zip(items, links, strict=True):
         is_open, needs = not (item.done or item.optional), list[str]()
@@ -42,19 +43,20 @@ def link(
                     written.line, "the plan has over a million dependencies. Split it."
                 )
         linked.append(replace(item, depends_on=tuple(dict.fromkeys(needs))))
-        if is_open and (blocker := next((name for name in needs if name in idle), None)):
+        if is_open and (blocker := next((name for name in needs if name in skipped), None)):
             cause = f"{one_line(item.id)} waits for {one_line(blocker)}, which is not worked."
             source.warn(written.line, f"{cause} Remove that link to have it done.")
-        if item.id in places:
-            cause = f"the id {one_line(item.id)} is already used on line {places[item.id].id_line}."
+        if item.id in by_id:
+            cause = f"the id {one_line(item.id)} is already used on line {by_id[item.id].id_line}."
             source.report(written.id_line, f"{cause} Give each item its own.")
         else:
-            places[item.id], graph[item.id] = written, linked[-1].depends_on if is_open else ()
+            by_id[item.id], graph[item.id] = (
+                written,
+                linked[-1].depends_on if is_open else (),
+            )
     while cycle := _cycle(graph):
         path = one_line(" → ".join(cycle), 200)
-        source.report(
-            places[cycle[0]].line, f"dependency cycle: {path}. Remove one of these links."
-        )
+        source.report(by_id[cycle[0]].line, f"dependency cycle: {path}. Remove one of these links.")
         graph |= dict.fromkeys(cycle, ())
     return linked
 

@@ -1,4 +1,4 @@
-"""Plans in JSON, JSON Lines and YAML."""
+"""Turning the lists of tasks in JSON or YAML into a plan's items."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from ralph_server.core.base.errors import FileProblem
 from ralph_server.core.base.text import clip, one_line
 from ralph_server.core.run.plan import Item
-from ralph_server.host.taskfiles.entries import (
+from ralph_server.host.taskfiles.document import (
     MAX_SECTION_CHARS,
     Group,
     Ids,
@@ -17,10 +17,10 @@ from ralph_server.host.taskfiles.entries import (
     require_room,
 )
 from ralph_server.host.taskfiles.source import Source, fold
-from ralph_server.host.taskfiles.structured import located_json, located_yaml, shapes, ticks
+from ralph_server.host.taskfiles.structured import shapes, ticks
 from ralph_server.host.taskfiles.structured.dependencies import Links, link
-from ralph_server.host.taskfiles.structured.nodes import Node
-from ralph_server.host.taskfiles.structured.records import NEEDS, Record, described
+from ralph_server.host.taskfiles.structured.nodes import Node, parse_json, parse_yaml
+from ralph_server.host.taskfiles.structured.records import NEEDS, Record, describe
 from ralph_server.host.taskfiles.structured.shapes import TaskList
 
 _PLAN_WORD = re.compile(
@@ -32,22 +32,14 @@ _LATER = re.compile(r"optional|future|deferred|cancell?ed|outofscope|nicetohave"
 _IN_ORDER = re.compile(r"phase|milestone|sprint|stage|wave|iteration")
 
 
-def is_json(source: Source) -> bool:
-    if source.name.lower().endswith((".json", ".jsonl", ".ndjson")):
-        return True
-    return bool(_JSON_OPENING.match(source.text) and _PLAN_WORD.search(source.text))
-
-
-def is_yaml(source: Source) -> bool:
-    return bool(re.search(r"\.ya?ml(?:\.(?!md$)\w+)?$", source.name, re.IGNORECASE))
-
-
-def read_json(source: Source) -> ParsedPlan:
-    return _read(source, located_json.parse, '"')
-
-
-def read_yaml(source: Source) -> ParsedPlan:
-    return _read(source, located_yaml.parse, "")
+def read(source: Source) -> ParsedPlan | None:
+    """Return the plan in a file of JSON or YAML, or None if the file is in neither."""
+    if re.search(r"\.ya?ml(?:\.(?!md$)\w+)?$", source.name, re.IGNORECASE):
+        return _read(source, parse_yaml, quote="")
+    is_named_json = source.name.lower().endswith((".json", ".jsonl", ".ndjson"))
+    if is_named_json or (_JSON_OPENING.match(source.text) and _PLAN_WORD.search(source.text)):
+        return _read(source, parse_json, quote='"')
+    return None
 
 
 def _read(source: Source, parse: Callable[[Source], Node], quote: str) -> ParsedPlan:
@@ -63,7 +55,7 @@ def _read(source: Source, parse: Callable[[Source], Node], quote: str) -> Parsed
         cause = "no list of tasks was found, so the file is read as a prompt. For a plan, give each"
         source.warn(source.line_at(root.start), f"{cause} task a title and a status.")
         return ParsedPlan()
-    return _Plan(source, lists, quote).reading(root)
+    return _Plan(source, lists, quote).parsed(root)
 
 
 @dataclass(eq=False)
@@ -91,13 +83,13 @@ class _Plan:
         default = "completed" if fold(lists[0].name) == "tasks" else "passes"
         nodes = [task.record.node for task in self._tasks]
         self._spelling = ticks.Spelling(source, nodes, default, quote)
-        self._name()
+        self._assign_ids()
         self._join_epics()
         self._items = [task for task in self._tasks if not task.members]
         for task in self._items:
             task.dropped = next(filter(None, (t.dropped for t in (task, *task.parents))), "")
 
-    def reading(self, root: Node) -> ParsedPlan:
+    def parsed(self, root: Node) -> ParsedPlan:
         entries = [self._entry(task) for task in self._items]
         links = [self._links(task) for task in self._items]
         items = link(self._source, [entry.item for entry in entries], links, self._names())
@@ -142,7 +134,7 @@ class _Plan:
             self._owners[node] = _Task(record, dropped=dropped, id=record.id)
         return self._owners[node]
 
-    def _name(self) -> None:
+    def _assign_ids(self) -> None:
         # Stored runs name the items of these two shapes by their titles.
         by_title = self._lists[0].top or not self._lists[0].name
         for task in self._tasks:
@@ -180,7 +172,7 @@ class _Plan:
         item = Item(
             id=task.id,
             title=one_line(record.title, 200),
-            text="\n".join([record.text(), *self._about(task)]),
+            text="\n".join([record.text(), *self._part_of(task)]),
             done=done,
             line=record.line_of(),
             priority=record.priority(),
@@ -189,7 +181,7 @@ class _Plan:
         )
         return ParsedItem(item, tuple(marks))
 
-    def _about(self, task: _Task) -> Iterator[str]:
+    def _part_of(self, task: _Task) -> Iterator[str]:
         for parent in task.parents:
             words = (
                 parent.record.node.get(key) for key in ("title", "name", "goal", "description")
@@ -204,7 +196,7 @@ class _Plan:
         return Links(needs, task.scope, record.line_of("id"), record.line_of(*NEEDS))
 
     def _names(self) -> dict[str, list[str]]:
-        """All that a dependency may name, with the items that it then means."""
+        """Return all that a dependency may name, with the items that it then means."""
         loose: dict[str, list[str]] = {}
         exact: dict[str, list[str]] = {}
         for task in (*self._owners.values(), *self._tasks):
@@ -217,7 +209,8 @@ class _Plan:
         return loose | exact
 
     def _by_stage(self, items: list[Item]) -> list[Item]:
-        """Phases go in the file's order, and priorities count inside each."""
+        """Rank the items so that phases go in the file's order, and priorities count inside
+        each."""
         keys = [
             (task.stage, item.priority is None, item.priority or 0)
             for task, item in zip(self._items, items, strict=True)
@@ -236,4 +229,4 @@ class _Plan:
             for key, value in node.members
             if not shapes.holds_tasks(self._source, str(key.value), value)
         ]
-        return described(sorted(members, key=lambda pair: not isinstance(pair[1].value, str)))
+        return describe(sorted(members, key=lambda pair: not isinstance(pair[1].value, str)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ralph_server.core.base.text import one_line
-from ralph_server.host.taskfiles.entries import all_of
+from ralph_server.host.taskfiles.document import all_of
 from ralph_server.host.taskfiles.source import Source, fold
 from ralph_server.host.taskfiles.structured import ticks
 from ralph_server.host.taskfiles.structured.nodes import Node, valid, word_of
@@ -19,8 +19,9 @@ _NOTHING = ("", "none", "n/a", "na", "-", "tbd")
 
 
 class Record:
+    """One task's object. `key` is the name that it stands under, if it is not in a list."""
+
     def __init__(self, source: Source, node: Node, key: str = "") -> None:
-        """`key` is the name that the object stands under, if it is not in a list."""
         self._source = source
         self.node = node
         self.id = node.word("id") or key
@@ -29,10 +30,12 @@ class Record:
         self.title = node.word(*TITLES) or self.id or valid(next(sentences, self.other_id))
 
     def line_of(self, *names: str) -> int:
+        """Return the line of the first of these keys that is there, or else of the object."""
         nodes = [self.node.fields[name][0] for name in names if name in self.node.fields]
         return self._source.line_at([*nodes, self.node][0].start)
 
     def report_faults(self) -> None:
+        """Report keys that are given twice, a bad id, no title, and ticks that disagree."""
         node, seen = self.node, set()
         decisive = {"id", "title", "status", "priority", "verify", *NEEDS, *ticks.flags_of(node)}
         for key, _ in node.members:
@@ -52,6 +55,7 @@ class Record:
                 self._refuse(name, "true or false")
 
     def priority(self) -> float | None:
+        """Return the priority, and warn of one that is not understood."""
         written = self.node.word("priority")
         priority = priority_of(written)
         if priority is None and written.lower() not in _NOTHING:
@@ -60,30 +64,31 @@ class Record:
         return priority
 
     def check(self) -> str | None:
-        value = self.node.get("verify")
-        commands = value if isinstance(value, list) else [] if value is None else [value]
+        """Return the command under `verify`."""
+        commands = _as_list(self.node.get("verify"))
         if all(isinstance(command, str) and "\0" not in command for command in commands):
             return all_of([valid(command.strip()) for command in commands if command.strip()])
         self._refuse("verify", "a shell command, or a list of them")
         return None
 
     def needs(self) -> list[str]:
+        """Return the names of what this waits for."""
         return [target for kind, target in self._links() if kind in ("", "blocks", "dependson")]
 
     def parent(self) -> str:
-        """In a flat list, the id of the epic that this is part of."""
+        """Return the id of the epic that this is part of, in a flat list."""
         return next((target for kind, target in self._links() if kind == "parentchild"), "")
 
     def text(self) -> str:
+        """Return the members as text for a prompt, without the ticks."""
         status = ticks.status_of(self.node)
         hidden = {status, *(self.node.fields[name][1] for name in ticks.flags_of(self.node))}
-        return described((key, value) for key, value in self.node.members if value not in hidden)
+        return describe((key, value) for key, value in self.node.members if value not in hidden)
 
     def _links(self) -> Iterator[tuple[str, str]]:
         for name in NEEDS:
             value = self.node.get(name)
-            value = value.split(",") if isinstance(value, str) else value
-            for link in value if isinstance(value, list) else [] if value is None else [value]:
+            for link in value.split(",") if isinstance(value, str) else _as_list(value):
                 kind = ""
                 if isinstance(link, dict):
                     fields = {fold(key): part for key, part in link.items()}
@@ -102,7 +107,8 @@ class Record:
             self._source.report(self.line_of(name), problem)
 
 
-def described(members: Iterable[tuple[Node, Node]]) -> str:
+def describe(members: Iterable[tuple[Node, Node]]) -> str:
+    """Return members as `key: value` lines, leaving out the empty ones."""
     lines = []
     for key, node in members:
         if isinstance(node.value, list) and node.value:
@@ -110,6 +116,12 @@ def described(members: Iterable[tuple[Node, Node]]) -> str:
         elif node.value not in (None, "", [], {}):
             lines.append(f"{key.value}: {_shown(node.value)}")
     return valid("\n".join(lines))
+
+
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [] if value is None else [value]
 
 
 def _shown(value: Any) -> str:

@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import PurePath
 
 from ralph_server.core.base.text import one_line, plural
-from ralph_server.host.taskfiles.entries import require_room
+from ralph_server.host.taskfiles.document import require_room
 from ralph_server.host.taskfiles.source import Source, fold
 from ralph_server.host.taskfiles.structured.nodes import Node
 from ralph_server.host.taskfiles.structured.ticks import flags_of, status_of
 from ralph_server.host.taskfiles.words import state_of
 
 TITLES = ("title", "name", "description", "summary", "subject", "task", "story", "feature", "desc")
-# Names only settle what the shape leaves open: a list with no ticks yet, or several lists.
+# Names only decide what the shape leaves open: a list with no ticks yet, or several lists.
 _WORK = re.compile(r"(?:stories|tasks|features|todos|issues|tickets)$")
 _STEPS = re.compile(r"^sub|steps|criteria|acceptance|check|test|children|verif")
 _TOP_NAMES = ("userstories", "tasks")
@@ -22,6 +22,8 @@ _TOP_NAMES = ("userstories", "tasks")
 
 @dataclass(frozen=True)
 class TaskList:
+    """A list or an object that may hold tasks, and where it is."""
+
     name: str
     """The key, as written. Empty for a file that is one list."""
     line: int
@@ -33,30 +35,32 @@ class TaskList:
 
     @cached_property
     def flagged(self) -> bool:
+        """Whether any element has a tick that says true or false."""
         return any(map(flags_of, self.node.elements))
 
     @property
     def rank(self) -> tuple[bool, int, bool]:
+        """Higher for a list that is more likely the plan."""
         named = bool(_WORK.search(fold(self.name)))
         return self.top, 2 * named + (3 if self.flagged else _has_ticks(self.node)), named
 
 
 def find(source: Source, root: Node) -> list[TaskList]:
-    """The lists to work through, in the file's order. Every other list of tasks gets a warning."""
-    found = list(_lists(source, TaskList("", source.line_at(root.start), root)))
-    if not found:
+    """Return the lists to work through, in the file's order, and warn of every other."""
+    candidates = list(_lists(source, TaskList("", source.line_at(root.start), root)))
+    if not candidates:
         _require_filled(source, root)
         return []
-    ranks = [tasks.rank for tasks in found]
+    ranks = [tasks.rank for tasks in candidates]
     highest = max(ranks)
-    best = [tasks for tasks, rank in zip(found, ranks, strict=True) if rank == highest]
+    best = [tasks for tasks, rank in zip(candidates, ranks, strict=True) if rank == highest]
     if best[0].top and len(best) > 1:
         cause = f"a second list of items; the first is on line {best[0].line}. Keep one."
         raise source.fault(best[1].line, cause)
     kinds = {fold(tasks.name) for tasks in best}
-    chosen = _one_tag(best if best[0].top else [t for t in found if fold(t.name) in kinds])
+    chosen = _one_tag(best if best[0].top else [t for t in candidates if fold(t.name) in kinds])
     kept = {tasks.node for tasks in chosen}
-    for tasks in found:
+    for tasks in candidates:
         if tasks.node not in kept:
             name = one_line(".".join([*(key for key, _ in tasks.owners), tasks.name]), 60)
             cause = f"{name} ({plural(len(tasks.node.value), 'item')}) is not worked"
@@ -65,7 +69,7 @@ def find(source: Source, root: Node) -> list[TaskList]:
 
 
 def steps_of(item: Node) -> Iterator[Node]:
-    """The subtasks and criteria inside an item, at any depth."""
+    """Yield the subtasks and criteria inside an item, at any depth."""
     for node in item.elements:
         if _lists_objects(node):
             for step in (step for step in node.elements if isinstance(step.value, dict)):
@@ -74,12 +78,14 @@ def steps_of(item: Node) -> Iterator[Node]:
 
 
 def holds_tasks(source: Source, key: str, node: Node) -> bool:
+    """Return whether a member has a list of tasks in it. It gives no warning."""
     quiet = Source(source.name, source.text)
     quiet.starts = source.starts
     return any(_lists(quiet, TaskList(key, 1, node, top=fold(key) in _TOP_NAMES)))
 
 
 def is_prd(source: Source) -> bool:
+    """Return whether the file is a prd.json, which is always a plan."""
     return PurePath(source.name).name.lower() == "prd.json"
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ralph_server.host.taskfiles.entries import Mark
+from ralph_server.host.taskfiles.document import Mark
 from ralph_server.host.taskfiles.source import Source
 from ralph_server.host.taskfiles.structured.nodes import Node
 from ralph_server.host.taskfiles.words import Statuses, in_case_of, state_of
@@ -22,7 +22,7 @@ _REST_OF_LINE = re.compile(r"[^\r\n]*")
 
 
 def flags_of(item: Node) -> list[str]:
-    """The keys that say true or false. Beside a status, an empty one says nothing."""
+    """Return the keys that say true or false. Beside a status, an empty one says nothing."""
     names = [name for name in item.fields if _OTHER_FLAG.fullmatch(name)]
     clear = [name for name in names if _word(item.get(name)) in (*_FLIPS, *_FLIPS.values())]
     usual = [name for name in clear if name in FLAGS]
@@ -32,15 +32,18 @@ def flags_of(item: Node) -> list[str]:
 
 
 def is_true(value: object) -> bool:
+    """Return whether a flag's value means yes."""
     return _word(value) in _FLIPS
 
 
 def status_of(item: Node) -> Node | None:
+    """Return the value of an item's `status` or `state`."""
     nodes = (item.fields[name][1] for name in _STATUS_KEYS if name in item.fields)
     return next((node for node in nodes if isinstance(node.value, str | None)), None)
 
 
 def is_done(item: Node) -> bool:
+    """Return whether an item is ticked. A flag counts before a status."""
     if flags := flags_of(item):
         return is_true(item.get(flags[0]))
     status = status_of(item)
@@ -48,7 +51,7 @@ def is_done(item: Node) -> bool:
 
 
 def dropped_as(item: Node) -> str:
-    """The word, such as "cancelled", that takes an item out of the work."""
+    """Return the word, such as "cancelled", that takes an item out of the work."""
     status = status_of(item)
     if status and state_of(status.value) == "dropped":
         return str(status.value)
@@ -73,6 +76,7 @@ class Spelling:
         self._key: str = keys.most_common(1)[0][0] if keys else default
 
     def marks(self, item: Node) -> list[Mark]:
+        """Return the places of an item's flags and status."""
         marks = [replace(self._flag(item.fields[name][1]), key=name) for name in flags_of(item)]
         status = status_of(item)
         # Beside a flag, a status in unknown words may mean something else.
@@ -83,7 +87,7 @@ class Spelling:
         return marks
 
     def missing(self, item: Node) -> Mark:
-        """A new last member, spaced like the one before it."""
+        """Return the mark for an item with no tick: a new last member, spaced like the others."""
         words = ("true", "false")
         if self._key.lower() in _STATUS_KEYS:
             words = (self._quoted(self._statuses.done), self._quoted(self._statuses.open))
@@ -99,7 +103,7 @@ class Spelling:
         if len(item.members) > 1:
             comma = text[item.members[-2][1].end : key.start]
         else:
-            comma = "," + (text[item.start + 1 : key.start] or " " * colon.endswith(" "))
+            comma = "," + (text[item.start + 1 : key.start] or (" " if colon.endswith(" ") else ""))
         comma = comma if comma.strip() == "," else ", "
         colon = colon if len(colon) <= 3 and colon.isprintable() else ": "
         if not self._quote:
@@ -114,9 +118,8 @@ class Spelling:
         indent = " " * (first - source.starts[source.line_at(first) - 1])
         gap = (line_end[0] if line_end else "\n") + indent
         for key, value in reversed(item.members):
-            if isinstance(value.value, str) and source.line_at(value.end) == source.line_at(
-                key.start
-            ):
+            is_one_line = source.line_at(value.end) == source.line_at(key.start)
+            if isinstance(value.value, str) and is_one_line:
                 rest = _REST_OF_LINE.match(self._text, value.end)
                 return rest.end() if rest else value.end, f"{gap}{self._key}: ", ""
         return first, f"{self._key}: ", gap
