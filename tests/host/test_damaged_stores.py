@@ -6,6 +6,7 @@ import sys
 import anyio
 import pytest
 
+from ralph_server.host.processes import process
 from ralph_server.host.snapshots import repository, stores
 from ralph_server.host.snapshots.base import blob_id
 from ralph_server.runner.files.workdir import coverage
@@ -40,15 +41,16 @@ async def test_a_commit_while_the_store_still_borrows_does_not_harm_it(workspace
     monkeypatch.setattr(repository, "SEED_FROM_INDEX_BYTES", 0)
     commit_all(write(workspace, {"a": "1", "d/b": "1"}))
     store = stores.for_run(coverage(workspace), None)
-    first, pack, later = await store.take(), store._pack, []
+    first, run, later = await store.take(), process.run, []
 
-    async def pack_during_a_round(*arguments):
-        await pack(*arguments)
-        if not later:
+    async def with_a_round_after_the_first_pack(command, **options):
+        code = await run(command, **options)
+        if "pack-objects" in command and not later:
             commit_all(write(workspace, {"d/b": "2"}))
             later.append(await store.take())
+        return code
 
-    monkeypatch.setattr(store, "_pack", pack_during_a_round)
+    monkeypatch.setattr(process, "run", with_a_round_after_the_first_pack)
     await store.stand_alone([first])
     assert await store.read_at(later[0], ["a", "d/b"]) == {"a": b"1", "d/b": b"2"}
 

@@ -10,7 +10,6 @@ import anyio
 import pytest
 
 from ralph_server.host.snapshots import stores
-from ralph_server.host.writing import replacement
 from ralph_server.host.writing.writer import Shelf, Writer, rewrite, settle_one
 from ralph_server.runner.files.workdir import coverage
 from tests.support.scenario import write
@@ -28,33 +27,37 @@ def everything_in(*folders):
     return "".join(p.read_text() for f in folders for p in f.rglob("*") if p.is_file())
 
 
+# The system calls that make the draft, take the old file out, and put the new one in.
+STEPS = ["open", "rename", "link"]
+
+
 @pytest.mark.parametrize("how", ["in place", "by rename"])
-@pytest.mark.parametrize("step", ["_draft", "_take_out", "_put_in"])
+@pytest.mark.parametrize("step", STEPS)
 def test_a_save_between_any_two_steps_is_not_lost(workspace, tmp_path, monkeypatch, step, how):
-    path, real = write(workspace, {"a": "old"}) / "a", getattr(replacement, step)
+    path, real = write(workspace, {"a": "old"}) / "a", getattr(os, step)
 
-    def after_a_save(*arguments):
-        monkeypatch.setattr(replacement, step, real)
+    def after_a_save(*arguments, **options):
+        monkeypatch.setattr(os, step, real)
         save(path, "saved", how)
-        return real(*arguments)
+        return real(*arguments, **options)
 
-    monkeypatch.setattr(replacement, step, after_a_save)
+    monkeypatch.setattr(os, step, after_a_save)
     assert not rewrite(path, b"old", b"new", Shelf(tmp_path / "kept"))
     assert (path.read_text(), os.listdir(workspace)) == ("saved", ["a"])
 
 
-@pytest.mark.parametrize("step", ["_draft", "_take_out", "_put_in"])
+@pytest.mark.parametrize("step", STEPS)
 def test_a_kill_after_any_step_leaves_one_whole_version(workspace, tmp_path, step):
     path, shelf = write(workspace, {"a": "old"}) / "a", Shelf(tmp_path / "kept")
     if (child := os.fork()) == 0:
-        real = getattr(replacement, step)
-        setattr(replacement, step, lambda *a: (real(*a), os.kill(os.getpid(), signal.SIGKILL)))
+        real = getattr(os, step)
+        setattr(os, step, lambda *a, **k: (real(*a, **k), os.kill(os.getpid(), signal.SIGKILL)))
         rewrite(path, b"old", b"new", shelf)
         os._exit(1)
     assert os.waitpid(child, 0)[1] == signal.SIGKILL
     settle_one(path, shelf)
     assert (path.read_text(), os.listdir(workspace)) == (
-        "new" if step == "_put_in" else "old",
+        "new" if step == "link" else "old",
         ["a"],
     )
 
