@@ -23,33 +23,26 @@ class Redactor:
 
     def learn(self) -> None:
         """Also mask the keys that the environment has now."""
-        found = set(self._keys)
+        keys = set(self._keys)
         for name, value in os.environ.items():
             if _KEY_NAME.search(name) or (_TOKEN_NAME.search(name) and len(value) >= 16):
-                found.add(value.strip())
-        secret = (key for key in found - _PLACEHOLDERS if len(key) >= 8)
+                keys.add(value.strip())
+        secret = (key for key in keys - _PLACEHOLDERS if len(key) >= 8)
         self._keys = sorted(secret, key=len, reverse=True)
         self.has_keys = bool(self._keys)
 
     def __call__(self, text: str) -> str:
-        """A text in which colours or controls break up a key loses those too."""
+        """Mask the keys. A text in which colours or controls break up a key loses those too."""
         for key in self._keys:
             text = text.replace(key, MASK)
-        if (
-            self._keys
-            and (plain := inert(text)) != text
-            and any(key in plain for key in self._keys)
-        ):
-            return self(plain)
-        return text
+        plain = inert(text) if self._keys else text
+        return self(plain) if plain != text and any(key in plain for key in self._keys) else text
 
     def holders(self) -> list[str]:
-        """The environment variables that hold a key."""
-        return [
-            name for name, value in os.environ.items() if self.has_keys and self(value) != value
-        ]
+        """Return the environment variables that hold a key."""
+        return [name for name, value in os.environ.items() if self(value) != value]
 
     def undecided(self, text: str) -> int:
-        """How many characters at the end of a streamed piece could be the start of a key."""
+        """Return how many characters at the end of a streamed piece could start a key."""
         starts = (n for key in self._keys for n in range(1, len(key)) if text.endswith(key[:n]))
         return max(starts, default=0)

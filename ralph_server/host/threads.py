@@ -45,7 +45,7 @@ _uncollected = _Uncollected()
 
 
 async def computed(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
-    """A pause does not wait for the function, so it must write no file and record no event."""
+    """Call a function in a thread. A pause does not wait, so it must write and record nothing."""
 
     def compute() -> Result:
         with _uncollected:
@@ -56,8 +56,8 @@ async def computed(function: Callable[[*Arguments], Result], *arguments: *Argume
 
 @contextlib.contextmanager
 def queued(queue: anyio.CapacityLimiter) -> Iterator[None]:
-    """What this task has `computed` waits its turn. Python runs one thread at a time anyway, and
-    each further one makes the event loop wait longer for its own turn."""
+    """Make this task's `computed` calls wait their turn. Python runs one thread at a time anyway,
+    and each further one makes the event loop wait longer for its own turn."""
     token = _queue.set(queue)
     try:
         yield

@@ -49,7 +49,7 @@ async def test_a_project_in_an_ignored_folder_stands_alone(workspace):
 
 
 def test_rules_with_double_stars_reach_into_a_subfolder():
-    assert gitignore.rebase("**/web/out\n!/apps/web/keep\n", PurePath("apps/web")) == [
+    assert gitignore.rebase(b"**/web/out\n!/apps/web/keep\n", PurePath("apps/web")) == [
         *("/**/web/out", "/out", "!/keep")
     ]
 

@@ -10,14 +10,14 @@ _NOTE = "writing"
 
 
 def write(path: Path, data: bytes, run_folder: Path) -> None:
-    """The run's folder names the file for as long as its draft may exist."""
+    """Write a file. The run's folder names it for as long as its draft may exist."""
     write_atomic(run_folder / _NOTE, os.fsencode(path), 0o600)
     write_atomic(path, data)
     remove(run_folder / _NOTE)
 
 
 def clear(run_folder: Path) -> None:
-    """After a kill. The file itself is whole, as it was or as it was to be."""
+    """Delete a draft that a kill left. The file itself is whole, as it was or as it was to be."""
     with contextlib.suppress(OSError):
         remove(temp_beside(Path(os.fsdecode((run_folder / _NOTE).read_bytes()))))
         remove(run_folder / _NOTE)

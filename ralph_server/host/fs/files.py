@@ -15,7 +15,7 @@ _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.3, 0.5)
 
 
 def temp_beside(path: Path) -> Path:
-    """One fixed name per target, so that the next write clears what a killed one left."""
+    """Return a file's draft. The name is fixed, so a write clears what a killed one left."""
     return path.with_name(TEMP_PREFIX + hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12])
 
 
@@ -38,17 +38,18 @@ def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
 
 
 def written_at(info: os.stat_result) -> float:
-    """Any program can date a file ahead, and the swap, undo and ticks do. None can set the time of
-    its last change, which Windows does not give."""
+    """Return when a file was written. Any program can date a file ahead, and the swap, undo and
+    ticks do. None can set the time of its last change, which Windows does not give."""
     return info.st_mtime if os.name == "nt" else min(info.st_mtime, info.st_ctime)
 
 
 def is_in_use(error: OSError) -> bool:
+    """Return whether Windows refused because the file is open elsewhere."""
     return getattr(error, "winerror", None) in _IN_USE
 
 
 def retry_if_in_use(move: Callable[[], object]) -> None:
-    """Windows moves no file that is open, and a virus scanner opens each new one for a moment."""
+    """Move a file, retrying while it is open on Windows, as in a virus scanner."""
     for pause in _PAUSES:
         try:
             move()
@@ -61,14 +62,14 @@ def retry_if_in_use(move: Callable[[], object]) -> None:
 
 
 def remove(path: Path) -> None:
-    """If it is there. Windows deletes no file that is marked read-only, as git's objects are."""
+    """Delete a file if it is there, even one that is read-only on Windows, as git's objects are."""
     if os.name == "nt" and path.is_file() and not path.is_symlink():
         path.chmod(stat.S_IWRITE)
     retry_if_in_use(lambda: path.unlink(missing_ok=True))
 
 
 def remove_folder(folder: Path) -> None:
-    """Read-only parts too, such as Go's module cache. A link's target is left alone."""
+    """Delete a folder, read-only parts too. A link's target is left alone."""
     if folder.is_symlink():
         folder.unlink()
     shutil.rmtree(folder, ignore_errors=True)

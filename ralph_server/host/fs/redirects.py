@@ -3,30 +3,23 @@
 import contextlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ralph_server.core.results.changes import Change
 
 
 def outputs(workdir: Path, changes: Sequence[Change]) -> set[Change]:
-    """Those of the changes whose file gets that output."""
-    targets, found = _targets(), set()
-    for change in changes:
-        with contextlib.suppress(OSError):
-            info = (workdir / change.path).lstat()
-            if any(os.path.samestat(info, target) for target in targets):
-                found.add(change)
-    return found
+    """Return those of the changes whose file gets this command's output."""
+    targets = {_identity(os.stat, target) for target in (1, 2, *_teed())} - {None}
+    return {change for change in changes if _identity(os.lstat, workdir / change.path) in targets}
 
 
-def _targets() -> list[os.stat_result]:
-    streams: list[int | str] = [1, 2]
-    found = []
-    for target in [*streams, *_teed()]:
-        with contextlib.suppress(OSError):
-            found.append(os.stat(target))
-    return found
+def _identity(stat: Callable[..., os.stat_result], file: object) -> tuple[int, int] | None:
+    with contextlib.suppress(OSError):
+        info = stat(file)
+        return info.st_dev, info.st_ino
+    return None
 
 
 def _teed() -> list[str]:

@@ -12,14 +12,15 @@ from pathlib import Path
 
 
 class Listings:
-    """Reads each folder once, so it is for one look at the disk."""
+    """The names that folders list. It reads each once, so it is for one look at the disk."""
 
     def __init__(self, top: Path) -> None:
         self._top = top
         self._entries: dict[Path, set[str]] = {}
 
     def spell(self, name: str) -> str:
-        """The listed name of what this one opens. A part that opens nothing stays as it is."""
+        """Return the listed name of what this one opens. A part that opens nothing stays as it
+        is."""
         folder, parts = self._top, []
         for part in name.split("/"):
             parts.append(self._entry(folder, part))
@@ -41,18 +42,18 @@ class Listings:
 
 
 def is_exact(top: Path, name: str) -> bool:
-    """False if the name opens something that is listed under another."""
+    """Return False if the name opens something that is listed under another."""
     return Listings(top).spell(name) == name
 
 
 def listed(path: Path) -> Path:
-    """For an absolute path."""
+    """Return an absolute path as its folders list it."""
     top = Path(path.anchor)
     return top / Listings(top).spell("/".join(path.parts[1:]))
 
 
 def folded(name: str) -> str:
-    """Equal for any two names that a file system may take for one."""
+    """Return a form that is equal for any two names that a file system may take for one."""
     return unicodedata.normalize("NFD", name).upper().casefold()
 
 

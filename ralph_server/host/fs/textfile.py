@@ -12,37 +12,40 @@ _BLANKED = bytes.maketrans(b"\a\b\x1b\x1a", b"    ")
 
 
 class NotText(ValueError):
+    """Bytes that are no text. `line` is where they stop fitting the encoding."""
+
     def __init__(self, cause: str, line: int | None = None) -> None:
-        """`line` is where the bytes stop fitting the encoding."""
         super().__init__(cause)
         self.line = line
 
 
 @dataclass(frozen=True)
 class Decoded:
+    """A file's text, and how it was encoded."""
+
     text: str
     """Line ends as they were; no byte order mark."""
     encoding: str = "utf-8"
     bom: bytes = b""
 
     def encode(self, text: str) -> bytes:
-        """Raises UnicodeEncodeError if the file's encoding cannot hold `text`."""
+        """Encode text as the file was. Raises UnicodeEncodeError if its encoding cannot hold it."""
         return self.bom + text.encode(self.encoding)
 
 
 def decode(data: bytes) -> Decoded:
-    """`result.encode(result.text)` always gives `data` back."""
+    """Decode bytes so that `result.encode(result.text)` gives them back. Raises NotText."""
     import chardet
 
-    found = chardet.detect(
+    guess = chardet.detect(
         data.translate(_BLANKED),
         max_bytes=len(data) or 1,
         include_encodings=_ENCODINGS,
         prefer_superset=True,
     )
-    if found["encoding"] is None:
+    if guess["encoding"] is None:
         raise NotText("it is a binary file")
-    encoding = _for_writing(codecs.lookup(found["encoding"]).name, data)
+    encoding = _for_writing(codecs.lookup(guess["encoding"]).name, data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:

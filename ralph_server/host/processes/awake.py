@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def kept() -> Iterator[None]:
-    """Where the system offers no way, as on most servers, nothing happens."""
+    """Keep the machine awake for the block, if the system offers a way. Most servers do not."""
     over = threading.Event()
 
     def hold() -> None:

@@ -23,9 +23,11 @@ class Capture:
 
     @property
     def is_cut(self) -> bool:
+        """Whether the middle of the stream was dropped."""
         return self.total > 2 * self._half
 
     def feed(self, chunk: bytes) -> None:
+        """Take the stream's next bytes."""
         self.total += len(chunk)
         room = self._half - len(self._head)
         self._head += chunk[:room]
@@ -39,6 +41,7 @@ class Capture:
                     self._notable += self._notable_in(dropped)
 
     def text(self) -> str:
+        """Return what was kept, with a line that says how much was cut."""
         rest = b"".join(self._tail.copy())
         tail = rest[-self._half :]
         cut = self.total - len(self._head) - len(tail)
@@ -68,14 +71,16 @@ class Sieve:
 
     @property
     def is_full(self) -> bool:
+        """Whether the limit is reached, so that later lines are dropped."""
         return self._room < 0
 
     def feed(self, chunk: bytes) -> None:
+        """Take the stream's next bytes. An empty chunk ends it."""
         text, ending, rest = (self._rest + (chunk or b"\n")).rpartition(b"\n")
         self._rest = ending + rest[: self._LINE_BYTES]
         text, at = _COLOUR.sub(b"", text) + b"\n", 0
-        while not self.is_full and (found := self._search(text, at)):
-            start = text.rfind(b"\n", 0, found.start() + 1) + 1
+        while not self.is_full and (match := self._search(text, at)):
+            start = text.rfind(b"\n", 0, match.start() + 1) + 1
             at = text.find(b"\n", start)
             if at < 0:
                 break

@@ -13,7 +13,7 @@ from ralph_server.host.processes import process
 
 @dataclass(frozen=True)
 class LocalEnvironment:
-    """A folder on this machine. `core.ports.Environment` describes the methods."""
+    """The `Environment` of a folder on this machine."""
 
     workdir: Path
     added: Variables = field(default_factory=dict)
@@ -27,22 +27,28 @@ class LocalEnvironment:
 
     @property
     def variables(self) -> Mapping[str, str]:
+        """All the variables that a program gets."""
         return {k: v for k, v in {**os.environ, **self.added}.items() if v is not None}
 
     def with_variables(self, variables: Variables) -> Self:
+        """Return a copy with more variables. None removes one."""
         return replace(self, added={**self.added, **variables})
 
     def within(self, folder: Path) -> Self:
+        """Return a copy that works in another folder."""
         return replace(self, workdir=folder)
 
     def bare(self) -> Self:
+        """Return a copy without the variables of the project's tools."""
         return replace(self, added=self.own)
 
     def write(self, path: Path, data: bytes) -> None:
+        """Write a file, and drop what was compiled from it."""
         self.write_file(path, data)
         self.forget_compiled(path)
 
     def can_start(self, program: str) -> bool:
+        """Return whether a program can be found from here."""
         try:
             process.locate(program, self.workdir, self.variables.get("PATH"))
         except OSError:
@@ -50,6 +56,7 @@ class LocalEnvironment:
         return True
 
     def start(self, argv: Sequence[str], *, stdout: Sink, stderr: Sink) -> process.Child:
+        """Start a program, which the caller must stop."""
         return process.Child(
             argv, cwd=self.workdir, env=self.added, stdout=stdout, stderr=stderr, ended=self.ended
         )
@@ -63,6 +70,7 @@ class LocalEnvironment:
         stderr: Sink | None = None,
         timeout: float | None,
     ) -> int | None:
+        """Run a command and return its exit code, or None if the time ran out."""
         return await process.run(
             command,
             cwd=self.workdir,

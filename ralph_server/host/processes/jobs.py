@@ -51,7 +51,7 @@ class _ProcessIds(ctypes.Structure):
 
 
 class Job:
-    """Whoever creates one must `end` it."""
+    """A process and its descendants. Whoever creates one must `end` it."""
 
     def __init__(self, pid: int) -> None:
         """Take in a suspended process, and let it start."""
@@ -72,7 +72,7 @@ class Job:
         psutil.Process(pid).resume()
 
     def end(self) -> dict[int, str]:
-        """Returns the names, by pid, of the processes that were still there."""
+        """End every process, and return the names, by pid, of those that were still there."""
         names = {pid: name for pid in self._pids() if (name := _name(pid))}
         _kernel.TerminateJobObject(self._job, 1)
         # Until a process is gone, the files that it has open cannot be replaced.
@@ -83,10 +83,10 @@ class Job:
         return names
 
     def _pids(self) -> list[int]:
-        found = _ProcessIds()
-        size = ctypes.sizeof(found)
-        _kernel.QueryInformationJobObject(self._job, _PROCESS_IDS, ctypes.byref(found), size, None)
-        return list(found.ids[: found.listed])
+        ids = _ProcessIds()
+        size = ctypes.sizeof(ids)
+        _kernel.QueryInformationJobObject(self._job, _PROCESS_IDS, ctypes.byref(ids), size, None)
+        return list(ids.ids[: ids.listed])
 
 
 def _name(pid: int) -> str:

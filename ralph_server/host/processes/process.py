@@ -113,6 +113,7 @@ class Child:
 
     @property
     def exit_code(self) -> int | None:
+        """None while the child runs."""
         return self._popen.returncode
 
     def write(self, data: bytes) -> None:
@@ -120,10 +121,11 @@ class Child:
         self._input.put(data)
 
     def close_stdin(self) -> None:
+        """End the input once all that is queued has been written."""
         self._input.put(None)
 
     async def wait(self) -> int:
-        """The exit code of the child itself, whatever its descendants still do."""
+        """Return the exit code of the child itself, whatever its descendants still do."""
         await self._exited.wait()
         return self._popen.returncode
 
@@ -199,16 +201,16 @@ async def run(
 
 
 def locate(program: str, cwd: Path, path: str | None = None) -> str:
-    """The file that a program name means, `.cmd` shims on Windows included."""
-    found = programs.find(str(cwd / program) if os.path.dirname(program) else program, path)
-    if found is None:
+    """Return the file that a program name means, `.cmd` shims on Windows included."""
+    file = programs.find(str(cwd / program) if os.path.dirname(program) else program, path)
+    if file is None:
         raise FileNotFoundError(errno.ENOENT, "no such executable program", program)
-    return found
+    return file
 
 
 def trial(argv: Sequence[str]) -> int | None:
-    """The exit code of a program that answers at once and starts no other. None if it gave none,
-    as on a machine that is short of time or of memory."""
+    """Return the exit code of a program that answers at once and starts no other. None if it gave
+    none, as on a machine that is short of time or of memory."""
     nothing = subprocess.DEVNULL
     try:
         code = subprocess.call(
@@ -246,11 +248,12 @@ def _feed(pipe: IO[bytes], chunks: queue.SimpleQueue[bytes | None]) -> None:
 
 @functools.cache
 def owner() -> int:
-    """The mark that this process puts on all that it starts."""
+    """Return the mark that this process puts on all that it starts."""
     return int.from_bytes(os.urandom(4)) | 1 << 32
 
 
 def descends_from(other: int) -> bool:
+    """Return whether this process carries the mark of another owner."""
     import psutil
 
     return reaper.has_mark(psutil.Process(), other, None)

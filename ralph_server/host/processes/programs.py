@@ -9,12 +9,12 @@ import sys
 
 
 def find(program: str, path: str | None = None) -> str | None:
-    """A bare name is looked for in the folders of `path`, or else of PATH, and nowhere else."""
+    """Return a program's file. A bare name is sought only in `path`, or else in PATH."""
     listed = os.get_exec_path() if path is None else path.split(os.pathsep)
     folders = [""] if os.path.dirname(program) else [f.strip('"') for f in listed if f]
     files = (os.path.join(folder, name) for folder in folders for name in _names(program))
-    found = (file for file in files if os.path.isfile(file) and os.access(file, os.X_OK))
-    return next(map(os.path.abspath, found), None)
+    runnable = (file for file in files if os.path.isfile(file) and os.access(file, os.X_OK))
+    return next(map(os.path.abspath, runnable), None)
 
 
 def _names(program: str) -> list[str]:

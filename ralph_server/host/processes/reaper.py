@@ -27,15 +27,17 @@ _FEW_PIDS = 500
 
 
 def variable(owner: int) -> str:
-    # The owner is in the name, so that a server started by a check adds a mark and removes none.
+    """Return the marking variable. Each owner has its own, as a check may start a server."""
     return f"RALPH_OWNER_{owner:X}"
 
 
 def limit_mark(owner: int, serial: int) -> int:
+    """Return the resource limit that marks one child."""
     return owner << SERIAL_BITS | serial
 
 
 def has_mark(process: psutil.Process, owner: int, serial: int | None) -> bool:
+    """Return whether a process descends from one child of an owner, or with no serial any."""
     if sys.platform == "linux":
         import resource
 
@@ -83,7 +85,7 @@ def find(
     ours, and it gains any that a descendant has begun."""
     import psutil
 
-    found: dict[int, psutil.Process] = {}
+    ours: dict[int, psutil.Process] = {}
     others: list[tuple[int, int, psutil.Process]] = []
     for pid in pids_since(since):
         if pid == os.getpid():
@@ -94,7 +96,7 @@ def find(
             if process.status() == psutil.STATUS_ZOMBIE:
                 continue
             if (session := os.getsid(pid)) in sessions or has_mark(process, owner, serial):
-                found[pid] = process
+                ours[pid] = process
             else:
                 others.append((process.ppid(), session, process))
         except (psutil.Error, OSError, ValueError):
@@ -102,17 +104,17 @@ def find(
     while unmarked := {
         process.pid: process
         for parent, session, process in others
-        if (parent in found or session in found) and process.pid not in found
+        if (parent in ours or session in ours) and process.pid not in ours
     }:
-        found |= unmarked
-    sessions |= {session for _, session, _ in others if session in found}
-    return set(found.values())
+        ours |= unmarked
+    sessions |= {session for _, session, _ in others if session in ours}
+    return set(ours.values())
 
 
 def reap(
     owner: int, serial: int | None, sessions: set[int], since: int | None = None, grace: float = 0.3
 ) -> dict[int, str]:
-    """Ask with TERM, insist with KILL after `grace` seconds, and return their names by pid."""
+    """Ask with TERM, then KILL after `grace` seconds, and return their names by pid."""
     import psutil
 
     start = time.monotonic()

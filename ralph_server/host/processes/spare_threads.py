@@ -18,7 +18,7 @@ if sys.platform != "win32":
 
 
 def start(work: Callable[[], None]) -> None:
-    """It begins at once, however much other work is still blocked."""
+    """Start work in a thread at once, however much other work is still blocked."""
     try:
         inbox = _idle.pop()
     except IndexError:

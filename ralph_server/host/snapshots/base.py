@@ -32,17 +32,20 @@ class Coverage:
 
     @property
     def left_out(self) -> list[str]:
+        """The rules for caches and litter, which no snapshot holds."""
         return [*_LITTER, *self.caches]
 
     def is_cache_mark(self, path: str) -> bool:
+        """Return whether this file shows that its folder is a cache."""
         return path.rpartition("/")[2] in self.cache_marks
 
 
 class SnapshotError(Exception):
-    pass
+    """Git failed, or a store lacks what it was asked for."""
 
 
 def blob_id(data: bytes) -> str:
+    """Return the id that git gives to this content."""
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
@@ -51,7 +54,7 @@ UNKEPT = Entry(mode="", blob="")
 
 
 def entry_at(path: Path) -> Entry | None:
-    """What is at a path now, in a snapshot's terms. A folder is no entry."""
+    """Return what is at a path now, in a snapshot's terms. A folder is no entry."""
     try:
         info = path.lstat()
         if stat.S_ISLNK(info.st_mode):
@@ -69,4 +72,5 @@ def entry_at(path: Path) -> Entry | None:
 
 
 def blobs_of(changes: Iterable[Change]) -> set[str]:
+    """Return the blob ids on both sides of the changes."""
     return {entry.blob for change in changes for entry in (change.before, change.after) if entry}

@@ -17,17 +17,18 @@ _USUAL_BASES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/maste
 
 
 async def likely_base(workdir: Path) -> str | None:
-    """The remote's default branch, or else a branch with one of the usual names."""
+    """Return the remote's default branch, or else a branch with one of the usual names."""
     asked = ("for-each-ref", "--format=%(refname) %(symref:short)", *_USUAL_BASES)
     try:
         lines = (await git.for_user(workdir)(*asked)).decode(errors="replace").splitlines()
     except (SnapshotError, OSError):
         return None
-    found = dict(line.partition(" ")[::2] for line in lines)
-    return next((found[r] or r.split("/", 2)[2] for r in _USUAL_BASES if r in found), None)
+    refs = dict(line.partition(" ")[::2] for line in lines)
+    return next((refs[r] or r.split("/", 2)[2] for r in _USUAL_BASES if r in refs), None)
 
 
 async def merge_base(workdir: Path, ref: str) -> str:
+    """Return the commit at which HEAD left `ref`, or refuse and say how to fetch it."""
     user, name = git.for_user(workdir), one_line(ref, 80)
     try:
         shallow = await user("rev-parse", "--is-shallow-repository") == b"true\n"
@@ -36,21 +37,22 @@ async def merge_base(workdir: Path, ref: str) -> str:
     deepen = (
         " This clone is shallow. Get the history with `git fetch --unshallow`, and the base's "
         "branch too; on GitHub Actions, check out with `fetch-depth: 0`."
-    ) * shallow
+        if shallow
+        else ""
+    )
     try:
-        commit = await user("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        commit = await user.text("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except SnapshotError:
         hint = deepen or " Fetch it, or name it with its remote, as in origin/main."
         raise Refusal(f"base: there is no commit {name}.{hint}") from None
     try:
-        return (await user("merge-base", commit.decode().strip(), "HEAD")).decode().strip()
+        return await user.text("merge-base", commit, "HEAD")
     except SnapshotError:
         raise Refusal(f"base: {name} and HEAD have no commit in common.{deepen}") from None
 
 
 async def back_to(store: GitStore, commit: str) -> list[Change]:
-    """The changes that turn the working tree into a checkout of that commit. Both sides of each are
-    in the store."""
+    """Return the changes that turn the working tree into a commit, with both sides stored."""
     user = git.for_user(store.workdir)
     fields = await user.names("diff-index", "-z", "--relative", "--ignore-submodules=dirty", commit)
     rows = {path: about[1:].split() for about, path in zip(fields[::2], fields[1::2], strict=True)}
@@ -66,20 +68,13 @@ async def back_to(store: GitStore, commit: str) -> list[Change]:
     for path in sorted(path for path in now if now[path] != then.get(path)):
         if now[path] == UNKEPT:
             raise Refusal(f"{path} has changed, and is over 20 MB or unreadable.")
-        original = then.get(path)
-        if original:
+        if original := then.get(path):
             # Line ends and filters are applied, as a checkout would.
-            how = (
-                ("blob", original.blob)
-                if original.mode == LINK
-                else ("--filters", f"{commit}:./{path}")
-            )
-            original = Entry(
-                mode=original.mode, blob=await store.write(await user("cat-file", *how))
-            )
+            filtered = ("--filters", f"{commit}:./{path}")
+            how = ("blob", original.blob) if original.mode == LINK else filtered
+            blob = await store.write(await user("cat-file", *how))
+            original = Entry(mode=original.mode, blob=blob)
         if original != now[path]:
             changes.append(Change(path=path, before=now[path], after=original))
-    await store.take(
-        also=[change.path for change in changes if os.path.lexists(store.workdir / change.path)]
-    )
+    await store.take(also=[c.path for c in changes if os.path.lexists(store.workdir / c.path)])
     return changes

@@ -16,6 +16,7 @@ _BATCH = 32
 
 
 async def file_diffs(store: GitStore, changes: Sequence[Change]) -> list[FileDiff]:
+    """Return each change with its two texts and its patch. Large and binary files have none."""
     diffs: list[FileDiff] = []
     readable: list[Change] = []
     room = TOTAL_BYTES
@@ -35,17 +36,13 @@ async def file_diffs(store: GitStore, changes: Sequence[Change]) -> list[FileDif
                 diffs.append(_omitted(change, "binary"))
                 continue
             readable.append(Change(path=change.path, before=shown_before, after=shown_after))
-            note = _note(change, "no line differs")
-            diffs.append(
-                FileDiff(
-                    path=change.path, change=change.kind, before=before, after=after, patch=note
-                )
-            )
+            diffs.append(_diff(change, "no line differs", before, after))
     made = await patches.by_path(store.folder, readable)
     return [diff.model_copy(update={"patch": made.get(diff.path, diff.patch)}) for diff in diffs]
 
 
 async def patch(store: GitStore, changes: Sequence[Change], limit: int) -> str:
+    """Return the changes as one patch for reading, clipped to `limit` characters."""
     return clip("".join(diff.patch for diff in await file_diffs(store, changes)), limit)
 
 
@@ -62,11 +59,10 @@ async def _as_text(
 
 
 def _omitted(change: Change, why: str) -> FileDiff:
-    note = _note(change, why)
-    return FileDiff(
-        path=change.path, change=change.kind, before=None, after=None, patch=note, omitted=why
-    )
+    return _diff(change, why, None, None).model_copy(update={"omitted": why})
 
 
-def _note(change: Change, why: str) -> str:
-    return f"{change.path}: {change.kind} ({why})\n"
+def _diff(change: Change, why: str, before: str | None, after: str | None) -> FileDiff:
+    """Return a diff whose patch is a line that says why there is none."""
+    note = f"{change.path}: {change.kind} ({why})\n"
+    return FileDiff(path=change.path, change=change.kind, before=before, after=after, patch=note)

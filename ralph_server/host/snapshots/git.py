@@ -3,8 +3,9 @@
 import functools
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.processes import process, programs
@@ -15,12 +16,12 @@ NO_CONTENT = "a file is missing from the snapshot store: it was lost, or never s
 _TIMEOUT_SECONDS = 900
 
 
-class Died(SnapshotError):
-    pass
+class Killed(SnapshotError):
+    """Git was ended by a signal."""
 
 
 def find() -> str | None:
-    """The git on PATH, if it works. Without its developer tools, macOS has a stub that fails."""
+    """Return the git on PATH, if it works. Without its developer tools, macOS has a stub."""
     program = programs.find("git")
     return program if program and _works(program) else None
 
@@ -41,6 +42,8 @@ def _works(program: str) -> bool:
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git in a folder. A call returns the output, or raises SnapshotError."""
+
     cwd: Path
     env: Mapping[str, str | None]
     options: tuple[str, ...] = ()
@@ -66,21 +69,44 @@ class Git:
         except OSError as error:
             raise SnapshotError(f"git could not start: {error}") from error
         if code is not None and code < 0:
-            raise Died(f"git {args[0]} was ended by signal {-code}")
+            raise Killed(f"git {args[0]} was ended by signal {-code}")
         if code not in fine:
-            raise SnapshotError(
-                f"git {args[0]} failed: {'timed out' if code is None else errors.text().strip()}"
-            )
+            cause = "timed out" if code is None else errors.text().strip()
+            raise SnapshotError(f"git {args[0]} failed: {cause}")
         return b"".join(chunks)
 
     async def names(self, *args: str) -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Return the output of a command that was given `-z`."""
         return os.fsdecode(await self(*args)).split("\0")[:-1]
+
+    async def text(self, *args: str, input: bytes | None = None) -> str:
+        """Return the output of a command without its last line feed."""
+        return os.fsdecode(await self(*args, input=input)).removesuffix("\n")
+
+    async def query(self, *args: str) -> str:
+        """Return the same as `text`, or nothing where git answers no with exit code 1."""
+        return os.fsdecode(await self(*args, fine=(0, 1))).removesuffix("\n")
+
+    async def commit_of(self, name: str) -> str | None:
+        """Return the id of the commit that a name stands for, if any."""
+        return await self.query("rev-parse", "-q", "--verify", f"{name}^{{commit}}") or None
+
+    async def update_index(self, lines: Iterable[str], *options: str) -> None:
+        """Run `update-index` on paths or entries. The last option is --stdin or --index-info."""
+        await self("update-index", "-z", *options, input=nul_joined(lines))
+
+    def configured(self, *settings: str) -> Self:
+        """Return this git with more settings, each as `key=value`."""
+        return replace(self, options=(*self.options, *(w for s in settings for w in ("-c", s))))
+
+    def with_index(self, index: Path) -> Self:
+        """Return this git with another index, whole and in one file whatever the settings say."""
+        plain = ("core.splitIndex=false", "core.sparseCheckout=false", "index.sparse=false")
+        return replace(self.configured(*plain), env={**self.env, "GIT_INDEX_FILE": str(index)})
 
     async def missing(self, objects: Iterable[str]) -> set[str]:
         """Return those of the object ids that the repository lacks."""
-        asked = "".join(f"{name}\n" for name in objects).encode()
-        answer = (await self("cat-file", "--batch-check", input=asked)).decode()
+        answer = await self.text("cat-file", "--batch-check", input=as_lines(objects))
         return {line.split()[0] for line in answer.splitlines() if line.endswith(" missing")}
 
     async def require(self, objects: Iterable[str]) -> None:
@@ -90,11 +116,17 @@ class Git:
 
 
 def nul_joined(names: Iterable[str]) -> bytes:
+    """Return names as the input of a command that was given `-z`."""
     return os.fsencode("".join(f"{name}\0" for name in names))
 
 
+def as_lines(names: Iterable[str]) -> bytes:
+    """Return names as the input of a command that reads one from each line."""
+    return os.fsencode("".join(f"{name}\n" for name in names))
+
+
 def for_store(folder: Path, workspace: Path) -> Git:
-    """Git that knows only the store's own configuration: no hooks, filters or monitors."""
+    """Return git that knows only the store's own configuration: no hooks, filters or monitors."""
     env: dict[str, str | None] = {name: None for name in os.environ if name.startswith("GIT_")}
     env |= {
         "GIT_DIR": str(folder),
@@ -108,11 +140,7 @@ def for_store(folder: Path, workspace: Path) -> Git:
     return Git(workspace if workspace.is_dir() else folder, env)
 
 
-def alone(folder: Path) -> Git:
-    """For commands that need no repository."""
-    return for_store(folder / "none", folder)
-
-
 def for_user(workspace: Path) -> Git:
+    """Return git for reading the repository around a workspace."""
     env = dict.fromkeys(("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"))
     return Git(workspace, env, ("--no-optional-locks", "-c", "core.fsmonitor=false"))

@@ -12,19 +12,14 @@ if TYPE_CHECKING:
 
 
 def literal(path: str) -> str:
-    """A rule that matches just this path."""
+    """Return a rule that matches just this path."""
     return "/" + re.sub(r"([*?\[\\ ])", r"\\\1", path).replace("\n", "?").replace("\r", "?")
 
 
-def lines(data: bytes) -> list[str]:
-    """Of an ignore file in any encoding. On Windows `os.fsdecode` takes only UTF-8."""
-    return data.decode("utf-8-sig", "surrogateescape").splitlines()
-
-
-def rebase(text: str, subfolder: PurePath) -> list[str]:
-    """The rules of an ignore file, as they apply inside one of its subfolders."""
+def rebase(data: bytes, subfolder: PurePath) -> list[str]:
+    """Return the rules of an ignore file, as they apply inside one of its subfolders."""
     rules = []
-    for line in text.splitlines():
+    for line in _lines(data):
         sign, pattern = ("!", line[1:]) if line.startswith("!") else ("", line)
         if line.startswith("#") or not pattern.strip():
             continue
@@ -36,6 +31,11 @@ def rebase(text: str, subfolder: PurePath) -> list[str]:
     return rules
 
 
+def _lines(data: bytes) -> list[str]:
+    # The file may be in any encoding, and on Windows `os.fsdecode` takes only UTF-8.
+    return data.decode("utf-8-sig", "surrogateescape").splitlines()
+
+
 def _below(parts: list[str], folders: tuple[str, ...]) -> list[str]:
     if not folders or not parts:
         return ["/".join(parts)]
@@ -44,19 +44,19 @@ def _below(parts: list[str], folders: tuple[str, ...]) -> list[str]:
     return _below(parts[1:], folders[1:]) if fnmatchcase(folders[0], parts[0]) else []
 
 
-def compile_rules(lines: Iterable[str]) -> "GitIgnoreSpec":
-    """As git does, pass over a rule that makes no sense."""
+def compile_rules(data: bytes) -> "GitIgnoreSpec":
+    """Compile an ignore file. As git does, pass over a rule that makes no sense."""
     from pathspec import GitIgnoreSpec
 
     spec = GitIgnoreSpec.from_lines([])
-    for line in lines:
+    for line in _lines(data):
         with contextlib.suppress(ValueError, re.error):
             spec += GitIgnoreSpec.from_lines([line])
     return spec
 
 
 def is_ignored(path: str, rules: Mapping[str, "GitIgnoreSpec"]) -> bool:
-    """`rules` maps folders, "." for the top, to their .gitignore. The nearest verdict wins."""
+    """Return the nearest .gitignore's verdict. `rules` has them by folder, "." for the top."""
     for folder in map(str, PurePosixPath(path).parents):
         if folder in rules:
             relative = path if folder == "." else path[len(folder) + 1 :]
@@ -67,7 +67,7 @@ def is_ignored(path: str, rules: Mapping[str, "GitIgnoreSpec"]) -> bool:
 
 
 def with_parents(globs: Iterable[str]) -> Iterator[str]:
-    """Git never looks into an ignored folder, so to bring a file back its folders must come too."""
+    """Yield rules for globs and their folders, as git never looks into an ignored one."""
     for glob in globs:
         if not glob.startswith("!"):
             rule = glob.removeprefix("./")

@@ -43,14 +43,15 @@ _QUICK_INDEX_BYTES = 2 * 1024**2
 _STUB = ".ralph-nested"
 
 
-async def _looking(look: Callable[[Sequence[str]], _Seen], names: Sequence[str]) -> _Seen:
+async def _in_thread_if_many(look: Callable[[Sequence[str]], _Seen], names: Sequence[str]) -> _Seen:
     """A look at a few files costs less than a thread."""
     return await anyio.to_thread.run_sync(look, names) if len(names) > 100 else look(names)
 
 
 class GitStore:
+    """A workdir's snapshots. With `sweep`, it drops earlier runs' files that are ignored now."""
+
     def __init__(self, folder: Path, coverage: base.Coverage, *, sweep: bool = False) -> None:
-        """With `sweep`, files that an earlier run stored are let go if they are ignored now."""
         # The files that decide what is ignored cannot hide behind an ignore rule either.
         kept = (".gitignore", *coverage.always, *gitignore.with_parents(coverage.protected))
         self._always = [f"--exclude=!{rule}" for rule in kept]
@@ -60,6 +61,7 @@ class GitStore:
         self.workdir = coverage.workdir
         self.skipped: dict[str, str] = {}
         self._git = git.for_store(folder, self.workdir)
+        self._excludes = folder / "info/exclude"
         self._ready = False
         self._tree: str | None = None
         self._last_step: tuple[str | None, str, list[str]] | None = None
@@ -76,19 +78,19 @@ class GitStore:
             self.mended.append("its record of unusual file modes was damaged, and is made anew")
 
     async def take(self, also: Sequence[str] = ()) -> str:
-        """`also` names files to keep even if they are ignored."""
+        """Take a snapshot and return its tree's id. `also` names files to hold even if ignored."""
         async with self._writing:
             for attempt in range(1, _ATTEMPTS):
                 try:
                     return await self._take(also)
+                except git.Killed:
+                    continue  # A file shrank while git was reading it.
                 except SnapshotError as error:
-                    # One that git died of was about a file that changed, and will pass.
-                    if not isinstance(error, git.Died) and attempt == 1:
-                        await anyio.to_thread.run_sync(repair.forget_index, self.folder)
-                        self.mended.append(f"{one_line(str(error))}; every file is read again")
-                        self._ready = False
-                    elif not isinstance(error, git.Died):
+                    if attempt > 1:
                         raise
+                    await anyio.to_thread.run_sync(repair.forget_index, self.folder)
+                    self.mended.append(f"{one_line(str(error))}; every file is read again")
+                    self._ready = False
             return await self._take(also)
 
     async def _take(self, also: Sequence[str]) -> str:
@@ -100,18 +102,16 @@ class GitStore:
         if not self._ready:
             also = [*also, *await self._prepare()]
         touched = await self._update([*also, *await self._candidates()])
-        if before is None or touched:
-            after = (await self._git("write-tree")).decode().strip()
-        else:
-            after = before
+        after = before if before and not touched else await self._git.text("write-tree")
         if reused and self._sweep and (self.folder / "index").stat().st_size < _QUICK_INDEX_BYTES:
-            objects = await self._git("rev-list", "--objects", "--no-object-names", after)
-            await self._git.require(objects.decode().split())
+            objects = await self._git.text("rev-list", "--objects", "--no-object-names", after)
+            await self._git.require(objects.split())
         self._tree, self._last_step = after, (before, after, touched)
         self._written.add(after)
         return after
 
     async def changed_paths(self, before: str, after: str) -> list[str]:
+        """Return the paths that differ between two snapshots."""
         if before == after:
             return []
         if self._last_step and self._last_step[:2] == (before, after):
@@ -119,6 +119,7 @@ class GitStore:
         return [change.path for change in (await self.changes([(before, after)]))[0]]
 
     async def changes(self, pairs: Sequence[tuple[str, str]]) -> list[list[Change]]:
+        """Return the changes between the snapshots of each pair."""
         heads = [f"{before} {after}\n" for before, after in pairs]
         raw = await self._git("diff-tree", "-r", "-z", "--stdin", input="".join(heads).encode())
         text, at, result = os.fsdecode(raw), 0, []
@@ -141,17 +142,19 @@ class GitStore:
         return list(zip(spans, steps, strict=True))
 
     async def paths(self, tree: str) -> list[str]:
+        """Return the paths in a snapshot."""
         return await self._git.names("ls-tree", "-rz", "--name-only", tree)
 
     async def listing(self, tree: str) -> tuple[list[str], dict[str, str]]:
+        """Return the paths in a snapshot, and the target of each link among them."""
         rows = [row.partition("\t") for row in await self._git.names("ls-tree", "-rz", tree)]
         links = {path: about.split()[2] for about, _, path in rows if about.startswith(LINK)}
         targets = await self.read(set(links.values()))
-        return [row[2] for row in rows], {
-            p: os.fsdecode(targets[blob]) for p, blob in links.items()
-        }
+        paths = [path for _, _, path in rows]
+        return paths, {path: os.fsdecode(targets[blob]) for path, blob in links.items()}
 
     async def keep(self, changes: Sequence[Change]) -> None:
+        """Raise SnapshotError unless both sides of each change are stored."""
         await self._git.require(base.blobs_of(changes))
 
     async def missing(self, objects: Iterable[str]) -> set[str]:
@@ -159,19 +162,21 @@ class GitStore:
         return await self._git.missing(objects)
 
     async def unkept(self) -> list[str]:
-        """What the latest snapshot left out, but for caches. A folder stands for all in it."""
+        """Return what the latest snapshot left out, but for caches. A folder stands for all in
+        it."""
         caches = (f"--exclude={rule}" for rule in self.coverage.left_out)
         return await self._git.names("ls-files", "-zo", "--directory", *caches)
 
     async def blobs(self, tree: str) -> set[str]:
+        """Return the blob ids in a snapshot."""
         return {line.split()[2] for line in await self._git.names("ls-tree", "-rz", tree)}
 
     async def read(self, blobs: Collection[str]) -> dict[str, bytes]:
-        """Contents by blob id, or by `tree:path`."""
+        """Return contents by blob id, or by `tree:path`."""
         if not blobs:
             return {}
-        asked = os.fsencode("".join(f"{blob}\n" for blob in blobs))
-        raw, at, contents = await self._git("cat-file", "--batch", input=asked), 0, {}
+        raw = await self._git("cat-file", "--batch", input=git.as_lines(blobs))
+        at, contents = 0, {}
         for blob in blobs:
             start = raw.index(b"\n", at) + 1
             size = raw[at:start].split()[-1]
@@ -182,37 +187,40 @@ class GitStore:
         return contents
 
     async def read_at(self, tree: str, paths: Sequence[str]) -> dict[str, bytes]:
+        """Return the contents of these files in a snapshot."""
         contents = await self.read([f"{tree}:{path}" for path in paths if "\n" not in path])
         for name in (f"{tree}:{path}" for path in paths if "\n" in path):
             contents[name] = await self._git("cat-file", "blob", name)
         return {path: contents[f"{tree}:{path}"] for path in paths}
 
     async def search(self, tree: str, needles: Iterable[str]) -> list[str]:
-        """The text files of a snapshot that hold any of these pieces of a line."""
+        """Return the text files of a snapshot that hold any of these pieces of a line."""
         asked = "".join(f"{needle}\n" for needle in needles).encode()
         raw = await self._git("grep", "-lzIF", "-f", "-", tree, "--", input=asked, fine=(0, 1))
         return [name.removeprefix(f"{tree}:") for name in os.fsdecode(raw).split("\0")[:-1]]
 
     async def write(self, data: bytes) -> str:
+        """Store content, and return its blob id."""
         async with self._writing:
-            blob = (await self._git("hash-object", "-w", "--stdin", input=data)).decode().strip()
+            blob = await self._git.text("hash-object", "-w", "--stdin", input=data)
             self._written.add(blob)
         return blob
 
     def permissions(self, path: str) -> int | None:
+        """Return the permission bits that a file was last seen with, if they were unusual."""
         return self._modes.get(path)
 
     async def ignored_at(self, tree: str, paths: Iterable[str]) -> set[str]:
-        """Those of `paths` that the .gitignore files of a snapshot would have ignored."""
+        """Return those of `paths` that the .gitignore files of a snapshot would ignore."""
         names = [p for p in await self.paths(tree) if posixpath.basename(p) == ".gitignore"]
         rules = {
-            posixpath.dirname(name) or ".": gitignore.compile_rules(gitignore.lines(text))
+            posixpath.dirname(name) or ".": gitignore.compile_rules(text)
             for name, text in (await self.read_at(tree, names)).items()
         }
         return {path for path in paths if gitignore.is_ignored(path, rules)}
 
     async def hidden(self) -> list[str]:
-        """The files that only the workspace's .gitignore files keep out of snapshots."""
+        """Return the files that only the workspace's .gitignore files keep out of snapshots."""
         return await self._git.names("ls-files", "-zo", f"--exclude-from={self._excludes}")
 
     async def stand_alone(self, trees: Iterable[str]) -> None:
@@ -228,15 +236,9 @@ class GitStore:
 
     async def _pack(self, roots: Collection[str], but: Collection[str]) -> None:
         if roots:
-            lines = "".join([*(f"{root}\n" for root in roots), *(f"^{root}\n" for root in but)])
+            lines = git.as_lines([*roots, *(f"^{root}" for root in but)])
             pack = str(self.folder / "objects/pack/pack")
-            await self._git(
-                "pack-objects", "-q", "--revs", "--window=0", pack, input=lines.encode()
-            )
-
-    @property
-    def _excludes(self) -> Path:
-        return self.folder / "info/exclude"
+            await self._git("pack-objects", "-q", "--revs", "--window=0", pack, input=lines)
 
     async def _prepare(self) -> list[str]:
         """Bring the store in line with today's ignore rules. Returns the files that the user's
@@ -250,9 +252,10 @@ class GitStore:
         texts = {
             "config": _CONFIG,
             "info/attributes": _ATTRIBUTES,
+            "info/exclude": "\n".join([*rules, ""]),
             "HEAD": "ref: refs/heads/none\n",
         }
-        for name, text in {**texts, "info/exclude": "\n".join([*rules, ""])}.items():
+        for name, text in texts.items():
             write_atomic(self.folder / name, text.encode(errors="surrogateescape"))
         used = (self.folder / "index").exists()
         tracked: list[str] = []
@@ -268,36 +271,37 @@ class GitStore:
         """The files that are new, changed or gone, those of nested repositories included."""
         opened: set[str] = set()
         while True:
-            found = await self._git.names("ls-files", "-zom", "--exclude-standard", *self._always)
-            nested = {name for name in found if name.endswith("/")} - opened
+            names = await self._git.names("ls-files", "-zom", "--exclude-standard", *self._always)
+            nested = {name for name in names if name.endswith("/")} - opened
             if not nested:
-                return [name for name in found if not name.endswith("/")]
+                return [name for name in names if not name.endswith("/")]
             # Git looks inside a nested repository once its index has any entry there.
             opened |= nested
             stubs = (f"100644 {base.blob_id(b'')}\t{name}{_STUB}" for name in nested)
-            await self._git("update-index", "-z", "--index-info", input=git.nul_joined(stubs))
+            await self._git.update_index(stubs, "--index-info")
 
     async def _update(self, names: Sequence[str]) -> list[str]:
         names = await self._without_caches(sorted(set(names)))
-        names, misspelt = await self._as_listed(names)
+        names, misspelt = await self._respell(names)
         known = dict(self.skipped)
-        keep, drop = await _looking(self._sort_out, names)
+        keep, drop = await _in_thread_if_many(self._split_storable, names)
         drop = [name for name in drop if name not in known or name not in self.skipped] + misspelt
         await self._forget(drop)
         if keep:
-            add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            add = ("--add", "--remove", "--replace", "--stdin")
             try:
-                await self._git(*add, input=git.nul_joined(keep))
+                await self._git.update_index(keep, *add)
             except SnapshotError:
                 (self.folder / "index.lock").unlink(missing_ok=True)
-                calm = await repair.add_changing(self._git, keep)
-                await self._git(*add, input=git.nul_joined(calm))
+                await self._git.update_index(await repair.add_changing(self._git, keep), *add)
         return sorted(name for name in (*keep, *drop) if not name.endswith(_STUB))
 
-    async def _as_listed(self, names: list[str]) -> tuple[list[str], list[str]]:
+    async def _respell(self, names: list[str]) -> tuple[list[str], list[str]]:
         """The names as their folders list them, and the other spellings that the index may hold.
         After a change of case git reports the new name, but still finds a file under the old."""
-        if not await _looking(functools.partial(spelling.have_aliases, self.workdir), names):
+        if not await _in_thread_if_many(
+            functools.partial(spelling.have_aliases, self.workdir), names
+        ):
             return names, []
         stored = await self._git.names("ls-files", "-z")
 
@@ -319,7 +323,7 @@ class GitStore:
             names = [name for name in names if not name.startswith(f"{folder}/")]
         return names
 
-    def _sort_out(self, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    def _split_storable(self, names: Sequence[str]) -> tuple[list[str], list[str]]:
         """The paths to hand to git, and those to take out of the index without a look."""
         keep, drop = [], []
         links: list[str] = []
@@ -327,18 +331,14 @@ class GitStore:
         for name in names:
             path = f"{self.workdir}/{name}"
             self.skipped.pop(name, None)
-            if name.startswith(tuple(links)):
-                drop.append(name)
-                continue
             try:
-                info = os.lstat(path)
+                info = None if name.startswith(tuple(links)) else os.lstat(path)
             except OSError:
-                drop.append(name)
-                continue
-            if stat.S_ISLNK(info.st_mode):
+                info = None
+            if info and stat.S_ISLNK(info.st_mode):
                 links.append(f"{name}/")
                 keep.append(name)
-            elif not stat.S_ISREG(info.st_mode):
+            elif not (info and stat.S_ISREG(info.st_mode)):
                 drop.append(name)
             elif info.st_size > base.MAX_FILE_BYTES or not os.access(path, os.R_OK):
                 self.skipped[name] = "over 20 MB" if os.access(path, os.R_OK) else "unreadable"
@@ -355,8 +355,7 @@ class GitStore:
 
     async def _forget(self, names: Collection[str]) -> None:
         if names:
-            remove = ("update-index", "--force-remove", "-z", "--stdin")
-            await self._git(*remove, input=git.nul_joined(names))
+            await self._git.update_index(names, "--force-remove", "--stdin")
 
 
 def _change(fields: str, path: str) -> Change:

@@ -16,20 +16,19 @@ _SECTION = b"\ndiff --git "
 
 
 async def exact(store: Path, changes: Sequence[Change], workdir: Path) -> bytes:
-    """What `git apply` takes in `workdir`, to the byte."""
+    """Return the patch that `git apply` takes in `workdir`, to the byte."""
     with _without_workdir(store) as run:
         await run.require(blobs_of(changes))
     prefix = ""
     # In a repository `git apply` reads paths from the top, and silently skips those outside.
     with contextlib.suppress(SnapshotError):
-        prefix = os.fsdecode(await git.for_user(workdir)("rev-parse", "--show-prefix"))[:-1]
-    return await _diff_tree(
-        store, changes, "--binary", f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}"
-    )
+        prefix = await git.for_user(workdir).text("rev-parse", "--show-prefix")
+    prefixes = (f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}")
+    return await _diff_tree(store, changes, "--binary", *prefixes)
 
 
 async def by_path(store: Path, changes: Sequence[Change]) -> dict[str, str]:
-    """Each file's patch, for changes to UTF-8 text. A file that does not differ has none."""
+    """Return each file's patch, for changes to UTF-8 text. One that does not differ has none."""
     if not changes:
         return {}
     return await computed(_split, await _diff_tree(store, changes, "--text", "--raw", "-z"))
@@ -57,8 +56,8 @@ async def tree_of(store: Path, files: Iterable[tuple[str, Entry | None]], base: 
     with _without_workdir(store) as run:
         if base:
             await run("read-tree", base)
-        await run("update-index", "-z", "--index-info", input=git.nul_joined(lines))
-        return (await run("write-tree", "--missing-ok")).decode().strip()
+        await run.update_index(lines, "--index-info")
+        return await run.text("write-tree", "--missing-ok")
 
 
 async def _diff_tree(store: Path, changes: Sequence[Change], *options: str) -> bytes:
@@ -73,6 +72,5 @@ async def _diff_tree(store: Path, changes: Sequence[Change], *options: str) -> b
 def _without_workdir(store: Path) -> Iterator[git.Git]:
     """Yield the store's git with an empty index and folder, so that no .gitattributes has a say."""
     with tempfile.TemporaryDirectory() as scratch:
-        env = git.for_store(store, Path(scratch)).env
-        env = {**env, "GIT_INDEX_FILE": os.path.join(scratch, "index")}
-        yield git.Git(Path(scratch), env, ("-c", "core.quotePath=false"))
+        ours = git.for_store(store, Path(scratch)).configured("core.quotePath=false")
+        yield ours.with_index(Path(scratch, "index"))

@@ -25,27 +25,28 @@ FULL_BYTES = 512 * 1024**2
 WORKSPACE_BYTES = 2 * 1024**3
 
 
-def _shelf(workdir: Path) -> Path:
+def _parent(workdir: Path) -> Path:
     return places.home_of(workdir) / "snapshots"
 
 
-def _born(folder: Path) -> int:
+def _created_at(folder: Path) -> int:
     return int(folder.name.split("-")[1])
 
 
-def _stores(shelf: Path) -> list[Path]:
-    return [path for path in shelf.glob("*") if _NAME.fullmatch(path.name)]
+def _stores(parent: Path) -> list[Path]:
+    return [path for path in parent.glob("*") if _NAME.fullmatch(path.name)]
 
 
 def is_lost(workdir: Path, name: str) -> bool:
-    """Whether a run's store has been pruned, or git has gone."""
-    return not (_shelf(workdir) / name).is_dir() or not git.find()
+    """Return whether a run's store has been pruned, or git has gone."""
+    return not (_parent(workdir) / name).is_dir() or not git.find()
 
 
 def existing(coverage: Coverage, name: str | None) -> GitStore | None:
+    """Return a run's store, or None if it has none. One in an old format is converted first."""
     if name is None or is_lost(coverage.workdir, name):
         return None
-    folder = _shelf(coverage.workdir) / name
+    folder = _parent(coverage.workdir) / name
     if not name.startswith("git-"):
         from ralph_server.host.storage import store_upgrade
 
@@ -54,7 +55,7 @@ def existing(coverage: Coverage, name: str | None) -> GitStore | None:
 
 
 def for_run(coverage: Coverage, name: str | None) -> GitStore:
-    """The run's own store if it still has one, else the current one."""
+    """Return the run's own store if it still has one, else the current one."""
     store = existing(coverage, name)
     store = store or GitStore(_current(coverage.workdir), coverage, sweep=True)
     (places.make_private(store.folder) / "used").touch()
@@ -62,14 +63,14 @@ def for_run(coverage: Coverage, name: str | None) -> GitStore:
 
 
 def _current(workdir: Path) -> Path:
-    stores = [folder for folder in _stores(_shelf(workdir)) if folder.name.startswith("git-")]
-    newest = max(stores, key=_born, default=None)
-    if newest and time.time() - _born(newest) < SHARED_FOR:
+    stores = [folder for folder in _stores(_parent(workdir)) if folder.name.startswith("git-")]
+    newest = max(stores, key=_created_at, default=None)
+    if newest and time.time() - _created_at(newest) < SHARED_FOR:
         # One that still borrows from the user's repository may have lost objects to `git gc`.
         unfit = ("full", "objects/info/alternates")
         if not any((newest / name).exists() for name in unfit):
             return newest
-    return _shelf(workdir) / f"git-{int(time.time())}-{os.urandom(2).hex()}"
+    return _parent(workdir) / f"git-{int(time.time())}-{os.urandom(2).hex()}"
 
 
 def mark_swapping(store: GitStore, workdir: Path | None) -> None:
@@ -81,12 +82,12 @@ def mark_swapping(store: GitStore, workdir: Path | None) -> None:
 
 
 def swapping() -> set[Path]:
-    """The workspaces whose tests are swapped out."""
-    found = set()
+    """Return the workspaces whose tests are swapped out."""
+    workdirs = set()
     for mark in places.state_dir().glob("workspaces/*/snapshots/*/swapping"):
         with contextlib.suppress(OSError):
-            found.add(Path(os.fsdecode(mark.read_bytes())))
-    return found
+            workdirs.add(Path(os.fsdecode(mark.read_bytes())))
+    return workdirs
 
 
 def prune(in_use: Path) -> None:
@@ -94,9 +95,9 @@ def prune(in_use: Path) -> None:
     from ralph_server.host.worktrees import records
 
     # A worktree's snapshots hold work that may be on no branch, and `apply` needs them.
-    kept = {_shelf(worktree.workdir) for worktree in records.every()}
-    shelves = set(places.state_dir().glob("workspaces/*/snapshots")) - kept
-    for folder in itertools.chain.from_iterable(map(_stores, shelves)):
+    kept = {_parent(worktree.workdir) for worktree in records.every()}
+    parents = set(places.state_dir().glob("workspaces/*/snapshots")) - kept
+    for folder in itertools.chain.from_iterable(map(_stores, parents)):
         if folder != in_use and time.time() - _last_used(folder) > KEPT_FOR:
             _drop(folder)
     total = _size(in_use)
@@ -118,7 +119,7 @@ def _drop(folder: Path) -> None:
 def _last_used(folder: Path) -> float:
     with contextlib.suppress(OSError):
         return (folder / "used").stat().st_mtime
-    return _born(folder)
+    return _created_at(folder)
 
 
 def _size(folder: Path) -> int:

@@ -7,9 +7,8 @@ from ralph_server.host.snapshots.gitstore import GitStore
 
 
 async def copy_blobs(source: GitStore, target: GitStore, blobs: Collection[str]) -> None:
-    """The target must have taken a snapshot."""
+    """Copy content by blob id into a store that has taken a snapshot."""
     if blobs:
-        wanted = "".join(f"{blob}\n" for blob in blobs).encode()
         pack = str(target.folder / "objects/pack/pack")
         theirs = git.for_store(source.folder, source.workdir)
-        await theirs("pack-objects", "-q", "--window=0", pack, input=wanted)
+        await theirs("pack-objects", "-q", "--window=0", pack, input=git.as_lines(blobs))

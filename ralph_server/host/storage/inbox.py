@@ -15,23 +15,28 @@ from ralph_server.host.storage import places
 
 
 class Message(NamedTuple):
+    """A request to whoever drives a run."""
+
     verb: Literal["pause", "steer"]
     text: str = ""
 
 
 class Inbox:
+    """One run's messages."""
+
     def __init__(self, run_folder: Path) -> None:
         self._folder = run_folder / "inbox"
         self._driver = self._folder / "driver"
 
     def open(self) -> None:
-        """For whoever drives the run. Mail for an earlier driver is withdrawn, or out of date."""
+        """Empty the inbox, and record this process as the one that drives the run."""
         shutil.rmtree(self._folder, ignore_errors=True)
         places.make_private(self._folder)
         write_atomic(self._driver, str(process.owner()).encode(), 0o600)
 
     def take(self) -> Iterator[Message]:
-        """A message is removed once it has been dealt with, which tells its sender."""
+        """Yield the messages. Each is removed once it has been dealt with, which tells its
+        sender."""
         for path in sorted(self._folder.glob("*.json")):
             with contextlib.suppress(FileNotFoundError, ValueError, TypeError):
                 yield Message(*json.loads(path.read_bytes()))
@@ -39,6 +44,7 @@ class Inbox:
 
     @property
     def is_open(self) -> bool:
+        """Whether a driver has ever opened it."""
         return self._driver.exists()
 
     @property
@@ -50,6 +56,7 @@ class Inbox:
             return False
 
     def post(self, message: Message) -> Path:
+        """Leave a message, and return its file."""
         path = self._folder / f"{time.time_ns()}-{os.getpid()}.json"
         write_atomic(path, json.dumps(message).encode(), 0o600)
         return path

@@ -32,7 +32,7 @@ def encode(event: Event) -> bytes:
 
 
 def create(started: RunStarted) -> Path:
-    """A new run's folder. Its journal appears whole, with its first event, or not at all."""
+    """Make a new run's folder. Its journal appears whole, with its first event, or not at all."""
     folder = run_folders.new(started.spec.project)
     draft = folder / "draft"
     draft.touch(mode=0o600)
@@ -58,6 +58,7 @@ class Reader:
         self._upgrade: upgrade.Upgrade | None = None
 
     def read(self, after: int = 0) -> Iterator[Event]:
+        """Yield the events not read yet whose number is above `after`."""
         with self.path.open("rb", READ_BYTES) as file:
             file.seek(self.offset)
             if self.offset == 0:
@@ -69,11 +70,12 @@ class Reader:
                 is_wanted = self._seq >= after
                 is_needed = is_wanted or self._seq == 0 or self._upgrade
                 event = self._parse(line) if is_needed else None
-                self.passed(line)
+                self.advance(line)
                 if event and is_wanted:
                     yield event
 
-    def passed(self, line: bytes) -> None:
+    def advance(self, line: bytes) -> None:
+        """Count a line as read."""
         self.offset += len(line)
         self._seq += 1
 
@@ -108,6 +110,7 @@ class Reader:
         )
 
     def damaged(self, line: int) -> Refusal:
+        """Return the refusal for a line that makes no sense."""
         return Refusal(
             f"{self.path} is damaged at line {line}. It is untouched; a new goal can still start.",
             Code.STORAGE,
@@ -129,6 +132,7 @@ class Replay:
             self.state.apply(event)
 
     def catch_up(self) -> Iterator[Event]:
+        """Apply and yield the events that were added since the last look."""
         for event in self.reader.read():
             self.state.apply(event)
             yield event
@@ -143,6 +147,7 @@ class Writer:
         self._file.truncate(reader.offset)  # A line torn by a crash never counted.
 
     def append(self, line: bytes) -> None:
+        """Write a whole line, or on an error none of it."""
         if self._reader.header != _HEADER:
             self._raise_format()
         try:
@@ -154,7 +159,7 @@ class Writer:
             with contextlib.suppress(OSError):
                 self._file.truncate(self._reader.offset)
             raise
-        self._reader.passed(line)
+        self._reader.advance(line)
 
     def _raise_format(self) -> None:
         """An older version must not misread what is added now. Only one byte changes, so a crash
@@ -165,7 +170,9 @@ class Writer:
         self._reader.header = _HEADER
 
     def sync(self) -> None:
+        """Wait until the journal is on disk."""
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
+        """Close the file."""
         self._file.close()

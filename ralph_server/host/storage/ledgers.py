@@ -15,6 +15,7 @@ from ralph_server.host.storage import places
 
 
 def save(run_folder: Path, ledger: Ledger) -> str:
+    """Store a ledger, and return its name."""
     digest, packed, rows = hashlib.sha256(), io.BytesIO(), ledger.rows()
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1) as file:
         while batch := list(itertools.islice(rows, 1000)):
@@ -27,7 +28,7 @@ def save(run_folder: Path, ledger: Ledger) -> str:
 
 
 def load(run_folder: Path, name: str) -> Ledger | None:
-    """None if it is gone or damaged."""
+    """Return a stored ledger, or None if it is gone or damaged."""
     if not re.fullmatch("[0-9a-f]{32}", name):
         return None
     try:

@@ -21,16 +21,19 @@ PATIENCE_SECONDS = 2.5
 
 @dataclass(frozen=True)
 class Holder:
+    """Who has the lock, and on which folder."""
+
     who: str
     workspace: Path
 
 
 def overlap(one: Path, other: Path) -> bool:
+    """Return whether one folder is the other, or lies inside it."""
     return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 class WorkspaceLock:
-    """Covers a folder, the folders inside it and the folders around it."""
+    """The lock on a folder, the folders inside it and the folders around it."""
 
     def __init__(self, workspace: Path) -> None:
         self.workspace = workspace
@@ -39,6 +42,7 @@ class WorkspaceLock:
         self._lock = _lock(self._note.with_suffix(".lock"))
 
     async def acquire(self, who: str) -> None:
+        """Take the lock, or refuse after a short wait."""
         deadline = anyio.current_time() + PATIENCE_SECONDS
         while holder := self.try_acquire(who):
             if anyio.current_time() > deadline:
@@ -62,6 +66,7 @@ class WorkspaceLock:
         return None
 
     def close(self) -> None:
+        """Release the lock, if it was taken."""
         self._lock.release()
 
     def _gate(self) -> "FileLock":
@@ -75,8 +80,8 @@ class WorkspaceLock:
                 with _lock(note.with_suffix(".lock")).acquire(blocking=False):
                     note.unlink()
             except TimeoutError:
-                held = json.loads(note.read_text())
-                holders.append(Holder(held["who"], Path(held["workspace"])))
+                data = json.loads(note.read_text())
+                holders.append(Holder(data["who"], Path(data["workspace"])))
         return holders
 
 

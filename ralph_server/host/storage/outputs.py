@@ -14,6 +14,7 @@ KEPT_BYTES = 64 * 1024**2
 
 
 def save(run_folder: Path, text: str) -> str:
+    """Store an output and return its name. The oldest go when there are too many."""
     data = text.encode()
     name = hashlib.sha256(data).hexdigest()[:32]
     folder = places.make_private(run_folder / "outputs")
@@ -32,7 +33,7 @@ def _drop_oldest(folder: Path) -> None:
 
 
 def load(run_folder: Path, name: str) -> str | None:
-    """None if it is gone or damaged."""
+    """Return a stored output, or None if it is gone or damaged."""
     if not re.fullmatch("[0-9a-f]{32}", name):
         return None
     try:

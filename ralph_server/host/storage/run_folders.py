@@ -12,41 +12,44 @@ _RUN_ID = re.compile(r"(\d{4,9})-[0-9a-f]{8}")
 
 
 def run_ids(project: Path) -> list[str]:
-    """Oldest first."""
+    """Return the ids of a project's runs, oldest first."""
     runs = places.home_of(project) / "runs"
     return sorted((n for n in _names(runs) if os.path.exists(f"{runs}/{n}/{JOURNAL}")), key=_serial)
 
 
 def of(project: Path, run_id: str) -> Path:
+    """Return the folder of a project's run."""
     return places.home_of(project) / "runs" / run_id
 
 
 def new(project: Path) -> Path:
+    """Make the folder of a project's next run."""
     serial = max(map(_serial, _names(places.home_of(project) / "runs")), default=0) + 1
     return places.make_private(of(project, f"{serial:04}-{os.urandom(4).hex()}"))
 
 
 def find(run_id: str) -> Path | None:
-    """A run's folder, whichever project it belongs to."""
+    """Return a run's folder, whichever project it belongs to."""
     if not _RUN_ID.fullmatch(run_id):
         return None
-    found = places.state_dir().glob(f"workspaces/*/runs/{run_id}/{JOURNAL}")
-    return next((path.parent for path in found), None)
+    journals = places.state_dir().glob(f"workspaces/*/runs/{run_id}/{JOURNAL}")
+    return next((path.parent for path in journals), None)
 
 
 def latest(project: Path) -> Path | None:
-    """The project's run that was started or resumed last."""
+    """Return the folder of the project's run that was started or resumed last."""
     return _named_in(places.home_of(project) / "latest", project)
 
 
 def last_in(workdir: Path) -> list[Path]:
     """The runs that may have been the last to work in a folder. Journal format 1 came with no
     record of that, as its runs worked in their project."""
-    found = (_named_in(places.home_of(workdir) / "last-here", workdir), latest(workdir))
-    return list(dict.fromkeys(filter(None, found)))
+    folders = (_named_in(places.home_of(workdir) / "last-here", workdir), latest(workdir))
+    return list(dict.fromkeys(filter(None, folders)))
 
 
 def make_latest(folder: Path, workdir: Path) -> None:
+    """Record a run as its project's latest, and as the last to work in `workdir`."""
     note_work(folder, workdir)
     # No lock covers a project whose runs are in worktrees, so each writes a draft of its own.
     write_atomic(folder / "latest", folder.name.encode(), 0o600)
@@ -54,7 +57,7 @@ def make_latest(folder: Path, workdir: Path) -> None:
 
 
 def note_work(folder: Path, workdir: Path) -> None:
-    """Whoever takes the workdir next must see that this run left nothing half done."""
+    """Record that this run works in `workdir`, so that the next finishes what it left undone."""
     home = places.make_private(places.home_of(workdir))
     write_atomic(home / "last-here", folder.name.encode(), 0o600)
 

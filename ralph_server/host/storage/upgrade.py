@@ -104,9 +104,9 @@ def _ending(detail: str) -> list[Data]:
     """A limit's advice becomes a hint. Other advice stays in the terminal's words."""
     first, _, rest = detail.partition("\n")
     for advice, pattern in _LIMIT_ADVICE.items():
-        if found := re.fullmatch(pattern, first):
-            hint = {"advice": advice, "values": [found[2]]}
-            return [{"text": found[1], "hint": hint}, *_facts(rest)]
+        if match := re.fullmatch(pattern, first):
+            hint = {"advice": advice, "values": [match[2]]}
+            return [{"text": match[1], "hint": hint}, *_facts(rest)]
     return _facts(detail)
 
 

@@ -45,19 +45,19 @@ class PlanFile:
         with self._lock:
             return self._load()[2].plan
 
-    def set_done(self, item_id: str, done: bool, shelf: Shelf, as_in: str | None = None) -> None:
+    def set_done(self, item_id: str, done: bool, backups: Shelf, as_in: str | None = None) -> None:
         """Change one item's tick in the file as it is now, and no other byte. Marks such as `[~]`,
         and the ticks of single steps, are taken from the earlier text `as_in` where they fit."""
         with self._lock:
             try:
-                if any(self._try_tick(item_id, done, shelf, as_in) for _ in range(_TRIES)):
+                if any(self._try_tick(item_id, done, backups, as_in) for _ in range(_TRIES)):
                     return
                 cause = "another program keeps changing it"
             except OSError as error:
                 cause = error.strerror or str(error)
         raise Refusal(f"Cannot write {self.path}: {cause}.", Code.BAD_FILE)
 
-    def _try_tick(self, item_id: str, done: bool, shelf: Shelf, as_in: str | None) -> bool:
+    def _try_tick(self, item_id: str, done: bool, backups: Shelf, as_in: str | None) -> bool:
         old, decoded, document = self._load()
         item = document.plan.find(item_id)
         if item is None:
@@ -70,7 +70,7 @@ class PlanFile:
         document.set_done(item_id, done, self._earlier[1] if as_in and self._earlier else None)
         text = document.text
         new = decoded.encode(text)
-        if not rewrite(self.path.resolve(), old, new, shelf):
+        if not rewrite(self.path.resolve(), old, new, backups):
             return False
         self._data, self.text = new, normalised(text)
         return True

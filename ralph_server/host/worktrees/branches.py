@@ -13,7 +13,7 @@ from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
 from ralph_server.core.base.hints import Advice
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.git import Git
-from ralph_server.host.worktrees import differences, records, repository
+from ralph_server.host.worktrees import checkouts, records, repository
 from ralph_server.host.worktrees.repository import Repository, refusing
 
 _NAME_CHARS = 40
@@ -22,15 +22,16 @@ _NAME_CHARS = 40
 async def require(workspace: Path) -> None:
     """Refuse now what would keep a commit from being made later. Writes nothing."""
     with refusing("read the repository"):
-        found = await repository.find(workspace)
-        await _head(found)
-        await require_identity(found)
+        repo = await repository.find(workspace)
+        await _head(repo)
+        await require_identity(repo)
 
 
-async def require_identity(found: Repository) -> None:
+async def require_identity(repo: Repository) -> None:
+    """Refuse if git has no name or address to commit with."""
     try:
         for who in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"):
-            await found.git("var", who)
+            await repo.git("var", who)
     except SnapshotError as error:
         raise Refusal(
             "Git does not know who you are, so it cannot commit. Run `git config --global "
@@ -39,14 +40,14 @@ async def require_identity(found: Repository) -> None:
 
 
 async def start(workspace: Path, title: str, caches: Sequence[str] = ()) -> str:
-    """A new branch at HEAD, for a run in place. It is never checked out."""
+    """Make and return a new branch at HEAD, for a run in place. It is never checked out."""
     with refusing("make a branch"):
-        found = await repository.find(workspace)
-        branch = await claim(found, title, caches)
+        repo = await repository.find(workspace)
+        branch = await claim(repo, title, caches)
         try:
-            await note_edits(found.common, branch, found.top)
+            await note_edits(repo.common, branch, repo.top)
         except BaseException:
-            await release(found.top, found.common, branch)
+            await release(repo.top, repo.common, branch)
             raise
         return branch
 
@@ -54,13 +55,14 @@ async def start(workspace: Path, title: str, caches: Sequence[str] = ()) -> str:
 async def drop_if_unused(workspace: Path, branch: str) -> None:
     """Take back `start`, unless the branch has gained a commit or is checked out."""
     with refusing(f"remove the branch {branch}"):
-        found = await repository.find(workspace)
-        await release(found.top, found.common, branch)
+        repo = await repository.find(workspace)
+        await release(repo.top, repo.common, branch)
 
 
 async def tip(workdir: Path, branch: str) -> str:
+    """Return the branch's latest commit, or refuse if the branch is gone."""
     with refusing(f"read the branch {branch}"):
-        if commit := await repository.commit_of(repository.git_in(workdir), ref(branch)):
+        if commit := await repository.git_in(workdir).commit_of(ref(branch)):
             return commit
     raise Refusal(
         f"The branch {branch} is gone. Bring it back with `git branch {branch} COMMIT`, or start "
@@ -70,37 +72,40 @@ async def tip(workdir: Path, branch: str) -> str:
 
 
 async def uncommitted(workdir: Path, branch: str) -> tuple[str, ...]:
-    """The files that the branch lacks or has differently, as paths from the workdir."""
+    """Return the files that the branch lacks or has differently, as paths from the workdir."""
     with refusing(f"compare the files with {branch}"):
-        found = await repository.find(workdir)
-        caches = records.start_of(found.common, branch).caches
-        now = await differences.between(found.top, await tip(workdir, branch), caches)
-        return found.from_folder(now.paths)
+        repo = await repository.find(workdir)
+        caches = records.start_of(repo.common, branch).caches
+        now = await checkouts.between(repo.top, await tip(workdir, branch), caches)
+        return repo.from_folder(now.paths)
 
 
 async def changed(git: Git, before: str, after: str) -> list[str]:
+    """Return the paths that differ between two commits."""
     return await git.names("diff-tree", "-r", "-z", "--name-only", before, after, "--")
 
 
 def note_left_at(worktree: records.Worktree, commit: str) -> None:
+    """Record where the branch stood when its worktree was discarded."""
     start = replace(records.start_of(worktree.common, worktree.branch), left_at=commit)
     records.write(records.start_file(worktree.common, worktree.branch), start)
 
 
 async def changed_since_left(worktree: records.Worktree) -> tuple[str, ...]:
-    """What the user committed to the branch while it had no worktree, as paths from the workdir."""
+    """Return what the user committed to the branch while it had no worktree."""
     if not (left_at := records.start_of(worktree.common, worktree.branch).left_at):
         return ()
     with refusing(f"read the branch {worktree.branch}"):
-        found = await repository.find(worktree.workdir)
-        return found.from_folder(await changed(found.git, left_at, ref(worktree.branch)))
+        repo = await repository.find(worktree.workdir)
+        return repo.from_folder(await changed(repo.git, left_at, ref(worktree.branch)))
 
 
 def ref(branch: str) -> str:
+    """Return a branch's full name."""
     return f"refs/heads/{branch}"
 
 
-def slug(title: str) -> str:
+def _slug(title: str) -> str:
     letters = unicodedata.normalize("NFKD", title[:1000].casefold())
     plain = "".join(c for c in letters if not unicodedata.combining(c) and c not in "'’")
     name = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", plain)))
@@ -109,28 +114,29 @@ def slug(title: str) -> str:
     return name or "goal"
 
 
-async def claim(found: Repository, title: str, caches: Sequence[str]) -> str:
-    """A name is never used twice, so an old run cannot take a new one's branch for its own."""
-    head = await _head(found)
-    async with records.alone():
-        listed = await repository.line(
-            found.git, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"
+async def claim(repo: Repository, title: str, caches: Sequence[str]) -> str:
+    """Make and return a branch with a name never used before, which no old run takes for its
+    own."""
+    head = await _head(repo)
+    async with records.locked():
+        listed = await repo.git.query(
+            "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"
         )
         known = re.findall(r"(?m)^refs/(?:heads|remotes/[^/]+)/(.+)", listed.lower())
         # Git cannot have both `ralph` and `ralph/NAME`.
-        stem = f"ralph{'-' if 'ralph' in known else '/'}{slug(title)}"
+        stem = f"ralph{'-' if 'ralph' in known else '/'}{_slug(title)}"
         branch = next(
             name
             for name in itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
             if not any(f"{other}/".startswith(f"{name}/") for other in known)
-            and not records.start_file(found.common, name).exists()
-            and not records.root_for(found.common, name).exists()
+            and not records.start_file(repo.common, name).exists()
+            and not records.root_for(repo.common, name).exists()
         )
-        file = records.start_file(found.common, branch)
+        file = records.start_file(repo.common, branch)
         records.write(file, records.BranchStart(head, list(caches)))
         try:
             with anyio.CancelScope(shield=True):
-                await found.git("update-ref", "-m", "ralph-server: start", ref(branch), head, "")
+                await repo.git("update-ref", "-m", "ralph-server: start", ref(branch), head, "")
         except SnapshotError:
             file.unlink()
             raise
@@ -140,33 +146,34 @@ async def claim(found: Repository, title: str, caches: Sequence[str]) -> str:
 async def note_edits(common: Path, branch: str, top: Path) -> None:
     """Remember what is uncommitted before the run has done anything."""
     was = records.start_of(common, branch)
-    now = await differences.between(top, was.commit, was.caches)
-    edited = await differences.digests(top, now.paths)
+    now = await checkouts.between(top, was.commit, was.caches)
+    edited = await checkouts.digests(top, now.paths)
     noted = records.BranchStart(was.commit, was.caches, edited, now.heads)
     records.write(records.start_file(common, branch), noted)
 
 
 async def release(top: Path, common: Path, branch: str) -> None:
+    """Delete a branch, unless it has gained a commit or is checked out."""
     with anyio.CancelScope(shield=True):
         git, first = repository.git_in(top), records.start_of(common, branch).commit
-        if await repository.commit_of(git, ref(branch)) == first and not await holder(top, branch):
+        if await git.commit_of(ref(branch)) == first and not await holder(top, branch):
             await git("update-ref", "-d", ref(branch), first)
             records.start_file(common, branch).unlink(missing_ok=True)
 
 
 async def holder(top: Path, branch: str) -> Path | None:
-    """The folder in which the branch is checked out."""
-    async with records.alone():
+    """Return the folder in which the branch is checked out, if any."""
+    async with records.locked():
         asked = ("for-each-ref", "--format=%(worktreepath)", ref(branch))
-        folder = await repository.line(repository.git_in(top), *asked)
+        folder = await repository.git_in(top).query(*asked)
     return Path(folder).resolve() if folder else None
 
 
-async def _head(found: Repository) -> str:
-    if head := await repository.commit_of(found.git, "HEAD"):
+async def _head(repo: Repository) -> str:
+    if head := await repo.git.commit_of("HEAD"):
         return head
     raise Refusal(
-        f"The repository at {found.top} has no commit yet, so a branch has nowhere to start. "
+        f"The repository at {repo.top} has no commit yet, so a branch has nowhere to start. "
         "Make a first commit, or",
         mend=IN_PLACE,
         hint=Advice.IN_PLACE(),

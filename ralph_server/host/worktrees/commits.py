@@ -1,9 +1,10 @@
 """Committing some files to a run's branch, through an index of its own."""
 
 import os
+import shlex
 import unicodedata
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -13,25 +14,23 @@ from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.fs.spelling import Listings
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.git import Git, nul_joined
-from ralph_server.host.worktrees import (
-    branches,
-    differences,
-    local_changes,
-    records,
-    repository,
-    signatures,
-)
-from ralph_server.host.worktrees.repository import Repository, line, refusing
+from ralph_server.host.worktrees import branches, checkouts, records, repository
+from ralph_server.host.worktrees.repository import Repository, refusing
 from ralph_server.host.writing.folders import above
 
 TRAILER = "Ralph-Key"
 _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _TRIES = 5
+SIGNING_SECONDS = 20
+_NO_PROMPT = {
+    **dict.fromkeys(("DISPLAY", "WAYLAND_DISPLAY", "GPG_TTY", "SSH_ASKPASS")),
+    "SSH_ASKPASS_REQUIRE": "never",
+}
 
 
 @dataclass(frozen=True)
 class Commit:
-    """Paths are from the workdir."""
+    """A commit that was made. Paths are from the workdir."""
 
     id: str
     paths: tuple[str, ...]
@@ -49,43 +48,40 @@ async def commit(
     those that `in_submodules` names are left out. Given a key again, it returns the commit that it
     made before. After commits that others made, it may be empty, so as to carry its message."""
     with refusing(f"commit to {branch}"):
-        found = await repository.find(workdir)
-        names = sorted({found.from_top(path) for path in paths})
+        repo = await repository.find(workdir)
+        names = sorted({repo.from_top(path) for path in paths})
         trailer = _trailer(key)
-        made, unsigned = await _made_before(found, branch, trailer), ""
+        made, unsigned = await _made_before(repo, branch, trailer), ""
         if not made:
             text = f"{message.strip()}\n\n{trailer}\n"
-            made, unsigned = await _add(found, branch, names, text)
+            made, unsigned = await _add_commit(repo, branch, names, text)
         if not made:
             return None
-        changed = await branches.changed(found.git, f"{made}^", made)
-        start = records.start_of(found.common, branch)
-        earlier = (
-            await branches.changed(found.git, start.commit, f"{made}^") if start.edited else []
-        )
+        changed = await branches.changed(repo.git, f"{made}^", made)
+        start = records.start_of(repo.common, branch)
+        edited = start.edited.keys() & changed
+        if edited:
+            edited -= set(await branches.changed(repo.git, start.commit, f"{made}^"))
         notes = (
-            await _update_index(found, branch, changed),
-            await _on_signing(found.git, start.commit, made, unsigned),
-            await _on_hooks(found),
+            await _update_index(repo, branch, changed),
+            await _signing_note(repo.git, start.commit, made, unsigned),
+            await _on_hooks(repo),
         )
-        return Commit(
-            made,
-            found.from_folder(changed),
-            found.from_folder((start.edited.keys() & changed) - set(earlier)),
-            tuple(filter(None, notes)),
-        )
+        given = tuple(filter(None, notes))
+        return Commit(made, repo.from_folder(changed), repo.from_folder(edited), given)
 
 
 async def is_made(workdir: Path, branch: str, key: str) -> bool:
+    """Return whether the branch has the commit with this key."""
     with refusing(f"read the branch {branch}"):
         return bool(await _made_before(await repository.find(workdir), branch, _trailer(key)))
 
 
 async def in_submodules(workdir: Path, paths: Iterable[str]) -> tuple[str, ...]:
-    """The paths that belong to a repository inside this one, which no commit here can hold."""
+    """Return the paths in a repository inside this one, which no commit here can hold."""
     with refusing("read the repository"):
-        found = await repository.find(workdir)
-        return tuple(path for path in paths if _is_nested(found.top, found.from_top(path)))
+        repo = await repository.find(workdir)
+        return tuple(path for path in paths if _is_nested(repo.top, repo.from_top(path)))
 
 
 def _trailer(key: str) -> str:
@@ -93,84 +89,84 @@ def _trailer(key: str) -> str:
 
 
 def _is_nested(top: Path, name: str) -> bool:
-    return any(differences.is_repository(top / folder) for folder in (name, *above(name)))
+    return any(checkouts.is_repository(top / folder) for folder in (name, *above(name)))
 
 
-async def _made_before(found: Repository, branch: str, trailer: str) -> str | None:
-    first = records.start_of(found.common, branch).commit
-    span = (await branches.tip(found.top, branch), *([f"^{first}"] if first else []))
+async def _made_before(repo: Repository, branch: str, trailer: str) -> str | None:
+    first = records.start_of(repo.common, branch).commit
+    span = (await branches.tip(repo.top, branch), *([f"^{first}"] if first else []))
     asked = ("rev-list", "--encoding=UTF-8", "--format=%B%x00", "-F", f"--grep={trailer}", *span)
-    for entry in (await line(found.git, *asked, "--")).split("\0")[:-1]:
+    for entry in (await repo.git.query(*asked, "--")).split("\0")[:-1]:
         # A summary that quotes a trailer is not in the last paragraph.
         if trailer in entry.strip().rpartition("\n\n")[2].split("\n"):
             return entry.split()[1]
     return None
 
 
-async def _add(
-    found: Repository, branch: str, names: list[str], text: str
+async def _add_commit(
+    repo: Repository, branch: str, names: list[str], text: str
 ) -> tuple[str | None, str]:
-    await branches.require_identity(found)
-    holder = await branches.holder(found.top, branch)
-    if holder and holder != records.root_for(found.common, branch):
+    await branches.require_identity(repo)
+    holder = await branches.holder(repo.top, branch)
+    if holder and holder != records.root_for(repo.common, branch):
         raise Refusal(
             f"{branch} is checked out in {holder}, and a commit would move your HEAD there. "
             "Switch that folder to another branch, and try again.",
             Code.WRONG_STATE,
         )
     for _ in range(_TRIES):
-        parent = await branches.tip(found.top, branch)
-        tree = await _tree(found, parent, names)
-        is_empty = tree == await line(found.git, "rev-parse", f"{parent}^{{tree}}")
-        if is_empty and not await _is_by_another(found, branch, parent):
+        parent = await branches.tip(repo.top, branch)
+        tree = await _tree(repo, parent, names)
+        is_empty = tree == await repo.git.query("rev-parse", f"{parent}^{{tree}}")
+        if is_empty and not await _is_by_another(repo, branch, parent):
             return None, ""
-        made, unsigned = await signatures.write(found.git, tree, parent, text)
+        made, unsigned = await _write_commit(repo.git, tree, parent, text)
         try:
             # Killed here, git would leave a lock on the branch.
             with anyio.CancelScope(shield=True):
                 ref = branches.ref(branch)
-                await found.git("update-ref", "-m", "ralph-server: commit", ref, made, parent)
+                await repo.git("update-ref", "-m", "ralph-server: commit", ref, made, parent)
         except SnapshotError:
-            if await branches.tip(found.top, branch) == parent:
+            if await branches.tip(repo.top, branch) == parent:
                 raise
         else:
             return made, unsigned
     raise Refusal(f"Something keeps moving {branch}. Stop it, and try again.", Code.BUSY)
 
 
-async def _is_by_another(found: Repository, branch: str, commit: str) -> bool:
-    if commit == records.start_of(found.common, branch).commit:
+async def _is_by_another(repo: Repository, branch: str, commit: str) -> bool:
+    if commit == records.start_of(repo.common, branch).commit:
         return False
-    return f"\n{TRAILER}: ".encode() not in await found.git("cat-file", "commit", commit)
+    return f"\n{TRAILER}: ".encode() not in await repo.git("cat-file", "commit", commit)
 
 
-async def _tree(found: Repository, parent: str, names: list[str]) -> str:
+async def _tree(repo: Repository, parent: str, names: list[str]) -> str:
     def look() -> tuple[list[str], list[str]]:
-        top, spell = found.top, Listings(found.top).spell
+        top, spell = repo.top, Listings(repo.top).spell
         own = [name for name in names if not _is_nested(top, name)]
         return own, [name for name in own if _is_file(top, name) and spell(name) == name]
 
     own, present = await anyio.to_thread.run_sync(look)
     with repository.scratch() as folder:
-        git = repository.with_index(found.git, folder / "index")
+        git = repo.git.with_index(folder / "index")
         await git("read-tree", parent)
-        gone = nul_joined(await _as_recorded(found, set(own) - set(present)))
-        present = await _as_recorded(found, present)
-        await git("update-index", "--force-remove", "-z", "--stdin", input=gone)
-        wanted = nul_joined(set(present) - set(await local_changes.ignored(git, present)))
-        await git("update-index", "--add", "--replace", "-z", "--stdin", input=wanted)
-        return await line(git, "write-tree")
+        gone = await _as_recorded(repo, set(own) - set(present))
+        present = await _as_recorded(repo, present)
+        await git.update_index(gone, "--force-remove", "--stdin")
+        wanted = set(present) - set(await checkouts.ignored(git, present))
+        await git.update_index(wanted, "--add", "--replace", "--stdin")
+        return await git.query("write-tree")
 
 
-async def _as_recorded(found: Repository, names: Collection[str]) -> list[str]:
+async def _as_recorded(repo: Repository, names: Collection[str]) -> list[str]:
     """Git for macOS records names with their accents composed, but not those that it is piped."""
     composed = {name: unicodedata.normalize("NFC", name) for name in names}
     asked = ("config", "--type=bool", "core.precomposeUnicode")
-    if all(old == new for old, new in composed.items()) or await line(found.git, *asked) != "true":
+    if all(old == new for old, new in composed.items()) or await repo.git.query(*asked) != "true":
         return list(names)
     # The setting also comes along when a repository is copied to where it means nothing.
     return [
-        new if os.path.lexists(found.top / new) == os.path.lexists(found.top / old) else old
+        new if os.path.lexists(repo.top / new) == os.path.lexists(repo.top / old) else old
         for old, new in composed.items()
     ]
 
@@ -181,24 +177,24 @@ def _is_file(top: Path, name: str) -> bool:
     return (top / name).is_symlink() or (top / name).is_file()
 
 
-async def _update_index(found: Repository, branch: str, names: list[str]) -> str | None:
+async def _update_index(repo: Repository, branch: str, names: list[str]) -> str | None:
     """Only the run's own worktree has an index that is ours to write."""
-    if found.top != records.root_for(found.common, branch) or not names:
+    if repo.top != records.root_for(repo.common, branch) or not names:
         return None
-    if await line(found.git, "symbolic-ref", "-q", "HEAD") != branches.ref(branch):
+    if await repo.git.query("symbolic-ref", "-q", "HEAD") != branches.ref(branch):
         return f"The worktree is no longer on {branch}. The commit is on {branch} all the same."
     asked = ("reset", "-q", "HEAD", "--pathspec-from-file=-", "--pathspec-file-nul")
     try:
         with anyio.CancelScope(shield=True):
-            await found.git(*asked, input=nul_joined(f":(literal){name}" for name in names))
+            await repo.git(*asked, input=nul_joined(f":(literal){name}" for name in names))
     except SnapshotError as error:
         cause = str(error).splitlines()[0].rstrip(".")
         return f"The worktree's index was not updated ({cause}). Run `git reset` there."
     return None
 
 
-async def _on_signing(git: Git, first: str, made: str, cause: str) -> str | None:
-    if not await signatures.is_wanted(git):
+async def _signing_note(git: Git, first: str, made: str, cause: str) -> str | None:
+    if not await _signs(git):
         return None
     if b"\ngpgsig" in (await git("cat-file", "commit", made)).partition(b"\n\n")[0]:
         return None
@@ -208,11 +204,45 @@ async def _on_signing(git: Git, first: str, made: str, cause: str) -> str | None
     )
 
 
-async def _on_hooks(found: Repository) -> str | None:
-    plain = Git(found.top, found.git.env)
-    folder = found.top / await line(plain, "rev-parse", "--git-path", "hooks")
+async def _on_hooks(repo: Repository) -> str | None:
+    plain = Git(repo.top, repo.git.env)
+    folder = repo.top / await plain.query("rev-parse", "--git-path", "hooks")
     if hooks := [name for name in _HOOKS if os.access(folder / name, os.X_OK)]:
         return (
             f"Git hooks were not run: {', '.join(hooks)}. To hold a goal to one, make it a check."
         )
     return None
+
+
+async def _signs(git: Git) -> bool:
+    return await git.query("config", "--type=bool", "commit.gpgSign") == "true"
+
+
+async def _write_commit(git: Git, tree: str, parent: str, message: str) -> tuple[str, str]:
+    """Return a new commit, signed if the user signs theirs, and why signing failed if it did."""
+    git = git.configured("i18n.commitEncoding=UTF-8")
+    args = (tree, "-p", parent)
+    text, cause = message.replace("\0", "").encode(errors="replace"), ""
+    if await _signs(git):
+        cause = f"the signing program gave no answer in {SIGNING_SECONDS} seconds"
+        with repository.scratch() as folder, anyio.move_on_after(SIGNING_SECONDS):
+            try:
+                signer = await _without_prompts(git, folder)
+                return await signer.text("commit-tree", "-S", *args, input=text), ""
+            except SnapshotError as error:
+                cause = " ".join(str(error).partition(": ")[2].split())[:300]
+    return await git.text("commit-tree", "--no-gpg-sign", *args, input=text), cause
+
+
+async def _without_prompts(git: Git, folder: Path) -> Git:
+    """gpg's agent can open a window of its own. Only an option stops it, and git passes none on."""
+    git = replace(git, env={**git.env, **_NO_PROMPT})
+    chosen = await git.query("config", "--get-regexp", r"^gpg\.(openpgp\.)?program$")
+    program = chosen.rpartition("\n")[2].partition(" ")[2] or "gpg"
+    if Path(program).stem not in ("gpg", "gpg2"):
+        return git
+    script = folder / "gpg"
+    text = f'#!/bin/sh\nexec {shlex.quote(program)} --pinentry-mode=error "$@"\n'
+    script.write_bytes(os.fsencode(text))
+    script.chmod(0o700)
+    return git.configured(f"gpg.openpgp.program={script}")

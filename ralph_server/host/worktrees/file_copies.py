@@ -43,10 +43,10 @@ async def copy_files(source: Path, target: Path, names: Sequence[str]) -> list[s
             with contextlib.suppress(FileNotFoundError):  # The user has deleted it.
                 if not is_real(name.rpartition("/")[0]):
                     continue
-                found = os.lstat(old)
-                if stat.S_ISREG(found.st_mode):
-                    _copy_file(old, new, found)
-                elif stat.S_ISLNK(found.st_mode):
+                info = os.lstat(old)
+                if stat.S_ISREG(info.st_mode):
+                    _copy_file(old, new, info)
+                elif stat.S_ISLNK(info.st_mode):
                     os.symlink(os.readlink(old), new)
                 elif is_real(name):
                     folders.append(name)
@@ -56,7 +56,7 @@ async def copy_files(source: Path, target: Path, names: Sequence[str]) -> list[s
     return folders
 
 
-def _copy_file(old: str, new: str, found: os.stat_result) -> None:
+def _copy_file(old: str, new: str, info: os.stat_result) -> None:
     """shutil.copy2 takes twice as long over many small files."""
     if sys.platform == "win32":  # It lacks the calls below.
         shutil.copy2(old, new)
@@ -68,8 +68,8 @@ def _copy_file(old: str, new: str, found: os.stat_result) -> None:
             rest = b""
             while rest := rest or os.read(source, _CHUNK):
                 rest = rest[os.write(target, rest) :]
-            os.fchmod(target, stat.S_IMODE(found.st_mode))
-            os.utime(target, ns=(found.st_atime_ns, found.st_mtime_ns))
+            os.fchmod(target, stat.S_IMODE(info.st_mode))
+            os.utime(target, ns=(info.st_atime_ns, info.st_mtime_ns))
         finally:
             os.close(target)
     finally:
@@ -109,7 +109,7 @@ async def clone_folders(targets: Mapping[Path, Path]) -> None:
 
 
 def entries(folder: Path | str) -> Iterator[os.DirEntry[str]]:
-    """Everything below a folder, each folder before what it holds. No link is followed."""
+    """Yield all below a folder, each folder before what it holds. No link is followed."""
     waiting = [os.fspath(folder)]
     while waiting:
         with contextlib.suppress(FileNotFoundError, PermissionError):

@@ -15,8 +15,8 @@ _FIRSTS: Sequence[int] = range(20_000, 32_000, COUNT)
 
 
 def choose(root: Path, taken: Collection[int]) -> int:
-    """The search starts at a place that depends on the folder, since another user's worktrees
-    hold ports that `taken` does not show."""
+    """Return the first of ten free ports. The search starts at a place that depends on the folder,
+    since another user's worktrees hold ports that `taken` does not show."""
     start = int(places.key_of(root), 16) % len(_FIRSTS)
     for first in [*_FIRSTS[start:], *_FIRSTS[:start]]:
         if first not in taken and not any(map(_is_in_use, range(first, first + COUNT))):

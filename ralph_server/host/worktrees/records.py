@@ -35,6 +35,8 @@ class BranchStart:
 
 @dataclass(frozen=True)
 class Worktree:
+    """A run's own checkout, and the project that it was made from."""
+
     project: Path
     """The user's workspace."""
     original: Path
@@ -51,55 +53,65 @@ class Worktree:
 
     @property
     def workdir(self) -> Path:
+        """The project's folder inside the worktree."""
         return self.root / self.project.relative_to(self.original)
 
     @property
     def is_there(self) -> bool:
+        """Whether it is complete and still on disk."""
         return self.ready and (self.root / ".git").exists()
 
     @property
     def variables(self) -> dict[str, str]:
+        """The variables for the programs that run in it."""
         return variables(self.project, self.port)
 
 
 def variables(project: Path, port: int) -> dict[str, str]:
+    """Return the variables that tell a program its project and its first port."""
     return {"RALPH_PROJECT": str(project), "RALPH_PORT": str(port)}
 
 
 def folder() -> Path:
+    """Return the folder that holds all worktrees."""
     return places.state_dir().resolve() / "worktrees"
 
 
 def root_for(common: Path, branch: str) -> Path:
-    """Each has a name of its own, since tools such as docker compose go by the folder's name."""
+    """Return a branch's own folder. Its name is unique, as docker compose and others go by it."""
     name = re.sub(r"[^a-z0-9]+", "-", branch.removeprefix("ralph"))[1:25].strip("-")
     return folder() / f"{name}-{places.key_of(common / branch)[:10]}"
 
 
 def start_file(common: Path, branch: str) -> Path:
+    """Return the file of a branch's record."""
     return places.state_dir() / "branches" / f"{places.key_of(common / branch)}.json"
 
 
 def worktree_file(root: Path) -> Path:
+    """Return the file of a worktree's record."""
     return root.with_name(f"{root.name}.json")
 
 
 def start_of(common: Path, branch: str) -> BranchStart:
+    """Return a branch's record, or an empty one if it is lost."""
     return _read(start_file(common, branch), BranchStart) or BranchStart()
 
 
 def at(workdir: Path) -> Worktree | None:
-    """The worktree that this folder is or was in."""
+    """Return the worktree that this folder is or was in."""
     roots = (path for path in (workdir, *workdir.parents) if path.parent == folder())
     return next((_read(worktree_file(root), Worktree) for root in roots), None)
 
 
 def every() -> list[Worktree]:
-    found = (_read(file, Worktree) for file in sorted(folder().glob("*.json")))
-    return [worktree for worktree in found if worktree]
+    """Return the worktrees of all projects."""
+    worktrees = (_read(file, Worktree) for file in sorted(folder().glob("*.json")))
+    return [worktree for worktree in worktrees if worktree]
 
 
 def write(file: Path, record: BranchStart | Worktree) -> None:
+    """Store a record."""
     places.make_private(file.parent)
     write_atomic(file, json.dumps(asdict(record), default=str).encode())
 
@@ -118,8 +130,8 @@ def _read(file: Path, kind: type[T]) -> T | None:
 
 
 @contextlib.asynccontextmanager
-async def alone() -> AsyncIterator[None]:
-    """Held to take a name or ports, and to change git's list of worktrees, which has no lock."""
+async def locked() -> AsyncIterator[None]:
+    """Hold the lock for taking a name or ports, and for changing git's list of worktrees."""
     from filelock import FileLock
 
     file = places.make_private(places.state_dir() / "locks") / "worktrees"

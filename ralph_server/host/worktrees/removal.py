@@ -10,13 +10,15 @@ import anyio
 import anyio.to_thread
 
 from ralph_server.host.fs import files
-from ralph_server.host.worktrees import branches, differences, file_copies, records, repository
+from ralph_server.host.worktrees import branches, checkouts, file_copies, records, repository
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.host.worktrees.repository import refusing
 
 
 @dataclass(frozen=True)
 class Usage:
+    """The room that a worktree takes on disk."""
+
     root: Path
     worktree: Worktree | None
     """None for a folder whose record is lost."""
@@ -38,6 +40,8 @@ class Unsaved:
 
 
 async def usage() -> list[Usage]:
+    """Return the room that each worktree takes."""
+
     def measure() -> list[Usage]:
         known = {worktree.root: worktree for worktree in records.every()}
         roots = {*known, *(path for path in records.folder().glob("*") if path.is_dir())}
@@ -48,21 +52,22 @@ async def usage() -> list[Usage]:
 
 
 async def unsaved(worktree: Worktree) -> Unsaved:
+    """Return the work that would be lost with a worktree."""
     if not (worktree.ready and worktree.root.exists()):
         return Unsaved()
     with refusing(f"look for unsaved work in {worktree.root}"):
-        found = await repository.find(worktree.root)
+        repo = await repository.find(worktree.root)
         start = records.start_of(worktree.common, worktree.branch)
         tip = await branches.tip(worktree.root, worktree.branch)
-        now = await differences.between(worktree.root, tip, start.caches)
-        held = await differences.digests(worktree.root, now.paths - now.heads.keys())
-        names = {name for name, digest in held.items() if digest != start.edited.get(name)}
+        now = await checkouts.between(worktree.root, tip, start.caches)
+        digests = await checkouts.digests(worktree.root, now.paths - now.heads.keys())
+        names = {name for name, digest in digests.items() if digest != start.edited.get(name)}
         # A commit in a submodule is only in the worktree's clone of it.
         names |= {name for name, head in now.heads.items() if head != start.heads.get(name)}
         asked = ("rev-list", "-1", "--ignore-missing", "HEAD", "--not", "--branches", "--")
         prefix = worktree.project.relative_to(worktree.original).as_posix()
-        paths = replace(found, prefix=prefix).from_folder(names)
-        return Unsaved(paths, await repository.line(found.git, *asked) or None)
+        paths = replace(repo, prefix=prefix).from_folder(names)
+        return Unsaved(paths, await repo.git.query(*asked) or None)
 
 
 async def discard(worktree: Worktree) -> None:
@@ -81,7 +86,7 @@ async def clear(root: Path, common: Path) -> None:
     own worktrees, such as one on a disk that is not mounted."""
     with anyio.CancelScope(shield=True):
         await anyio.to_thread.run_sync(files.remove_folder, root)
-        async with records.alone():
+        async with records.locked():
             for pointer in common.glob("worktrees/*/gitdir"):
                 named = os.fsdecode(pointer.read_bytes()).removesuffix("\n")
                 if (pointer.parent / named).resolve() == root / ".git":
@@ -92,6 +97,6 @@ def _size(root: Path) -> int:
     size = 0
     for entry in file_copies.entries(root):
         with contextlib.suppress(FileNotFoundError):
-            found = entry.stat(follow_symlinks=False)
-            size += found.st_size if sys.platform == "win32" else found.st_blocks * 512
+            info = entry.stat(follow_symlinks=False)
+            size += info.st_size if sys.platform == "win32" else info.st_blocks * 512
     return size

@@ -3,10 +3,9 @@
 import contextlib
 import os
 import posixpath
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
@@ -34,6 +33,8 @@ _SETTINGS = (
 
 @dataclass(frozen=True)
 class Repository:
+    """A checkout of the user's repository, seen from a folder in it."""
+
     top: Path
     own: Path
     """Where git keeps this checkout's HEAD and index."""
@@ -41,80 +42,64 @@ class Repository:
     """Where git keeps what all checkouts share."""
     prefix: str
     """From the top to the folder that was asked about; `.` if that is the top."""
+    is_sha1: bool
 
     @property
     def git(self) -> Git:
+        """Git, run at the top."""
         return git_in(self.top)
 
     def from_top(self, name: str) -> str:
+        """Return a path from the folder as a path from the top."""
         return posixpath.normpath(posixpath.join(self.prefix, name))
 
     def from_folder(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Return paths from the top as sorted paths from the folder."""
         return tuple(sorted(posixpath.relpath(f"/{name}", f"/{self.prefix}") for name in names))
 
 
 def git_in(folder: Path) -> Git:
+    """Return git for a folder of the user's repository."""
     env: dict[str, str | None] = dict.fromkeys(_UNSET.split())
     env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
-    return configured(Git(folder, env), *_SETTINGS)
+    return Git(folder, env).configured(*_SETTINGS)
 
 
-def configured(git: Git, *settings: str) -> Git:
-    return replace(git, options=(*git.options, *(w for s in settings for w in ("-c", s))))
-
-
-async def line(git: Git, *args: str) -> str:
-    """Empty where git answers no."""
-    return os.fsdecode(await git(*args, fine=(0, 1))).removesuffix("\n")
-
-
-async def commit_of(git: Git, name: str) -> str | None:
-    return await line(git, "rev-parse", "-q", "--verify", f"{name}^{{commit}}") or None
+async def locate(folder: Path) -> Repository:
+    """Return the repository around a resolved folder. Raises SnapshotError or ValueError."""
+    asked = ("--show-object-format", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
+    hashing, *folders = (await git_in(folder).text("rev-parse", *asked)).split("\n")
+    top, own, common = ((folder / name).resolve() for name in folders)
+    return Repository(top, own, common, folder.relative_to(top).as_posix(), hashing == "sha1")
 
 
 async def find(folder: Path) -> Repository:
+    """Return the repository in which a folder's files can be committed, or refuse."""
     places.require_folder(folder)
     folder = folder.resolve()
-    way = "Use a git repository with at least one commit, or"
     try:
-        asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
-        answer = await line(git_in(folder), "rev-parse", *asked)
-        top, own, common = ((folder / place).resolve() for place in answer.split("\n"))
-        prefix = folder.relative_to(top).as_posix()
+        repo = await locate(folder)
     except (SnapshotError, ValueError) as error:
-        raise Refusal(
-            f"{folder} is not in a usable git repository ({error}). {way}",
-            mend=IN_PLACE,
-            hint=Advice.IN_PLACE(),
-        ) from error
-    if folder != top and await line(git_in(top), "check-ignore", f"./{prefix}"):
-        raise Refusal(
-            f"The git repository at {top} ignores {folder}. {way}",
-            mend=IN_PLACE,
-            hint=Advice.IN_PLACE(),
-        )
-    return Repository(top, own, common, prefix)
+        problem = f"{folder} is not in a usable git repository ({error})."
+    else:
+        if folder == repo.top or not await repo.git.query("check-ignore", f"./{repo.prefix}"):
+            return repo
+        problem = f"The git repository at {repo.top} ignores {folder}."
+    message = f"{problem} Use a git repository with at least one commit, or"
+    raise Refusal(message, mend=IN_PLACE, hint=Advice.IN_PLACE())
 
 
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
-    folder = tempfile.mkdtemp(dir=places.make_private(places.state_dir() / "scratch"))
-    try:
+    """Yield a temporary folder inside the state folder."""
+    parent = places.make_private(places.state_dir() / "scratch")
+    with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def with_index(git: Git, index: Path) -> Git:
-    """A whole index in one file, whatever form the user's has."""
-    plain = configured(
-        git, "core.splitIndex=false", "core.sparseCheckout=false", "index.sparse=false"
-    )
-    return replace(plain, env={**git.env, "GIT_INDEX_FILE": str(index)})
 
 
 @contextlib.contextmanager
 def refusing(doing: str) -> Iterator[None]:
+    """Turn a failure of git or of the disk into a Refusal that says "Cannot `doing`"."""
     try:
         yield
     except SnapshotError as error:

@@ -12,23 +12,24 @@ from ralph_server.host.writing.replacement import set_traits, traits_of
 
 
 def above(name: str) -> list[str]:
-    """Innermost first."""
+    """Return the folders around a path, innermost first."""
     return [folder.as_posix() for folder in PurePosixPath(name).parents[:-1]]
 
 
 def traits_around(workdir: Path, names: Iterable[str]) -> dict[str, Traits]:
-    """Of the files and of every folder above them, as far as they exist."""
+    """Return the owner and permissions of those files and folders above them that exist."""
     wanted = {path for name in names for path in (name, *above(name))}
     return {name: traits_of(workdir / name) for name in wanted if os.path.lexists(workdir / name)}
 
 
 def entry(workdir: Path, name: str) -> Entry | None:
-    """Nothing is at a path that leads through a link or a file, or is listed in another case."""
+    """Return what is at a path. Nothing is, if it leads through a link or is in another case."""
     is_there = spelling.is_exact(workdir, name) and not _blocking(workdir, name)
     return entry_at(workdir / name) if is_there else None
 
 
 def in_the_way(workdir: Path, name: str) -> set[Path]:
+    """Return what would have to go before a file could be written at this path."""
     path = workdir / name
     if blocking := _blocking(workdir, name):
         return blocking
@@ -39,18 +40,19 @@ def in_the_way(workdir: Path, name: str) -> set[Path]:
 
 
 def pending(workdir: Path, changes: Sequence[Change]) -> list[Change]:
+    """Return the changes whose files do not yet hold their `after`."""
     return [change for change in changes if entry(workdir, change.path) != change.after]
 
 
 def conflicts(workdir: Path, changes: Sequence[Change]) -> set[str]:
-    """The paths at which these changes cannot be made."""
+    """Return the paths at which these changes cannot be made."""
     left = {c.path for c in changes if entry(workdir, c.path) not in (c.before, c.after)}
     going = {workdir / c.path for c in changes if c.after is None and c.path not in left}
     return left | {c.path for c in changes if c.after and in_the_way(workdir, c.path) - going}
 
 
 def make_room(workdir: Path, name: str, known: Mapping[str, Traits]) -> None:
-    """A folder that is not `known` is like the one around it. One in another case is renamed."""
+    """Make or respell the folders above a file. One not `known` is like the one around it."""
     path = workdir / name
     if path.is_dir() and not path.is_symlink():
         for empty, _, _ in os.walk(path, topdown=False):
@@ -64,6 +66,7 @@ def make_room(workdir: Path, name: str, known: Mapping[str, Traits]) -> None:
 
 
 def remove_emptied(workdir: Path, name: str, stays: Callable[[str], bool]) -> None:
+    """Remove the empty folders above a deleted file, up to one that `stays`."""
     with contextlib.suppress(OSError):
         for folder in above(name):
             if stays(folder):

@@ -8,17 +8,19 @@ from ralph_server.host.snapshots.base import SnapshotError
 
 
 async def merged(shown: bytes, changed: bytes, wanted: bytes) -> bytes | None:
-    """`wanted`, with what turned `shown` into `changed`. None if the two do not go together."""
+    """Return `wanted` with what turned `shown` into `changed`, or None if they conflict."""
     return changed if _grew_from(wanted, changed, shown) else await by_git(shown, changed, wanted)
 
 
 async def by_git(shown: bytes, changed: bytes, wanted: bytes) -> bytes | None:
+    """Return git's three-way merge from the base `shown`, or None if it has conflicts."""
     with tempfile.TemporaryDirectory() as scratch:
         sides = {"wanted": wanted, "shown": shown, "changed": changed}
         for name, data in sides.items():
             Path(scratch, name).write_bytes(data)
+        no_repository = git.for_store(Path(scratch, "none"), Path(scratch))
         try:
-            return await git.alone(Path(scratch))("merge-file", "-p", "-q", *sides)
+            return await no_repository("merge-file", "-p", "-q", *sides)
         except SnapshotError:
             return None
 

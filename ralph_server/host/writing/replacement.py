@@ -2,7 +2,7 @@
 
 The old file is never overwritten. It is renamed aside and the new one is linked in, which fails if
 a save has taken the name meanwhile. So whatever was saved exists, under one name or the other, and
-is looked at before it is let go. After a kill, `settle` deals with a file that is still aside.
+is looked at before it is let go. After a kill, `recover` deals with a file that is still aside.
 """
 
 import contextlib
@@ -23,6 +23,8 @@ Keep = Callable[[Path], None]
 
 @dataclass(frozen=True)
 class Content:
+    """What a file is to hold."""
+
     data: bytes
     mode: str
     """As in git."""
@@ -31,12 +33,13 @@ class Content:
 
 
 def traits_of(path: Path) -> Traits:
+    """Return the owner and the permissions of a file or a link."""
     info = path.lstat()
     return Traits(permissions=stat.S_IMODE(info.st_mode), user=info.st_uid, group=info.st_gid)
 
 
 def set_traits(path: Path, traits: Traits) -> None:
-    """Only root may give a file away. For anyone else it is theirs already, or cannot be."""
+    """Set the permissions, and the owner where that is allowed, as it is for root."""
     if os.name != "nt":
         with contextlib.suppress(PermissionError):
             os.lchown(path, traits.user, traits.group)
@@ -45,7 +48,7 @@ def set_traits(path: Path, traits: Traits) -> None:
 
 
 def replace(path: Path, expected: Entry | None, new: Content | None, keep: Keep) -> bool:
-    """False if the file is not as expected, and so stays as it is."""
+    """Write or delete a file. Returns False, and leaves it, if it is not as expected."""
     old = path.lstat() if expected and os.path.lexists(path) else None
     if entry_at(path) != expected:
         return False
@@ -74,7 +77,8 @@ def recover(path: Path, known: Collection[Entry | None], keep: Keep) -> None:
     with contextlib.suppress(NotADirectoryError):
         remove(temp_beside(path))
     if os.path.lexists(aside) and not _put_in(aside, path):
-        remove(aside) if entry_at(aside) in (*known, entry_at(path)) else keep(aside)
+        dispose = remove if entry_at(aside) in (*known, entry_at(path)) else keep
+        dispose(aside)
 
 
 def _aside(path: Path) -> Path:

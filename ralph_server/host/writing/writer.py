@@ -26,7 +26,7 @@ _TRIES = 20
 
 @dataclass
 class Shelf:
-    """Where a version goes that has no place in the workdir."""
+    """The folder for versions that have no place in the workdir."""
 
     folder: Path
     kept: list[tuple[str, Path]] = field(default_factory=list)
@@ -34,10 +34,12 @@ class Shelf:
     in_use: set[str] = field(default_factory=set)
     """The files that Windows would not let be replaced."""
 
-    def put(self, name: str, data: bytes) -> None:
+    def save(self, name: str, data: bytes) -> None:
+        """Back up content under a file's name."""
         self._place(name, blob_id(data)).write_bytes(data)
 
-    def take(self, name: str, file: Path) -> None:
+    def move_in(self, name: str, file: Path) -> None:
+        """Back up a file by moving it here."""
         shutil.move(file, self._place(name, os.urandom(5).hex()))
 
     def _place(self, name: str, mark: str) -> Path:
@@ -47,26 +49,28 @@ class Shelf:
         return copy
 
 
-def rewrite(path: Path, old: bytes, new: bytes, shelf: Shelf) -> bool:
-    """False if the file no longer holds `old`."""
-    keep = functools.partial(shelf.take, path.name)
-    found = entry_at(path)
-    if found is None or found.blob != blob_id(old):
+def rewrite(path: Path, old: bytes, new: bytes, backups: Shelf) -> bool:
+    """Replace a file's content. Returns False if it no longer holds `old`."""
+    keep = functools.partial(backups.move_in, path.name)
+    current = entry_at(path)
+    if current is None or current.blob != blob_id(old):
         return False
     return replacement.replace(
-        path, found, Content(new, found.mode, replacement.traits_of(path)), keep
+        path, current, Content(new, current.mode, replacement.traits_of(path)), keep
     )
 
 
-def settle_one(path: Path, shelf: Shelf) -> None:
+def settle_one(path: Path, backups: Shelf) -> None:
     """Clear up after a `rewrite` that was killed."""
-    replacement.recover(path, (), functools.partial(shelf.take, path.name))
+    replacement.recover(path, (), functools.partial(backups.move_in, path.name))
 
 
 @dataclass
 class Writer:
+    """Makes stored changes in a store's workdir."""
+
     store: GitStore
-    shelf: Shelf
+    backups: Shelf
     traits: Mapping[str, Traits] = field(default_factory=dict)
     """For files and folders that are made anew."""
     folder_stays: Callable[[str], bool] = lambda folder: False
@@ -83,45 +87,46 @@ class Writer:
         return left
 
     async def insist(self, change: Change) -> bool:
-        """Make a change whose file has moved on. What was done to it is merged in, or else is put
-        on the shelf. False if the change cannot be made, and its own version is on the shelf."""
+        """Make a change whose file has moved on. What was done to it is merged in, or else is
+        backed up. False if the change cannot be made, and its own version is backed up."""
         name, path = change.path, self.store.workdir / change.path
         contents = await self.store.read({e.blob for e in (change.before, change.after) if e})
         wanted = contents[change.after.blob] if change.after else None
         shown = contents[change.before.blob] if change.before else b""
         for _ in range(_TRIES):
-            found, data = await anyio.to_thread.run_sync(self._look, name)
-            if found == UNKEPT or folders.in_the_way(self.store.workdir, name):
+            current, data = await anyio.to_thread.run_sync(self._look, name)
+            if current == UNKEPT or folders.in_the_way(self.store.workdir, name):
                 break
-            result, sides = None, (change.before, change.after, found)
-            if found and wanted is not None and not any(e and e.mode == LINK for e in sides):
+            result, sides = None, (change.before, change.after, current)
+            if current and wanted is not None and not any(e and e.mode == LINK for e in sides):
                 result = await merge.merged(shown, data, wanted)
-            if result is None and found not in (None, change.before, change.after):
-                await anyio.to_thread.run_sync(self.shelf.put, name, data)
-            step = Change(path=name, before=found, after=change.after)
-            if await anyio.to_thread.run_sync(
-                self._make, step, wanted if result is None else result
-            ):
+            if result is None and current not in (None, change.before, change.after):
+                await anyio.to_thread.run_sync(self.backups.save, name, data)
+            step = Change(path=name, before=current, after=change.after)
+            content = wanted if result is None else result
+            if await anyio.to_thread.run_sync(self._make, step, content):
                 return True
         if change.after and entry_at(path) != change.after:
-            self.shelf.put(name, contents[change.after.blob])
+            self.backups.save(name, contents[change.after.blob])
         return False
 
     async def shelve(self, changes: Sequence[Change]) -> None:
-        """Keep what these changes would have put in place."""
+        """Back up what these changes would have put in place."""
         for change in changes:
             if change.after:
                 data = (await self.store.read([change.after.blob]))[change.after.blob]
-                await anyio.to_thread.run_sync(self.shelf.put, change.path, data)
+                await anyio.to_thread.run_sync(self.backups.save, change.path, data)
 
     def look_at(self, name: str) -> bytes | None:
-        found, data = self._look(name)
-        return None if found in (None, UNKEPT) else data
+        """Return a file's content now, or None if it is gone or no snapshot could hold it."""
+        current, data = self._look(name)
+        return None if current in (None, UNKEPT) else data
 
     def settle(self, changes: Sequence[Change]) -> None:
+        """Clear up after a kill that came while these changes were being made."""
         for change in changes:
             if not folders.in_the_way(self.store.workdir, change.path):
-                keep = functools.partial(self.shelf.take, change.path)
+                keep = functools.partial(self.backups.move_in, change.path)
                 path = self.store.workdir / change.path
                 replacement.recover(path, (change.before, change.after), keep)
 
@@ -140,7 +145,7 @@ class Writer:
         workdir, name = self.store.workdir, change.path
         if folders.entry(workdir, name) != change.before:
             return False
-        new, keep = None, functools.partial(self.shelf.take, name)
+        new, keep = None, functools.partial(self.backups.move_in, name)
         try:
             if change.after and data is not None:
                 folders.make_room(workdir, name, self.traits)
@@ -150,9 +155,9 @@ class Writer:
         except OSError as error:
             if not is_in_use(error):
                 raise
-            self.shelf.in_use.add(name)
+            self.backups.in_use.add(name)
             return False
-        self.shelf.in_use.discard(name)
+        self.backups.in_use.discard(name)
         self.store.coverage.forget_compiled(workdir / name)
         if new is None:
             folders.remove_emptied(workdir, name, self.folder_stays)
@@ -164,11 +169,11 @@ class Writer:
 
     def _look(self, name: str) -> tuple[Entry | None, bytes]:
         """What is there, as an entry and as the very bytes that the entry stands for."""
-        path, found = self.store.workdir / name, folders.entry(self.store.workdir, name)
-        if found is None or found == UNKEPT:
-            return found, b""
+        path, current = self.store.workdir / name, folders.entry(self.store.workdir, name)
+        if current is None or current == UNKEPT:
+            return current, b""
         try:
-            data = os.fsencode(os.readlink(path)) if found.mode == LINK else path.read_bytes()
+            data = os.fsencode(os.readlink(path)) if current.mode == LINK else path.read_bytes()
         except FileNotFoundError:
             return None, b""
-        return Entry(mode=found.mode, blob=blob_id(data)), data
+        return Entry(mode=current.mode, blob=blob_id(data)), data

@@ -5,7 +5,7 @@ import tempfile
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from ralph_server.host.worktrees import branches, removal, signatures
+from ralph_server.host.worktrees import branches, commits, removal
 from ralph_server.host.worktrees.commits import commit, in_submodules
 from tests.host.worktrees.helpers import create, script, status, users_side
 from tests.support.scenario import commit_all, git, write
@@ -162,7 +162,7 @@ async def test_a_commit_is_signed_unless_that_needs_a_prompt(
 
 
 async def test_a_signer_that_never_answers_is_given_up(repo, tmp_path, monkeypatch):
-    monkeypatch.setattr(signatures, "SECONDS", 0.2)
+    monkeypatch.setattr(commits, "SIGNING_SECONDS", 0.2)
     git(repo, "config", "commit.gpgsign", "true")
     git(repo, "config", "gpg.program", str(script(tmp_path / "signer", "sleep 999")))
     (note,) = (await commit_a(repo)).notes
