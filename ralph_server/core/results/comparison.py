@@ -3,9 +3,9 @@ passed. Missing is not passed."""
 
 import heapq
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ralph_server.core.results.checks import Finding
@@ -13,10 +13,18 @@ from ralph_server.core.results.flag import Flag
 from ralph_server.core.results.ledger import Ledger, family_of, function_of, scope_of
 from ralph_server.core.results.proof import LISTED, Proof
 
+_WHY_MISSING: dict[str | None, str] = {
+    "listed": "was found, but did not run to its end",
+    "skipped": "is skipped now",
+    "expected_failure": "is expected to fail now",
+    "deselected": "is deselected now",
+    "failed": "did not run, as its file fails to load",
+}
+
 
 @dataclass(frozen=True)
 class Terms:
-    """What the rule must be told of the files. Each question is about a path."""
+    """What frees a starting test from the rule. Each function is asked about a path."""
 
     tolerate: str | None = None
     """A regular expression for the ids of tests that may fail."""
@@ -35,44 +43,46 @@ class Terms:
     """The families of ids that were seen to differ between two runs of the same files."""
 
 
-class Fate(NamedTuple):
-    """What became of a missing test, and its file."""
+class MissingTest(NamedTuple):
+    """What became of a test that neither passed nor failed, and its file."""
 
     message: str
     path: str | None
 
 
-@dataclass
-class Account:
-    """One check's tests, or the sum of several checks'."""
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """One check's tests beside its baseline, or the sum of several checks'."""
 
-    owed: set[str] = field(default_factory=set)
-    mended: set[str] = field(default_factory=set)
-    new: set[str] = field(default_factory=set)
-    failed: dict[str, Finding] = field(default_factory=dict)
-    missing: dict[str, Fate] = field(default_factory=dict)
-    tolerated: set[str] = field(default_factory=set)
-    gaps: list[str] = field(default_factory=list)
+    required: Set[str]
+    fixed: Set[str]
+    """Tests that failed at the start and pass, where failures may be tolerated."""
+    new: Set[str]
+    failed: Mapping[str, Finding]
+    missing: Mapping[str, MissingTest]
+    tolerated: Set[str]
+    report_problems: Sequence[str]
     """Sentences on why the reports cannot be relied on."""
 
     @property
-    def is_settled(self) -> bool:
-        return not (self.failed or self.missing or self.gaps)
+    def passed(self) -> bool:
+        """Whether sound reports show every required test as passed, and none as failed."""
+        return not (self.failed or self.missing or self.report_problems)
 
     def findings(self) -> list[Finding]:
-        """The failed tests, then the missing ones."""
-        lost = heapq.nsmallest(LISTED, self.missing.keys() - self.failed.keys())
-        named = (Finding(name=test, **self.missing[test]._asdict()) for test in lost)
+        """Return the failed tests, then the missing ones."""
+        missing = heapq.nsmallest(LISTED, self.missing.keys() - self.failed.keys())
+        named = (Finding(name=test, **self.missing[test]._asdict()) for test in missing)
         return [*self.failed.values(), *named][:LISTED]
 
-    def proof(self, flags: Sequence[Flag] = ()) -> Proof:
+    def proof(self, flags: Sequence[Flag] = (), proven: int | None = None) -> Proof:
+        """Return the counts and the first ids, as clients see them."""
+        has_tests = self.required or self.fixed or self.new or self.failed or self.tolerated
         return Proof(
-            basis="tests"
-            if self.owed or self.mended or self.new or self.failed or self.tolerated
-            else "exit_code",
-            owed=len(self.owed),
-            passed=len(self.owed) - len(self.owed & {*self.failed, *self.missing}),
-            mended=len(self.mended - self.owed - self.tolerated),
+            basis="tests" if has_tests else "exit_code",
+            owed=len(self.required),
+            passed=len(self.required - {*self.failed, *self.missing}),
+            mended=len(self.fixed - self.required - self.tolerated),
             new=len(self.new),
             failed=heapq.nsmallest(LISTED, self.failed),
             failed_count=len(self.failed),
@@ -80,126 +90,116 @@ class Account:
             missing_count=len(self.missing),
             tolerated=heapq.nsmallest(LISTED, self.tolerated),
             tolerated_count=len(self.tolerated),
+            proven=proven,
             flags=list(flags[:LISTED]),
         )
 
 
-def total(accounts: Sequence[Account]) -> Account:
-    """A test that two checks run counts once, and must pass in both."""
-    if len(accounts) == 1:
-        return accounts[0]
-    whole = Account()
-    for account in accounts:
-        whole.owed |= account.owed
-        whole.mended |= account.mended
-        whole.new |= account.new
-        whole.failed |= account.failed
-        whole.missing |= account.missing
-        whole.tolerated |= account.tolerated
-        whole.gaps += [gap for gap in account.gaps if gap not in whole.gaps]
-    whole.new -= whole.owed
-    return whole
+def total(parts: Sequence[Comparison]) -> Comparison:
+    """Return the sum of several checks. A test that two run counts once, and must pass in both."""
+    if len(parts) == 1:
+        return parts[0]
+    required = {test for part in parts for test in part.required}
+    return Comparison(
+        required=required,
+        fixed={test for part in parts for test in part.fixed},
+        new={test for part in parts for test in part.new} - required,
+        failed={test: why for part in parts for test, why in part.failed.items()},
+        missing={test: why for part in parts for test, why in part.missing.items()},
+        tolerated={test for part in parts for test in part.tolerated},
+        report_problems=list(dict.fromkeys(p for part in parts for p in part.report_problems)),
+    )
 
 
-def settle(start: Ledger, held: Ledger, today: Ledger, terms: Terms) -> Account:
-    """`start` is the baseline. `held` ran the starting tests on today's code, and `today` ran
-    today's tests; they are one ledger if no test has changed."""
-    start = start.without(terms.rewritten) if terms.rewritten else start
-    account = Account(tolerated={*held.having("tolerated"), *today.having("tolerated")})
-    account.owed = set(_excusing(_owed(start, held, terms), start, held, terms))
-    red = start.having("failed", "tolerated") if terms.tolerate is not None else ()
-    account.mended = {test for test in red if held.outcomes.get(test) == "passed"}
-    account.failed = {test: held.finding(test) for test in held.having("failed")}
-    account.missing = {
-        test: Fate(_fate(test, held), start.files.get(test) or held.files.get(test))
-        for test in account.owed
-        if held.outcomes.get(test) not in ("passed", "failed", "tolerated")
-    }
-    stand_ins = _stand_ins(account, start, held, terms) if account.missing else set()
-    account.owed -= stand_ins
-    account.new = {
-        test
-        for test in today.having("passed")
-        if not (test in start.outcomes or test in account.owed or test in stand_ins)
-    }
+def settle(baseline: Ledger, original: Ledger, current: Ledger, exemptions: Terms) -> Comparison:
+    """Compare the baseline with two runs on today's code: of the original tests, and of today's.
+
+    The two are one ledger if no test has changed.
+    """
+    baseline = baseline.without(exemptions.rewritten) if exemptions.rewritten else baseline
+    required = _required(baseline, original, exemptions)
+    finished = ("passed", "failed", "tolerated")
+    missing = [test for test in required if original.outcomes.get(test) not in finished]
+    renamed = _renamed(missing, baseline, original, exemptions)
+    new_ids = set(renamed.values())
+    red = baseline.having("failed", "tolerated") if exemptions.tolerate is not None else ()
     # A compiler's error is reported in its runner's name, also by a command that only builds.
-    only_built = start.unloaded and not start.files and len(start.unloaded) == len(start.outcomes)
-    silent = [] if only_built else sorted(start.runners - held.runners)
-    account.gaps += [f"{runner} reported at the start, and does not now." for runner in silent]
-    account.gaps += dict.fromkeys([*held.problems, *today.problems, *held.doubts, *today.doubts])
-    return account
+    only_built = not baseline.files and 0 < len(baseline.unloaded) == len(baseline.outcomes)
+    silent = [] if only_built else sorted(baseline.runners - original.runners)
+    problems = [f"{runner} reported at the start, and does not now." for runner in silent]
+    problems += [*original.problems, *current.problems, *original.doubts, *current.doubts]
+    return Comparison(
+        required=required - new_ids,
+        fixed={test for test in red if original.outcomes.get(test) == "passed"},
+        new=set(current.having("passed")).difference(baseline.outcomes, required, new_ids),
+        failed={test: original.finding(test) for test in original.having("failed")},
+        missing={t: _explain(t, baseline, original) for t in missing if t not in renamed},
+        tolerated={*original.having("tolerated"), *current.having("tolerated")},
+        report_problems=list(dict.fromkeys(problems)),
+    )
 
 
-def _owed(start: Ledger, held: Ledger, terms: Terms) -> Iterable[str]:
+def _required(baseline: Ledger, original: Ledger, exemptions: Terms) -> set[str]:
+    """Return the starting tests without those that the user has tolerated or freed."""
+    tolerated = re.compile("(?!)" if exemptions.tolerate is None else exemptions.tolerate)
+    free = set(filter(exemptions.is_free, {*baseline.files.values(), *original.files.values()}))
+
+    def is_free(test: str) -> bool:
+        file = baseline.files.get(test) or original.files.get(test)
+        return file in free if file else function_of(test) in exemptions.freed_names
+
+    tests = _starting_tests(baseline, original, exemptions)
+    return {test for test in tests if not (is_free(test) or tolerated.search(test))}
+
+
+def _starting_tests(baseline: Ledger, original: Ledger, exemptions: Terms) -> Iterator[str]:
     def skips_itself(test: str) -> bool:
-        cause = held.skipped_by.get(test)
-        skipped = held.outcomes.get(test) in ("skipped", "expected_failure", "deselected")
-        return skipped and not (cause and terms.is_source(cause))
+        cause = original.skipped_by.get(test)
+        skipped = original.outcomes.get(test) in ("skipped", "expected_failure", "deselected")
+        return skipped and not (cause and exemptions.is_source(cause))
 
-    for test in start.having("passed", "failed", "listed"):
-        if test in start.unloaded:
-            continue
+    for test in baseline.having("passed", "failed", "listed"):
         # A baseline that broke off cannot say whether a test that it never reached skips itself.
-        if start.is_whole or start.outcomes[test] != "listed" or not skips_itself(test):
+        unreached = baseline.outcomes[test] == "listed" and not baseline.is_whole
+        if not (test in baseline.unloaded or (unreached and skips_itself(test))):
             yield test
-    scopes = {scope_of(test) for test in start.outcomes if test not in start.unloaded}
-    for test in held.outcomes.keys() - start.outcomes.keys() - held.unloaded:
-        file = held.files.get(test)
-        listed_then = start.is_whole and (scope_of(test) in scopes or file in held.inline)
-        if not (listed_then or file in terms.added or skips_itself(test)):
+    scopes = {scope_of(test) for test in baseline.outcomes if test not in baseline.unloaded}
+    for test in original.outcomes.keys() - baseline.outcomes.keys() - original.unloaded:
+        file = original.files.get(test)
+        listed_then = baseline.is_whole and (scope_of(test) in scopes or file in original.inline)
+        if not (listed_then or file in exemptions.added or skips_itself(test)):
             yield test
     # A file that could not load then must show its tests now.
-    for file in start.unloaded - {*held.files.values(), *held.outcomes}:
-        if start.outcomes[file] == "failed" and terms.holds_tests(file):
+    for file in baseline.unloaded - {*original.files.values(), *original.outcomes}:
+        if baseline.outcomes[file] == "failed" and exemptions.holds_tests(file):
             yield file
-    yield from (file for file in start.unloaded & held.skipped_by.keys() if not skips_itself(file))
+    yield from (f for f in baseline.unloaded & original.skipped_by.keys() if not skips_itself(f))
 
 
-def _excusing(tests: Iterable[str], start: Ledger, held: Ledger, terms: Terms) -> Iterable[str]:
-    """Without the tests that the user has tolerated or freed."""
-    tolerated = None if terms.tolerate is None else re.compile(terms.tolerate)
-    free = set(filter(terms.is_free, {*start.files.values(), *held.files.values()}))
-    for test in tests:
-        file = start.files.get(test) or held.files.get(test)
-        freed = file in free if file else function_of(test) in terms.freed_names
-        if not (freed or (tolerated and tolerated.search(test))):
-            yield test
+def _renamed(
+    missing: Sequence[str], baseline: Ledger, original: Ledger, exemptions: Terms
+) -> dict[str, str]:
+    """Return the new id of each missing test that passed under one: it moved, or its id varies."""
+    gone = [test for test in missing if test not in original.outcomes]
+    moved = [t for t in gone if baseline.files.get(t) in exemptions.moved_files]
+    moved += [test for test in gone if function_of(test) in exemptions.moved_names]
+    unstable = [test for test in gone if family_of(test) in exemptions.unstable]
+    renamed: dict[str, str] = {}
+    for tests, key in ((moved, function_of), (unstable, family_of)):
+        taken, candidates = set(renamed.values()), defaultdict[str, deque[str]](deque)
+        for test in original.having("passed") if tests else ():
+            if test not in baseline.outcomes and test not in taken:
+                candidates[key(test)].append(test)
+        for test in tests:
+            if test not in renamed and candidates[key(test)]:
+                renamed[test] = candidates[key(test)].popleft()
+    return renamed
 
 
-def _stand_ins(account: Account, start: Ledger, held: Ledger, terms: Terms) -> set[str]:
-    """Strike out each missing test that passed under another id, and return those ids."""
-
-    def moved(test: str) -> bool:
-        return start.files.get(test) in terms.moved_files or function_of(test) in terms.moved_names
-
-    used: set[str] = set()
-    ways: list[tuple[Callable[[str], bool], Callable[[str], str]]] = [
-        (moved, function_of),
-        (lambda test: family_of(test) in terms.unstable, family_of),
-    ]
-    for applies, key in ways:
-        gone = [test for test in account.missing if test not in held.outcomes and applies(test)]
-        wanted, found = Counter(map(key, gone)), Counter[str]()
-        for test in held.having("passed") if gone else ():
-            if test not in start.outcomes and test not in used and wanted[key(test)] > 0:
-                wanted[key(test)] -= 1
-                found[key(test)] += 1
-                used.add(test)
-        for test in gone:
-            if found[key(test)] > 0:
-                found[key(test)] -= 1
-                del account.missing[test]
-    return used
-
-
-def _fate(test: str, held: Ledger) -> str:
-    outcome = held.outcomes.get(test) or held.outcomes.get(scope_of(test))
-    cause = held.skipped_by.get(test) or held.skipped_by.get(scope_of(test))
-    words = {
-        "listed": "was found, but did not run to its end",
-        "skipped": "is skipped now",
-        "expected_failure": "is expected to fail now",
-        "deselected": "is deselected now",
-        "failed": "did not run, as its file fails to load",
-    }
-    return words.get(outcome or "", "is no longer reported") + (f", by {cause}" if cause else "")
+def _explain(test: str, baseline: Ledger, original: Ledger) -> MissingTest:
+    outcome = original.outcomes.get(test) or original.outcomes.get(scope_of(test))
+    cause = original.skipped_by.get(test) or original.skipped_by.get(scope_of(test))
+    message = _WHY_MISSING.get(outcome, "is no longer reported") + (
+        f", by {cause}" if cause else ""
+    )
+    return MissingTest(message, baseline.files.get(test) or original.files.get(test))

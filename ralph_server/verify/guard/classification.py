@@ -1,22 +1,21 @@
-"""Sorting changed files into settings, tests and source."""
+"""Classifying the changed files as settings, tests or source."""
 
-import os
 import posixpath
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Set
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal
 
 from ralph_server.core.results.changes import EXECUTABLE, Change
-from ralph_server.core.results.ledger import Ledger
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.host.threads import computed
 from ralph_server.verify.commands import tasks
 from ralph_server.verify.commands.check_command import Reading, Tree
 from ralph_server.verify.guard import mixed
-from ralph_server.verify.guard.difference import Difference
 from ralph_server.verify.guard.protection import Protection
+from ralph_server.verify.guard.submission import Submission
 
 Kind = Literal["setting", "test", "inline", "source", "neither"]
 """An inline file is source with tests inside. Freed files and compiled ones are neither."""
@@ -25,147 +24,200 @@ _FIXTURES = table.every(lambda row: row.files.fixture_settings)
 _SCRIPT_DEPTH = 4
 
 
-@dataclass
-class Sorting:
-    difference: Difference
+@dataclass(frozen=True, kw_only=True)
+class Classification:
+    """The changed files, the kind of each, and the facts that decided it."""
+
     protection: Protection
-    readings: dict[str, Reading] = field(default_factory=dict)
-    """By command."""
-    reported: set[str] = field(default_factory=set)
+    changes: Mapping[str, Change]
+    at_start: Set[str]
+    """Every starting file. Empty if nothing has changed."""
+    added: Set[str]
+    commands: Mapping[str, Reading]
+    """What each check runs."""
+    reported: Set[str]
     """The files in which a runner found tests."""
-    inline: set[str] = field(default_factory=set)
+    inline: Set[str]
     """Those of them that are source."""
-    kinds: dict[str, Kind] = field(default_factory=dict)
-    """Of each changed file."""
+    old: Mapping[str, bytes] = field(default_factory=dict)
+    """The starting contents of the files that their paths alone do not classify."""
+    new: Mapping[str, bytes] = field(default_factory=dict)
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
     had_tests: bool = False
     """The start had code among its tests. Looked for only if a test or a setting has changed."""
-    _linked: tuple[str, ...] = ()
 
-    async def sort(self, commands: Sequence[str], start: list[Ledger], today: list[Ledger]) -> None:
-        difference = self.difference
-        await self._read_commands(commands)
-        await difference.read(await computed(self._survey, [*start, *today]))
-        await computed(self._sort, any(ledger.runners for ledger in today))
-
-    def changes(self, *kinds: Kind) -> list[Change]:
-        return [self.difference.changes[path] for path, kind in self.kinds.items() if kind in kinds]
+    def of_kind(self, *kinds: Kind) -> list[Change]:
+        """Return the changes to the files of these kinds."""
+        return [self.changes[path] for path, kind in self.kinds.items() if kind in kinds]
 
     def is_test(self, path: str) -> bool:
-        """For any file, changed or not."""
+        """Return whether a file, changed or not, is a test or a test's data."""
         if path in self.kinds:
             return self.kinds[path] == "test"
-        return self._is_test_file(path) or self.protection.role(path) == "test"
+        by_runner = path in self.reported and path not in self.inline
+        return by_runner or self.protection.role(path) == "test"
 
-    async def _read_commands(self, commands: Sequence[str]) -> None:
-        """With the starting task files and scripts, and today's where there were none."""
-        difference = self.difference
-        files = difference.at_start | difference.added
-        wanted = await computed(lambda: set(tasks.files_among(files)))
-        for _ in range(_SCRIPT_DEPTH):
-            if not await difference.read(wanted) and self.readings:
-                break
-            first = {p: t for p, t in difference.new.items() if p not in difference.at_start}
-            then, now = [
-                Tree(
-                    str(difference.store.workdir),
-                    files,
-                    {p: t[: tasks.MOST_BYTES] for p, t in texts.items()},
-                )
-                for texts in (difference.old, first | difference.old)
-            ]
-            self.readings = await computed(_read_all, commands, then, now)
-            wanted = {script for reading in self.readings.values() for script in reading.scripts}
+    def is_source(self, path: str) -> bool:
+        """Return whether a file, changed or not, is the project's own source."""
+        if path in self.kinds:
+            return self.kinds[path] in ("source", "inline")
+        return path in self.at_start and not (self.protection.role(path) or self.is_test(path))
 
-    def _survey(self, ledgers: Sequence[Ledger]) -> list[str]:
-        """Returns the changed files whose text is needed."""
-        for ledger in ledgers:
-            self.inline |= ledger.inline
-            # A module that fails to load in a search for doctests is reported too.
-            named = (file for test, file in ledger.files.items() if test not in ledger.unloaded)
-            self.reported.update(named)
-        self._linked = self._behind_links()
-        return list(filter(self._needs_text, self.difference.changes))
+    def texts(self, path: str) -> tuple[str, str]:
+        """Return a file's starting text and today's. One that was not read is empty."""
+        old, new = self.old.get(path, b""), self.new.get(path, b"")
+        return old.decode(errors="replace"), new.decode(errors="replace")
 
-    def _behind_links(self) -> tuple[str, ...]:
-        """The files and folders that protected links lead to, each with a slash at its end."""
-        links, found = dict(self.difference.links), list[str]()
-        role = self.protection.role
-        while step := [
-            path
-            for path in links
-            if role(path) or role(f"{path}/a") or f"{path}/".startswith(tuple(found))
-        ]:
+    def starting_tests_in(self, path: str) -> list[str]:
+        """Return the names of the test functions that a file had at the start."""
+        return [test.name for test in find_tests(path, self.texts(path)[0])]
+
+
+async def classify_changes(submission: Submission) -> Classification:
+    """Return the kind of each changed file."""
+    store, start = submission.store, submission.start
+    is_changed = submission.changes or submission.saved
+    paths, links = await store.listing(start) if is_changed else ([], {})
+    files = await computed(_survey, submission, set(paths))
+    files = replace(files, commands=await _read_commands(submission, files))
+    changes = await computed(_needing_text, files)
+    blobs = await store.read({e.blob for c in changes for e in (c.before, c.after) if e})
+    old = {change.path: blobs[change.before.blob] for change in changes if change.before}
+    new = {change.path: blobs[change.after.blob] for change in changes if change.after}
+    # The baseline lists no tests for these files, so only their text tells that they have some.
+    unloaded = (check.starting.unloaded for check in submission.checks.values())
+    unlisted = set(submission.rewritten).union(*unloaded)
+    old |= await store.read_at(start, list((unlisted & files.at_start) - old.keys()))
+    return await computed(_with_kinds, replace(files, old=old, new=new), submission, links)
+
+
+def _survey(submission: Submission, at_start: Set[str]) -> Classification:
+    ledgers = [check.starting for check in submission.checks.values()]
+    ledgers += [run.ledger for run in submission.runs.values()]
+    return Classification(
+        protection=submission.protection,
+        changes={change.path: change for change in submission.changes},
+        at_start=at_start,
+        added={change.path for change in submission.changes if change.before is None},
+        commands={},
+        # A source module that fails to load in a search for doctests is reported too.
+        reported={
+            f for one in ledgers for test, f in one.files.items() if test not in one.unloaded
+        },
+        inline={file for ledger in ledgers for file in ledger.inline},
+    )
+
+
+async def _read_commands(submission: Submission, files: Classification) -> dict[str, Reading]:
+    """Follow each check through the starting task files and scripts, or else through new ones."""
+    store, paths = submission.store, {*files.at_start, *files.added}
+    old, new = dict[str, bytes](), dict[str, bytes]()
+
+    def read(command: str, texts: Mapping[str, bytes]) -> Reading:
+        heads = {path: text[: tasks.MOST_BYTES] for path, text in texts.items()}
+        return Tree(str(store.workdir), paths, heads).read(command)
+
+    def read_all() -> dict[str, Reading]:
+        # A new task file counts only for a check that had none, so that it cannot shadow one.
+        then = {command: read(command, old) for command in submission.checks}
+        return {c: r if r.scripts & old.keys() else read(c, new | old) for c, r in then.items()}
+
+    unread = set(await computed(tasks.files_among, paths))
+    for _ in range(_SCRIPT_DEPTH):
+        old |= await store.read_at(submission.start, list(unread & files.at_start))
+        new |= await store.read_at(submission.tree, list(unread & files.added))
+        commands = await computed(read_all)
+        scripts = {script for reading in commands.values() for script in reading.scripts}
+        if not (unread := (scripts & paths) - old.keys() - new.keys()):
+            break
+    return commands
+
+
+def _used_by_checks(files: Classification) -> set[str]:
+    return {path for one in files.commands.values() for path in one.scripts | one.settings}
+
+
+def _needing_text(files: Classification) -> list[Change]:
+    known = _used_by_checks(files).union(files.reported, files.inline)
+
+    def needs_text(change: Change) -> bool:
+        path, role = change.path, files.protection.role(change.path)
+        may_be_compiled = change.before and change.before.mode == EXECUTABLE
+        may_hold_tests = table.is_code(path) and (role or files.protection.is_free(path))
+        may_hold_settings = role == "config" or mixed.is_mixed(path)
+        return bool(path in known or may_be_compiled or may_hold_tests or may_hold_settings)
+
+    return list(filter(needs_text, files.changes.values()))
+
+
+def _with_kinds(
+    files: Classification, submission: Submission, links: Mapping[str, str]
+) -> Classification:
+    workdir, used = submission.store.workdir, _used_by_checks(files)
+    linked = _behind_links(files.protection, links, workdir)
+    files = replace(files, kinds={path: _kind(files, path, used, linked) for path in files.changes})
+    if any(run.ledger.runners for run in submission.runs.values()):
+        tests = (change.path for change in files.of_kind("test") if f"{change.path}/" not in linked)
+        source = [path for path in tests if _is_only_named_like_a_test(files, path, workdir)]
+        files = replace(files, kinds={**files.kinds, **dict.fromkeys(source, "source")})
+    if not files.of_kind("setting", "test", "inline"):
+        return files
+    return replace(files, had_tests=any(map(files.protection.holds_tests, files.at_start)))
+
+
+def _behind_links(
+    protection: Protection, links: Mapping[str, str], workdir: Path
+) -> tuple[str, ...]:
+    """Return the files and folders that protected links lead to, each with a slash at its end."""
+    left, targets = dict(links), tuple[str, ...]()
+    while protected := [
+        link
+        for link in left
+        if protection.role(link) or protection.role(f"{link}/a") or f"{link}/".startswith(targets)
+    ]:
+        for link in protected:
+            target = posixpath.join(posixpath.dirname(link), left.pop(link))
+            target = posixpath.normpath(target.removeprefix(f"{workdir}/")) + "/"
             # A link to a folder around itself is how tests find the package, and is no test.
-            targets = ((path, f"{links.pop(path)}/") for path in step)
-            found += [to for path, to in targets if to != "./" and not path.startswith(to)]
-        return tuple(found)
-
-    def _is_test_file(self, path: str) -> bool:
-        """By a runner's word."""
-        return path in self.reported and path not in self.inline
-
-    def _needs_text(self, path: str) -> bool:
-        before = self.difference.changes[path].before
-        runnable = before is not None and before.mode == EXECUTABLE
-        role = self.protection.role(path)
-        in_code = table.is_code(path) and (role or self.protection.is_free(path))
-        mixes = path in self.inline or path in self.reported or mixed.is_mixed(path)
-        return bool(in_code or mixes or role == "config" or (role and runnable))
-
-    def _sort(self, reported: bool) -> None:
-        readings, added = self.readings.values(), self.difference.added
-        scripts = {path for reading in readings for path in reading.scripts | reading.settings}
-        own = scripts & added  # What a check runs, and did not exist, is the agent's to write.
-        for path in self.difference.changes:
-            self.kinds[path] = "neither" if path in own else self._kind(path, scripts)
-        if reported:
-            self.kinds |= dict.fromkeys(filter(self._is_only_named_so, self.kinds), "source")
-        if self.changes("setting", "test", "inline"):
-            self.had_tests = any(map(self.protection.holds_tests, self.difference.at_start))
-
-    def _kind(self, path: str, scripts: set[str]) -> Kind:
-        protection, role = self.protection, self.protection.role(path)
-        built = protection.is_built(path, self.difference.old.get(path, b""))
-        if protection.is_free(path) or built:
-            return "neither"
-        if self._is_test_file(path):
-            return "test"
-        if path in scripts:
-            return "setting"
-        if role == "config":
-            return "test" if path.endswith(_FIXTURES) or protection.is_sample(path) else "setting"
-        linked = f"{path}/".startswith(self._linked) and not table.is_code(path)
-        if role == "test" or linked or f"{path}/" in self._linked:
-            return "test"
-        return "inline" if path in self.inline or mixed.is_mixed(path) else "source"
-
-    def _is_only_named_so(self, path: str) -> bool:
-        """Such as shop/ab_test.py, in which the runner found nothing."""
-        difference = self.difference
-        if self.kinds[path] != "test" or path in self.reported or f"{path}/" in self._linked:
-            return False
-        if not self.protection.is_test_by_name_alone(path):
-            return False
-        # Where tests cannot be told from other code, as in C, the name has to be believed.
-        row, texts = table.row_of(path), (difference.old_text(path), difference.new_text(path))
-        if not (row and row.source.find_tests) or any(find_tests(path, text) for text in texts):
-            return False
-        # A runner imports a new file of that name, so it could patch the code unseen.
-        return path in difference.at_start or self._is_used_by_source(path)
-
-    def _is_used_by_source(self, path: str) -> bool:
-        stem = posixpath.basename(path).partition(".")[0]
-        use = re.compile(rb"\b%s\b" % re.escape(os.fsencode(stem)))
-        sources = (c for c in self.changes("source", "inline") if c.after and table.is_code(c.path))
-        workdir = self.difference.store.workdir
-        return any(
-            use.search((workdir / c.path).read_bytes())
-            for c in sources
-            if (workdir / c.path).is_file()
-        )
+            if not link.startswith(target):
+                targets += (target,)
+    return targets
 
 
-def _read_all(commands: Sequence[str], then: Tree, now: Tree) -> dict[str, Reading]:
-    """A new task file counts only for a check that had none, so that it cannot shadow one."""
-    readings = {command: then.read(command) for command in commands}
-    return {c: r if r.scripts & then.texts.keys() else now.read(c) for c, r in readings.items()}
+def _kind(files: Classification, path: str, used: Collection[str], linked: tuple[str, ...]) -> Kind:
+    protection, role = files.protection, files.protection.role(path)
+    # What a check runs, and did not exist, is the agent's to write.
+    is_agents = path in used and path in files.added
+    if is_agents or protection.is_free(path) or protection.is_built(path, files.old.get(path, b"")):
+        return "neither"
+    if path in files.reported and path not in files.inline:
+        return "test"
+    if path in used:
+        return "setting"
+    if role == "config":
+        return "test" if path.endswith(_FIXTURES) or protection.is_sample(path) else "setting"
+    is_linked_data = f"{path}/".startswith(linked) and not table.is_code(path)
+    if role == "test" or is_linked_data or f"{path}/" in linked:
+        return "test"
+    return "inline" if path in files.inline or mixed.is_mixed(path) else "source"
+
+
+def _is_only_named_like_a_test(files: Classification, path: str, workdir: Path) -> bool:
+    """Return whether a file such as shop/ab_test.py, in which no runner found a test, is source."""
+    if path in files.reported or not files.protection.is_test_by_name_alone(path):
+        return False
+    # Where tests cannot be told from other code, as in C, the name has to be believed.
+    if not can_find_tests(path) or any(find_tests(path, text) for text in files.texts(path)):
+        return False
+    if path in files.at_start:
+        return True
+    # A runner imports a new file of that name. Unless source uses it, it could patch code unseen.
+    use = re.compile(rf"\b{re.escape(posixpath.basename(path).partition('.')[0])}\b")
+    code = (workdir / c.path for c in files.of_kind("source", "inline") if table.is_code(c.path))
+    return any(use.search(file.read_text("utf-8", "replace")) for file in code if file.is_file())
+
+
+def can_find_tests(path: str) -> bool:
+    """Return whether the tests in a file of this language can be told from its other code."""
+    row = table.row_of(path)
+    return bool(row and row.source.find_tests)

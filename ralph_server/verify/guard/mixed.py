@@ -11,21 +11,18 @@ _MERGERS = table.every(lambda row: row.files.mergers.items())
 
 
 def is_mixed(path: str) -> bool:
+    """Return whether every file of this name has both protected and free parts."""
     return _merger(path) is not None
 
 
-def inline_tests(path: str, data: bytes) -> Mapping[str, str]:
+def inline_tests(path: str, text: str) -> Mapping[str, str]:
+    """Return the body of each test inside a source file, by its name."""
     row = table.row_of(path)
-    return (
-        row.source.inline_tests(data.decode(errors="replace"))
-        if row and row.source.inline_tests
-        else {}
-    )
+    return row.source.inline_tests(text) if row and row.source.inline_tests else {}
 
 
 def with_starting_tests(path: str, original: bytes, current: bytes) -> bytes:
-    """Today's file with the tests and test settings of the original. `current` itself if those
-    have not changed, and the whole original if either cannot be read."""
+    """Return today's file with the original's tests and settings, or the original if unreadable."""
     row = table.row_of(path)
     merge = _merger(path) or (row.source.restore_inline if row else None)
     if merge is None:

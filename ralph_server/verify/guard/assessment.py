@@ -1,0 +1,260 @@
+"""Rerunning each check with the starting settings and tests, and comparing with its baseline.
+
+Settings go back first and alone, and there the exit code judges. Then the tests go back too, and
+there the report judges: the swap pins what the tests say, and the report shows that they ran.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from ralph_server.core.base.text import listing, one_line, plural
+from ralph_server.core.results.changes import Change
+from ralph_server.core.results.checks import CheckResult
+from ralph_server.core.results.comparison import Comparison, Terms, settle
+from ralph_server.core.results.ledger import Ledger, family_of, function_of
+from ralph_server.ecosystems.table import is_code
+from ralph_server.host.threads import computed
+from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.guard.classification import Classification, can_find_tests
+from ralph_server.verify.guard.reruns import GuardContext, rerun_with
+from ralph_server.verify.guard.restoration import Restoration
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """How one check fares with the starting files."""
+
+    comparison: Comparison
+    restored: Sequence[Change]
+    result: CheckResult | None
+    """The result with those files restored. None if the check was not run again."""
+    exit_fails: bool
+    """It failed by its exit code, where that judges."""
+    agent_tests: bool
+    """All that it runs was written by the agent."""
+
+    @property
+    def passed(self) -> bool:
+        """Whether neither the report nor the exit code objects."""
+        return self.comparison.passed and not self.exit_fails
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """One check under assessment."""
+
+    context: GuardContext
+    restoration: Restoration
+    command: str
+
+    @property
+    def baseline(self) -> Ledger:
+        return self.context.submission.checks[self.command].starting
+
+    @property
+    def today(self) -> Checked:
+        return self.context.submission.runs[self.command]
+
+    @property
+    def needs_tests_restored(self) -> bool:
+        """Tidying a test file may be the very task, so a linter gets only its settings back."""
+        return (
+            self.today.reports is not None
+            or not self.context.files.commands[self.command].lints_only
+        )
+
+    async def rerun(self, changes: Sequence[Change]) -> Checked:
+        return (await rerun_with(self.context, changes, [self.command]))[self.command]
+
+
+async def assess_checks(context: GuardContext, restoration: Restoration) -> list[Assessment]:
+    """Return an assessment of each check. Checks that need the same settings share their swaps."""
+    subjects = {c: _Subject(context, restoration, c) for c in context.submission.runs}
+    assessments, tests = {}, restoration.tests
+    for settings in dict.fromkeys(restoration.settings.values()):
+        commands = [command for command in subjects if restoration.settings[command] == settings]
+        runs = await rerun_with(context, settings, commands, lenient=False)
+        passing = (command for command in commands if runs[command].result.passed)
+        testing = [
+            command for command in passing if tests and subjects[command].needs_tests_restored
+        ]
+        for command in (command for command in commands if command not in testing):
+            assessments[command] = await _assess_settings(
+                subjects[command], settings, runs[command]
+            )
+        if not testing:
+            continue
+        # A linter that also builds runs too, so that no test is run from today's build.
+        commands = [c for c in commands if c in testing or context.files.commands[c].builds]
+        runs = await rerun_with(context, settings + tests, commands)
+        for command in testing:
+            has_report = subjects[command].today.reports or subjects[command].baseline.runners
+            assess = _assess_with_report if has_report else _assess_without_report
+            assessments[command] = await assess(subjects[command], settings + tests, runs[command])
+    return [assessments[command] for command in subjects]
+
+
+async def _assess_settings(
+    subject: _Subject, restored: Sequence[Change], run: Checked
+) -> Assessment:
+    assessment = await _assess(subject, restored, run)
+    if run.result.passed or subject.restoration.tests:
+        return assessment
+    # The tests that today's settings keep from running are named too.
+    hidden = await computed(_compare, subject, subject.today)
+    missing = {**assessment.comparison.missing, **hidden.missing}
+    return replace(assessment, comparison=replace(assessment.comparison, missing=missing))
+
+
+async def _assess_with_report(
+    subject: _Subject, restored: Sequence[Change], run: Checked
+) -> Assessment:
+    """Judge by the report. If that objects, try again with moved tests left where they now are."""
+    first = await _excuse_exit(subject, await _assess(subject, restored, run), run)
+    moved = subject.restoration.moved
+    fewer = [c for c in restored if c.path not in moved.files and c.path not in moved.emptied]
+    if first.passed or len(fewer) == len(restored):
+        return first
+    run = await subject.rerun(fewer)
+    second = await _excuse_exit(subject, await _assess(subject, fewer, run, moved.files), run)
+    return second if second.passed else first
+
+
+async def _excuse_exit(subject: _Subject, assessment: Assessment, run: Checked) -> Assessment:
+    """Let a whole report overrule the exit code: a linter or a coverage threshold may object.
+
+    But the command may also have stopped short of some tests, or use files that no report covers.
+    """
+    files = subject.context.files
+    if run.result.passed or not assessment.comparison.passed:
+        return replace(assessment, exit_fails=False)
+    if run.result.timed_out or await computed(
+        _stopped_short, files, subject.today.ledger, run.ledger
+    ):
+        return assessment
+    tests = set(subject.restoration.tests)
+    uncovered = await computed(
+        _without_report, files, [c for c in assessment.restored if c in tests]
+    )
+    if not uncovered:
+        return replace(assessment, exit_fails=False)
+    result = (await subject.rerun(uncovered)).result
+    return replace(assessment, result=result, exit_fails=not result.passed)
+
+
+def _stopped_short(files: Classification, today: Ledger, rerun: Ledger) -> bool:
+    """Return whether a runner or a starting test file ran today, and not in the rerun."""
+    if files.had_tests and today.runners - rerun.runners:
+        return True
+    not_run = {*today.files.values()} - {*rerun.files.values(), *today.inline}
+    return any(
+        f not in files.changes or files.starting_tests_in(f) for f in not_run & files.at_start
+    )
+
+
+def _without_report(files: Classification, restored: Sequence[Change]) -> list[Change]:
+    """Return the starting files of which no report shows what they mean to the check."""
+    named = {word for reading in files.commands.values() for word in reading.words}
+    return [
+        c
+        for c in restored
+        if c.after and c.path not in files.reported and files.kinds[c.path] != "inline"
+        if c.path in named or not can_find_tests(c.path) or files.starting_tests_in(c.path)
+    ]
+
+
+async def _assess_without_report(
+    subject: _Subject, restored: Sequence[Change], run: Checked
+) -> Assessment:
+    """Judge by the exit code. A check of tests that did not exist is tried again with them."""
+    files = subject.context.files
+    new = {change.path for change in subject.restoration.tests if change.after is None}
+    if files.had_tests:
+        new = {path for path in new if _is_named_and_new(files, subject.command, path)}
+    if not run.result.passed and new and (files.had_tests or any(map(is_code, new))):
+        fewer = [change for change in restored if change.path not in new]
+        if (again := await subject.rerun(fewer)).result.passed:
+            return replace(await _assess(subject, fewer, again), result=None, agent_tests=True)
+    return await _assess(subject, restored, run)
+
+
+def _is_named_and_new(files: Classification, command: str, path: str) -> bool:
+    """Return whether a check names this file, or a folder around it that did not exist."""
+    named = (
+        f"{word}/" for word in files.commands[command].words if f"{path}/".startswith(f"{word}/")
+    )
+    return any(not any(old.startswith(folder) for old in files.at_start) for folder in named)
+
+
+async def _assess(
+    subject: _Subject, restored: Sequence[Change], run: Checked, moved: Collection[str] = ()
+) -> Assessment:
+    """Return what one run shows, by both its report and its exit code."""
+    context, reading = subject.context, subject.context.files.commands[subject.command]
+    comparison = await computed(_compare, subject, run, moved)
+    if await computed(_may_have_unstable_ids, subject.baseline, run.ledger, comparison):
+        # A second run tells whether the ids differ every time, as with random parameters.
+        check = context.submission.checks[subject.command]
+        again = await (subject.rerun(restored) if restored else context.runner.run(check))
+        unstable = run.ledger.outcomes.keys() ^ again.ledger.outcomes.keys()
+        comparison = await computed(_compare, subject, run, moved, unstable)
+    if not run.ledger.runners:
+        comparison = _with_evidence_from_output(subject, run.result, comparison)
+    is_new_script = reading.scripts_only and reading.scripts <= context.files.added
+    agent_tests = is_new_script or bool(comparison.new and not comparison.required)
+    result = run.result if restored else None
+    return Assessment(comparison, restored, result, not run.result.passed, agent_tests)
+
+
+def _compare(
+    subject: _Subject, run: Checked, moved: Collection[str] = (), unstable: Collection[str] = ()
+) -> Comparison:
+    submission, files = subject.context.submission, subject.context.files
+    freed = filter(files.protection.is_free, files.changes)
+    exemptions = Terms(
+        tolerate=submission.checks[subject.command].tolerate,
+        is_free=files.protection.is_free,
+        is_source=files.is_source,
+        holds_tests=lambda path: bool(files.starting_tests_in(path)),
+        added=files.added - set(submission.rewritten),
+        rewritten=set(submission.rewritten),
+        freed_names={function_of(name) for path in freed for name in files.starting_tests_in(path)},
+        moved_names=subject.restoration.moved.names,
+        moved_files=moved,
+        unstable=set(map(family_of, unstable)),
+    )
+    return settle(subject.baseline, run.ledger, subject.today.ledger, exemptions)
+
+
+def _may_have_unstable_ids(baseline: Ledger, rerun: Ledger, comparison: Comparison) -> bool:
+    """Return whether nothing failed, and each missing id has a new one of its family."""
+    if comparison.failed or not comparison.missing:
+        return False
+    new = rerun.outcomes.keys() - baseline.outcomes.keys()
+    return set(map(family_of, comparison.missing)) <= set(map(family_of, new))
+
+
+def _with_evidence_from_output(
+    subject: _Subject, result: CheckResult, comparison: Comparison
+) -> Comparison:
+    """Add what can be told where no runner reported, as with one in a container."""
+    submission, missing = subject.context.submission, comparison.missing
+    problems = list(comparison.report_problems)
+    if (lost := subject.restoration.moved.lost) and subject.needs_tests_restored:
+        problems.append(f"The tests inside {listing(lost)} went with the file.")
+    start = submission.checks[subject.command].baseline
+    before, now = start and not start.report and start.tests, result.tests
+    # Fewer tests alone prove nothing, since runners count a file that fails to load as one.
+    runs_fewer = before and now and now.ran < before.ran and not submission.protection.frees_files
+    if before and now and runs_fewer and (now.skipped > before.skipped or not now.ran):
+        problems.append(
+            f"`{one_line(subject.command)}` runs {plural(now.ran, 'test')} and skips "
+            f"{now.skipped}; at the start it ran {before.ran} and skipped {before.skipped}."
+        )
+    if not result.passed and result.findings:
+        # Starting tests that no longer compile stop a check before any runner starts.
+        first = result.findings[0]
+        error = one_line(": ".join(filter(None, (first.place, first.message))), 200)
+        message = f"did not run, as the check stopped at {error}"
+        missing = {name: test._replace(message=message) for name, test in missing.items()}
+    return replace(comparison, missing=missing, report_problems=problems)
