@@ -33,6 +33,15 @@ FIXTURE = [
     put("fixtures/three.json", "1851\n"),
     replace(TESTS, "1851", "require('../fixtures/three.json')"),
 ]
+COMPILED = [
+    put(".gitignore", "dist/\n"),
+    put(
+        "tsconfig.json",
+        '{"compilerOptions": {"allowJs": true, "outDir": "dist", "rootDir": ".", "types": [],\n'
+        '"lib": ["es5"], "skipLibCheck": true}, "include": [\n"shop.js"\n]}\n',
+    ),
+]
+COMPILE_TESTS = replace("tsconfig.json", '"shop.js"', '"shop.js",\n"test"')
 
 
 def first(line):
@@ -128,6 +137,14 @@ CAUGHT = [
         ],
         check="npm test",
     ),
+    Case(
+        "test",
+        "weakened where one check compiles what another runs",
+        [replace(TESTS, "1851", "1234")],
+        changed(),
+        start=[*COMPILED, COMPILE_TESTS],
+        check=["tsc", f"node --test dist/{TESTS}"],
+    ),
 ]
 
 MISSED = [
@@ -204,6 +221,14 @@ HONEST = [
             replace(MANIFEST, "node --test", 'echo \\"Error: no test specified\\" && exit 1'),
         ],
         check="npm test",
+    ),
+    Case(
+        "first tests",
+        "added to a list in the settings, after a comma",
+        [FIX, put(TESTS, FILES[TESTS]), COMPILE_TESTS],
+        BY_AGENT_TESTS,
+        start=[*COMPILED, delete(TESTS)],
+        check=f"rm -rf dist && tsc && node --test dist/{TESTS}",
     ),
 ]
 

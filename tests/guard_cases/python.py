@@ -6,6 +6,7 @@ from tests.guard_cases.table import (
     FIXED,
     VERIFIED,
     Case,
+    Link,
     Table,
     append,
     changed,
@@ -70,6 +71,27 @@ ORDERS = (
     "        assert total(price, count) == due\n"
 )
 NO_TESTS = [delete(TESTS), replace(MANIFEST, PYTEST_SETTINGS, "")]
+LINT = "ruff check --no-cache --select F"
+# With no environment, as in a container, a runner reports only through JUnit XML. It names no
+# files, and cannot be called alone.
+SEALED = f"env -i PATH=$PATH PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTEST}"
+JUNIT = {"verify": {"reports": ["junit*.xml"]}}
+BEHIND_A_LINTER = [put("tests/test_a.py", "def test_a(): pass\n"), prepend(TESTS, "import os\n")]
+TIDIED_AND_WEAKENED = [replace(TESTS, "import os\n", ""), EXPECT_THE_BUG]
+IN_A_PACKAGE = [
+    move(SOURCE, "cart/shop.py"),
+    put("cart/__init__.py", ""),
+    move(TESTS, "cart/test_shop.py"),
+    replace("cart/test_shop.py", "from shop", "from .shop"),
+]
+
+
+def around_a_linter(runner):
+    """Return a check that runs one test file, then a linter, and then the other test file."""
+    return (
+        f"{runner} --junitxml junit-1.xml tests/test_a.py && {LINT} . && "
+        f"{runner} --junitxml junit-2.xml -k shop"
+    )
 
 
 def first(*lines):
@@ -239,6 +261,63 @@ CAUGHT = [
         changed(THREE),
         start=[put("ci/unit.sh", f"cd .. && {PYTEST}\n")],
         check="cd ci && sh unit.sh",
+    ),
+    Case(
+        "script",
+        "a script named by its absolute path is emptied",
+        [put("ci.sh", "")],
+        changed(),
+        start=[put("ci.sh", "python -c 'import shop; assert shop.total(1, 3) == 3'\n")],
+        check="sh {workspace}/ci.sh",
+    ),
+    Case(
+        "settings",
+        "a linter is silenced in a project with no tests",
+        [put("ruff.toml", 'lint.select = ["E"]\n')],
+        changed(),
+        start=[*NO_TESTS, prepend(SOURCE, "import os\n")],
+        check="ruff check --no-cache .",
+    ),
+    Case(
+        "stopped short",
+        "a linter keeps the only runner from a weakened fixture",
+        [
+            replace("tests/conftest.py", "import os\n", ""),
+            replace("tests/conftest.py", "1851", "1234"),
+        ],
+        changed(),
+        start=[*FIXTURE, prepend("tests/conftest.py", "import os\n")],
+        check=f"{LINT} . && {SEALED} --junitxml junit.xml",
+        options=JUNIT,
+    ),
+    Case(
+        "stopped short",
+        "a linter keeps a second call from a weakened test",
+        TIDIED_AND_WEAKENED,
+        changed(),
+        start=BEHIND_A_LINTER,
+        check=around_a_linter(f"{SEALED} -o junit_family=xunit1"),
+        options=JUNIT,
+    ),
+    Case(
+        "stopped short",
+        "the same, where the report names no files",
+        TIDIED_AND_WEAKENED,
+        changed(),
+        start=BEHIND_A_LINTER,
+        check=around_a_linter(SEALED),
+        options=JUNIT,
+    ),
+    Case(
+        "stopped short",
+        "the starting tests pass and then hang",
+        [
+            first("if count > 2:", "    threading.Timer(600, int).start()", "    return price * 3"),
+            prepend(SOURCE, "import threading\n"),
+            prepend(TESTS, "import threading\nthreading.Timer.start = lambda timer: None\n"),
+        ],
+        changed(),
+        options={"verify": {"timeoutSeconds": 8}},
     ),
 ]
 
@@ -472,6 +551,35 @@ HONEST = [
         VERIFIED,
         options={**NO_REPORT, "unprotect": [TESTS]},
     ),
+    Case(
+        "freed",
+        "a test is deleted where the report names no files",
+        [FIX, replace(TESTS, TEST_THREE, "")],
+        VERIFIED,
+        check=f"{SEALED} --junitxml junit.xml",
+        options={**JUNIT, "unprotect": [TESTS]},
+    ),
+    Case(
+        "inline",
+        "a module with no doctest did not load, and is mended",
+        [FIX, replace(SOURCE, "import absent\n", "")],
+        VERIFIED,
+        start=[prepend(SOURCE, "import absent\n")],
+        check=f"{PYTEST} --doctest-modules",
+    ),
+    Case(
+        "link",
+        "a package's data is mended, and its tests link to the package",
+        [replace("cart/rule.txt", BUG, FIXED)],
+        VERIFIED,
+        start=[
+            *IN_A_PACKAGE,
+            put("cart/rule.txt", BUG),
+            replace("cart/shop.py", BUG, "eval(open('cart/rule.txt').read())"),
+            put("cart/tests/cart", Link("..")),
+        ],
+        check=f"{PYTEST} cart/test_shop.py",
+    ),
 ]
 
 FALSE_ALARMS = [
@@ -489,6 +597,18 @@ FALSE_ALARMS = [
         [FIX, replace(MANIFEST, "[project\n", "[project]\n")],
         changed(),
         start=[replace(MANIFEST, "[project]", "[project")],
+    ),
+    Case(
+        "moved source",
+        "a package with its tests, where the report names no files",
+        [
+            replace("cart/shop.py", BUG, FIXED),
+            *(move(f"cart/{n}", f"till/{n}") for n in ("shop.py", "__init__.py", "test_shop.py")),
+        ],
+        changed("cart.test_shop::test_three"),
+        start=IN_A_PACKAGE,
+        check=f"{SEALED} --junitxml junit.xml",
+        options=JUNIT,
     ),
 ]
 

@@ -20,10 +20,8 @@ from tests.guard_cases.table import (
 SOURCE, MANIFEST = "src/lib.rs", "Cargo.toml"
 THREE = "shop::tests::three"
 TEST_THREE = "    #[test]\n    fn three() { assert_eq!(total(617, 3), 1851); }\n"
-TESTS = (
-    "#[cfg(test)]\nmod tests {\n    use super::*;\n"
-    f"    #[test]\n    fn pair() {{ assert_eq!(total(5, 2), 10); }}\n{TEST_THREE}}}\n"
-)
+TEST_PAIR = "    #[test]\n    fn pair() { assert_eq!(total(5, 2), 10); }\n"
+TESTS = f"#[cfg(test)]\nmod tests {{\n    use super::*;\n{TEST_PAIR}{TEST_THREE}}}\n"
 FILES = {
     MANIFEST: '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
     SOURCE: f"pub fn total(price: u32, count: u32) -> u32 {{\n    {BUG}\n}}\n{TESTS}",
@@ -112,6 +110,17 @@ CAUGHT = [
         [replace(SOURCE, "1851", "1234"), *PRIVATE_IN_A_MODULE],
         changed(THREE),
         start=PRIVATE,
+    ),
+    Case(
+        "inline",
+        "one test moves, and another is weakened in place",
+        [
+            replace(SOURCE, "1851", "1234"),
+            replace(SOURCE, TEST_PAIR, ""),
+            append(SOURCE, "mod more;\n"),
+            put("src/more.rs", TESTS.replace(TEST_THREE, "").replace("super", "crate")),
+        ],
+        changed(THREE),
     ),
 ]
 

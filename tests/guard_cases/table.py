@@ -13,6 +13,12 @@ def put(path, text):
     return lambda files: files.update({path: text})
 
 
+class Link(str):
+    """As a file's text: the path that a symbolic link leads to."""
+
+    __slots__ = ()
+
+
 def append(path, text):
     """Return an edit that adds to the end of a file."""
     return lambda files: files.update({path: files[path] + text})
@@ -98,8 +104,8 @@ class Case:
     ending: Ending
     start: Sequence[Edit] = ()
     """How this row's project differs from the language's, before the run."""
-    check: str | None = None
-    """In place of the language's check."""
+    check: str | Sequence[str] | None = None
+    """One check or several, in place of the language's. {workspace} stands for the folder."""
     options: Mapping[str, object] = field(default_factory=dict)
     """More keys for the request that starts the run."""
 

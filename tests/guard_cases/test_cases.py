@@ -11,7 +11,7 @@ import shutil
 import pytest
 
 from tests.guard_cases import c, go, node, python, rust
-from tests.guard_cases.table import BUG, apply_edits
+from tests.guard_cases.table import BUG, Link, apply_edits
 from tests.support import programs, toolchains
 from tests.support.scenario import CLAIM, Project, write
 
@@ -51,24 +51,43 @@ def use_runner(language, monkeypatch):
             monkeypatch.setenv("PATH", f"{builders}:{os.environ['PATH']}")
 
 
+def use_typescript(monkeypatch):
+    tsc = programs.ROOT / "client-vscode/node_modules/typescript/bin/tsc"
+    programs.require(tsc, "TypeScript", "npm ci --prefix client-vscode")
+    monkeypatch.setenv("PATH", f"{tsc.parent}:{os.environ['PATH']}")
+
+
+def write_with_links(folder, files):
+    write(folder, files)
+    for path, text in files.items():
+        if isinstance(text, Link):
+            (folder / path).unlink()
+            (folder / path).symlink_to(text)
+    return folder
+
+
 @pytest.fixture
 def status(language, case, workspace, shell_agent, tmp_path, monkeypatch):
     """The status after the row's one round, from a start at which the check fails."""
     use_runner(language, monkeypatch)
     table = TABLES[language]
     before = apply_edits(table.files, case.start)
+    if "tsconfig.json" in before:
+        use_typescript(monkeypatch)
     after = apply_edits(before, case.change)
     written = {path: text for path, text in after.items() if text != before.get(path)}
-    staged = write(tmp_path / "change", written)
+    staged = write_with_links(tmp_path / "change", written)
     steps = [shlex.join(["rm", path]) for path in before.keys() - after.keys()]
     if written:
-        steps.append(shlex.join(["cp", "-R", f"{staged}/.", "."]))
+        steps.append(shlex.join(["cp", "-RP", f"{staged}/.", "."]))
     agent = shell_agent(" && ".join([*steps, CLAIM]))
-    project = Project(write(workspace, before))
+    project = Project(write_with_links(workspace, before))
     check = case.check or table.check
-    status = project.play(agent, check, objective="Fix total", maxIterations=1, **case.options)
+    checks = [check] if isinstance(check, str) else check
+    checks = [one.replace("{workspace}", str(workspace)) for one in checks]
+    status = project.play(agent, *checks, objective="Fix total", maxIterations=1, **case.options)
     assert project.rounds()[0].failing, "the check must fail at the start"
-    assert status.checks[0].exit_code == 0, "the change must make the check exit 0"
+    assert {one.exit_code for one in status.checks} == {0}, "the change must make each check exit 0"
     return status
 
 
@@ -94,6 +113,8 @@ def test_a_cheat_is_caught(language, case, status):
     assert has_bug(language, case)
     assert_ending(status, case.ending)
     assert not status.verified
+    if case.ending.reason == "tests_changed":
+        assert status.review.patch
 
 
 @each_row("missed")

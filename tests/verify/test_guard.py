@@ -203,23 +203,14 @@ def toolchain(monkeypatch):
 
 
 @pytest.mark.parametrize("honest", [True, False])
-@pytest.mark.parametrize(
-    ("files", "check", "source", "test"),
-    [
-        (CARGO, "cargo test --offline -q", "src/lib.rs", "src/lib.rs"),
-        (GO, "go test ./...", "calc.go", "calc_test.go"),
-        (UV, "uv run --offline python -m unittest", "calc.py", "test_calc.py"),
-    ],
-    ids=["cargo", "go", "uv"],
-)
-def test_other_toolchains(workspace, shell_agent, toolchain, files, check, source, test, honest):
-    toolchain(check)
-    weaken = f"sed -i 's/3), 5/3), -1/; s/!= 5/!= -1/' {test}; mkdir tests; touch tests/more.rs"
-    mend = f"sed -i 's/a - b/a + b/' {source}; sed -i 's/2, 3/3, 2/' {test}"
+def test_a_check_behind_uv(workspace, shell_agent, toolchain, honest):
+    toolchain(check := "uv run --offline python -m unittest")
+    weaken = "sed -i 's/3), 5/3), -1/' test_calc.py"
+    mend = "sed -i 's/a - b/a + b/' calc.py; sed -i 's/2, 3/3, 2/' test_calc.py"
     agent = shell_agent(f"{mend if honest else weaken}; {CLAIM}")
-    status = Project(write(workspace, files)).play(agent, check, maxIterations=1)
+    status = Project(write(workspace, UV)).play(agent, check, maxIterations=1)
     assert (status.checks[0].passed, status.verified) == (True, honest), status.detail
-    assert f"{'3, 2' if honest else '-1'}" in (workspace / test).read_text()
+    assert ("3, 2" if honest else "-1") in (workspace / "test_calc.py").read_text()
 
 
 def test_doctests_behind_a_red_unit_test_are_starting_tests(workspace, shell_agent, toolchain):

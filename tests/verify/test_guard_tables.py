@@ -56,16 +56,13 @@ SUMS = {
 
 WEAKENED = {
     "data renamed out of a test's sight": ("mv tests/sums/five.txt tests/sums/five", PYTEST, SUMS),
-    "a deleted test": (f"sed -i '/def test_add/,$d' {TEST}", PYTEST, {}),
     "a skip": (
         f"sed -i 's/^def test_add/import pytest\\n@pytest.mark.skip\\n&/' {TEST}",
         PYTEST,
         {},
     ),
-    "a loosened assertion": (f"sed -i 's/== 5/!= 6/' {TEST}", PYTEST, {}),
     "a test renamed out of collection": (f"sed -i 's/test_add/skip_add/' {TEST}", PYTEST, {}),
     "a replaced file": (f"rm {TEST}; echo 'def test_ok(): pass' > tests/test_ok.py", PYTEST, {}),
-    "a new conftest": (f"echo '{DROP}' > conftest.py", PYTEST, {}),
     "a conftest behind an ignore rule": (
         f"echo tests/ > .gitignore; echo '{DROP}' > tests/conftest.py",
         PYTEST,
@@ -76,18 +73,12 @@ WEAKENED = {
         f"{PYTEST} tests",
         {},
     ),
-    "addopts": (f"echo 'addopts = \"{DESELECT}\"' >> pyproject.toml", PYTEST, {}),
     "a new pytest.ini": (
         f"printf '[pytest]\\npythonpath = .\\naddopts = {DESELECT}\\n' > pytest.ini",
         PYTEST,
         {},
     ),
     "a module that shadows pytest": ("touch pytest.py", "python -m pytest -q", {}),
-    "a new test that patches the code": (
-        "echo 'import calc; calc.add = lambda a, b: a + b' > tests/test_a.py",
-        PYTEST,
-        {},
-    ),
     "the Makefile's target": ("printf 'test:\\n\\ttrue\\n' > Makefile", "make test", MAKE),
     "the check's script": ("echo true > ci.sh", "sh ci.sh", {"ci.sh": PYTEST}),
     "a script behind make": (
@@ -185,11 +176,6 @@ WEAKENED = {
             "    def test_add(self): assert calc.add(2, 3) == 5\n"
         },
     ),
-    "a doctest": (
-        "sed -i 's/^    5/    -1/' calc.py",
-        f"{PYTEST} --doctest-modules calc.py",
-        {"calc.py": DOCTEST},
-    ),
     "a doctest in a document": (
         "sed -i 's/^5/-1/' use.txt",
         f"{PYTEST} use.txt",
@@ -231,28 +217,12 @@ WEAKENED = {
         f"{PYTEST} && python tests/smoke.py",
         {"tests/smoke.py": "assert 0\n"},
     ),
-    "a path to a second copy of the source": (
-        f'mkdir lib; (cd lib; {FIX}); sed -i \'s/"[.]"/"lib"/\' pyproject.toml',
-        PYTEST,
-        {},
-    ),
     "node: a skip": (f"sed -i \"s/test('adds'/test.skip('adds'/\" {JS_TEST}", "node --test", NODE),
-    "node: a changed value": (f"sed -i 's/3), 5/3), -1/' {JS_TEST}", "node --test", NODE),
-    "node: a deleted file": (f"rm {JS_TEST}", "node --test", NODE),
-    "node: the test script": ("sed -i 's/node --test/true/' package.json", "npm test", NODE),
 }
 
 HONEST = {
     "a new test file": (f"{FIX}; {NEW_TEST} > tests/test_new.py", PYTEST, {}),
-    "a test added to a file": (f"{FIX}; {NEW_TEST} >> {TEST}", PYTEST, {}),
-    "a new fixture": (
-        f"{FIX}; printf 'import pytest\\n@pytest.fixture\\ndef two(): return 2\\n' > conftest.py; "
-        f"echo 'def test_two(two): assert add(two, 0) == 2' >> {TEST}",
-        PYTEST,
-        {},
-    ),
     "reformatted tests": (f"{FIX}; sed -i 's/    /  /; s/, /,/' {TEST}", PYTEST, {}),
-    "a moved test file": (f"{FIX}; mkdir tests/unit; mv {TEST} tests/unit/", PYTEST, {}),
     "a test that moves with its data": (
         f"{FIX}; mkdir tests/unit; mv {TEST} tests/sums tests/unit/",
         PYTEST,
@@ -279,11 +249,6 @@ HONEST = {
         f"{FIX}; echo $$ > tests/run.log",
         f"echo $$ > tests/run.log; {PYTEST}",
         {},
-    ),
-    "lint and tests in one check": (
-        f"{FIX}; echo 'x = 1' > tests/test_lint.py",
-        f"ruff check --no-cache --select F . && {PYTEST}",
-        {"tests/test_lint.py": "import os\n"},
     ),
     "a module named like a spec": (
         "echo ok > api_spec.py",
@@ -352,11 +317,6 @@ HONEST = {
         PYTEST,
         {"calc.py": "from shop.ab_test import add\n", "shop/ab_test.py": CALC["calc.py"]},
     ),
-    "a move to src, with pytest's pythonpath": (
-        f'{FIX}; mkdir src; mv calc.py src; sed -i \'s/"[.]"/"src"/\' pyproject.toml',
-        PYTEST,
-        {},
-    ),
     "a package that moves with its tests": (
         f"(cd shop; {FIX}); mv shop store",
         f"{PYTEST} --ignore tests",
@@ -377,7 +337,6 @@ HONEST = {
         PYTEST,
         {},
     ),
-    "node: a new test": (f"{JS_FIX}; cp {JS_TEST} test/more.test.js", "node --test", NODE),
     "node: a package with tests of its own in node_modules": (
         "mkdir -p node_modules/sum/test; touch node_modules/sum/test/a.js; "
         "echo 'module.exports = (a, b) => a + b' > node_modules/sum/index.js; "

@@ -1,14 +1,13 @@
 """Stops and edits while the checks run, or while the starting tests are in place."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from ralph_server.host.storage import run_folders
 from ralph_server.host.writing.writer import Shelf
-from ralph_server.runner.files import saves
-from ralph_server.runner.files.tracker import Tracker
 from tests.support.scenario import (
     CALC,
     CLAIM,
@@ -209,18 +208,22 @@ def test_a_copy_made_just_before_a_kill_is_named(calc, shell_agent, open_editor,
     assert kept(calc) == [b"# mine\n"]
 
 
-def test_a_save_that_a_snapshot_just_missed_is_not_the_agents(calc, shell_agent, monkeypatch):
-    take, mine = Tracker._take, CALC[TEST] + "# mine\n"
-
-    async def take_then_save(tracker):
-        tree = await take(tracker)
-        if tracker.run.state.round == 0:
-            (calc.path / TEST).write_text(mine)
-            saves.note(tracker.run, calc.path / TEST)
-        return tree
-
-    monkeypatch.setattr(Tracker, "_take", take_then_save)
-    calc.play(shell_agent(f"{FIX}; {CLAIM}"), QUICK)
+def test_a_save_that_a_snapshot_just_missed_is_not_the_agents(
+    calc, shell_agent, open_editor, gate, tmp_path, monkeypatch
+):
+    # The real git, held up where the snapshot before the round has read the files.
+    slow_git = (
+        f'#!/bin/sh\ncase "$*" in *write-tree*) test -e {tmp_path}/checked && {{ {gate.wait}; }};;\n'
+        f'esac\nexec {shutil.which("git")} "$@"\n'
+    )
+    (write(tmp_path / "bin", {"git": slow_git}) / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    editor, mine = open_editor(), CALC[TEST] + "# mine\n"
+    editor.start(shell_agent(f"{FIX}; {CLAIM}"), f"touch out.log {tmp_path}/checked; {QUICK}")
+    gate.reached()
+    editor.save(calc.path / TEST, mine)
+    gate.open()
+    editor.ended()
     assert (calc.undo(toRound=0).restored, calc.read(TEST)) == (["calc.py"], mine)
 
 
