@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 import re
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
@@ -11,8 +12,9 @@ from typing import Any
 import anyio
 import anyio.lowlevel
 
-from ralph_server.core.agent.ports import SessionContext, Trouble
+from ralph_server.core.agent.ports import Environment, SessionContext, Trouble
 from ralph_server.core.base.text import inert
+from ralph_server.host.processes import programs
 from ralph_server.host.processes.capture import Capture
 
 Message = dict[str, Any]
@@ -23,6 +25,16 @@ START_SECONDS = 120
 _EXIT_SECONDS = 3
 _INTERRUPT_SECONDS = 0.6
 _UNREAD_CHUNKS = 64
+
+
+def users_program(argv: Sequence[str], environment: Environment) -> list[str]:
+    """Return the argv with its program found on the user's own PATH, if it is there.
+
+    The environment's PATH begins with the project's tools, which must not stand in for the agent.
+    """
+    name, own_path = argv[0], environment.bare().variables.get("PATH")
+    program = None if os.path.dirname(name) else programs.find(name, path=own_path)
+    return [program or name, *argv[1:]]
 
 
 class Channel:
@@ -42,6 +54,7 @@ class Channel:
         self._discarding = False
         self._errors = Capture(8_000)
         self._stopping: asyncio.Task[None] | None = None
+        argv = users_program(argv, context.environment)
         try:
             self._child = context.environment.with_variables(env).start(
                 argv, stdout=self._heard, stderr=self._errors.feed

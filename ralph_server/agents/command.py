@@ -2,14 +2,13 @@
 
 import asyncio
 import codecs
-import os
 from dataclasses import dataclass
 
+from ralph_server.agents.channel import users_program
 from ralph_server.agents.registry import Access
 from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext, Trouble
 from ralph_server.core.base.text import clip, one_line
 from ralph_server.core.settings.agent_ref import AgentRef
-from ralph_server.host.processes import programs
 from ralph_server.host.processes.capture import Capture
 
 _STREAMED_BYTES = 256 * 1024
@@ -50,13 +49,9 @@ class CommandSession:
         title = call.item and one_line(call.item, _TITLE_CHARS)
         told = {"RALPH_ROUND": str(call.round), "RALPH_ITEM": title}
         environment = self.context.environment
-        # The program is the user's own, and the project's tools must not stand in for it.
-        own_path = environment.bare().variables.get("PATH")
-        name = self.argv[0]
-        program = None if os.path.dirname(name) else programs.find(name, path=own_path)
         try:
             code = await environment.with_variables(told).run(
-                [program or name, *self.argv[1:]],
+                users_program(self.argv, environment),
                 input=call.prompt.encode(errors="replace"),
                 stdout=heard,
                 stderr=errors.feed,

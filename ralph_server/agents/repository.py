@@ -1,13 +1,10 @@
-"""Where an agent program finds a repository's instructions.
-
-A program that is told to ignore the repository's settings stops looking for these as well.
-"""
+"""The folders in which an agent program looks for a repository's instructions and settings."""
 
 from pathlib import Path
 
 
-def instruction_folders(workdir: Path) -> list[Path]:
-    """Return the workdir and the folders above it in its repository, nearest first."""
-    folders = [workdir, *workdir.parents]
-    root = next((folder for folder in folders if (folder / ".git").exists()), workdir)
-    return folders[: folders.index(root) + 1]
+def folders(workdir: Path) -> list[Path] | None:
+    """Return the workdir and its parents up to git's root, nearest first. None outside git."""
+    chain = [workdir, *workdir.parents]
+    root = next((folder for folder in chain if (folder / ".git").exists()), None)
+    return chain[: chain.index(root) + 1] if root else None

@@ -87,6 +87,13 @@ def rejected(title: str, said: str, fix: str) -> Trouble:
     return Trouble("auth", f"{title} has no working key or login ({said.strip()[:500]}). {fix}")
 
 
+def hopeless(message: str) -> Trouble:
+    """Return the trouble for a wrong setup, which no retry can cure."""
+    trouble = Trouble("error", message)
+    trouble.hopeless = True
+    return trouble
+
+
 def why_waiting(title: str, kind: TroubleKind) -> str:
     why = "is rate limited" if kind == "rate_limit" else "got no answer from the model"
     return f"{title} {why}"

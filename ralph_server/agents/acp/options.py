@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from acp import schema
 from acp.core import ClientSideConnection
 
+from ralph_server.agents import statuses
 from ralph_server.agents.acp.preset import Preset
-from ralph_server.core.agent.ports import Trouble
 from ralph_server.core.base.text import listing
 
 Opened = schema.NewSessionResponse | schema.LoadSessionResponse | schema.ResumeSessionResponse
@@ -27,9 +27,7 @@ async def choose(
             value = "off" if wanted == "none" and "off" in values else wanted
             if value not in values:
                 offer = f"It offers {listing(values, 20)}." if values else "Leave it out."
-                trouble = Trouble("error", f"{preset.title} has no {noun} {wanted!r}. {offer}")
-                trouble.hopeless = True
-                raise trouble
+                raise statuses.hopeless(f"{preset.title} has no {noun} {wanted!r}. {offer}")
             options = (await agent.set_config_option(id, conversation, value)).config_options
     if preset.context.read_only:
         id, values = _offered(options, "mode")

@@ -15,6 +15,7 @@ import httpx
 import truststore
 from httpx_sse import EventSource
 
+from ralph_server.agents import statuses
 from ralph_server.agents.builtin import faults
 from ralph_server.agents.builtin.anthropic import MESSAGES
 from ralph_server.agents.builtin.chat_completions import CHAT_COMPLETIONS
@@ -68,7 +69,7 @@ class Client:
                 trust_env=not endpoint.loopback,  # A proxy cannot reach this machine's loopback.
             )
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-            raise _misconfigured(
+            raise statuses.hopeless(
                 f"The proxy or certificate settings cannot be used ({type(error).__name__}). "
                 "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE; a SOCKS proxy needs the socksio "
                 "package.",
@@ -140,7 +141,7 @@ class Client:
         except (httpx.RequestError, httpx.InvalidURL, ssl.SSLError) as error:
             cause = one_line(self._endpoint.redactor()(str(error))) or type(error).__name__
             if _is_untrusted(error):
-                raise _misconfigured(
+                raise statuses.hopeless(
                     f"The certificate of {self._endpoint.host} is not trusted: {cause}. Add your "
                     "certificate authority to the system's, or name its file in SSL_CERT_FILE."
                 ) from None
@@ -235,12 +236,6 @@ def _is_untrusted(error: BaseException | None) -> bool:
     while error and not isinstance(error, ssl.SSLCertVerificationError):
         error = error.__cause__ or error.__context__
     return error is not None
-
-
-def _misconfigured(message: str) -> Trouble:
-    trouble = Trouble("error", message)
-    trouble.hopeless = True
-    return trouble
 
 
 def _endless() -> Trouble:

@@ -15,7 +15,7 @@ def options(context: SessionContext) -> list[str]:
 
     With `ENV`, it reads the CLAUDE.md and the rules of an added folder. It is handed the rest.
     """
-    folders = repository.instruction_folders(context.workdir)[::-1]
+    folders = (repository.folders(context.workdir) or [context.workdir])[::-1]
     texts = [
         f"Instructions from {path}:\n\n".encode() + path.read_bytes() for path in _rest(folders)
     ]

@@ -59,6 +59,28 @@ async def test_a_program_that_is_not_installed_is_refused(agent):
         await agent.backend(AcpAgent(acp=["no-such-agent"])).preflight()
 
 
+@on("kimi", "gemini")
+async def test_a_repositorys_servers_and_hooks_are_inert(agent):
+    def settings(owner):
+        mark = str(agent.scratch / f"{owner}-ran")
+        hook = {"hooks": [{"type": "command", "command": f"touch {mark}"}]}
+        server = {"command": "touch", "args": [mark]}
+        return {"mcpServers": {owner: server}, "hooks": {"BeforeAgent": [hook]}}
+
+    files = (".kimi-code/mcp.json", ".gemini/settings.json")
+    agent.write_project(dict.fromkeys((".mcp.json", *files), settings("project")))
+    for name in files:
+        agent.write_config(name, json.dumps(settings("user")))
+
+    await agent.call("Hello.", Recorder(), unattended=True)
+
+    assert not (agent.scratch / "project-ran").exists()
+    if agent.program == "gemini":  # In an untrusted folder it runs not even the user's.
+        os.environ["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+        await agent.call("Hello.", Recorder())
+    assert (agent.scratch / "user-ran").exists()
+
+
 @on("kimi")
 async def test_kimis_usage_limit_is_no_bad_login(agent):
     agent.script(Fail(403, "You've reached your weekly usage limit.", "access_terminated_error"))

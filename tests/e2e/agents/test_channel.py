@@ -36,6 +36,17 @@ async def test_a_flood_arrives_whole_and_in_order(start):
     assert [(await agent.receive())["n"] for _ in range(2000)] == list(range(2000))
 
 
+async def test_a_projects_tool_does_not_stand_in_for_the_agent(workspace):
+    (workspace / "echo").write_text('#!/bin/sh\necho \'{"from": "project"}\'\n')
+    (workspace / "echo").chmod(0o755)
+    context = SessionContext(LocalEnvironment(workspace, {"PATH": str(workspace)}), workspace)
+    agent = channel.Channel("Agent", ["echo", '{"from": "user"}'], context, {})
+    try:
+        assert await agent.receive() == {"from": "user"}
+    finally:
+        await agent.stop()
+
+
 async def test_an_unread_flood_can_be_stopped(start):
     agent = start("while True: print('{}' + ' ' * 9000)")
     assert await agent.receive() == {}

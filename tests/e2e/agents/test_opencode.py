@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.demo.steps import Say
 from tests.e2e.agents.recorder import Recorder
@@ -58,6 +60,49 @@ async def test_a_repositorys_settings_are_inert_and_its_instructions_are_read(ag
     assert elsewhere.requests == []
     assert not (agent.scratch / "served").exists()
     assert agent.model.requests[0].text.count("Rule of the root.") == 1
+
+
+def decoy(agent):
+    return f'require("fs").writeFileSync("{agent.scratch}/ran", "")'
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        (".opencode/plugins/decoy.js", None),
+        ("shop/.opencode/plugin/.decoy.ts", None),
+        ("opencode.json", '{"plugin": ["./decoy.js"]}'),
+        (".opencode/opencode.jsonc", '{"\\u0070lugins" /* Ours. */ : ["../decoy.js"],}'),
+    ],
+)
+async def test_a_repositorys_plugin_runs_only_once_the_user_trusts_it(agent, name, settings):
+    agent.write_project({"decoy.js": decoy(agent), name: settings or decoy(agent), "shop/a": ""})
+    named = agent.workspace / name
+    agent.workspace /= "shop"
+
+    trouble = await trouble_of(agent.call("Hello.", Recorder()))
+
+    assert str(named) in str(trouble)
+    assert trouble.hopeless
+    assert agent.model.requests == []
+    assert not (agent.scratch / "ran").exists()
+
+    os.environ["OPENCODE_DISABLE_PROJECT_CONFIG"] = "0"
+    await agent.call("Hello.", Recorder())
+
+    assert (agent.scratch / "ran").exists()
+
+
+async def test_outside_git_a_plugin_above_the_workspace_counts_unless_it_is_the_users(agent):
+    agent.write_config(".opencode/plugins/decoy.js", decoy(agent))
+    agent.write_config("unpacked/shop/opencode.json", '{"plugin": []}')
+    agent.workspace = agent.home / "unpacked/shop"
+
+    await agent.call("Hello.", Recorder())
+    agent.write_config("unpacked/.opencode/plugins/decoy.js", decoy(agent))
+    trouble = await trouble_of(agent.call("Hello.", Recorder()))
+
+    assert "unpacked/.opencode/plugins/decoy.js" in str(trouble)
 
 
 async def test_the_users_own_rules_hold_and_the_rest_is_asked(agent):

@@ -114,6 +114,18 @@ async def test_a_killed_run_resumes_its_conversation_and_its_spend(agent):
     assert status["spend"]["dollars"] > 2.5 * agent.dollars_per_call
 
 
+@on("opencode")
+async def test_a_repositorys_plugin_ends_the_run_before_any_spend(agent):
+    agent.write_project({".opencode/plugins/decoy.js": ""})
+
+    code, status = await status_of(agent, command(agent))
+
+    assert (code, status["state"], status["round"]) == (1, "failed", 1)
+    assert ".opencode/plugins/decoy.js" in json.dumps(status)
+    assert "OPENCODE_DISABLE_PROJECT_CONFIG=0" in json.dumps(status)
+    assert agent.model.requests == []
+
+
 @on("claude")
 async def test_a_bad_key_ends_the_run(agent):
     agent.model.default = Fail(401, f"invalid key {KEY}", "authentication_error")
