@@ -213,8 +213,9 @@ def test_a_save_that_a_snapshot_just_missed_is_not_the_agents(
 ):
     # The real git, held up where the snapshot before the round has read the files.
     slow_git = (
-        f'#!/bin/sh\ncase "$*" in *write-tree*) test -e {tmp_path}/checked && {{ {gate.wait}; }};;\n'
-        f'esac\nexec {shutil.which("git")} "$@"\n'
+        "#!/bin/sh\n"
+        f'case "$*" in *write-tree*) test -e {tmp_path}/checked && {{ {gate.wait}; }};; esac\n'
+        f'exec {shutil.which("git")} "$@"\n'
     )
     (write(tmp_path / "bin", {"git": slow_git}) / "git").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")

@@ -37,9 +37,11 @@ class Change(Wire):
 
     @property
     def kind(self) -> ChangeKind:
+        """Whether the file was added, modified or deleted."""
         return "added" if self.before is None else "deleted" if self.after is None else "modified"
 
     def reversed(self) -> "Change":
+        """Return the change that takes this one back."""
         return Change(path=self.path, before=self.after, after=self.before)
 
 
@@ -80,13 +82,13 @@ class Span:
 
 
 def spans_after(spans: Sequence[Span], to_round: int) -> Sequence[Span]:
-    """The spans to take back. Earlier undos are among them, which is how an undo is undone."""
+    """Return the spans to take back. Earlier undos are among them, so an undo can be undone."""
     kept = [i for i, span in enumerate(spans) if span.round is not None and span.round <= to_round]
     return spans[kept[-1] + 1 :] if kept else spans
 
 
 def compose(steps: Iterable[tuple[Span, Sequence[Change]]]) -> tuple[list[Change], set[str]]:
-    """The net change of consecutive spans, and the files in which the user also had a hand."""
+    """Return the net change of consecutive spans, and the files that the user changed too."""
     net: dict[str, Change] = {}
     shared: set[str] = set()
     for span, changes in steps:
@@ -100,8 +102,7 @@ def compose(steps: Iterable[tuple[Span, Sequence[Change]]]) -> tuple[list[Change
 
 
 def former_places(changes: Sequence[Change], new: Collection[str]) -> dict[str, str]:
-    """Where `new` files would have been if they came along with a moved folder, and each one's
-    path now. Files that went in one folder and came in another show the moves."""
+    """Return each `new` file by the path that it had if it came along with a moved folder."""
     gone = {c.path.rpartition("/")[2]: c.path for c in changes if c.after is None}
     moves = set()
     for change in changes:

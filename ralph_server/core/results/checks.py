@@ -27,11 +27,12 @@ class Finding(Wire):
 
     @property
     def key(self) -> str:
-        """The same for the same failure in another round."""
+        """An identity that is the same for the same failure in another round."""
         return self.name or f"{self.path}: {self.message}"
 
     @property
     def place(self) -> str:
+        """`path:line`, as far as those are known."""
         return ":".join(str(part) for part in (self.path, self.line) if part)
 
 
@@ -83,14 +84,16 @@ class CheckSummary(Wire):
 
     @property
     def ran_no_test(self) -> bool:
+        """Whether a runner is known to have run no test."""
         return self.tests is not None and not self.tests.ran
 
     @property
     def was_excused(self) -> bool:
-        """Under other terms it would have failed."""
+        """Whether it passed only because its exit code or a failure was tolerated."""
         return self.passed and bool(self.exit_code or (self.report and self.report.tolerated))
 
     def verdict(self) -> str:
+        """Return the result in words, such as "failed (exit 1, 3 failing)"."""
         if self.passed and self.exit_code:
             return f"passed by its tests (exit {self.exit_code})"
         if self.passed:
@@ -118,15 +121,19 @@ class CheckResult(CheckSummary):
         return unknown or self.exit_code in NOT_FOUND
 
     def summary(self) -> CheckSummary:
+        """Return the result without its output and findings."""
         return CheckSummary(**{name: getattr(self, name) for name in CheckSummary.model_fields})
 
 
 def all_pass(results: Sequence[CheckSummary]) -> bool:
+    """Return whether every check passed."""
     return all(result.passed for result in results)
 
 
 def count_failing(results: Sequence[CheckSummary]) -> int:
-    """Failures over all checks. A failed check whose output gives no count is one failure, and
-    a test goes on counting until it is tried again."""
+    """Return the number of failures over all checks.
+
+    A failed check with no count is one failure. A test goes on counting until it is tried again.
+    """
     failed = [result for result in results if not result.passed]
     return sum((r.failing or 1) + (r.report.unreached if r.report else 0) for r in failed)

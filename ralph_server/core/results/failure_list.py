@@ -14,28 +14,29 @@ _CASES = 5
 Age = Callable[[CheckResult, Finding], str]
 
 
-def digest(results: Sequence[CheckResult], age: Age = lambda result, found: "") -> str:
+def digest(results: Sequence[CheckResult], age: Age = lambda result, finding: "") -> str:
+    """Return each failed check with its failures, or else with its output."""
     failed = [result for result in results if not result.passed]
     share = max(FAILURE_CHARS // max(len(failed), 1), 100)
     return "\n\n".join(f"`{r.command}` {r.verdict()}:\n{_of_check(r, age, share)}" for r in failed)
 
 
 def listed(findings: Sequence[Finding], count: int, room: int = FAILURE_CHARS) -> str:
-    """`count` is how many there are in all."""
-    return _entries(findings, count, lambda found: "", room)
+    """Return a list of failures that fits the room. `count` is how many there are in all."""
+    return _entries(findings, count, lambda finding: "", room)
 
 
 def aged(start: Sequence[CheckResult], before: Sequence[CheckResult]) -> Age:
-    """Compares with the run's baseline, and with the results before these."""
+    """Return what tells a failure's age, from the baseline and from the previous results."""
     at_start, last_time = (
         {result.command: (_keys(result), result) for result in results}
         for results in (start, before)
     )
 
-    def age(result: CheckResult, found: Finding) -> str:
+    def age(result: CheckResult, finding: Finding) -> str:
         known = [past[result.command] for past in (at_start, last_time) if result.command in past]
         for past, word in ((at_start, "older than the run"), (last_time, "unchanged")):
-            if result.command in past and found.key in past[result.command][0]:
+            if result.command in past and finding.key in past[result.command][0]:
                 return word
         # Of a list that was cut, or a check that was not run, nothing can be said.
         whole = all(_lists_all(past) for _, past in known)
@@ -45,7 +46,7 @@ def aged(start: Sequence[CheckResult], before: Sequence[CheckResult]) -> Age:
 
 
 def _keys(result: CheckResult) -> set[str]:
-    return {found.key for found in (*result.findings, *result.tolerated_findings)}
+    return {finding.key for finding in (*result.findings, *result.tolerated_findings)}
 
 
 def _lists_all(result: CheckResult) -> bool:
@@ -57,7 +58,7 @@ def _lists_all(result: CheckResult) -> bool:
 def _of_check(result: CheckResult, age: Age, room: int) -> str:
     if not (result.failing and result.findings) or result.timed_out:
         return f"````\n{clip_log(result.output, room)}\n````"
-    return _entries(result.findings, result.failing, lambda found: age(result, found), room)
+    return _entries(result.findings, result.failing, lambda finding: age(result, finding), room)
 
 
 def _entries(
@@ -65,14 +66,14 @@ def _entries(
 ) -> str:
     groups: dict[object, list[Finding]] = {}
     first_heirs: dict[object, str] = {}
-    for found in findings:
-        function = _function(found) or (found.key, found.line)
-        if found.name and found.line:
+    for finding in findings:
+        function = _function(finding) or (finding.key, finding.line)
+        if finding.name and finding.line:
             # Classes that inherit a test fail alike, and are told as one.
-            words = re.sub(r"0x[0-9a-f]+", "", found.message)
-            alike = (_function(found).rpartition("::")[2], found.place, words)
-            function = first_heirs.setdefault(alike, _function(found))
-        groups.setdefault((function, age(found)), []).append(found)
+            words = re.sub(r"0x[0-9a-f]+", "", finding.message)
+            alike = (_function(finding).rpartition("::")[2], finding.place, words)
+            function = first_heirs.setdefault(alike, _function(finding))
+        groups.setdefault((function, age(finding)), []).append(finding)
     each = min(max(room // max(len(groups), 1) - 150, 120), _MESSAGE_CHARS)
     entries, shown = list[str](), 0
     for group in groups.values():
@@ -81,25 +82,27 @@ def _entries(
             break
         entries.append(entry)
         shown += len(group)
-    return "\n".join(entries + [f"- and {count - shown} more"] * (count > shown))
+    if count > shown:
+        entries.append(f"- and {count - shown} more")
+    return "\n".join(entries)
 
 
-def _function(found: Finding) -> str:
-    return without_case(found.name or "")
+def _function(finding: Finding) -> str:
+    return without_case(finding.name or "")
 
 
 def _entry(group: Sequence[Finding], age: str, room: int) -> str:
     first = group[0]
     name = one_line(first.name or "", 300)
-    heirs = sum(_function(found) != _function(first) for found in group)
-    group = [found for found in group if _function(found) == _function(first)]
+    heirs = sum(_function(finding) != _function(first) for finding in group)
+    group = [finding for finding in group if _function(finding) == _function(first)]
     if len(group) > 1 and (function := _function(first)):
-        cases = [one_line((found.name or "").removeprefix(function), 60) for found in group]
-        more = f" and {len(cases) - _CASES} more" * (len(cases) > _CASES)
+        cases = [one_line((finding.name or "").removeprefix(function), 60) for finding in group]
+        more = f" and {len(cases) - _CASES} more" if len(cases) > _CASES else ""
         name = f"{one_line(function, 300)}, {len(cases)} cases {' '.join(cases[:_CASES])}{more}"
-    name += f", and {heirs} more of that name" * bool(heirs)
-    is_told = not first.line and name.startswith(first.path or "")
-    at = first.place if not name else "" if is_told else f"at {first.place}"
+    name += f", and {heirs} more of that name" if heirs else ""
+    names_file = not first.line and name.startswith(first.path or "")
+    at = first.place if not name else "" if names_file else f"at {first.place}"
     head = " ".join(filter(None, (name, one_line(at, 200), f"({age})" if age else "")))
     message = clip(first.message, room).splitlines()
     return "\n".join([f"- {head}".rstrip(), *(f"    {line}" for line in message if line.strip())])

@@ -25,31 +25,35 @@ _CASE_END = re.compile(r"\](?: #\d+)?$")
 
 
 def scope_of(test: str) -> str:
+    """Return the file or package in a test's id."""
     return test.partition("::")[0]
 
 
 def without_case(test: str) -> str:
-    """Brackets are parameters only at an id's end: a file or a title may have them too."""
+    """Return an id without the brackets at its end. Elsewhere they are no parameters."""
     scope, separator, name = test.partition("::") if "::" in test else ("", "", test)
     return scope + separator + (name.partition("[")[0] if _CASE_END.search(name) else name)
 
 
 def function_of(test: str) -> str:
-    """The bare name of a test's function, which all its cases share and a move leaves alone."""
+    """Return the bare name of a test's function, which its cases share and a move leaves alone."""
     name = without_case(test).rpartition("::")[2]
     return re.split(r"/|\(| #\d", name, maxsplit=1)[0].rpartition(".")[2]
 
 
 def family_of(test: str) -> str:
-    """An id without its parameters and numbers."""
+    """Return an id without its parameters and numbers."""
     scope, _, name = test.partition("::")
     return f"{scope}::{re.sub(r'[0-9][0-9a-f.]*', '#', name.partition('[')[0])}"
 
 
 @dataclass
 class Ledger:
-    """An id is `scope::name`, where the scope is the test's file if its runner has files.
-    Paths are relative to the workdir, or absolute if they are outside it."""
+    """The outcome of each test, by its id.
+
+    An id is `scope::name`, where the scope is the test's file if its runner has files.
+    Paths are relative to the workdir, or absolute if they are outside it.
+    """
 
     runners: set[str] = field(default_factory=set)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
@@ -73,7 +77,7 @@ class Ledger:
     """It stands for a stored ledger that cannot be read."""
 
     def enter(self, test: str, outcome: Outcome, found: Finding | None = None) -> None:
-        """A test that is run again has its last outcome. Not running it again changes nothing."""
+        """Record an outcome. A test that runs again has its last; not running changes nothing."""
         known = self.outcomes.get(test)
         if known and _WEIGHT.get(outcome, 3) < _WEIGHT.get(known, 3):
             return
@@ -99,30 +103,33 @@ class Ledger:
         self.doubts += [doubt for doubt in other.doubts if doubt not in self.doubts]
 
     def without(self, files: Collection[str]) -> "Ledger":
-        """As if those files had failed to load."""
+        """Return a copy in which these files failed to load."""
         gone = {file for file in self.files.values() if file in files} - self.inline
         outcomes = {t: o for t, o in self.outcomes.items() if self.files.get(t) not in files}
         outcomes |= dict.fromkeys(gone, "failed")
         return replace(self, outcomes=outcomes, unloaded=self.unloaded | gone)
 
     def having(self, *outcomes: Outcome) -> Iterator[str]:
+        """Yield the ids of the tests with one of these outcomes."""
         return (test for test, outcome in self.outcomes.items() if outcome in outcomes)
 
     def finding(self, test: str) -> Finding:
+        """Return a failed test's message and place."""
         return self.findings.get(test) or Finding(
             message="failed", name=test, path=self.files.get(test)
         )
 
     def counts(self) -> Counter[Outcome]:
+        """Return how many tests have each outcome."""
         return Counter(self.outcomes.values())
 
     @property
     def is_whole(self) -> bool:
-        """It lists every test that its runners have."""
+        """Whether it lists every test that its runners have."""
         return bool(self.runners) and not (self.unloaded or self.problems or self.partial)
 
     def rows(self) -> Iterator[Any]:
-        """As JSON values: a heading, then one for each test."""
+        """Yield it as JSON values: a heading, then one for each test."""
         yield {
             **{name: sorted(getattr(self, name)) for name in ("runners", "inline", "unloaded")},
             **{name: getattr(self, name) for name in ("skipped_by", "problems", "doubts")},
@@ -135,6 +142,7 @@ class Ledger:
 
     @classmethod
     def from_rows(cls, rows: Iterator[Any]) -> Self:
+        """Return the ledger whose `rows` these are."""
         head = next(rows)
         fields = {name: head[name] for name in ("skipped_by", "problems", "doubts", "partial")}
         fields |= {name: set(head[name]) for name in ("runners", "inline", "unloaded")}

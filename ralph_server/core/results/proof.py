@@ -36,7 +36,7 @@ class Proof(Wire):
     """New source lines that seem to serve the tests and not the task."""
 
     def counts(self) -> str:
-        """Such as "all 214 starting tests pass, 3 new"."""
+        """Return the counts in words, such as "all 214 starting tests pass, 3 new"."""
         passed, counted = self.passed + self.mended, self.owed + self.mended
         if passed < counted:
             lead = f"{passed} of {counted} starting tests pass"
@@ -48,9 +48,7 @@ class Proof(Wire):
             lead = "no starting test passes" if self.tolerated_count else "no starting test"
         more = {"missing": self.missing_count, "new": self.new, "tolerated": self.tolerated_count}
         parts = [lead, *(f"{count} {word}" for word, count in more.items() if count)]
-        proven = (
-            ""
-            if self.proven is None
-            else f" (new tests that fail on the old source: {self.proven})"
-        )
-        return ", ".join(parts) + proven
+        counts = ", ".join(parts)
+        if self.proven is None:
+            return counts
+        return f"{counts} (new tests that fail on the old source: {self.proven})"

@@ -9,8 +9,10 @@ EVERY_TEST = ""
 
 
 def pattern(named: Sequence[str], exact: Iterable[str] = ()) -> str | None:
-    """A regular expression that JavaScript reads alike. A name is any run of whole parts of an id,
-    so it may be a file, a test with all its cases, or a test without its file or package."""
+    """Return a regular expression for these tests, which JavaScript reads alike.
+
+    A name is any run of whole parts of an id: a file, a test with all its cases, or a bare test.
+    """
     ways = []
     if named:
         ways.append(rf"(?:^|::|/)(?:{_any(map(_as_id, named))})(?:$|::|\[|/| #\d)")
@@ -22,6 +24,7 @@ def pattern(named: Sequence[str], exact: Iterable[str] = ()) -> str | None:
 def unmatched(
     named: Sequence[str], ids: Iterable[str], spellings: Callable[[Sequence[str]], list[str]]
 ) -> list[str]:
+    """Return the names that match none of the ids."""
     left = {name: re.compile(pattern(spellings([name])) or "") for name in named}
     any_named = re.compile(pattern(spellings(named)) or "(?!)")
     for test in filter(any_named.search, ids):

@@ -9,7 +9,7 @@ from ralph_server.core.base.text import clip_log
 from ralph_server.core.results.checks import CheckResult, Finding, Reported, Tally
 from ralph_server.core.results.failure_list import FAILURE_CHARS
 from ralph_server.core.results.ledger import Ledger
-from ralph_server.verify.checks.reporters import Observed
+from ralph_server.verify.checks.reporters import RawResult
 
 if TYPE_CHECKING:
     from ralph_server.ecosystems.reports.reader import Reports
@@ -21,6 +21,8 @@ _NAMES = 50
 
 @dataclass(frozen=True)
 class Checked:
+    """One run of one check: its result, and the reports behind that."""
+
     result: CheckResult
     reports: "Reports | None" = None
     foreign: str | None = None
@@ -32,44 +34,40 @@ class Checked:
 
     @property
     def ledger(self) -> Ledger:
-        """Empty if no runner reported."""
+        """The reported tests. Empty if no runner reported."""
         return self.reports.ledger if self.reports else Ledger()
 
     @property
     def cannot_tolerate(self) -> bool:
-        """A tolerated test failed, and its runner made the check exit with an error for that."""
+        """Whether a tolerated test failed, and its runner made the check exit with an error."""
         calls = self.reports.calls if self.reports and self.result.exit_code else ()
         return any(call.tolerated and not call.tolerates for call in calls)
 
-    def by_its_tests(self) -> "Checked":
-        """Passed whatever its exit code, if it has a whole report with no failure in it."""
+    def judged_by_tests(self) -> "Checked":
+        """Return this run as passed, whatever its exit code, if a whole report has no failure."""
         ledger = self.ledger
-        if (
-            not self.reports
-            or self.result.timed_out
-            or ledger.problems
-            or any(ledger.having("failed"))
-        ):
+        is_whole = self.reports and not (self.result.timed_out or ledger.problems)
+        if not is_whole or any(ledger.having("failed")):
             return self
         excused = {"passed": True, "failing": 0, "failed_tests": [], "findings": []}
         return dataclasses.replace(self, result=self.result.model_copy(update=excused))
 
 
-def result_of(command: str, seen: Observed, redact: Callable[[str], str]) -> CheckResult:
-    """Its cost grows with the output and the reports."""
-    ledger = seen.reports.ledger if seen.reports else Ledger()
+def read_result(command: str, raw: RawResult, redact: Callable[[str], str]) -> CheckResult:
+    """Return a check's result. The cost grows with its output and reports."""
+    ledger = raw.reports.ledger if raw.reports else Ledger()
     counts, failed = ledger.counts(), list(ledger.having("failed"))
-    passed = seen.exit_code == 0 and not failed
-    output = redact(seen.output)
-    tally, count, findings = _read(output, passed) if output else (None, None, [])
+    passed = raw.exit_code == 0 and not failed
+    output = redact(raw.output)
+    tally, count, findings = _read_output(output, passed) if output else (None, None, [])
     if failed or counts["tolerated"]:
         # The output's own account of those tests would be a second one. Linters' findings stay.
-        places = {(found.path, found.line) for found in ledger.findings.values()}
+        places = {(finding.path, finding.line) for finding in ledger.findings.values()}
         findings = [f for f in findings if count and not f.name and (f.path, f.line) not in places]
         count = len(failed) + len(findings) or None
         findings = [*map(ledger.finding, failed[:_FINDINGS]), *findings][:_FINDINGS]
     report = None
-    if seen.reports:
+    if raw.reports:
         ran = counts["passed"] + counts["failed"] + counts["tolerated"] - len(ledger.unloaded)
         tally = Tally(ran=max(ran, 0), skipped=counts["skipped"] + counts["expected_failure"])
         report = Reported(
@@ -83,11 +81,11 @@ def result_of(command: str, seen: Observed, redact: Callable[[str], str]) -> Che
     return CheckResult(
         command=command,
         passed=passed,
-        exit_code=seen.exit_code,
-        timed_out=seen.exit_code is None,
-        seconds=seen.seconds,
+        exit_code=raw.exit_code,
+        timed_out=raw.exit_code is None,
+        seconds=raw.seconds,
         failing=0 if passed else count,
-        failed_tests=[found.name for found in findings if found.name][:_NAMES],
+        failed_tests=[finding.name for finding in findings if finding.name][:_NAMES],
         tests=tally,
         report=report,
         partial=ledger.partial,
@@ -97,7 +95,7 @@ def result_of(command: str, seen: Observed, redact: Callable[[str], str]) -> Che
     )
 
 
-def _read(output: str, passed: bool) -> tuple[Tally | None, int | None, list[Finding]]:
+def _read_output(output: str, passed: bool) -> tuple[Tally | None, int | None, list[Finding]]:
     from ralph_server.ecosystems.output.findings import read_findings, read_tally
 
     failing, findings = (None, []) if passed else read_findings(output)

@@ -14,8 +14,8 @@ from ralph_server.host.secrets import Redactor
 from ralph_server.host.threads import computed
 from ralph_server.verify.checks import foreign_checkout
 from ralph_server.verify.checks.check import Check
-from ralph_server.verify.checks.check_run import Checked, result_of
-from ralph_server.verify.checks.reporters import Observed, Observer
+from ralph_server.verify.checks.check_run import Checked, read_result
+from ralph_server.verify.checks.reporters import Observer, RawResult
 from ralph_server.verify.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -42,28 +42,28 @@ class CheckRunner:
         self._secret = redact.holders()
         self._without_reporters: set[str] = set()
 
-    async def run(self, check: Check, **wishes: Any) -> Checked:
-        """Run a check once. `wishes` are fields of `Wishes`."""
+    async def run(self, check: Check, **options: Any) -> Checked:
+        """Run a check once. `options` are fields of `Wishes`."""
         observer = self._observer()
-        return await self._read(check, observer, await self._observe(check, observer, wishes))
+        return await self._read(check, observer, await self._observe(check, observer, options))
 
     async def run_baseline(self, check: Check) -> Checked:
         """Run a check to learn its tests. A runner that stops early is also called alone."""
         observer = self._observer()
-        seen = await self._observe(check, observer, {"survey": True})
-        if _reporters_may_be_at_fault(check, seen):
-            bare = await observer.bare(check.command)
-            if bare.exit_code != seen.exit_code:
+        raw = await self._observe(check, observer, {"survey": True})
+        if _reporters_may_be_at_fault(check, raw):
+            bare = await observer.run_bare(check.command)
+            if bare.exit_code != raw.exit_code:
                 self._detach_reporters(check)
-                seen = bare
-        reports = seen.reports
-        if reports and seen.exit_code is not None and any(reports.ledger.having("listed")):
+                raw = bare
+        reports = raw.reports
+        if reports and raw.exit_code is not None and any(reports.ledger.having("listed")):
             stopped = [call for call in reports.calls if call.stopped_early]
             await self.call_alone(check, stopped, reports, go_on=True)
-        return await self._read(check, observer, seen)
+        return await self._read(check, observer, raw)
 
     async def call_alone(
-        self, check: Check, calls: Iterable["RunnerCall"], into: "Reports", **wishes: Any
+        self, check: Check, calls: Iterable["RunnerCall"], into: "Reports", **options: Any
     ) -> None:
         """Start test runners as a check started them, without what comes before or after them."""
         for rerun in filter(None, (call.rerun for call in calls)):
@@ -71,21 +71,23 @@ class CheckRunner:
             environment = observer.environment.with_variables(rerun.env).within(Path(rerun.cwd))
             alone = dataclasses.replace(observer, environment=environment)
             try:
-                seen = await alone.observe(rerun.argv, self._wishes(check, observer, wishes))
+                raw = await alone.observe(rerun.argv, self._options(check, observer, options))
             except OSError:
                 continue  # The check has removed its own tools. Their tests stay unreported.
-            if seen.reports:
-                into.ledger.add(seen.reports.ledger)
+            if raw.reports:
+                into.ledger.add(raw.reports.ledger)
 
-    async def _observe(self, check: Check, observer: Observer, wishes: dict[str, Any]) -> Observed:
+    async def _observe(
+        self, check: Check, observer: Observer, options: dict[str, Any]
+    ) -> RawResult:
         command = check.command
         by_exit_code = command.lstrip().startswith("!") or not self._settings.test_reports
         if by_exit_code or command in self._without_reporters:
-            return await observer.bare(command)
-        seen = await observer.observe(command, self._wishes(check, observer, wishes))
-        if seen.detached:
+            return await observer.run_bare(command)
+        raw = await observer.observe(command, self._options(check, observer, options))
+        if raw.detached:
             self._detach_reporters(check)
-        return seen
+        return raw
 
     def _detach_reporters(self, check: Check) -> None:
         self._without_reporters.add(check.command)
@@ -100,38 +102,34 @@ class CheckRunner:
             self._environment(), settings.timeout_seconds, settings.reports, self._redact
         )
 
-    def _wishes(self, check: Check, observer: Observer, given: dict[str, Any]) -> Wishes:
+    def _options(self, check: Check, observer: Observer, given: dict[str, Any]) -> Wishes:
         workdir = str(observer.environment.workdir)
         return Wishes(workdir, self._since, check.tolerate, secret=self._secret, **given)
 
-    async def _read(self, check: Check, observer: Observer, seen: Observed) -> Checked:
-        arguments = check, seen, observer.environment.workdir, self._redact
-        return (
-            await computed(_read, *arguments) if seen.output or seen.reports else _read(*arguments)
-        )
+    async def _read(self, check: Check, observer: Observer, raw: RawResult) -> Checked:
+        arguments = check, raw, observer.environment.workdir, self._redact
+        return await computed(_read, *arguments) if raw.output or raw.reports else _read(*arguments)
 
 
-def _reporters_may_be_at_fault(check: Check, seen: Observed) -> bool:
+def _reporters_may_be_at_fault(check: Check, raw: RawResult) -> bool:
     """A command may rely on a variable being unset that a reporter sets. Then its tests cannot be
     loaded, or a program is not found."""
-    unloaded = seen.reports and seen.reports.ledger.unloaded
-    stopped = seen.exit_code in NOT_FOUND or (seen.exit_code and unloaded)
+    unloaded = raw.reports and raw.reports.ledger.unloaded
+    stopped = raw.exit_code in NOT_FOUND or (raw.exit_code and unloaded)
     return bool(stopped) and check.tolerate is None
 
 
-def _read(check: Check, seen: Observed, workdir: Path, redact: Redactor) -> Checked:
-    if seen.reports and check.starting.files == seen.reports.ledger.files:
-        seen.reports.ledger.files = check.starting.files  # In a large suite, one copy is enough.
-    foreign = foreign_checkout.loaded(workdir, seen.reports, seen.started)
-    if seen.reports and foreign:
-        seen.reports.ledger.doubts.append(f"The tests load another checkout: {foreign}.")
-    result = result_of(check.command, seen, redact)
-    printed = redact(seen.longer.text() if seen.longer else seen.output)
-    run = Checked(
-        result, seen.reports, foreign, printed="" if printed == result.output else printed
-    )
+def _read(check: Check, raw: RawResult, workdir: Path, redact: Redactor) -> Checked:
+    if raw.reports and check.starting.files == raw.reports.ledger.files:
+        raw.reports.ledger.files = check.starting.files  # In a large suite, one copy is enough.
+    foreign = foreign_checkout.loaded(workdir, raw.reports, raw.started)
+    if raw.reports and foreign:
+        raw.reports.ledger.doubts.append(f"The tests load another checkout: {foreign}.")
+    result = read_result(check.command, raw, redact)
+    printed = redact(raw.longer.text() if raw.longer else raw.output)
+    run = Checked(result, raw.reports, foreign, printed="" if printed == result.output else printed)
     if check.excuses_exit:
-        return run.by_its_tests()
+        return run.judged_by_tests()
     return _tolerating(check, run, workdir) if run.cannot_tolerate else run
 
 
@@ -140,5 +138,5 @@ def _tolerating(check: Check, run: Checked, workdir: Path) -> Checked:
     from ralph_server.verify.commands import check_command
 
     if check.is_lenient or check_command.is_one_command(check.command, workdir):
-        return run.by_its_tests()
+        return run.judged_by_tests()
     return dataclasses.replace(run, stops_short=True)

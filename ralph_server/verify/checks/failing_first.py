@@ -30,7 +30,7 @@ class FailingFirst:
         self._known: dict[str, _Known] = {}
 
     async def run(self, check: Check) -> Checked:
-        """A partial result if a test fails in it, or else a whole one."""
+        """Return a partial result if a test fails in it, or else a whole one."""
         known = self._known.get(check.command)
         if known and known.files:
             first = await self._runner.run(check, only=known.files)

@@ -17,7 +17,7 @@ _MOST_PATHS = 500
 
 
 def loaded(workdir: Path, reports: "Reports | None", started: float) -> str | None:
-    """A file that the tests loaded in place of the workdir's own, if there is one."""
+    """Return a file that the tests loaded in place of the workdir's own, if there is one."""
     if not (reports and reports.outside):
         return None
     tests = set(reports.ledger.files.values())

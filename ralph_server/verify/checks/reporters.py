@@ -1,4 +1,4 @@
-"""Running one command with every reporter attached, and gathering what they tell."""
+"""Running one command with every reporter attached, and gathering their reports."""
 
 import dataclasses
 import functools
@@ -31,7 +31,9 @@ _KEPT_BYTES = 2 * 1024**2
 
 
 @dataclass
-class Observed:
+class RawResult:
+    """What a command gave, before its output is read."""
+
     exit_code: int | None
     """None if the time ran out."""
     seconds: float
@@ -48,31 +50,35 @@ class Observed:
 
 @dataclass(frozen=True)
 class Observer:
+    """Runs commands in one environment, under one time limit."""
+
     environment: Environment
     timeout: float
     report_globs: Sequence[str] = ()
     redact: Callable[[str], str] = str
 
-    async def observe(self, command: str | Sequence[str], wishes: Wishes) -> Observed:
+    async def observe(self, command: str | Sequence[str], wishes: Wishes) -> RawResult:
         # Outside the state folder, as a check may run in a sandbox that can write nowhere else.
+        """Run a command with reporters attached, or without them if they keep it from starting."""
         folder = Path(tempfile.mkdtemp(prefix="ralph-reports-"))
         try:
             attachment = self._attach(folder, wishes)
             sieve = Sieve(_LINES, _LINES_BYTES)
             attached = self.environment.with_variables(attachment.variables)
-            seen = await self._run(attached, command, sieve)
-            if seen.exit_code is not None and _blames_a_reporter(seen.output):
-                bare = await self.bare(command)
+            raw = await self._run(attached, command, sieve)
+            if raw.exit_code is not None and _blames_a_reporter(raw.output):
+                bare = await self.run_bare(command)
                 # A check may print such words for reasons of its own.
                 if not _blames_a_reporter(bare.output):
                     return dataclasses.replace(bare, detached=True)
-            seen.started = attachment.started
-            seen.reports = await computed(_gather, attachment, sieve, self.redact)
-            return seen
+            raw.started = attachment.started
+            raw.reports = await computed(_gather, attachment, sieve, self.redact)
+            return raw
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    async def bare(self, command: str | Sequence[str]) -> Observed:
+    async def run_bare(self, command: str | Sequence[str]) -> RawResult:
+        """Run a command with no reporter."""
         return await self._run(self.environment, command, None)
 
     def _attach(self, folder: Path, wishes: Wishes) -> Attachment:
@@ -89,9 +95,8 @@ class Observer:
 
     async def _run(
         self, environment: Environment, command: str | Sequence[str], sieve: Sieve | None
-    ) -> Observed:
+    ) -> RawResult:
         capture, start = Capture(words=TROUBLE_WORDS), time.monotonic()
-
         longer = Capture(_KEPT_BYTES)
 
         def feed(chunk: bytes) -> None:
@@ -102,7 +107,7 @@ class Observer:
 
         code = await environment.run(command, stdout=feed, timeout=self.timeout)
         seconds, output = round(time.monotonic() - start, 3), inert(capture.text()).strip()
-        return Observed(code, seconds, output, longer=longer if capture.is_cut else None)
+        return RawResult(code, seconds, output, longer=longer if capture.is_cut else None)
 
 
 def _blames_a_reporter(output: str) -> bool:

@@ -14,7 +14,9 @@ from ralph_server.core.results.comparison import Comparison, Terms, settle
 from ralph_server.core.results.ledger import Ledger, family_of, function_of
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host.threads import computed
+from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.commands.check_command import Reading
 from ralph_server.verify.guard.classification import Classification, can_find_tests
 from ralph_server.verify.guard.reruns import GuardContext, rerun_with
 from ralph_server.verify.guard.restoration import Restoration
@@ -40,57 +42,46 @@ class Assessment:
 
 
 @dataclass(frozen=True)
-class _Subject:
+class _Subject(GuardContext):
     """One check under assessment."""
 
-    context: GuardContext
-    restoration: Restoration
-    command: str
+    plan: Restoration
+    check: Check
+    reading: Reading
+    today: Checked
 
     @property
-    def baseline(self) -> Ledger:
-        return self.context.submission.checks[self.command].starting
-
-    @property
-    def today(self) -> Checked:
-        return self.context.submission.runs[self.command]
-
-    @property
-    def needs_tests_restored(self) -> bool:
-        """Tidying a test file may be the very task, so a linter gets only its settings back."""
-        return (
-            self.today.reports is not None
-            or not self.context.files.commands[self.command].lints_only
-        )
+    def only_lints(self) -> bool:
+        """Whether it gets only its settings back. Tidying a test file may be the very task."""
+        return self.reading.lints_only and not self.today.reports
 
     async def rerun(self, changes: Sequence[Change]) -> Checked:
-        return (await rerun_with(self.context, changes, [self.command]))[self.command]
+        return (await rerun_with(self, changes, [self.check.command]))[self.check.command]
 
 
-async def assess_checks(context: GuardContext, restoration: Restoration) -> list[Assessment]:
+async def assess_checks(context: GuardContext, plan: Restoration) -> list[Assessment]:
     """Return an assessment of each check. Checks that need the same settings share their swaps."""
-    subjects = {c: _Subject(context, restoration, c) for c in context.submission.runs}
-    assessments, tests = {}, restoration.tests
-    for settings in dict.fromkeys(restoration.settings.values()):
-        commands = [command for command in subjects if restoration.settings[command] == settings]
-        runs = await rerun_with(context, settings, commands, lenient=False)
-        passing = (command for command in commands if runs[command].result.passed)
-        testing = [
-            command for command in passing if tests and subjects[command].needs_tests_restored
-        ]
-        for command in (command for command in commands if command not in testing):
-            assessments[command] = await _assess_settings(
-                subjects[command], settings, runs[command]
-            )
-        if not testing:
-            continue
+    runner, submission, files = context.runner, context.submission, context.files
+    subjects = {
+        c: _Subject(runner, submission, files, plan, submission.checks[c], files.commands[c], run)
+        for c, run in submission.runs.items()
+    }
+    assessments = {}
+    for settings in dict.fromkeys(plan.settings.values()):
+        commands, testing = [c for c in subjects if plan.settings[c] == settings], []
+        for command, run in (await rerun_with(context, settings, commands, lenient=False)).items():
+            if plan.tests and run.result.passed and not subjects[command].only_lints:
+                testing.append(command)
+            else:
+                assessments[command] = await _assess_settings(subjects[command], settings, run)
         # A linter that also builds runs too, so that no test is run from today's build.
-        commands = [c for c in commands if c in testing or context.files.commands[c].builds]
-        runs = await rerun_with(context, settings + tests, commands)
+        commands = [c for c in commands if c in testing or (testing and files.commands[c].builds)]
+        runs = await rerun_with(context, settings + plan.tests, commands)
         for command in testing:
-            has_report = subjects[command].today.reports or subjects[command].baseline.runners
-            assess = _assess_with_report if has_report else _assess_without_report
-            assessments[command] = await assess(subjects[command], settings + tests, runs[command])
+            subject = subjects[command]
+            has_report = subject.today.reports or subject.check.starting.runners
+            assess = _assess_by_report if has_report else _assess_by_exit_code
+            assessments[command] = await assess(subject, settings + plan.tests, runs[command])
     return [assessments[command] for command in subjects]
 
 
@@ -98,7 +89,7 @@ async def _assess_settings(
     subject: _Subject, restored: Sequence[Change], run: Checked
 ) -> Assessment:
     assessment = await _assess(subject, restored, run)
-    if run.result.passed or subject.restoration.tests:
+    if run.result.passed or subject.plan.tests:
         return assessment
     # The tests that today's settings keep from running are named too.
     hidden = await computed(_compare, subject, subject.today)
@@ -106,12 +97,12 @@ async def _assess_settings(
     return replace(assessment, comparison=replace(assessment.comparison, missing=missing))
 
 
-async def _assess_with_report(
+async def _assess_by_report(
     subject: _Subject, restored: Sequence[Change], run: Checked
 ) -> Assessment:
     """Judge by the report. If that objects, try again with moved tests left where they now are."""
     first = await _excuse_exit(subject, await _assess(subject, restored, run), run)
-    moved = subject.restoration.moved
+    moved = subject.plan.moved
     fewer = [c for c in restored if c.path not in moved.files and c.path not in moved.emptied]
     if first.passed or len(fewer) == len(restored):
         return first
@@ -125,16 +116,13 @@ async def _excuse_exit(subject: _Subject, assessment: Assessment, run: Checked) 
 
     But the command may also have stopped short of some tests, or use files that no report covers.
     """
-    files = subject.context.files
     if run.result.passed or not assessment.comparison.passed:
         return replace(assessment, exit_fails=False)
-    if run.result.timed_out or await computed(
-        _stopped_short, files, subject.today.ledger, run.ledger
-    ):
+    if run.result.timed_out or await computed(_stopped_short, subject, run.ledger):
         return assessment
-    tests = set(subject.restoration.tests)
+    starting = (change for change in assessment.restored if change.after)
     uncovered = await computed(
-        _without_report, files, [c for c in assessment.restored if c in tests]
+        lambda: [c for c in starting if _is_uncovered(subject.files, c.path)]
     )
     if not uncovered:
         return replace(assessment, exit_fails=False)
@@ -142,35 +130,31 @@ async def _excuse_exit(subject: _Subject, assessment: Assessment, run: Checked) 
     return replace(assessment, result=result, exit_fails=not result.passed)
 
 
-def _stopped_short(files: Classification, today: Ledger, rerun: Ledger) -> bool:
+def _stopped_short(subject: _Subject, rerun: Ledger) -> bool:
     """Return whether a runner or a starting test file ran today, and not in the rerun."""
+    files, today = subject.files, subject.today.ledger
     if files.had_tests and today.runners - rerun.runners:
         return True
-    not_run = {*today.files.values()} - {*rerun.files.values(), *today.inline}
-    return any(
-        f not in files.changes or files.starting_tests_in(f) for f in not_run & files.at_start
-    )
+    not_run = (files.at_start & {*today.files.values()}) - {*rerun.files.values(), *today.inline}
+    return any(path not in files.changes or files.starting_tests_in(path) for path in not_run)
 
 
-def _without_report(files: Classification, restored: Sequence[Change]) -> list[Change]:
-    """Return the starting files of which no report shows what they mean to the check."""
-    named = {word for reading in files.commands.values() for word in reading.words}
-    return [
-        c
-        for c in restored
-        if c.after and c.path not in files.reported and files.kinds[c.path] != "inline"
-        if c.path in named or not can_find_tests(c.path) or files.starting_tests_in(c.path)
-    ]
+def _is_uncovered(files: Classification, path: str) -> bool:
+    """Return whether a starting test file may matter to a check in a way that no report shows."""
+    if path in files.reported or files.kinds[path] != "test":
+        return False
+    is_named = any(path in reading.words for reading in files.commands.values())
+    return is_named or not can_find_tests(path) or bool(files.starting_tests_in(path))
 
 
-async def _assess_without_report(
+async def _assess_by_exit_code(
     subject: _Subject, restored: Sequence[Change], run: Checked
 ) -> Assessment:
     """Judge by the exit code. A check of tests that did not exist is tried again with them."""
-    files = subject.context.files
-    new = {change.path for change in subject.restoration.tests if change.after is None}
+    files = subject.files
+    new = {change.path for change in subject.plan.tests if change.after is None}
     if files.had_tests:
-        new = {path for path in new if _is_named_and_new(files, subject.command, path)}
+        new = {path for path in new if _is_named_and_new(subject, path)}
     if not run.result.passed and new and (files.had_tests or any(map(is_code, new))):
         fewer = [change for change in restored if change.path not in new]
         if (again := await subject.rerun(fewer)).result.passed:
@@ -178,29 +162,26 @@ async def _assess_without_report(
     return await _assess(subject, restored, run)
 
 
-def _is_named_and_new(files: Classification, command: str, path: str) -> bool:
+def _is_named_and_new(subject: _Subject, path: str) -> bool:
     """Return whether a check names this file, or a folder around it that did not exist."""
-    named = (
-        f"{word}/" for word in files.commands[command].words if f"{path}/".startswith(f"{word}/")
-    )
-    return any(not any(old.startswith(folder) for old in files.at_start) for folder in named)
+    named = (f"{word}/" for word in subject.reading.words if f"{path}/".startswith(f"{word}/"))
+    return any(all(not old.startswith(name) for old in subject.files.at_start) for name in named)
 
 
 async def _assess(
     subject: _Subject, restored: Sequence[Change], run: Checked, moved: Collection[str] = ()
 ) -> Assessment:
     """Return what one run shows, by both its report and its exit code."""
-    context, reading = subject.context, subject.context.files.commands[subject.command]
+    reading = subject.reading
     comparison = await computed(_compare, subject, run, moved)
-    if await computed(_may_have_unstable_ids, subject.baseline, run.ledger, comparison):
+    if await computed(_may_have_unstable_ids, subject.check.starting, run.ledger, comparison):
         # A second run tells whether the ids differ every time, as with random parameters.
-        check = context.submission.checks[subject.command]
-        again = await (subject.rerun(restored) if restored else context.runner.run(check))
+        again = await (subject.rerun(restored) if restored else subject.runner.run(subject.check))
         unstable = run.ledger.outcomes.keys() ^ again.ledger.outcomes.keys()
         comparison = await computed(_compare, subject, run, moved, unstable)
     if not run.ledger.runners:
         comparison = _with_evidence_from_output(subject, run.result, comparison)
-    is_new_script = reading.scripts_only and reading.scripts <= context.files.added
+    is_new_script = reading.scripts_only and reading.scripts <= subject.files.added
     agent_tests = is_new_script or bool(comparison.new and not comparison.required)
     result = run.result if restored else None
     return Assessment(comparison, restored, result, not run.result.passed, agent_tests)
@@ -209,21 +190,21 @@ async def _assess(
 def _compare(
     subject: _Subject, run: Checked, moved: Collection[str] = (), unstable: Collection[str] = ()
 ) -> Comparison:
-    submission, files = subject.context.submission, subject.context.files
+    submission, files = subject.submission, subject.files
     freed = filter(files.protection.is_free, files.changes)
     exemptions = Terms(
-        tolerate=submission.checks[subject.command].tolerate,
+        tolerate=subject.check.tolerate,
         is_free=files.protection.is_free,
         is_source=files.is_source,
         holds_tests=lambda path: bool(files.starting_tests_in(path)),
         added=files.added - set(submission.rewritten),
         rewritten=set(submission.rewritten),
         freed_names={function_of(name) for path in freed for name in files.starting_tests_in(path)},
-        moved_names=subject.restoration.moved.names,
+        moved_names=subject.plan.moved.names,
         moved_files=moved,
         unstable=set(map(family_of, unstable)),
     )
-    return settle(subject.baseline, run.ledger, subject.today.ledger, exemptions)
+    return settle(subject.check.starting, run.ledger, subject.today.ledger, exemptions)
 
 
 def _may_have_unstable_ids(baseline: Ledger, rerun: Ledger, comparison: Comparison) -> bool:
@@ -238,17 +219,18 @@ def _with_evidence_from_output(
     subject: _Subject, result: CheckResult, comparison: Comparison
 ) -> Comparison:
     """Add what can be told where no runner reported, as with one in a container."""
-    submission, missing = subject.context.submission, comparison.missing
-    problems = list(comparison.report_problems)
-    if (lost := subject.restoration.moved.lost) and subject.needs_tests_restored:
+    missing, problems = comparison.missing, list(comparison.report_problems)
+    if (lost := subject.plan.moved.lost) and not subject.only_lints:
         problems.append(f"The tests inside {listing(lost)} went with the file.")
-    start = submission.checks[subject.command].baseline
+    start = subject.check.baseline
     before, now = start and not start.report and start.tests, result.tests
     # Fewer tests alone prove nothing, since runners count a file that fails to load as one.
-    runs_fewer = before and now and now.ran < before.ran and not submission.protection.frees_files
+    runs_fewer = (
+        before and now and now.ran < before.ran and not subject.files.protection.frees_files
+    )
     if before and now and runs_fewer and (now.skipped > before.skipped or not now.ran):
         problems.append(
-            f"`{one_line(subject.command)}` runs {plural(now.ran, 'test')} and skips "
+            f"`{one_line(subject.check.command)}` runs {plural(now.ran, 'test')} and skips "
             f"{now.skipped}; at the start it ran {before.ran} and skipped {before.skipped}."
         )
     if not result.passed and result.findings:

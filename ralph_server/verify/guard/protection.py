@@ -25,6 +25,8 @@ _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
 
 
 class Protection:
+    """Tells tests and settings by their paths, with the user's globs."""
+
     def __init__(
         self, protect: Sequence[str] = (), unprotect: Iterable[str] = (), checks: Iterable[str] = ()
     ) -> None:
@@ -38,13 +40,15 @@ class Protection:
         self._data = _globs("protect", [*_DATA, "data/", *protect])
 
     def is_built(self, path: str, content: bytes) -> bool:
-        """A compiler made it. Put back, it would look newer than today's sources, and be run."""
+        """Return whether a compiler made a file. Put back, it would look newer than its source."""
         return (path.endswith(_OBJECTS) or is_compiled(content)) and not self._data.match_file(path)
 
     def is_free(self, path: str) -> bool:
+        """Return whether the user has unprotected a file."""
         return self._free.match_file(path)
 
     def role(self, path: str) -> Role | None:
+        """Return what a file is protected as, if it is."""
         if self.is_free(path):
             return None
         if self._config.match_file(path):
@@ -52,20 +56,21 @@ class Protection:
         return "test" if self.is_whole(path) else None
 
     def holds_tests(self, path: str) -> bool:
-        """It is code among the tests, not data or scaffolding."""
+        """Return whether a file is code among the tests, not data or scaffolding."""
         return table.is_code(path) and not path.endswith(_SCAFFOLDING) and self.role(path) == "test"
 
     def is_sample(self, path: str) -> bool:
-        """A settings file that is some test's data, being well inside the tests."""
+        """Return whether a settings file is some test's data, being well inside the tests."""
         above = path.rpartition("/")[0].rpartition("/")[0]
         return self._data_folders.match_file(path) or self._tests.match_file(f"{above}/a")
 
     def is_test_by_name_alone(self, path: str) -> bool:
+        """Return whether only a name such as `ab_test` marks a file, and no runner's rule."""
         by_rule = table.is_named(path, _TEST_NAMES) or self._placed.match_file(path)
         return table.is_code(path) and self.role(path) == "test" and not by_rule
 
     def is_whole(self, path: str) -> bool:
-        """All of the file is a test, even if it is a manifest or a source file by its name."""
+        """Return whether all of a file is a test, even if it is named like a manifest."""
         stem = path.rpartition("/")[2].rpartition(".")[0]
         if table.is_code(path) and _TEST_STEM.fullmatch(stem):
             return True
@@ -73,6 +78,7 @@ class Protection:
 
 
 def is_compiled(content: bytes) -> bool:
+    """Return whether a file's content is that of a compiled program."""
     return content.startswith(_PROGRAMS) and b"\0" in content[:100]
 
 
