@@ -268,7 +268,7 @@ class Opencode(Rig):
         """Write the user's settings: the scripted provider, and no more than what is given."""
         for switch in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"):
             os.environ[f"OPENCODE_DISABLE_{switch}"] = "1"
-        os.environ["npm_config_offline"] = "true"  # A plugin would wait for its packages.
+        os.environ["NPM_CONFIG_OFFLINE"] = "true"  # A plugin would wait for its packages.
         model = {
             "reasoning": True,
             "limit": {"context": 2_000_000, "output": 8000},
