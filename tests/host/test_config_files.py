@@ -139,6 +139,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(
         ("hours: 1\n---\nhours: 2", 3, "second YAML document"),
         ("hours: !!python/object/apply:os.getpid []", 1, "one amount"),
         ("budget: &a {budget: *a}", 1, "alias is unknown"),
+        ("hours: &a 1\nx: [" + "*a, " * 11 + "]", 2, "more than 10 aliases"),
         (BOMB, 3, "alias .* holds another"),
         ("budget: " + "[" * 5000, 1, "20 levels"),
     ],

@@ -25,7 +25,7 @@ print(child.stdout.readline().decode(), flush=True)
 OWNER = f"""
 import asyncio, sys
 from pathlib import Path
-from ralph_server.host import process
+from ralph_server.host.processes import process
 from ralph_server.host.storage.lock import WorkspaceLock
 def show(chunk):
     sys.stdout.buffer.write(chunk)
@@ -75,7 +75,7 @@ def test_ctrl_c_reaches_the_server_and_not_its_children(workspace):
     script = """
 import asyncio, ctypes, os, signal, sys
 from pathlib import Path
-from ralph_server.host import process, signals
+from ralph_server.host.processes import process, signals
 async def main():
     ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
     heard, lines, loop = asyncio.Event(), asyncio.Queue(), asyncio.get_running_loop()
@@ -126,4 +126,5 @@ def test_a_missing_program_is_known_in_the_words_of_windows_itself():
     """Wine's cmd.exe has other words, and another exit code."""
     said = "'pytest' is not recognized as an internal or external command,"
     result = CheckResult(command="pytest -q", passed=False, exit_code=1, output=said)
-    assert "pytest is not on PATH" in validation.reason(None, [Checked(result, None, None)])
+    (fact,) = validation.ending(None, [Checked(result)]).facts
+    assert "pytest is not on PATH" in fact.text

@@ -11,6 +11,7 @@ from ralph_server.host.taskfiles.source import Source, fold
 from ralph_server.host.taskfiles.structured.nodes import Node, word_of, yaml_documents
 
 _FORM = "Write it like: budget: {hours: 2, tokens: 0.5, dollars: 15}"
+_MAX_ALIASES = 10
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f]")
 _FIELDS: dict[str, tuple[str, Callable[[str], float]]] = {
     "hours": ("hours", quantities.parse_hours),
@@ -70,7 +71,7 @@ def _root(source: Source) -> Node:
         cause = "YAML allows no control characters. Remove this one."
         raise source.fault(source.line_at(control.start()), cause)
     spaced = Source(source.name, source.text.replace("\xa0", " "))
-    filled = [document for document in yaml_documents(spaced) if document.start < document.end]
+    filled = [node for node in yaml_documents(spaced, _MAX_ALIASES) if node.start < node.end]
     if len(filled) > 1:
         line = source.line_at(filled[1].start)
         raise source.fault(line, "a second YAML document starts here. Keep one.")

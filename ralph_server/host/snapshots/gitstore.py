@@ -15,8 +15,14 @@ from ralph_server.core.base.text import one_line
 from ralph_server.core.results.changes import LINK, Change, Entry, Span
 from ralph_server.host.fs import spelling
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.snapshots import base, git, gitignore, repair, repository
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots import git, gitignore, repair, repository
+from ralph_server.host.snapshots.base import (
+    MAX_FILE_BYTES,
+    Coverage,
+    SnapshotError,
+    blob_id,
+    blobs_of,
+)
 from ralph_server.host.storage import places
 
 _Seen = TypeVar("_Seen")
@@ -51,7 +57,7 @@ async def _in_thread_if_many(look: Callable[[Sequence[str]], _Seen], names: Sequ
 class GitStore:
     """A workdir's snapshots. With `sweep`, it drops earlier runs' files that are ignored now."""
 
-    def __init__(self, folder: Path, coverage: base.Coverage, *, sweep: bool = False) -> None:
+    def __init__(self, folder: Path, coverage: Coverage, *, sweep: bool = False) -> None:
         # The files that decide what is ignored cannot hide behind an ignore rule either.
         kept = (".gitignore", *coverage.always, *gitignore.with_parents(coverage.protected))
         self._always = [f"--exclude=!{rule}" for rule in kept]
@@ -155,7 +161,7 @@ class GitStore:
 
     async def keep(self, changes: Sequence[Change]) -> None:
         """Raise SnapshotError unless both sides of each change are stored."""
-        await self._git.require(base.blobs_of(changes))
+        await self._git.require(blobs_of(changes))
 
     async def missing(self, objects: Iterable[str]) -> set[str]:
         """Return those of the object ids whose content the store lacks."""
@@ -277,7 +283,7 @@ class GitStore:
                 return [name for name in names if not name.endswith("/")]
             # Git looks inside a nested repository once its index has any entry there.
             opened |= nested
-            stubs = (f"100644 {base.blob_id(b'')}\t{name}{_STUB}" for name in nested)
+            stubs = (f"100644 {blob_id(b'')}\t{name}{_STUB}" for name in nested)
             await self._git.update_index(stubs, "--index-info")
 
     async def _update(self, names: Sequence[str]) -> list[str]:
@@ -340,7 +346,7 @@ class GitStore:
                 keep.append(name)
             elif not (info and stat.S_ISREG(info.st_mode)):
                 drop.append(name)
-            elif info.st_size > base.MAX_FILE_BYTES or not os.access(path, os.R_OK):
+            elif info.st_size > MAX_FILE_BYTES or not os.access(path, os.R_OK):
                 self.skipped[name] = "over 20 MB" if os.access(path, os.R_OK) else "unreadable"
                 drop.append(name)
             else:

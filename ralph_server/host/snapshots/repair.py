@@ -9,7 +9,8 @@ from pathlib import Path
 import anyio.to_thread
 
 from ralph_server.host.fs.files import remove
-from ralph_server.host.snapshots import base, git
+from ralph_server.host.snapshots import git
+from ralph_server.host.snapshots.base import entry_at
 
 # Git maps a file into memory to read it, and dies if the file shrinks meanwhile.
 _CHANGING_SECONDS = 5
@@ -30,7 +31,7 @@ async def add_changing(run: git.Git, names: Sequence[str]) -> list[str]:
     changing = await anyio.to_thread.run_sync(_changing, run.cwd, names)
     lines = []
     for name in changing:
-        if entry := base.entry_at(run.cwd / name):
+        if entry := entry_at(run.cwd / name):
             data = await anyio.to_thread.run_sync((run.cwd / name).read_bytes)
             blob = await run.text("hash-object", "-w", "--stdin", input=data)
             lines.append(f"{entry.mode or '100644'} {blob}\t{name}")

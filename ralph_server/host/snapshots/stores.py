@@ -5,7 +5,6 @@ go a whole store at a time, so pruning cannot leave half of one behind.
 """
 
 import contextlib
-import itertools
 import os
 import re
 import time
@@ -97,7 +96,7 @@ def prune(in_use: Path) -> None:
     # A worktree's snapshots hold work that may be on no branch, and `apply` needs them.
     kept = {_parent(worktree.workdir) for worktree in records.every()}
     parents = set(places.state_dir().glob("workspaces/*/snapshots")) - kept
-    for folder in itertools.chain.from_iterable(map(_stores, parents)):
+    for folder in (folder for parent in parents for folder in _stores(parent)):
         if folder != in_use and time.time() - _last_used(folder) > KEPT_FOR:
             _drop(folder)
     total = _size(in_use)

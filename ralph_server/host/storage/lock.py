@@ -39,7 +39,7 @@ class WorkspaceLock:
         self.workspace = workspace
         self._folder = places.state_dir() / "locks"
         self._note = self._folder / f"{places.key_of(workspace)}.json"
-        self._lock = _lock(self._note.with_suffix(".lock"))
+        self._lock = file_lock(self._note.with_suffix(".lock"))
 
     async def acquire(self, who: str) -> None:
         """Take the lock, or refuse after a short wait."""
@@ -55,7 +55,8 @@ class WorkspaceLock:
 
     def try_acquire(self, who: str) -> Holder | None:
         """Take the lock, or say who is in the way."""
-        with self._gate():
+        # The gate keeps another process's look from being mistaken for a holder.
+        with file_lock(places.make_private(self._folder) / "gate"):
             for holder in self._holders():
                 if overlap(holder.workspace, self.workspace):
                     return holder
@@ -69,15 +70,11 @@ class WorkspaceLock:
         """Release the lock, if it was taken."""
         self._lock.release()
 
-    def _gate(self) -> "FileLock":
-        """Held while looking or taking, so that a look is never mistaken for a holder."""
-        return _lock(places.make_private(self._folder) / "gate")
-
     def _holders(self) -> list[Holder]:
         holders = []
         for note in self._folder.glob("*.json"):
             try:
-                with _lock(note.with_suffix(".lock")).acquire(blocking=False):
+                with file_lock(note.with_suffix(".lock")).acquire(blocking=False):
                     note.unlink()
             except TimeoutError:
                 data = json.loads(note.read_text())
@@ -85,7 +82,8 @@ class WorkspaceLock:
         return holders
 
 
-def _lock(path: Path) -> "FileLock":
+def file_lock(path: Path) -> "FileLock":
+    """Return an OS lock on a file, which any thread may release."""
     from filelock import FileLock
 
     return FileLock(path, timeout=5, mode=0o600, thread_local=False)

@@ -14,7 +14,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import anyio
-from filelock import FileLock
 
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.results.changes import Entry
@@ -22,6 +21,7 @@ from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.snapshots import git, patches
 from ralph_server.host.snapshots.base import Coverage, SnapshotError
 from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.storage.lock import file_lock
 
 _OBJECT_ID = "[0-9a-f]" * 40
 
@@ -29,7 +29,10 @@ _OBJECT_ID = "[0-9a-f]" * 40
 def upgrade(folder: Path, coverage: Coverage) -> None:
     """Convert the store unless that is done. It blocks, since stores are opened without `await`."""
     try:
-        with FileLock(folder / "upgrade.lock"), ThreadPoolExecutor(1) as thread:
+        with (
+            file_lock(folder / "upgrade.lock").acquire(timeout=-1),
+            ThreadPoolExecutor(1) as thread,
+        ):
             if not (folder / "packed-refs").exists():
                 thread.submit(anyio.run, _convert, GitStore(folder, coverage)).result()
     except (OSError, SnapshotError) as error:

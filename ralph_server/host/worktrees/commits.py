@@ -67,8 +67,8 @@ async def commit(
             await _signing_note(repo.git, start.commit, made, unsigned),
             await _on_hooks(repo),
         )
-        given = tuple(filter(None, notes))
-        return Commit(made, repo.from_folder(changed), repo.from_folder(edited), given)
+        sentences = tuple(filter(None, notes))
+        return Commit(made, repo.from_folder(changed), repo.from_folder(edited), sentences)
 
 
 async def is_made(workdir: Path, branch: str, key: str) -> bool:

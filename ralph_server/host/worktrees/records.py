@@ -13,6 +13,7 @@ import anyio
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.storage import places
+from ralph_server.host.storage.lock import file_lock
 
 T = TypeVar("T", "BranchStart", "Worktree")
 _PATIENCE_SECONDS = 120
@@ -132,10 +133,8 @@ def _read(file: Path, kind: type[T]) -> T | None:
 @contextlib.asynccontextmanager
 async def locked() -> AsyncIterator[None]:
     """Hold the lock for taking a name or ports, and for changing git's list of worktrees."""
-    from filelock import FileLock
-
     file = places.make_private(places.state_dir() / "locks") / "worktrees"
-    lock = FileLock(file, mode=0o600, thread_local=False)
+    lock = file_lock(file)
     deadline = anyio.current_time() + _PATIENCE_SECONDS
     while not lock.is_locked:
         try:

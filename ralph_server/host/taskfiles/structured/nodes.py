@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -136,7 +136,7 @@ def parse_yaml(source: Source) -> Node:
     return Node([node.value for node in documents], 0, len(source.text), lambda: documents)
 
 
-def yaml_documents(source: Source) -> list[Node]:
+def yaml_documents(source: Source, max_aliases: int = MAX_TEXT_BYTES) -> list[Node]:
     """Parse each document. Scalars stay as written, so the id 1.10 is not 1.1."""
     import yaml
 
@@ -146,7 +146,7 @@ def yaml_documents(source: Source) -> list[Node]:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     events = yaml.parse(_YAML_CONTROLS.sub(" ", text), loader)
     try:
-        return list(_YamlTree(source, skipped, events).nodes(0))
+        return list(_YamlTree(source, skipped, events, max_aliases).nodes(0))
     except yaml.MarkedYAMLError as error:
         offset = skipped + (error.problem_mark.index if error.problem_mark else 0)
         line = source.line_at(offset if source.text[offset:].strip() else len(source.text.rstrip()))
@@ -163,15 +163,17 @@ def yaml_documents(source: Source) -> list[Node]:
         raise source.fault(line, "this is not valid YAML: an escape is out of range.") from None
 
 
+@dataclass
 class _YamlTree:
     """Built from the parser's events, as its own composer has no limit on depth or aliases."""
 
-    def __init__(self, source: Source, skipped: int, events: Iterator[Any]) -> None:
-        self._source = source
-        self._skipped = skipped
-        self._events = events
-        self._anchors: dict[str, Node | None] = {}
-        self._repeated = 0
+    _source: Source
+    _skipped: int
+    _events: Iterator[Any]
+    _max_aliases: int
+    _anchors: dict[str, Node | None] = field(default_factory=dict)
+    _aliases: int = 0
+    _repeated: int = 0
 
     def nodes(self, depth: int) -> Iterator[Node]:
         """Yield the nodes up to the end of the collection that is open."""
@@ -204,6 +206,10 @@ class _YamlTree:
 
     def _aliased(self, anchor: str | None, start: int) -> Any:
         node = self._anchors.get(anchor or "")
+        self._aliases += 1
+        if self._aliases > self._max_aliases:
+            cause = f"more than {self._max_aliases} aliases. Write the values out."
+            raise self._source.fault(self._source.line_at(start), cause)
         self._repeated += node.end - node.start if node else 0
         if node is None or self._repeated > MAX_TEXT_BYTES:
             cause = "this alias is unknown, holds another, or repeats too much. Write it out."
