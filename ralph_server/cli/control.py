@@ -1,25 +1,23 @@
-"""The commands by which the user steps in: `pause`, `steer`, `accept` and `skip`."""
+"""The commands by which the user steps in, and those that end a worktree's life."""
 
-import json
 import sys
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeVar
 
-from ralph_server.cli import arguments, endings
-from ralph_server.cli.terminal import Terminal, with_goals
-from ralph_server.core.base.wire import validate
+from ralph_server.cli import wording
+from ralph_server.cli.arguments import WHICH, Call, command
+from ralph_server.cli.terminal import Terminal
+from ralph_server.core.base.hints import Fact
 from ralph_server.core.run import events as ev
 from ralph_server.core.view import log_lines
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
 from ralph_server.service.frontend import View
-from ralph_server.service.input.flags import ITEM
+from ralph_server.service.input.flags import ITEM, Flag
 from ralph_server.service.service import GoalService
 
-Params = TypeVar("Params", bound=rq.RunParams)
+_FORCE = Flag(("--force",), "force", "", "do not keep work that is on no branch")
 
 
-class _Telling(Terminal):
+class _DecisionTerminal(Terminal):
     """Says which files and items a decision has moved."""
 
     def observe(self, view: View, event: ev.Event) -> None:
@@ -28,43 +26,66 @@ class _Telling(Terminal):
             print(log_lines.describe(event, "terminal"), end="", file=sys.stderr)
 
 
-def pause(words: Sequence[str]) -> int:
-    fields = arguments.read("pause", words, arguments.WHICH)
-    return _ask(GoalService.pause, rq.RunParams, fields, lambda status: status.summary)
+@command(*WHICH)
+def pause(call: Call) -> None:
+    """Pause a run, wherever it was started."""
+    call.terminal = _DecisionTerminal()
+    status = call.request(GoalService.pause, rq.RunParams)
+    call.show(status, status.summary)
 
 
-def steer(words: Sequence[str]) -> int:
-    def told(status: Status) -> str:
-        if status.state == "active":
-            return "The agent gets the message in its next prompt."
-        return "Not delivered yet, as the run has stopped. Resume, and the agent gets it."
-
-    fields = arguments.read("steer", words, arguments.WHICH, "message")
-    return _ask(GoalService.steer, rq.SteerParams, fields, told)
-
-
-def accept(words: Sequence[str]) -> int:
-    fields = arguments.read("accept", words, [*arguments.WHICH, ITEM])
-    return _ask(GoalService.accept, rq.ItemParams, fields, _what_is_left)
+@command(*WHICH, operand="message")
+def steer(call: Call) -> None:
+    """Send the agent a message, and say when it gets it."""
+    call.terminal = _DecisionTerminal()
+    status = call.request(GoalService.steer, rq.SteerParams)
+    if status.state == "active":
+        call.show(status, "The agent gets the message in its next prompt.")
+    else:
+        call.show(
+            status, "Not delivered yet, as the run has stopped. Resume, and the agent gets it."
+        )
 
 
-def skip(words: Sequence[str]) -> int:
-    fields = arguments.read("skip", words, [*arguments.WHICH, ITEM])
-    return _ask(GoalService.skip, rq.SkipParams, fields, _what_is_left)
+@command(*WHICH, ITEM)
+def accept(call: Call) -> None:
+    """Accept a run or an item, and say what is left."""
+    call.terminal = _DecisionTerminal()
+    _show_what_is_left(call, call.request(GoalService.accept, rq.ItemParams))
 
 
-def _what_is_left(status: Status) -> str:
-    return "\n".join(filter(None, (status.summary, status.detail, endings.what_next(status))))
+@command(*WHICH, ITEM)
+def skip(call: Call) -> None:
+    """Drop an item, and say what is left."""
+    call.terminal = _DecisionTerminal()
+    _show_what_is_left(call, call.request(GoalService.skip, rq.SkipParams))
 
 
-def _ask(
-    serve: Callable[[GoalService, Params], Awaitable[Status]],
-    model: type[Params],
-    fields: dict[str, Any],
-    told: Callable[[Status], str],
-) -> int:
-    as_json = fields.pop("json", False)
-    params, terminal = validate(model, fields), _Telling()
-    status = with_goals(terminal, lambda goals: serve(goals, params))
-    print(json.dumps(status.to_json()) if as_json else told(status))
-    return 0
+@command(*WHICH)
+def apply(call: Call) -> int:
+    """Merge a worktree's work into the workspace, and check it there."""
+    from ralph_server.service.requests.apply import apply as apply_work
+
+    async def work(service: GoalService, params: rq.RunParams) -> rq.Apply:
+        call.pause_on_signal(service, Fact("Apply again to run the checks, or undo."))
+        return await apply_work(service, params)
+
+    result = call.request(work, rq.RunParams)
+    call.show(result, result.status.detail)
+    return call.exit_code(result.status)
+
+
+@command(*WHICH, _FORCE)
+def discard(call: Call) -> None:
+    """Remove a worktree, and say which branches hold its work."""
+    from ralph_server.service.requests.discard import discard as discard_worktree
+
+    result = call.request(discard_worktree, rq.DiscardParams)
+    text = f"The worktree is removed. The branch {result.status.branch} stays."
+    if result.unfinished_branch:
+        text += f"\nWork that was not committed is on the branch {result.unfinished_branch}."
+    call.show(result, text)
+
+
+def _show_what_is_left(call: Call, status: Status) -> None:
+    call.show(status, wording.joined(status.summary, status.detail, wording.what_next(status)))

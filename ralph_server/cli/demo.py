@@ -1,31 +1,41 @@
-"""`demo`: a goal from start to verified, through the real server."""
+"""The commands for trying the product out: `demo` and `sample`."""
 
 import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import anyio
 
-from ralph_server.cli import arguments
+from ralph_server.cli.arguments import EXIT_CODES, Call, command
 from ralph_server.cli.display import Display
-from ralph_server.cli.runs import EXIT_CODES
 from ralph_server.cli.terminal import Terminal
-from ralph_server.core.base.text import inert
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import inert, spelled_out
 from ralph_server.core.view.status import Status
 from ralph_server.demo import project
 from ralph_server.demo.driver import Driver
+from ralph_server.demo.sample import create as create_sample
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.service.input.flags import FLAGS
 
-_OWN = ("verify", "file", "plain", "item", "workspace", "protect", "unprotect")
+_SET_BY_DEMO = ("verify", "file", "plain", "item", "workspace", "protect", "unprotect")
 
 
-def demo(words: Sequence[str]) -> int:
-    fields = arguments.read("demo", words, [f for f in FLAGS if not f.field.startswith(_OWN)])
+@command(operand="folder")
+def sample(call: Call) -> None:
+    """Write the project on which to follow the manual's guides."""
+    if not (folder := call.fields.get("folder")):
+        raise Refusal("Name a new folder, as in: ralph-server sample shop")
+    print(f"Wrote {', '.join(create_sample(Path(folder)))} in {spelled_out(folder)}.")
+
+
+@command(*(flag for flag in FLAGS if not flag.field.startswith(_SET_BY_DEMO)))
+def demo(call: Call) -> int:
+    """Take a goal from start to verified in a scratch folder, through the real server."""
+    fields = call.fields
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-demo-")))
         env: dict[str, str | None] = {"RALPH_SERVER_STATE_DIR": str(scratch / "state")}

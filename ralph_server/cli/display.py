@@ -22,7 +22,9 @@ _STYLES = {
 }
 
 
-class Display:
+class Display(contextlib.AbstractContextManager["Display"]):
+    """Writes a log to a stream, until its `with` block ends."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._partial = ""
@@ -39,17 +41,22 @@ class Display:
                 self._spinner, console=screen, transient=True, redirect_stdout=False
             )
 
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
     @property
     def is_live(self) -> bool:
+        """Whether there is a status line."""
         return self._live is not None
 
     def log(self, text: str) -> None:
-        """`text` is inert, and may end in mid-line."""
+        """Add to the log. `text` must be inert, and may end in mid-line."""
         *lines, self._partial = (self._partial + text).split("\n")
         for line in lines:
             self._writer.submit(self._line, line)
 
     def status(self, summary: str) -> None:
+        """Set the status line, if there is one."""
         if self._live:
             from rich.text import Text
 
@@ -59,7 +66,7 @@ class Display:
 
     @contextlib.asynccontextmanager
     async def paused(self) -> AsyncIterator[None]:
-        """Give the line to a question."""
+        """Hide the status line while a question is asked."""
         self._asking = True
         try:
             await anyio.to_thread.run_sync(self.close, abandon_on_cancel=True)
@@ -78,7 +85,5 @@ class Display:
             if self._live is None:
                 print(line, file=self._stream, flush=True)
                 return
-            style = next(
-                (style for start, style in _STYLES.items() if line.startswith(start)), None
-            )
+            style = next((_STYLES[start] for start in _STYLES if line.startswith(start)), None)
             self._live.console.print(line, style=style, markup=False, highlight=False, emoji=False)

@@ -3,14 +3,13 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
+import anyio
 from rich.filesize import decimal
 
 from ralph_server.agents import registry
-from ralph_server.cli import arguments
-from ralph_server.cli.terminal import Terminal, with_goals
+from ralph_server.cli.arguments import Call, command
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import inert, one_line
 from ralph_server.core.settings.agent_ref import AgentRef
@@ -23,9 +22,8 @@ from ralph_server.host.snapshots import git
 from ralph_server.host.storage import places, run_folders
 from ralph_server.host.worktrees import removal
 from ralph_server.runner.agent.preflight import choose_backends
-from ralph_server.service.input import resolve
 from ralph_server.service.input.flags import FLAGS
-from ralph_server.service.service import GoalService
+from ralph_server.service.input.resolve import resolve
 from ralph_server.version import __version__
 
 _VARIABLES = {
@@ -35,29 +33,25 @@ _VARIABLES = {
 }
 
 
-def doctor(words: Sequence[str]) -> int:
-    """Exits 1 if a run could not start here. It calls no model."""
-    flags = [flag for flag in FLAGS if flag.field in ("agent", "baseUrl", "workspace", "flow")]
-    fields = arguments.read("doctor", words, flags)
+@command(*(flag for flag in FLAGS if flag.field in ("agent", "baseUrl", "workspace", "flow")))
+def doctor(call: Call) -> int:
+    """Print what is installed, and exit 1 if a run could not start here. It calls no model."""
+    return 0 if anyio.run(_examine, call) else 1
 
-    async def work(goals: GoalService) -> int:
-        state = places.state_dir()
-        existing = next(folder for folder in (state, *state.parents) if folder.exists())
-        writable = existing.is_dir() and os.access(existing, os.W_OK)
-        _say(f"ralph-server {__version__}, Python {sys.version.split()[0]}")
-        no_git = "git is missing or does not work: no run can start without it"
-        _say((git.find() and await _version("git")) or no_git)
-        _say(
-            f"State: {state}" + ("" if writable else " (not writable: set RALPH_SERVER_STATE_DIR)")
-        )
-        config = places.user_config()
-        _say(f"Config: {config}" + ("" if config.exists() else " (none)") + "\n\nAgents")
-        for name, row in registry.BACKENDS.items():
-            _say(f"  {name:<10} {row.title}: {await _agent(name, row)}")
-        await _worktrees()
-        return 0 if await _a_run_here(goals, fields) and writable else 1
 
-    return with_goals(Terminal(), work)
+async def _examine(call: Call) -> bool:
+    state, config = places.state_dir(), places.user_config()
+    existing = next(folder for folder in (state, *state.parents) if folder.exists())
+    writable = existing.is_dir() and os.access(existing, os.W_OK)
+    _say(f"ralph-server {__version__}, Python {sys.version.split()[0]}")
+    no_git = "git is missing or does not work: no run can start without it"
+    _say((git.find() and await _version("git")) or no_git)
+    _say(f"State: {state}" + ("" if writable else " (not writable: set RALPH_SERVER_STATE_DIR)"))
+    _say(f"Config: {config}" + ("" if config.exists() else " (none)") + "\n\nAgents")
+    for name, row in registry.BACKENDS.items():
+        _say(f"  {name:<10} {row.title}: {await _describe_agent(name, row)}")
+    await _list_worktrees()
+    return await _describe_run(call) and writable
 
 
 def _say(text: str) -> None:
@@ -67,21 +61,16 @@ def _say(text: str) -> None:
 async def _version(program: str) -> str | None:
     if not programs.find(program):
         return None
+    argv = [program, "--version"]
     output, noise = Capture(1000), Capture(1000)
     try:
-        await process.run(
-            [program, "--version"],
-            cwd=Path.cwd(),
-            stdout=output.feed,
-            stderr=noise.feed,
-            timeout=30,
-        )
+        await process.run(argv, cwd=Path.cwd(), stdout=output.feed, stderr=noise.feed, timeout=30)
     except OSError as error:
         return f"cannot start ({error.strerror})"
     return one_line(output.text() or noise.text(), 60) or "installed"
 
 
-async def _agent(name: str, row: registry.Row) -> str:
+async def _describe_agent(name: str, row: registry.Row) -> str:
     if row.program is None:
         states = (f"{v} {'set' if os.environ.get(v) else 'unset'}" for v in _VARIABLES[name])
         return f"{', '.join(states)}\n{'':13}conversation, own goal, tokens"
@@ -91,41 +80,39 @@ async def _agent(name: str, row: registry.Row) -> str:
     if row.tested not in re.findall(r"\d+(?:\.\d+)+", version):
         version += f". Warning: only {row.tested} is tested"
     features = registry.create(AgentRef(name), registry.Access()).features
-    names = {"goal": "own goal"}
-    return f"{version}\n{'':13}" + ", ".join(
-        names.get(k, k) for k, has in vars(features).items() if has
-    )
+    names = ("own goal" if key == "goal" else key for key, has in vars(features).items() if has)
+    return f"{version}\n{'':13}{', '.join(names)}"
 
 
-async def _worktrees() -> None:
-    found = {one: way for one in await removal.usage() if (way := _way_to_free(one))}
-    if found:
-        _say(f"\nWorktrees: {decimal(sum(one.size for one in found))}")
-    for one, way in found.items():
-        known = one.worktree
-        what = f"{known.branch} of {known.project}" if known else "of no known run"
-        size = decimal(one.size) if one.root.exists() else "deleted"
+async def _list_worktrees() -> None:
+    ways = {usage: way for usage in await removal.usage() if (way := _way_to_free(usage))}
+    if ways:
+        _say(f"\nWorktrees: {decimal(sum(usage.size for usage in ways))}")
+    for usage, way in ways.items():
+        worktree = usage.worktree
+        what = f"{worktree.branch} of {worktree.project}" if worktree else "of no worktree run"
+        size = decimal(usage.size) if usage.root.exists() else "deleted"
         _say(f"  {size:>9}  {what}. To free it: {way}")
 
 
-def _way_to_free(one: removal.Usage) -> str | None:
+def _way_to_free(usage: removal.Usage) -> str | None:
     """A kill can leave a worktree that never had a run."""
-    if one.worktree and (runs := run_folders.last_in(one.worktree.workdir)):
+    if usage.worktree and (runs := run_folders.last_in(usage.worktree.workdir)):
         return f"ralph-server discard --run {runs[0].name}"
-    return f"delete {one.root}" if one.root.exists() else None
+    return f"delete {usage.root}" if usage.root.exists() else None
 
 
-async def _a_run_here(goals: GoalService, fields: dict[str, object]) -> bool:
+async def _describe_run(call: Call) -> bool:
+    """Print the terms of a run here, and return whether it could start."""
     _say("\nA run here")
     try:
-        spec = (await resolve.resolve(goals.frontend, fields | {"objective": "-"}, GOAL_TURNS)).spec
-        lines = [*log_lines.start_message(spec, None).splitlines()]
-        lines += [
-            f"Warning: {fact.worded('terminal')}" for fact in (await choose_backends(spec)).cautions
-        ]
+        spec = (await resolve(call.terminal, call.fields | {"objective": "-"}, GOAL_TURNS)).spec
+        lines = log_lines.start_message(spec, None).splitlines()
+        cautions = (await choose_backends(spec)).cautions
     except Refusal as refusal:
         _say(f"  would be refused. {refusal}")
         return False
+    lines += [f"Warning: {caution.worded('terminal')}" for caution in cautions]
     lines += [f"Suggested check: {check}" for check in suggest_checks(spec.project)]
     _say("\n".join(f"  {line}" for line in lines))
     return True

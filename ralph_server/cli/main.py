@@ -13,28 +13,28 @@ if TYPE_CHECKING:
     from ralph_server.service.input.flags import Flag
 
 REFUSED = 2
-# name: (module, function, summary)
+# name: (the module that has a function of that name, summary)
 COMMANDS = {
-    "run": ("runs", "run", "work on a goal until its checks pass"),
-    "resume": ("runs", "resume", "go on with a run that has stopped"),
-    "plan": ("runs", "plan", "have the agent turn a goal into a checklist"),
-    "pause": ("control", "pause", "pause a run, wherever it was started"),
-    "steer": ("control", "steer", "tell a run's agent something"),
-    "verify": ("runs", "verify", "check that a branch passes the tests it started with"),
-    "status": ("inspection", "status", "show where a run stands"),
-    "report": ("inspection", "report", "print a run's result as Markdown"),
-    "log": ("inspection", "log", "show what a run has done"),
-    "diff": ("inspection", "diff", "show what a run or a round changed"),
-    "undo": ("inspection", "undo", "take rounds back"),
-    "accept": ("control", "accept", "accept a run, or an item, that needs review"),
-    "skip": ("control", "skip", "drop an item of a plan"),
-    "apply": ("worktrees", "apply", "merge a worktree's work into the workspace"),
-    "discard": ("worktrees", "discard", "remove a worktree, and keep its branch"),
-    "doctor": ("doctor", "doctor", "show which agents can be used here"),
-    "demo": ("demo", "demo", "watch a goal get verified, with no key or network"),
-    "sample": ("sample", "sample", "write the small project that the guides use"),
-    "serve": ("main", "serve", "speak the Language Server Protocol on stdio"),
-    "nvim-path": ("main", "nvim_path", "print the folder of the Neovim plugin"),
+    "run": ("runs", "work on a goal until its checks pass"),
+    "resume": ("runs", "go on with a run that has stopped"),
+    "plan": ("runs", "have the agent turn a goal into a checklist"),
+    "pause": ("control", "pause a run, wherever it was started"),
+    "steer": ("control", "tell a run's agent something"),
+    "verify": ("runs", "check that a branch passes the tests it started with"),
+    "status": ("inspection", "show where a run stands"),
+    "report": ("inspection", "print a run's result as Markdown"),
+    "log": ("inspection", "show what a run has done"),
+    "diff": ("inspection", "show what a run or a round changed"),
+    "undo": ("inspection", "take rounds back"),
+    "accept": ("control", "accept a run, or an item, that needs review"),
+    "skip": ("control", "drop an item of a plan"),
+    "apply": ("control", "merge a worktree's work into the workspace"),
+    "discard": ("control", "remove a worktree, and keep its branch"),
+    "doctor": ("doctor", "show which agents can be used here"),
+    "demo": ("demo", "watch a goal get verified, with no key or network"),
+    "sample": ("demo", "write the small project that the guides use"),
+    "serve": ("main", "speak the Language Server Protocol on stdio"),
+    "nvim-path": ("main", "print the folder of the Neovim plugin"),
 }
 
 
@@ -47,34 +47,37 @@ class HelpWanted(Exception):
 
     def __str__(self) -> str:
         rows = [f"  {', '.join(f.names) + ' ' + f.value:<30} {f.about}" for f in self.flags]
-        usage = f"Usage: ralph-server {self.usage}{' [flags]' * bool(rows)}"
-        return "\n\n".join(filter(None, (usage, COMMANDS[self.name][2], "\n".join(rows))))
+        usage = f"Usage: ralph-server {self.usage}{' [flags]' if rows else ''}"
+        return "\n\n".join(filter(None, (usage, COMMANDS[self.name][1], "\n".join(rows))))
 
 
 def serve(words: Sequence[str]) -> int:
-    if stray := [w for w in words if w != "--stdio" and not w.startswith("--clientProcessId")]:
-        return _no_arguments("serve", stray)
+    """Run the language server. The flags that editors add are ignored."""
+    stray = [w for w in words if w != "--stdio" and not w.startswith("--clientProcessId")]
+    _require_none("serve", stray)
     from ralph_server.lsp import main
 
     return main.serve()
 
 
 def nvim_path(words: Sequence[str]) -> int:
-    if words:
-        return _no_arguments("nvim-path", words)
+    """Print the folder of the Neovim plugin."""
+    _require_none("nvim-path", words)
     print(os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "nvim"))
     return 0
 
 
-def _no_arguments(name: str, words: Sequence[str]) -> int:
-    if not {"-h", "--help"} & set(words):
+def _require_none(name: str, words: Sequence[str]) -> None:
+    if {"-h", "--help"} & set(words):
+        raise HelpWanted(name)
+    if words:
         raise Refusal(f"{name} does not take {words[0]}.")
-    raise HelpWanted(name)
 
 
-def call(name: str, words: Sequence[str]) -> int:
-    module, function, _ = COMMANDS[name]
-    return int(getattr(importlib.import_module(f"ralph_server.cli.{module}"), function)(words))
+def run_command(name: str, words: Sequence[str]) -> int:
+    """Import a command, run it, and return its exit code."""
+    module = importlib.import_module(f"ralph_server.cli.{COMMANDS[name][0]}")
+    return int(getattr(module, name.replace("-", "_"))(words))
 
 
 def _dispatch(words: Sequence[str]) -> int:
@@ -84,7 +87,7 @@ def _dispatch(words: Sequence[str]) -> int:
         return 0
     if name in ("-h", "--help", "help"):
         print("Usage: ralph-server COMMAND [--help]\n")
-        print("\n".join(f"  {command:<10} {row[2]}" for command, row in COMMANDS.items()))
+        print("\n".join(f"  {command:<10} {row[1]}" for command, row in COMMANDS.items()))
         print('\nFor example: ralph-server run "fix the failing tests" --verify "pytest -q"')
         return 0
     if name not in COMMANDS:
@@ -92,13 +95,14 @@ def _dispatch(words: Sequence[str]) -> int:
 
         raise Refusal(f"There is no command {name}. {nearest(name, COMMANDS)}")
     try:
-        return call(name, words[1:])
+        return run_command(name, words[1:])
     except HelpWanted as wanted:
         print(wanted)
         return 0
 
 
 def main() -> NoReturn:
+    """Run the command line and exit. A refusal is one line on stderr."""
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             # Into a pipe or a file, Windows would write a code page that lacks most letters.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ralph_server.agents.registry import BACKENDS
-from ralph_server.cli.main import COMMANDS, HelpWanted, call
+from ralph_server.cli.main import COMMANDS, HelpWanted, run_command
 from ralph_server.core.settings.setting import Setting, declared
 from ralph_server.core.settings.spec import SETTINGS, Spec
 from ralph_server.service.input.flags import (
@@ -25,7 +25,7 @@ _END = "<!-- End of the generated table. -->"
 
 
 def references(root: Path) -> dict[Path, str]:
-    """What each file should hold, in the checkout at `root`."""
+    """Return what each generated file should hold, in the checkout at `root`."""
     return {
         root / _PAGE: _filled(root / _PAGE, _table()),
         root / _COMMANDS_PAGE: _filled(root / _COMMANDS_PAGE, _commands()),
@@ -46,7 +46,7 @@ def _markdown(head: list[str], body: Iterable[list[str]]) -> str:
 
 def _help(name: str) -> HelpWanted:
     try:
-        call(name, ["--help"])
+        run_command(name, ["--help"])
     except HelpWanted as wanted:
         return wanted
     raise AssertionError(f"{name} has no --help")
@@ -54,17 +54,15 @@ def _help(name: str) -> HelpWanted:
 
 def _commands() -> str:
     """Each command with its flags, and then what the flags that are no settings do."""
-    helps = [*map(_help, COMMANDS)]
     settings = {flag.about for flag in FLAGS if flag.field != BUDGET_FILE}
     commands, takers = [], dict[tuple[str, str], list[str]]()
-    for one in helps:
+    for one in map(_help, COMMANDS):
         has_all = settings <= {flag.about for flag in one.flags}
         others = [flag for flag in one.flags if flag.about not in settings]
         names = [f"`{_long(flag)}`" for flag in (others if has_all else one.flags)]
-        every = ["Every [setting](configuration.md#settings)"] * has_all
-        commands.append(
-            [f"`{one.usage}`", _sentence(COMMANDS[one.name][2]), ", ".join(every + names)]
-        )
+        if has_all:
+            names.insert(0, "Every [setting](configuration.md#settings)")
+        commands.append([f"`{one.usage}`", _sentence(COMMANDS[one.name][1]), ", ".join(names)])
         for flag in others:
             typed = ", ".join(f"`{f'{name} {flag.value}'.strip()}`" for name in flag.names)
             takers.setdefault((typed, flag.about), []).append(one.name)
@@ -72,13 +70,9 @@ def _commands() -> str:
         [typed, ", ".join(names) if len(names) < 6 else "most", _sentence(about)]
         for (typed, about), names in takers.items()
     ]
-    return "\n\n".join(
-        [
-            _markdown(["Command", "What it does", "Flags"], commands),
-            "Most flags are [settings](configuration.md#settings). These are the others:",
-            _markdown(["Flag", "Commands", "What it does"], flags),
-        ]
-    )
+    first = _markdown(["Command", "What it does", "Flags"], commands)
+    lead = "Most flags are [settings](configuration.md#settings). These are the others:"
+    return "\n\n".join([first, lead, _markdown(["Flag", "Commands", "What it does"], flags)])
 
 
 def _sentence(phrase: str) -> str:
@@ -93,18 +87,17 @@ def _table() -> str:
 
 
 def _row(setting: Setting) -> list[str]:
-    meaning, _, default = " ".join((setting.field.description or "").split()).partition(
-        " Default: "
-    )
+    description = " ".join((setting.field.description or "").split())
+    meaning, _, default = description.partition(" Default: ")
     if not default and setting.default not in (None, "", []):
         default = f"`{json.dumps(setting.default)}`".replace('"', "")
     flags = ", ".join(f"`{name}`" for flag in setting.flags for name in flag.names.split())
     return [
         f"`{setting.key}`",
-        flags + " (repeats)" * bool(flags and setting.is_list),
+        f"{flags} (repeats)" if flags and setting.is_list else flags,
         default.removesuffix(".") or "none",
         _workspace(setting),
-        "yes" * setting.on_resume,
+        "yes" if setting.on_resume else "",
         " ".join([meaning, *setting.manual]),
     ]
 

@@ -1,4 +1,4 @@
-"""The terminal as the front of the outer loop."""
+"""The terminal as the service's front end."""
 
 import asyncio
 import contextlib
@@ -28,6 +28,8 @@ _ANSWERS: dict[str, ev.Answer] = {"yes, once": "once", "always in this run": "ru
 
 
 class Terminal:
+    """A front end that asks on stdin and stderr, and shows events on its `display`, if any."""
+
     who = "A terminal"
     front: Front = "terminal"
 
@@ -37,12 +39,15 @@ class Terminal:
         self._trust = trust
 
     def default_workspace(self) -> Path:
+        """Return the current folder."""
         return Path.cwd()
 
     async def settings(self, workspace: Path) -> dict[str, Any]:
+        """Return no settings, since a terminal has only flags."""
         return {}
 
     async def choose(self, question: str, choices: Sequence[str]) -> str | None:
+        """Ask until a choice's number or start is typed. Return None if nobody can answer."""
         if self._trust and ALLOW in choices:
             return ALLOW
         if not self.can_ask:
@@ -51,26 +56,19 @@ class Terminal:
         async with self.display.paused() if self.display else contextlib.nullcontext():
             _drop_type_ahead()
             print(inert(question), file=sys.stderr)
-            while True:
-                print(f"{menu}? ", end="", file=sys.stderr, flush=True)
-                line = ""
-                try:
-                    line = await _read_line()
-                finally:
-                    if not line:  # No Enter has ended the prompt's line.
-                        with contextlib.suppress(OSError):
-                            print(file=sys.stderr)
-                if not line:
-                    return None
+            while line := await _prompt(f"{menu}? "):
                 typed = line.strip().lower()
                 for at, choice in enumerate(choices, 1):
                     if typed == str(at) or (typed and choice.lower().startswith(typed)):
                         return choice
+        return None
 
     async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
+        """Ask for a permission. The log has just said what for."""
         return _ANSWERS.get(await self.choose("Allow it?", list(_ANSWERS)) or "")
 
     def observe(self, view: View, event: ev.Event) -> None:
+        """Log an event, and update the status line."""
         # The report that `verify` prints tells how it ended.
         if view.state.kind is RunKind.VERIFY and isinstance(event, ev.RunEnded):
             return
@@ -79,18 +77,18 @@ class Terminal:
             if isinstance(event, ev.RunEnded) and _summary_would_repeat(event):
                 text = text.partition("\n")[2]
             if isinstance(event, ev.ChecksFinished):
-                text = "".join(map(_with_its_last_words, event.results))
+                text = "".join(map(_check_text, event.results))
             self.display.log(text)
             if self.display.is_live and view.state.ending is None:
                 self.display.status(view.status().summary)
 
 
-def _with_its_last_words(result: CheckResult) -> str:
-    """A failure that names no test would otherwise show no cause. Editors have a link to it."""
+def _check_text(result: CheckResult) -> str:
+    """Return a check's lines. A failure that names no test gets the end of its output."""
     lines = [inert(line) for line in log_lines.check_lines(result) if line]
     if not (result.passed or result.failed_tests):
-        said = [line for line in inert(result.output).splitlines() if line.strip()]
-        lines += [quoted(one_line(line, 200)) for line in said[-_LAST_LINES:]]
+        output = [line for line in inert(result.output).splitlines() if line.strip()]
+        lines += [quoted(one_line(line, 200)) for line in output[-_LAST_LINES:]]
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -112,8 +110,9 @@ def _drop_type_ahead() -> None:
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
-async def _read_line() -> str:
-    """On a thread of its own, so that a prompt nobody answers cannot hold up the exit."""
+async def _prompt(text: str) -> str:
+    """Read a line on a thread of its own, so that an unanswered prompt cannot hold up the exit."""
+    print(text, end="", file=sys.stderr, flush=True)
     loop = asyncio.get_running_loop()
     lines: asyncio.Queue[str] = asyncio.Queue()
 
@@ -123,10 +122,18 @@ async def _read_line() -> str:
             loop.call_soon_threadsafe(lines.put_nowait, typed)
 
     threading.Thread(target=read, daemon=True).start()
-    return await lines.get()
+    line = ""
+    try:
+        return (line := await lines.get())
+    finally:
+        if not line:  # No Enter has ended the prompt's line.
+            with contextlib.suppress(OSError):
+                print(file=sys.stderr)
 
 
 def with_goals(terminal: Terminal, work: Callable[[GoalService], Awaitable[Result]]) -> Result:
+    """Run `work` with a service for this terminal, and return its result."""
+
     async def main() -> Result:
         async with open_service(terminal) as service:
             return await work(service)
