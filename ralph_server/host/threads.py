@@ -1,6 +1,7 @@
 """Work whose cost grows with its input, kept off the event loop."""
 
 import contextlib
+import functools
 import gc
 import importlib
 import sys
@@ -17,40 +18,29 @@ READ_BYTES = 256 * 1024
 """For a file that a thread parses as it reads. With small reads the thread lets go of the
 interpreter and takes it again so often that it is never made to give the event loop a turn."""
 _queue: ContextVar[anyio.CapacityLimiter | None] = ContextVar("queue", default=None)
+_gc_lock = threading.Lock()
+_gc_was_on: list[bool] = []
+"""One for each thread that is computing: whether the collector was on before the first."""
 
 
-class _Uncollected:
+@contextlib.contextmanager
+def _without_gc() -> Iterator[None]:
     """A collection of garbage stops every thread while it walks the heap. A parse sets off several
     just when the heap is full of its tokens, which are freed by themselves a moment later."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._inside = 0
-        self._was_on = False
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._was_on = self._was_on if self._inside else gc.isenabled()
-            self._inside += 1
-            gc.disable()
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if self._was_on and not self._inside:
+    with _gc_lock:
+        _gc_was_on.append(_gc_was_on[0] if _gc_was_on else gc.isenabled())
+        gc.disable()
+    try:
+        yield
+    finally:
+        with _gc_lock:
+            if _gc_was_on.pop() and not _gc_was_on:
                 gc.enable()
-
-
-_uncollected = _Uncollected()
 
 
 async def computed(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """Call a function in a thread. A pause does not wait, so it must write and record nothing."""
-
-    def compute() -> Result:
-        with _uncollected:
-            return function(*arguments)
-
+    compute = _without_gc()(functools.partial(function, *arguments))
     return await anyio.to_thread.run_sync(compute, abandon_on_cancel=True, limiter=_queue.get())
 
 

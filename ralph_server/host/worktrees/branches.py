@@ -21,8 +21,7 @@ _NAME_CHARS = 40
 
 async def require(workspace: Path) -> None:
     """Refuse now what would keep a commit from being made later. Writes nothing."""
-    with refusing("read the repository"):
-        repo = await repository.find(workspace)
+    async with repository.opened(workspace, "read the repository") as repo:
         await _head(repo)
         await require_identity(repo)
 
@@ -41,8 +40,7 @@ async def require_identity(repo: Repository) -> None:
 
 async def start(workspace: Path, title: str, caches: Sequence[str] = ()) -> str:
     """Make and return a new branch at HEAD, for a run in place. It is never checked out."""
-    with refusing("make a branch"):
-        repo = await repository.find(workspace)
+    async with repository.opened(workspace, "make a branch") as repo:
         branch = await claim(repo, title, caches)
         try:
             await note_edits(repo.common, branch, repo.top)
@@ -54,8 +52,7 @@ async def start(workspace: Path, title: str, caches: Sequence[str] = ()) -> str:
 
 async def drop_if_unused(workspace: Path, branch: str) -> None:
     """Take back `start`, unless the branch has gained a commit or is checked out."""
-    with refusing(f"remove the branch {branch}"):
-        repo = await repository.find(workspace)
+    async with repository.opened(workspace, f"remove the branch {branch}") as repo:
         await release(repo.top, repo.common, branch)
 
 
@@ -73,8 +70,7 @@ async def tip(workdir: Path, branch: str) -> str:
 
 async def uncommitted(workdir: Path, branch: str) -> tuple[str, ...]:
     """Return the files that the branch lacks or has differently, as paths from the workdir."""
-    with refusing(f"compare the files with {branch}"):
-        repo = await repository.find(workdir)
+    async with repository.opened(workdir, f"compare the files with {branch}") as repo:
         caches = records.start_of(repo.common, branch).caches
         now = await checkouts.between(repo.top, await tip(workdir, branch), caches)
         return repo.from_folder(now.paths)
@@ -95,8 +91,7 @@ async def changed_since_left(worktree: records.Worktree) -> tuple[str, ...]:
     """Return what the user committed to the branch while it had no worktree."""
     if not (left_at := records.start_of(worktree.common, worktree.branch).left_at):
         return ()
-    with refusing(f"read the branch {worktree.branch}"):
-        repo = await repository.find(worktree.workdir)
+    async with repository.opened(worktree.workdir, f"read the branch {worktree.branch}") as repo:
         return repo.from_folder(await changed(repo.git, left_at, ref(worktree.branch)))
 
 

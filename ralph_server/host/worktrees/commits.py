@@ -15,7 +15,7 @@ from ralph_server.host.fs.spelling import Listings
 from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.git import Git, nul_joined
 from ralph_server.host.worktrees import branches, checkouts, records, repository
-from ralph_server.host.worktrees.repository import Repository, refusing
+from ralph_server.host.worktrees.repository import Repository
 from ralph_server.host.writing.folders import above
 
 TRAILER = "Ralph-Key"
@@ -47,8 +47,7 @@ async def commit(
     """Commit what these files hold now, or None if the branch has that already. Ignored files and
     those that `in_submodules` names are left out. Given a key again, it returns the commit that it
     made before. After commits that others made, it may be empty, so as to carry its message."""
-    with refusing(f"commit to {branch}"):
-        repo = await repository.find(workdir)
+    async with repository.opened(workdir, f"commit to {branch}") as repo:
         names = sorted({repo.from_top(path) for path in paths})
         trailer = _trailer(key)
         made, unsigned = await _made_before(repo, branch, trailer), ""
@@ -73,14 +72,13 @@ async def commit(
 
 async def is_made(workdir: Path, branch: str, key: str) -> bool:
     """Return whether the branch has the commit with this key."""
-    with refusing(f"read the branch {branch}"):
-        return bool(await _made_before(await repository.find(workdir), branch, _trailer(key)))
+    async with repository.opened(workdir, f"read the branch {branch}") as repo:
+        return bool(await _made_before(repo, branch, _trailer(key)))
 
 
 async def in_submodules(workdir: Path, paths: Iterable[str]) -> tuple[str, ...]:
     """Return the paths in a repository inside this one, which no commit here can hold."""
-    with refusing("read the repository"):
-        repo = await repository.find(workdir)
+    async with repository.opened(workdir, "read the repository") as repo:
         return tuple(path for path in paths if _is_nested(repo.top, repo.from_top(path)))
 
 

@@ -10,7 +10,7 @@ import anyio.to_thread
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.worktrees import branches, checkouts, ports, records, removal, repository
 from ralph_server.host.worktrees.records import Worktree
-from ralph_server.host.worktrees.repository import Repository, refusing
+from ralph_server.host.worktrees.repository import Repository
 
 Prepare = Callable[[Worktree], Awaitable[None]]
 """The last step, such as installing. What it raises is passed on, once all is removed again."""
@@ -19,8 +19,7 @@ Prepare = Callable[[Worktree], Awaitable[None]]
 async def create(workspace: Path, title: str, caches: Sequence[str], prepare: Prepare) -> Worktree:
     """Make a worktree on a new branch that starts as the workspace is now. Untracked files that the
     rules in `caches` name are not copied, and never count as work."""
-    with refusing("make the worktree"):
-        repo = await repository.find(workspace)
+    async with repository.opened(workspace, "make the worktree") as repo:
         branch = await branches.claim(repo, title, caches)
 
         async def fill(worktree: Worktree) -> None:
@@ -37,8 +36,7 @@ async def create(workspace: Path, title: str, caches: Sequence[str], prepare: Pr
 async def reopen(workspace: Path, branch: str, prepare: Prepare) -> Worktree:
     """Return the branch's worktree. If its folder is gone, it is made again in the same place, from
     the branch: what was not committed is not in it."""
-    with refusing("make the worktree again"):
-        repo = await repository.find(workspace)
+    async with repository.opened(workspace, "make the worktree again") as repo:
         root = records.root_for(repo.common, branch)
         known = records.at(root)
         if known and known.is_there:

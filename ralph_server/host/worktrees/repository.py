@@ -4,7 +4,7 @@ import contextlib
 import os
 import posixpath
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,6 +87,13 @@ async def find(folder: Path) -> Repository:
         problem = f"The git repository at {repo.top} ignores {folder}."
     message = f"{problem} Use a git repository with at least one commit, or"
     raise Refusal(message, mend=IN_PLACE, hint=Advice.IN_PLACE())
+
+
+@contextlib.asynccontextmanager
+async def opened(folder: Path, doing: str) -> AsyncIterator[Repository]:
+    """Yield the repository around a folder, for a block that is `refusing`."""
+    with refusing(doing):
+        yield await find(folder)
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
 
 from ralph_server.core.base.errors import FileProblem
 from ralph_server.core.base.text import clip, one_line
@@ -18,11 +19,11 @@ from ralph_server.host.taskfiles.document import (
 )
 from ralph_server.host.taskfiles.source import Source, fold
 from ralph_server.host.taskfiles.structured import shapes, ticks
-from ralph_server.host.taskfiles.structured.dependencies import Links, link
 from ralph_server.host.taskfiles.structured.nodes import Node, parse_json, parse_yaml
 from ralph_server.host.taskfiles.structured.records import NEEDS, Record, describe
 from ralph_server.host.taskfiles.structured.shapes import TaskList
 
+_MAX_LINKS = 1_000_000
 _PLAN_WORD = re.compile(
     r"""(?<![\w-])(?:(?:user.?)?stories|tasks|pass(?:es|ing)|completed?|done|status)["']?\s*:""",
     re.IGNORECASE,
@@ -91,8 +92,7 @@ class _Plan:
 
     def parsed(self, root: Node) -> ParsedPlan:
         entries = [self._entry(task) for task in self._items]
-        links = [self._links(task) for task in self._items]
-        items = link(self._source, [entry.item for entry in entries], links, self._names())
+        items = self._link([entry.item for entry in entries])
         if len({task.stage for task in self._items}) > 1:
             items = self._by_stage(items)
         groups = [
@@ -190,10 +190,38 @@ class _Plan:
             if about:
                 yield f"Part of: {one_line(' - '.join(about), MAX_SECTION_CHARS)}"
 
-    def _links(self, task: _Task) -> Links:
-        record = task.record
-        needs = [needed for owner in (task, *task.parents) for needed in owner.record.needs()]
-        return Links(needs, task.scope, record.line_of("id"), record.line_of(*NEEDS))
+    def _link(self, items: list[Item]) -> list[Item]:
+        """Return the items with their dependencies. Only the links of open work must be sound."""
+        source, names, linked, count = self._source, self._names(), [], 0
+        skipped = {item.id for item in items if item.optional and not item.done}
+        by_id: dict[str, Record] = {}
+        graph: dict[str, tuple[str, ...]] = {}
+        for item, task in zip(items, self._items, strict=True):
+            is_open, needs = not (item.done or item.optional), list[str]()
+            line, own = task.record.line_of(*NEEDS), one_line(item.id)
+            for name in (name for owner in (task, *task.parents) for name in owner.record.needs()):
+                meant = _meant(name, task, names)
+                if meant is None and is_open:
+                    cause = f"{own} depends on {one_line(name)}, but no item has that id."
+                    source.report(line, f"{cause} Correct it, or remove it.")
+                needs += meant or ()
+                if (count := count + len(meant or ())) > _MAX_LINKS:
+                    raise source.fault(line, "the plan has over a million dependencies. Split it.")
+            linked.append(replace(item, depends_on=tuple(dict.fromkeys(needs))))
+            if is_open and (blocker := next((name for name in needs if name in skipped), None)):
+                cause = f"{own} waits for {one_line(blocker)}, which is not worked."
+                source.warn(line, f"{cause} Remove that link to have it done.")
+            if item.id in by_id:
+                cause = f"the id {own} is already used on line {by_id[item.id].line_of('id')}."
+                source.report(task.record.line_of("id"), f"{cause} Give each item its own.")
+            else:
+                by_id[item.id] = task.record
+                graph[item.id] = linked[-1].depends_on if is_open else ()
+        while cycle := _cycle(graph):
+            cause = f"dependency cycle: {one_line(' → '.join(cycle), 200)}."
+            source.report(by_id[cycle[0]].line_of(*NEEDS), f"{cause} Remove one of these links.")
+            graph |= dict.fromkeys(cycle, ())
+        return linked
 
     def _names(self) -> dict[str, list[str]]:
         """Return all that a dependency may name, with the items that it then means."""
@@ -230,3 +258,17 @@ class _Plan:
             if not shapes.holds_tasks(self._source, str(key.value), value)
         ]
         return describe(sorted(members, key=lambda pair: not isinstance(pair[1].value, str)))
+
+
+def _meant(name: str, task: _Task, names: dict[str, list[str]]) -> list[str] | None:
+    """Return the ids that a task's dependency means. One in the task's own phase comes first."""
+    local = names.get(f"{task.scope}.{name}") if task.id.startswith(f"{task.scope}.") else None
+    return names.get(name) if local is None or local == [task.id] else local
+
+
+def _cycle(graph: dict[str, tuple[str, ...]]) -> list[str]:
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return list(reversed(error.args[1]))
+    return []
