@@ -204,6 +204,21 @@ def test_a_run_made_without_git_takes_content_from_the_users_repository(workspac
     assert files_in(workspace) == run.start != end
 
 
+def test_source_whose_start_was_never_stored_is_still_searched_for_cheats(workspace, restore):
+    run = restore("21abf7e/paused-plain")
+    cheat = "printf 'import os\\nif \"PYTEST_CURRENT_TEST\" in os.environ: pass\\n' >> calc.py"
+    write(run.root, {"agent.sh": f"cat > /dev/null; {FIX}; {cheat}; {CLAIM}"})
+    status = json.loads(cli(workspace, "resume", "--json").stdout)
+    assert (status["state"], status["verified"]) == ("needs_review", False)
+
+
+def test_a_damaged_listing_costs_a_run_made_without_git_no_other_snapshot(workspace, restore):
+    run = restore("f8c5c76/paused-plain")
+    (store,) = run.root.glob("state/workspaces/*/snapshots/*")
+    write(store, {"0" * 39 + "1": "torn"})
+    assert "+++ b/notes.txt" in run.cli("diff")
+
+
 def test_the_file_that_a_kill_left_swapped_out_without_git_comes_back(workspace, restore):
     run = restore("21abf7e/killed-plain")
     assert not (workspace / HELPER).exists()

@@ -28,11 +28,9 @@ _OBJECT_ID = "[0-9a-f]" * 40
 
 def upgrade(folder: Path, coverage: Coverage) -> None:
     """Convert the store unless that is done. It blocks, since stores are opened without `await`."""
+    lock = file_lock(folder / "upgrade.lock")
     try:
-        with (
-            file_lock(folder / "upgrade.lock").acquire(timeout=-1),
-            ThreadPoolExecutor(1) as thread,
-        ):
+        with lock.acquire(timeout=-1), ThreadPoolExecutor(1) as thread:
             if not (folder / "packed-refs").exists():
                 thread.submit(anyio.run, _convert, GitStore(folder, coverage)).result()
     except (OSError, SnapshotError) as error:

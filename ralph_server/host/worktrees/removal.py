@@ -55,9 +55,8 @@ async def unsaved(worktree: Worktree) -> Unsaved:
     """Return the work that would be lost with a worktree."""
     if not (worktree.ready and worktree.root.exists()):
         return Unsaved()
-    async with repository.opened(
-        worktree.root, f"look for unsaved work in {worktree.root}"
-    ) as repo:
+    doing = f"look for unsaved work in {worktree.root}"
+    async with repository.opened(worktree.root, doing) as repo:
         start = records.start_of(worktree.common, worktree.branch)
         tip = await branches.tip(worktree.root, worktree.branch)
         now = await checkouts.between(worktree.root, tip, start.caches)
