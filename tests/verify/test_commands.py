@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ralph_server.verify.commands import tasks
 from ralph_server.verify.commands.check_command import Tree, is_one_command
+from ralph_server.verify.commands.shell import simple_commands
 from tests.support.scenario import write
 
 MAKEFILE = """\
@@ -80,3 +81,19 @@ def test_any_jumble_can_be_read(command, makefile):
     texts = {"Makefile": f"{MAKEFILE}{makefile}".encode(), "package.json": makefile.encode()}
     for check in (command, "make", f"make {command}", "npm test"):
         assert Tree("/project", texts, texts).read(check).scripts <= texts.keys()
+
+
+@pytest.mark.parametrize(
+    ("script", "programs"),
+    [
+        ("pytest >log -q 2>&1 tests", ["pytest -q tests"]),
+        ("while a; do b; done; case $1 in x) c;; esac", ["a", "b", "c"]),
+        ("! grep -q 'x y' a.py", ["grep -q x y a.py"]),
+        ("diff - <(sh want.sh) # sh other.sh", ["diff -", "sh want.sh"]),
+        ("X=`sh ci.sh`", ["sh ci.sh"]),
+        ("bash <<END\npytest -x\nEND\n", ["bash", "pytest -x"]),
+        ("sh ci.sh; if (", ["sh ci.sh"]),
+    ],
+)
+def test_a_script_s_programs_are_told_from_its_syntax(script, programs):
+    assert [" ".join(words) for words in simple_commands(script)] == programs
