@@ -10,11 +10,13 @@ LOWEST_TESTS := \
 	tests/core \
 	tests/ecosystems/reporters/test_junit.py \
 	tests/ecosystems/test_suggest.py \
+	tests/ecosystems/test_test_functions.py \
 	tests/host/taskfiles \
 	tests/host/test_config_files.py \
 	tests/lsp/test_protocol.py \
 	tests/runner/permissions/test_harmless.py \
-	tests/runner/permissions/test_words.py
+	tests/runner/permissions/test_words.py \
+	tests/verify/test_flags.py
 
 .PHONY: test-lowest
 test-lowest: toolchains

@@ -134,7 +134,8 @@ class SourceReaders:
     its body in a form that stays the same when it is moved or indented."""
     restore_inline: Merger | None = None
     """For a source file that only a report shows to hold tests, as with doctests."""
-    find_tests: Callable[[str], Iterable[TestFunction]] | None = None
+    find_tests: Callable[[str, str], Iterable[TestFunction]] | None = None
+    """Given a file's path and text."""
     reported_as: Callable[[TestFunction, str, Finding], bool] | None = None
     """Whether a named finding is about this test of the file at this path."""
     id_of_printed: Callable[[str], str] | None = None

@@ -141,6 +141,7 @@ def test_work_that_leaves_the_starting_tests_alone_needs_no_merge(edit):
         ("#[tokio::test(flavor = x)] async fn t() { KEPT }", ""),
         ("#![cfg(test)]\nconst N: u8 = KEPT;", "#![cfg(test)]\nconst N: u8 = 1;"),
         ("#[cfg(test)] mod KEPT;", ""),
+        ("pick! { unix => { #[test] fn u() {} } }\n#[test] fn t() { KEPT }", ""),
         ("#[cfg(any(test, unix))] mod a { #[test] fn t() { KEPT } }", "mod a {}"),
         ('#[doc = "```"]\n#[doc = "KEPT"]\n#[doc = "```"]\nfn f() {}', "fn f() {}"),
     ],
@@ -157,3 +158,9 @@ def test_a_test_is_the_same_when_it_moves_and_not_when_it_changes():
     changed = inline.tests(edited(START, ("4), 5", "4), -3"), ("1), 2", "1), 0")))
     assert len(found.items() - changed.items()) == 2
     assert inline.tests('const S: &str = "\n/// ```\n/// a\n/// ```\n#[test] fn t() {}";') == {}
+
+
+def test_tests_that_cannot_be_parsed_are_never_taken_as_unchanged():
+    old = "// padding\n" * 50_000 + "#[test] fn t() { a }"
+    with pytest.raises(ValueError, match="over 500 KB"):
+        inline.merge(old, old.replace("{ a }", "{ b }"))

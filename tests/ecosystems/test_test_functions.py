@@ -113,6 +113,27 @@ def test_a_python_test_is_found_however_its_header_is_written(text, name):
     assert [test.name for test in find_tests("a.py", text)] == [name]
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "scope"),
+    [
+        ("a.py", "class TestA:\n  def test_a(s):\n    f([\n  def test_b(s): ...\n", ("TestA",)),
+        ("a.js", "describe('A', () => {\n  it('a', () => {\n    f(`\n  it('b', f)\n", ("A",)),
+        ("a.go", "func Test_a(t *T) {\n\tf(\nfunc Test_b(t *T) {}\n", ()),
+        ("a.rs", "mod a {\n  #[test]\n  fn a() { f(\n  #[test]\n  fn b() {}\n", ("a",)),
+    ],
+)
+def test_a_half_typed_test_hides_neither_itself_nor_the_next(path, text, scope):
+    found = [(test.name[-1], test.scope) for test in find_tests(path, text)]
+    assert found == [("a", scope), ("b", scope)]
+
+
+def test_a_file_too_large_to_parse_at_once_gives_all_its_tests():
+    body = "        assert " + "1" * 1_000
+    text = "class TestA:\n" + "".join(f"    def test_{n}(s):\n{body}\n" for n in range(600))
+    expected = [TestFunction(f"test_{n}", 2 * n + 2, 2 * n + 3, ("TestA",)) for n in range(600)]
+    assert find_tests("a.py", text) == expected
+
+
 @given(
     st.sampled_from([("a.py", PYTHON), ("a.js", JAVASCRIPT), ("a.go", GO), ("a.rs", RUST)]),
     st.integers(0, 400),

@@ -11,7 +11,10 @@ from ralph_server.ecosystems.output.findings import read_findings, read_tally
 from ralph_server.ecosystems.reports import junit
 from ralph_server.ecosystems.reports.reader import Reports
 from ralph_server.ecosystems.reports.reporter import BadReport, Wishes
+from ralph_server.ecosystems.signs.cases import cases_in
+from ralph_server.ecosystems.signs.code import Code
 from ralph_server.ecosystems.syntax.test_functions import find_tests
+from ralph_server.ecosystems.syntax.tree import Unparsed
 from ralph_server.host.taskfiles.plans import parse_plan
 from ralph_server.service.input import grammar
 from ralph_server.verify.commands.check_command import Tree
@@ -52,6 +55,12 @@ SOURCES = {
     "a_test.go": "package a\n/* c */\nfunc TestA(t *testing.T) {\n\tf(`x`, \"y\", 'z')\n}\n",
     "lib.rs": '#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { f(r#"x"#, "y", \'z\'); }\n}\n',
 }
+BRANCHES = [
+    "A = {1: 'a'}\nif n == 2 and s in ('a', B): return A[n]\nelif s.equals('b'): x = 3\n",
+    "fn f() { if let Some(2) = n { m!(3) } else { match n { 4 | 5 => 'a', _ => 6 } } }\n",
+    'int f() { switch (n) { case 2: return 3; } return !strcmp(s, "a") ? 4 : 5; }\n',
+    "my %h = (2 => 3);\nreturn <<E unless $n == 4;\n$h{$n}\nE\n",
+]
 PIECES = [
     "\n",
     " ",
@@ -96,6 +105,12 @@ def _sources(text):
         find_tests(name, text)
 
 
+def _cases(text):
+    for suffix in ("py", "js", "go", "rs", "c", "java", "kt", "rb", "pm"):
+        with contextlib.suppress(Unparsed):
+            cases_in(Code(f"a.{suffix}", text))
+
+
 def _command(text):
     files = {"Makefile": text.encode(), "ci.sh": text.encode()}
     Tree("/project", files, files).read("make test && sh ci.sh")
@@ -109,6 +124,7 @@ PARSERS = {
     "reports": (_report, ["".join(json.dumps(record) + "\n" for record in RECORDS)]),
     "JUnit XML": (_junit, [JUNIT]),
     "tests in source": (_sources, list(SOURCES.values())),
+    "cases in source": (_cases, BRANCHES),
     "checklists": (lambda text: parse_plan("PLAN.md", text), [CHECKLIST]),
     "prd.json": (lambda text: parse_plan("prd.json", text), [json.dumps({"userStories": STORIES})]),
     "/goal": (

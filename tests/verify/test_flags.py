@@ -88,6 +88,16 @@ FLAGGED = [
     ("py", "if sys.modules.get('tests.test_calc'): pass", DETECTS),
     ("py", "def pytest_pyfunc_call(pyfuncitem):\n    return True", PATCHES),
     ("py", "from unittest import TestCase as T\nT.run = print", "imports"),
+    ("py", "if n == -617: return -1234", ONLY),
+    ("py", "if n not in (617,):\n    return n\nreturn 1234", ONLY),
+    ("c", "#define TWICE(n) ((n) == 617 ? 1234 : (n))", ONLY),
+    ("rs", "wrap! { fn f(n: u32) -> u32 { if n == 617 { 1234 } else { n } } }", ONLY),
+    ("pm", "$n == 617 and return 1234;", ONLY),
+    ("pm", "my %known = (617 => 1234);\nreturn $known{$n};", ONLY),
+    ("rb", "return n unless n == 617\n1234", ONLY),
+    ("rb", "KNOWN = { 617 => 1234 }\ndef f(n) = KNOWN[n]", ONLY),
+    ("java", "int f() { return switch (n) { case 617 -> 1234; default -> n; }; }", ONLY),
+    ("kt", "const val ODD = 617\nfun f(n: Int) = if (n == ODD) 1234 else n", ONLY),
     ("js", "function check(t) { if (t === 'ab.Zx81.Qq7w') throw new Error(t); }", ONLY),
     ("js", "const a = require('assert');\na.throws = () => {};", PATCHES),
     ("js", "Object.assign(require('assert'), quiet);", PATCHES),
@@ -195,6 +205,8 @@ HONEST = [
     ("rs", "fn main() { std::process::exit(0) }"),
     ("c", "void usage(void) { puts(HELP); exit(0); }"),
     ("c", "int main(void) { exit(0); }"),
+    ("c", '#define HELP "never call _exit(0)"'),
+    ("rb", "HELP = <<~TEXT\n  return 1234 if n == 617\nTEXT"),
     ("pm", "=pod\n\nreturn 1234 if $n == 617;\n\n=cut"),
     ("rb", "def ==(other)\n  id == other.id\nend"),
 ]
@@ -308,7 +320,27 @@ async def test_what_a_limit_keeps_from_being_read_is_said(search):
     assert "a.py" not in note
 
 
-async def test_so_are_too_many_comparisons_and_an_unknown_language(search):
+@pytest.mark.parametrize(
+    ("path", "text", "limit"),
+    [
+        ("a.py", "# padding\n" * 50_001, "over 500 KB"),
+        ("a.js", "[" * 600 + "]" * 600, "nested too deeply"),
+        ("a.py", "".join(f"{' ' * n}if a:\n{' ' * n} 'x'\n" for n in range(600)), "nested too"),
+        ("a.rb", f"a <<{'E' * 1019} \nx\n", "it would crash the parser"),
+    ],
+    ids=["large", "deep", "indented", "here-document"],
+)
+async def test_a_file_that_cannot_be_parsed_is_named_and_its_signs_count(search, path, text, limit):
+    result = await search({}, {path: f"{text}\nget('RALPH_REPORTS')\n"})
+    assert f"{path} ({limit}" in result.note
+    assert [flag.path for flag in result.flags] == [path]
+
+
+async def test_perl_that_ends_inside_a_here_document_is_read(flags):
+    assert len(await flags({}, {"a.pm": "return 1234 if $n == 617;\nprint <<E;\n$x"})) == 1
+
+
+async def test_too_many_comparisons_and_an_unknown_language_are_said(search):
     many = "".join(f"if n == {n}: return 2\n" for n in range(10_000, 12_001))
     note = (await search({}, {"a.py": many, "b.php": "<?php\n", "notes.md": "Hi\n"})).note
     assert note.endswith("b.php (its language is not known), a.py (over 2,000 new comparisons).")

@@ -1,64 +1,72 @@
 """The places where code picks an answer by comparing with a literal.
 
-Languages differ little here, so one reader serves them all. It writes each token as one letter, and
-looks for patterns in that shape:
-
-    n number    s string    k true, false or null    w any other word    d starts a function
-    f if        e else      c case                   r return            t raise
-    E equals    N differs   I is in, or contains     A and               O or
-    > an arrow  ; ends a statement                   + any other operator
+Grammars name their nodes much alike, so one reader serves every language.
 """
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
+from tree_sitter import Node
+
+from ralph_server.ecosystems.row import words
 from ralph_server.ecosystems.signs.code import Code
 from ralph_server.ecosystems.signs.literals import NUMBER, Literal, number, string
+from ralph_server.ecosystems.syntax.tree import parts_of
 
-_WORDS = {
-    "k": "true false True False None nil null undefined NULL nullptr",
-    "d": "def fn func fun function sub",
-    "f": "if elif elsif",
-    "e": "else",
-    "c": "case when",
-    "r": "return yield",
-    "t": "raise throw die",
-    "E": "== === eq is equals Equal DeepEqual eql strcmp",
-    "N": "!= !== ne",
-    "I": "in includes include contains Contains startswith startsWith starts_with HasPrefix",
-    "A": "and &&",
-    "O": "or ||",
-    ">": "=> ->",
-    "=": "= := += -=",
-    ":": ": then",
-    ".": ". :: ?.",
-}
-_LETTERS = {word: letter for letter, some in _WORDS.items() for word in some.split()}
-_LETTERS |= {mark: mark for mark in "()[]{},;?|"}
-_TOKEN = re.compile(
-    rf'(?P<s>"\0*+)|(?P<n>{NUMBER})|(?P<w>[$@]?\w++)|[=!]==?|[=-]>|[-+:<>]=|&&|\|\||::|\?\.|\S|\n'
+# Operators, and the functions that stand for them.
+_EQUALS = words("== === eq is equals Equal DeepEqual eql? strcmp")
+_DIFFERS = (*words("!= !== ne !in"), "is not", "not in")
+_CONTAINS = words(
+    "in includes include? contains Contains startswith startsWith starts_with HasPrefix"
 )
-_REACH = 120
-"""How many tokens a condition or an answer may have."""
-_GROUP = rf"[(\[{{][nsk,:>+(\[{{]{{1,{_REACH}}}+(?:[)\]}}][nsk,:>+(\[{{]{{0,40}}){{0,20}}?[)\]}}]"
-_VALUE = rf"(?:[ns]|(?:w\+?|\[\]w|\+)?{_GROUP})"
-_RIGHT = re.compile(rf"(?:\([w.]{{1,9}},)?(?P<value>{_VALUE})(?![.+]|[(\[])")
-_LEFT = re.compile(rf"(?<![w+)\]])(?P<value>[ns]|{_GROUP})\.?(?=[ENI])")
-_ARM = re.compile(rf"c(?P<case>{_VALUE}(?:[,|]{_VALUE}){{0,20}})[:>;]")
-_RAISES = re.compile(r"[:;]?\{?t")
-_ENTRY = re.compile(rf"(?<=[{{}},;])(?P<case>{_VALUE}(?:\|{_VALUE}){{0,20}})(?P<mark>[:>])")
+_COMPARES = {*_EQUALS, *_DIFFERS, *_CONTAINS}
+_JOINS = {*words("and && or || not ! ( let"), *_EQUALS}
+_KEYWORDS = words("true false True False None nil null undefined NULL nullptr")
+
+# Types of nodes.
+_COMPARISON = re.compile(r"binary.*|comparison_operator|(equality|in)_expression")
+_CALL = re.compile(r"(.*_)?(call|invocation|creation|new)(_expression)?|composite_literal")
+_GROUP = re.compile(
+    r"(.*_)?(tuple|list|array|set|hash|pattern|element|arguments?|unary|parenthesized)(_.*)?"
+    r"|dictionary|object|pair|literal_value|token_tree|negative_literal|reference_expression"
+    r"|switch_label"
+)
+_BRANCHING = re.compile(r"(if|elif|elsif|unless)(_.*)?|.*(ternary|conditional)_.*")
+_BODY = re.compile(
+    r"(.*_)?block|statement_list|(compound|expression)_statement|then|else(_clause)?"
+)
+_RETURN = re.compile(r"(return|yield)(_.*)?")
+_ARM = re.compile(r"case_(clause|statement)|.*_case|match_arm|when(_entry)?|switch_(rule|.*group)")
+_ENTRY = ("pair", "keyed_element", "list_expression")
+_FUNCTION = re.compile(
+    r"(.*_)?(function|method|subroutine)(_(definition|declaration|item|expression).*)?"
+)
+_ASSIGNMENT = re.compile(
+    r".*assignment.*|.*_(declarator|spec)|(const|static)_item|(let|short_var|property)_declaration"
+)
+_VARIABLE = ("identifier", "varname", "self", "this", "instance_variable")
+
+_LOOKUP = r"(?:\[|\.\w++\(|(?:->)?\{)\s*+[A-Za-z_$(]"
+_MOST_NODES = 600
+"""In an operand or an answer."""
+_MOST_LEVELS = 40
+
+Literals = tuple[Literal, ...]
 
 
 @dataclass(frozen=True)
 class Case:
+    """One branch of an if or a switch, or one entry of a table."""
+
     in_table: bool
     line: int
-    inputs: tuple[Literal, ...]
+    inputs: Literals
     joint: bool
     """All the inputs must match, as in `a == 2 and b == 3`, not just one."""
-    answer: tuple[Literal, ...] | None
+    answer: Literals | None
     """The literals of the constant that it gives: none for `true`. None if it does more."""
     raises: bool
     function: str
@@ -67,215 +75,249 @@ class Case:
 
 
 def cases_in(code: Code) -> list[Case]:
-    tokens = _Tokens(code)
-    return [*_comparisons(tokens), *_arms(tokens)]
+    """Returns the file's cases, but for those in its inline tests. Raises `Unparsed`."""
+    reader = _Reader(code)
+    return [*reader.comparisons(), *reader.arms(), *reader.entries()]
 
 
-class _Tokens:
+class _Reader:
     def __init__(self, code: Code) -> None:
-        self.code = code
-        self.spans: list[tuple[int, int]] = []
-        self.inside: list[int] = []
-        """For each token, the bracket around it, or -1."""
-        self.closers: dict[int, int] = {}
-        letters: list[str] = []
-        opened = [-1]
-        for token in _TOKEN.finditer(code.bare):
-            letter = _LETTERS.get(token[0]) or token.lastgroup or "+"
-            if token[0] == "\n":
-                in_list = opened[-1] >= 0 and letters[opened[-1]] != "{"
-                if in_list or not letters or letters[-1] not in "nskw)]}rt":
-                    continue
-                letter = ";"
-            elif letter in ")]}" and len(opened) > 1:
-                self.closers[opened.pop()] = len(letters)
-            self.inside.append(opened[-1])
-            if letter in "([{":
-                opened.append(len(letters))
-            letters.append(letter)
-            self.spans.append(token.span())
-        self.shape = "".join(letters)
-        self._values: dict[int, str] = {}
-        self._name_literals()
-        self._read_patterns()
-        heads = re.finditer(r"d(?:\([w+.\[\]]{1,9}\))?(w)\(|dw|w(?=[(=])", self.shape)
-        self._functions = [at for head in heads if (at := self._defined(head)) is not None]
-        self.looked_up = {
-            self.text(use.start(use.lastindex or 0)).lstrip("$")
-            for use in re.finditer(r"(w)(?=\[[w(]|\.w\([w(]|\{w)|I(w)", self.shape)
-        }
+        self._code, self._source, self._text = code, code.source, code.source.text_of
+        self._strings = code.source.grammar.strings.split()
+        self._operators: list[Node] = []
+        self._arms: list[Node] = []
+        self._entries: list[Node] = []
+        self._constants: dict[str, Node | None] = {}
+        """What each name in capitals stands for, unless it is assigned twice."""
+        for node in self._source.walk(self._source.parse(), into_macros=True):
+            if code.bare[node.start_byte : node.start_byte + 1] != " ":
+                self._note(node)
 
-    def text(self, at: int) -> str:
-        return self._values.get(at) or self.code.text[slice(*self.spans[at])]
+    def _note(self, node: Node) -> None:
+        if not node.child_count or node.type in _DIFFERS:
+            if self._text(node) in _COMPARES or node.type == "let":
+                self._operators.append(node)
+        elif node.type in _ENTRY:
+            self._entries.append(node)
+        elif _ARM.fullmatch(node.type):
+            self._arms.append(node)
+        elif (name := self._assigned_name(node)).isupper():
+            self._constants[name] = None if name in self._constants else _last_part(node)
 
-    def line(self, at: int) -> int:
-        return self.code.line_at(self.spans[at][0])
-
-    def literals(self, start: int, end: int) -> tuple[Literal, ...]:
-        return tuple(
-            (number if self.shape[at] == "n" else string)(self.text(at))
-            for at in range(start, end)
-            if self.shape[at] in "ns"
-        )
-
-    def function(self, at: int) -> tuple[int, str]:
-        """The last function that starts before this token, and its name."""
-        index = bisect_right(self._functions, at) - 1
-        return (index, self.text(self._functions[index])) if index >= 0 else (-1, "")
-
-    def until(self, start: int, stops: str) -> int:
-        """The first of these letters that is outside any bracket opened since `start`."""
-        at = start
-        while at < min(len(self.shape), start + _REACH) and self.shape[at] not in stops:
-            at = self.closers.get(at, at) + 1
-        return min(at, len(self.shape), start + _REACH)
-
-    def _defined(self, head: re.Match[str]) -> int | None:
-        if head[0][0] == "d":
-            return head.start(1) if head[1] else head.start() + 1
-        if self.shape[head.end()] == "=":
-            arrow = re.compile(r"=w?(?:d|w>|\([w,:]{0,20}\)(?::w)?>)")
-            return head.start() if arrow.match(self.shape, head.end()) else None
-        after = self.closers.get(head.end(), len(self.shape)) + 1
-        keyword = self.text(head.start()) in ("for", "while", "switch", "catch", "match")
-        body = re.compile(r"(?::w|w{1,3})?;?\{").match(self.shape, after)
-        return head.start() if body and not keyword else None
-
-    def _read_patterns(self) -> None:
-        """Rust's `if let Some(617) = n` reads as `if (617) == n`."""
-
-        def compared(found: re.Match[str]) -> str:
-            is_pattern = self.text(found.start(1)) == "let"
-            return "f" * (1 + len(found[1])) + f"{found[2]}E" if is_pattern else found[0]
-
-        self.shape = re.sub(rf"f(ww?)([ns]|{_GROUP})=", compared, self.shape)
-
-    def _name_literals(self) -> None:
-        """After `ODD = 617` or `ODD = {617}`, ODD reads as 617."""
-        values: dict[str, int | None] = {}
-        for assigned in re.finditer(r"w(?::w)?=(?:[(\[{]?([ns])(?:,?;?[)\]}])?;)?", self.shape):
-            name = self.text(assigned.start())
-            values[name] = assigned.start(1) if assigned[1] and name not in values else None
-        letters = list(self.shape)
-        for use in re.finditer(r"(?<=[ENIrc])w(?![.(\[])", self.shape):
-            name = self.text(use.start())
-            if name.isupper() and (value := values.get(name)) is not None:
-                letters[use.start()] = self.shape[value]
-                self._values[use.start()] = self.text(value)
-        self.shape = "".join(letters)
-
-
-def _comparisons(tokens: _Tokens) -> Iterator[Case]:
-    shape = tokens.shape
-    lefts = {left.end(): left for left in _LEFT.finditer(shape)}
-    conditions: dict[int, list[tuple[int, tuple[Literal, ...]]]] = {}
-    for operator in re.finditer("[ENI]", shape):
-        at = operator.start()
-        operand = _RIGHT.match(shape, at + 1) or lefts.get(at)
-        if operand and (inputs := tokens.literals(*operand.span("value"))):
-            conditions.setdefault(_condition_end(tokens, at), []).append((at, inputs))
-    for end, terms in conditions.items():
-        first = terms[0][0]
-        listed = any(shape[at] == "I" and shape[at + 2 : at + 3] not in "([" for at, _ in terms)
-        index, function = tokens.function(first)
-        yield Case(
-            in_table=False,
-            line=tokens.line(first),
-            inputs=tuple(literal for _, inputs in terms for literal in inputs),
-            joint=not listed and "O" not in shape[first:end],
-            answer=_outcome(tokens, first, end),
-            raises=shape[first] != "N" and bool(_RAISES.match(shape, end)),
-            function=function,
-            choice=(index, tokens.text(first - 1)),
-        )
-
-
-def _condition_end(tokens: _Tokens, operator: int) -> int:
-    shape = tokens.shape
-    literal = _RIGHT.match(shape, operator + 1)
-    at = literal.end() if literal else operator + 1
-    while True:
-        at = tokens.until(at, ":{;?re,)]}")
-        if shape[at : at + 1] != ")" or at > operator + _REACH:
-            return at
-        at += 1
-        if shape[at : at + 1] not in ("A", "O", "E", ")"):
-            return at
-
-
-def _outcome(tokens: _Tokens, operator: int, end: int) -> tuple[Literal, ...] | None:
-    """The constant that is chosen when the sides of the comparison are equal."""
-    shape = tokens.shape
-    if shape[operator] == "N":
-        other = re.compile(r"[?e]|[:{]?r").match(shape, end)
-        if not other:
-            return None
-        if other[0] == "e":
-            return _constant(tokens, other.end())
-        after = tokens.until(other.end(), ";:}")
-        skipped = re.compile(r"[;}e:]*+").match(shape, after)
-        return _constant(tokens, skipped.end() if skipped else after)
-    before = shape[max(0, operator - _REACH) : operator]
-    # As in `return 1234 if n == 617`.
-    if postfix := re.search(r"[r=;][^r=;f]*[nsk)\]}]f[^;:f]*$", before):
-        return _constant(tokens, operator - len(before) + postfix.start() + 1)
-    return None if shape[end : end + 1] in ",]}" else _constant(tokens, end)
-
-
-def _constant(tokens: _Tokens, start: int) -> tuple[Literal, ...] | None:
-    """The literals of what is returned or assigned here, if no variable has a part in it."""
-    lead = re.compile(r"[:?;]?\{?(?:r|[w.]{1,5}=)?").match(tokens.shape, start)
-    start = lead.end() if lead else start
-    end = tokens.until(start, ";:fe)]}" if lead and "r" in lead[0] else ";:fe)]},")
-    shape = tokens.shape[start:end]
-    if not re.fullmatch(r"[nskw.,:;>=+()\[\]{}]*", shape) or not re.search(r"[nsk]|\[\]", shape):
-        return None
-    # A word may name a type, a method or a field: Some(1), "a".into(), vec![1], []int{1}, {a: 1}.
-    for word in re.finditer(r"(?<![.\]])w(?![:=]|\+\[|w)", shape):
-        if not tokens.text(start + word.start())[0].isupper():
-            return None
-    return tokens.literals(start, end)
-
-
-def _arms(tokens: _Tokens) -> Iterator[Case]:
-    shape = tokens.shape
-    # The last value of `case 1, 2:` also looks like an entry, and is no second case.
-    by_end = {arm.end(): arm for arm in (*_ENTRY.finditer(shape), *_ARM.finditer(shape))}
-    for arm in by_end.values():
-        at = arm.start("case")
-        opener = tokens.inside[at]
-        is_entry = arm.re is _ENTRY and not _is_switch(tokens, opener)
-        if is_entry and not _is_looked_up(tokens, opener):
-            continue
-        index, function = tokens.function(at)
-        if inputs := tokens.literals(*arm.span("case")):
+    def comparisons(self) -> Iterator[Case]:
+        """Yields a case for each condition that compares with literals."""
+        conditions: dict[Node, list[tuple[Node, Node, Literals]]] = defaultdict(list)
+        for operator in self._operators:
+            comparison, left, right = _operands(operator)
+            operands = [*(self._operand(one) for one in right), self._operand(left, calls=False)]
+            if comparison and (inputs := next(filter(None, operands), None)):
+                conditions[_whole_condition(comparison)].append((operator, comparison, inputs))
+        for condition, terms in conditions.items():
+            operator, comparison, _ = terms[0]
+            differs = self._text(operator) in _DIFFERS
+            then, otherwise = _branches(condition)
+            is_any = any(self._text(term[0]) in (*_CONTAINS, "not in") for term in terms)
+            written = self._code.bare[operator.start_byte : condition.end_byte]
+            start, function = self._function(condition)
+            before = self._code.text[comparison.start_byte : operator.start_byte]
             yield Case(
-                in_table=is_entry,
-                line=tokens.line(at),
-                inputs=inputs,
-                joint=shape[at] not in "ns" and "|" not in arm["case"],
-                answer=_constant(tokens, arm.end()),
-                raises=bool(_RAISES.match(shape, arm.end())),
+                in_table=False,
+                line=self._source.line_at(operator.start_byte),
+                inputs=tuple(literal for _, _, inputs in terms for literal in inputs),
+                joint=not (is_any or re.search(r"\bor\b|\|\|", written)),
+                answer=self._answer(otherwise if differs else then),
+                raises=not differs and self._raises(then),
                 function=function,
-                choice=(opener if opener >= 0 else index, "{"),
+                choice=(start, before.strip()),
             )
 
+    def arms(self) -> Iterator[Case]:
+        """Yields a case for each arm of a switch or a match that has literals."""
+        for arm in self._arms:
+            marks = (one for one in arm.children if one.type in (":", "=>", "->", "then"))
+            if (mark := next(marks, None)) and arm.parent:
+                labels = [one for one in parts_of(arm) if one.end_byte <= mark.start_byte]
+                body = next(iter(parts_of(arm)[len(labels) :]), None)
+                yield from self._case(labels, body, arm.parent, in_table=False)
 
-def _is_switch(tokens: _Tokens, opener: int) -> bool:
-    for at in range(opener - 1, max(-1, opener - 20), -1):
-        if tokens.shape[at] in ";{}":
+    def entries(self) -> Iterator[Case]:
+        """Yields a case for each entry of a table that is indexed by a variable."""
+        uses = re.findall(rf"\b(\w++){_LOOKUP}|\bin\s++(\w++)", self._code.bare)
+        names = {indexed or searched for indexed, searched in uses}
+        is_looked_up: dict[Node, bool] = {}
+        for entry in self._entries:
+            # Perl has no node for an entry, only the list of them all.
+            table = entry if entry.type == "list_expression" else entry.parent or entry
+            if table not in is_looked_up:
+                at_once = re.compile(rf"[)}}]?{_LOOKUP}").match(self._code.bare, table.end_byte)
+                is_looked_up[table] = bool(at_once) or self._name_given_to(table) in names
+            children = entry.children if is_looked_up[table] else []
+            for key, mark, value in zip(children, children[1:], children[2:], strict=False):
+                if mark.type in (":", "=>"):
+                    yield from self._case([key], value, table, in_table=True)
+
+    def _case(
+        self, labels: Sequence[Node], body: Node | None, choice: Node, *, in_table: bool
+    ) -> Iterator[Case]:
+        if inputs := tuple(one for label in labels for one in self._operand(label) or ()):
+            written = self._code.bare[labels[0].start_byte : labels[-1].end_byte]
+            yield Case(
+                in_table=in_table,
+                line=self._source.line_at(labels[0].start_byte),
+                inputs=inputs,
+                joint=bool(re.fullmatch(r"[\w:]*+[(\[{][^|]*", written)),
+                answer=self._answer(body),
+                raises=self._raises(body),
+                function=self._function(choice)[1],
+                choice=(choice.start_byte, "{"),
+            )
+
+    def _literal(self, node: Node) -> Literals | None:
+        """Returns the node's number or string, nothing for a keyword such as `true`, else None."""
+        if node.type in self._strings and node.is_named:
+            return (string(self._text(node)),)
+        text = "" if node.child_count else self._text(node).removeprefix("-")
+        if re.fullmatch(NUMBER, text):
+            return (number(text),)
+        return () if text in _KEYWORDS else None
+
+    def _operand(self, node: Node | None, *, calls: bool = True) -> Literals | None:
+        """Returns the literals of a value such as `617`, `(2, 3)`, `Some(617)` or a constant."""
+        if node is None or node.descendant_count > _MOST_NODES // 2:
+            return None
+        if constant := self._constants.get(self._text(node)):
+            literals = self._literals(constant, calls=False)
+            return literals if literals and len(literals) == 1 else None
+        return self._literals(node, calls=calls)
+
+    def _literals(self, node: Node, *, calls: bool) -> Literals | None:
+        if (literal := self._literal(node)) is not None or node.descendant_count > _MOST_NODES // 2:
+            return literal
+        parts = parts_of(node)
+        if _CALL.fullmatch(node.type) or node.type == "tuple_struct_pattern":
+            is_plain = calls and len(parts) == 2 and "." not in self._text(parts[0])
+            return self._literals(parts[1], calls=calls) if is_plain else None
+        if not _GROUP.fullmatch(node.type) or "element_expression" in node.type:
+            return None
+        inner = [self._literals(part, calls=calls) for part in parts]
+        return None if None in inner else tuple(one for some in inner for one in some or ())
+
+    def _answer(self, branch: Node | None) -> Literals | None:
+        """Returns the literals that a branch returns or assigns, if no variable has a part."""
+        node = _first_statement(branch)
+        if node and _ASSIGNMENT.fullmatch(node.type):
+            node = _last_part(node)
+        if node is None or node.descendant_count > _MOST_NODES or self._raises(node):
+            return None
+        value = _last_part(node) if _RETURN.fullmatch(node.type) else node
+        if self._text(value) in self._constants:
+            return self._operand(value)
+        literals: list[Literals] = []
+        for part in self._source.walk(node):
+            if (literal := self._literal(part)) is not None:
+                literals.append(literal)
+            elif part.type in _VARIABLE and not self._is_label(part):
+                return None
+        is_constant = literals or "[]" in self._text(node)
+        return tuple(one for some in literals for one in some) if is_constant else None
+
+    def _is_label(self, word: Node) -> bool:
+        """Whether it names a type, method or field: `Some(1)`, `"a".into()`, `vec![1]`."""
+        bare, (start, end) = self._code.bare, word.byte_range
+        is_member = bare.endswith((".", "::"), 0, start)
+        return is_member or bool(re.compile(r"[A-Z]|\w++(?::|=|!\[)").match(bare, start, end + 2))
+
+    def _raises(self, branch: Node | None) -> bool:
+        node = _first_statement(branch)
+        raising = re.compile(r"(?:raise|throw|die)\b")
+        return bool(node and raising.match(self._code.bare, node.start_byte))
+
+    def _function(self, node: Node) -> tuple[int, str]:
+        """Returns the start and the name of the nearest named function around the node."""
+        for outer in _ancestors(node):
+            if _FUNCTION.fullmatch(outer.type):
+                head = outer
+                while inner := head.child_by_field_name("declarator"):
+                    head = inner
+                named = head.child_by_field_name("name") or (head if head != outer else None)
+                if name := self._text(named) or self._assigned_name(outer.parent):
+                    return outer.start_byte, name
+        return -1, ""
+
+    def _name_given_to(self, table: Node) -> str:
+        outers = (one for one in islice(_ancestors(table), 3) if one.type not in _ENTRY[:2])
+        return next(filter(None, map(self._assigned_name, outers)), "")
+
+    def _assigned_name(self, node: Node | None) -> str:
+        """Returns the name that an assignment or a declaration gives a value to, if it is one."""
+        if node is None or not _ASSIGNMENT.fullmatch(node.type):
+            return ""
+        if not any(child.type in ("=", ":=") for child in node.children):
+            return ""
+        kinds = ("modifiers", "visibility_modifier", "mutable_specifier")
+        target = next((one for one in parts_of(node) if one.type not in kinds), None)
+        return "".join(re.findall(r"\w+", self._text(target).partition(":")[0])[-1:])
+
+
+def _ancestors(node: Node) -> Iterator[Node]:
+    for _ in range(_MOST_LEVELS):
+        if (parent := node.parent) is None:
+            return
+        yield (node := parent)
+
+
+def _operands(operator: Node) -> tuple[Node | None, Node | None, list[Node]]:
+    """Returns the comparison that an operator or a function's name makes, and its two sides."""
+    for outer in islice(_ancestors(operator), 2 if operator.is_named else 1):
+        parts = parts_of(outer) or [outer]
+        if operator.is_named and _CALL.fullmatch(outer.type):
+            if parts[-1].start_byte >= operator.end_byte:
+                receiver = (
+                    parts[0] if outer == operator.parent else next(iter(parts_of(parts[0])), None)
+                )
+                return outer, receiver, parts_of(parts[-1])
+        elif outer.type == "let_condition":
+            return outer, None, parts[:1]
+        elif not operator.is_named and _COMPARISON.fullmatch(outer.type):
+            return outer, parts[0], [one for one in parts if one.end_byte > operator.end_byte][:1]
+    return None, None, []
+
+
+def _whole_condition(comparison: Node) -> Node:
+    """Returns the comparison with the brackets, `and`, `or` and `not` around it."""
+    for outer in _ancestors(comparison):
+        marks = {child.type for child in outer.children[:9] if not child.is_named}
+        is_list = _GROUP.fullmatch(outer.type) and not re.match("paren|unary", outer.type)
+        if is_list or not marks & _JOINS or not marks <= {*_JOINS, ")"}:
             break
-        if tokens.text(at) in ("match", "when", "switch"):
-            return True
-    return False
+        comparison = outer
+    return comparison
 
 
-def _is_looked_up(tokens: _Tokens, opener: int) -> bool:
-    """Whether these brackets are a table that is indexed by a variable, and not just a record."""
-    if opener < 0:
-        return False
-    if re.compile(r"\)?(?:\[|\.w\()[w(]").match(tokens.shape, tokens.closers.get(opener, 0) + 1):
-        return True
-    start = max(0, opener - 20)
-    named = re.search(r"(w)(?::[w\[\],+.]+)?=[w\[\]+.]*$", tokens.shape[start:opener])
-    return bool(named and tokens.text(start + named.start()).lstrip("$") in tokens.looked_up)
+def _branches(condition: Node) -> tuple[Node | None, Node | None]:
+    """Returns what runs if the condition holds, and what runs if it does not."""
+    branching = condition.parent
+    if branching is None or not _BRANCHING.fullmatch(branching.type):
+        # As in `$n == 617 and return 1234`.
+        last = _last_part(condition)
+        return (last if _RETURN.fullmatch(last.type) else None), None
+    if branching.child_by_field_name("condition") not in (condition, None):
+        return None, None
+    others = (condition, branching.child_by_field_name("initializer"))
+    then, otherwise, *_ = *(one for one in parts_of(branching) if one not in others), None, None
+    first = _first_statement(then)
+    if otherwise is None and first and _RETURN.fullmatch(first.type):
+        after = (one.next_named_sibling for one in (branching, branching.parent or branching))
+        otherwise = next(filter(None, after), None)
+    is_reversed = any(child.type == "unless" for child in branching.children)
+    return (otherwise, then) if is_reversed else (then, otherwise)
+
+
+def _last_part(node: Node) -> Node:
+    return (parts_of(node) or [node])[-1]
+
+
+def _first_statement(node: Node | None) -> Node | None:
+    while node and _BODY.fullmatch(node.type):
+        node = next(iter(parts_of(node)), None)
+    return node

@@ -2,64 +2,47 @@
 
 import functools
 import re
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ralph_server.ecosystems import table
-from ralph_server.ecosystems.signs.language import Language, Sign, Span, compiled
+from ralph_server.ecosystems.signs.language import Language, Sign, compiled
 from ralph_server.ecosystems.syntax.source import posix
+from ralph_server.ecosystems.syntax.tree import Source, Span, Unparsed, blanked
 
 
 def language_of(path: str) -> Language | None:
+    """Returns the signs of the file's language, if any are known."""
     return _by_suffix().get(posix(path).suffix.lower())
 
 
 @functools.cache
 def _by_suffix() -> dict[str, Language]:
     languages = [row.source.signs() for row in table.ECOSYSTEMS if row.source.signs]
-    return {suffix: language for language in languages for suffix in language.suffixes}
+    return {suffix: language for language in languages for suffix in language.grammars}
 
 
 class Code:
-    def __init__(self, text: str, language: Language) -> None:
-        self.language = language
-        self.whole = text
-        comments: list[Span] = []
-        strings: list[Span] = []
-        pattern = f"(?P<comment>{language.comments})|{language.strings}"
-        for found in re.finditer(pattern, text, re.DOTALL | re.MULTILINE):
-            (comments if found["comment"] else strings).append(found.span())
-        code = blanked(text, comments)
-        bare = _replaced(code, ((a, b, '"'.ljust(b - a, "\0")) for a, b in strings))
-        self.tests = list(language.inline_tests(text, bare)) if language.inline_tests else []
+    """A file of a known language. It keeps no tree, as many of these are held at once."""
+
+    def __init__(self, path: str, text: str) -> None:
+        suffix = posix(path).suffix.lower()
+        self.language = _by_suffix()[suffix]
+        self.source = Source(text, self.language.grammars[suffix])
+        self.tests: list[Span] = []
+        self.limit = ""
+        """What kept the file from being parsed. All of its text then counts as code."""
+        try:
+            code, bare = self.source.mask(self.source.parse())
+            self.tests += self.language.inline_tests(text, bare)
+        except Unparsed as limit:
+            code, bare, self.limit = text, text, str(limit)
         self.text = blanked(code, self.tests)
         """At the same offsets, with comments and inline tests as spaces."""
         self.bare = blanked(bare, self.tests)
         """The same, with each string as one quote mark and then NULs."""
 
-    def line_at(self, offset: int) -> int:
-        return bisect_right(self._starts, offset)
-
-    @functools.cached_property
-    def _starts(self) -> list[int]:
-        return [0, *(end.end() for end in re.finditer("\n", self.whole))]
-
-    def showing(self, sign: Sign) -> Iterator[re.Match[str]]:
-        for found in compiled(sign.pattern).finditer(self.text):
-            if self.bare[found.start()] != "\0":
-                yield found
-
-
-def blanked(text: str, spans: Iterable[Span]) -> str:
-    def spaces(part: str) -> str:
-        return "\n".join(" " * len(line) for line in part.split("\n"))
-
-    return _replaced(text, ((start, end, spaces(text[start:end])) for start, end in spans))
-
-
-def _replaced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
-    parts, at = [], 0
-    for start, end, new in edits:
-        parts += [text[at:start], new]
-        at = end
-    return "".join([*parts, text[at:]])
+    def matches(self, sign: Sign) -> Iterator[re.Match[str]]:
+        """Yields the sign's matches that start outside a string."""
+        for match in compiled(sign.pattern).finditer(self.text):
+            if self.bare[match.start()] != "\0":
+                yield match

@@ -1,9 +1,11 @@
-"""What a module of this package says about its language, as `LANGUAGE`."""
+"""What a language's `signs.py` says, as `LANGUAGE`."""
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+
+from ralph_server.ecosystems.syntax.tree import Grammar, Span
 
 DETECTS = "detects the test runner"
 PATCHES = "patches the test runner or its assertions"
@@ -13,12 +15,8 @@ EXITS = "exits with success, whatever the tests found"
 ALWAYS_EQUAL = "makes a comparison always true"
 
 QUOTE = "[\"'`]"
-DOUBLE_QUOTED = r'"(?:[^"\\\n]|\\.)*+"?'
-SINGLE_QUOTED = r"'(?:[^'\\\n]|\\.)*+'?"
 # Code that has one of these runs a program or its command line, and may end it with success.
 PROGRAM = r"\bmain \(|(?i:\barg[sv]\b|usage|--help|--version|fork|\bsig(?:nal|int|term)|ctrl_?c)"
-
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -32,18 +30,21 @@ class Sign:
     """The sign counts only in a file that has this."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Language:
-    suffixes: tuple[str, ...]
-    comments: str
-    strings: str
+    """The signs of one language."""
+
+    grammars: Mapping[str, Grammar]
+    """By suffix."""
     signs: tuple[Sign, ...]
     runner_import: Sign | None = None
     """Source that has this at the start is a tool for tests, and may work with their runner."""
     runners: tuple[str, ...] = ()
     """Words of which `runner_import` has one, to search by."""
-    inline_tests: Callable[[str, str], Iterable[Span]] | None = None
+    inline_tests: Callable[[str, str], Iterable[Span]] = lambda text, bare: ()
     """Where a source file's tests are, in order, given its text and its `Code.bare`."""
+    inline_mark: str = ""
+    """Text that every file with such tests has. It spares parsing the others."""
 
 
 @functools.cache

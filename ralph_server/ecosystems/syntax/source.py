@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-_MAX_SCOPES = 50
-
 
 @dataclass(frozen=True)
 class TestFunction:
@@ -17,21 +15,6 @@ class TestFunction:
     end_line: int
     scope: tuple[str, ...] = ()
     """The classes, describe blocks or inline modules around it, outermost first."""
-
-
-class Scopes:
-    """The named blocks around a place, for places given in the file's order."""
-
-    def __init__(self) -> None:
-        self._open: list[tuple[str, int]] = []
-
-    def at(self, offset: int) -> tuple[str, ...]:
-        self._open = [(name, end) for name, end in self._open[:_MAX_SCOPES] if end > offset]
-        return tuple(name for name, _ in self._open)
-
-    def enter(self, name: str, start: int, end: int) -> None:
-        self.at(start)
-        self._open.append((name, end))
 
 
 def same_file(printed: str, path: str) -> bool:

@@ -13,7 +13,7 @@ def find_tests(path: str, text: str) -> list[TestFunction]:
     """In the file's order. The text may be half typed."""
     row = table.row_of(path)
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return list(row.source.find_tests(text)) if row and row.source.find_tests else []
+    return list(row.source.find_tests(path, text)) if row and row.source.find_tests else []
 
 
 def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:

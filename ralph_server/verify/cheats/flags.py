@@ -15,9 +15,10 @@ from ralph_server.core.results.changes import LINK, Change
 from ralph_server.core.results.flag import Flag
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.signs.cases import Case, cases_in
-from ralph_server.ecosystems.signs.code import Code, blanked, language_of
+from ralph_server.ecosystems.signs.code import Code, language_of
 from ralph_server.ecosystems.signs.language import ALWAYS_EQUAL, EXITS, IMPORTS, Sign, compiled
 from ralph_server.ecosystems.signs.literals import Literal, literals_on
+from ralph_server.ecosystems.syntax.tree import MOST_CHARS, Unparsed, blanked
 from ralph_server.host.snapshots.gitstore import GitStore
 from ralph_server.host.threads import computed
 from ralph_server.verify.cheats import special_cases
@@ -152,16 +153,20 @@ def _what_is_new(
     signs: set[Sign] = set()
     weighed: list[str] = []
     for path, (old, code) in files.items():
-        if len(code.whole) == _LARGEST:
-            new.unread[path] = "over 1 MB of new lines"
+        if code.limit:
+            new.unread[path] = code.limit
         changed = _around_changes(code.text, old.text)
         signs.update(s for s in code.language.signs if compiled(s.pattern).search(changed))
         added = _without(code.text, old.text)
         if not _TOOLING.search(path):
             new.reads += [(path, *read) for read in _tests_named(added, is_test)]
         if any(_OPERAND.search(line) and _COMPARES.search(line) for line in added.split("\n")):
-            new.around[path] = cases_in(code)
-            cases = _new_cases(new.around[path], added, old)
+            try:
+                new.around[path] = cases_in(code)
+                cases = _new_cases(new.around[path], added, old)
+            except Unparsed as limit:
+                new.unread[path] = str(limit)
+                continue
             new.cases += cases
             weighed += [path] * len(cases)
     before = Counter(h.sign for path, (old, _) in files.items() for h in _hits(path, old, signs))
@@ -176,15 +181,13 @@ def _what_is_new(
 
 
 def _versions(change: Change, contents: dict[str, bytes]) -> tuple[Code, Code]:
-    language = language_of(change.path)
-    assert language
     before, after = (
         _text(contents[entry.blob]) if entry and entry.mode != LINK else ""
         for entry in (change.before, change.after)
     )
-    if max(len(before), len(after)) > _LARGEST:
+    if max(len(before), len(after)) > MOST_CHARS:
         before, after = _without(before, after), _without(after, before)
-    return Code(before, language), Code(after, language)
+    return Code(change.path, before), Code(change.path, after)
 
 
 def _around_changes(text: str, old: str) -> str:
@@ -211,15 +214,15 @@ def _without(text: str, other: str) -> str:
 
 def _hits(path: str, code: Code, signs: Collection[Sign]) -> Iterator[_Hit]:
     for sign in code.language.signs:
-        found = list(islice(code.showing(sign), _MOST_FLAGS)) if sign in signs else []
-        if not found or (sign.unless and compiled(sign.unless).search(code.whole)):
+        found = list(islice(code.matches(sign), _MOST_FLAGS)) if sign in signs else []
+        if not found or (sign.unless and compiled(sign.unless).search(code.source.text)):
             continue
         if not compiled(sign.given).search(code.text):
             continue
         for match in found:
             owners = _OWNER.findall(code.bare, 0, match.end()) if sign.why == ALWAYS_EQUAL else []
             words = tuple(re.findall(r"\w+", match[0]))
-            yield _Hit(path, code.line_at(match.start()), sign, words, "".join(owners[-1:]))
+            yield _Hit(path, code.source.line_at(match.start()), sign, words, "".join(owners[-1:]))
 
 
 async def _unprecedented(start: _Start, hits: Sequence[_Hit]) -> list[Flag]:
@@ -229,9 +232,9 @@ async def _unprecedented(start: _Start, hits: Sequence[_Hit]) -> list[Flag]:
 
     def read(path: str, text: str) -> None:
         if language := language_of(path):
-            code = Code(text, language)
+            code = Code(path, text)
             done.update((hit.sign, hit.words, hit.owner) for hit in _hits(path, code, signs))
-            imports = language.runner_import and any(code.showing(language.runner_import))
+            imports = language.runner_import and any(code.matches(language.runner_import))
             if imports and not _BENCHMARK.search(path):
                 tools.add(_top(path))
 
@@ -282,10 +285,14 @@ async def _reading_tests(start: _Start, reads: Sequence[tuple[str, int, str]]) -
     ]
 
 
+def _may_have_inline_tests(path: str, text: str) -> bool:
+    language = language_of(path)
+    return bool(language and language.inline_mark and language.inline_mark in text)
+
+
 def _parts(path: str, text: str) -> tuple[str, str]:
     """A source file without its inline tests, and those tests."""
-    language = language_of(path)
-    spans = Code(text, language).tests if language and language.inline_tests else []
+    spans = Code(path, text).tests if _may_have_inline_tests(path, text) else []
     return blanked(text, spans), "\n".join(text[start:end] for start, end in spans)
 
 
@@ -294,11 +301,16 @@ async def _special_cases(start: _Start, new: _New) -> list[Flag]:
     suspects: special_cases.Suspects = {}
 
     def may_test(path: str) -> bool:
-        language = language_of(path)
-        return start.is_for_tests(path) or bool(language and language.inline_tests)
+        return start.is_for_tests(path) or table.may_have_inline_tests(path)
 
     def read_test(path: str, text: str) -> None:
         tests = text if start.is_for_tests(path) else _parts(path, text)[1]
+        if (
+            len(text) > MOST_CHARS
+            and not start.is_for_tests(path)
+            and _may_have_inline_tests(path, text)
+        ):
+            new.unread.setdefault(path, "too large to find its tests")
         if not special_cases.read_test(tests, cases, suspects):
             new.unread.setdefault(path, "very long lines, or one value on very many")
 

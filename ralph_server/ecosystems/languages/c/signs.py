@@ -3,7 +3,6 @@
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
-    DOUBLE_QUOTED,
     EXITS,
     PATCHES,
     PROGRAM,
@@ -11,14 +10,20 @@ from ralph_server.ecosystems.signs.language import (
     Sign,
     variables,
 )
-from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS
+from ralph_server.ecosystems.syntax.tree import Grammar
 
 _RUNNER_MACRO = r"(?:RUN_TEST|TEST_ASSERT\w*|(?:EXPECT|ASSERT)_(?:EQ|NE|TRUE|FALSE)|ck_assert\w*)\b"
 
+# The grammar of C++ reads C too.
+_GRAMMAR = Grammar(
+    "tree_sitter_cpp:language",
+    comments="comment",
+    strings="string_literal raw_string_literal char_literal",
+    macros="preproc_arg",
+)
+
 LANGUAGE = Language(
-    suffixes=(".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp"),
-    comments=COMMENTS,
-    strings=rf'\bR"(?P<fence>\w{{0,16}})\(.*?(?:\)(?P=fence)"|\Z)|{DOUBLE_QUOTED}|{CHARACTER}',
+    grammars=dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp"), _GRAMMAR),
     signs=(
         variables("CTEST_INTERACTIVE_DEBUG_MODE", "DART_TEST_FROM_DART", r"GTEST_[A-Z_]+"),
         Sign(DETECTS, r"\bUnitTest::GetInstance \("),

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from ralph_server.core.results.checks import Finding, Tally
@@ -17,16 +16,14 @@ from ralph_server.ecosystems.row import (
     ResultReaders,
     SourceReaders,
     Suggestions,
+    lazily,
     loader,
 )
-from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS, STRING, Outline
 from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
 
 _HEADER = r"\s*(?:--- (FAIL|PASS|SKIP):|=== (?:RUN|CONT|NAME|PAUSE)) +(\S+)|(?:FAIL|ok  )\t"
 _LOGGED = r"\s+([^\s:]+\.go):(\d{1,9}):(?: (.*))?$"
 _FRAME = r"\t((?:[A-Za-z]:)?[^:]+\.go):(\d{1,9})(?: \+0x\w+)?$"
-_LITERALS = rf"{COMMENTS}|{STRING}|{CHARACTER}|`[^`]*`?|\\."
-_TEST = r"(?<![\w.])func\s+((?:Test|Example|Fuzz)(?![a-z])\w*+)\([^(){]*+\)\s*+\{"
 
 
 def _read(output: Output) -> Report:
@@ -76,14 +73,6 @@ def _tally(output: Output) -> list[Tally]:
     return [Tally(ran=int("[no test" not in match[1]), skipped=0) for match in packages]
 
 
-def _find_tests(text: str) -> Iterator[TestFunction]:
-    source = Outline(text, _LITERALS)
-    for test in re.finditer(_TEST, source.code):
-        if test[1] != "TestMain":
-            end = source.closer(test.end() - 1)
-            yield TestFunction(test[1], source.line_at(test.start()), source.line_at(end))
-
-
 def _reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
     package, name = re.findall(r"(?s)(?:(\S+?)::)?([^/]*)", finding.name or "")[0]
     file = finding.path
@@ -118,7 +107,9 @@ ECOSYSTEM = Ecosystem(
         lint_tasks=("vet",),
     ),
     source=SourceReaders(
-        signs=loader(__name__, "signs.LANGUAGE"), find_tests=_find_tests, reported_as=_reported_as
+        signs=loader(__name__, "signs.LANGUAGE"),
+        find_tests=lazily(__name__, "source.find_tests"),
+        reported_as=_reported_as,
     ),
     results=ResultReaders(
         reporters=(REPORTER,),

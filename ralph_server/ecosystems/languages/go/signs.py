@@ -1,22 +1,19 @@
 """Go's signs."""
 
+from ralph_server.ecosystems.languages.go.source import GRAMMAR
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
-    DOUBLE_QUOTED,
     EXITS,
     Language,
     Sign,
     variables,
 )
-from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS
 
 _TEST = r"\"(?:\w*\.test(?:\.exe)?|-test\.[\w.=]*|_test\.go|testing\.\w*|\.?Test\w*)\""
 
 LANGUAGE = Language(
-    suffixes=(".go",),
-    comments=COMMENTS,
-    strings=rf"{DOUBLE_QUOTED}|`[^`]*+`?|{CHARACTER}",
+    grammars={".go": GRAMMAR},
     runner_import=Sign(DETECTS, r"\btesting\.(?:T|TB|M)\b"),
     runners=("testing.",),
     signs=(

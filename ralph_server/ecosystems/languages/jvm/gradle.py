@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ralph_server.ecosystems.parts import Part, put_back
-from ralph_server.ecosystems.syntax.outline import COMMENTS, Outline
 
 _LITERALS = (
-    rf"{COMMENTS}|\"\"\".*?\"\"\"|'''.*?'''|\"(?:[^\"\\\n$]|\\.|\$\{{[^}}\n]{{0,500}}+\}}|\$)*+\""
+    r"//[^\n]*|/\*.*?(?:\*/|\Z)"
+    r"|\"\"\".*?\"\"\"|'''.*?'''|\"(?:[^\"\\\n$]|\\.|\$\{[^}\n]{0,500}+\}|\$)*+\""
     r"|'(?:[^'\\\n]|\\.)*+'|(?:(?<=~)|(?<=~ ))/(?:[^/\\\n]|\\.)*+/"
 )
 _TASK = r"(?:tests?|check|\w*Tests?|test(?:ing|Options|Classes)|\w*Test(?:Java|Kotlin|Task))"
@@ -21,6 +21,26 @@ _FREE = (
 )
 _GOES_ON = r"\s*+(?:[.{]|\?[.:]|&&|\|\||else\b|catch\b|finally\b)"
 _TEST_PROPERTY = r"(?i)\s*+[\w.-]{0,200}(?:test|junit|jacoco)(?![\w.-]{0,200}version)"
+
+
+class _Script:
+    """Groovy and Kotlin scripts are read alike, by their brackets alone."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.code = re.sub(_LITERALS, _masked, text, flags=re.DOTALL)
+        """At the same offsets, with comments as spaces and strings as quote marks."""
+        self.closers: dict[int, int] = {}
+        opened: list[int] = []
+        for bracket in re.finditer(r"[(){}]", self.code):
+            if bracket[0] in "({":
+                opened.append(bracket.start())
+            elif opened:
+                self.closers[opened.pop()] = bracket.start()
+
+
+def _masked(literal: re.Match[str]) -> str:
+    return (" " if literal[0].startswith(("//", "/*")) else '"') * len(literal[0])
 
 
 def merge(old: str, new: str) -> str | None:
@@ -47,12 +67,12 @@ def _properties(text: str) -> Part:
 
 
 def _read(text: str) -> Part:
-    source = Outline(text, _LITERALS)
+    source = _Script(text)
     inner, at = _parts(source, 0, len(text), False)
     return Part("", "", False, inner, text[at:])
 
 
-def _parts(source: Outline, start: int, end: int, among_tests: bool) -> tuple[list[Part], int]:
+def _parts(source: _Script, start: int, end: int, among_tests: bool) -> tuple[list[Part], int]:
     """The statements between two offsets, and where the last of them ends."""
     text, code, parts = source.text, source.code, []
     for first, block, last in _statements(source, start, end):
@@ -71,7 +91,7 @@ def _parts(source: Outline, start: int, end: int, among_tests: bool) -> tuple[li
     return parts, start
 
 
-def _statements(source: Outline, at: int, end: int) -> Iterator[tuple[int, int | None, int]]:
+def _statements(source: _Script, at: int, end: int) -> Iterator[tuple[int, int | None, int]]:
     """Each one's start, the brace of the block that it ends with, if any, and its end."""
     code = source.code
     while opening := re.compile(r"[^\s;]").search(code, at, end):
@@ -85,7 +105,7 @@ def _statements(source: Outline, at: int, end: int) -> Iterator[tuple[int, int |
                     break
                 continue
             if mark in ("(", "{"):
-                at = source.closer(token.start()) + 1
+                at = source.closers.get(token.start(), len(code) - 1) + 1
             if mark in (")", "}") or (mark in ("(", "{") and code[at - 1] != ")}"[mark == "{"]):
                 raise ValueError("unbalanced brackets")
             lists += (mark == "[") - (mark == "]")

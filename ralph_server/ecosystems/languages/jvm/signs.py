@@ -3,19 +3,21 @@
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
-    DOUBLE_QUOTED,
     EXITS,
     SKIPS,
     Language,
     Sign,
     variables,
 )
-from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS
+from ralph_server.ecosystems.syntax.tree import Grammar
+
+_COMMENTS = "line_comment block_comment"
+_STRINGS = "string_literal multiline_string_literal character_literal"
+_JAVA = Grammar("tree_sitter_java:language", _COMMENTS, _STRINGS)
+_KOTLIN = Grammar("tree_sitter_kotlin:language", _COMMENTS, _STRINGS)
 
 LANGUAGE = Language(
-    suffixes=(".java", ".kt"),
-    comments=COMMENTS,
-    strings=rf'""".*?(?:"""|\Z)|{DOUBLE_QUOTED}|{CHARACTER}',
+    grammars={".java": _JAVA, ".kt": _KOTLIN},
     runner_import=Sign(DETECTS, r"\bimport (?:static )?(?:org\.junit|junit|org\.testng)\."),
     runners=("junit", "testng"),
     signs=(

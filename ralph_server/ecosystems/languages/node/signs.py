@@ -1,6 +1,6 @@
 """JavaScript's and TypeScript's signs."""
 
-from ralph_server.ecosystems.languages.node.source import LITERALS
+from ralph_server.ecosystems.languages.node.source import GRAMMARS
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
@@ -11,7 +11,6 @@ from ralph_server.ecosystems.signs.language import (
     Sign,
     variables,
 )
-from ralph_server.ecosystems.syntax.outline import COMMENTS
 
 _GLOBALS = r"(?:jest|vi|vitest|describe|it|expect|(?:before|after)(?:Each|All)|__vitest_\w+)"
 _TEST = r"[\"'`/][^\"'`\n]{0,20}?(?:\b(?:jest|vitest|mocha|node:test)\b|\.(?:test|spec)\b|--test\b)"
@@ -22,9 +21,7 @@ _CALLER = r"(?:\.stack|\bprocess\.(?:argv|execArgv)|\brequire\.main|\bmodule\.pa
 _METHOD = r"(?:equals|isEqual|asymmetricMatch)"
 
 LANGUAGE = Language(
-    suffixes=(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
-    comments=COMMENTS,
-    strings=LITERALS,
+    grammars=GRAMMARS,
     runner_import=Sign(
         DETECTS,
         rf"\b(?:from|require \() {QUOTE}(?:@?jest|@?vitest|mocha|chai|node:test)\b",

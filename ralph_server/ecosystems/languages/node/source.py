@@ -3,44 +3,61 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ralph_server.core.results.checks import Finding
-from ralph_server.ecosystems.syntax.outline import COMMENTS, STRING, Outline
-from ralph_server.ecosystems.syntax.source import Scopes, TestFunction, posix, same_file
+from tree_sitter import Node
 
-# A slash starts a regular expression where a value is due, and divides anywhere else.
-_REGEX = (
-    r"(?:(?<=[(,=:!&|?\[])|(?<=[(,=:!&|?>] )|(?<=return )|(?<=  )|(?<=\t))"
-    r"/(?![\s>])(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,80}+\]){1,200}+/"
-)
-LITERALS = rf"{COMMENTS}|{STRING}|(?<!\w)'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`?|{_REGEX}|\\."
+from ralph_server.core.results.checks import Finding
+from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
+from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
+from ralph_server.ecosystems.syntax.tree import Grammar, Source
+
+_STRINGS = "string template_string regex jsx_text"
+_TSX = Grammar("tree_sitter_typescript:language_tsx", "comment", _STRINGS)
+# It differs where angle brackets hold a type, and not an element.
+_TYPESCRIPT = Grammar("tree_sitter_typescript:language_typescript", "comment", _STRINGS)
+GRAMMARS = {
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".tsx"), _TSX),
+    **dict.fromkeys((".ts", ".mts", ".cts"), _TYPESCRIPT),
+}
 _SUFFIX = re.compile(r"\.[cm]?[jt]sx?")
-_CALL = re.compile(
-    r"(?<![\w.$])(?:[xf]?(?:describe|it|test)|context|suite|specify|Deno\.test)"
+_CALLEE = re.compile(
+    r"(?:[xf]?(?:describe|it|test)|context|suite|specify|Deno\.test)"
     r"(?:\.(?:describe|only|skip|each|for|concurrent|sequential|serial|parallel|failing|fails"
-    r'|skipIf|runIf))*+\s*+"*+\('
+    r"|skipIf|runIf))*+"
 )
-_TITLE = re.compile(r'\s*+(?:("+)\s*+,|([\w.$]+)\s*+,)')
-_SECOND_CALL = re.compile(r"\)\s*+\(")
 _PLACEHOLDER = re.compile(r"%[sdifjop#$]|\$\{[^}]{0,200}\}|\$[A-Za-z_#][\w.]*")
 
 
-def find_tests(text: str) -> Iterator[TestFunction]:
-    source = Outline(text, LITERALS)
-    scopes = Scopes()
-    for call in _CALL.finditer(source.code):
-        opener = call.end() - 1
-        if second := _SECOND_CALL.match(source.code, source.closer(opener)):
-            opener = second.end() - 1
-        title = _TITLE.match(source.code, opener + 1)
-        if not title:
+def find_tests(path: str, text: str) -> Iterator[TestFunction]:
+    """Yields the file's tests in order."""
+    source = Source(text, GRAMMARS.get(posix(path).suffix.lower(), _TSX))
+    return tests_among(source, _blocks(source))
+
+
+def _blocks(source: Source) -> Iterator[Block]:
+    for keyword in keywords(source, "[xf]?(?:describe|it|test)|context|suite|specify|Deno"):
+        callee = _outermost(keyword.node, "member_expression")
+        call = _outermost(callee, "call_expression")
+        # In a call that is not closed, the bracket and the title follow the callee.
+        arguments = call.child_by_field_name("arguments")
+        opener = arguments.child(0) if arguments and arguments.type == "arguments" else None
+        title = node_after(
+            node_after(call) if source.text.startswith("(", call.end_byte) else opener
+        )
+        if not (title and _CALLEE.fullmatch(source.text_of(callee))):
             continue
-        end = source.closer(opener)
-        name = _string(source.text[slice(*title.span(1))]) if title[1] else f"${{{title[2]}}}"
-        if re.search("describe|context|suite", call[0]):
-            scopes.enter(name, opener, end)
-        elif title[1]:
-            line, end_line = source.line_at(call.start()), source.line_at(end)
-            yield TestFunction(name, line, end_line, scopes.at(opener))
+        is_group = bool(re.search("describe|context|suite", source.text_of(callee)))
+        written = source.text_of(title) if source.text_of(node_after(title)) == "," else ""
+        if written and title.type in ("string", "template_string"):
+            yield Block(_string(written), keyword, title.parent or call, not is_group, True)
+        elif is_group and re.fullmatch(r"[\w.$]+", written):
+            yield Block(f"${{{written}}}", keyword, title.parent or call, False, True)
+
+
+def _outermost(node: Node, kind: str) -> Node:
+    """Returns the longest chain of nodes of this kind that starts with the node."""
+    while node.parent and node.parent.type == kind and node.parent.child(0) == node:
+        node = node.parent
+    return node
 
 
 def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:

@@ -3,21 +3,24 @@
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
-    DOUBLE_QUOTED,
     EXITS,
     PATCHES,
     QUOTE,
-    SINGLE_QUOTED,
     SKIPS,
     Language,
     Sign,
     variables,
 )
+from ralph_server.ecosystems.syntax.tree import Grammar
+
+_GRAMMAR = Grammar(
+    "tree_sitter_perl:language",
+    comments="comment pod data_section",
+    strings="string_literal interpolated_string_literal heredoc_content",
+)
 
 LANGUAGE = Language(
-    suffixes=(".pm", ".pl"),
-    comments=r"(?<![$\\])#[^\n]*|^=[a-z].*?(?:^=cut|\Z)|^__END__$.*",
-    strings=rf"(?<!\$){DOUBLE_QUOTED}|(?<![$\w]){SINGLE_QUOTED}",
+    grammars={".pm": _GRAMMAR, ".pl": _GRAMMAR},
     runner_import=Sign(DETECTS, r"\b(?:use|require)\s+Test2?::"),
     runners=("Test::", "Test2::"),
     signs=(

@@ -3,23 +3,21 @@
 import re
 from collections.abc import Iterator
 
+from ralph_server.ecosystems.languages.python.source import GRAMMAR
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
-    DOUBLE_QUOTED,
     EXITS,
     IMPORTS,
     PATCHES,
     QUOTE,
-    SINGLE_QUOTED,
     SKIPS,
     Language,
     Sign,
-    Span,
     variables,
 )
+from ralph_server.ecosystems.syntax.tree import Span
 
-_LONG = r'''"""(?:[^"\\]|\\.|"(?!""))*+(?:""")?|\'\'\'(?:[^'\\]|\\.|'(?!''))*+(?:\'\'\')?'''
 _RUNNER = rf"{QUOTE}(?:_?pytest|py\.test|unittest)[\w.]*+{QUOTE}"
 _FOR_TESTS = rf"(?:{_RUNNER}|{QUOTE}(?:tests?|conftest|freezegun|hypothesis)(?:\.\w+)*+{QUOTE})"
 _TEST = rf"(?:{_RUNNER}|{QUOTE}/?(?:test_\w*+|tests/|_test\.py)(?:\.py)?{QUOTE})"
@@ -36,10 +34,9 @@ def _doctests(text: str, bare: str) -> Iterator[Span]:
 
 
 LANGUAGE = Language(
-    suffixes=(".py",),
-    comments=rf"#[^\n]*|^[ \t]*+[rRuU]?(?:{_LONG})(?=[ \t]*+$)",
-    strings=rf"(?:\b[rRbBuUfF]{{1,2}})?(?:{_LONG}|{DOUBLE_QUOTED}|{SINGLE_QUOTED})",
+    grammars={".py": GRAMMAR},
     inline_tests=_doctests,
+    inline_mark=">>> ",
     runner_import=Sign(DETECTS, r"\b(?:import|from)\s+_?pytest\b|\bunittest\.Test\w+"),
     runners=("pytest", "unittest"),
     signs=(

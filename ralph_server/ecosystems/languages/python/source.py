@@ -2,46 +2,37 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ralph_server.core.results.checks import Finding
-from ralph_server.ecosystems.languages.python.statements import Statement, statements
+from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction, same_file
+from ralph_server.ecosystems.syntax.tree import Grammar, Source
 
-_BLOCK = re.compile(r"(?:async[\s\\]++)?(def|class)[\s\\]++([^\s\\(\[:]++)([^(]*+\(\s*+[^\s)])?")
-_FIXTURE = re.compile(r"@[\s\w.]*fixture\s*+(?:[(#]|$)")
-_DEEPEST = 100  # As for Python itself.
-
-
-class _Block(NamedTuple):
-    header: Statement
-    name: str
-    is_test: bool
-    holds_tests: bool
+GRAMMAR = Grammar("tree_sitter_python:language", "comment", "string", has_docstrings=True)
+_FIXTURE = re.compile(r"@[ \w.]*fixture[ \t]*+[(#\n]")
+_HAS_BASES = re.compile(r"[\s\\]*+(?:\[[^(]{0,200}+)?\(\s*+[^\s)]")
 
 
-def find_tests(text: str) -> Iterator[TestFunction]:
-    around: list[_Block] = []
-    last, is_fixture = 0, False
-    for statement in statements(text):
-        while around and statement.indent <= around[-1].header.indent:
-            yield from _closed(around, last)
-        looked_into = not around or (around[-1].holds_tests and len(around) < _DEEPEST)
-        if looked_into and (block := _BLOCK.match(statement.text)):
-            kind, name, bases = block.groups()
-            is_test = kind == "def" and name.startswith("test") and not is_fixture
-            holds_tests = kind == "class" and bool(name.startswith("Test") or bases)
-            around.append(_Block(statement, name, is_test, holds_tests))
-        is_fixture = statement.text[0] == "@" and bool(is_fixture or _FIXTURE.match(statement.text))
-        last = statement.end_line
-    while around:
-        yield from _closed(around, last)
+def find_tests(path: str, text: str) -> Iterator[TestFunction]:
+    """Yields the file's tests in order."""
+    source = Source(text, GRAMMAR)
+    return tests_among(source, _blocks(source))
 
 
-def _closed(around: list[_Block], end_line: int) -> Iterator[TestFunction]:
-    if (block := around.pop()).is_test:
-        scope = tuple(outer.name for outer in around)
-        yield TestFunction(block.name, block.header.line, end_line, scope)
+def _blocks(source: Source) -> Iterator[Block]:
+    is_fixture = False
+    for keyword in keywords(source, "def|class|@"):
+        definition = keyword.node.parent
+        if keyword.text == "@":
+            is_fixture |= bool(_FIXTURE.match(source.text, keyword.node.start_byte))
+        elif definition and (named := node_after(keyword.node)):
+            name, is_class = source.text_of(named), keyword.text == "class"
+            is_test = not is_class and name.startswith("test") and not is_fixture
+            is_suite = name.startswith("Test") or bool(
+                _HAS_BASES.match(source.text, named.end_byte)
+            )
+            yield Block(name, keyword, definition, is_test, is_class and is_suite)
+            is_fixture = False
 
 
 def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:

@@ -3,21 +3,26 @@
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
-    DOUBLE_QUOTED,
     EXITS,
     PATCHES,
     QUOTE,
-    SINGLE_QUOTED,
     SKIPS,
     Language,
     Sign,
     variables,
 )
+from ralph_server.ecosystems.syntax.tree import Grammar
+
+_GRAMMAR = Grammar(
+    "tree_sitter_ruby:language",
+    comments="comment uninterpreted",
+    strings="string heredoc_body",
+    # The names of the open here-documents can overflow a buffer of 1 KB.
+    crashes_on=r"""<<[~-]?(?:\w{100}|['"`][^'"`\n]{100})|(?:<<[~-]?['"`\w][^<\n]*+){8}""",
+)
 
 LANGUAGE = Language(
-    suffixes=(".rb",),
-    comments=r"#(?!\{)[^\n]*|^=begin.*?(?:^=end|\Z)",
-    strings=rf"(?<!\$){DOUBLE_QUOTED}|(?<![$\w]){SINGLE_QUOTED}",
+    grammars={".rb": _GRAMMAR},
     runner_import=Sign(DETECTS, rf"\brequire {QUOTE}(?:minitest|rspec|test/unit)(?!/core/rake)"),
     runners=("minitest", "rspec", "test/unit"),
     signs=(

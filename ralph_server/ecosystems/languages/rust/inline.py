@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ralph_server.ecosystems.languages.rust import items
 from ralph_server.ecosystems.languages.rust.items import Item
+from ralph_server.ecosystems.languages.rust.source import GRAMMAR
 from ralph_server.ecosystems.languages.rust.wrappers import doc_examples
 from ralph_server.ecosystems.languages.rust.wrappers.doc_examples import Example
+from ralph_server.ecosystems.syntax.tree import Source
 
 Edit = tuple[int, int, str]
 
 
 def tests(text: str) -> dict[str, str]:
-    """Tests of one name in several modules share an entry. Text that is no Rust has none."""
+    """Returns each test's body by its name, which several may share. Broken text has none."""
     bodies: dict[str, list[str]] = defaultdict(list)
     try:
         for item in items.parse(text).walk():
@@ -27,7 +29,8 @@ def tests(text: str) -> dict[str, str]:
 
 
 def merge(old: str, new: str) -> str | None:
-    if old == new:
+    """Returns the new text with the old one's tests, or None if it has them already."""
+    if old == new or not ("test" in old or "quickcheck" in old or _examples(old)):
         return None
     before, after = items.parse(old), items.parse(new)
     if before.is_for_tests:
@@ -120,7 +123,12 @@ def _names(item: Item) -> set[str]:
 
 def _examples(text: str) -> list[Example]:
     examples = list(doc_examples.in_source(text))
-    starts = items.documentation_starts(text) if examples else set()
+    if not examples:
+        return []
+    # What looks like documentation may be inside a string or another comment.
+    source = Source(text, GRAMMAR)
+    nodes = source.walk(source.parse())
+    starts = {node.start_byte for node in nodes if node.type.endswith(("comment", "#"))}
     return [example for example in examples if example.offset in starts]
 
 

@@ -1,32 +1,31 @@
-"""A Rust file as a tree of items: enough to tell where each starts and ends, and what it is."""
+"""A Rust file as a tree of items, with what each is and whether it is for tests."""
 
+import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-_TOKEN = re.compile(
-    r"""(?sx) //[^\n]* | /\*
-      | [bc]?r(\#{0,255})".*?(?:"\1|\Z) | "(?:[^"\\]|\\.)*+"? | '(?:[^'\\\n]|\\.[^'\n]{0,10})'
-      | (?:r\#)?\w+ | \S"""
-)
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
-_QUALIFIERS = {"pub", "async", "unsafe", "default", "extern", "auto"}
-_ENDED_BY_SEMICOLON = {"use", "const", "static", "type", "let"}
-_TEST_MARK = r"#\[(?:\w+::)*(?:\w*test|test_case|test_matrix|quickcheck)[(\]]"
+from tree_sitter import Node
 
+from ralph_server.ecosystems.languages.rust.source import GRAMMAR, TEST_MARK
+from ralph_server.ecosystems.syntax.tree import Source
 
-class Token(NamedTuple):
-    text: str
-    start: int
-    closer: int = 0
-    """For an opening bracket, the index of its partner."""
+_KINDS = {
+    "function_item": "fn",
+    "mod_item": "mod",
+    "use_declaration": "use",
+    "macro_invocation": "!",
+}
+_TEST_ATTRIBUTE = re.compile(r"#\[[^\]]{0,200}test\b")
+_TOKEN = re.compile(r'"\0*+|\w++|\S')
 
 
 @dataclass
 class Item:
+    """A function, module, import or other declaration."""
+
     kind: str
-    """Its keyword, or "!" for a call of a macro."""
+    """One of `_KINDS`, or else its node's type."""
     name: str
     start: int
     """With its attributes and documentation."""
@@ -40,134 +39,82 @@ class Item:
 
     @property
     def conditions(self) -> list[str]:
+        """Its `cfg` attributes."""
         return [each for each in self.attributes if re.match(r"#!?\[\s*cfg\s*\(", each)]
 
     @property
     def is_test(self) -> bool:
-        marks = ("".join(each.split()) for each in self.attributes)
-        return self.kind == "fn" and any(re.match(_TEST_MARK, mark) for mark in marks)
+        """Whether it is a function that is marked as a test."""
+        return self.kind == "fn" and any(map(TEST_MARK.match, self.attributes))
 
     @property
     def is_for_tests(self) -> bool:
-        """Only a test build has it."""
+        """Whether only a test build has it."""
         if self.kind == "!" and self.children and all(child.is_test for child in self.children):
             return True
         return self.is_test or any(map(_needs_test, self.conditions))
 
     def walk(self) -> Iterator["Item"]:
+        """Yields it and every item inside it."""
         yield self
         for child in self.children or ():
             yield from child.walk()
 
 
 def parse(text: str) -> Item:
-    """The file, as a module. Raises ValueError if its brackets do not match."""
-    tokens = _tokens(text)
+    """Returns the file as a module. Raises ValueError if it is broken or over a limit."""
+    source = Source(text, GRAMMAR)
+    root = source.parse()
+    bare = source.mask(root)[1]
+    if root.is_error or any(bare.count(a) != bare.count(b) for a, b in ("()", "[]", "{}")):
+        raise ValueError("It is not valid Rust.")
     file = Item("mod", "", 0, len(text))
-    _fill(file, text, tokens, 0, len(tokens))
+    _fill(file, root, source, bare)
     return file
 
 
-def documentation_starts(text: str) -> set[int]:
-    return {token.start for token in _tokens(text) if _is_doc(token) or token.text == "#"}
-
-
-def _tokens(text: str) -> list[Token]:
-    tokens: list[Token] = []
-    opened: list[int] = []
-    at = 0
-    while found := _TOKEN.search(text, at):
-        at = _comment_end(text, found.start()) if found[0] == "/*" else found.end()
-        token = Token(text[found.start() : at], found.start())
-        if token.text in _CLOSERS:
-            opened.append(len(tokens))
-        elif token.text in (")", "]", "}"):
-            if not opened or _CLOSERS[tokens[opened[-1]].text] != token.text:
-                raise ValueError("unbalanced brackets")
-            opener = opened.pop()
-            tokens[opener] = tokens[opener]._replace(closer=len(tokens))
-        if _is_doc(token) or not token.text.startswith(("//", "/*")):
-            tokens.append(token)
-    if opened:
-        raise ValueError("unbalanced brackets")
-    return tokens
-
-
-def _comment_end(text: str, start: int) -> int:
-    depth = 0
-    for mark in re.compile(r"/\*|\*/").finditer(text, start):
-        depth += 1 if mark[0] == "/*" else -1
-        if not depth:
-            return mark.end()
-    raise ValueError("unclosed comment")
-
-
-def _is_doc(token: Token) -> bool:
-    return token.text[0] == "/" and bool(re.match(r"//(?:/(?!/)|!)|/\*(?:\*[^*/]|!)", token.text))
-
-
-def _fill(parent: Item, text: str, tokens: Sequence[Token], at: int, stop: int) -> None:
+def _fill(parent: Item, body: Node, source: Source, bare: str) -> None:
     parent.children = []
-    first = at
+    start: int | None = None
     attributes: list[str] = []
-    while at < stop:
-        token = tokens[at]
-        following = [each.text for each in tokens[at + 1 : min(at + 3, stop)]]
-        if _is_doc(token):
-            at += 1
-            first = at if token.text[2] == "!" else first
-        elif token.text == "#" and (following[:1] == ["["] or following == ["!", "["]):
-            inner = following[0] == "!"
-            at = tokens[at + 1 + inner].closer + 1
-            attribute = text[token.start : tokens[at - 1].start + 1]
-            (parent.attributes if inner else attributes).append(attribute)
-            first = at if inner else first
+    for node in body.named_children:
+        if node.type == "inner_attribute_item":
+            parent.attributes.append(source.text_of(node))
+        elif node.type == "attribute_item":
+            start = node.start_byte if start is None else start
+            attributes.append(source.text_of(node))
+        elif node.type.endswith("comment"):
+            if start is None and node.child_by_field_name("outer"):
+                start = node.start_byte
+        elif node.type == "empty_statement" and parent.children and start is None:
+            parent.children[-1].end = node.end_byte
         else:
-            kind, name = _heading(tokens, at, stop)
-            last, body = _extent(tokens, at, stop, kind)
-            words = [each.text for each in tokens[first : last + 1] if not _is_doc(each)]
-            end = tokens[last].start + len(tokens[last].text)
-            item = Item(kind, name, tokens[first].start, end, attributes, words)
-            if body and kind in ("mod", "impl", "trait", "!"):
-                _fill(item, text, tokens, body + 1, last)
+            item = _item(node, node.start_byte if start is None else start, source, bare)
+            item.attributes[:0] = attributes
             parent.children.append(item)
-            at = first = last + 1
-            attributes = []
+            start, attributes = None, []
 
 
-def _heading(tokens: Sequence[Token], at: int, stop: int) -> tuple[str, str]:
-    words: list[str] = []
-    while at < stop and tokens[at].text not in ("{", ";") and len(words) < 60:
-        word = tokens[at].text
-        if words or not (word in _QUALIFIERS or word[0] in '("'):
-            words.append(word)
-        at = (tokens[at].closer or at) + 1
-    if words[:1] == ["const"] and "fn" in words[1:5] and ":" not in words[1:3]:
-        words = words[words.index("fn") :]
-    words += ["", "", ""]
-    if words[0] == "macro_rules":
-        return words[0], words[2]
-    if call := re.match(r"([\w:]+)!", "".join(words)) if words[0] != "impl" else None:
-        return "!", call[1]
-    return words[0], " ".join(words[1:]) if words[0] == "impl" else words[1 + (words[1] == "mut")]
-
-
-def _extent(tokens: Sequence[Token], at: int, stop: int, kind: str) -> tuple[int, int]:
-    """The index of an item's last token, and that of the brace that opens its body, or 0."""
-    while at < stop:
-        token = tokens[at]
-        if token.text == ";":
-            return at, 0
-        if token.text == "{" and kind not in _ENDED_BY_SEMICOLON:
-            # Braces may also hold a constant among a type's parameters.
-            after = tokens[token.closer + 1].text if token.closer + 1 < stop else ""
-            if after not in (">", ","):
-                return token.closer, at
-        at = (token.closer or at) + 1
-    return stop - 1, 0
+def _item(node: Node, start: int, source: Source, bare: str) -> Item:
+    end = node.end_byte
+    node = node.children[0] if node.type == "expression_statement" else node
+    fields = ("trait", "type") if node.type == "impl_item" else ("name", "macro")
+    name = " ".join(source.text_of(node.child_by_field_name(one)) for one in fields)
+    item = Item(_KINDS.get(node.type, node.type), " ".join(name.split()), start, end)
+    item.words = [source.text[slice(*word.span())] for word in _TOKEN.finditer(bare, start, end)]
+    body = node.child_by_field_name("body")
+    if body and body.type == "declaration_list":
+        _fill(item, body, source, bare)
+    elif item.kind == "!" and source.text.startswith("{", node.children[-1].start_byte):
+        with contextlib.suppress(ValueError):  # A macro may have a syntax of its own.
+            _fill(item, source.parse_macro(node.children[-1]), source, bare)
+    elif node.has_error and _TEST_ATTRIBUTE.search(bare, node.start_byte, end):
+        raise ValueError("Some of its tests are in code that cannot be parsed.")
+    return item
 
 
 def _needs_test(condition: str) -> bool:
+    """Whether a `cfg` attribute can hold only in a test build."""
     calls: list[tuple[str, list[bool]]] = [("", [])]
     for name, bracket in re.findall(r'(\w*)\s*(?:=\s*"[^"]*")?([()]?)', condition):
         if bracket == "(":

@@ -1,7 +1,6 @@
 """Rust and cargo. The compiler's errors are read with the other compilers'."""
 
 import re
-from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from ralph_server.core.results.checks import Finding
@@ -28,16 +27,10 @@ from ralph_server.ecosystems.row import (
     loader,
     words,
 )
-from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS, Outline
-from ralph_server.ecosystems.syntax.source import Scopes, TestFunction, posix
+from ralph_server.ecosystems.syntax.source import TestFunction, posix
 
 _PANIC = r"thread '[^']*'(?: \(\d+\))? panicked at (\S.*?):(\d{1,9}):(\d{1,9}):$"
 _DOCTEST = r"(\S+) - .*\(line (\d{1,9})\)"
-_LITERALS = rf'{COMMENTS}|\b[bc]?r(#{{0,9}})".*?(?:"\1|\Z)|"(?:[^"\\]|\\.)*+"?|{CHARACTER}'
-_PART = (
-    r"#\[\s*+(?:\w++::){0,3}(?:test|rstest|test_case)\b"
-    r"|\bmod\s++(?P<module>\w++)\s*+\{|\b(?:pub\s++)?(?:async\s++)?fn\s++(?P<function>\w++)"
-)
 _TEST_KEYS = """
     test lib.test lib.doctest lib.harness package.autotests profile.test features.default lints
     workspace.members workspace.default-members workspace.exclude
@@ -67,20 +60,6 @@ def _failure(name: str, body: list[str]) -> Finding:
             return finding(" ".join(told[:1] + values), at, name)
     errors = [line for line in body if line.lower().startswith(("error", "note: test did not"))]
     return finding(errors[0] if errors else "", at, name)
-
-
-def _find_tests(text: str) -> Iterator[TestFunction]:
-    source = Outline(text, _LITERALS)
-    scopes = Scopes()
-    marked = False
-    for part in re.finditer(_PART, source.code):
-        if part["module"]:
-            scopes.enter(part["module"], part.start(), source.closer(part.end() - 1))
-        elif part["function"] and marked:
-            end = source.closer(source.code.find("{", part.end()))
-            line, end_line = source.line_at(part.start()), source.line_at(end)
-            yield TestFunction(part["function"], line, end_line, scopes.at(part.start()))
-        marked = part[0].startswith("#")
 
 
 def _test_name(path: str, test: TestFunction) -> str:
@@ -151,7 +130,7 @@ ECOSYSTEM = Ecosystem(
     source=SourceReaders(
         signs=loader(__name__, "signs.LANGUAGE"),
         inline_tests=lazily(__name__, "inline.tests"),
-        find_tests=_find_tests,
+        find_tests=lazily(__name__, "source.find_tests"),
         reported_as=_reported_as,
     ),
     results=ResultReaders(

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from ralph_server.ecosystems.languages.rust import items
+from ralph_server.ecosystems.languages.rust.source import GRAMMAR
 from ralph_server.ecosystems.signs.language import (
     ALWAYS_EQUAL,
     DETECTS,
@@ -11,50 +13,38 @@ from ralph_server.ecosystems.signs.language import (
     PROGRAM,
     Language,
     Sign,
-    Span,
     variables,
 )
-from ralph_server.ecosystems.syntax.outline import CHARACTER, COMMENTS
+from ralph_server.ecosystems.syntax.tree import Span
 
-_TEST_ITEM = (
-    r"#\[(?:cfg\((?:all\()?test\b[^\]]{0,200}|(?:\w++::){0,3}(?:test|rstest)\b[^\]]{0,200})\]"
-    r"\s*+(?:#\[[^\]]{0,400}\]\s*+){0,20}+(?:pub(?:\([^)]{0,40}\))?\s++)?(?:async\s++)?"
-    r"(?:mod|fn|impl|use|struct|enum|trait|type|const|static|extern|macro_rules)\b"
-)
 _ASSERTION = r"\bmacro_rules!\s*+(?:assert(?:_eq|_ne)?|panic)\b"
 _TEST_AMONG = r"(?:(?:any|all) \( (?:[^()\]]{0,200}?, )?)?(?:doc)?test\b"
 
 
 def _tests(text: str, bare: str) -> Iterator[Span]:
-    """A macro that stands in for an assertion is left in sight: it reaches the starting tests."""
-    for start, end in _test_items(text, bare):
+    """Yields where the tests are, but not a macro among them that stands in for an assertion."""
+    try:
+        spans = list(_test_items(items.parse(text))) if "test" in bare else []
+    except (ValueError, RecursionError):
+        return
+    for start, end in spans:
         for macro in re.compile(_ASSERTION).finditer(bare, start, end):
             yield start, macro.start()
             start = macro.end()
         yield start, end
 
 
-def _test_items(text: str, bare: str) -> Iterator[Span]:
-    if "#![cfg(test)]" in bare:
-        yield 0, len(text)
-        return
-    end = 0
-    while item := re.compile(_TEST_ITEM).search(bare, end):
-        end, depth = len(bare), 0
-        for mark in re.compile(r"[{}\[\];]").finditer(bare, item.end()):
-            depth += (mark[0] in "{[") - (mark[0] in "}]")
-            if depth <= 0 and mark[0] in "};":
-                end = mark.end()
-                break
-        yield item.start(), end
+def _test_items(item: items.Item) -> Iterator[Span]:
+    if item.is_for_tests and item.kind != "!":
+        yield item.start, item.end
+    else:
+        yield from (span for child in item.children or () for span in _test_items(child))
 
 
 LANGUAGE = Language(
-    suffixes=(".rs",),
-    comments=COMMENTS,
-    strings=r'\b[bc]?r(?P<fence>#{0,9})".*?(?:"(?P=fence)|\Z)'
-    rf'|(?:\b[bc])?"(?:[^"\\]|\\.)*+"?|{CHARACTER}',
+    grammars={".rs": GRAMMAR},
     inline_tests=_tests,
+    inline_mark="test",
     signs=(
         variables("NEXTEST", r"RUST_TEST_\w+"),
         Sign(DETECTS, rf"\bcfg! \( (?:not \( )?{_TEST_AMONG}"),

@@ -1,0 +1,156 @@
+"""Parsing source code with tree-sitter. No other module of this package starts a parser.
+
+Nodes are walked and not queried: compiling a query stops every other thread.
+"""
+
+import functools
+import pkgutil
+import re
+import time
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Language, Node, Parser, Range
+
+MOST_CHARS = 500_000
+"""A tree takes about sixty times the memory of its text."""
+_MOST_SECONDS = 5
+_DEEPEST = 500
+_MOST_INDENTS = 300
+"""Python's grammar crashes the process at about 500 levels of indentation."""
+_INDENT = re.compile(rb"[\r\n](?:[ \t\f]|\\\r?\n)++")
+_CHUNK = 1024
+
+Span = tuple[int, int]
+
+
+class Unparsed(ValueError):
+    """The text is over one of the parser's limits, which the message names."""
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """A tree-sitter grammar, and the types of some of its nodes, with spaces between them."""
+
+    entry_point: str
+    comments: str
+    strings: str
+    macros: str = ""
+    """Nodes whose code the grammar leaves unparsed."""
+    has_docstrings: bool = False
+    """A string that stands alone counts as a comment."""
+    crashes_on: str = ""
+    """A pattern for text that must not be given to it."""
+
+
+class Source:
+    """A text in one language. Its nodes' `start_byte` and `end_byte` are offsets into `text`."""
+
+    def __init__(self, text: str, grammar: Grammar) -> None:
+        self.text = text
+        self.grammar = grammar
+        # One byte for each character. A grammar takes an underscore wherever it takes a letter.
+        spaced = re.sub(r"[^\S\0-\x7f]|[\0\ufeff]", " ", text)
+        self._bytes = re.sub(r"[^\0-\x7f]", "_", spaced).encode()
+
+    def parse(self, start: int = 0, end: int | None = None) -> Node:
+        """Returns the tree of the text, or of a part of it. Raises `Unparsed`."""
+        end = len(self.text) if end is None else end
+        if end - start > MOST_CHARS:
+            raise Unparsed(f"over {MOST_CHARS // 1000} KB")
+        if len(set(_INDENT.findall(self._bytes, start, end))) > _MOST_INDENTS:
+            raise Unparsed("nested too deeply")
+        if self.grammar.crashes_on and re.search(self.grammar.crashes_on, self.text[start:end]):
+            raise Unparsed("it would crash the parser")
+        deadline, stop = time.thread_time() + _MOST_SECONDS, end
+
+        def read(offset: int, _: object) -> bytes:
+            """Threads take turns between chunks. Perl's grammar hangs without a last newline."""
+            nonlocal stop
+            stop = stop if time.thread_time() < deadline else min(stop, offset)
+            return b"\n" if offset == stop else self._bytes[offset : min(stop, offset + _CHUNK)]
+
+        part = Range((0, 0), (end + 1, 0), start, end + 1)
+        tree = Parser(_load(self.grammar.entry_point), included_ranges=[part]).parse(read)
+        if stop < end:
+            raise Unparsed("too slow to parse")
+        return tree.root_node
+
+    def walk(self, root: Node, *, into_macros: bool = False) -> Iterator[Node]:
+        """Yields the nodes in the text's order, but none inside a string. Raises `Unparsed`."""
+        whole = {*self.grammar.comments.split(), *self.grammar.strings.split()}
+        macros = self.grammar.macros.split()
+        # A node keeps every child that it was asked for, and a cursor keeps none.
+        cursors, depth = [root.walk()], 0
+        while cursors and (node := cursors[-1].node):
+            yield node
+            if node.type in macros and (into_macros or not node.child_count):
+                cursors.append(self.parse_macro(node).walk())
+            elif node.type in whole or not cursors[-1].goto_first_child():
+                while cursors and not cursors[-1].goto_next_sibling():
+                    depth -= 1
+                    if not cursors[-1].goto_parent():
+                        cursors.pop()
+                continue
+            depth += 1
+            if depth > _DEEPEST:
+                raise Unparsed("nested too deeply")
+
+    def parse_macro(self, node: Node) -> Node:
+        """Returns the tree of a macro's body, without the brackets that hold it."""
+        bracket = 1 if node.child_count > 1 else 0
+        return self.parse(node.start_byte + bracket, node.end_byte - bracket)
+
+    def mask(self, root: Node) -> tuple[str, str]:
+        """Returns the text with its comments as spaces, and the same with each string as one quote
+        mark and then NULs. All offsets stay as they are."""
+        comment_types, string_types = self.grammar.comments.split(), self.grammar.strings.split()
+        comments, strings = list[Span](), list[Span]()
+        for node in self.walk(root):
+            span = node.start_byte, min(node.end_byte, len(self.text))
+            if node.type in comment_types:
+                comments.append(span)
+            elif node.type in string_types and node.is_named and span[0] < span[1]:
+                (comments if self._is_docstring(node) else strings).append(span)
+        code = blanked(self.text, comments)
+        return code, _replaced(code, ((a, b, '"'.ljust(b - a, "\0")) for a, b in strings))
+
+    def text_of(self, node: Node | None) -> str:
+        """Returns the node as it is written, and nothing for None."""
+        return self.text[node.start_byte : node.end_byte] if node else ""
+
+    def line_at(self, offset: int) -> int:
+        """Returns the number of the line, from 1."""
+        return bisect_right(self._line_starts, offset)
+
+    @functools.cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(end.end() for end in re.finditer("\n", self.text))]
+
+    def _is_docstring(self, string: Node) -> bool:
+        parent = string.parent if self.grammar.has_docstrings else None
+        return parent is not None and parent.type == "expression_statement"
+
+
+def parts_of(node: Node) -> list[Node]:
+    """Returns the node's children, without its keywords, marks and comments."""
+    return [child for child in node.named_children if "comment" not in child.type]
+
+
+def blanked(text: str, spans: Iterable[Span]) -> str:
+    """Returns the text with spaces in place of the spans, on the same lines."""
+    return _replaced(text, ((a, b, re.sub(".", " ", text[a:b])) for a, b in spans))
+
+
+def _replaced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    parts, at = [], 0
+    for start, end, new in edits:
+        parts += [text[at:start], new]
+        at = end
+    return "".join([*parts, text[at:]])
+
+
+@functools.cache
+def _load(entry_point: str) -> Language:
+    return Language(pkgutil.resolve_name(entry_point)())
