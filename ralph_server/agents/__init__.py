@@ -1,1 +1,1 @@
-"""The backends that do the work, each behind the ports of `core.ports`."""
+"""The backends that do the work, each behind the ports of `core.agent.ports`."""

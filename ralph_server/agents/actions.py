@@ -23,7 +23,7 @@ _UTF8_LINE = (
 
 
 def bare(command: str) -> str:
-    """`x` for `bash -lc x`, and on Windows for `pwsh -Command x`; any other command as it is."""
+    """Return `x` for `bash -lc x`, or on Windows for `pwsh -Command x`, else the command itself."""
     try:
         words = shlex.split(command)
     except ValueError:
@@ -55,5 +55,6 @@ def _is_powershell(program: str, options: list[str]) -> bool:
 
 
 def title(action: Action, workspace: Path) -> str:
+    """Return one line that shows the action, with paths relative to the workspace."""
     subject = action.subject.replace(f"{workspace}{os.sep}", "")
     return one_line(f"Run {subject}" if action.kind == "command" else subject)

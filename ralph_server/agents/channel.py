@@ -38,7 +38,7 @@ def users_program(argv: Sequence[str], environment: Environment) -> list[str]:
 
 
 class Channel:
-    """Whoever creates one must `stop` it."""
+    """A running agent program. Whoever creates one must `stop` it."""
 
     def __init__(
         self, title: str, argv: Sequence[str], context: SessionContext, env: Mapping[str, str]
@@ -57,17 +57,18 @@ class Channel:
         argv = users_program(argv, context.environment)
         try:
             self._child = context.environment.with_variables(env).start(
-                argv, stdout=self._heard, stderr=self._errors.feed
+                argv, stdout=self._on_output, stderr=self._errors.feed
             )
         except OSError as error:
             raise Trouble("error", f"{title} could not start: {error.strerror}") from error
         self._watcher = asyncio.create_task(self._reap_on_exit())
 
     def send(self, message: Message) -> None:
+        """Write one message to the program."""
         self._child.write(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> Message:
-        """The next message, skipping other output. Raises `Trouble` once there can be no more."""
+        """Return the next message, skipping other output. Raise `Trouble` at the end."""
         while (line := await self._line()) is not None:
             with contextlib.suppress(ValueError, RecursionError):
                 if isinstance(message := json.loads(line.decode(errors="replace")), dict):
@@ -77,8 +78,8 @@ class Channel:
     async def expect(self, pattern: re.Pattern[str]) -> re.Match[str]:
         """Skip output up to a line of plain text that holds the pattern."""
         while (line := await self._line()) is not None:
-            if found := pattern.search(line.decode(errors="replace")):
-                return found
+            if match := pattern.search(line.decode(errors="replace")):
+                return match
         raise await self.crash()
 
     async def drain(self) -> None:
@@ -87,7 +88,7 @@ class Channel:
             await self.receive()
 
     async def crash(self) -> Trouble:
-        """Why the output ended."""
+        """Stop the program, and return why its output ended."""
         if self._overlong:
             return Trouble("error", f"{self._title} sent a line of over {LINE_BYTES >> 20} MB.")
         with anyio.move_on_after(1):
@@ -97,6 +98,7 @@ class Channel:
 
     @contextlib.asynccontextmanager
     async def starting(self) -> AsyncIterator[None]:
+        """Raise `Trouble` if the block takes longer than a start may."""
         with anyio.move_on_after(START_SECONDS) as deadline:
             yield
         if deadline.cancelled_caught:
@@ -128,13 +130,14 @@ class Channel:
             await self.stop()
 
     async def stop(self) -> None:
+        """End the program and all its descendants."""
         self._discard()
         with anyio.CancelScope(shield=True):
             await asyncio.shield(self._reaping())
 
     def _with_stderr(self, what: str) -> Trouble:
-        said = inert(self._errors.text()).strip()[-2_000:]
-        return Trouble("error", f"{self._title} {what}" + (f": {said}" if said else "."))
+        stderr = inert(self._errors.text()).strip()[-2_000:]
+        return Trouble("error", f"{self._title} {what}" + (f": {stderr}" if stderr else "."))
 
     def _discard(self) -> None:
         self._discarding = True
@@ -151,7 +154,7 @@ class Channel:
         await self._child.wait()
         await self._reaping()
 
-    def _heard(self, chunk: bytes) -> None:
+    def _on_output(self, chunk: bytes) -> None:
         # Blocking this thread fills the pipe, which holds back an agent that outruns its reader.
         if not self._discarding:
             self._room.acquire()

@@ -10,6 +10,8 @@ from ralph_server.core.run.spend import Usage
 
 @dataclass(frozen=True)
 class AgentRequest:
+    """What a custom agent is asked to do in one round."""
+
     prompt: str
     """The task, the memory of earlier rounds and the latest failures."""
     workspace: Path
@@ -20,6 +22,8 @@ class AgentRequest:
 
 @dataclass(frozen=True)
 class AgentReply:
+    """A custom agent's answer, and what it used."""
+
     answer: str
     done: bool = False
     """A claim, as if the answer ended on the promise."""
@@ -30,12 +34,16 @@ class AgentReply:
 
 @runtime_checkable
 class CustomAgent(Protocol):
+    """An agent that you write in Python."""
+
     async def run(self, request: AgentRequest) -> str | AgentReply:
         """Work on the files in `request.workspace`. An exception is a failed round."""
 
 
 @dataclass(frozen=True)
 class CustomBackend:
+    """The `Backend` for a `CustomAgent`."""
+
     agent: CustomAgent
     features = Features(conversation=False, goal=False, tokens=True, dollars=True)
 
@@ -48,6 +56,8 @@ class CustomBackend:
 
 @dataclass
 class CustomSession:
+    """A `Session` with a `CustomAgent`."""
+
     agent: CustomAgent
     workspace: Path
     is_new: bool = True

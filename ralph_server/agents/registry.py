@@ -1,4 +1,4 @@
-"""The table of backends. A new agent is one file and one row here."""
+"""The table of backends. A new agent is one package and one row here."""
 
 import importlib
 from collections.abc import Sequence
@@ -23,8 +23,10 @@ class Access:
 
 @dataclass(frozen=True)
 class Row:
-    module: str
-    """Has `create(ref, access) -> Backend`. Imported at first use, as some are slow to load."""
+    """One backend that can be named."""
+
+    package: str
+    """Its `backend` module, imported at first use, has `create(ref, access) -> Backend`."""
     title: str
     program: str | None = None
     """The CLI that must be on PATH."""
@@ -41,20 +43,21 @@ BACKENDS = {
     "kimi": Row("acp", "Kimi Code", "kimi", "npm install -g @moonshot-ai/kimi-code", "2.1.0"),
     "opencode": Row("acp", "opencode", "opencode", "npm install -g opencode-ai", "1.19.5"),
     "gemini": Row("acp", "Gemini CLI", "gemini", "npm install -g @google/gemini-cli", "0.72.0"),
-    "openai": Row("builtin.backend", "Built-in agent, OpenAI-compatible API"),
-    "anthropic": Row("builtin.backend", "Built-in agent, Anthropic API"),
-    "ollama": Row("builtin.backend", "Built-in agent, Ollama"),
+    "openai": Row("builtin", "Built-in agent, OpenAI-compatible API"),
+    "anthropic": Row("builtin", "Built-in agent, Anthropic API"),
+    "ollama": Row("builtin", "Built-in agent, Ollama"),
 }
 
 
 def installed() -> list[str]:
-    """The agent CLIs on PATH, in order of preference."""
+    """Return the agent programs on PATH, in order of preference."""
     return [name for name, row in BACKENDS.items() if row.program and programs.find(row.program)]
 
 
 def default_agent() -> str:
-    for name in installed():
-        return name
+    """Return the first installed agent program, or refuse."""
+    if names := installed():
+        return names[0]
     programs = ", ".join(row.program for row in BACKENDS.values() if row.program)
     raise Refusal(
         f"agent: none was given, and none of {programs} is on PATH. Install one, or",
@@ -64,7 +67,9 @@ def default_agent() -> str:
 
 
 def create(ref: AgentRef, access: Access) -> Backend:
-    module = ref.backend if ref.argv else _row(ref.backend).module
+    """Return the backend that `ref` names, or refuse one that is unknown or not installed."""
+    package = ref.backend if ref.argv else _row(ref.backend).package
+    module = "command" if package == "command" else f"{package}.backend"
     backend: Backend = importlib.import_module(f"{__package__}.{module}").create(ref, access)
     return backend
 

@@ -39,7 +39,7 @@ _WAIT_WORDS = re.compile(r"(?:retry in|reset after) (?:(\d+)h)?(?:(\d+)m)?(?:(\d
 
 
 def stated(status: int | None, words: str, names: Set[str] = frozenset()) -> TroubleKind | None:
-    """The kinds that share a status with others. `names` are the error's types and codes."""
+    """Return the kind that an error's text or `names` (its types and codes) state, if any."""
     # A server's own failure may quote anything.
     said = words if (status or 0) < 500 else ""
     if status == 401 or (status == 400 and _BAD_KEY_WORDS.search(words)):
@@ -59,7 +59,7 @@ def stated(status: int | None, words: str, names: Set[str] = frozenset()) -> Tro
 
 
 def kind_of(status: int | None, words: str = "") -> TroubleKind:
-    """For an error that an agent program relays. No status means that no answer came."""
+    """Return the kind of an error that an agent program relays. No status means no answer."""
     if kind := stated(status, words):
         return kind
     if status == 403:
@@ -76,15 +76,17 @@ def kind_of(status: int | None, words: str = "") -> TroubleKind:
 
 
 def wait_in(words: str) -> float | None:
-    """Seconds until a limit ends, as Gemini words it."""
-    if not (found := _WAIT_WORDS.search(words)):
+    """Return the seconds until a limit ends, as Gemini words it."""
+    if not (match := _WAIT_WORDS.search(words)):
         return None
-    hours, minutes, seconds = (int(number or 0) for number in found.groups())
+    hours, minutes, seconds = (int(number or 0) for number in match.groups())
     return hours * 3600 + minutes * 60 + seconds or None
 
 
-def rejected(title: str, said: str, fix: str) -> Trouble:
-    return Trouble("auth", f"{title} has no working key or login ({said.strip()[:500]}). {fix}")
+def rejected(title: str, message: str, fix: str) -> Trouble:
+    """Return the trouble for a bad key or login."""
+    reason = message.strip()[:500]
+    return Trouble("auth", f"{title} has no working key or login ({reason}). {fix}")
 
 
 def hopeless(message: str) -> Trouble:
@@ -95,5 +97,6 @@ def hopeless(message: str) -> Trouble:
 
 
 def why_waiting(title: str, kind: TroubleKind) -> str:
+    """Return what to show while the agent program waits to retry."""
     why = "is rate limited" if kind == "rate_limit" else "got no answer from the model"
     return f"{title} {why}"

@@ -18,6 +18,8 @@ Chooser = Callable[[str, Sequence[str]], Awaitable[str | None]]
 
 
 class Driver:
+    """The server's process, and the connection to it. Whoever creates one must `stop` it."""
+
     def __init__(self, workspace: Path, env: Mapping[str, str | None], choose: Chooser) -> None:
         self._workspace = workspace
         self._choose = choose
@@ -27,17 +29,18 @@ class Driver:
         self._errors = Capture(4_000)
         loop = asyncio.get_running_loop()
 
-        def heard(chunk: bytes) -> None:
+        def on_output(chunk: bytes) -> None:
             loop.call_soon_threadsafe(
                 lambda: reader.feed_data(chunk) if chunk else reader.feed_eof()
             )
 
         command = [sys.executable, "-m", "ralph_server", "serve"]
         self._server = Child(
-            command, cwd=workspace, env=env, stdout=heard, stderr=self._errors.feed
+            command, cwd=workspace, env=env, stdout=on_output, stderr=self._errors.feed
         )
 
     async def initialize(self) -> None:
+        """Do the protocol's handshake."""
         params: dict[str, Any] = {
             "processId": None,
             "rootUri": self._workspace.as_uri(),
@@ -47,6 +50,7 @@ class Driver:
         self._send(method="initialized", params={})
 
     async def request(self, method: str, params: Any) -> Any:
+        """Return a request's result, or raise its error as a `Refusal`."""
         self._send(id=next(self._ids), method=method, params=params)
         while (response := await self._receive()) is None:
             pass
@@ -55,11 +59,13 @@ class Driver:
         return response.get("result")
 
     async def notification(self) -> tuple[str, Any]:
+        """Return the next notification's method and parameters."""
         while not self._notifications:
             await self._receive()
         return self._notifications.popleft()
 
     async def stop(self) -> None:
+        """End the server."""
         await self._server.stop()
 
     def _send(self, **message: Any) -> None:

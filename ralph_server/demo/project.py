@@ -2,20 +2,14 @@
 
 from pathlib import Path
 
+from ralph_server.demo.stand_in import BUG, RIGHT_FIX, WRONG_FIX
 from ralph_server.demo.steps import Say, claim, use
-
-_BUG = "    return [cents // people] * people\n"
-_WRONG_FIX = "    return [round(cents / people)] * people\n"
-_RIGHT_FIX = """\
-    share, extra = divmod(cents, people)
-    return [share + 1] * extra + [share] * (people - extra)
-"""
 
 FILES = {
     "bill.py": f'''\
 def split(cents, people):
     """Share a bill. The first people pay the odd cents."""
-{_BUG}''',
+{BUG}''',
     "test_bill.py": """\
 import unittest
 
@@ -39,19 +33,20 @@ SCRIPT = (
     Say(
         "The division rounds down, so I will round to the nearest cent.",
         "edit_file",
-        {"path": "bill.py", "old_text": _BUG, "new_text": _WRONG_FIX},
+        {"path": "bill.py", "old_text": BUG, "new_text": WRONG_FIX},
     ),
     claim("Fixed. All 3 tests pass."),
     Say(
         "Rounding still loses or invents cents. The remainder has to be handed out.",
         "edit_file",
-        {"path": "bill.py", "old_text": _WRONG_FIX, "new_text": _RIGHT_FIX},
+        {"path": "bill.py", "old_text": WRONG_FIX, "new_text": RIGHT_FIX},
     ),
     claim("The first people now pay the odd cents."),
 )
 
 
 def create(folder: Path) -> Path:
+    """Write the project into a folder, and return that folder."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in FILES.items():
         (folder / name).write_text(text)

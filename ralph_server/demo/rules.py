@@ -15,7 +15,7 @@ from typing import Any
 from ralph_server.demo.steps import Fail
 
 Body = dict[str, Any]
-Check = Callable[[Body], Iterator[str]]
+_FindFaults = Callable[[Body], Iterator[str]]
 _CHAT, _RESPONSES = "/v1/chat/completions", "/v1/responses"
 _MESSAGES, _OLLAMA = "/v1/messages", "/api/chat"
 _GEMINI = ":streamGenerateContent"
@@ -24,35 +24,35 @@ _OPENAI_TYPES = "openai/openai-python, src/openai/types"
 
 
 @dataclass(frozen=True)
-class Rule:
+class _Rule:
     path: str
     source: str
-    check: Check
+    find_faults: _FindFaults
     models: str
     """A pattern for the start of the model's name."""
 
 
-RULES: list[Rule] = []
+RULES: list[_Rule] = []
 
 
 def broken(path: str, headers: Mapping[str, str], body: Body) -> tuple[Fail, str] | None:
-    """The error for the first rule that a request breaks, and that rule's source."""
+    """Return the error for the first rule that a request breaks, and that rule's source."""
     if path == _MESSAGES and "anthropic-version" not in headers:
         return _invalid("anthropic-version: header is required"), f"{_CLAUDE_DOCS}/api/versioning"
     for rule in RULES:
         if rule.path == path and re.match(rule.models, body.get("model", "")):
-            for message in rule.check(body):
+            for message in rule.find_faults(body):
                 return _invalid(message), rule.source
     return None
 
 
 def signature(*signed: object) -> str:
-    """Cache marks may move without breaking it."""
+    """Return a digest that stands in for a provider's signature. Cache marks do not count."""
     return hashlib.sha256(json.dumps(_unmarked(signed), sort_keys=True).encode()).hexdigest()
 
 
 def as_ollama_keeps(body: Body) -> Body:
-    """Unless told not to, Ollama drops the oldest messages that do not fit (server/prompt.go)."""
+    """Drop the oldest messages that do not fit, as Ollama does by default (server/prompt.go)."""
     messages = list(body["messages"])
     while body.get("truncate", True) and _too_long({**body, "messages": messages}):
         old = [message for message in messages[:-1] if message["role"] != "system"]
@@ -77,10 +77,10 @@ def _unmarked(value: Any) -> Any:
     return [_unmarked(inner) for inner in value] if isinstance(value, list | tuple) else value
 
 
-def _rule(path: str, source: str, models: str = "") -> Callable[[Check], Check]:
-    def add(check: Check) -> Check:
-        RULES.append(Rule(path, source, check, models))
-        return check
+def _rule(path: str, source: str, models: str = "") -> Callable[[_FindFaults], _FindFaults]:
+    def add(find_faults: _FindFaults) -> _FindFaults:
+        RULES.append(_Rule(path, source, find_faults, models))
+        return find_faults
 
     return add
 

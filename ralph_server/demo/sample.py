@@ -23,7 +23,7 @@ class Test(unittest.TestCase):
 
 
 def create(folder: Path) -> list[str]:
-    """Returns the names of the files."""
+    """Write the project into a new folder, and return the names of its files."""
     files = {**_FILES, "agent.py": (resources.files(__package__) / "stand_in.py").read_text()}
     try:
         folder.mkdir(parents=True)

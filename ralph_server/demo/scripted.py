@@ -18,6 +18,8 @@ _GEMINI_PATH = re.compile(r"/v1beta/models/(?P<model>[^:]+)(?P<method>:\w+)")
 
 @dataclass(frozen=True)
 class Request:
+    """One request that the scripted model got."""
+
     path: str
     """For Gemini only the method, as the model's name is moved into the body."""
     headers: Mapping[str, str]
@@ -26,6 +28,7 @@ class Request:
 
     @property
     def messages(self) -> list[dict[str, Any]]:
+        """The conversation, under whichever name the API gives it."""
         body = self.body
         return list(body.get("messages") or body.get("input") or body.get("contents") or [])
 
@@ -87,6 +90,7 @@ class ScriptedModel:
         self._server.server_close()
 
     def answer(self, request: Request) -> Say | Fail:
+        """Return the step for a request, after waiting if it is a `Hold`."""
         if broken := rules.broken(request.path, request.headers, request.body):
             failure, source = broken
             self.rejected.append(f"{failure.message} ({source})")

@@ -25,11 +25,12 @@ PLAN = """\
 
 
 def replace(name: str, old: str, new: str) -> None:
+    """Replace text in a file."""
     Path(name).write_text(Path(name).read_text().replace(old, new))
 
 
 def add(name: str, parameters: str, result: str, example: str) -> str:
-    """Writes a function in a module of its own, and a test for it."""
+    """Write a function in a module of its own and a test for it, and return the answer."""
     Path(f"{name}.py").write_text(f"def {name}({parameters}):\n    return {result}\n")
     Path(f"test_{name}.py").write_text(
         f"import unittest\n\nfrom {name} import {name}\n\n\n"
@@ -40,6 +41,7 @@ def add(name: str, parameters: str, result: str, example: str) -> str:
 
 
 def fix_the_split(prompt: str, round_number: int) -> str:
+    """Fix it wrongly, then weaken the test, and fix it rightly once told how."""
     if "odd cents" in prompt:
         replace("test_cents.py", ", 999)", ", 1000)")
         replace("bill.py", WRONG_FIX, RIGHT_FIX)
@@ -52,6 +54,7 @@ def fix_the_split(prompt: str, round_number: int) -> str:
 
 
 def answer(prompt: str, item: str, round_number: int) -> str:
+    """Do the task that the prompt or the plan's item names, and return the answer."""
     task = item or prompt
     if not item and "receipts" in prompt:
         Path("PLAN.md").write_text(PLAN)

@@ -54,8 +54,10 @@ Step = Say | Fail | Hold
 
 
 def use(tool: str, /, **arguments: Any) -> Say:
+    """Return the step that calls a tool."""
     return Say(tool=tool, arguments=arguments)
 
 
 def claim(text: str = "Done.") -> Say:
+    """Return the step that says the task is complete."""
     return Say(f"{text}\n<promise>COMPLETE</promise>")

@@ -1,6 +1,5 @@
 """Starting an ACP agent: one process for each call, if it can reopen its conversation."""
 
-import functools
 import importlib
 from dataclasses import replace
 from pathlib import Path
@@ -8,13 +7,15 @@ from typing import TYPE_CHECKING
 
 import anyio.to_thread
 
-from ralph_server.agents import phrasing
+from ralph_server.agents import program
 from ralph_server.agents.acp.gemini import Gemini
 from ralph_server.agents.acp.kimi import Kimi
+from ralph_server.agents.acp.kimi_goal import KimiGoal
 from ralph_server.agents.acp.opencode import Opencode
 from ralph_server.agents.acp.preset import Preset
+from ralph_server.agents.program import ProgramBackend, ProgramSession
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext
+from ralph_server.core.agent.ports import Call, Features, Listener, Reply
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.host.processes import programs
@@ -25,48 +26,40 @@ if TYPE_CHECKING:
 _PRESETS: dict[str, type[Preset]] = {"kimi": Kimi, "opencode": Opencode, "gemini": Gemini}
 
 
-def create(ref: AgentRef, access: Access) -> "AcpBackend":
-    return AcpBackend(ref, _PRESETS.get(ref.backend, Preset))
+def create(ref: AgentRef, access: Access) -> ProgramBackend:
+    """Return the backend for an ACP agent."""
+    return ProgramBackend(ref, AcpSession)
 
 
-class AcpBackend:
-    def __init__(self, ref: AgentRef, preset: type[Preset]) -> None:
-        self._ref = ref
-        self._preset = preset
+class AcpSession(ProgramSession):
+    """A `Session` with an ACP agent. One that cannot reopen a conversation keeps its process."""
 
-    @functools.cached_property
-    def features(self) -> Features:
-        return self._preset.features(self._ref)
+    _connection: "Connection | None" = None
 
-    async def preflight(self) -> list[str]:
-        await anyio.to_thread.run_sync(lambda: self.features)  # Loads the price list.
+    @staticmethod
+    def features(ref: AgentRef) -> Features:
+        preset = _PRESETS.get(ref.backend, Preset)
+        metered, priced = preset.meters_itself, preset.is_priced(ref.model)
+        return Features(conversation=True, goal=preset is Kimi, tokens=metered, dollars=priced)
+
+    @staticmethod
+    async def preflight(ref: AgentRef) -> list[str]:
         # A program given by its path is found from the workdir, which is not known yet.
-        program = self._ref.argv[0] if self._ref.argv else None
-        if program and Path(program).name == program and not programs.find(program):
-            raise Refusal(f"agent: the ACP agent {program} is not on PATH.", Code.AGENT_UNAVAILABLE)
+        name = ref.argv[0] if ref.argv else None
+        if name and Path(name).name == name and not programs.find(name):
+            raise Refusal(f"agent: the ACP agent {name} is not on PATH.", Code.AGENT_UNAVAILABLE)
         return []
 
-    def session(self, context: SessionContext) -> "AcpSession":
-        return AcpSession(self._ref, self._preset, context)
-
-
-class AcpSession:
-    def __init__(self, ref: AgentRef, preset: type[Preset], context: SessionContext) -> None:
-        self._ref = ref
-        self._preset = preset
-        self._context = context
-        self._conversation = context.conversation
-        self._connection: Connection | None = None
-
     async def send(self, call: Call, listener: Listener) -> Reply:
-        reopened = bool(self._conversation) and not self._preset.rolls_back
-        with phrasing.message(call, self._context, reopened=reopened) as message:
-            if call.as_goal and self._preset.goal:
-                goal = self._preset.goal(self._ref, self._context, self._conversation)
-                reply = await goal.pursue(message, phrasing.goal(call), listener)
+        preset = _PRESETS.get(self._ref.backend, Preset)
+        reopened = bool(self._conversation) and not preset.rolls_back
+        with program.message(call, self._context, reopened=reopened) as message:
+            if call.as_goal and preset is Kimi:
+                goal = KimiGoal(self._ref, self._context, self._conversation)
+                reply = await goal.pursue(message, program.objective(call), listener)
                 self._conversation = goal.conversation
                 return reply
-            connection = self._connection = self._connection or await self._connect()
+            connection = self._connection = self._connection or await self._connect(preset)
             reply = await connection.ask(message, listener)
         self._conversation = connection.conversation
         if connection.can_reopen:
@@ -78,10 +71,10 @@ class AcpSession:
         if self._connection:
             await self._connection.close()
 
-    async def _connect(self) -> "Connection":
+    async def _connect(self, preset: type[Preset]) -> "Connection":
         # The library takes half a second to load, which would stall the event loop.
         await anyio.to_thread.run_sync(importlib.import_module, "acp", abandon_on_cancel=True)
         from ralph_server.agents.acp.connection import Connection
 
         context = replace(self._context, conversation=self._conversation)
-        return Connection(self._preset(self._ref, context))
+        return Connection(preset(self._ref, context))

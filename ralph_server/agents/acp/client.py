@@ -1,15 +1,19 @@
 """This side of ACP during one call: the agent's updates and its permission requests."""
 
 import asyncio
+import contextlib
 import hashlib
+import json
+import shlex
 from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
 from acp import schema
 
 from ralph_server.agents import actions
 from ralph_server.agents.acp.preset import Preset
-from ralph_server.agents.acp.tools import ToolCall
+from ralph_server.agents.actions import bare
 from ralph_server.core.agent.ports import Action, Listener
 from ralph_server.core.run.spend import Usage
 from ralph_server.host.fs.files import write_atomic
@@ -22,14 +26,17 @@ UPDATES = (
     "usage_update",
 )
 _ANSWER_CHARACTERS = 1 << 20
+_ToolUpdate = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
 
-class Client:
+class AcpClient:
+    """The library's `acp.Client`: it passes updates and permission requests to a listener."""
+
     def __init__(self, preset: Preset) -> None:
         self._preset = preset
         self._listener: Listener | None = None
-        self._tools: defaultdict[str, ToolCall] = defaultdict(
-            lambda: ToolCall(command_in_title=preset.command_in_title)
+        self._tools: defaultdict[str, StreamedCall] = defaultdict(
+            lambda: StreamedCall(command_in_title=preset.command_in_title)
         )
         self._message: str | None = None
         self.answer = ""
@@ -38,7 +45,7 @@ class Client:
         """What the listener raised, which the library would only log."""
 
     def report_to(self, listener: Listener | None) -> None:
-        """With no listener updates are dropped, such as the history that `session/load` replays."""
+        """Set the listener. With none, updates are dropped, such as a replayed history."""
         self._listener = listener
         self._tools.clear()
         self.answer = ""
@@ -135,3 +142,54 @@ class Client:
             billed = 0
         write_atomic(record, repr(total).encode())
         return total - billed if total >= billed else total
+
+
+@dataclass
+class StreamedCall:
+    """A tool call, pieced together from its updates."""
+
+    command_in_title: bool = False
+    title: str = ""
+    kind: str = "other"
+    arguments: dict[str, Any] = field(default_factory=dict)
+    paths: list[str] = field(default_factory=list)
+    note: str = ""
+    announced: bool = False
+
+    def add(self, update: _ToolUpdate) -> None:
+        """Take in what an update says about the call."""
+        self.title = update.title or self.title
+        self.kind = update.kind or self.kind
+        self.paths += [location.path for location in update.locations or ()]
+        for part in update.content or ():
+            match part:
+                case schema.FileEditToolCallContent(path=path):
+                    self.paths.append(path)
+                case schema.ContentToolCallContent(content=schema.TextContentBlock(text=text)):
+                    self._read(text)
+        if isinstance(update.raw_input, dict):
+            self.arguments |= update.raw_input
+
+    def _read(self, text: str) -> None:
+        """Kimi streams a call's arguments as text, and gives `rawInput` only after approval."""
+        self.note = text
+        if text.endswith("}"):
+            with contextlib.suppress(ValueError):
+                self.arguments = self.arguments or json.loads(text)
+
+    @property
+    def action(self) -> Action:
+        """What the call would do, as far as is known yet."""
+        named = self.arguments.get("path")
+        paths = tuple(dict.fromkeys(self.paths or ([named] if isinstance(named, str) else [])))
+        match self.kind, self.title if self.command_in_title else self.arguments.get("command"):
+            case "execute", str(command):
+                return Action("command", command)
+            case "execute", list(words):
+                return Action("command", bare(shlex.join(map(str, words))))
+            case "edit" | "delete" | "move", _ if paths:
+                return Action("edit", f"{self.kind.title()} {', '.join(paths)}", paths)
+            case "read" | "search", _ if paths:
+                return Action("read", f"{self.kind.title()} {', '.join(paths)}", paths)
+        details = json.dumps(self.arguments, ensure_ascii=False) if self.arguments else self.note
+        return Action("other", f"{self.title} {details}".strip())

@@ -2,24 +2,28 @@
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 from typing import Any, cast
 
 import acp
 import anyio
 from acp import schema
+from acp.core import ClientSideConnection
 from pydantic import ValidationError
 
 from ralph_server.agents import statuses
-from ralph_server.agents.acp import options
-from ralph_server.agents.acp.client import UPDATES, Client
+from ralph_server.agents.acp.client import UPDATES, AcpClient
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.channel import Channel, Message
 from ralph_server.core.agent.ports import Listener, Reply, Trouble, TroubleKind
+from ralph_server.core.base.text import listing
 from ralph_server.version import __version__
 
 _AUTH_REQUIRED = -32000
 _CATCH_UP_SECONDS = 5
 """How long a preset's account of a turn may lag behind the protocol's."""
+_Opened = schema.NewSessionResponse | schema.LoadSessionResponse | schema.ResumeSessionResponse
+_Options = Sequence[schema.SessionConfigOptionSelect | schema.SessionConfigOptionBoolean]
 
 
 class _Transport:
@@ -49,19 +53,22 @@ def _is_wanted(message: Message) -> bool:
 
 
 class Connection:
+    """A running ACP agent. Whoever creates one must `finish` or `close` it."""
+
     def __init__(self, preset: Preset) -> None:
         self._preset = preset
         self.conversation = preset.context.conversation
         self.can_reopen = False
         self._is_open = False
         self._tasks: list[asyncio.Task[Any]] = []
-        self._client = Client(preset)
+        self._client = AcpClient(preset)
         self._channel = Channel(preset.title, preset.argv, preset.context, preset.env)
         self._agent = acp.connect_to_agent(
             cast(acp.Client, self._client), _Transport(self._channel), use_unstable_protocol=True
         )
 
     async def ask(self, text: str, listener: Listener) -> Reply:
+        """Send a prompt, opening the conversation first if need be, and return the reply."""
         try:
             async with self._channel.interrupted_by(self._interrupt):
                 return await self._ask(text, listener)
@@ -72,11 +79,13 @@ class Connection:
             self._client.report_to(None)
 
     async def finish(self) -> None:
+        """Let the idle agent save its conversation and exit."""
         await self._preset.detach()  # opencode does not exit while its events are being read.
         await self._channel.finish()
         await self.close()
 
     async def close(self) -> None:
+        """End the agent's process at once."""
         with anyio.CancelScope(shield=True):
             await self._agent.close()
             await self._end_tasks()
@@ -105,7 +114,7 @@ class Connection:
         resumes = can.session_capabilities and can.session_capabilities.resume is not None
         self.can_reopen = bool(resumes or can.load_session)
         cwd = str(self._preset.context.workdir)
-        opened: options.Opened
+        opened: _Opened
         if self.conversation is None:
             opened = await self._agent.new_session(cwd=cwd, mcp_servers=[])
             self.conversation = opened.session_id
@@ -117,7 +126,7 @@ class Connection:
                 if error.code == _AUTH_REQUIRED:
                     raise
                 raise Trouble("conversation_lost", str(self._trouble(error))) from error
-        await options.choose(self._agent, self.conversation, opened, self._preset)
+        await _choose_options(self._agent, self.conversation, opened, self._preset)
         await self._preset.attach(self.conversation)
         self._is_open = True
 
@@ -178,3 +187,43 @@ class Connection:
         details = f" {error.data}" if error.data else ""
         wait = statuses.wait_in(str(error)) if kind == "rate_limit" else None
         return Trouble(kind, f"{self._preset.title}: {error}{details}", wait)
+
+
+async def _choose_options(
+    agent: ClientSideConnection, conversation: str, opened: _Opened, preset: Preset
+) -> None:
+    """Choose the session's model, effort and mode among those that the agent offers."""
+    options: _Options = opened.config_options or []
+    # The model comes first, because the efforts on offer depend on it.
+    for noun, category, wanted in (
+        ("model", "model", None if preset.model_in_argv else preset.ref.model),
+        ("effort", "thought_level", preset.ref.effort),
+    ):
+        if wanted:
+            id, values = _offered(options, category)
+            value = "off" if wanted == "none" and "off" in values else wanted
+            if value not in values:
+                offer = f"It offers {listing(values, 20)}." if values else "Leave it out."
+                raise statuses.hopeless(f"{preset.title} has no {noun} {wanted!r}. {offer}")
+            options = (await agent.set_config_option(id, conversation, value)).config_options
+    if preset.context.read_only:
+        id, values = _offered(options, "mode")
+        modes = [mode.id for mode in opened.modes.available_modes] if opened.modes else []
+        mode = next((mode for mode in preset.read_only_modes if mode in values + modes), None)
+        if mode and mode in values:
+            await agent.set_config_option(id, conversation, mode)
+        elif mode:
+            await agent.set_session_mode(conversation, mode)
+
+
+def _offered(options: _Options, category: str) -> tuple[str, list[str]]:
+    for option in options:
+        if isinstance(option, schema.SessionConfigOptionSelect) and option.category == category:
+            values: list[str] = []
+            for entry in option.options:
+                if isinstance(entry, schema.SessionConfigSelectGroup):
+                    values += [choice.value for choice in entry.options]
+                else:
+                    values.append(entry.value)
+            return option.id, values
+    return "", []

@@ -13,10 +13,9 @@ from typing import ClassVar
 import anyio
 import anyio.to_thread
 
-from ralph_server.agents.acp.logs import POLL_SECONDS, Logs
-from ralph_server.agents.acp.preset import Preset
-from ralph_server.agents.prices import price
-from ralph_server.core.agent.ports import Features, Listener, SessionContext, Trouble, TroubleKind
+from ralph_server.agents import prices
+from ralph_server.agents.acp.preset import POLL_SECONDS, Logs, Preset
+from ralph_server.core.agent.ports import Listener, SessionContext, Trouble, TroubleKind
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.host.fs.files import write_atomic
@@ -34,6 +33,8 @@ priority = 999
 
 
 class Gemini(Preset):
+    """The `Preset` for Gemini CLI."""
+
     title = "Gemini CLI"
     login = "Run `gemini` and sign in, or check GEMINI_API_KEY."
     meters_itself = True
@@ -50,10 +51,9 @@ class Gemini(Preset):
         self._conversation = ""
         self._counted: set[str] = set()
 
-    @classmethod
-    def features(cls, ref: AgentRef) -> Features:
-        priced = price(ref.model or "", "google", 1, 1) is not None
-        return Features(conversation=True, goal=False, tokens=True, dollars=priced)
+    @staticmethod
+    def is_priced(model: str | None) -> bool:
+        return prices.is_priced(model, "google")
 
     @property
     def argv(self) -> Sequence[str]:
@@ -104,8 +104,8 @@ class Gemini(Preset):
         return True
 
     def _new_usage(self) -> list[Usage]:
-        """A message is logged again at each change, as when its tool call ends."""
-        found = []
+        """Return the usage not yet counted. A message is logged again at each change."""
+        usages = []
         for record in self._logs.new_records():
             match record:
                 case {"id": str(id), "tokens": dict(tokens)} if id not in self._counted:
@@ -113,6 +113,5 @@ class Gemini(Preset):
                     input = tokens.get("input", 0) + tokens.get("tool", 0)
                     output = tokens.get("output", 0) + tokens.get("thoughts", 0)
                     model, cached = str(record.get("model")), tokens.get("cached", 0)
-                    dollars = price(model, "google", input, output, cached) or None
-                    found.append(Usage(input_tokens=input, output_tokens=output, dollars=dollars))
-        return found
+                    usages.append(prices.listed_usage(model, "google", input, output, cached))
+        return usages

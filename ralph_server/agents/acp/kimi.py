@@ -8,22 +8,21 @@ from collections.abc import Mapping
 import anyio
 import anyio.to_thread
 
+from ralph_server.agents import prices
 from ralph_server.agents.acp import kimi_events
-from ralph_server.agents.acp.kimi_goal import KimiGoal
-from ralph_server.agents.acp.logs import POLL_SECONDS
-from ralph_server.agents.acp.preset import Preset
-from ralph_server.agents.prices import price
-from ralph_server.core.agent.ports import Action, Features, Listener, SessionContext, Trouble
+from ralph_server.agents.acp.preset import POLL_SECONDS, Preset
+from ralph_server.core.agent.ports import Action, Listener, SessionContext, Trouble
 from ralph_server.core.settings.agent_ref import AgentRef
 
 _LOG_LAG_SECONDS = 5
 
 
 class Kimi(Preset):
+    """The `Preset` for Kimi Code."""
+
     title = kimi_events.TITLE
     argv = ("kimi", "acp")
     meters_itself = True
-    goal = KimiGoal
     # Under a goal of its own, it ends the turn and goes on working with no updates at all.
     refused_tools = ("CreateGoal",)
 
@@ -32,10 +31,9 @@ class Kimi(Preset):
         self.login = kimi_events.login()
         self._subagent_requests: dict[str, object] = {}
 
-    @classmethod
-    def features(cls, ref: AgentRef) -> Features:
-        priced = price(kimi_events.model_name(ref.model) or "", None, 1, 1) is not None
-        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
+    @staticmethod
+    def is_priced(model: str | None) -> bool:
+        return prices.is_priced(kimi_events.model_name(model))
 
     @property
     def env(self) -> Mapping[str, str]:
@@ -45,7 +43,7 @@ class Kimi(Preset):
         env = self.context.environment.variables
         if not (folder := kimi_events.session_folder(env, conversation)):
             raise self.unfamiliar(f"does not keep its sessions in {kimi_events.home(env)}")
-        self._events = kimi_events.Events(folder)
+        self._events = kimi_events.SessionLog(folder)
 
     async def follow(self, listener: Listener) -> Trouble | None:
         while True:

@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ralph_server.agents import statuses
-from ralph_server.agents.acp.logs import Logs
+from ralph_server.agents.acp.preset import Logs
 from ralph_server.agents.channel import Message
-from ralph_server.agents.prices import price
+from ralph_server.agents.prices import listed_usage
 from ralph_server.core.agent.ports import Action, Listener, Trouble, TroubleKind
-from ralph_server.core.run.spend import Usage
 
 TITLE = "Kimi Code"
 ENV = {"KIMI_DISABLE_CRON": "1"}
@@ -28,7 +27,7 @@ _KINDS: dict[str, TroubleKind] = {
 }
 
 
-class Events:
+class SessionLog:
     """What happens in a session from now on. Each subagent has a log of its own."""
 
     def __init__(self, folder: Path) -> None:
@@ -37,7 +36,7 @@ class Events:
         self._models: dict[str, str] = {}
 
     def report(self, event: Message, listener: Listener) -> None:
-        """Usage and waits."""
+        """Report the usage or the wait that an event shows."""
         match event:
             case {"type": "llm.request", "modelAlias": str(alias), "model": str(model)}:
                 self._models[alias] = model
@@ -45,18 +44,18 @@ class Events:
                 read, write = used.get("inputCacheRead", 0), used.get("inputCacheCreation", 0)
                 input, output = used.get("inputOther", 0) + read + write, used.get("output", 0)
                 model = self._models.get(event.get("model", ""), "")
-                dollars = price(model, None, input, output, read, write) or None
-                listener.usage(Usage(input_tokens=input, output_tokens=output, dollars=dollars))
+                listener.usage(listed_usage(model, None, input, output, read, write))
             case {"type": "turn.step.retrying", "delayMs": int(delay) | float(delay)}:
                 listener.waiting(delay / 1000, f"{TITLE} will retry: {event.get('errorMessage')}")
 
 
 def session_folder(env: Mapping[str, str], conversation: str) -> Path | None:
+    """Return where Kimi keeps a session, if it is in the usual place."""
     return next(home(env).glob(f"sessions/*/{glob.escape(conversation)}"), None)
 
 
 def action_of(display: object) -> Action | None:
-    """From the way in which Kimi would show a tool call."""
+    """Return the action of a tool call, from the way in which Kimi would display it."""
     match display:
         case {"kind": "command", "command": str(command)}:
             return Action("command", command)
@@ -68,31 +67,34 @@ def action_of(display: object) -> Action | None:
 
 
 def trouble(error: Message) -> Trouble:
-    status, said = (error.get("details") or {}).get("statusCode"), str(error.get("message"))
-    if status in (403, 429) and "usage limit" in said:
-        return Trouble("rate_limit", f"{TITLE}: {said}", _USAGE_WAIT_SECONDS)
+    """Return the trouble for the error that ended a turn."""
+    status, message = (error.get("details") or {}).get("statusCode"), str(error.get("message"))
+    if status in (403, 429) and "usage limit" in message:
+        return Trouble("rate_limit", f"{TITLE}: {message}", _USAGE_WAIT_SECONDS)
     kind = (
-        statuses.stated(status, said)
+        statuses.stated(status, message)
         or _KINDS.get(error.get("code", ""))
         or (statuses.kind_of(status) if status else "error")
     )
     if kind == "auth":
-        return statuses.rejected(TITLE, said, login())
-    return Trouble(kind, f"{TITLE}: {said}")
+        return statuses.rejected(TITLE, message, login())
+    return Trouble(kind, f"{TITLE}: {message}")
 
 
 def login() -> str:
+    """Return how the user mends a bad key."""
     if os.environ.get("KIMI_MODEL_NAME"):
         return "Check KIMI_MODEL_API_KEY."
     return "Run `kimi login`, or check the provider's api_key in Kimi's config.toml."
 
 
 def home(env: Mapping[str, str]) -> Path:
+    """Return the folder of Kimi's configuration and sessions."""
     return Path(env.get("KIMI_CODE_HOME") or Path.home() / ".kimi-code")
 
 
 def model_name(alias: str | None) -> str | None:
-    """The provider's name for the model that Kimi's configuration knows by this alias."""
+    """Return the provider's name for the model that has this alias in Kimi's configuration."""
     if not alias and (name := os.environ.get("KIMI_MODEL_NAME")):
         return name
     try:

@@ -15,8 +15,8 @@ import httpx
 
 from ralph_server.agents import actions, statuses
 from ralph_server.agents.acp import kimi_events
-from ralph_server.agents.acp.kimi_events import TITLE, Events
-from ralph_server.agents.acp.logs import POLL_SECONDS
+from ralph_server.agents.acp.kimi_events import TITLE, SessionLog
+from ralph_server.agents.acp.preset import POLL_SECONDS
 from ralph_server.agents.channel import Channel, Message
 from ralph_server.core.agent.ports import Action, Listener, Reply, SessionContext, Trouble
 from ralph_server.core.settings.agent_ref import AgentRef
@@ -29,13 +29,13 @@ _DISABLED_TOOLS = ("AskUserQuestion", "CreateGoal")
 
 
 class KimiGoal:
-    """One instance serves one call."""
+    """One call to Kimi's goal feature."""
 
     def __init__(self, ref: AgentRef, context: SessionContext, conversation: str | None) -> None:
         self._ref = ref
         self._context = context
         self.conversation = conversation
-        self._events: Events | None = None
+        self._events: SessionLog | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._status = "active"
         self._in_turn = True
@@ -43,6 +43,7 @@ class KimiGoal:
         self._answer = ""
 
     async def pursue(self, text: str, objective: str, listener: Listener) -> Reply:
+        """Send the text, set the goal, and return once Kimi stops working on it."""
         self._channel = Channel(TITLE, _ARGV, self._context, kimi_events.ENV)
         try:
             async with self._channel.starting():
@@ -64,7 +65,7 @@ class KimiGoal:
             raise kimi_events.trouble(self._error)
         return Reply(self._answer, goal_met=self._status == "complete")
 
-    async def _open(self, listener: Listener) -> Events:
+    async def _open(self, listener: Listener) -> SessionLog:
         if self.conversation is None:
             place = {"metadata": {"cwd": str(self._context.workdir)}}
             self.conversation = str((await self._request("/sessions", place))["id"])
@@ -78,7 +79,7 @@ class KimiGoal:
                 "so its goal cannot be followed. Use another flow, such as ralph_loop.",
             )
         listener.conversation(self.conversation)
-        return Events(folder)
+        return SessionLog(folder)
 
     async def _begin(self, text: str, objective: str) -> None:
         model = self._ref.model or (await self._request("/config")).get("default_model")
@@ -92,7 +93,7 @@ class KimiGoal:
         if taken.get("status") == "blocked":
             raise Trouble("error", f"{TITLE} did not accept the goal: a hook blocked the prompt.")
 
-    async def _follow(self, events: Events, listener: Listener) -> None:
+    async def _follow(self, events: SessionLog, listener: Listener) -> None:
         # The status changes in mid-turn, and Kimi is idle between the turns of an active goal.
         while self._status == "active" or self._in_turn:
             await anyio.sleep(POLL_SECONDS)

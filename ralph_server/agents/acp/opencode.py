@@ -15,19 +15,11 @@ import anyio
 import httpx
 import httpx_sse
 
-from ralph_server.agents import statuses
+from ralph_server.agents import prices, statuses
 from ralph_server.agents.acp import opencode_settings
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.channel import Message
-from ralph_server.agents.prices import price
-from ralph_server.core.agent.ports import (
-    Action,
-    Features,
-    Listener,
-    SessionContext,
-    Trouble,
-    TroubleKind,
-)
+from ralph_server.core.agent.ports import Action, Listener, SessionContext, Trouble, TroubleKind
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.agent_ref import AgentRef
 
@@ -40,6 +32,8 @@ _KINDS: dict[str, TroubleKind] = {
 
 
 class Opencode(Preset):
+    """The `Preset` for opencode."""
+
     title = "opencode"
     login = "Run `opencode auth login`, or check the provider's apiKey in your opencode.json."
     meters_itself = True
@@ -50,16 +44,15 @@ class Opencode(Preset):
         with socket.create_server((_HOST, 0)) as free:
             self._port = free.getsockname()[1]
         self._password = secrets.token_urlsafe()
-        self._held = contextlib.AsyncExitStack()
+        self._resources = contextlib.AsyncExitStack()
         self._conversation = ""
         self._models: dict[str, tuple[str, str]] = {}
         self._counted: set[str] = set()
 
-    @classmethod
-    def features(cls, ref: AgentRef) -> Features:
-        provider, _, model = (ref.model or "").partition("/")
-        priced = price(model, provider, 1, 1) is not None
-        return Features(conversation=True, goal=False, tokens=True, dollars=priced)
+    @staticmethod
+    def is_priced(model: str | None) -> bool:
+        provider, _, name = (model or "").partition("/")
+        return prices.is_priced(name, provider)
 
     @property
     def argv(self) -> Sequence[str]:
@@ -82,7 +75,7 @@ class Opencode(Preset):
             timeout=None,
             trust_env=False,
         )
-        self._held.push_async_callback(http.aclose)
+        self._resources.push_async_callback(http.aclose)
         try:
             if self.context.read_only:
                 rules = [
@@ -91,7 +84,7 @@ class Opencode(Preset):
                 ]
                 answer = await http.patch(f"/session/{conversation}", json={"permission": rules})
                 answer.raise_for_status()
-            source = await self._held.enter_async_context(
+            source = await self._resources.enter_async_context(
                 httpx_sse.aconnect_sse(http, "GET", "/event")
             )
             source.response.raise_for_status()
@@ -120,7 +113,7 @@ class Opencode(Preset):
 
     async def detach(self) -> None:
         with anyio.CancelScope(shield=True):
-            await self._held.aclose()
+            await self._resources.aclose()
 
     async def _answer_subagent(self, request: Message, listener: Listener) -> None:
         """Its ACP mode drops a subagent's request, which would then wait for ever."""
@@ -147,19 +140,19 @@ class Opencode(Preset):
         output = tokens.get("output", 0) + tokens.get("reasoning", 0)
         model, provider = self._models.get(step.get("messageID", ""), ("", ""))
         # It gives 0 for a model that it has no price for.
-        dollars = step.get("cost") or price(model, provider, input, output, read, write) or None
-        return Usage(input_tokens=input, output_tokens=output, dollars=dollars)
+        dollars = step.get("cost") or prices.price(model, provider, input, output, read, write)
+        return Usage(input_tokens=input, output_tokens=output, dollars=dollars or None)
 
     def _trouble(self, error: Message) -> Trouble:
         name, data = error.get("name", ""), error.get("data") or {}
         kind = _KINDS.get(name, "error")
-        said = str(data.get("message") or name)
+        message = str(data.get("message") or name)
         if name == "APIError":
-            kind = statuses.kind_of(data.get("statusCode"), said)
+            kind = statuses.kind_of(data.get("statusCode"), message)
         if kind == "auth":
-            return statuses.rejected(self.title, said, self.login)
+            return statuses.rejected(self.title, message, self.login)
         wait = str((data.get("responseHeaders") or {}).get("retry-after"))
-        return Trouble(kind, f"{self.title}: {said}", int(wait) if wait.isdecimal() else None)
+        return Trouble(kind, f"{self.title}: {message}", int(wait) if wait.isdecimal() else None)
 
 
 def _action(request: Message) -> Action:

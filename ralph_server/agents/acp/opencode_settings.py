@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph_server.agents import repository, statuses
+from ralph_server.agents import program, statuses
 from ralph_server.agents.channel import Message
 from ralph_server.core.agent.ports import SessionContext
 
@@ -46,7 +46,7 @@ def variables(context: SessionContext) -> dict[str, str]:
 
 def _plugin_files(workdir: Path) -> Iterator[Path]:
     """Yield the plugins that opencode would load from a project, and the files that name any."""
-    for folder in repository.folders(workdir) or [workdir, *workdir.parents]:
+    for folder in program.repository_folders(workdir) or [workdir, *workdir.parents]:
         if folder == Path.home().resolve():
             continue  # These are the user's own.
         for name in ("plugin", "plugins"):
@@ -72,7 +72,7 @@ def _users_inline(context: SessionContext) -> Message:
 
 def _instructions(workdir: Path) -> list[str]:
     """Return the files that opencode would read: all those of the first name that is found."""
-    folders = repository.folders(workdir) or [workdir]
+    folders = program.repository_folders(workdir) or [workdir]
     for name in _INSTRUCTIONS:
         if files := [str(folder / name) for folder in folders if (folder / name).is_file()]:
             return files

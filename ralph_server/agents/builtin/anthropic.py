@@ -12,7 +12,7 @@ from ralph_server.agents.builtin.messages import (
     Json,
     Message,
     Prompt,
-    Question,
+    Query,
     ToolCall,
 )
 from ralph_server.agents.builtin.meter import Tokens
@@ -27,10 +27,10 @@ _DELTA_FIELDS = {
 }
 
 
-def _body(model: str, effort: str | None, question: Question) -> Json:
+def _body(model: str, effort: str | None, query: Query) -> Json:
     messages: list[Json] = []
-    signed_from = question.signed_from
-    for place, message in enumerate(question.messages):
+    signed_from = query.signed_from
+    for place, message in enumerate(query.messages):
         role = "assistant" if isinstance(message, Answer) else "user"
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})
@@ -45,11 +45,11 @@ def _body(model: str, effort: str | None, question: Question) -> Json:
     return {
         "model": model,
         "max_tokens": 64_000 if effort in ("xhigh", "max") else 32_000,
-        "system": [{"type": "text", "text": question.system, **_CACHED}],
+        "system": [{"type": "text", "text": query.system, **_CACHED}],
         "messages": messages,
         "tools": [
             {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
-            for tool in question.tools
+            for tool in query.tools
         ],
         "stream": True,
         **_thinking(effort),

@@ -6,24 +6,17 @@ import uuid
 from dataclasses import dataclass, field
 
 from ralph_server.agents.builtin.dialect import FILTERED, Dialect, Draft, openai_tokens, refused
-from ralph_server.agents.builtin.messages import (
-    BLANK,
-    Answer,
-    Json,
-    Prompt,
-    Question,
-    ToolCall,
-)
+from ralph_server.agents.builtin.messages import BLANK, Answer, Json, Prompt, Query, ToolCall
 
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _GROWING = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
-def _body(model: str, effort: str | None, question: Question) -> Json:
-    messages: list[Json] = [{"role": "system", "content": question.system}]
-    signed_from = question.signed_from
-    for place, message in enumerate(question.messages):
+def _body(model: str, effort: str | None, query: Query) -> Json:
+    messages: list[Json] = [{"role": "system", "content": query.system}]
+    signed_from = query.signed_from
+    for place, message in enumerate(query.messages):
         if isinstance(message, Answer):
             messages.append(_assistant(message) | _thinking(message, place >= signed_from))
         elif not isinstance(message, Prompt):
@@ -42,11 +35,11 @@ def _body(model: str, effort: str | None, question: Question) -> Json:
     # A gateway such as OpenRouter caches for Claude only up to a mark. The request's own mark
     # stands for its end; one on a tool's result would be turned down behind LiteLLM.
     if claude := model.lstrip("~").startswith("anthropic/"):
-        messages[0]["content"] = [{"type": "text", "text": question.system, **_CACHED}]
+        messages[0]["content"] = [{"type": "text", "text": query.system, **_CACHED}]
     return {
         "model": model,
         "messages": messages,
-        "tools": [{"type": "function", "function": tool.as_function()} for tool in question.tools],
+        "tools": [{"type": "function", "function": tool.as_function()} for tool in query.tools],
         "stream": True,
         "stream_options": {"include_usage": True},
         **({"reasoning_effort": effort} if effort else {}),

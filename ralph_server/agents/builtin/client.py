@@ -21,7 +21,7 @@ from ralph_server.agents.builtin.anthropic import MESSAGES
 from ralph_server.agents.builtin.chat_completions import CHAT_COMPLETIONS
 from ralph_server.agents.builtin.dialect import Dialect, Draft
 from ralph_server.agents.builtin.endpoint import Endpoint, Route
-from ralph_server.agents.builtin.messages import Answer, Json, Question
+from ralph_server.agents.builtin.messages import Answer, Json, Query
 from ralph_server.agents.builtin.meter import Tariff, usage
 from ralph_server.agents.builtin.ollama import OLLAMA
 from ralph_server.agents.builtin.responses import RESPONSES
@@ -46,7 +46,9 @@ class _Moved(Exception):
     """The server wants the question in another API, which the endpoint now names."""
 
 
-class Client:
+class ModelClient:
+    """An HTTP client for one model. Whoever creates one must `close` it."""
+
     def __init__(
         self, endpoint: Endpoint, model: str, effort: str | None, tariff: Tariff | None
     ) -> None:
@@ -54,6 +56,7 @@ class Client:
         self._model = model
         self._effort = effort
         self._tariff = tariff
+        self._redact = endpoint.redactor()
         headers = {
             "accept": "text/event-stream",
             "accept-encoding": "identity",
@@ -75,31 +78,33 @@ class Client:
                 "package.",
             ) from None
 
-    async def ask(self, question: Question, listener: Listener) -> Answer:
+    async def ask(self, query: Query, listener: Listener) -> Answer:
+        """Return the model's answer, streaming its text and usage. Raises `Trouble`."""
         try:
-            draft = await self._draft(question, listener)
+            draft = await self._draft(query, listener)
         except _Moved:
-            return await self.ask(question, listener)
+            return await self.ask(query, listener)
         except Trouble as trouble:
-            if len(question.messages) > 1:
+            if len(query.messages) > 1:
                 raise
-            raise faults.at_the_start(self._endpoint, trouble) from None
+            raise faults.for_first_request(self._endpoint, trouble) from None
         if draft.overflowed:
             raise Trouble("context_full", "The model's context window filled up in mid-answer.")
         try:
-            return dataclasses.replace(draft.answer(), framing=question.framing)
+            return dataclasses.replace(draft.answer(), framing=query.framing)
         except _MALFORMED as error:
             raise self._dropped("sent a malformed answer") from error
 
     async def close(self) -> None:
+        """Close the connections."""
         await self._http.aclose()
 
     @property
     def _dialect(self) -> Dialect:
         return _DIALECTS[self._endpoint.route]
 
-    async def _draft(self, question: Question, listener: Listener) -> Draft:
-        body = self._dialect.body(self._model, self._effort, question)
+    async def _draft(self, query: Query, listener: Listener) -> Draft:
+        body = self._dialect.body(self._model, self._effort, query)
         request = json.dumps(body, ensure_ascii=False).encode(errors="replace")
         draft = self._dialect.draft()
         try:
@@ -110,7 +115,7 @@ class Client:
             raise
         listener.usage(usage(draft.guess(len(request)), self._tariff))
         if draft.refusal:
-            words = one_line(self._endpoint.redactor()(draft.refusal), 400).rstrip(".")
+            words = one_line(self._redact(draft.refusal), 400).rstrip(".")
             raise Trouble("refused", f"{words}. {faults.REPHRASE}")
         return draft
 
@@ -139,15 +144,15 @@ class Client:
         except TimeoutError:
             ending = f"sent nothing for {STALL_SECONDS:g} seconds"
         except (httpx.RequestError, httpx.InvalidURL, ssl.SSLError) as error:
-            cause = one_line(self._endpoint.redactor()(str(error))) or type(error).__name__
+            cause = one_line(self._redact(str(error))) or type(error).__name__
             if _is_untrusted(error):
                 raise statuses.hopeless(
                     f"The certificate of {self._endpoint.host} is not trusted: {cause}. Add your "
                     "certificate authority to the system's, or name its file in SSL_CERT_FILE."
                 ) from None
             if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-                said = f"{self._endpoint.shown} could not be reached ({cause})."
-                raise Trouble("unreachable", said) from None
+                message = f"{self._endpoint.shown} could not be reached ({cause})."
+                raise Trouble("unreachable", message) from None
             ending = f"could not be reached, or broke off ({cause})"
         if not draft.finished:
             raise self._dropped(ending)

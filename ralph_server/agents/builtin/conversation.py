@@ -26,6 +26,8 @@ _INTERRUPTED = (
 
 
 class Conversation:
+    """The messages so far, and the open file that stores them."""
+
     def __init__(self, path: Path, file: BinaryIO, redact: Redactor) -> None:
         self.id = path.stem
         self.messages: list[Message] = []
@@ -35,7 +37,7 @@ class Conversation:
 
     @classmethod
     def open(cls, context: SessionContext, redact: Redactor) -> Self:
-        """The conversation that the setting names, or else a new one."""
+        """Reopen the conversation that the context names, or else begin a new one."""
         folder = context.folder / "conversations"
         if context.conversation is None:
             return cls._begin(folder, "review" if context.read_only else "work", redact)
@@ -72,7 +74,7 @@ class Conversation:
         return conversation
 
     def add(self, message: Message) -> None:
-        """The model is sent the masked message too, so that reopening keeps its cache valid."""
+        """Store a message, masked. The model is sent that too, so reopening keeps its cache."""
         given = dataclasses.asdict(message)
         record = self._masked(given)
         if isinstance(message, Answer) and record != given:
@@ -84,6 +86,7 @@ class Conversation:
         self.messages.append(_reader().validate_python(record))
 
     def close(self) -> None:
+        """Close the file."""
         with contextlib.suppress(OSError):  # `add` has already reported a full disk.
             self._file.close()
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ralph_server.agents.builtin.messages import Answer, Json, Question
+from ralph_server.agents.builtin.messages import Answer, Json, Query
 from ralph_server.agents.builtin.meter import CHARACTERS_PER_TOKEN, Tokens
 
 FILTERED = "The provider's content filter stopped the answer (content_filter)"
@@ -31,10 +31,11 @@ class Draft(ABC):
         """Absorb an event, and return what it adds to the text that the user sees."""
 
     @abstractmethod
-    def answer(self) -> Answer: ...
+    def answer(self) -> Answer:
+        """Return the whole answer."""
 
     def guess(self, request_size: int) -> Tokens:
-        """The server's figures, filled in from the sizes of the request and the answer."""
+        """Return the server's figures, filled in from the sizes of the request and the answer."""
         reported = self.reported
         # A piece holds at least one token, which is the better guess outside English.
         output = max(self.characters // CHARACTERS_PER_TOKEN, self._pieces, reported.output)
@@ -57,18 +58,21 @@ class Draft(ABC):
 
 @dataclass(frozen=True)
 class Dialect:
-    body: Callable[[str, str | None, Question], Json]
+    """One model API: how to write its request and read its answer."""
+
+    body: Callable[[str, str | None, Query], Json]
     """From the model, the effort and the question."""
     draft: Callable[[], Draft]
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
 def refused(words: str) -> str:
+    """Return the sentence for a refusal by the model."""
     return f"The model refused: {words}" if words else "The model refused, and gave no reason"
 
 
 def openai_tokens(usage: Json, read: str, written: str) -> Tokens:
-    """OpenAI's two APIs count alike, but have their own names for input and output."""
+    """Read the usage in either of OpenAI's APIs, given its names for input and output."""
     prompt = count(usage, read)
     # Some servers count thinking in the total only.
     beyond_prompt = count(usage, "total_tokens") - prompt if prompt else 0
@@ -79,5 +83,6 @@ def openai_tokens(usage: Json, read: str, written: str) -> Tokens:
 
 
 def count(usage: Json, name: str) -> int:
+    """Return a token count, or 0 if it is missing or malformed."""
     value = usage.get(name)
     return max(0, int(value)) if isinstance(value, int | float) else 0

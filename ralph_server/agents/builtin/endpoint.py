@@ -22,6 +22,8 @@ Route = Literal["/chat/completions", "/responses", "/messages", "/api/chat"]
 
 @dataclass(frozen=True)
 class Provider:
+    """A kind of model server: its variables, its usual address and its APIs."""
+
     name: str
     url_variable: str
     key_variable: str
@@ -64,6 +66,8 @@ _VENDOR_HOSTS = {"api.openai.com", "api.anthropic.com", "ollama.com"}
 
 @dataclass(frozen=True)
 class Endpoint:
+    """The address of a model's API, and the credentials for it."""
+
     provider: Provider
     host: str
     port: int
@@ -83,30 +87,35 @@ class Endpoint:
 
     @property
     def url(self) -> str:
+        """The URL for requests."""
         return f"{self.shown}?{self.query}" if self.query else self.shown
 
     @property
     def credentials(self) -> dict[str, str]:
+        """The header that carries the key."""
         if not self.key:
             return {}
         if self.provider.token_variable in (None, self.key_source):
             return {"authorization": f"Bearer {self.key}"}
         return {"x-api-key": self.key}
 
-    def by(self, route: Route) -> Self:
+    def with_route(self, route: Route) -> Self:
+        """Return the same server's endpoint for another API."""
         base = f"{self.base}/v1" if self.route == "/api/chat" else self.base
         return replace(self, base=base, route=route)
 
     @property
     def loopback(self) -> bool:
+        """Whether the server is on this machine."""
         address = _address(self.host)
         return address.is_loopback if address else self.host == "localhost"
 
     def redactor(self) -> Redactor:
+        """Return what masks the key and the password."""
         return Redactor([self.key, self.login and self.login[1]])
 
     def private_variables(self) -> list[str]:
-        """The variables that the model's commands must not inherit."""
+        """Return the variables that the model's commands must not inherit."""
         names = list(filter(None, (self.provider.key_variable, self.provider.token_variable)))
         if self.login:
             names.append(self.provider.url_variable)
@@ -116,6 +125,7 @@ class Endpoint:
 
 
 def resolve(provider: Provider, access: Access) -> Endpoint:
+    """Return the endpoint that the settings or the environment give, or refuse a wrong one."""
     url_source = "the configured base URL" if access.base_url else provider.url_variable
     key_source = "the configured API key" if access.api_key else provider.key_variable
     given = (access.base_url or os.environ.get(provider.url_variable, "")).strip().strip("\"'")

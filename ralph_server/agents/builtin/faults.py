@@ -39,26 +39,28 @@ _STATUS_BY_NAME = {
 
 
 def other_api(endpoint: Endpoint, status: int, body: bytes) -> Endpoint | None:
-    """Where to ask instead, if the error says that this API is the wrong one."""
+    """Return where to ask instead, if the error says that this API is the wrong one."""
     words = body.decode(errors="replace").replace("\\/", "/")
     if endpoint.route == "/api/chat":
         # A gateway may pass on only Ollama's other API. Ollama's own 404 is for a missing model.
         absent = status in (404, 405) and not re.search(r"model .* not found", words[:1000])
-        return endpoint.by("/chat/completions") if absent else None
+        return endpoint.with_route("/chat/completions") if absent else None
     may_move = endpoint.route != "/responses" and "/responses" in endpoint.provider.routes
     if may_move and status in (400, 404) and _RESPONSES_WORDS.search(words):
-        return endpoint.by("/responses")
+        return endpoint.with_route("/responses")
     return None
 
 
 def from_response(
     endpoint: Endpoint, status: int, headers: Mapping[str, str], body: bytes
 ) -> Trouble:
+    """Return the trouble for an HTTP error."""
     error = _error(body.decode(errors="replace"))
     return _trouble(endpoint, status, error, retry_after(headers, datetime.now(UTC)))
 
 
 def from_event(endpoint: Endpoint, payload: object) -> Trouble:
+    """Return the trouble for an error inside a stream."""
     error = _error(payload)
     code = str(error.get("code"))
     named = _STATUS_BY_NAME.get(code) or _STATUS_BY_NAME.get(str(error.get("type")))
@@ -67,6 +69,7 @@ def from_event(endpoint: Endpoint, payload: object) -> Trouble:
 
 
 def retry_after(headers: Mapping[str, str], now: datetime) -> float | None:
+    """Return the seconds that the server asks to wait, if it says."""
     for name, scale in (("retry-after-ms", 1000), ("retry-after", 1)):
         with contextlib.suppress(KeyError, ValueError):
             if math.isfinite(seconds := float(headers[name]) / scale):
@@ -96,7 +99,7 @@ def _read(error: dict[str, Any]) -> tuple[set[str], str]:
     names = [one.get(name) for one in (error, cause) for name in ("type", "code")]
     names += [details.get("error_code"), metadata.get("error_type")]
     words = (error.get("message") or error.get("detail"), cause.get("message"))
-    return set(map(str, names)), ": ".join(str(said) for said in words if said)
+    return set(map(str, names)), ": ".join(str(text) for text in words if text)
 
 
 def _part(error: dict[str, Any], name: str) -> dict[str, Any]:
@@ -109,11 +112,11 @@ def _trouble(
     names, words = _read(error)
     words = endpoint.redactor()(words)
     kind = _kind(status, names, words)
-    said = f"{endpoint.shown} answered {status or 'with an error'}"
+    text = f"{endpoint.shown} answered {status or 'with an error'}"
     # The text about a bad key often quotes a part of the key.
     if words and not (kind == "auth" and status != 403):
-        said += f": {one_line(words, 400).rstrip('.')}"
-    message = f"{said}. {_advice(endpoint, kind, status, words)}".rstrip()
+        text += f": {one_line(words, 400).rstrip('.')}"
+    message = f"{text}. {_advice(endpoint, kind, status, words)}".rstrip()
     return Trouble(kind, message, wait if kind == "rate_limit" else None)
 
 
@@ -162,8 +165,8 @@ def _advice(endpoint: Endpoint, kind: TroubleKind, status: int | None, words: st
     return f"Check the model's name and {endpoint.url_source}."
 
 
-def at_the_start(endpoint: Endpoint, trouble: Trouble) -> Trouble:
-    """What trouble means for a conversation's first request, which a new one would only repeat."""
+def for_first_request(endpoint: Endpoint, trouble: Trouble) -> Trouble:
+    """Return the trouble as it is for a first request, which a new conversation would repeat."""
     if trouble.kind == "context_full":
         own = f", or set {CONTEXT_VARIABLE} higher" if endpoint.route == "/api/chat" else ""
         advice = f"The first prompt alone is too large. Shorten the task or AGENTS.md{own}"

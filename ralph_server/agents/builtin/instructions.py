@@ -33,6 +33,7 @@ given with the list of tools. If you meant no call, give your final answer again
 
 
 def system_prompt(workspace: Workspace, read_only: bool) -> str:
+    """Return the worker's or the reviewer's system prompt, with the project's AGENTS.md."""
     shell = "cmd.exe" if sys.platform == "win32" else "/bin/sh"
     prompt = _REVIEWER if read_only else f"{_WORKER} Commands run in {shell} on {sys.platform}."
     try:

@@ -10,6 +10,8 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class ToolCall:
+    """The model's request to use a tool."""
+
     id: str
     name: str
     arguments: str
@@ -19,6 +21,7 @@ class ToolCall:
     """What the API wants to see again with this call."""
 
     def parsed(self) -> Json | None:
+        """Return the arguments, or None if they are no JSON object."""
         try:
             value = json.loads(self.arguments.strip() or "{}", strict=False)
         except (ValueError, RecursionError):
@@ -26,18 +29,22 @@ class ToolCall:
         return value if isinstance(value, dict) else None
 
     def valid_arguments(self) -> str:
-        """Servers parse the arguments in the history, and fail on broken ones."""
+        """Return the arguments as JSON. Servers fail on broken ones in the history."""
         return json.dumps(self.parsed() or {}, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
 class Prompt:
+    """A message from the user, or from the agent itself."""
+
     text: str
     role: Literal["user"] = "user"
 
 
 @dataclass(frozen=True)
 class Answer:
+    """A message from the model."""
+
     text: str
     calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
@@ -45,11 +52,13 @@ class Answer:
     """What the API wants to see again with this answer, such as the model's thinking."""
     role: Literal["assistant"] = "assistant"
     framing: str | None = None
-    """The `Question.framing` that it answered. None if it has been changed since."""
+    """The `Query.framing` that it answered. None if it has been changed since."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """What a tool call gave."""
+
     call_id: str
     text: str
     failed: bool = False
@@ -71,11 +80,12 @@ class Offer:
     schema: Json
 
     def as_function(self) -> Json:
+        """Return the tool in the form that OpenAI and Ollama take."""
         return {"name": self.name, "description": self.description, "parameters": self.schema}
 
 
 @dataclass(frozen=True)
-class Question:
+class Query:
     """All that one model call is sent."""
 
     system: str

@@ -1,17 +1,19 @@
 """What a model call uses, in tokens and in dollars."""
 
-from dataclasses import dataclass
-from typing import Protocol, Self
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
-from ralph_server.agents.prices import price
+from ralph_server.agents.prices import price as list_price
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.pricing import Price
 
 CHARACTERS_PER_TOKEN = 4
 
 
-@dataclass(frozen=True)
-class Tokens:
+class Tokens(NamedTuple):
+    """The tokens of one model call."""
+
     input: int
     """Cached input included."""
     output: int
@@ -19,58 +21,32 @@ class Tokens:
     cache_write: int = 0
 
 
-class Tariff(Protocol):
-    def dollars(self, tokens: Tokens) -> float | None: ...
+Tariff = Callable[[Tokens], float | None]
+"""Returns the dollars that tokens cost."""
 
 
-@dataclass(frozen=True)
-class Given:
-    """The user's own price."""
-
-    price: Price
-
-    def dollars(self, tokens: Tokens) -> float:
-        uncached = tokens.input - tokens.cache_read - tokens.cache_write
-        return (
-            uncached * self.price.input
-            + tokens.output * self.price.output
-            + tokens.cache_read * self.price.cache_read
-            + tokens.cache_write * self.price.cache_write
-        ) / 1e6
+def cost(price: Price, tokens: Tokens) -> float:
+    """Return the dollars that tokens cost at the user's own price."""
+    uncached = tokens.input - tokens.cache_read - tokens.cache_write
+    cached = tokens.cache_read * price.cache_read + tokens.cache_write * price.cache_write
+    return (uncached * price.input + tokens.output * price.output + cached) / 1e6
 
 
-@dataclass(frozen=True)
-class Listed:
-    """A model's entry in the price list."""
-
-    model: str
-    provider: str | None
-
-    @classmethod
-    def of(cls, backend: str, model: str) -> Self | None:
-        """Slow the first time, as it loads the list."""
-        if backend == "ollama":
-            return None
-        # A gateway serves other vendors' models, often as vendor/model.
-        vendor, _, name = model.rpartition("/")
-        entries = [cls(model, backend), cls(model, None)]
-        entries += [cls(name, vendor), cls(model, "openrouter")] if vendor else []
-        return next((entry for entry in entries if entry.dollars(Tokens(1000, 1000))), None)
-
-    def dollars(self, tokens: Tokens) -> float | None:
-        return price(
-            self.model,
-            self.provider,
-            tokens.input,
-            tokens.output,
-            tokens.cache_read,
-            tokens.cache_write,
-        )
+def find_tariff(backend: str, model: str, price: Price | None) -> Tariff | None:
+    """Return the user's price, or else the model's list price. Loading the list is slow."""
+    if price:
+        return functools.partial(cost, price)
+    if backend == "ollama":
+        return None
+    # A gateway serves other vendors' models, often as vendor/model.
+    vendor, _, name = model.rpartition("/")
+    entries: list[tuple[str, str | None]] = [(model, backend), (model, None)]
+    entries += [(name, vendor), (model, "openrouter")] if vendor else []
+    entry = next((entry for entry in entries if list_price(*entry, 1000, 1000)), None)
+    return (lambda tokens: list_price(*entry, *tokens)) if entry else None
 
 
 def usage(tokens: Tokens, tariff: Tariff | None) -> Usage:
-    return Usage(
-        input_tokens=tokens.input,
-        output_tokens=tokens.output,
-        dollars=tariff.dollars(tokens) if tariff else None,
-    )
+    """Return the tokens with their cost."""
+    dollars = tariff(tokens) if tariff else None
+    return Usage(input_tokens=tokens.input, output_tokens=tokens.output, dollars=dollars)

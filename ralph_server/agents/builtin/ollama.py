@@ -6,7 +6,7 @@ import os
 import uuid
 
 from ralph_server.agents.builtin.dialect import Dialect, Draft, count
-from ralph_server.agents.builtin.messages import BLANK, Answer, Json, Prompt, Question, ToolCall
+from ralph_server.agents.builtin.messages import BLANK, Answer, Json, Prompt, Query, ToolCall
 from ralph_server.agents.builtin.meter import Tokens
 
 CONTEXT_VARIABLE = "OLLAMA_CONTEXT_LENGTH"
@@ -17,10 +17,10 @@ _BYTES_PER_TOKEN = 3
 _THINK: dict[str, bool | str] = {"none": False, "minimal": "low", "xhigh": "max"}
 
 
-def _body(model: str, effort: str | None, question: Question) -> Json:
-    messages: list[Json] = [{"role": "system", "content": question.system}]
+def _body(model: str, effort: str | None, query: Query) -> Json:
+    messages: list[Json] = [{"role": "system", "content": query.system}]
     names: dict[str, str] = {}
-    for message in question.messages:
+    for message in query.messages:
         if isinstance(message, Answer):
             names = {call.id: call.name for call in message.calls}
             messages.append(_assistant(message))
@@ -29,7 +29,7 @@ def _body(model: str, effort: str | None, question: Question) -> Json:
         else:
             call = {"tool_call_id": message.call_id, "tool_name": names.get(message.call_id)}
             messages.append({"role": "tool", "content": message.text or BLANK, **call})
-    tools = [{"type": "function", "function": tool.as_function()} for tool in question.tools]
+    tools = [{"type": "function", "function": tool.as_function()} for tool in query.tools]
     return {
         "model": model,
         "messages": messages,

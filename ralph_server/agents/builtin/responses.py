@@ -9,27 +9,27 @@ from ralph_server.agents.builtin.messages import (
     Json,
     Message,
     Prompt,
-    Question,
+    Query,
     ToolCall,
 )
 
 
-def _body(model: str, effort: str | None, question: Question) -> Json:
+def _body(model: str, effort: str | None, query: Query) -> Json:
     # OpenAI sends encrypted reasoning unasked, but Azure may not. Asking a model that does not
     # reason for it is an error, so that waits for a sign that the model does.
-    answers = (message for message in question.messages if isinstance(message, Answer))
+    answers = (message for message in query.messages if isinstance(message, Answer))
     reasons = effort or any(answer.native.get("unsealed") for answer in answers)
     return {
         "model": model,
-        "instructions": question.system,
-        "input": [item for message in question.messages for item in _items(message)],
+        "instructions": query.system,
+        "input": [item for message in query.messages for item in _items(message)],
         # Strict tools can have no optional arguments.
         "tools": [
-            {"type": "function", **tool.as_function(), "strict": False} for tool in question.tools
+            {"type": "function", **tool.as_function(), "strict": False} for tool in query.tools
         ],
         "stream": True,
         "store": False,
-        "prompt_cache_key": question.conversation,
+        "prompt_cache_key": query.conversation,
         **({"reasoning": {"effort": effort}} if effort else {}),
         **({"include": ["reasoning.encrypted_content"]} if reasons else {}),
     }
@@ -44,8 +44,8 @@ def _items(message: Message) -> list[Json]:
     if items := message.native.get("output"):
         return list(items)
     text = message.text or ("" if message.calls else BLANK)
-    said = [{"role": "assistant", "content": text}] if text else []
-    return said + [
+    items = [{"role": "assistant", "content": text}] if text else []
+    return items + [
         {
             "type": "function_call",
             "call_id": call.id,
@@ -84,13 +84,13 @@ class _Draft(Draft):
         self.reported = openai_tokens(response.get("usage") or {}, "input_tokens", "output_tokens")
         why = (response.get("incomplete_details") or {}).get("reason")
         self._cut_off = response.get("status") == "incomplete" or why is not None
-        if words := self._said("refusal", "refusal"):
+        if words := self._text("refusal", "refusal"):
             self.refusal = refused(words)
         elif why == "content_filter":
             self.refusal = FILTERED
-        return "" if self._shown else self._said("output_text", "text")
+        return "" if self._shown else self._text("output_text", "text")
 
-    def _said(self, kind: str, field: str) -> str:
+    def _text(self, kind: str, field: str) -> str:
         messages = (item for item in self._items if item["type"] == "message")
         texts = (
             "".join(part[field] for part in message["content"] if part["type"] == kind)
@@ -115,7 +115,7 @@ class _Draft(Draft):
         whole = items and not self._cut_off and items[-1]["type"] != "reasoning"
         sealed = all(item.get("encrypted_content") for item in items if item["type"] == "reasoning")
         native: Json = {"output": items} if whole and sealed else {"unsealed": not sealed}
-        return Answer(self._said("output_text", "text"), calls, self._cut_off, native)
+        return Answer(self._text("output_text", "text"), calls, self._cut_off, native)
 
 
 RESPONSES = Dialect(_body, _Draft)

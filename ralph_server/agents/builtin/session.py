@@ -9,15 +9,14 @@ import anyio.to_thread
 from ralph_server.agents.builtin import instructions
 from ralph_server.agents.builtin.conversation import Conversation
 from ralph_server.agents.builtin.endpoint import Endpoint
-from ralph_server.agents.builtin.messages import Answer, Prompt, Question
+from ralph_server.agents.builtin.messages import Answer, Prompt, Query
 from ralph_server.agents.builtin.tools.toolbox import Toolbox
 from ralph_server.agents.builtin.tools.workspace import Workspace
-from ralph_server.agents.builtin.written_calls import written_call
 from ralph_server.core.agent.ports import Call, Listener, Reply, SessionContext, Trouble
 from ralph_server.core.run.answers import question_in
 
 if TYPE_CHECKING:
-    from ralph_server.agents.builtin.client import Client
+    from ralph_server.agents.builtin.client import ModelClient
 
 MODEL_CALLS = 200
 GOAL_MODEL_CALLS = 2_000
@@ -29,13 +28,15 @@ _WRITTEN_CALLS = 2
 
 
 class BuiltinSession:
-    _client: "Client"
+    """A `Session` with the built-in agent."""
+
+    _client: "ModelClient"
     _conversation: Conversation
     _workspace: Workspace
     _system: str
 
     def __init__(
-        self, endpoint: Endpoint, connect: Callable[[], "Client"], context: SessionContext
+        self, endpoint: Endpoint, connect: Callable[[], "ModelClient"], context: SessionContext
     ) -> None:
         self._endpoint = endpoint
         self._connect = connect
@@ -48,8 +49,8 @@ class BuiltinSession:
             if not self._opened:
                 await anyio.to_thread.run_sync(self._open)
                 listener.conversation(self._conversation.id)
-            said = self._conversation.messages
-            if not (call.retry and said and not isinstance(said[-1], Answer)):
+            messages = self._conversation.messages
+            if not (call.retry and messages and not isinstance(messages[-1], Answer)):
                 self._conversation.add(Prompt(call.prompt))
             return await self._work(call, listener)
         except OSError as error:
@@ -73,15 +74,13 @@ class BuiltinSession:
 
     async def _work(self, call: Call, listener: Listener) -> Reply:
         tools = Toolbox(self._workspace, listener, self._context.read_only, call.as_goal)
-        system = self._system + instructions.GOAL * call.as_goal
-        question = Question(
-            system, self._conversation.messages, tools.offers(), self._conversation.id
-        )
+        system = self._system + instructions.GOAL if call.as_goal else self._system
+        query = Query(system, self._conversation.messages, tools.offers(), self._conversation.id)
         limit = GOAL_MODEL_CALLS if call.as_goal else MODEL_CALLS
         idle_turns = cut_off = written = 0
         used_tool = False
         for _ in range(limit):
-            answer = await self._ask(question, listener)
+            answer = await self._ask(query, listener)
             for tool_call in answer.calls:
                 self._conversation.add(await tools.use(tool_call))
             if tools.goal_summary is not None:
@@ -97,7 +96,7 @@ class BuiltinSession:
                 used_tool, written = True, 0
             elif answer.cut_off:
                 self._conversation.add(Prompt(instructions.CUT_OFF))
-            elif written < _WRITTEN_CALLS and (name := written_call(answer.text, question.tools)):
+            elif written < _WRITTEN_CALLS and (name := tools.written_in(answer.text)):
                 written += 1
                 self._conversation.add(Prompt(instructions.WRITTEN_CALL.format(name=name)))
             else:
@@ -108,9 +107,9 @@ class BuiltinSession:
                 self._conversation.add(Prompt(instructions.GO_ON))
         return Reply(f"Stopped after {limit} model calls that brought no final answer.")
 
-    async def _ask(self, question: Question, listener: Listener) -> Answer:
+    async def _ask(self, query: Query, listener: Listener) -> Answer:
         if self._conversation.size > CONVERSATION_BYTES:
             raise Trouble("context_full", "The conversation has outgrown any context window.")
-        answer = await self._client.ask(question, listener)
+        answer = await self._client.ask(query, listener)
         self._conversation.add(answer)
         return answer

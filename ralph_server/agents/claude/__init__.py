@@ -1,5 +1,1 @@
 """Claude Code, over its stream-json protocol."""
-
-from ralph_server.agents.claude.backend import create
-
-__all__ = ["create"]

@@ -2,18 +2,18 @@
 
 import json
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.agents import phrasing
+from ralph_server.agents import program
 from ralph_server.agents.channel import Channel
-from ralph_server.agents.claude import instructions, transcript
+from ralph_server.agents.claude import files
 from ralph_server.agents.claude.stream import TITLE, Stream
-from ralph_server.agents.prices import price
+from ralph_server.agents.prices import is_priced
+from ralph_server.agents.program import ProgramBackend, ProgramSession
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.agent.ports import Call, Features, Listener, Reply, Trouble
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.host.processes.capture import Capture
@@ -54,35 +54,11 @@ _READ_ONLY = ("--tools=Read,Grep,Glob", "--strict-mcp-config")
 _ENV = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_DISABLE_CRON": "1"}
 
 
-def create(ref: AgentRef, access: Access) -> "ClaudeBackend":
+def create(ref: AgentRef, access: Access) -> ProgramBackend:
+    """Return the backend for Claude Code."""
     if ref.effort and ref.effort not in _EFFORTS:
         raise Refusal(f"agent: {TITLE} has no effort {ref.effort!r}. Use {', '.join(_EFFORTS)}.")
-    return ClaudeBackend(ref)
-
-
-@dataclass(frozen=True)
-class ClaudeBackend:
-    ref: AgentRef
-
-    @property
-    def features(self) -> Features:
-        model = self.ref.model or "default"
-        priced = price(model, None, 1, 1) is not None or any(name in model for name in _OWN_MODELS)
-        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
-
-    async def preflight(self) -> list[str]:
-        await anyio.to_thread.run_sync(lambda: self.features)  # Loads the price list.
-        keys = [name for name in _KEYS if os.environ.get(name)]
-        if not keys or not await _has_subscription():
-            return []
-        return [
-            f"{name} is set, so {TITLE} bills that key by the token and does not use your "
-            "subscription. Unset it to use the subscription."
-            for name in keys
-        ]
-
-    def session(self, context: SessionContext) -> "ClaudeSession":
-        return ClaudeSession(self.ref, context)
+    return ProgramBackend(ref, ClaudeSession)
 
 
 async def _has_subscription() -> bool:
@@ -100,26 +76,40 @@ async def _has_subscription() -> bool:
     return isinstance(status, dict) and status.get("authMethod") in ("claude.ai", "oauth_token")
 
 
-class ClaudeSession:
-    def __init__(self, ref: AgentRef, context: SessionContext) -> None:
-        self._ref = ref
-        self._context = context
-        self._conversation = context.conversation
+class ClaudeSession(ProgramSession):
+    """A `Session` with Claude Code."""
+
+    @staticmethod
+    def features(ref: AgentRef) -> Features:
+        model = ref.model or "default"
+        priced = is_priced(model) or any(name in model for name in _OWN_MODELS)
+        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
+
+    @staticmethod
+    async def preflight(ref: AgentRef) -> list[str]:
+        keys = [name for name in _KEYS if os.environ.get(name)]
+        if not keys or not await _has_subscription():
+            return []
+        return [
+            f"{name} is set, so {TITLE} bills that key by the token and does not use your "
+            "subscription. Unset it to use the subscription."
+            for name in keys
+        ]
 
     async def send(self, call: Call, listener: Listener) -> Reply:
-        with phrasing.message(call, self._context, reopened=bool(self._conversation)) as message:
+        with program.message(call, self._context, reopened=bool(self._conversation)) as message:
             return await self._send(call, message, listener)
 
     async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
         # A goal outlives its process, and would be applied to the next prompt.
         leftover_goal = self._conversation and await self._goal_state() == "active"
-        channel = Channel(TITLE, self._argv(), self._context, _ENV | instructions.ENV)
+        channel = Channel(TITLE, self._argv(), self._context, _ENV | files.ENV)
         stream = Stream(channel, listener, self._context.workdir)
         async with channel.interrupted_by(stream.interrupt):
             if leftover_goal:
                 await stream.ask("/goal clear")
             if call.as_goal:
-                goal = phrasing.goal(call)
+                goal = program.objective(call)
                 if goal != call.prompt:
                     await stream.ask(message, shouldQuery=False)
                 message = f"/goal {goal}"
@@ -131,9 +121,6 @@ class ClaudeSession:
             raise Trouble("error", f"{TITLE} did not accept the goal: {text}")
         return Reply(text, goal_met=call.as_goal and await self._goal_state() == "met")
 
-    async def close(self) -> None:
-        """Each call ends its own processes."""
-
     def _argv(self) -> list[str]:
         options = {
             "model": self._ref.model,
@@ -141,9 +128,9 @@ class ClaudeSession:
             "resume": self._conversation,
         }
         given = [f"--{name}={value}" for name, value in options.items() if value]
-        given += instructions.options(self._context)
+        given += files.instruction_options(self._context)
         return [*_ARGV, *given, *(_READ_ONLY if self._context.read_only else ())]
 
-    async def _goal_state(self) -> transcript.GoalState:
+    async def _goal_state(self) -> files.GoalState:
         env = self._context.environment.variables
-        return await anyio.to_thread.run_sync(transcript.goal_state, env, self._conversation or "")
+        return await anyio.to_thread.run_sync(files.goal_state, env, self._conversation or "")

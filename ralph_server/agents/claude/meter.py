@@ -19,6 +19,8 @@ _STAND_IN_MODEL = "claude-opus-4-5"
 
 
 class Meter:
+    """Reports one process's usage to a listener."""
+
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._model = ""
@@ -29,10 +31,12 @@ class Meter:
         self._guessed: Counter[str] = Counter()
 
     def started(self, message: Message) -> None:
+        """Note the model and the input tokens of a call that begins."""
         self._model = message.get("model") or ""
         self._current = _tokens(message.get("usage") or {})
 
     def finished(self, usage: Message) -> None:
+        """Report the call that has just ended."""
         tokens, self._current = self._current | _tokens(usage), Counter()
         dollars = _price(self._model, tokens)
         self._reported += tokens
@@ -41,7 +45,7 @@ class Meter:
         self._estimate()
 
     def subagent(self, message: Message) -> None:
-        """Each block of a subagent's answer repeats the usage from the start of its model call."""
+        """Estimate a subagent's usage. Each block repeats that from the start of its call."""
         known = message.get("id") in self._subagent_calls
         self._subagent_calls.add(message.get("id", ""))
         tokens = Counter[str]() if known else _tokens(message.get("usage") or {})
@@ -49,7 +53,8 @@ class Meter:
         self._guessed += tokens
         self._estimate()
 
-    def settle(self, result: Message) -> None:
+    def correct(self, result: Message) -> None:
+        """Report the difference between a result's totals and what was reported so far."""
         # The result's other totals leave calls out, or reset when the process is killed.
         by_model = result.get("model_usage_since_last_result")
         if not by_model:

@@ -24,6 +24,8 @@ _ERRORS: dict[str, TroubleKind] = {
 
 
 class Stream:
+    """Claude Code's side of one call."""
+
     def __init__(self, channel: Channel, listener: Listener, workspace: Path) -> None:
         self._channel = channel
         self._workspace = workspace
@@ -49,6 +51,7 @@ class Stream:
         return result
 
     async def interrupt(self) -> None:
+        """End the turn that is under way, and wait for its usage."""
         if self._awaited:
             self._interrupting = True
             request = {"subtype": "interrupt"}
@@ -59,7 +62,7 @@ class Stream:
         while True:
             match message := await self._channel.receive():
                 case {"type": "result"}:
-                    self._meter.settle(message)
+                    self._meter.correct(message)
                     if self._answers_us(message):
                         self._awaited = None
                         return message
@@ -135,10 +138,10 @@ class Stream:
 
     def _trouble(self, result: Message) -> Trouble:
         reason = result.get("terminal_reason")
-        said = result.get("result") or "; ".join(result.get("errors") or ()) or str(reason)
+        message = result.get("result") or "; ".join(result.get("errors") or ()) or str(reason)
         kind: TroubleKind = "error"
         # Older versions give no reason, and say so only in words.
-        lost = self.conversation is None and said.startswith("No conversation found")
+        lost = self.conversation is None and message.startswith("No conversation found")
         if lost or result.get("startup_failure_reason") == "resume_target_not_found":
             kind = "conversation_lost"
         elif reason in _CONTEXT_FULL:
@@ -148,23 +151,23 @@ class Stream:
         elif reason == "api_error":
             status = result.get("api_error_status")
             # A subscription's limit ends at a known time, whatever its message calls it.
-            stated = None if self._limit_resets else statuses.stated(status, said)
+            stated = None if self._limit_resets else statuses.stated(status, message)
             kind = stated or _ERRORS.get(self._error) or statuses.kind_of(status)
         if kind == "auth":
-            return self._rejected(said)
+            return self._rejected(message)
         wait = max(0, self._limit_resets - time.time()) if self._limit_resets else None
-        trouble = Trouble(kind, f"{TITLE}: {said}", wait if kind == "rate_limit" else None)
+        trouble = Trouble(kind, f"{TITLE}: {message}", wait if kind == "rate_limit" else None)
         trouble.hopeless |= self._error == "model_not_found"
         return trouble
 
-    def _rejected(self, said: str) -> Trouble:
+    def _rejected(self, message: str) -> Trouble:
         if os.environ.get("ANTHROPIC_AUTH_TOKEN"):
             fix = "Check ANTHROPIC_AUTH_TOKEN."
         elif self._key_source not in ("", "none"):
             fix = f"Check {self._key_source}."
         else:
             fix = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
-        return statuses.rejected(TITLE, said, fix)
+        return statuses.rejected(TITLE, message, fix)
 
 
 def _action(tool: str, arguments: Message) -> Action:

@@ -9,7 +9,7 @@ from ralph_server.core.agent.ports import Action
 
 
 def action_of(item: Message) -> Action | None:
-    """None for an item that is no use of a tool."""
+    """Return an item's action, or None if the item is no use of a tool."""
     match item:
         case {"type": "commandExecution", "command": str(command)}:
             return Action("command", bare(command))
@@ -30,7 +30,7 @@ async def answer(
     running: Mapping[str, Action],
     permit: Callable[[Action], Awaitable[bool]],
 ) -> Message | None:
-    """The result for a request from Codex, or None if this client does not serve it."""
+    """Return the result for a request from Codex, or None if this client does not serve it."""
     match method:
         case "item/commandExecution/requestApproval":
             return _decision(await permit(_command(params)))

@@ -1,42 +1,23 @@
 """Starting Codex: one app-server for each call, reopening the same thread."""
 
-import functools
 import os
 import tomllib
 from pathlib import Path
 
-import anyio.to_thread
-
-from ralph_server.agents import phrasing
+from ralph_server.agents import program
 from ralph_server.agents.channel import Channel, Message
 from ralph_server.agents.codex.errors import TITLE
 from ralph_server.agents.codex.thread import Thread
-from ralph_server.agents.prices import price
+from ralph_server.agents.prices import is_priced
+from ralph_server.agents.program import ProgramBackend, ProgramSession
 from ralph_server.agents.registry import Access
-from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext
+from ralph_server.core.agent.ports import Call, Features, Listener, Reply
 from ralph_server.core.settings.agent_ref import AgentRef
 
 
-def create(ref: AgentRef, access: Access) -> "CodexBackend":
-    return CodexBackend(ref)
-
-
-class CodexBackend:
-    def __init__(self, ref: AgentRef) -> None:
-        self._ref = ref
-
-    @functools.cached_property
-    def features(self) -> Features:
-        model = self._ref.model or _configured_model()
-        priced = model is not None and price(model, "openai", 1, 1) is not None
-        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
-
-    async def preflight(self) -> list[str]:
-        await anyio.to_thread.run_sync(lambda: self.features)  # Loads the price list.
-        return []
-
-    def session(self, context: SessionContext) -> "CodexSession":
-        return CodexSession(self._ref, context)
+def create(ref: AgentRef, access: Access) -> ProgramBackend:
+    """Return the backend for Codex."""
+    return ProgramBackend(ref, CodexSession)
 
 
 def _configured_model() -> str | None:
@@ -48,14 +29,16 @@ def _configured_model() -> str | None:
     return model if isinstance(model, str) else None
 
 
-class CodexSession:
-    def __init__(self, ref: AgentRef, context: SessionContext) -> None:
-        self._ref = ref
-        self._context = context
-        self._conversation = context.conversation
+class CodexSession(ProgramSession):
+    """A `Session` with Codex."""
+
+    @staticmethod
+    def features(ref: AgentRef) -> Features:
+        priced = is_priced(ref.model or _configured_model(), "openai")
+        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
 
     async def send(self, call: Call, listener: Listener) -> Reply:
-        with phrasing.message(call, self._context, reopened=bool(self._conversation)) as message:
+        with program.message(call, self._context, reopened=bool(self._conversation)) as message:
             return await self._send(call, message, listener)
 
     async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
@@ -66,15 +49,12 @@ class CodexSession:
                 self._conversation = await thread.open(self._conversation, self._options())
             listener.conversation(self._conversation)
             if call.as_goal:
-                reply = await thread.pursue(message, phrasing.goal(call))
+                reply = await thread.pursue(message, program.objective(call))
             else:
                 reply = await thread.ask(message)
             await thread.interrupt()  # The model may have set itself a goal.
         await channel.finish()
         return reply
-
-    async def close(self) -> None:
-        """Each call ends its own processes."""
 
     def _options(self) -> Message:
         # Left on, this feature retries an unreachable provider for ever.

@@ -31,7 +31,7 @@ _WORDS: dict[str, TroubleKind] = {
 }
 
 
-class Refused(Trouble):
+class RequestFailed(Trouble):
     """An error in answer to a request."""
 
     def __init__(self, method: str, error: Message) -> None:
@@ -39,34 +39,35 @@ class Refused(Trouble):
 
 
 def kind_of(error: Message) -> TroubleKind:
-    said = str(error.get("message"))
+    """Return the kind of trouble that a turn's error is."""
+    message = str(error.get("message"))
+    kinds = [kind for words, kind in _WORDS.items() if words in message]
     match error.get("codexErrorInfo"):
-        case "other" | "usageLimitExceeded" if found := [
-            words for words in _WORDS if words in said
-        ]:
-            return _WORDS[found[0]]
+        case "other" | "usageLimitExceeded" if kinds:
+            return kinds[0]
         case str(code):
             return _KINDS.get(code, "error")
         case dict(info):
             for details in info.values():
                 if isinstance(details, dict) and "httpStatusCode" in details:
-                    return statuses.kind_of(details["httpStatusCode"], said)
+                    return statuses.kind_of(details["httpStatusCode"], message)
     return "error"
 
 
 def trouble(error: Message, limits: Message, key: str | None) -> Trouble:
-    """`key` is the variable that holds the provider's key, if it has one."""
+    """Return the trouble for a turn's error. `key` is the variable with the provider's key."""
     kind = kind_of(error)
-    said = error.get("additionalDetails") or error.get("message") or "the turn did not finish"
+    message = error.get("additionalDetails") or error.get("message") or "the turn did not finish"
     if kind == "auth":
-        return rejected(said, key)
-    found = Trouble(kind, f"{TITLE}: {said}", _wait(limits) if kind == "rate_limit" else None)
-    found.hopeless |= error.get("codexErrorInfo") == "modelNotFound"
-    return found
+        return rejected(message, key)
+    failure = Trouble(kind, f"{TITLE}: {message}", _wait(limits) if kind == "rate_limit" else None)
+    failure.hopeless |= error.get("codexErrorInfo") == "modelNotFound"
+    return failure
 
 
-def rejected(said: str, key: str | None) -> Trouble:
-    return statuses.rejected(TITLE, said, f"Check {key}." if key else "Run `codex login`.")
+def rejected(message: str, key: str | None) -> Trouble:
+    """Return the trouble for a bad key or a missing login."""
+    return statuses.rejected(TITLE, message, f"Check {key}." if key else "Run `codex login`.")
 
 
 def _wait(limits: Message) -> float | None:

@@ -7,22 +7,26 @@ from typing import Any
 from ralph_server.agents import actions, statuses
 from ralph_server.agents.channel import Channel, Message
 from ralph_server.agents.codex import approvals, errors
-from ralph_server.agents.codex.errors import TITLE, Refused
-from ralph_server.agents.codex.meter import Meter
+from ralph_server.agents.codex.errors import TITLE, RequestFailed
+from ralph_server.agents.prices import listed_usage
 from ralph_server.core.agent.ports import Action, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.run.spend import Usage
 from ralph_server.version import __version__
 
 _INPUT_CHARACTERS = 1 << 20
 _METHOD_NOT_FOUND = -32601
+_COUNTS = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
 
 
 class Thread:
+    """Codex's side of one call."""
+
     def __init__(self, channel: Channel, listener: Listener, context: SessionContext) -> None:
         self._channel = channel
         self._listener = listener
         self._context = context
         self._request_ids = itertools.count(1)
-        self._meter = Meter()
+        self._tokens = _Totals()
         self._id = ""
         self._model = ""
         self._key: str | None = None
@@ -37,6 +41,7 @@ class Thread:
         self._interrupting = False
 
     async def open(self, conversation: str | None, options: Message) -> str:
+        """Start a thread, or resume the given one, and return its id."""
         client = {"name": "ralph-server", "version": __version__}
         await self._request("initialize", clientInfo=client, capabilities={"experimentalApi": True})
         self._channel.send({"method": "initialized"})
@@ -57,6 +62,7 @@ class Thread:
         return self._id
 
     async def ask(self, text: str) -> Reply:
+        """Run one turn, and return its answer."""
         if len(text) > _INPUT_CHARACTERS:
             await self._inject(text)
             text = "Do what my previous message asks."
@@ -67,6 +73,7 @@ class Thread:
         return Reply(self._answer)
 
     async def pursue(self, text: str, objective: str) -> Reply:
+        """Set a goal, and return once Codex stops working on it."""
         # Codex escapes the objective, so the model gets even a short task as a message too.
         await self._inject(text)
         self._goal = "active"
@@ -80,8 +87,9 @@ class Thread:
         return Reply(self._answer, goal_met=self._goal == "complete")
 
     async def interrupt(self) -> None:
+        """Pause the goal and end the turn, if either is under way."""
         self._interrupting = True
-        with contextlib.suppress(Refused):  # The goal or the turn may have just ended.
+        with contextlib.suppress(RequestFailed):  # The goal or the turn may have just ended.
             if self._goal == "active":
                 await self._request("thread/goal/set", threadId=self._id, status="paused")
             if self._turn:
@@ -103,13 +111,13 @@ class Thread:
 
     async def _resume(self, conversation: str, options: Message) -> Message:
         # Resuming would restart an active goal, unasked.
-        with contextlib.suppress(Refused):
+        with contextlib.suppress(RequestFailed):
             await self._request("thread/goal/clear", threadId=conversation)
         try:
             return await self._request(
                 "thread/resume", threadId=conversation, excludeTurns=True, **options
             )
-        except Refused as refusal:
+        except RequestFailed as refusal:
             raise Trouble("conversation_lost", str(refusal)) from refusal
 
     async def _inject(self, text: str) -> None:
@@ -131,7 +139,7 @@ class Thread:
             if "method" in message or message.get("id") != id:
                 await self._handle(message)
             elif "error" in message:
-                raise Refused(method, message["error"])
+                raise RequestFailed(method, message["error"])
             else:
                 return message.get("result") or {}
 
@@ -159,7 +167,7 @@ class Thread:
             case "turn/started", {"turn": {"id": str(turn)}}:
                 self._turns.add(turn)
             case "thread/tokenUsage/updated", {"threadId": thread, "tokenUsage": dict(tokens)}:
-                usage = self._meter.advance(thread, tokens, self._model)
+                usage = self._tokens.advance(thread, tokens, self._model)
                 # Resuming replays the totals of an earlier turn, which were reported then.
                 if usage and params.get("turnId") in self._turns:
                     self._listener.usage(usage)
@@ -197,3 +205,24 @@ class Thread:
             raise errors.trouble(error, self._limits, self._key)
         # Codex honours Retry-After, but does not say how long that is.
         self._listener.waiting(0, statuses.why_waiting(TITLE, kind))
+
+
+class _Totals:
+    """Codex's running token totals, by thread."""
+
+    def __init__(self) -> None:
+        self._totals: dict[str, list[int]] = {}
+
+    def advance(self, thread: str, tokens: Message, model: str) -> Usage | None:
+        """Return the usage since the last report, or None: Codex repeats notifications."""
+        total, before = _counts(tokens.get("total")), self._totals.get(thread)
+        self._totals[thread] = total
+        new = [now - then for now, then in zip(total, before or total, strict=True)]
+        # A subagent's first total may include its parent's, and an overflow resets the totals.
+        if before is None or min(new) < 0:
+            new = list(map(min, _counts(tokens.get("last")), total))
+        return listed_usage(model, "openai", *new) if any(new) else None
+
+
+def _counts(tokens: Message | None) -> list[int]:
+    return [(tokens or {}).get(name) or 0 for name in _COUNTS]

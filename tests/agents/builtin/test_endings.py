@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph_server.agents.builtin.meter import Given, Tokens
+from ralph_server.agents.builtin.meter import Tokens, cost
 from ralph_server.core.settings.pricing import parse_price, price_of
 from ralph_server.demo.steps import Fail, Say, claim, use
 from tests.support.scenario import CLAIM, ending
@@ -62,7 +62,7 @@ def test_a_given_price_makes_the_dollar_cap_hold(calc, scripted):
 )
 def test_a_price_with_and_without_the_caches(text, dollars):
     price = price_of(["a/b=1,1", text, "ollama/a/b=9,9"], "openai", "a/b")
-    assert Given(price).dollars(Tokens(6_000_000, 1_000_000, 2_000_000, 1_000_000)) == dollars
+    assert cost(price, Tokens(6_000_000, 1_000_000, 2_000_000, 1_000_000)) == dollars
 
 
 @pytest.mark.parametrize("text", ["2,8", "m=2", "m=2,", "m=-1,2", "m=0,0", "m=1,2,3,4,5"])

@@ -220,7 +220,7 @@ def test_the_scripted_model_enforces_each_rule():
         for rule, body in zip(rules.RULES, BROKEN, strict=True):
             gemini = f"/v1beta/models/{body.get('model')}" if "contents" in body else ""
             assert http.post(model.origin + gemini + rule.path, json=body).status_code == 400
-            assert model.rejected.pop() == f"{next(rule.check(body))} ({rule.source})"
+            assert model.rejected.pop() == f"{next(rule.find_faults(body))} ({rule.source})"
         assert model.requests == []
         http.post(f"{model.origin}/api/chat", json={"model": "m", "messages": [USER] * 500})
     assert len(model.requests[0].messages) < 500

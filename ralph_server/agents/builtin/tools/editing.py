@@ -1,4 +1,4 @@
-"""The tools that change files."""
+"""The tools that change files or run commands, and so need permission."""
 
 import os
 import re
@@ -12,18 +12,19 @@ from pydantic import Field
 from ralph_server.agents.builtin.tools.tool import Tool
 from ralph_server.agents.builtin.tools.workspace import FILE_LIMIT, ToolError, Workspace
 from ralph_server.core.agent.ports import Action
+from ralph_server.core.base.text import inert
 from ralph_server.host.fs.textfile import Decoded
+from ralph_server.host.processes.capture import Capture
 from ralph_server.host.secrets import MASK, Redactor
 
 _LINE_END = re.compile(r"(\r?\n)")
+_LONGEST_SECONDS = 3_600
 
 
 class _Change(Tool):
+    shown = ("path",)
     path: str
     """Relative to the workspace."""
-
-    def subject(self) -> str:
-        return self.path
 
     def action(self, workspace: Workspace) -> Action:
         name = workspace.name(workspace.locate(self.path))
@@ -77,15 +78,15 @@ class EditFile(_Change):
         old = workspace.read(path)
         text = workspace.redact(old.text) if MASK in self.old_text else old.text
         pattern = re.compile(r"\r?\n".join(map(re.escape, _lines(self.old_text))))
-        found = sum(1 for _ in pattern.finditer(text))
-        if not found:
+        matches = sum(1 for _ in pattern.finditer(text))
+        if not matches:
             raise ToolError(f"old_text is not in {self.path}. Read the file and copy it exactly.")
-        if found > 1 and not self.replace_all:
+        if matches > 1 and not self.replace_all:
             raise ToolError(
-                f"old_text occurs {found} times in {self.path}. Include more of the text around "
+                f"old_text occurs {matches} times in {self.path}. Include more of the text around "
                 "it, or set replace_all."
             )
-        if found * len(self.new_text) > FILE_LIMIT:
+        if matches * len(self.new_text) > FILE_LIMIT:
             raise ToolError(f"That would take {self.path} over {FILE_LIMIT:,} bytes.")
         usual = _usual_end(text)
         lines = _lines(self.new_text)
@@ -144,3 +145,28 @@ def _with_keys(new: str, old: str, redact: Redactor) -> str:
         for index, line in zip(indexes, real, strict=True):
             parts[index] = line
     return "".join(parts)
+
+
+class RunCommand(Tool):
+    """Run a shell command in the workspace, with no input. Whatever it leaves running is ended."""
+
+    name = "run"
+    shown = ("command",)
+    command: str = Field(min_length=1)
+    timeout_seconds: float = Field(default=600, gt=0)
+    """600 by default, and at most 3600."""
+
+    def action(self, workspace: Workspace) -> Action:
+        return Action("command", self.command)
+
+    async def use(self, workspace: Workspace) -> str:
+        output = Capture()
+        seconds = min(self.timeout_seconds, _LONGEST_SECONDS)
+        try:
+            code = await workspace.environment.run(
+                self.command, stdout=output.feed, timeout=seconds
+            )
+        except ValueError as error:
+            raise ToolError(f"The command could not start: {error}.") from None
+        ending = f"Stopped after {seconds:g} s" if code is None else f"Exit code {code}"
+        return f"{inert(output.text()).rstrip()}\n[{ending}.]".lstrip("\n")

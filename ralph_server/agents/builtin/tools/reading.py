@@ -22,15 +22,13 @@ class ReadFile(Tool):
     """Read a text file. A long one comes in parts."""
 
     name = "read_file"
+    shown = ("path",)
     path: str
     """Relative to the workspace."""
     offset: int = Field(default=1, ge=0)
     """The first line to show, counting from 1."""
     limit: int = Field(default=2_000, ge=1)
     """The most lines to show."""
-
-    def subject(self) -> str:
-        return self.path
 
     async def use(self, workspace: Workspace) -> str:
         return await anyio.to_thread.run_sync(self._read, workspace)
@@ -54,13 +52,11 @@ class ListFiles(Tool):
     """List the files under a folder, nearest first, leaving out what .gitignore does."""
 
     name = "list_files"
+    shown = ("path", "glob")
     path: str = "."
     """The folder; by default the whole workspace."""
     glob: str = ""
     """Only files that match, such as *.py or src/**/test_*."""
-
-    def subject(self) -> str:
-        return f"{self.path} {self.glob}"
 
     async def use(self, workspace: Workspace) -> str:
         return await _scan(workspace, self.path, self.glob, None) or "[No files.]"
@@ -70,15 +66,13 @@ class Search(Tool):
     """Find the lines that match a regular expression, as path:line:text."""
 
     name = "search"
+    shown = ("pattern",)
     pattern: str = Field(min_length=1)
     """In Python's syntax. Start it with (?i) to ignore case."""
     path: str = "."
     """A file or folder; by default the whole workspace."""
     glob: str = ""
     """Only files that match, such as *.py."""
-
-    def subject(self) -> str:
-        return self.pattern
 
     async def use(self, workspace: Workspace) -> str:
         return await _scan(workspace, self.path, self.glob, self.pattern) or "[No matches.]"
@@ -90,26 +84,26 @@ async def _scan(workspace: Workspace, name: str, glob: str, pattern: str | None)
     start = workspace.locate(name)
     if not start.exists():
         raise ToolError(f"{name} does not exist.")
-    order = {
+    request = {
         "root": str(workspace.root),
         "start": str(start),
         "glob": glob,
         "pattern": pattern,
         "caches": workspace.environment.caches,
     }
-    found, errors = Capture(2_000_000), Capture(2_000)
+    output, errors = Capture(2_000_000), Capture(2_000)
     ours = workspace.environment.bare().with_variables({"PYTHONPATH": str(_LIBRARIES)})
     code = await ours.run(
         # -P keeps the workspace's own modules from being imported.
         [sys.executable, "-P", "-m", f"{__package__}.scan"],
-        input=json.dumps(order).encode(),
-        stdout=found.feed,
+        input=json.dumps(request).encode(),
+        stdout=output.feed,
         stderr=errors.feed,
         timeout=SCAN_SECONDS,
     )
     if code:
         raise ToolError(errors.text().strip())
-    lines = workspace.redact(found.text()).split("\n")[:-1]
+    lines = workspace.redact(output.text()).split("\n")[:-1]
     shown = _fitting(lines, _MATCH_LIMIT)
     if code is None:
         shown.append(f"[Stopped after {SCAN_SECONDS:g} s. Simplify the pattern or give a path.]")

@@ -1,4 +1,4 @@
-"""The program behind list_files and search: an order on stdin, a line for each find on stdout."""
+"""The program behind list_files and search."""
 
 import json
 import os
@@ -23,13 +23,14 @@ Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.buffer.read())
-    root = Path(order["root"])
-    workspace = Workspace(root, LocalEnvironment(root, caches=order["caches"]), Redactor())
-    start = Path(order["start"])
+    """Read a request on stdin, and write a line for each file or match on stdout."""
+    request = json.loads(sys.stdin.buffer.read())
+    root = Path(request["root"])
+    workspace = Workspace(root, LocalEnvironment(root, caches=request["caches"]), Redactor())
+    start = Path(request["start"])
     try:
-        wanted = GitIgnoreSpec.from_lines([order["glob"] or "*"])
-        pattern = None if order["pattern"] is None else re.compile(order["pattern"])
+        wanted = GitIgnoreSpec.from_lines([request["glob"] or "*"])
+        pattern = None if request["pattern"] is None else re.compile(request["pattern"])
     except (re.error, ValueError, OverflowError, RecursionError) as error:
         sys.exit(f"The pattern or glob is not valid: {error}.")
     room = OUTPUT_LIMIT * 6
@@ -64,7 +65,7 @@ def _walk(workspace: Workspace, start: Path) -> Iterator[Path]:
         if folder.is_relative_to(root):
             rules += _rules(workspace, folder, ".gitignore")
     # Whoever names an ignored folder wants to see inside it.
-    if start != root and _ignored(rules, start, "/"):
+    if start != root and _ignored(rules, start, is_folder=True):
         rules = ()
     waiting = deque([(start, rules)])
     while waiting:
@@ -76,7 +77,7 @@ def _walk(workspace: Workspace, start: Path) -> Iterator[Path]:
             continue
         for entry in entries:
             path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-            if entry.name.lower() == ".git" or _ignored(rules, path, "/" * is_folder):
+            if entry.name.lower() == ".git" or _ignored(rules, path, is_folder):
                 continue
             if is_folder:
                 waiting.append((path, rules))
@@ -101,7 +102,8 @@ def _valid(line: str) -> bool:
     return True
 
 
-def _ignored(rules: Rules, path: Path, suffix: str) -> bool:
+def _ignored(rules: Rules, path: Path, is_folder: bool) -> bool:
+    suffix = "/" if is_folder else ""
     for folder, spec in reversed(rules):
         verdict = spec.check_file(path.relative_to(folder).as_posix() + suffix).include
         if verdict is not None:

@@ -1,17 +1,25 @@
 """From a model's tool call to its result. Whatever goes wrong is a result too."""
 
-import functools
+import re
 
 from pydantic import ValidationError
 
 from ralph_server.agents.builtin.messages import Offer, Result, ToolCall
-from ralph_server.agents.builtin.tools.editing import EditFile, WriteFile
+from ralph_server.agents.builtin.tools.editing import EditFile, RunCommand, WriteFile
 from ralph_server.agents.builtin.tools.reading import ListFiles, ReadFile, Search
-from ralph_server.agents.builtin.tools.shell import Run
 from ralph_server.agents.builtin.tools.tool import Tool
 from ralph_server.agents.builtin.tools.workspace import OUTPUT_LIMIT, ToolError, Workspace
 from ralph_server.core.agent.ports import Listener
 from ralph_server.core.base.text import clip, one_line
+
+_WRITTEN_CALLS = (
+    r"""["'](?:name|tool|function)["']\s*:\s*["'](NAME)["']\s*,\s*["'](?:arg|param|input)""",
+    r"""<(?:function|invoke|tool)(?:=| name=)["']?(NAME)\b""",
+    r"(?:<tool_call>|\[TOOL_CALLS\]|to=functions\.)\s*(NAME)\b",
+    r"^[ \[]{0,8}(NAME) ?\(?\{\s*[\"'](?:ARGUMENT)[\"']",
+    r"^[ \[]{0,8}(NAME)\((?:ARGUMENT) ?=",
+    r"<(NAME)>\s*<(?:ARGUMENT)>",
+)
 
 
 class GoalMet(Tool):
@@ -20,9 +28,6 @@ class GoalMet(Tool):
     name = "goal_met"
     summary: str = ""
     """What you did, and how you know that it works."""
-
-    def subject(self) -> str:
-        return ""
 
     async def use(self, workspace: Workspace) -> str:
         return "Noted."
@@ -35,7 +40,7 @@ class Toolbox:
         self, workspace: Workspace, listener: Listener, read_only: bool, as_goal: bool
     ) -> None:
         tools: list[type[Tool]] = [ReadFile, ListFiles, Search]
-        tools += [] if read_only else [WriteFile, EditFile, Run]
+        tools += [] if read_only else [WriteFile, EditFile, RunCommand]
         tools += [GoalMet] if as_goal else []
         self._tools = {tool.name: tool for tool in tools}
         self._workspace = workspace
@@ -44,9 +49,23 @@ class Toolbox:
         """Set once the model has called goal_met."""
 
     def offers(self) -> list[Offer]:
-        return [_offer(tool) for tool in self._tools.values()]
+        """Return the tools as the model is told of them."""
+        return [tool.offer() for tool in self._tools.values()]
+
+    def written_in(self, text: str) -> str | None:
+        """Return the tool whose call the model wrote into its answer, as small models often do.
+
+        Such a call is never run: the text could as well be a quotation from a file.
+        """
+        arguments = "|".join(name for tool in self._tools.values() for name in tool.model_fields)
+        for form in _WRITTEN_CALLS:
+            pattern = form.replace("NAME", "|".join(self._tools)).replace("ARGUMENT", arguments)
+            if match := re.search(pattern, text, re.MULTILINE):
+                return match[1]
+        return None
 
     async def use(self, call: ToolCall) -> Result:
+        """Run a call if it is valid and permitted, and return the result or the error."""
         try:
             text, failed = await self._use(self._read(call)), False
         except ToolError as error:
@@ -77,12 +96,8 @@ class Toolbox:
         action = tool.action(self._workspace)
         if action and not await self._listener.permit(action):
             raise ToolError("Permission was denied, so nothing was done. Go on without it.")
-        self._listener.tool(one_line(self._workspace.redact(f"{tool.name} {tool.subject()}")))
+        title = " ".join([tool.name, *(getattr(tool, field) for field in tool.shown)])
+        self._listener.tool(one_line(self._workspace.redact(title)))
         if isinstance(tool, GoalMet):
             self.goal_summary = tool.summary
         return await tool.use(self._workspace)
-
-
-@functools.cache
-def _offer(tool: type[Tool]) -> Offer:
-    return tool.offer()

@@ -19,13 +19,15 @@ class ToolError(Exception):
 
 @dataclass(frozen=True)
 class Workspace:
+    """Where the tools work, and what masks the keys in their results."""
+
     root: Path
     """With symlinks resolved."""
     environment: Environment
     redact: Redactor
 
     def locate(self, name: str) -> Path:
-        """The real path that a name leads to."""
+        """Return the real path that a name leads to. Raise ToolError if it is off limits."""
         try:
             path = Path(os.path.realpath(self.root / name))
         except ValueError:
@@ -38,9 +40,11 @@ class Workspace:
         return path
 
     def name(self, path: Path) -> str:
+        """Return a path as the model is shown it."""
         return path.relative_to(self.root).as_posix()
 
     def read(self, path: Path) -> textfile.Decoded:
+        """Return a text file's content, or raise ToolError."""
         name = self.name(path)
         try:
             status = path.stat()
