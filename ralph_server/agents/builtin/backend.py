@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ralph_server.agents.builtin.endpoint import PROVIDERS, Endpoint, reach, resolve
+from ralph_server.agents.builtin.api.endpoint import PROVIDERS, Endpoint, reach, resolve
 from ralph_server.agents.builtin.meter import Tariff, find_tariff
 from ralph_server.agents.builtin.session import BuiltinSession
 from ralph_server.agents.registry import Access
@@ -14,7 +14,7 @@ from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.core.settings.pricing import Price, price_of
 
 if TYPE_CHECKING:
-    from ralph_server.agents.builtin.client import ModelClient
+    from ralph_server.agents.builtin.api.client import ModelClient
 
 
 def create(ref: AgentRef, access: Access) -> "BuiltinBackend":
@@ -59,6 +59,6 @@ class BuiltinBackend:
         return BuiltinSession(self.endpoint, self._connect, context)
 
     def _connect(self) -> "ModelClient":
-        from ralph_server.agents.builtin.client import ModelClient
+        from ralph_server.agents.builtin.api.client import ModelClient
 
         return ModelClient(self.endpoint, self.model, self.effort, self._tariff)

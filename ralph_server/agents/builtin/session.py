@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import anyio.to_thread
 
 from ralph_server.agents.builtin import instructions
+from ralph_server.agents.builtin.api.endpoint import Endpoint
 from ralph_server.agents.builtin.conversation import Conversation
-from ralph_server.agents.builtin.endpoint import Endpoint
 from ralph_server.agents.builtin.messages import Answer, Prompt, Query
 from ralph_server.agents.builtin.tools.toolbox import Toolbox
 from ralph_server.agents.builtin.tools.workspace import Workspace
@@ -16,7 +16,7 @@ from ralph_server.core.agent.ports import Call, Listener, Reply, SessionContext,
 from ralph_server.core.run.answers import question_in
 
 if TYPE_CHECKING:
-    from ralph_server.agents.builtin.client import ModelClient
+    from ralph_server.agents.builtin.api.client import ModelClient
 
 MODEL_CALLS = 200
 GOAL_MODEL_CALLS = 2_000

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph_server.agents import registry
-from ralph_server.agents.builtin.endpoint import PROVIDERS, resolve
+from ralph_server.agents.builtin.api.endpoint import PROVIDERS, resolve
 from ralph_server.agents.registry import Access
 from ralph_server.core.agent.ports import Call, Trouble
 from ralph_server.core.base.errors import Code, Refusal

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import anyio
 import pytest
 
-from ralph_server.agents.builtin import client
-from ralph_server.agents.builtin.faults import retry_after
+from ralph_server.agents.builtin.api import client
+from ralph_server.agents.builtin.api.faults import retry_after
 from ralph_server.core.agent.ports import Trouble
 from ralph_server.core.run.spend import Budget, Spend, runaway
 from ralph_server.demo.scripted import ScriptedModel

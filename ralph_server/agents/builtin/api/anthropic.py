@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ralph_server.agents.builtin.dialect import Dialect, Draft, count, refused
+from ralph_server.agents.builtin.api.dialect import Dialect, Draft, count, refused
 from ralph_server.agents.builtin.messages import (
     BLANK,
     Answer,

@@ -2,7 +2,7 @@
 
 import json
 
-from ralph_server.agents.builtin.dialect import FILTERED, Dialect, Draft, openai_tokens, refused
+from ralph_server.agents.builtin.api.dialect import FILTERED, Dialect, Draft, openai_tokens, refused
 from ralph_server.agents.builtin.messages import (
     BLANK,
     Answer,

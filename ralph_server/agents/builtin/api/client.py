@@ -16,15 +16,15 @@ import truststore
 from httpx_sse import EventSource
 
 from ralph_server.agents import statuses
-from ralph_server.agents.builtin import faults
-from ralph_server.agents.builtin.anthropic import MESSAGES
-from ralph_server.agents.builtin.chat_completions import CHAT_COMPLETIONS
-from ralph_server.agents.builtin.dialect import Dialect, Draft
-from ralph_server.agents.builtin.endpoint import Endpoint, Route
+from ralph_server.agents.builtin.api import faults
+from ralph_server.agents.builtin.api.anthropic import MESSAGES
+from ralph_server.agents.builtin.api.chat_completions import CHAT_COMPLETIONS
+from ralph_server.agents.builtin.api.dialect import Dialect, Draft
+from ralph_server.agents.builtin.api.endpoint import Endpoint, Route
+from ralph_server.agents.builtin.api.ollama import OLLAMA
+from ralph_server.agents.builtin.api.responses import RESPONSES
 from ralph_server.agents.builtin.messages import Answer, Json, Query
 from ralph_server.agents.builtin.meter import Tariff, usage
-from ralph_server.agents.builtin.ollama import OLLAMA
-from ralph_server.agents.builtin.responses import RESPONSES
 from ralph_server.core.agent.ports import Listener, Trouble
 from ralph_server.core.base.text import one_line
 

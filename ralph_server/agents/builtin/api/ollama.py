@@ -5,7 +5,7 @@ import json
 import os
 import uuid
 
-from ralph_server.agents.builtin.dialect import Dialect, Draft, count
+from ralph_server.agents.builtin.api.dialect import Dialect, Draft, count
 from ralph_server.agents.builtin.messages import BLANK, Answer, Json, Prompt, Query, ToolCall
 from ralph_server.agents.builtin.meter import Tokens
 

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ralph_server.agents import statuses
-from ralph_server.agents.builtin.endpoint import Endpoint
-from ralph_server.agents.builtin.ollama import CONTEXT_VARIABLE
+from ralph_server.agents.builtin.api.endpoint import Endpoint
+from ralph_server.agents.builtin.api.ollama import CONTEXT_VARIABLE
 from ralph_server.core.agent.ports import Trouble, TroubleKind
 from ralph_server.core.base.text import one_line
 

@@ -5,7 +5,7 @@ import json
 import uuid
 from dataclasses import dataclass, field
 
-from ralph_server.agents.builtin.dialect import FILTERED, Dialect, Draft, openai_tokens, refused
+from ralph_server.agents.builtin.api.dialect import FILTERED, Dialect, Draft, openai_tokens, refused
 from ralph_server.agents.builtin.messages import BLANK, Answer, Json, Prompt, Query, ToolCall
 
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
