@@ -246,7 +246,7 @@ import sys, anyio
 from pathlib import Path
 from types import SimpleNamespace
 from ralph_server.core.agent.ports import SessionContext
-from ralph_server.host.environment import LocalEnvironment
+from ralph_server.host.processes.environment import LocalEnvironment
 from tests.agents.builtin.rig import Heard, Rig
 workspace, folder, agent, conversation, url = sys.argv[1:]
 context = SessionContext(LocalEnvironment(Path(workspace)), Path(folder))
