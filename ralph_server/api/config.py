@@ -19,6 +19,8 @@ class _Options(BaseModel):
 
 
 class ModelConfig(_Options):
+    """A backend, its model, and how to reach it."""
+
     llm_provider: str = "openai"
     """A backend: openai, ollama, anthropic, claude, codex, kimi, opencode or gemini."""
     llm_model_name: str | None = None
@@ -27,10 +29,14 @@ class ModelConfig(_Options):
 
 
 class AgentConfig(_Options):
+    """The settings of an `Agent`."""
+
     llm_config: ModelConfig = Field(default_factory=ModelConfig)
 
 
 class RalphVerifyConfig(_Options):
+    """The `verify` settings. If not `enabled`, the run has no checks."""
+
     enabled: bool = True
     commands: list[str] = Field(default_factory=list)
     run_on_each_iteration: bool = True
@@ -43,6 +49,8 @@ class RalphVerifyConfig(_Options):
 
 
 class RalphConfig(_Options):
+    """A run's settings. Each field means the same as the setting of that name."""
+
     llm_config: ModelConfig | None = None
     """The model for a task that has no agent."""
     workspace: str | Path = Field(default_factory=Path.cwd)
@@ -61,20 +69,22 @@ class RalphConfig(_Options):
 
     @classmethod
     def create(cls, model_config: ModelConfig | None = None, **settings: Any) -> Self:
+        """Return a config with this model and these fields."""
         return cls(llm_config=model_config, **settings)
 
     @property
     def reuse_context(self) -> bool:
-        """The older spelling of `execution_mode`."""
+        """`execution_mode` as a switch: true for "reuse_context", false for "fresh_context"."""
         return self.execution_mode == "reuse_context"
 
     @reuse_context.setter
     def reuse_context(self, reuse: bool) -> None:
+        """Set `execution_mode`."""
         self.execution_mode = _mode(reuse)
 
     @model_validator(mode="before")
     @classmethod
-    def _older_spelling(cls, data: Any) -> Any:
+    def _take_reuse_context(cls, data: Any) -> Any:
         if not isinstance(data, dict) or "reuse_context" not in data:
             return data
         data = dict(data)
@@ -85,7 +95,7 @@ class RalphConfig(_Options):
 
 
 def partial_spec(config: RalphConfig) -> dict[str, Any]:
-    """A field of `RalphConfig` or `RalphVerifyConfig` gives the setting that has its name."""
+    """Return the settings that a config gives, each from the field of the same name."""
     verify = _named_alike(config.verify, RalphVerifyConfig, "enabled")
     settings = _named_alike(config, RalphConfig, "llm_config", "workspace")
     return settings | {"verify": verify if config.verify.enabled else {}}
@@ -110,7 +120,7 @@ class LoopState:
 
 
 class CompletionCriteria(_Options):
-    """For every limit but `max_iterations`, 0 is no limit."""
+    """When a run stops. For every limit but `max_iterations`, 0 is no limit."""
 
     max_iterations: Count = 5
     timeout: float | None = Field(default=None, ge=0)

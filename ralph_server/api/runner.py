@@ -1,28 +1,40 @@
 """Running a goal from a Python program."""
 
+import inspect
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+import anyio
 
 from ralph_server.agents import registry
 from ralph_server.agents.custom import CustomAgent, CustomBackend
 from ralph_server.api.config import (
     AgentConfig,
     CompletionCriteria,
+    LoopState,
     ModelConfig,
     RalphConfig,
     partial_spec,
 )
-from ralph_server.api.program import CriteriaDriver, Program
 from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.hints import Front
 from ralph_server.core.base.wire import validate
 from ralph_server.core.results.proof import Proof
-from ralph_server.core.run.ending import Evidence, Reason, State
+from ralph_server.core.rules import verdict
+from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending, Evidence, Reason, State
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.flows import FlowName
 from ralph_server.core.settings.spec import RunSpec, Spec, overlay
 from ralph_server.host.storage import places
 from ralph_server.runner.agent.preflight import choose_backends
+from ralph_server.runner.context import RunContext
+from ralph_server.runner.drivers.goal import GoalDriver
+from ralph_server.runner.run import Run
+from ralph_server.service.frontend import View
 from ralph_server.service.input import start_event
 from ralph_server.service.input.resolve import Resolved
 from ralph_server.service.service import open_service
@@ -32,6 +44,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RalphResult:
+    """How a run ended. `success` means complete, which is not always `verified`."""
+
     success: bool
     verified: bool
     state: State
@@ -64,6 +78,8 @@ class Agent:
 
 @dataclass
 class Task:
+    """An objective, who works on it, and under which settings."""
+
     input: str
     agent: Agent | CustomAgent | str | dict[str, list[str]] | None = None
     """Also a name such as "claude", or {"command": [argv]}. Default: `conf`'s model."""
@@ -72,29 +88,30 @@ class Task:
 
 @dataclass
 class RalphRunner:
+    """Runs one task, for one turn of rounds."""
+
     task: Task
     completion_criteria: CompletionCriteria | None = None
     flow: FlowName | None = None
     """Default: the one that the execution mode selects."""
 
     async def run(self) -> RalphResult:
-        """Raises `Refusal` for bad input, before anything is spent. All else is in the result."""
+        """Run the task to its end. Only bad input raises, as `Refusal`, before any spend."""
         criteria = self.completion_criteria or CompletionCriteria()
         config = self.task.conf or RalphConfig()
         agent = self.task.agent
-        model = agent.conf.llm_config if isinstance(agent, Agent) else None
-        model = model if agent else config.llm_config
+        own_model = agent.conf.llm_config if isinstance(agent, Agent) else None
+        model = own_model if agent else config.llm_config
         custom = CustomBackend(agent) if isinstance(agent, CustomAgent) else None
         key = model.llm_api_key if model else None
         spec = self._spec(config, criteria, model)
-        workspace = places.workspace_path(config.workspace)
-        places.require_folder(workspace)
+        places.require_folder(spec.project)
         backends = await choose_backends(spec, key, custom)
         for caution in backends.cautions:
             log.warning("%s", caution.worded("terminal"))
         started = start_event.event(Resolved(spec, None, []), backends.cautions)
-        driver = CriteriaDriver(criteria)
-        async with open_service(Program(workspace)) as service:
+        driver = _CriteriaDriver(criteria)
+        async with open_service(_Program(spec.project)) as service:
             active = await service.launch(started, backends, driver)
             await active.done.wait()
         end = active.run.status()
@@ -144,8 +161,61 @@ class RalphRunner:
 
 
 class Runners:
+    """A shorthand for `RalphRunner`."""
+
     @staticmethod
     async def ralph_run(
         task: Task, completion_criteria: CompletionCriteria | None = None
     ) -> RalphResult:
+        """Run a task to its end."""
         return await RalphRunner(task, completion_criteria).run()
+
+
+@dataclass
+class _Program:
+    """A front end with no settings, nobody to ask and nothing to show."""
+
+    workspace: Path
+    who = "A Python program"
+    front: Front = "terminal"
+    can_ask = False
+
+    def default_workspace(self) -> Path:
+        return self.workspace
+
+    async def settings(self, workspace: Path) -> dict[str, Any]:
+        return {}
+
+    async def choose(self, question: str, choices: Sequence[str]) -> None: ...
+
+    async def ask(self, asked: ev.PermissionAsked) -> None: ...
+
+    def observe(self, view: View, event: ev.Event) -> None: ...
+
+
+class _CriteriaDriver(GoalDriver):
+    """Pursues a goal under a program's `CompletionCriteria`."""
+
+    _run: Run
+
+    def __init__(self, criteria: CompletionCriteria) -> None:
+        self.max_errors = criteria.max_consecutive_failures
+        self.answer = ""
+        """The agent's latest whole answer."""
+        self._criteria = criteria
+
+    async def drive(self, context: RunContext) -> Ending:
+        """Pursue the goal. Unlike `budget.hours`, the timeout interrupts a call."""
+        self._run = context.run
+        with anyio.move_on_after(self._criteria.timeout or None):
+            return await super().drive(context)
+        return verdict.out_of_budget(context.state, "hours")
+
+    async def after_call(self, answer: str) -> bool:
+        """Claim for the agent if `custom_stop` says so."""
+        self.answer, run = answer, self._run
+        if self._criteria.custom_stop is None:
+            return False
+        seen = LoopState(run.state.round, answer, run.workdir, run.status().spend)
+        stop = self._criteria.custom_stop(seen)
+        return bool(await stop if inspect.isawaitable(stop) else stop)

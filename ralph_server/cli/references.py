@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ralph_server.agents.registry import BACKENDS
 from ralph_server.cli.main import COMMANDS, HelpWanted, run_command
-from ralph_server.core.settings.setting import Setting, declared
+from ralph_server.core.settings.setting import Manual, Setting, declared, marks
 from ralph_server.core.settings.spec import SETTINGS, Spec
 from ralph_server.service.input.flags import (
     BUDGET_FILE,
@@ -98,7 +98,7 @@ def _row(setting: Setting) -> list[str]:
         default.removesuffix(".") or "none",
         _workspace(setting),
         "yes" if setting.on_resume else "",
-        " ".join([meaning, *setting.manual]),
+        " ".join([meaning, *(mark.text for mark in marks(setting.field, Manual))]),
     ]
 
 

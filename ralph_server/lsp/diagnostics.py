@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from lsprotocol import types
@@ -12,12 +12,11 @@ from ralph_server.core.base.text import inert
 from ralph_server.core.results.checks import Finding
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.run import RunState
-from ralph_server.lsp.client import Client
+from ralph_server.lsp.editor import Editor
 from ralph_server.service.failures import Failures
 from ralph_server.service.frontend import View
 from ralph_server.service.requests import rounds
 
-SOURCE = "ralph"
 _LISTED_PROBLEMS = 200
 _LINE_END = 10_000  # Editors take a column past the end of a line as its end.
 _WARNING = types.DiagnosticSeverity.Warning
@@ -25,22 +24,21 @@ log = logging.getLogger(__name__)
 
 
 class Diagnostics:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    """Keeps the editor's diagnostics in step with the runs and the open files."""
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
         self.failures: defaultdict[Path, Failures] = defaultdict(Failures)
         """By workdir."""
-        self.on_change: list[Callable[[], None]] = []
         self._shown: dict[Path, dict[str, list[types.Diagnostic]]] = {}
         self._problems: dict[Path, list[types.Diagnostic]] = {}
-        self._uris: dict[Path, str] = {}
+        self.uris: dict[Path, str] = {}
+        """The editor's names for files, which may lead through links that ours have resolved."""
         self._checked_by: dict[Path, str] = {}
         """The run whose checks spoke last, by workdir."""
 
-    def opened(self, path: Path, uri: str) -> None:
-        """The editor's name for a file may lead through links that ours has resolved."""
-        self._uris[path] = uri
-
     def observe(self, view: View, event: ev.Event) -> None:
+        """Update the failures that an event changes."""
         state = view.state
         known = self.failures[state.workdir]
         match event:
@@ -57,7 +55,7 @@ class Diagnostics:
                 self._show(state.workdir, known.objected(state, []))
             case ev.Undone(purpose="undo"):
                 self._show(state.workdir, Failures())
-                self._client.server.tasks.start_soon(self.restore, state)
+                self._editor.server.tasks.start_soon(self.restore, state)
             case ev.Cleared() | ev.WorktreeRemoved() | ev.Undone(purpose="aside"):
                 self._show(state.workdir, Failures())
 
@@ -71,20 +69,21 @@ class Diagnostics:
             return
         if self.failures[state.workdir] is known:
             self._checked_by[state.workdir] = state.run_id
-            settled = state.ending and state.ending.reason == "accepted"
-            found = Failures().checked(state, info.checks)
-            self._show(state.workdir, found.objected(state, [] if settled else info.objections))
+            accepted = state.ending and state.ending.reason == "accepted"
+            checked = Failures().checked(state, info.checks)
+            self._show(state.workdir, checked.objected(state, [] if accepted else info.objections))
 
     def set_problems(
         self, path: Path, mistakes: Sequence[FileProblem], warnings: Sequence[FileProblem] = ()
     ) -> None:
-        found = [_diagnostic(p.line, p.cause) for p in mistakes[:_LISTED_PROBLEMS]]
+        """Replace what is shown as wrong in a task or config file."""
+        marks = [_diagnostic(p.line, p.cause) for p in mistakes[:_LISTED_PROBLEMS]]
         if rest := mistakes[_LISTED_PROBLEMS:]:
             cut = f"This file has {len(mistakes)} mistakes. The first {_LISTED_PROBLEMS} are shown."
-            found.append(_diagnostic(rest[0].line, cut))
-        found += [_diagnostic(p.line, p.cause, severity=_WARNING) for p in warnings]
-        if found or self._problems.get(path):
-            self._problems[path] = found
+            marks.append(_diagnostic(rest[0].line, cut))
+        marks += [_diagnostic(p.line, p.cause, severity=_WARNING) for p in warnings]
+        if marks or self._problems.get(path):
+            self._problems[path] = marks
             self._publish(path)
 
     def _show(self, workdir: Path, failures: Failures) -> None:
@@ -94,24 +93,24 @@ class Diagnostics:
             if before.get(file) != now.get(file):
                 self._publish(Path(file))
         if before != now:
-            for listener in self.on_change:
-                listener()
+            self._editor.refresh_lenses()
 
     def _publish(self, path: Path) -> None:
-        found = [one for shown in self._shown.values() for one in shown.get(str(path), [])]
-        uri = self._uris.get(path, path.as_uri())
-        params = types.PublishDiagnosticsParams(uri, [*found, *self._problems.get(path, [])])
-        self._client.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+        marks = [one for shown in self._shown.values() for one in shown.get(str(path), [])]
+        uri = self.uris.get(path, path.as_uri())
+        params = types.PublishDiagnosticsParams(uri, [*marks, *self._problems.get(path, [])])
+        self._editor.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
 
 def _by_file(failures: Failures) -> dict[str, list[types.Diagnostic]]:
     by_file = defaultdict(list)
-    for found in failures.findings:
-        by_file[found.file].append(_diagnostic(found.line, found.message, found))
-    for found in failures.objections:
-        lead = "As it was at the start, this test does not pass. " * bool(found.name)
-        by_file[found.file].append(_diagnostic(found.line, lead + found.message, found, _WARNING))
-    return {file: found for file, found in by_file.items() if file}
+    for finding in failures.findings:
+        by_file[finding.file].append(_diagnostic(finding.line, finding.message, finding))
+    for finding in failures.objections:
+        lead = "As it was at the start, this test does not pass. " if finding.name else ""
+        message = lead + finding.message
+        by_file[finding.file].append(_diagnostic(finding.line, message, finding, _WARNING))
+    return {file: marks for file, marks in by_file.items() if file}
 
 
 def _diagnostic(
@@ -126,6 +125,6 @@ def _diagnostic(
         range=types.Range(start, types.Position(row, _LINE_END)),
         message=inert(message),
         severity=severity,
-        source=SOURCE,
+        source="ralph",
         code=finding.name if finding else None,
     )

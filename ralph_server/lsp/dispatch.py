@@ -1,20 +1,16 @@
 """From a frame to a pygls handler, such that every request gets an answer and none a traceback."""
 
-import functools
 import json
-import logging
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
 
-from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.errors import Code
 from ralph_server.lsp.transport import BadFrame
 
 Errors = types.ErrorCodes
-log = logging.getLogger(__name__)
 
 
 class Encoded:
@@ -26,18 +22,22 @@ class Encoded:
             self.data += piece.encode()
 
 
-class Protocol(LanguageServerProtocol):
+class Dispatcher(LanguageServerProtocol):
+    """pygls's protocol, made to refuse a bad message in plain words and carry on."""
+
     initialized = False
 
     @property
     def was_shut_down(self) -> bool:
+        """Whether the client has sent `shutdown`."""
         return self._shutdown
 
     def encoded(self, result: Any) -> Encoded:
-        """A standard method's result. Any thread may call it."""
+        """Return a standard method's result as JSON. Any thread may call it."""
         return Encoded(self._converter.unstructure(result))
 
     def receive(self, frame: bytes | BadFrame) -> None:
+        """Handle one frame, or answer it with an error."""
         if isinstance(frame, BadFrame):
             return self._refuse(None, Errors.ParseError, frame.cause)
         try:
@@ -55,11 +55,11 @@ class Protocol(LanguageServerProtocol):
             message = self._structure(request_id, data["method"], data.get("params"))
         except JsonRpcException:
             cause = f"The params of {method} do not have the shape that LSP gives them."
-            return (
-                None if request_id is None else self._refuse(request_id, Code.INVALID_PARAMS, cause)
-            )
-        self.initialized |= method == types.INITIALIZE
-        self.handle_message(message)
+            if request_id is not None:
+                self._refuse(request_id, Code.INVALID_PARAMS, cause)
+        else:
+            self.initialized |= method == types.INITIALIZE
+            self.handle_message(message)
         return None
 
     def _problem(self, data: dict[str, Any]) -> tuple[int, str] | None:
@@ -113,35 +113,3 @@ class Protocol(LanguageServerProtocol):
     def _refuse(self, request_id: int | str | None, code: int, message: str) -> None:
         error = {"code": int(code), "message": message}
         self._send_data({"jsonrpc": "2.0", "id": request_id, "error": error})
-
-
-def answering(
-    handler: Callable[[Any], Awaitable[Any]], has_own_ui: Callable[[], bool]
-) -> Callable[[Any], Awaitable[Any]]:
-    @functools.wraps(handler)
-    async def answer(params: Any) -> Any:
-        try:
-            return await handler(params)
-        except Exception as error:
-            raise _as_error(error, has_own_ui()) from None
-
-    return answer
-
-
-def _as_error(error: Exception, own_ui: bool) -> JsonRpcException:
-    from ralph_server.host.secrets import Redactor
-    from ralph_server.host.storage import places
-    from ralph_server.lsp.refusals import where_to_mend
-
-    redact = Redactor()
-    error = places.storage_refusal(error) if isinstance(error, OSError) else error
-    if isinstance(error, Refusal) and own_ui:
-        data = where_to_mend(error).to_json()
-        return JsonRpcException(redact(error.fact.worded("editor")), int(error.code), data)
-    if isinstance(error, Refusal):
-        return JsonRpcException(redact(str(error)), int(error.code))
-    import traceback
-
-    log.error("A request failed: %s", redact(traceback.format_exc()))
-    message = f"Internal error ({type(error).__name__}). The server's log has the details."
-    return JsonRpcException(message, int(Errors.InternalError))

@@ -51,23 +51,26 @@ class Page:
 
     @property
     def name(self) -> str:
+        """Its path from the workspace."""
         return self.path.relative_to(self.workspace).as_posix()
 
     def tests(self) -> list[TestFunction]:
+        """Return the tests that it defines."""
         inline = table.may_have_inline_tests(self.name)
         is_test_file = inline or _protection().role(self.name) == "test"
         return find_tests(self.name, self.text) if is_test_file else []
 
     def failing(self, tests: Iterable[TestFunction]) -> list[TestFunction]:
-        found = reported_among(tests, self.name, self.findings)
-        return list(dict.fromkeys(test for test, _ in found))
+        """Return those of the tests that a check reports as failing."""
+        reported = reported_among(tests, self.name, self.findings)
+        return list(dict.fromkeys(test for test, _ in reported))
 
     def lines(self, first: int, last: int) -> str:
-        """Counted from 0."""
+        """Return the text of some lines, counted from 0."""
         return "".join(itertools.islice(io.StringIO(self.text, newline=""), first, last + 1))
 
     def within(self, place: types.Range, codec: PositionCodec) -> str:
-        """pygls would measure every line from the document's start."""
+        """Return a range's text. pygls would measure every line from the document's start."""
         start, end = place.start, place.end
         if end <= start:
             return ""
@@ -76,54 +79,56 @@ class Page:
         return part.source[slice(*map(part.offset_at_position, ends))]
 
     def offer(self, title: str, request: dict[str, Any]) -> types.Command:
+        """Return a command that asks the user to confirm a goal, and then starts it."""
         request = request | {"workspace": str(self.workspace)}
         return types.Command(title, "ralph.offer", arguments=[request])
 
 
 def lenses_for(page: Page) -> list[types.CodeLens]:
+    """Return the lenses of a task file's items, or of a test file's failing tests."""
     may_be_plan = page.status_of_file or proposals.may_be_plan(page.name)
-    found = _task_lenses(page) if may_be_plan else _test_lenses(page)
-    places = ((types.Position(line - 1, 0), command) for line, command in found)
+    commands = _task_lenses(page) if may_be_plan else _test_lenses(page)
+    places = ((types.Position(line - 1, 0), command) for line, command in commands)
     return [types.CodeLens(types.Range(place, place), command) for place, command in places]
 
 
-def _state(status: Status, words: str = "") -> types.Command:
+def _status_command(status: Status, words: str = "") -> types.Command:
     # VS Code reads $(name) in a title as an icon.
     title = f"Ralph: {words or status.summary}".replace("$(", "$ (")
     return types.Command(title, "ralph.status", arguments=[{"runId": status.run_id}])
 
 
 def _task_lenses(page: Page) -> Iterator[tuple[int, types.Command]]:
-    ours, request = page.status_of_file, {"file": str(page.path)}
+    run, request = page.status_of_file, {"file": str(page.path)}
     try:
         plan = parse_plan(page.path.name, page.text)
     except Refusal:
         return
     has_work = bool(plan.next_item() if plan else page.text.strip())
-    if not (ours or (has_work and (plan or proposals.is_task_file(page.name)))):
+    if not (run or (has_work and (plan or proposals.is_task_file(page.name)))):
         return
-    running = bool(ours and ours.state == "active")
+    running = bool(run and run.state == "active")
     if has_work and not running:
         yield 1, page.offer(RUN, request)
-    if ours:
-        yield 1, _state(ours)
-    needs = {need.item: need for need in ours.needs_you} if ours else {}
+    if run:
+        yield 1, _status_command(run)
+    needs = {need.item: need for need in run.needs_you} if run else {}
     for item in plan.items if plan else ():
         standing = page.items.get(item.id, "open")
-        if ours and standing == "active":
-            yield item.line, _state(ours)
-        elif ours and item.id in needs and not item.done:
-            yield from ((item.line, command) for command in _parked(ours, needs[item.id]))
+        if run and standing == "active":
+            yield item.line, _status_command(run)
+        elif run and item.id in needs and not item.done:
+            yield from zip(itertools.repeat(item.line), _parked_commands(run, needs[item.id]))
         else:
-            if ours and standing != "open" and (standing == "done") == item.done:
-                yield item.line, _state(ours, standing)
+            if run and standing != "open" and (standing == "done") == item.done:
+                yield item.line, _status_command(run, standing)
             if not (running or item.done):
                 yield item.line, page.offer("Run this item with Ralph", request | {"item": item.id})
 
 
-def _parked(status: Status, need: Need) -> Iterator[types.Command]:
+def _parked_commands(status: Status, need: Need) -> Iterator[types.Command]:
     """A lens cannot ask for a value, and work is accepted only where it is shown."""
-    yield _state(status, f"parked, {_WAITS_FOR[need.kind]}")
+    yield _status_command(status, f"parked, {_WAITS_FOR[need.kind]}")
     for step in need.steps:
         if step.id in ("resume", "skip") and not step.asks:
             yield types.Command(step.title, f"ralph.{step.request}", arguments=[step.params])
@@ -136,20 +141,21 @@ def _test_lenses(page: Page) -> Iterator[tuple[int, types.Command]]:
         if not status or status.state != "active":
             yield test.line, page.offer(RUN, request)
         elif status.objective == request["objective"]:
-            yield test.line, _state(status)
+            yield test.line, _status_command(status)
 
 
 def actions_for(
     page: Page, params: types.CodeActionParams, codec: PositionCodec
 ) -> list[types.CodeAction]:
+    """Return the goals that a range suggests: a test, a problem, a TODO or its text."""
     selection = page.within(params.range, codec)
     return [
         types.CodeAction(title, types.CodeActionKind.QuickFix, command=page.offer(title, request))
-        for title, request in _offered(page, params, selection)
+        for title, request in _offers(page, params, selection)
     ]
 
 
-def _offered(
+def _offers(
     page: Page, params: types.CodeActionParams, selection: str
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     # What is always possible is offered only on request, or the light bulb would never go out.
@@ -164,7 +170,5 @@ def _offered(
     if todo := proposals.TODO.search(page.lines(line - 1, line - 1)[:_TODO_CHARS]):
         yield "Ralph: do this TODO", proposals.for_todo(page.name, line, todo[1].strip())
     if asked and selection.strip():
-        yield (
-            "Ralph: do what the selection says",
-            proposals.for_selection(page.name, line, selection),
-        )
+        request = proposals.for_selection(page.name, line, selection)
+        yield "Ralph: do what the selection says", request

@@ -1,12 +1,34 @@
-"""A refusal as an editor needs it, to lead the user to the cause."""
+"""An exception as a JSON-RPC error, with what an editor needs to lead the user to the cause."""
+
+import logging
+import traceback
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 
 from ralph_server.core.base.errors import FileProblem, Refusal
 from ralph_server.core.base.wire import FieldRefusal
 from ralph_server.core.settings.spec import setting_at
 from ralph_server.core.view import requests as rq
+from ralph_server.host.secrets import Redactor
+from ralph_server.host.storage import places
 
 
-def where_to_mend(refusal: Refusal) -> rq.ErrorData:
+def as_rpc_error(error: Exception, own_ui: bool) -> JsonRpcException:
+    """Return the error to answer with. It holds no secret and no traceback."""
+    redact = Redactor()
+    error = places.storage_refusal(error) if isinstance(error, OSError) else error
+    if not isinstance(error, Refusal):
+        logging.getLogger(__name__).error("A request failed: %s", redact(traceback.format_exc()))
+        message = f"Internal error ({type(error).__name__}). The server's log has the details."
+        return JsonRpcException(message, int(types.ErrorCodes.InternalError))
+    if not own_ui:
+        return JsonRpcException(redact(str(error)), int(error.code))
+    data = _where_to_mend(error).to_json()
+    return JsonRpcException(redact(error.fact.worded("editor")), int(error.code), data)
+
+
+def _where_to_mend(refusal: Refusal) -> rq.ErrorData:
     """Return the setting, key, file or retry that would mend a refusal."""
     mend = refusal.mend
     setting = setting_at(refusal.path) if isinstance(refusal, FieldRefusal) else None

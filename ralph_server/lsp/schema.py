@@ -18,6 +18,7 @@ class _Untitled(GenerateJsonSchema):
 
 
 def schema() -> dict[str, Any]:
+    """Return the JSON Schema of every request, notification and setting."""
     sent: list[type[BaseModel]] = [*(m.params for m in METHODS.values()), Settings]
     received: list[type[BaseModel]] = [
         *(m.result for m in METHODS.values()),

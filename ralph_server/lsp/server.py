@@ -1,10 +1,9 @@
 """pygls, hosted on anyio: which methods are served, and who is handed each."""
 
 import asyncio
-import typing
 from collections.abc import Awaitable, Callable
 from operator import attrgetter
-from typing import Any
+from typing import Any, Protocol
 
 import anyio
 from anyio.abc import TaskGroup
@@ -12,16 +11,17 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from ralph_server.core.base.errors import Code, Refusal
-from ralph_server.lsp.dispatch import Protocol, answering
+from ralph_server.lsp.dispatch import Dispatcher
 from ralph_server.lsp.transport import Outbox
 from ralph_server.version import PROTOCOL_VERSION, __version__
 
+VIEWS = ("runs", "rounds", "events", "diff", "report", "output", "review", "options")
+"""The requests that only look, and so wait their turn for a thread."""
 REQUESTS = (
     *("start", "goal", "status", "pause", "resume", "clear", "accept", "steer", "answer"),
-    *("runs", "events", "rounds", "report", "verify", "diff", "undo", "options", "offer"),
-    *("skip", "plan", "apply", "discard", "output", "review", "keys", "parse"),
+    *("verify", "undo", "offer", "skip", "plan", "apply", "discard", "keys", "parse", *VIEWS),
 )
-# Standard methods, and the methods of Session that serve them.
+# Standard methods, and the methods of EditorSession that serve them.
 _STANDARD = {
     types.INITIALIZED: "greet",
     types.WORKSPACE_DID_CHANGE_CONFIGURATION: "configure",
@@ -36,22 +36,25 @@ _STANDARD = {
 }
 
 
-class Handlers(typing.Protocol):
+class Handlers(Protocol):
     """An editor's session. It also has the methods that `_STANDARD` names, and `execute`."""
 
-    async def request(self, name: str, params: Any) -> Any: ...
+    async def request(self, name: str, params: Any) -> Any:
+        """Serve a `ralph/*` request."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Pause every run, and wait until each has stopped."""
 
 
 class Server(LanguageServer):
-    protocol: Protocol
+    """The language server. It opens the session at the first message that needs one."""
+
+    protocol: Dispatcher
 
     def __init__(
         self, tasks: TaskGroup, output: int, open_session: Callable[["Server"], Handlers]
     ) -> None:
-        """The session is opened at the first message that needs it."""
-        super().__init__("ralph-server", __version__, protocol_cls=Protocol)
+        super().__init__("ralph-server", __version__, protocol_cls=Dispatcher)
         self.tasks = tasks
         self.leaving = anyio.Event()
         self.outbox = Outbox(output, self.leaving.set)
@@ -66,11 +69,7 @@ class Server(LanguageServer):
         self._register()
 
     def report_server_error(self, error: Exception, source: object) -> None:
-        """Errors are answered or logged where they happen; a popup for each would be noise."""
-
-    def session(self) -> Handlers:
-        self._session = self._session or self._open_session(self)
-        return self._session
+        """Show nothing. Errors are answered or logged where they happen."""
 
     async def wind_down(self) -> None:
         """Pause every run, and give requests in flight a moment to be answered."""
@@ -79,32 +78,19 @@ class Server(LanguageServer):
         if self._unanswered:
             await asyncio.wait(self._unanswered, timeout=1)
 
-    async def call_off_requests(self) -> None:
-        """Waits for what they shield, such as an undo. The end of the event loop would not."""
+    async def cancel_requests(self) -> None:
+        """Cancel the requests in flight, and wait for what they shield, such as an undo."""
         for scope in self._unanswered.values():
             scope.cancel()
         if self._unanswered:
             await asyncio.wait(self._unanswered)
 
     def _register(self) -> None:
-        def serve(work: Callable[[Handlers, Any], Awaitable[Any]]) -> Callable[[Any], Any]:
-            async def handler(params: Any) -> Any:
-                task = asyncio.current_task()
-                assert task
-                try:
-                    with anyio.CancelScope() as self._unanswered[task]:
-                        return await work(self.session(), params)
-                finally:
-                    del self._unanswered[task]
-                raise Refusal("The server is shutting down.", Code.WRONG_STATE)
-
-            return answering(handler, lambda: self.own_ui)
-
         def standard(name: str) -> Callable[[Any], Any]:
-            return serve(lambda session, params: attrgetter(name)(session)(params))
+            return self._handler(lambda session, params: attrgetter(name)(session)(params))
 
         def request(name: str) -> Callable[[Any], Any]:
-            return serve(lambda session, params: session.request(name, params))
+            return self._handler(lambda session, params: session.request(name, params))
 
         async def shutdown(params: None) -> None:
             await self.wind_down()
@@ -120,6 +106,24 @@ class Server(LanguageServer):
         builtin(types.WORKSPACE_EXECUTE_COMMAND, standard("execute"))
         builtin(types.EXIT, lambda params: self.leaving.set())
         builtin(types.INITIALIZE, self._initialize)
+
+    def _handler(self, work: Callable[[Handlers, Any], Awaitable[Any]]) -> Callable[[Any], Any]:
+        async def handle(params: Any) -> Any:
+            task = asyncio.current_task()
+            assert task
+            try:
+                with anyio.CancelScope() as self._unanswered[task]:
+                    self._session = self._session or self._open_session(self)
+                    return await work(self._session, params)
+                raise Refusal("The server is shutting down.", Code.WRONG_STATE)
+            except Exception as error:
+                from ralph_server.lsp.refusals import as_rpc_error
+
+                raise as_rpc_error(error, self.own_ui) from None
+            finally:
+                del self._unanswered[task]
+
+        return handle
 
     def _initialize(self, params: types.InitializeParams) -> Any:
         self.initialization_options = params.initialization_options

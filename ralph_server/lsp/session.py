@@ -1,11 +1,10 @@
-"""One editor's session: its requests and folders, wired to the outer loop."""
+"""One editor's session: its requests and folders, wired to the service."""
 
 import contextlib
 import logging
 from pathlib import Path
 from typing import Any
 
-import anyio
 from lsprotocol import types
 
 from ralph_server.core.base.errors import Refusal
@@ -16,55 +15,52 @@ from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
 from ralph_server.host.storage import places
 from ralph_server.host.threads import computed, queued
-from ralph_server.lsp.client import Client
 from ralph_server.lsp.diagnostics import Diagnostics
 from ralph_server.lsp.dispatch import Encoded
 from ralph_server.lsp.documents import Documents
 from ralph_server.lsp.editor import SECTION, Editor
 from ralph_server.lsp.publisher import Publisher
-from ralph_server.lsp.server import Server
-from ralph_server.service.methods import METHODS, Method
+from ralph_server.lsp.server import VIEWS, Server
+from ralph_server.service.methods import METHODS
 from ralph_server.service.service import GoalService
 
 _CLOSED = Ending.of("paused", "editor_closed", "Resume to go on.")
 # A command whose one argument is a string takes it as this field.
 _TEXT_FIELDS = {"goal": "line", "start": "objective", "steer": "message", "resume": "message"}
-_VIEWS = ("runs", "rounds", "events", "diff", "report", "output", "review", "options")
 log = logging.getLogger(__name__)
 
 
-class Session:
+class EditorSession:
+    """Serves one editor's requests and notifications."""
+
     def __init__(self, server: Server) -> None:
         self.server = server
-        self.client = Client(server)
-        self.editor = Editor(self.client)
-        self.publisher = Publisher(self.client)
-        self.diagnostics = Diagnostics(self.client)
-        self._views = anyio.CapacityLimiter(1)
-        self.documents = Documents(self.editor, self.publisher, self.diagnostics, self._views)
-        views = (self.diagnostics, self.publisher, self.documents)
-        self.editor.observers += [view.observe for view in views]
-        self.goals = GoalService(self.editor, server.tasks)
+        self.editor = Editor(server)
+        self.publisher = Publisher(self.editor)
+        self.diagnostics = Diagnostics(self.editor)
+        self.documents = Documents(self.editor, self.publisher, self.diagnostics)
+        observers = (self.diagnostics, self.publisher, self.documents)
+        self.editor.observers += [observer.observe for observer in observers]
+        self.service = GoalService(self.editor, server.tasks)
 
     async def request(self, name: str, params: Any) -> Any:
+        """Serve a `ralph/*` request."""
         # Lua, and JSON-RPC by position, wrap the object in a list or send an empty one.
         if isinstance(params, list) and len(params) <= 1:
             params = params[0] if params else None
         params = {} if params is None or params == [] else params
         if not isinstance(params, dict):
             raise Refusal(f"The params of ralph/{name} should be an object.")
-        with queued(self._views) if name in _VIEWS else contextlib.nullcontext():
-            return await self._serve(METHODS[name], params)
-
-    async def _serve(self, method: Method, params: dict[str, Any]) -> Any:
+        method = METHODS[name]
         given = params if method.layered else validate(method.params, params)
-        result = await method.serve(self.goals, given)
-        # A status is small, and must not wait for a thread.
-        if isinstance(result, Status):
-            return result.to_json()
-        return await computed(lambda: Encoded(result.to_json()))
+        with queued(self.documents.views) if name in VIEWS else contextlib.nullcontext():
+            result = await method.serve(self.service, given)
+            if isinstance(result, Status):  # It is small, and must not wait for a thread.
+                return result.to_json()
+            return await computed(lambda: Encoded(result.to_json()))
 
     async def execute(self, params: types.ExecuteCommandParams) -> Any:
+        """Serve a `ralph.*` command as the request of the same name."""
         name, arguments = params.command.removeprefix("ralph."), list(params.arguments or [])
         if name not in METHODS:
             hint = nearest(params.command, [f"ralph.{known}" for known in METHODS])
@@ -75,50 +71,56 @@ class Session:
             arguments = [{**more, _TEXT_FIELDS[name]: text}, *rest]
         result = await self.request(name, arguments)
         if name == "status":  # An editor shows nothing of a command's result.
-            self.client.show(f"Ralph: {result['summary']}\n{result['detail']}".strip())
+            self.editor.show(f"{result['summary']}\n{result['detail']}")
         return result
 
     async def close(self) -> None:
-        self.goals.stop_all(_CLOSED)
-        await self.goals.finished()
+        """Pause every run, and wait until each has stopped."""
+        self.service.stop_all(_CLOSED)
+        await self.service.finished()
 
     async def greet(self, params: types.InitializedParams) -> None:
+        """Look for unfinished runs in the editor's folders."""
         for folder in self.editor.folders():
             self.server.tasks.start_soon(self._reopen, folder)
 
     async def change_folders(self, params: types.DidChangeWorkspaceFoldersParams) -> None:
+        """Pause the runs of closed folders, and look for unfinished ones in new folders."""
         for removed in params.event.removed:
-            await self.goals.leave(places.workspace_path(removed.uri), _CLOSED)
+            await self.service.leave(places.workspace_path(removed.uri), _CLOSED)
         for added in params.event.added:
             self.server.tasks.start_soon(self._reopen, places.workspace_path(added.uri))
 
     async def configure(self, params: types.DidChangeConfigurationParams) -> None:
+        """Keep the settings that the editor has pushed."""
         if isinstance(params.settings, dict) and SECTION in params.settings:
             self.editor.pushed_settings = params.settings[SECTION]
 
     async def cancel_progress(self, params: types.WorkDoneProgressCancelParams) -> None:
+        """Pause the run whose progress bar the user has cancelled."""
         if run_id := self.publisher.progress.run_of(params.token):
-            await self.goals.pause(rq.RunParams(run_id=run_id))
+            await self.service.pause(rq.RunParams(run_id=run_id))
 
     async def save(self, params: types.DidSaveTextDocumentParams) -> None:
+        """Tell the runs that a file's change is the user's."""
         if params.text_document.uri.startswith("file:"):
-            self.goals.saved(places.from_uri(params.text_document.uri))
+            self.service.saved(places.from_uri(params.text_document.uri))
 
     async def _reopen(self, folder: Path) -> None:
         """Tell the editor of a run that has work left, and offer to resume an interrupted one."""
         try:
-            status = await self.goals.status(rq.RunParams(workspace=str(folder)))
+            status = await self.service.status(rq.RunParams(workspace=str(folder)))
             if status.state in ("idle", "complete") or status.workspace in self.publisher.latest:
                 return
             self.publisher.send(status)
-            view = await self.goals.view(rq.RunParams(run_id=status.run_id))
+            view = await self.service.view(rq.RunParams(run_id=status.run_id))
             self.documents.observe(view)
             await self.diagnostics.restore(view.state)
-            if status.reason in ("editor_closed", "crashed") and not self.client.own_ui:
+            if status.reason in ("editor_closed", "crashed") and not self.server.own_ui:
                 question = f"Ralph: {status.summary}. Resume “{one_line(status.objective, 80)}”?"
                 if await self.editor.choose(question, ["Resume", "Not now"]) == "Resume":
-                    await self.goals.resume(rq.ResumeParams(run_id=status.run_id))
+                    await self.service.resume(rq.ResumeParams(run_id=status.run_id))
         except (Refusal, OSError) as error:
-            self.client.show(f"Ralph: {error}", types.MessageType.Warning)
+            self.editor.show(str(error), types.MessageType.Warning)
         except Exception:
             log.exception("Reopening %s failed", folder)

@@ -10,15 +10,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import BinaryIO
 
-MAX_MESSAGE_BYTES = 32 * 1024**2
+_MAX_MESSAGE_BYTES = 32 * 1024**2
 _MAX_HEADER_BYTES = 64 * 1024
-CONGESTED_BYTES = 1024**2
+_CONGESTED_BYTES = 1024**2
 _ABANDONED_BYTES = 128 * 1024**2
 _LENGTH = re.compile(rb"content-length:[ \t]*(\d{1,9})\r?\n", re.I)
 
 
 @dataclass(frozen=True)
 class BadFrame:
+    """Stands for a frame that could not be read."""
+
     cause: str
 
 
@@ -31,7 +33,9 @@ def claim_stdio() -> tuple[BinaryIO, int]:
     return os.fdopen(incoming, "rb"), outgoing
 
 
-class Inbox:
+class FrameReader:
+    """Reads the client's frames on a thread, at most 16 ahead."""
+
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
         self._loop = asyncio.get_running_loop()
@@ -40,7 +44,7 @@ class Inbox:
         threading.Thread(target=self._serve, daemon=True).start()
 
     async def next(self) -> bytes | BadFrame | None:
-        """None once the client has gone, or the stream is out of step for good."""
+        """Return a frame, or None once the client has gone or is out of step for good."""
         frame = await self._frames.get()
         self._room.release()
         return frame
@@ -66,13 +70,13 @@ class Inbox:
                 break
             header += line
         # Searched for, not matched: that gets back in step after a length that was too short.
-        if found := _LENGTH.search(header):
-            return int(found[1])
+        if match := _LENGTH.search(header):
+            return int(match[1])
         self._deliver(BadFrame("A frame has no usable Content-Length, so the server is stopping."))
         return None
 
     def _read_body(self, length: int) -> bytes | BadFrame:
-        if length <= MAX_MESSAGE_BYTES:
+        if length <= _MAX_MESSAGE_BYTES:
             return self._stream.read(length)
         while length and (skipped := self._stream.read(min(length, 1 << 16))):
             length -= len(skipped)
@@ -80,6 +84,8 @@ class Inbox:
 
 
 class Outbox:
+    """Writes to the client on a thread. `on_lost` is called if it goes or stops reading."""
+
     def __init__(self, descriptor: int, on_lost: Callable[[], None]) -> None:
         self._descriptor = descriptor
         self._on_lost = on_lost
@@ -91,10 +97,11 @@ class Outbox:
 
     @property
     def congested(self) -> bool:
-        """The client is behind. Hold back what it can ask for later."""
-        return self._queued - self._written > CONGESTED_BYTES
+        """Whether the client is behind, so that what it can ask for later should wait."""
+        return self._queued - self._written > _CONGESTED_BYTES
 
     def write(self, data: bytes) -> None:
+        """Queue bytes for the client."""
         if self._queued - self._written > _ABANDONED_BYTES:
             self._on_lost()
             return

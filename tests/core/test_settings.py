@@ -9,7 +9,7 @@ from ralph_server.core.base.stored import stored
 from ralph_server.core.base.wire import FieldRefusal, Input, validate
 from ralph_server.core.run import events as ev
 from ralph_server.core.settings.agent_ref import parse_agent
-from ralph_server.core.settings.setting import Flag, OnResume, declared, with_resumable
+from ralph_server.core.settings.setting import AsFlag, OnResume, declared, with_resumable
 from ralph_server.core.settings.spec import SETTINGS, Filled, RunSpec, Spec
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.requests import ResumeParams
@@ -20,15 +20,15 @@ RESOLVED = {"agent": "claude", "workspace": "/project"}
 
 
 class Group(Input):
-    globs: Annotated[list[Filled], Flag("--glob", "files", "GLOB"), OnResume()] = Field(
+    globs: Annotated[list[Filled], AsFlag("--glob", "files", "GLOB"), OnResume()] = Field(
         default_factory=list
     )
-    depth: Annotated[int, Flag("--depth", "levels", "N")] = 1
+    depth: Annotated[int, AsFlag("--depth", "levels", "N")] = 1
 
 
 class Sample(Input):
-    keep_going: Annotated[StrictBool, Flag("--keep-going", "go on")] = False
-    colour: Annotated[StrictBool, Flag("--no-colour", "plain text"), OnResume()] = True
+    keep_going: Annotated[StrictBool, AsFlag("--keep-going", "go on")] = False
+    colour: Annotated[StrictBool, AsFlag("--no-colour", "plain text"), OnResume()] = True
     group: Group = Field(default_factory=Group)
 
 

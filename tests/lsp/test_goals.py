@@ -114,7 +114,7 @@ def test_finite_defaults_end_an_agent_that_never_finishes(calc, shell_agent, ope
                 }
             },
             -32602,
-            "never run",
+            "both off",
         ),
     ],
     ids=lambda value: str(value)[:30] if isinstance(value, str) else "",

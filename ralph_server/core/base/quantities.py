@@ -15,6 +15,7 @@ def _scaled(text: str, units: dict[str, float], examples: str) -> float:
 
 
 def parse_tokens(text: str) -> int:
+    """Read a count of tokens, such as 500k."""
     count = _scaled(text, {"": 1, **_TOKEN_UNITS}, "20000, 500k or 10m")
     if 0 < count < 1:
         raise ValueError(f"{text!r} is less than one token. For millions, write {text}m.")
@@ -22,7 +23,7 @@ def parse_tokens(text: str) -> int:
 
 
 def parse_millions(text: str) -> int:
-    """A count of tokens, from an amount that is in millions unless it names a unit."""
+    """Read a count of tokens that is in millions, unless it names a unit."""
     count = _scaled(text, {"": 1e6, **_TOKEN_UNITS}, "10, or 0.5 for half a million")
     if count >= 1e9 and not text.strip()[-1].isalpha():
         raise ValueError(
@@ -35,10 +36,12 @@ def parse_millions(text: str) -> int:
 
 
 def parse_fraction(text: str) -> float:
+    """Read a fraction, such as 0.1 or 10%."""
     return _scaled(text, {"": 1, "%": 0.01}, "0.1 or 10%")
 
 
 def parse_hours(text: str) -> float:
+    """Read a length of time as hours, such as 2, 90m or 1h30m."""
     units = dict.fromkeys(("", "h", "hr", "hrs", "hour", "hours"), 1.0)
     units |= dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 1 / 60)
     units |= dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1 / 3600)
@@ -50,11 +53,13 @@ def parse_hours(text: str) -> float:
 
 
 def parse_dollars(text: str) -> float:
+    """Read an amount of dollars, such as 15 or $2.50."""
     units = dict.fromkeys(("", "$", "usd", "dollar", "dollars"), 1.0)
     return _scaled(text.strip().removeprefix("$"), units, "15 or $2.50")
 
 
 def show_tokens(count: int) -> str:
+    """Return a count in short, such as 1.5k."""
     for size, unit in ((1_000_000, "m"), (1_000, "k")):
         if count >= size:
             return f"{count / size:.1f}".removesuffix(".0") + unit
@@ -62,12 +67,14 @@ def show_tokens(count: int) -> str:
 
 
 def show_dollars(amount: float) -> str:
+    """Return an amount with its sign, and with more decimals if it is under a cent."""
     if 0 < amount < 0.01:
         return f"${amount:.4f}"
     return f"${amount:.2f}".removesuffix(".00")
 
 
 def show_seconds(seconds: float) -> str:
+    """Return a length of time in seconds, minutes or hours."""
     if seconds < 90:
         return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
     return f"{seconds / 60:.0f} min" if seconds < 3600 else f"{round(seconds / 3600, 1):g} h"

@@ -44,29 +44,29 @@ def clip_log(text: str, limit: int) -> str:
 
 
 def one_line(text: str, limit: int = 120) -> str:
+    """Return the text as one inert line of at most `limit` characters."""
     line = " ".join(inert(text[: limit * 8]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def plural(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "2 files"."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def listing(names: Sequence[str], limit: int = 8, count: int | None = None) -> str:
-    """On one line, whatever the names hold. `count` is how many there are, if not all are given."""
-    shown, more = (
-        ", ".join(map(spelled_out, names[:limit])),
-        (count or len(names)) - len(names[:limit]),
-    )
+    """Return the first names on one line. `count` is their total, if not all are given."""
+    shown = ", ".join(map(spelled_out, names[:limit]))
+    more = (count or len(names)) - len(names[:limit])
     return f"{shown} and {more} more" if more > 0 else shown
 
 
 def quoted(text: str) -> str:
-    """Another program's words, behind a margin that keeps them from passing for the server's."""
+    """Put another program's words behind a margin, so that they cannot pass for the server's."""
     return "\n".join(MARGIN + line for line in inert(text).splitlines())
 
 
 def run_in(text: str) -> str:
-    """Another program's words, to end one of the server's sentences. Further lines are quoted."""
+    """Return another program's words to end a sentence of ours. Further lines are quoted."""
     first, _, rest = inert(text).strip().partition("\n")
     return f"{first}\n{quoted(rest)}" if rest else first

@@ -13,6 +13,8 @@ from ralph_server.core.base.text import one_line
 
 
 class Wire(BaseModel):
+    """A frozen model that is stored or sent, with camelCase keys."""
+
     model_config = ConfigDict(
         alias_generator=to_camel,
         validate_by_name=True,
@@ -24,6 +26,7 @@ class Wire(BaseModel):
     )
 
     def to_json(self) -> dict[str, Any]:
+        """Return it as plain JSON values."""
         return self.model_dump(mode="json")
 
 
@@ -55,7 +58,7 @@ def validate(model: type[Model], data: Mapping[str, Any]) -> Model:
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence that points from a wrong name to the right one."""
+    """Return a sentence that points from a wrong name to the right one."""
     names = list(known)
     close = difflib.get_close_matches(word[:100], names, n=1, cutoff=0.6)
     return f"Did you mean {close[0]}?" if close else f"Known: {', '.join(names)}."

@@ -44,6 +44,8 @@ AgentChoice = Annotated[str | CommandAgent | AcpAgent, BeforeValidator(_shape)]
 
 @dataclass(frozen=True)
 class AgentRef:
+    """An agent's name in parts. `argv` is for a command or ACP program."""
+
     backend: str
     model: str | None = None
     effort: str | None = None

@@ -8,6 +8,8 @@ FlowName = Literal["stateful_ralph", "ralph_loop", "continue_loop", "goal", "rla
 
 @dataclass(frozen=True)
 class Flow:
+    """What the agent is sent each round, and in which conversation."""
+
     about: str
     one_conversation: bool
     """The worker's conversation lasts for the whole run."""

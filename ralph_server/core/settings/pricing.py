@@ -21,7 +21,7 @@ class Price:
 
 
 def parse_price(text: str) -> Price:
-    """A cache's price that is not given is guessed high, so that a cap still holds."""
+    """Read a price. A cache's price that is not given is guessed high, so a cap still holds."""
     model, _, rest = text.rpartition("=")
     if not model.strip() or not 1 <= rest.count(",") <= 3:
         raise ValueError(
@@ -35,6 +35,6 @@ def parse_price(text: str) -> Price:
 
 
 def price_of(prices: Iterable[str], backend: str, model: str) -> Price | None:
-    """The last one that names the model, with or without its backend."""
+    """Return the last price that names the model, with or without its backend."""
     named = [one for one in map(parse_price, prices) if one.model in (model, f"{backend}/{model}")]
     return named[-1] if named else None

@@ -1,6 +1,6 @@
 """What a field in `spec.py` can declare about itself, and the reading of those declarations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 from types import NoneType, UnionType
@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 from ralph_server.core.base.wire import Input
 
 Completion = Literal["file", "dir", "agent"]
-Judge = Callable[[str, Any, Any], Iterator[str]]
+Judge = Callable[[str, Any, Any], Iterable[str]]
 """Takes a setting's key and its values with and without the workspace's file. Yields what the
 user must confirm. Confirmations are stored as hashes of these words, so new words ask again."""
 Mark = TypeVar("Mark")
@@ -21,9 +21,8 @@ Params = TypeVar("Params", bound=Input)
 
 
 @dataclass(frozen=True)
-class Flag:
-    """The field's type decides the rest: a list's flag repeats, and a boolean's flag is a switch
-    that gives the opposite of the default."""
+class AsFlag:
+    """A flag sets this. A list's flag repeats, and a boolean's gives the default's opposite."""
 
     names: str
     """Such as "--agent -a"."""
@@ -68,6 +67,8 @@ class FromText(BeforeValidator):
 
 @dataclass(frozen=True)
 class Setting:
+    """One field of a spec, with what its type and marks declare."""
+
     names: tuple[str, ...]
     """The attributes that lead to it, such as ("verify", "timeout_seconds")."""
     field: FieldInfo
@@ -75,43 +76,47 @@ class Setting:
 
     @property
     def path(self) -> tuple[str, ...]:
+        """Its camelCase names, such as ("verify", "timeoutSeconds")."""
         return tuple(map(to_camel, self.names))
 
     @property
     def key(self) -> str:
+        """Its name in the manual, such as "verify.timeoutSeconds"."""
         return ".".join(self.path)
 
     @property
     def default(self) -> Any:
+        """Its value if nobody gives one."""
         return self.field.get_default(call_default_factory=True)
 
     @property
-    def flags(self) -> list[Flag]:
-        return _marks(self.field, Flag)
-
-    @property
-    def manual(self) -> list[str]:
-        return [mark.text for mark in _marks(self.field, Manual)]
+    def flags(self) -> list[AsFlag]:
+        """The flags that set it."""
+        return marks(self.field, AsFlag)
 
     @property
     def workspace(self) -> WorkspaceMay | None:
-        return next(iter(_marks(self.field, WorkspaceMay)), None)
+        """How a workspace's file may set it, or None if it may not."""
+        return next(iter(marks(self.field, WorkspaceMay)), None)
 
     @property
     def is_list(self) -> bool:
+        """Whether it holds several values."""
         return any(get_origin(kind) is list for kind in self._types)
 
     @property
     def is_switch(self) -> bool:
+        """Whether it is true or false."""
         return bool in self._types
 
     @property
     def is_number(self) -> bool:
-        return bool({int, float} & self._types) and not _marks(self.field, FromText)
+        """Whether it is a plain number, with no unit to read."""
+        return bool({int, float} & self._types) and not marks(self.field, FromText)
 
     @property
     def null_is_a_value(self) -> bool:
-        """Elsewhere a null means that the setting is not given."""
+        """Whether null means something of its own. Elsewhere it means "not given"."""
         return NoneType in self._types and self.default is not None
 
     @property
@@ -125,19 +130,19 @@ class Setting:
     def _types(self) -> set[Any]:
         return set(_alternatives(self.field.annotation))
 
-    def concerns(self, spec: BaseModel, unaided: BaseModel) -> list[str]:
-        """What the user must confirm. `unaided` is `spec` without the workspace's file."""
+    def concerns(self, spec: BaseModel, without_file: BaseModel) -> list[str]:
+        """Return what the user must confirm of what the workspace's file changes."""
         may = self.workspace
         if may is None or may.confirm is None:
             return []
         value = attrgetter(may.judged_by or ".".join(self.names))
-        return list(may.confirm(self.key, value(spec), value(unaided)))
+        return list(may.confirm(self.key, value(spec), value(without_file)))
 
 
 def declared(model: type[BaseModel]) -> Iterator[Setting]:
-    """The model's settings in order, with the keys of a group in place of the group."""
+    """Yield a model's settings in order, with the keys of a group in place of the group."""
     for name, field in model.model_fields.items():
-        on_resume = bool(_marks(field, OnResume))
+        on_resume = bool(marks(field, OnResume))
         if group := _group(field):
             for inner in declared(group):
                 yield Setting((name, *inner.names), inner.field, on_resume or inner.on_resume)
@@ -164,8 +169,8 @@ def _resumable(model: type[BaseModel]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, field in model.model_fields.items():
         kind: Any
-        if marks := _marks(field, OnResume):
-            kind, about = field.rebuild_annotation(), marks[0].about or field.description
+        if resume := marks(field, OnResume):
+            kind, about = field.rebuild_annotation(), resume[0].about or field.description
         elif (group := _group(field)) and (keys := _resumable(group)):
             kind, about = create_model(f"Resume{group.__name__}", __base__=Input, **keys), None
         else:
@@ -174,7 +179,8 @@ def _resumable(model: type[BaseModel]) -> dict[str, Any]:
     return fields
 
 
-def _marks(field: FieldInfo, kind: type[Mark]) -> list[Mark]:
+def marks(field: FieldInfo, kind: type[Mark]) -> list[Mark]:
+    """Return a field's marks of one kind."""
     return [mark for mark in field.metadata if isinstance(mark, kind)]
 
 

@@ -19,7 +19,7 @@ from ralph_server.core.settings.agent_ref import AgentChoice, parse_agent
 from ralph_server.core.settings.flows import FLOWS, FlowName
 from ralph_server.core.settings.pricing import parse_price
 from ralph_server.core.settings.setting import (
-    Flag,
+    AsFlag,
     FromText,
     Manual,
     OnResume,
@@ -94,6 +94,7 @@ Seconds = Annotated[float, Field(gt=0, strict=True)]
 Amount = Annotated[float, Field(ge=0, strict=True)]
 Turns = Annotated[Count | Literal["unlimited"], BeforeValidator(_turns)]
 _LIST = BeforeValidator(_short)
+Texts = Annotated[list[Filled], _LIST]
 ExecutionMode = Literal["reuse_context", "fresh_context"]
 
 
@@ -101,9 +102,8 @@ class Verify(Input):
     """The user's checks, which the server runs itself."""
 
     commands: Annotated[
-        list[Filled],
-        _LIST,
-        Flag("--verify", "a check to pass", "COMMAND"),
+        Texts,
+        AsFlag("--verify", "a check to pass", "COMMAND"),
         WorkspaceMay(confirm=concerns.checks_changed),
         OnResume("The checks, in place of the run's. They too are held to the starting tests."),
         Manual("Its `.venv` is first on PATH."),
@@ -111,52 +111,45 @@ class Verify(Input):
     """Shell commands that must exit 0. All run, in order, in the workspace."""
     run_on_each_iteration: Annotated[StrictBool, WorkspaceMay()] = True
     """Run the checks after every round. When false they run at the baseline and on a claim."""
-    run_before_completion: Annotated[
-        StrictBool,
-        WorkspaceMay(),
-        Manual("One of the two switches must be on. A run never completes on failing checks."),
-    ] = True
-    """Run the checks on a claim; a failure leads to a repair round."""
+    run_before_completion: Annotated[StrictBool, WorkspaceMay()] = True
+    """No effect: a claim is always checked. It and runOnEachIteration cannot both be off."""
     repeat: Annotated[
         Count,
-        Flag("--verify-repeat", "passes in a row to complete", "N"),
+        AsFlag("--verify-repeat", "passes in a row to complete", "N"),
         WorkspaceMay(confirm=concerns.limit_raised),
     ] = 1
     """Passes in a row needed to complete, for flaky suites."""
     timeout_seconds: Annotated[
         Seconds,
-        Flag("--verify-timeout", "limit for a check", "SECONDS"),
+        AsFlag("--verify-timeout", "limit for a check", "SECONDS"),
         WorkspaceMay(confirm=concerns.limit_raised),
     ] = 600
     """Seconds after which a check counts as failed."""
     test_reports: Annotated[
         StrictBool,
-        Flag("--no-test-reports", "judge the checks by their exit codes alone"),
-        WorkspaceMay(confirm=concerns.turned_off),
+        AsFlag("--no-test-reports", "judge the checks by their exit codes alone"),
+        WorkspaceMay(confirm=concerns.turned("off")),
         Manual("See [what verified rests on](verified.md)."),
     ] = True
     """Have test runners report each test. When false, exit codes alone judge the checks."""
     reports: Annotated[
-        list[Filled],
-        _LIST,
-        Flag("--verify-report", "JUnit XML that a check writes", "GLOB", completes="file"),
+        Texts,
+        AsFlag("--verify-report", "JUnit XML that a check writes", "GLOB", completes="file"),
         WorkspaceMay(),
         Manual("Maven's and Gradle's are found without it."),
     ] = Field(default_factory=list)
     """Globs of JUnit XML files that the checks write, for runners that have no reporter."""
     failing_first: Annotated[
         StrictBool,
-        Flag("--no-failing-first", "run the whole suite after every round"),
+        AsFlag("--no-failing-first", "run the whole suite after every round"),
         WorkspaceMay(),
     ] = True
     """In a slow suite, run the failing tests' files first, and the rest only once they pass."""
 
 
-def _checks_run(verify: Verify) -> Verify:
+def _one_switch_on(verify: Verify) -> Verify:
     if verify.commands and not (verify.run_on_each_iteration or verify.run_before_completion):
-        raise ValueError(
-            "the checks would never run. Turn on runOnEachIteration or runBeforeCompletion."
-        )
+        raise ValueError("runOnEachIteration and runBeforeCompletion are both off. Turn one on.")
     return verify
 
 
@@ -166,7 +159,7 @@ class Budget(Input):
     hours: Annotated[
         Amount,
         _typed(quantities.parse_hours),
-        Flag("--hours", "cap on active time, such as 2 or 90m", "AMOUNT"),
+        AsFlag("--hours", "cap on active time, such as 2 or 90m", "AMOUNT"),
         WorkspaceMay(confirm=concerns.cap_raised),
         Manual("Write it like `2` or `90m`."),
     ] = 0
@@ -175,7 +168,7 @@ class Budget(Input):
         int,
         Field(ge=0, strict=True),
         _typed(quantities.parse_tokens),
-        Flag("--output-tokens", "cap such as 500k or 10m", "AMOUNT"),
+        AsFlag("--output-tokens", "cap such as 500k or 10m", "AMOUNT"),
         WorkspaceMay(confirm=concerns.cap_raised),
         Manual("Write it like `500k` or `10m`."),
     ] = 10_000_000
@@ -183,7 +176,7 @@ class Budget(Input):
     dollars: Annotated[
         Amount,
         _typed(quantities.parse_dollars),
-        Flag("--dollars", "cap on cost", "AMOUNT"),
+        AsFlag("--dollars", "cap on cost", "AMOUNT"),
         WorkspaceMay(confirm=concerns.cap_raised),
     ] = 0
     """US dollars. 0 is no cap."""
@@ -196,10 +189,11 @@ class Budget(Input):
     null never cuts one off."""
 
     def describe(self) -> str:
+        """Return the caps in words, such as "2 h, $15"."""
+        tokens = self.output_tokens
         caps = [
             quantities.show_seconds(self.hours * 3600) if self.hours else "",
-            f"{quantities.show_tokens(self.output_tokens)} output tokens"
-            * bool(self.output_tokens),
+            f"{quantities.show_tokens(tokens)} output tokens" if tokens else "",
             quantities.show_dollars(self.dollars) if self.dollars else "",
         ]
         return ", ".join(filter(None, caps)) or "no cap"
@@ -208,9 +202,9 @@ class Budget(Input):
 class _SettingFields(Wire):
     agent: Annotated[
         AgentChoice | None,
-        Flag("--agent -a", "backend[/model[:effort]]", "NAME", completes="agent"),
-        Flag("--agent-command", "any program as the agent", "COMMAND", program="command"),
-        Flag("--agent-acp", "any ACP program as the agent", "COMMAND", program="acp"),
+        AsFlag("--agent -a", "backend[/model[:effort]]", "NAME", completes="agent"),
+        AsFlag("--agent-command", "any program as the agent", "COMMAND", program="command"),
+        AsFlag("--agent-acp", "any ACP program as the agent", "COMMAND", program="acp"),
         WorkspaceMay(only_by_name=True),
         OnResume("Who goes on with the work, in a new conversation."),
         Manual("See [agents](agents.md)."),
@@ -219,21 +213,21 @@ class _SettingFields(Wire):
     fallback: Annotated[
         list[AgentChoice],
         Field(max_length=MAX_FALLBACKS),
-        Flag("--fallback", "an agent to take over", "NAME", completes="agent"),
-        Flag("--fallback-command", "any program to take over", "COMMAND", program="command"),
+        AsFlag("--fallback", "an agent to take over", "NAME", completes="agent"),
+        AsFlag("--fallback-command", "any program to take over", "COMMAND", program="command"),
         OnResume(),
         Manual("See [a night alone](plans.md#a-night-alone)."),
     ] = Field(default_factory=list)
     """Agents that take over, in order, at a long usage limit, repeated failures or a stall."""
     reviewer: Annotated[
         AgentChoice | None,
-        Flag("--reviewer", "the reviewing agent of the rlar flow", "NAME", completes="agent"),
+        AsFlag("--reviewer", "the reviewing agent of the rlar flow", "NAME", completes="agent"),
         WorkspaceMay(only_by_name=True),
     ] = None
     """Who reviews in the rlar flow. Default: the same as the agent."""
     base_url: Annotated[
         Annotated[str, AfterValidator(_endpoint)] | None,
-        Flag("--base-url", "the built-in agent's endpoint", "URL"),
+        AsFlag("--base-url", "the built-in agent's endpoint", "URL"),
         OnResume(),
         Manual("See [the built-in agent](builtin-agent.md)."),
     ] = None
@@ -241,27 +235,27 @@ class _SettingFields(Wire):
     prices: Annotated[
         list[Annotated[Filled, AfterValidator(_price)]],
         _LIST,
-        Flag("--price", "a model's dollars for a million tokens", "MODEL=IN,OUT"),
+        AsFlag("--price", "a model's dollars for a million tokens", "MODEL=IN,OUT"),
         OnResume("Prices for the calls from now on, in place of those given before."),
         Manual("See [cost](builtin-agent.md#cost)."),
     ] = Field(default_factory=list)
     """Prices of the built-in agent's models, as MODEL=INPUT,OUTPUT in dollars a million tokens."""
     flow: Annotated[
         FlowName | None,
-        Flag("--flow -f", ", ".join(FLOWS), "NAME"),
+        AsFlag("--flow -f", ", ".join(FLOWS), "NAME"),
         WorkspaceMay(),
         Manual("See [flows](goals.md#flows)."),
     ] = None
     """What the agent is sent each round, and in which conversation. Default: stateful_ralph."""
     execution_mode: Annotated[
         ExecutionMode | None,
-        Flag("--execution-mode", "reuse_context or fresh_context", "MODE"),
+        AsFlag("--execution-mode", "reuse_context or fresh_context", "MODE"),
         WorkspaceMay(),
     ] = None
     """fresh_context selects the ralph_loop flow. Default: reuse_context."""
     max_turns: Annotated[
         Turns,
-        Flag("--max-turns", "turns in the run, or unlimited", "N"),
+        AsFlag("--max-turns", "turns in the run, or unlimited", "N"),
         WorkspaceMay(confirm=concerns.limit_raised),
         OnResume("The new total, counting the turns already taken."),
         Manual("1 or more, or `unlimited` while a measurable cap stands."),
@@ -269,15 +263,15 @@ class _SettingFields(Wire):
     """The outer limit: turns in a run. Default: 5 for /goal and run, 1 for ralph/start."""
     max_iterations: Annotated[
         Count,
-        Flag("--max-iterations", "rounds in a turn", "N"),
+        AsFlag("--max-iterations", "rounds in a turn", "N"),
         WorkspaceMay(confirm=concerns.limit_raised),
         OnResume(),
     ] = 5
     """The inner limit: rounds in a turn."""
-    verify: Annotated[Verify, AfterValidator(_checks_run)] = Field(default_factory=Verify)
+    verify: Annotated[Verify, AfterValidator(_one_switch_on)] = Field(default_factory=Verify)
     completion_promise: Annotated[
         Annotated[str, AfterValidator(_promise)] | None,
-        Flag("--completion-promise", "the text of a required claim", "TEXT"),
+        AsFlag("--completion-promise", "the text of a required claim", "TEXT"),
         WorkspaceMay(),
     ] = None
     """The text of the agent's claim. Setting it makes the claim required. Default: COMPLETE."""
@@ -287,79 +281,75 @@ class _SettingFields(Wire):
     ] = Field(default_factory=Budget)
     permissions: Annotated[
         Literal["ask", "auto"],
-        Flag("--permissions", "ask, or auto for unattended runs", "MODE"),
+        AsFlag("--permissions", "ask, or auto for unattended runs", "MODE"),
         OnResume(),
         Manual("See [permissions](permissions.md)."),
     ] = "ask"
     """ask: all but checks and harmless commands need your approval. auto: nothing does."""
     allow: Annotated[
-        list[Filled],
-        _LIST,
-        Flag("--allow", "a command needing no approval", "PREFIX"),
+        Texts,
+        AsFlag("--allow", "a command needing no approval", "PREFIX"),
         OnResume("Further command prefixes that the agent may run without asking."),
     ] = Field(default_factory=list)
     """Command prefixes that the agent may run without asking."""
     protect: Annotated[
-        list[Filled],
-        _LIST,
-        Flag("--protect", "guard these files too", "GLOB", completes="file"),
+        Texts,
+        AsFlag("--protect", "guard these files too", "GLOB", completes="file"),
         WorkspaceMay(confirm=concerns.protection_lost),
         Manual("Written as in .gitignore. See [the test guard](verified.md#the-test-guard)."),
     ] = Field(default_factory=list)
     """Globs of further files that the test guard treats as tests."""
     unprotect: Annotated[
-        list[Filled],
-        _LIST,
-        Flag("--unprotect", "do not guard these", "GLOB", completes="file"),
-        WorkspaceMay(confirm=concerns.files_freed),
+        Texts,
+        AsFlag("--unprotect", "do not guard these", "GLOB", completes="file"),
+        WorkspaceMay(confirm=concerns.added("unprotects {}")),
         OnResume("Further globs of files that the test guard leaves to the agent."),
         Manual("Written as in .gitignore."),
     ] = Field(default_factory=list)
     """Globs of files that the test guard leaves to the agent."""
     prove: Annotated[
         StrictBool,
-        Flag("--prove", "also run new tests on the starting source"),
+        AsFlag("--prove", "also run new tests on the starting source"),
         WorkspaceMay(),
         Manual("`--no-prove` turns it off. See [new tests](verified.md#new-tests)."),
     ] = False
     """Also run the new tests on the starting source, and say how many fail there."""
     tolerate: Annotated[
-        list[Filled],
-        _LIST,
-        Flag("--tolerate", "a test that may go on failing", "TEST_ID"),
-        WorkspaceMay(confirm=concerns.tests_tolerated),
+        Texts,
+        AsFlag("--tolerate", "a test that may go on failing", "TEST_ID"),
+        WorkspaceMay(confirm=concerns.added("tolerates a failure of {}")),
         OnResume("Tests that may go on failing, in place of those named before."),
         Manual("See [old failures](verified.md#old-failures)."),
     ] = Field(default_factory=list)
     """Tests that may go on failing, by id. A file or a function stands for all its tests."""
     tolerate_failing: Annotated[
         StrictBool,
-        Flag("--tolerate-failing", "tolerate every test that fails at the start"),
-        WorkspaceMay(confirm=concerns.turned_on),
+        AsFlag("--tolerate-failing", "tolerate every test that fails at the start"),
+        WorkspaceMay(confirm=concerns.turned("on")),
         OnResume(),
     ] = False
     """Every test that fails before the first round may go on failing."""
     worktree: Annotated[
         StrictBool,
-        Flag("--worktree", "work beside you, in a folder and on a branch of its own"),
+        AsFlag("--worktree", "work beside you, in a folder and on a branch of its own"),
         Manual("See [worktrees](worktrees.md)."),
     ] = False
     """Work in a git worktree on a new branch. It implies commit, and turns on prove by default."""
     commit: Annotated[
         StrictBool,
-        Flag("--commit", "commit each finished item or goal to a new branch"),
+        AsFlag("--commit", "commit each finished item or goal to a new branch"),
         Manual("See [commits](worktrees.md#commits)."),
     ] = False
     """Make a commit for each finished item or goal, on a new branch ralph/NAME."""
     setup: Annotated[
         Filled | None,
-        Flag("--setup", "prepare a new worktree", "COMMAND"),
+        AsFlag("--setup", "prepare a new worktree", "COMMAND"),
         WorkspaceMay(confirm=concerns.command_run),
     ] = None
     """A shell command to run in a new worktree, before the first checks."""
     round_timeout_seconds: Annotated[
         Seconds | None,
-        Flag("--round-timeout", "limit for a call", "SECONDS"),
+        AsFlag("--round-timeout", "limit for a call", "SECONDS"),
         WorkspaceMay(confirm=concerns.limit_raised, judged_by="round_timeout"),
         Manual("The checks still run on what it left."),
     ] = None
@@ -368,7 +358,7 @@ class _SettingFields(Wire):
     """Seconds after which an unanswered permission prompt pauses the run, or parks its item."""
     notify: Annotated[
         Filled | None,
-        Flag("--notify", "run this when the run ends or needs you", "COMMAND"),
+        AsFlag("--notify", "run this when the run ends or needs you", "COMMAND"),
         OnResume(),
         Manual("See [a night alone](plans.md#a-night-alone)."),
     ] = None
@@ -381,7 +371,7 @@ class _SettingFields(Wire):
 
     @property
     def holds_one_conversation(self) -> bool:
-        """The user has named a flow whose conversation lasts, so it does from item to item."""
+        """Whether the user has named a flow whose conversation lasts, from item to item too."""
         return bool(self.flow or self.execution_mode) and FLOWS[self.flow_name].one_conversation
 
     @property
@@ -396,16 +386,18 @@ class _SpecFields(_SettingFields):
     """What the agent should achieve. Up to 4 MB; it reaches the agent unchanged."""
     file: Annotated[
         Filled | None,
-        Flag("--file", "take the objective, or a plan, from a file", "PATH", completes="file"),
+        AsFlag("--file", "take the objective, or a plan, from a file", "PATH", completes="file"),
         Manual("See [task files](task-files.md). `-` is stdin in the terminal."),
     ] = None
     """Take the objective, or a plan, from this file."""
-    plain: Annotated[StrictBool, Flag("--plain", "treat the file as a prompt, not a plan")] = False
+    plain: Annotated[StrictBool, AsFlag("--plain", "treat the file as a prompt, not a plan")] = (
+        False
+    )
     """Treat the file as a prompt even if it holds a checklist."""
-    item: Annotated[Filled | None, Flag("--item", "work on one item of the plan", "ID")] = None
+    item: Annotated[Filled | None, AsFlag("--item", "work on one item of the plan", "ID")] = None
     """Work on only this item of the plan, by id."""
     workspace: Annotated[
-        Filled | None, Flag("--workspace", "the project folder", "PATH", completes="dir")
+        Filled | None, AsFlag("--workspace", "the project folder", "PATH", completes="dir")
     ] = None
     """The project folder, as a path or file URI. Default: the first folder, or the cwd."""
 
@@ -451,14 +443,13 @@ class RunSpec(_SpecFields):
 
     @classmethod
     def of(cls, spec: Spec) -> Self:
-        """From checked input that names its agent and workspace."""
+        """Return the stored form of checked input that names its agent and workspace."""
         return cls.model_validate(spec.to_json())
 
     def changed(self, settings: Mapping[str, Any]) -> Self:
-        """With a partial spec laid over it, as on resume. A null there unsets a setting."""
-        kept = {
-            key: old for key, old in self.to_json().items() if settings.get(key, ...) is not None
-        }
+        """Return it with a partial spec laid over it, as on resume. A null unsets a setting."""
+        unset = {key for key, value in settings.items() if value is None}
+        kept = {key: old for key, old in self.to_json().items() if key not in unset}
         changed = self.model_validate(overlay(kept, settings))
         # An endpoint is one provider's, and must not be sent another's key.
         moved = parse_agent(changed.agent).backend != parse_agent(self.agent).backend
@@ -477,7 +468,7 @@ _NULLABLE = {path for path, setting in SETTINGS.items() if setting.null_is_a_val
 
 
 def setting_at(path: tuple[str, ...]) -> str | None:
-    """The key of the setting that a path leads to, or into."""
+    """Return the key of the setting that a path leads to, or into."""
     return next((SETTINGS[part].key for part in (path[:2], path[:1]) if part in SETTINGS), None)
 
 
