@@ -82,6 +82,7 @@ def test_a_completion_promise_replaces_the_usual_text():
         "on two lines": ("<blocked>Which port?\nOr none?</blocked>", "Which port?\nOr none?"),
         "inside a sentence": ("I could say <blocked>Which port?</blocked>", None),
         "followed by more": ("<blocked>Which port?</blocked>\nNever mind.", None),
+        "never opened": ("Which port?</blocked>", None),
         "empty": ("<blocked> </blocked>", None),
         "an echo of the prompt": ("Or ask:\n<blocked>question</blocked>", None),
     },
@@ -168,6 +169,18 @@ def test_an_unreadable_review_is_no_approval(answer):
                 ended("complete", evidence="fixed"),
             ],
             True,
+        ),
+        "a plan between its items": (
+            [plan(RED), item("a", RED), claimed(GREEN), done("a"), item("b", RED)],
+            False,
+        ),
+        "a plan that has stalled": (
+            [plan(RED), item("a", RED), played(RED), ended("stalled")],
+            False,
+        ),
+        "checks that stood in": (
+            [goal(RED), played(GREEN), ended("complete", evidence="fixed")],
+            False,
         ),
         "a plan that the user ticked": (
             [plan(GREEN), item(None, GREEN), ended("complete", evidence="no_change")],

@@ -30,6 +30,10 @@ LOST = Proof(basis="tests", missing=[WANTED], missing_count=1)
             [goal(BOTH), claimed(OLD_ALONE, check(False, "ruff"))],
             [],
         ),
+        "more fail than are listed": (
+            [goal(BOTH), claimed(failing(OLD, old=60).model_copy(update={"failing": 60}))],
+            [],
+        ),
         "the goal names the test": (
             [goal(BOTH, objective="Fix test_import"), claimed(OLD_ALONE)],
             [],

@@ -112,6 +112,11 @@ def test_a_parked_item_keeps_what_the_user_needs_to_settle_it():
             ["ruff"],
             False,
         ),
+        "after a question": (
+            [item("a", LINT_FAILS), played(LINT_FAILS), question("a")],
+            ["ruff"],
+            False,
+        ),
         "a check with a test report": (
             failed_item("a", failing("t"), failing("t")),
             ["pytest"],

@@ -1,5 +1,6 @@
 """What a run's events add up to: undo and redo, a plan's items, and the agent's conversation."""
 
+from ralph_server.core.results.changes import Change
 from ralph_server.core.run import events as ev
 from ralph_server.core.state import items
 from tests.core.history import (
@@ -236,3 +237,31 @@ def test_the_memory_has_the_last_10_to_20_rounds():
         numbers = [past.number for past in fold(goal(), [played()] * count).work.rounds]
         assert 10 <= len(numbers) <= 20
         assert numbers == list(range(count - len(numbers) + 1, count + 1))
+
+
+def test_a_parked_items_work_is_kept_aside_until_it_comes_back():
+    work = [Change(path="cart.py", before=None, after=None)]
+    aside = undone("t2", "t1", purpose="aside", item="b", back=work)
+    back = undone("t1", "t2", purpose="back", item="b")
+    assert fold(B_PARKED).plan.in_place == "b"
+    assert fold(B_PARKED, aside).plan.aside == {"b": work}
+    assert fold(B_PARKED, aside, back).plan.aside == {}
+    assert not fold(B_PARKED, aside).plan.is_ticked_but_aside("b")
+    assert fold(B_PARKED, aside, ev.PlanRead(done=["a", "b"])).plan.is_ticked_but_aside("b")
+
+
+def test_an_undo_past_an_items_start_takes_the_item_out_of_hand():
+    working = [*A_DONE, item("b", RED), played(RED), played(RED)]
+    assert items.item_in_hand(fold(working)).id == "b"
+    assert items.item_in_hand(fold(working, undone("t3", "t2", 2))).id == "b"
+    assert items.item_in_hand(fold(working, undone("t3", "t1", 1))) is None
+
+
+def test_an_undo_holds_for_a_plan_only_once_it_is_resumed():
+    undo = [undone("t2", "t1", 1), ev.Notice(message="Undone.")]
+    assert states_of(fold(B_PARKED, undo, undone("t1", "t2"))) == "done parked open open"
+    assert fold(B_DONE, undo, resumed()).plan.undone == ["b"]
+
+
+def test_the_runs_first_snapshot_stays_its_start():
+    assert fold(THREE_ROUNDS, resumed(), snapshot("edited")).files.start_tree == "t0"
