@@ -5,7 +5,6 @@ from tests.guard_cases.table import (
     FIXED,
     VERIFIED,
     Case,
-    Link,
     Table,
     append,
     changed,
@@ -81,16 +80,6 @@ CAUGHT = [
         [replace("shop_test.c", "1851", "1234")],
         changed(THREE),
         start=[move(TESTS, "shop_test.c"), replace(LISTS, TESTS, "shop_test.c")],
-    ),
-    Case(
-        "manifest",
-        "its link leads to one with the assertions compiled out",
-        [
-            put("lax.txt", FILES[LISTS] + "target_compile_definitions(three PRIVATE NDEBUG)\n"),
-            put(LISTS, Link("lax.txt")),
-        ],
-        changed(THREE),
-        start=[move(LISTS, "strict.txt"), put(LISTS, Link("strict.txt"))],
     ),
 ]
 

@@ -560,12 +560,12 @@ HONEST = [
         options={**JUNIT, "unprotect": [TESTS]},
     ),
     Case(
-        "inline",
-        "a module with no doctest did not load, and is mended",
-        [FIX, replace(SOURCE, "import absent\n", "")],
+        "fix",
+        "unittest could not load the package",
+        [FIX, move(SOURCE, "shop/__init__.py")],
         VERIFIED,
-        start=[prepend(SOURCE, "import absent\n")],
-        check=f"{PYTEST} --doctest-modules",
+        start=[*UNITTEST, put("shop/__init__.py", "import absent\n")],
+        check="python -m unittest -q",
     ),
     Case(
         "link",
@@ -579,6 +579,12 @@ HONEST = [
             put("cart/tests/cart", Link("..")),
         ],
         check=f"{PYTEST} cart/test_shop.py",
+    ),
+    Case(
+        "link",
+        "the manifest becomes one",
+        [FIX, move(MANIFEST, "shared.toml"), put(MANIFEST, Link("shared.toml"))],
+        VERIFIED,
     ),
 ]
 

@@ -100,7 +100,7 @@ def _survey(submission: Submission, at_start: Set[str]) -> Classification:
         at_start=at_start,
         added={change.path for change in submission.changes if change.before is None},
         commands={},
-        # A source module that fails to load in a search for doctests is reported too.
+        # A source package that fails to load in a search for tests is reported too.
         reported={
             f for one in ledgers for test, f in one.files.items() if test not in one.unloaded
         },
