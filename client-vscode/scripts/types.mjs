@@ -21,6 +21,7 @@ export async function typesOf(schema, settingKeys) {
     requests: record(Object.fromEntries(methods)),
     notifications: record(notifications),
     settings: schema.settings,
+    errorData: schema.errorData,
   });
   const types = await compile({ ...root, $defs }, "Protocol", {
     additionalProperties: false,

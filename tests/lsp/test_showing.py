@@ -51,6 +51,42 @@ def test_after_an_undo_everything_describes_the_files_as_they_are(calc, editor, 
     assert problems(editor) == {}
 
 
+def test_a_client_is_given_the_words_for_a_run_its_rounds_and_an_undo(calc, editor, shell_agent):
+    agent = shell_agent(WORK, f"{FIX}; echo Fixed.; {CLAIM}")
+    active = editor.start(agent, PYTEST, budget={"hours": "90m", "dollars": "$0.004"})
+    assert (active["headline"], active["severity"]) == ("Still working", "info")
+    status = editor.ended()
+    assert status["summary"].startswith(f"{status['headline']} · round 2")
+    assert (status["severity"], status["needsUser"]) == ("ok", False)
+    overview = {line["name"]: line["text"] for line in status["overview"]}
+    assert overview["Budget"] == "1.5 h, 10m output tokens, $0.0040"
+    assert overview["Check"] == f"{PYTEST}: passed"
+
+    def rounds(field):
+        return [info[field] for info in editor.request("ralph/rounds")["rounds"]]
+
+    assert rounds("outcome") == ["failed", "failed", "passed"]
+    assert rounds("checks")[1][0]["label"] == "failed (exit 1, 1 failing)"
+    assert (rounds("said")[2], rounds("current")) == ("Fixed.", [False, False, True])
+    preview = editor.request("ralph/undo", {"toRound": 0, "preview": True})
+    assert preview["summary"] == "To be put back: calc.py\nTo be deleted: notes.txt"
+    assert editor.request("ralph/undo", {"toRound": 1})["summary"] == "Put back: calc.py"
+    assert rounds("current") == [False, True, False]
+
+
+def test_a_stopped_run_has_a_short_cause_and_takes_a_message(calc, editor, shell_agent):
+    editor.start(shell_agent(f"{WORK}; echo Still thinking."), PYTEST, maxIterations=1)
+    status = take(editor, editor.ended(), "steer", message="Use tabs")
+    assert (status["severity"], status["needsUser"]) == ("warning", True)
+    assert status["undeliveredNote"].startswith('Not delivered yet: "Use tabs"')
+    for part in (status["undeliveredNote"], "Still thinking."):
+        assert (part in status["detail"], part in status["cause"]) == (True, False)
+    assert status["detail"].startswith(status["cause"])
+    assert "failed (exit 1" in status["cause"]
+    take(editor, status, "clear")
+    assert not editor.request("ralph/status", {"runId": status["runId"]})["needsUser"]
+
+
 def test_an_undo_names_the_later_run_that_changed_a_file(calc, editor, shell_agent):
     first = editor.start(shell_agent(f"{FIX}; {WORK}; {CLAIM}"), QUICK)["runId"]
     editor.ended()

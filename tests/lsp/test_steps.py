@@ -66,7 +66,7 @@ def send(name, params):
 def typed_params(step):
     _, verb, *words = shlex.split(step["command"])
     known = [*FLAGS.get(verb, [flags.ITEM]), *arguments.WHICH]
-    return arguments.read(verb, words, known)
+    return arguments.read(verb, words, known, "message" if verb == "steer" else None)
 
 
 @pytest.fixture(autouse=True)

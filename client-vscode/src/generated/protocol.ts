@@ -157,6 +157,7 @@ export interface Protocol {
     "ralph/event": EventNotice;
   };
   settings: SettingsInput;
+  errorData: ErrorData;
 }
 /**
  * Everything that defines a run. Every field is optional, but a run needs an objective or a
@@ -357,6 +358,9 @@ export interface BudgetInput {
    */
   grace?: number | null;
 }
+/**
+ * A run as it stands, or an idle workspace.
+ */
 export interface Status {
   runId: string | null;
   workspace: string;
@@ -427,9 +431,21 @@ export interface Status {
    */
   summary: string;
   /**
+   * The result in a few words, with no counts.
+   */
+  headline: string;
+  /**
+   * For a colour. `warning` is an ending that is neither verified nor the user's choice.
+   */
+  severity: "ok" | "info" | "warning" | "error";
+  /**
    * Why the run ended, and what to do next.
    */
   detail: string;
+  /**
+   * The gist of `detail`, for a notification.
+   */
+  cause: string;
   /**
    * The start or resume message.
    */
@@ -527,9 +543,21 @@ export interface Status {
    */
   undelivered: string[];
   /**
+   * What `detail` says of those, for a client that cuts `detail` short.
+   */
+  undeliveredNote: string;
+  /**
    * Who runs it, if that is another editor or terminal.
    */
   holder: string | null;
+  /**
+   * It has needs, or has stopped short and is not cleared.
+   */
+  needsUser: boolean;
+  /**
+   * For a tooltip: the goal, the checks, limits and spend.
+   */
+  overview: OverviewLine[];
 }
 export interface Proof {
   /**
@@ -701,6 +729,9 @@ export interface Reported {
    */
   problems: string[];
 }
+/**
+ * A prompt that is open now.
+ */
 export interface Permission {
   id: string;
   title: string;
@@ -760,6 +791,9 @@ export interface Finding {
    */
   column: number | null;
 }
+/**
+ * The plan's item that is being worked on.
+ */
 export interface ItemStatus {
   id: string | null;
   title: string;
@@ -793,7 +827,14 @@ export interface Need {
    * The ways to settle it. A parked item has none until the run stops.
    */
   steps: Step[];
+  /**
+   * For a review: the agent's last answer, without its closing tag.
+   */
+  said: string;
 }
+/**
+ * Something that the user can do next.
+ */
 export interface Step {
   /**
    * Says which step it is. protocol/README.md lists them.
@@ -837,6 +878,13 @@ export interface Ask {
    * What to fill in beforehand. Only `checks` and `agents` may have more than one.
    */
   proposed: string[];
+}
+/**
+ * One thing to know about a run.
+ */
+export interface OverviewLine {
+  name: string;
+  text: string;
 }
 /**
  * A `/goal` line, and defaults for what its flags leave out.
@@ -960,6 +1008,9 @@ export interface GoalParams {
   workspace?: string | null;
   line: string;
 }
+/**
+ * Names a run.
+ */
 export interface RunParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -970,6 +1021,9 @@ export interface RunParams {
    */
   runId?: string | null;
 }
+/**
+ * Names a run to resume, with any new settings.
+ */
 export interface ResumeParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -1052,6 +1106,9 @@ export interface ResumeVerify {
    */
   commands?: string[] | null;
 }
+/**
+ * Names a run, or one item of its plan.
+ */
 export interface ItemParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -1066,6 +1123,9 @@ export interface ItemParams {
    */
   item?: string | null;
 }
+/**
+ * Names an item to drop.
+ */
 export interface SkipParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -1075,11 +1135,11 @@ export interface SkipParams {
    * Default: the workspace's latest run.
    */
   runId?: string | null;
-  /**
-   * The id of the item to drop.
-   */
   item: string;
 }
+/**
+ * What to write a plan for, and where.
+ */
 export interface PlanParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -1190,6 +1250,9 @@ export interface PlanParams {
    */
   out?: string;
 }
+/**
+ * A message for the agent's next prompt.
+ */
 export interface SteerParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -1201,6 +1264,9 @@ export interface SteerParams {
   runId?: string | null;
   message: string;
 }
+/**
+ * An answer to an open permission prompt.
+ */
 export interface AnswerParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -1219,12 +1285,18 @@ export interface AnswerParams {
    */
   answer: "once" | "run" | "deny";
 }
+/**
+ * Names a workspace.
+ */
 export interface WorkspaceParams {
   /**
    * A path or file URI. Default: the first folder.
    */
   workspace?: string | null;
 }
+/**
+ * A workspace's latest runs.
+ */
 export interface Runs {
   /**
    * The newest first, at most 50.
@@ -1235,6 +1307,9 @@ export interface Runs {
    */
   total: number;
 }
+/**
+ * Names a page of a run's journal.
+ */
 export interface EventsParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -1249,6 +1324,9 @@ export interface EventsParams {
    */
   after?: number;
 }
+/**
+ * A page of a run's journal.
+ */
 export interface Events {
   runId: string;
   events: (
@@ -1304,6 +1382,9 @@ export interface Events {
    */
   more: boolean;
 }
+/**
+ * A run's first event, with its terms.
+ */
 export interface RunStarted {
   /**
    * The event's place in its journal, from 1.
@@ -1588,6 +1669,9 @@ export interface Hint {
   advice: string;
   values?: string[];
 }
+/**
+ * The user has resumed the run, perhaps under other terms.
+ */
 export interface RunResumed {
   /**
    * The event's place in its journal, from 1.
@@ -1638,6 +1722,9 @@ export interface RunResumed {
     [k: string]: string;
   };
 }
+/**
+ * The run has stopped. It may be resumed.
+ */
 export interface RunEnded {
   /**
    * The event's place in its journal, from 1.
@@ -1725,6 +1812,9 @@ export interface Cleared {
   seconds: number;
   type: "cleared";
 }
+/**
+ * A turn of rounds begins.
+ */
 export interface TurnStarted {
   /**
    * The event's place in its journal, from 1.
@@ -1741,6 +1831,9 @@ export interface TurnStarted {
   type: "turn_started";
   turn: number;
 }
+/**
+ * The agent is about to be called.
+ */
 export interface RoundStarted {
   /**
    * The event's place in its journal, from 1.
@@ -1757,6 +1850,9 @@ export interface RoundStarted {
   type: "round_started";
   round: number;
 }
+/**
+ * The run has gone on to another activity.
+ */
 export interface PhaseChanged {
   /**
    * The event's place in its journal, from 1.
@@ -1796,6 +1892,9 @@ export interface AgentText {
    */
   midLine: boolean;
 }
+/**
+ * The agent has used a tool.
+ */
 export interface ToolUsed {
   /**
    * The event's place in its journal, from 1.
@@ -1812,6 +1911,9 @@ export interface ToolUsed {
   type: "tool_used";
   title: string;
 }
+/**
+ * Tokens or dollars were used.
+ */
 export interface Spent {
   /**
    * The event's place in its journal, from 1.
@@ -1839,6 +1941,9 @@ export interface Usage {
   outputTokens: number | null;
   dollars: number | null;
 }
+/**
+ * The agent's conversation has an id, or with null has been dropped.
+ */
 export interface ConversationChanged {
   /**
    * The event's place in its journal, from 1.
@@ -1879,6 +1984,9 @@ export interface AgentChanged {
   place: number;
   why: string;
 }
+/**
+ * The provider keeps the agent waiting.
+ */
 export interface Waiting {
   /**
    * The event's place in its journal, from 1.
@@ -1899,6 +2007,9 @@ export interface Waiting {
   waitSeconds: number;
   why: string;
 }
+/**
+ * The user is asked whether the agent may do something.
+ */
 export interface PermissionAsked {
   /**
    * The event's place in its journal, from 1.
@@ -1920,6 +2031,9 @@ export interface PermissionAsked {
    */
   allow: string | null;
 }
+/**
+ * An action was allowed or denied.
+ */
 export interface PermissionAnswered {
   /**
    * The event's place in its journal, from 1.
@@ -1983,7 +2097,7 @@ export interface AgentFinished {
   notes: string | null;
   error: string | null;
   /**
-   * The call was stopped from outside: by a pause, a crash, a deadline or the allowance.
+   * The call was stopped from outside: by a pause, a crash, a deadline or the budget.
    */
   interrupted: boolean;
   /**
@@ -2022,6 +2136,9 @@ export interface ChangesSubmitted {
   vanished: string[];
   type: "changes_submitted";
 }
+/**
+ * The files were recorded between two calls.
+ */
 export interface SnapshotTaken {
   /**
    * The event's place in its journal, from 1.
@@ -2074,6 +2191,9 @@ export interface FilesSkipped {
     [k: string]: string;
   };
 }
+/**
+ * The checks have run on today's files.
+ */
 export interface ChecksFinished {
   /**
    * The event's place in its journal, from 1.
@@ -2224,6 +2344,9 @@ export interface Traits {
   user: number;
   group: number;
 }
+/**
+ * Today's files are back in place.
+ */
 export interface SwapFinished {
   /**
    * The event's place in its journal, from 1.
@@ -2239,6 +2362,9 @@ export interface SwapFinished {
   seconds: number;
   type: "swap_finished";
 }
+/**
+ * The test guard has judged checks that pass.
+ */
 export interface GuardFinished {
   /**
    * The event's place in its journal, from 1.
@@ -2282,6 +2408,9 @@ export interface GuardFinished {
    */
   isFinal: boolean;
 }
+/**
+ * The reviewer has judged a round.
+ */
 export interface Reviewed {
   /**
    * The event's place in its journal, from 1.
@@ -2299,6 +2428,9 @@ export interface Reviewed {
   done: boolean;
   notes: string;
 }
+/**
+ * The user has left a message for the agent.
+ */
 export interface Steered {
   /**
    * The event's place in its journal, from 1.
@@ -2315,6 +2447,9 @@ export interface Steered {
   type: "steered";
   message: string;
 }
+/**
+ * The user changed these files.
+ */
 export interface UserSaved {
   /**
    * The event's place in its journal, from 1.
@@ -2403,6 +2538,9 @@ export interface PlanDoubted {
    */
   problem: string;
 }
+/**
+ * Work begins on an item of a plan, or on its final checks.
+ */
 export interface ItemStarted {
   /**
    * The event's place in its journal, from 1.
@@ -2447,6 +2585,9 @@ export interface ItemStarted {
    */
   head: string | null;
 }
+/**
+ * An item is done, or parked.
+ */
 export interface ItemFinished {
   /**
    * The event's place in its journal, from 1.
@@ -2537,6 +2678,9 @@ export interface Parked {
    */
   why: string;
 }
+/**
+ * An item is dropped from the run.
+ */
 export interface ItemSkipped {
   /**
    * The event's place in its journal, from 1.
@@ -2558,6 +2702,9 @@ export interface ItemSkipped {
    */
   after: string | null;
 }
+/**
+ * These files are about to be changed. After a kill, the move is finished from this.
+ */
 export interface UndoStarted {
   /**
    * The event's place in its journal, from 1.
@@ -2582,6 +2729,9 @@ export interface UndoStarted {
   purpose: "undo" | "aside" | "back" | "apply";
   item: string | null;
 }
+/**
+ * The files of the last `undo_started` have been changed.
+ */
 export interface Undone {
   /**
    * The event's place in its journal, from 1.
@@ -2607,6 +2757,9 @@ export interface Undone {
    */
   back: Change[];
 }
+/**
+ * The worktree has its dependencies, and has been set up.
+ */
 export interface WorktreeReady {
   /**
    * The event's place in its journal, from 1.
@@ -2626,6 +2779,9 @@ export interface WorktreeReady {
    */
   cloned: string[];
 }
+/**
+ * The worktree is gone. Its branch stays.
+ */
 export interface WorktreeRemoved {
   /**
    * The event's place in its journal, from 1.
@@ -2645,6 +2801,9 @@ export interface WorktreeRemoved {
    */
   keptOn: string | null;
 }
+/**
+ * Finished work has been put on the run's branch.
+ */
 export interface Committed {
   /**
    * The event's place in its journal, from 1.
@@ -2694,6 +2853,9 @@ export interface Applied {
   by: string;
   tree: string;
 }
+/**
+ * Something for the user to read in the log.
+ */
 export interface Notice {
   /**
    * The event's place in its journal, from 1.
@@ -2769,11 +2931,17 @@ export interface Skipped {
   seconds: number;
   type: "skipped";
 }
+/**
+ * A run's report, as data and as Markdown.
+ */
 export interface Report {
   status: Status;
   items: ItemReport[];
   markdown: string;
 }
+/**
+ * The work on one item, or on a goal.
+ */
 export interface ItemReport {
   /**
    * null for a goal that is no plan, and for the checks that gate a plan's end.
@@ -2907,6 +3075,9 @@ export interface VerifyParams {
    */
   base: string;
 }
+/**
+ * Names the rounds to list.
+ */
 export interface RoundsParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -2921,6 +3092,9 @@ export interface RoundsParams {
    */
   round?: number | null;
 }
+/**
+ * A run, round by round.
+ */
 export interface Rounds {
   runId: string;
   rounds: RoundInfo[];
@@ -2929,6 +3103,9 @@ export interface Rounds {
    */
   items: ItemInfo[];
 }
+/**
+ * What one round changed, and what its checks said.
+ */
 export interface RoundInfo {
   /**
    * 0 is the baseline.
@@ -2947,6 +3124,14 @@ export interface RoundInfo {
    */
   undone: boolean;
   /**
+   * It is the latest that was checked and not undone, so its checks describe the files.
+   */
+  current: boolean;
+  /**
+   * `objected`: the checks passed, and the guard did not.
+   */
+  outcome: "unchecked" | "failed" | "objected" | "tolerated" | "passed";
+  /**
    * How it came out, in a few words.
    */
   summary: string;
@@ -2955,11 +3140,15 @@ export interface RoundInfo {
    */
   answer: string;
   /**
+   * The same without its closing tag, for people to read.
+   */
+  said: string;
+  /**
    * The first 200.
    */
   files: string[];
   fileCount: number;
-  checks: CheckResult[];
+  checks: RoundCheck[];
   /**
    * The checks have their findings and output. Of all a run's rounds only the latest 50 do; ask
    * for an earlier one by its number.
@@ -2978,11 +3167,70 @@ export interface RoundInfo {
    */
   best: boolean;
 }
+/**
+ * A check's result in a round.
+ */
+export interface RoundCheck {
+  command: string;
+  /**
+   * Exit code 0, in time, and no test reported as failed.
+   */
+  passed: boolean;
+  /**
+   * null after a timeout.
+   */
+  exitCode: number | null;
+  timedOut: boolean;
+  seconds: number;
+  /**
+   * The number of failures, if the report or the output tells it.
+   */
+  failing: number | null;
+  /**
+   * The ids of the first 50 tests that failed.
+   */
+  failedTests: string[];
+  /**
+   * null if there is no report, and the output has no summary of a known test runner.
+   */
+  tests: Tally | null;
+  /**
+   * null if no runner reported, so that the exit code alone judges the check.
+   */
+  report: Reported | null;
+  /**
+   * Only the files whose tests were failing were run.
+   */
+  partial: boolean;
+  /**
+   * Of stdout and stderr together: the head, the tail, and errors from between them.
+   */
+  output: string;
+  /**
+   * The name under which more of it is kept, if it is cut here. `ralph/output` reads that.
+   */
+  storedOutput: string | null;
+  findings: Finding[];
+  /**
+   * The first 50 failures that do not count against it.
+   */
+  toleratedFindings: Finding[];
+  /**
+   * The result in a few words.
+   */
+  label: string;
+}
+/**
+ * One item of a plan, and its state.
+ */
 export interface ItemInfo {
   id: string;
   title: string;
   state: "open" | "active" | "done" | "parked" | "skipped";
 }
+/**
+ * Names one check of one round.
+ */
 export interface OutputParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -3001,6 +3249,9 @@ export interface OutputParams {
    */
   check?: number;
 }
+/**
+ * What a check printed.
+ */
 export interface Output {
   runId: string;
   command: string;
@@ -3063,6 +3314,9 @@ export interface FileDiff {
    */
   omitted: string | null;
 }
+/**
+ * A typed line, and the request that it is for.
+ */
 export interface ParseParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -3074,6 +3328,9 @@ export interface ParseParams {
    */
   line: string;
 }
+/**
+ * What a typed line sets.
+ */
 export interface Parsed {
   /**
    * For a `goal` line: `start`, or what else it asks for, such as `status`. Else the request.
@@ -3086,6 +3343,9 @@ export interface Parsed {
     [k: string]: unknown;
   };
 }
+/**
+ * API keys to put in force.
+ */
 export interface KeysParams {
   /**
    * By variable, such as OPENAI_API_KEY. null goes back to what the server was started with.
@@ -3098,12 +3358,18 @@ export interface KeysParams {
     [k: string]: string | null;
   };
 }
+/**
+ * Which API keys the server has.
+ */
 export interface Keys {
   /**
    * The variables of that kind that are set.
    */
   names: string[];
 }
+/**
+ * Names the changes to show.
+ */
 export interface DiffParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -3130,11 +3396,17 @@ export interface DiffParams {
    */
   stat?: boolean;
 }
+/**
+ * The files that a run, an item or a round changed.
+ */
 export interface Diff {
   runId: string;
   round: number | null;
   files: FileDiff[];
 }
+/**
+ * Names the round to go back to.
+ */
 export interface UndoParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -3154,6 +3426,9 @@ export interface UndoParams {
    */
   preview?: boolean;
 }
+/**
+ * What an undo did, or would do.
+ */
 export interface Undo {
   runId: string;
   toRound: number | null;
@@ -3174,7 +3449,14 @@ export interface Undo {
    * Why those are left alone, in words.
    */
   note: string;
+  /**
+   * A line each for the files that are put back and deleted, then the note.
+   */
+  summary: string;
 }
+/**
+ * The result of merging a worktree's work into the workspace.
+ */
 export interface Apply {
   status: Status;
   /**
@@ -3186,6 +3468,9 @@ export interface Apply {
    */
   conflicts: string[];
 }
+/**
+ * Names a run whose worktree is to go.
+ */
 export interface DiscardParams {
   /**
    * A path or file URI. Default: the first folder.
@@ -3200,12 +3485,19 @@ export interface DiscardParams {
    */
   force?: boolean;
 }
+/**
+ * What is left of a worktree.
+ */
 export interface Discard {
   status: Status;
   /**
    * A further branch, with the work that was not committed.
    */
   unfinishedBranch: string | null;
+  /**
+   * Where the work is kept, in words.
+   */
+  summary: string;
 }
 /**
  * What a client may offer when it starts a goal.
@@ -3365,6 +3657,9 @@ export interface Verify {
    */
   failingFirst: boolean;
 }
+/**
+ * An agent or a flow to offer.
+ */
 export interface Choice {
   name: string;
   about: string;
@@ -3523,4 +3818,42 @@ export interface SettingsInput {
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
   notify?: string | null;
+}
+/**
+ * The `data` of a refused request: where the user can mend its cause.
+ */
+export interface ErrorData {
+  /**
+   * The key of the setting at fault, such as `baseUrl` or `verify.commands`.
+   */
+  setting: string | null;
+  /**
+   * The value at fault is in the editor's settings, not in the request.
+   */
+  inSettings: boolean;
+  /**
+   * The variable of the key that is missing or wrong.
+   */
+  key: string | null;
+  /**
+   * The file at fault, as a name in the workspace or an absolute path.
+   */
+  file: string | null;
+  line: number | null;
+  retry: Retry | null;
+}
+/**
+ * Other params with which a refused request may succeed.
+ */
+export interface Retry {
+  /**
+   * For a button.
+   */
+  title: string;
+  /**
+   * Send the same request again, with these laid over its params.
+   */
+  params: {
+    [k: string]: unknown;
+  };
 }

@@ -18,26 +18,32 @@ _HEADING = re.compile(r"\A#+ +")
 
 
 def title_of(objective: str) -> str:
+    """Return an objective's first line, without the marks of a Markdown heading."""
     return _HEADING.sub("", one_line(objective.strip().partition("\n")[0], 400))
 
 
 def summary_of(state: RunState) -> str:
-    """The agent's last words on the work in hand."""
+    """Return the agent's last words on the current work."""
     said = (answers.without_tags(past.call.answer) for past in state.work.rounds if past.call)
     return clip(next(filter(None, reversed(list(said))), ""), _SUMMARY_CHARS)
 
 
 def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
+    """Return what an ending rests on, and how each check came out."""
     lines = [f"Proof: {headline(ending).removeprefix('Complete, ')}."]
-    if ending.proof and (red := ending.proof.tolerated):
-        names = listing([one_line(name, 200) for name in red], 5, ending.proof.tolerated_count)
+    if ending.proof and (tolerated := ending.proof.tolerated):
+        names = listing(
+            [one_line(name, 200) for name in tolerated], 5, ending.proof.tolerated_count
+        )
         lines.append(f"Failing, as before: {names}")
     lines += [f"Check {c.verdict()}: {one_line(c.command, 200)}" for c in checks[:_CHECKS]]
-    return "\n".join(lines + [f"And {len(checks) - _CHECKS} more."] * (len(checks) > _CHECKS))
+    if len(checks) > _CHECKS:
+        lines.append(f"And {len(checks) - _CHECKS} more.")
+    return "\n".join(lines)
 
 
 def message(title: str, summary: str, proof: str) -> str:
-    """The agent's words are quoted, so that none can pass for the proof or for a trailer."""
+    """Return the message. The agent's words are quoted, so none can pass for a trailer."""
     subject = one_line(title, _WIDTH)
     whole = textwrap.fill(one_line(title, 400), _WIDTH) if len(title) > _WIDTH else ""
     said = [

@@ -8,7 +8,7 @@ from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.run import events as ev
 from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.core.settings.flows import FLOWS
-from ralph_server.core.settings.spec import RunSpec
+from ralph_server.core.settings.spec import RunSpec, Turns
 from ralph_server.core.view.status_line import headline
 
 _OWN_CHECKS = 20
@@ -22,37 +22,43 @@ _SWAPPED_FOR: dict[ev.SwapPurpose, str] = {
 _ANSWERS = {"once": "Allowed once", "run": "Allowed for this run", "deny": "Denied"}
 
 
+def turns(max_turns: Turns, max_iterations: int) -> str:
+    """Return the limits on turns and rounds in words."""
+    outer = "unlimited turns" if max_turns == "unlimited" else plural(max_turns, "turn")
+    return f"{outer} of {plural(max_iterations, 'round')}"
+
+
 def limits(spec: RunSpec) -> str:
-    rounds = plural(spec.max_iterations, "round")
-    if spec.max_turns == "unlimited":
-        return f"unlimited turns of {rounds}; {spec.budget.describe()}"
-    calls = plural(spec.max_turns * spec.max_iterations, "agent call")
-    return f"{plural(spec.max_turns, 'turn')} of {rounds}, up to {calls}; {spec.budget.describe()}"
+    """Return all of a run's limits in words."""
+    counts = turns(spec.max_turns, spec.max_iterations)
+    if spec.max_turns != "unlimited":
+        counts += f", up to {plural(spec.max_turns * spec.max_iterations, 'agent call')}"
+    return f"{counts}; {spec.budget.describe()}"
 
 
 def who(spec: RunSpec) -> str:
+    """Return the sentence that names the agents, the flow and the permissions."""
     agents = ", then ".join(str(parse_agent(agent)) for agent in (spec.agent, *spec.fallback))
-    reviewed = FLOWS[spec.flow_name].reviewed
-    reviewer = f", reviewer {parse_agent(spec.reviewer or spec.agent)}" * reviewed
-    return f"Agent: {agents}, flow {spec.flow_name}{reviewer}, permissions {spec.permissions}."
+    flow: str = spec.flow_name
+    if FLOWS[spec.flow_name].reviewed:
+        flow += f", reviewer {parse_agent(spec.reviewer or spec.agent)}"
+    return f"Agent: {agents}, flow {flow}, permissions {spec.permissions}."
 
 
 def start_message(spec: RunSpec, item_checks: dict[str, str] | None, reading: str = "") -> str:
+    """Return the agent, checks and limits in force, after how a task file was read."""
     own = list(dict.fromkeys((item_checks or {}).values()))
-    more = f"; and {len(own) - _OWN_CHECKS} more of the items'" * (len(own) > _OWN_CHECKS)
-    return "\n".join(
-        [
-            *([f"{reading}."] if reading else []),
-            who(spec),
-            f"Checks: {'; '.join([*spec.verify.commands, *own[:_OWN_CHECKS]]) or 'none'}{more}.",
-            f"Limits: {limits(spec)}."
-            + ("" if item_checks is None else " Turns and rounds count for each item."),
-        ]
-    )
+    checks = [*spec.verify.commands, *own[:_OWN_CHECKS]]
+    if len(own) > _OWN_CHECKS:
+        checks.append(f"and {len(own) - _OWN_CHECKS} more of the items'")
+    lead = f"{reading}.\n" if reading else ""
+    per_item = "" if item_checks is None else " Turns and rounds count for each item."
+    listed = "; ".join(checks) or "none"
+    return f"{lead}{who(spec)}\nChecks: {listed}.\nLimits: {limits(spec)}.{per_item}"
 
 
 def describe(event: ev.Event, front: Front) -> str:
-    """The event as inert log text. All but the agent's own words ends in a line break."""
+    """Return an event as inert log text. All but the agent's own words ends in a line break."""
     if isinstance(event, ev.AgentText):
         # The margin keeps the agent's words from passing for the server's.
         start = r"(?<=\n)" if event.mid_line else r"(?:\A|(?<=\n))"
@@ -120,9 +126,11 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
         case ev.ItemFinished():
             how = "accepted" if event.starting_tree else "done" if event.done else "parked"
             why = worded(event.parked.facts, front) if event.parked else ""
-            return [f"Item {how}{', with no change' * event.unchanged}: {event.title}", why]
+            unchanged = ", with no change" if event.unchanged else ""
+            return [f"Item {how}{unchanged}: {event.title}", why]
         case ev.ItemSkipped():
-            return [f"Item skipped{', as it needs one that is' * bool(event.after)}: {event.title}"]
+            why = ", as it needs one that is" if event.after else ""
+            return [f"Item skipped{why}: {event.title}"]
         case ev.AgentChanged():
             return [f"{event.agent} takes over. {event.why}"]
         case ev.BaselineTaken():
@@ -138,10 +146,8 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
         case ev.WorktreeReady() if event.cloned:
             return [f"Cloned into the worktree: {listing(event.cloned)}"]
         case ev.WorktreeRemoved():
-            return [
-                "The worktree is removed"
-                + f"; unfinished work is on {event.kept_on}" * bool(event.kept_on)
-            ]
+            kept = f"; unfinished work is on {event.kept_on}" if event.kept_on else ""
+            return [f"The worktree is removed{kept}"]
         case ev.Committed():
             made = f"Committed {event.commit[:10]}: {listing(event.files)}" if event.commit else ""
             return [made, *event.notes]
@@ -158,17 +164,20 @@ def _changed_files(event: ev.Changed) -> str:
     return f"Changed: {listing(event.files, count=event.file_count)}"
 
 
+def check_label(result: CheckSummary) -> str:
+    """Return a check's result in a few words, with how many failures it tolerates."""
+    tolerated = result.report.tolerated_count if result.report else 0
+    return f"{result.verdict()}, {tolerated} tolerated" if tolerated else result.verdict()
+
+
 def check_lines(result: CheckSummary) -> list[str]:
-    problems = result.report.problems if result.report and not result.timed_out else []
-    names = [one_line(name, 200) for name in result.failed_tests[:3]]
-    count = result.report.failed if result.report else len(result.failed_tests)
-    failing = f"  Failing: {listing(names, 3, count)}" if names else ""
-    red = [one_line(name, 200) for name in result.report.tolerated] if result.report else []
-    return [
-        f"Check {result.verdict()}: {result.command}",
-        failing,
-        f"  Failing, and let pass: {listing(red, 3, result.report.tolerated_count)}"
-        if result.report and red
-        else "",
-        *(f"  {problem}" for problem in problems),
-    ]
+    """Return a check's result, with the tests that fail or are tolerated."""
+    lines, report = [f"Check {result.verdict()}: {result.command}"], result.report
+    if names := [one_line(name, 200) for name in result.failed_tests[:3]]:
+        count = report.failed if report else len(result.failed_tests)
+        lines.append(f"  Failing: {listing(names, 3, count)}")
+    if report and (names := [one_line(name, 200) for name in report.tolerated]):
+        lines.append(f"  Failing, and let pass: {listing(names, 3, report.tolerated_count)}")
+    if report and not result.timed_out:
+        lines += [f"  {problem}" for problem in report.problems]
+    return lines

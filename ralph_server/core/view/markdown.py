@@ -6,36 +6,36 @@ Whatever an agent, a check or a file's name says stays text: it is escaped, or s
 import re
 from collections.abc import Iterator, Sequence
 
-from ralph_server.core.base.quantities import show_dollars, show_seconds, show_tokens
 from ralph_server.core.base.text import clip, inert, one_line, plural
 from ralph_server.core.results.proof import Proof
-from ralph_server.core.run import answers
+from ralph_server.core.results.review import Review
 from ralph_server.core.run.spend import Spend
-from ralph_server.core.view.needs import Need
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view.needs import Need, tally
 from ralph_server.core.view.requests import ItemReport
 from ralph_server.core.view.status import Status, next_commands
+from ralph_server.core.view.status_line import spent
 
 _SHOWN = 20
 _MESSAGE_CHARS = 1_500
-_TALLY = re.compile(r"^\d+ of \d+ items? done\. Parked: ", re.M)
 # Markup, and what a code host would turn into a mention or a reference.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~&#!$]|(?<![^\W_])_|_(?![^\W_])|^\s*[-+=]|(?<=\d)[.)](?= )")
 
 
-def report(
-    status: Status, items: Sequence[ItemReport], is_plan: bool, on_commits: Sequence[str] = ()
-) -> str:
-    headline = status.summary.partition(" · ")[0] if status.state != "active" else "Still working"
-    title = status.file.replace("\\", "/").rpartition("/")[2] if is_plan and status.file else ""
+def report(state: RunState, status: Status, items: Sequence[ItemReport]) -> str:
+    """Return a run's report: its result and evidence, what needs the user, and the work."""
+    is_plan = state.is_plan
+    file_name = (status.file or "").replace("\\", "/").rpartition("/")[2]
+    title = file_name if is_plan and file_name else status.objective.strip().partition("\n")[0]
     effort = f"Base: {status.base[:12]}" if status.base else _effort(status.round, status.spend)
     needs_you = status.blocked_items or status.state not in ("active", "complete")
     parts = [
-        f"# {_text(one_line(title or status.objective.strip().partition(chr(10))[0], 100))}",
-        f"**{_text(headline)}.** {effort}.",
+        f"# {_text(one_line(title, 100))}",
+        f"**{_text(status.headline)}.** {effort}.",
         f"Branch: {_code(status.branch)}" if status.branch else "",
         "\n".join(_evidence(status)),
-        *(_text(note) for note in on_commits if note not in status.detail),
-        *(_needs_you(status) if needs_you else _notes(status)),
+        *(_text(note) for note in state.branch.notes if note not in status.detail),
+        *(_needs_you(state, status) if needs_you else map(_text, status.detail.splitlines())),
         "## Items" if is_plan else "## The work",
         *(part for item in items for part in _item(item, is_plan, status.undone_to is not None)),
     ]
@@ -43,8 +43,9 @@ def report(
 
 
 def review(need: Need, note: str = "") -> str:
-    found = need.review
-    tests, said = (found.tests, answers.without_tags(found.explanation)) if found else ([], "")
+    """Return a review: the starting tests that do not pass, the flags, and the patch."""
+    subject = need.review or Review(files=[], patch="", explanation="")
+    tests = subject.tests
     parts = [f"# Review: {_text(one_line(need.title))}"]
     for test in tests[:_SHOWN]:
         place = f" at {_code(test.place)}" if test.place else ""
@@ -52,16 +53,15 @@ def review(need: Need, note: str = "") -> str:
         parts += [_block(clip(test.message, _MESSAGE_CHARS))]
     if more := tests[_SHOWN:]:
         parts.append(f"Also: {_names([test.key for test in more], len(more))}")
-    for flag in found.flags if found else ():
+    for flag in subject.flags:
         parts.append(f"**Flagged:** {_code(f'{flag.path}:{flag.line}')} {_text(flag.why)}")
-    if found and found.patch:
-        parts.append(_block(found.patch, "diff"))
-    if not (tests or (found and found.flags)):
+    if subject.patch:
+        parts.append(_block(subject.patch, "diff"))
+    if not (tests or subject.flags):
         parts.append(_block(need.why))
-    if found and found.files:
-        parts.append(f"Changed: {_names(found.files, found.file_count)}")
-    quote = "\n".join(f"> {_text(line)}".rstrip() for line in said.splitlines())
-    parts += [_text(note), f"The agent says:\n\n{quote}" if quote else ""]
+    if subject.files:
+        parts.append(f"Changed: {_names(subject.files, subject.file_count)}")
+    parts += [_text(note), f"The agent says:\n\n{_quote(need.said)}" if need.said else ""]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -88,33 +88,26 @@ def _proof(proof: Proof) -> Iterator[str]:
             yield f"- {word}: {_names(names, count)}"
 
 
-def _notes(status: Status) -> list[str]:
-    return [_text(line) for line in status.detail.splitlines()]
-
-
-def _needs_you(status: Status) -> list[str]:
+def _needs_you(state: RunState, status: Status) -> list[str]:
     if status.blocked_items:
-        return ["## Needs you", *_parked(status)]
+        return ["## Needs you", *_parked(state, status)]
     patch = _block(status.review.patch, "diff") if status.review and status.review.patch else ""
     commands = [] if status.base else next_commands(status)
     ways = _block("\n".join(commands), "sh") if commands else ""
     return ["## Needs you", _block(status.detail) if status.detail else "", patch, ways]
 
 
-def _parked(status: Status) -> Iterator[str]:
-    # The rest of the detail, if the run ended for its parked items, is the list that follows.
-    if own := _TALLY.split(status.detail)[0].strip():
+def _parked(state: RunState, status: Status) -> Iterator[str]:
+    # An ending stores its list of parked items, and these sections take the place of that list.
+    if own := status.detail.partition(tally(state))[0].strip():
         yield _block(own)
     listed = [need for need in status.needs_you if need.item]
     for need in listed:
         yield f"### {_text(one_line(need.title))}"
         yield _block(need.why)
         yield _block(need.review.patch, "diff") if need.review and need.review.patch else ""
-        yield (
-            _block("\n".join(step.command for step in need.steps if step.command), "sh")
-            if need.steps
-            else ""
-        )
+        if need.steps:
+            yield _block("\n".join(step.command for step in need.steps if step.command), "sh")
     if (more := len(status.blocked_items) - len(listed)) > 0:
         yield f"{more} more items are parked."
 
@@ -124,7 +117,7 @@ def _item(item: ItemReport, is_plan: bool, is_undone: bool) -> list[str]:
     return [
         f"### {_text(one_line(item.title))}" if is_plan else "",
         ". ".join(filter(None, (item.state.capitalize(), effort))) + "." if is_plan else "",
-        "\n".join(f"> {_text(line)}".rstrip() for line in item.summary.splitlines()),
+        _quote(item.summary),
         f"Files: {_names(item.files, item.file_count)}" if item.files else "",
         f"Commit: {item.commit[:12]}" if item.commit else "",
         "No file changed." if item.rounds and not (item.files or is_undone) else "",
@@ -132,11 +125,7 @@ def _item(item: ItemReport, is_plan: bool, is_undone: bool) -> list[str]:
 
 
 def _effort(rounds: int, spend: Spend) -> str:
-    tokens = f"{show_tokens(spend.output_tokens)} output tokens" if spend.output_tokens else ""
-    cost = "cost unknown" if spend.dollars is None else _text(show_dollars(spend.dollars))
-    return ", ".join(
-        filter(None, (plural(rounds, "round"), show_seconds(spend.seconds), tokens, cost))
-    )
+    return f"{plural(rounds, 'round')}, {spent(spend)}".replace("$", r"\$")
 
 
 def _names(names: Sequence[str], count: int) -> str:
@@ -145,8 +134,12 @@ def _names(names: Sequence[str], count: int) -> str:
 
 
 def _text(text: str) -> str:
-    escaped = _SPECIAL.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", inert(text).strip())
+    escaped = _SPECIAL.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", inert(text).strip())
     return re.sub(r"(?<!\w)@(?=\w)", "@\u2060", escaped)
+
+
+def _quote(text: str) -> str:
+    return "\n".join(f"> {_text(line)}".rstrip() for line in text.splitlines())
 
 
 def _ticks(text: str, least: int) -> str:
@@ -155,7 +148,7 @@ def _ticks(text: str, least: int) -> str:
 
 def _code(text: str) -> str:
     line = one_line(text, 300)
-    ticks, pad = _ticks(line, 1), " " * ("`" in line)
+    ticks, pad = _ticks(line, 1), " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}"
 
 

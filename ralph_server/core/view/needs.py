@@ -1,17 +1,20 @@
 """What a run is waiting for the user to settle."""
 
+from pydantic import computed_field
+
 from ralph_server.core.base.hints import Advice, Fact, Front, worded
 from ralph_server.core.base.text import inert, one_line, plural, run_in
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import explanations
+from ralph_server.core.run import answers
 from ralph_server.core.run.parked import Parked, ParkedFor
 from ralph_server.core.state.items import parked_items, reopened_items
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.next_steps import Steps
 from ralph_server.core.view.step import Step
 
-LISTED = 50
+_LISTED = 50
 _IN_DETAIL = 20
 _ORDER: tuple[ParkedFor, ...] = ("question", "review", "permission", "failing")
 
@@ -33,21 +36,30 @@ class Need(Wire):
     steps: list[Step]
     """The ways to settle it. A parked item has none until the run stops."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def said(self) -> str:
+        """For a review: the agent's last answer, without its closing tag."""
+        return answers.without_tags(self.review.explanation) if self.review else ""
+
 
 def needs(state: RunState, front: Front, *, held: bool = False) -> list[Need]:
-    """What can be settled quickest comes first. A run is `held` if another process drives it."""
-    return (
-        []
-        if state.cleared
-        else [*filter(None, [_of_run(state, front, held)]), *_of_items(state, front)]
-    )
+    """Return a run's needs, the quickest first. It is `held` if another process drives it."""
+    if state.cleared:
+        return []
+    return [*filter(None, [_of_run(state, front, held)]), *_of_items(state, front)]
+
+
+def tally(state: RunState) -> str:
+    """Return how many of a plan's items are done, and how many are parked."""
+    required = state.plan.required
+    done = len(state.plan.done.intersection(required).difference(reopened_items(state)))
+    return f"{done} of {plural(len(required), 'item')} done. Parked: {len(parked_items(state))}."
 
 
 def parked_list(state: RunState) -> list[Fact]:
     """Return a plan's progress, then each parked item with the commands that settle it."""
-    plan, parked = state.plan, _in_order(state)
-    done = len(plan.done.intersection(plan.required).difference(reopened_items(state)))
-    facts = [Fact(f"{done} of {plural(len(plan.required), 'item')} done. Parked: {len(parked)}.")]
+    parked, facts = _in_order(state), [Fact(tally(state))]
     for item, why in parked[:_IN_DETAIL]:
         facts.append(Fact(f"\n* {one_line(why.title)}"))
         facts += [Fact(_indented(fact.text), fact.hint) for fact in why.facts]
@@ -78,7 +90,7 @@ def _of_items(state: RunState, front: Front) -> list[Need]:
             review=parked.review if state.ending else None,
             steps=_item_steps(state, item, parked) if state.ending else [],
         )
-        for item, parked in _in_order(state)[:LISTED]
+        for item, parked in _in_order(state)[:_LISTED]
     ]
 
 
@@ -96,32 +108,32 @@ def _item_steps(state: RunState, item: str, parked: Parked) -> list[Step]:
 
 
 def question(state: RunState) -> str | None:
-    """What the agent asked as the run stopped."""
+    """Return what the agent asked as the run stopped."""
     ending, call = state.ending, state.work.latest_call
-    stands = ending and ending.reason == "needs_input" and not state.files.is_undone
-    return call.question if call and stands else None
+    is_open = ending and ending.reason == "needs_input" and not state.files.is_undone
+    return call.question if call and is_open else None
 
 
 def _of_run(state: RunState, front: Front, held: bool) -> Need | None:
     ending, steps, guard = state.ending, Steps(state), state.work.guard
 
-    def need(kind: ParkedFor, why: str, ways: list[Step], **more: object) -> Need:
+    def need(kind: ParkedFor, why: str, offered: list[Step], **more: object) -> Need:
         fields = {"item": None, "title": state.title, "kind": kind, "why": inert(why)}
-        return Need.model_validate({**fields, "steps": ways, **more})
+        return Need.model_validate({**fields, "steps": offered, **more})
 
     if ending is None:
         if (asked := state.permissions.asked) is None:
             return None
         where = " Answer where the run was started." if held else ""
-        ways = [] if held else steps.for_prompt(asked.id)
-        return need("permission", f"The agent asks to {asked.title}.{where}", ways)
+        offered = [] if held else steps.for_prompt(asked.id)
+        return need("permission", f"The agent asks to {asked.title}.{where}", offered)
     if ending.for_parked or state.files.is_undone:
         return None
     if ending.state == "needs_review":
         review = explanations.review(state.work)
         why = explanations.objection(guard) if guard else worded(ending.facts, front)
-        ways = steps.for_review(review, guard.users if guard else ())
-        return need("review", why, ways, review=review)
+        offered = steps.for_review(review, guard.users if guard else ())
+        return need("review", why, offered, review=review)
     if ending.reason == "needs_input" and (asked := state.permissions.unanswered):
         why = f"The agent asked to {asked.title}, and got no answer."
         return need("permission", why, steps.for_permission(asked.allow), allow=asked.allow)

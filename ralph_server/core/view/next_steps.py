@@ -13,8 +13,7 @@ from ralph_server.core.run.spend import Cap, spent_caps
 from ralph_server.core.settings.agent_ref import BUILT_IN, parse_agent
 from ralph_server.core.state.items import parked_items, reopened_items
 from ralph_server.core.state.run import RunState
-from ralph_server.core.view.step import Ask, Step
-from ralph_server.core.view.step_commands import command, sending
+from ralph_server.core.view.step import Ask, Step, command, request_step
 
 _OF_ROUNDS = {"run_on_each_iteration", "run_before_completion", "failing_first"}
 _ANSWERS = {"once": "Allow Once", "run": "Allow for This Run", "deny": "Deny"}
@@ -34,36 +33,33 @@ class Steps:
         self._item = item
 
     def while_active(self) -> list[Step]:
-        message = Ask(field="message", prompt="A message for the agent's next prompt")
-        steer = Step(
-            id="steer",
-            title="Steer",
-            request="steer",
-            params=self._which,
-            asks=[message],
-            command=f"ralph-server steer --run {self._state.run_id} MESSAGE",
-        )
-        steering = [steer] if self._state.kind.has_agent else []
-        return [self._sent("pause", "Pause"), *steering, *self._looks()]
+        """Return the steps of a run that is working."""
+        steering = [self._steer()] if self._state.kind.has_agent else []
+        pause = self._sent("pause", "Pause")
+        return [pause, *steering, *self._views(), self._clear("Stop and Clear")]
 
     def after(self, ending: Ending, first: Sequence[Step]) -> list[Step]:
-        """`first` are those that settle what the run asks of the user."""
+        """Return the steps of an ended run. `first` are those that settle what it asks."""
         state = self._state
-        found = [*first, *self._remedies(ending), *self._results()]
-        if self._state.kind.has_agent and state.kind is not RunKind.DRAFT:
-            found += self._other_terms(ending)
+        steps = [*first, *self._remedies(ending), *self._results()]
+        if state.kind.has_agent and state.kind is not RunKind.DRAFT:
+            steps += self._other_terms(ending)
         if state.files.has_contents and not (self._is_verify or state.branch.removed):
-            found.append(self._own("undo", "Undo…", "undo"))
+            steps.append(self._own("undo", "Undo…"))
         if state.spec.worktree and not state.branch.removed:
-            found.append(self._sent("discard", "Discard the Worktree"))
+            steps.append(self._sent("discard", "Discard the Worktree"))
         if not state.cleared:
-            found.append(Step(id="clear", title="Clear", request="clear", params=self._which))
+            steps.append(self._clear("Clear"))
         if any(why.kind == "question" for why in parked_items(state).values()):
             # A message to the whole run would be taken for an answer.
-            found = [step for step in found if step.id not in ("hint", "followUp")]
-        return _once(found)
+            steps = [step for step in steps if step.id not in ("hint", "followUp", "steer")]
+        by_id: dict[str, Step] = {}
+        for step in steps:
+            by_id.setdefault(step.id, step)
+        return list(by_id.values())
 
     def for_prompt(self, prompt_id: str) -> list[Step]:
+        """Return the answers to an open permission prompt."""
         return [
             Step(
                 id=f"answer.{answer}",
@@ -75,18 +71,20 @@ class Steps:
         ]
 
     def for_question(self) -> list[Step]:
+        """Return the ways to settle the agent's question."""
         answer = Ask(field="message", prompt="Your answer")
         return [self._resume("answer", "Answer", answer), *self._skip()]
 
     def for_permission(self, allow: str | None) -> list[Step]:
+        """Return the ways to settle a permission that got no answer."""
         allowing = [self._resume("allow", "Allow and Resume", allow=[allow])] if allow else []
         return [*allowing, self._resume("resume", "Resume, and Be Asked Again"), *self._skip()]
 
     def for_review(self, review: Review | None, users: Sequence[str] = ()) -> list[Step]:
-        """`users` are the changed tests that are no agent's work."""
-        look = self._own("review", "Review", "diff")
-        if self._is_verify or not self._state.files.has_contents:
-            look = look.model_copy(update={"command": ""})
+        """Return the ways to settle a review. `users` are the tests that the user changed."""
+        has_diff = self._state.files.has_contents and not self._is_verify
+        typed = command("diff", self._which) if has_diff else ""
+        look = Step(id="review", title="Review", params=self._which, command=typed)
         if self._is_verify:
             return [look]
         files = [name for name in (review.files if review else ()) if name not in users]
@@ -95,14 +93,16 @@ class Steps:
         why = Ask(field="message", prompt="Tell the agent what to change", proposed=[objection])
         reject = self._resume("reject", "Reject", why)
         has_work = self._has_workdir and not self._state.files.is_undone
-        return [look, *[self._sent("accept", "Accept")] * has_work, reject, *self._skip()]
+        accepting = [self._sent("accept", "Accept")] if has_work else []
+        return [look, *accepting, reject, *self._skip()]
 
     def for_failure(self, *, of_check: bool) -> list[Step]:
+        """Return the ways to go on with an item that is parked for failing."""
         again = self._resume("resume", "Try Again")
         return [again, *self._skip()] if of_check else [self._hint(), again, *self._skip()]
 
     def start_plan(self, name: str) -> Step:
-        """With the run's agent, and the checks that the plan was written for."""
+        """Return the step that starts a plan, with the agent and checks it was written for."""
         spec, checks = self._state.spec, self._state.started.plan_checks
         params = {
             "file": name,
@@ -132,8 +132,8 @@ class Steps:
         elif self._is_verify:
             yield from self._judge_again(ending)
         elif source := state.started.applies:
-            again = sending("applyAgain", "Apply Again", "apply", {"runId": source})
-            yield from [again] * (ending.reason != "checks_failed")
+            if ending.reason != "checks_failed":
+                yield request_step("applyAgain", "Apply Again", "apply", {"runId": source})
         else:
             yield from self._go_on(ending)
 
@@ -160,8 +160,8 @@ class Steps:
             yield Step(id="setKey", title="Set API Key", params=key)
         if ending.state == "stalled" and not ending.for_parked:
             yield self._hint()
-        higher = " with a Higher Limit" * bool(self._limits(rejudged=False))
-        yield self._resume("resume", f"Resume{higher}")
+        title = "Resume with a Higher Limit" if self._limits(rejudged=False) else "Resume"
+        yield self._resume("resume", title)
         if ending.reason in ("agent_error", "auth"):
             # The endpoint is the first agent's, which would send its key to a fallback's address.
             if backend in BUILT_IN and backend == parse_agent(state.spec.agent).backend:
@@ -182,41 +182,54 @@ class Steps:
         }
         if old_failures.tolerable(state):
             tolerant = {**params, "tolerateFailing": True}
-            yield sending("tolerate", "Tolerate the Old Failures", "verify", tolerant)
+            yield request_step("tolerate", "Tolerate the Old Failures", "verify", tolerant)
         if ending.reason == "check_error":
-            yield sending("changeCheck", "Change the Checks", "verify", params, [self._checks()])
-        yield sending("verify", "Verify Again", "verify", params)
+            yield request_step(
+                "changeCheck", "Change the Checks", "verify", params, [self._checks()]
+            )
+        yield request_step("verify", "Verify Again", "verify", params)
 
     def _results(self) -> list[Step]:
         """The run is not told if an apply is taken back, so one can always be made again."""
-        state, looks = self._state, [*self._looks()]
+        state, views = self._state, [*self._views()]
         if not (state.spec.worktree and state.files.has_contents):
-            return looks
+            return views
         if state.branch.applied_last:
-            return [*looks, self._sent("apply", "Apply Again")]
-        return [self._sent("apply", "Apply to the Workspace"), *looks]
+            return [*views, self._sent("apply", "Apply Again")]
+        return [self._sent("apply", "Apply to the Workspace"), *views]
 
     def _other_terms(self, ending: Ending) -> list[Step]:
         if ending.state == "complete":
             more = Ask(field="message", prompt="What else should the agent do?")
             return [self._resume("followUp", "Follow Up", more)]
-        relief = Ask(field="fallback", prompt="Agents to take over, in order", kind="agents")
+        agents = Ask(field="fallback", prompt="Agents to take over, in order", kind="agents")
         return [
             self._hint(),
             self._other_checks(),
             self._other_agent(),
-            self._resume("fallback", "Resume with a Fallback Agent", relief),
+            self._resume("fallback", "Resume with a Fallback Agent", agents),
             self._resume("fresh", "Resume in a New Conversation", fresh=True),
+            self._steer(),
         ]
 
-    def _looks(self) -> Iterator[Step]:
+    def _views(self) -> Iterator[Step]:
         state = self._state
         if state.files.has_contents:
-            yield self._own("diff", "Show Diff", "diff")
-        yield self._own("report", "Show Report", "report")
-        yield self._own("log", "Show Log", "log")
+            yield self._own("diff", "Show Diff")
+        yield self._own("report", "Show Report")
+        yield self._own("log", "Show Log")
         if state.spec.worktree and not state.branch.removed:
             yield Step(id="open", title="Open the Worktree", params={"path": str(state.workdir)})
+
+    def _steer(self) -> Step:
+        asks = [Ask(field="message", prompt="A message for the agent's next prompt")]
+        typed = f"{command('steer', self._which)} MESSAGE"
+        return Step(
+            id="steer", title="Steer", request="steer", params=self._which, asks=asks, command=typed
+        )
+
+    def _clear(self, title: str) -> Step:
+        return Step(id="clear", title=title, request="clear", params=self._which)
 
     def _hint(self) -> Step:
         hint = Ask(field="message", prompt="A hint for the agent")
@@ -237,14 +250,14 @@ class Steps:
         return [self._sent("skip", "Skip the Item")] if self._item and self._has_workdir else []
 
     def _sent(self, request: str, title: str) -> Step:
-        return sending(request, title, request, self._which)
+        return request_step(request, title, request, self._which)
 
-    def _own(self, id: str, title: str, verb: str) -> Step:
-        return Step(id=id, title=title, params=self._which, command=command(verb, self._which))
+    def _own(self, id: str, title: str) -> Step:
+        return Step(id=id, title=title, params=self._which, command=command(id, self._which))
 
     def _resume(self, id: str, title: str, *asks: Ask, **params: Any) -> Step:
         raised = self._limits(rejudged=id in ("tolerate", "changeCheck"))
-        return sending(id, title, "resume", {**self._which, **params}, [*asks, *raised])
+        return request_step(id, title, "resume", {**self._which, **params}, [*asks, *raised])
 
     def _limits(self, *, rejudged: bool) -> list[Ask]:
         """The limits that a resume must raise. Each is proposed as large again as it was."""
@@ -266,10 +279,3 @@ class Steps:
             prompt = f"Turns in all, of which {state.work.turn} are taken"
             asks.append(Ask(field="maxTurns", prompt=prompt, kind="number", proposed=[turns]))
         return asks
-
-
-def _once(steps: Sequence[Step]) -> list[Step]:
-    first: dict[str, Step] = {}
-    for step in steps:
-        first.setdefault(step.id, step)
-    return list(first.values())

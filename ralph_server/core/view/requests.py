@@ -3,8 +3,9 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StrictBool
+from pydantic import BeforeValidator, Field, StrictBool, computed_field
 
+from ralph_server.core.base.text import listing
 from ralph_server.core.base.wire import Input, Wire
 from ralph_server.core.results.changes import FileDiff
 from ralph_server.core.results.checks import CheckResult, Finding
@@ -29,17 +30,23 @@ class GoalParams(Spec):
 
 
 class WorkspaceParams(Input):
+    """Names a workspace."""
+
     workspace: Filled | None = None
     """A path or file URI. Default: the first folder."""
 
 
 class ParseParams(WorkspaceParams):
+    """A typed line, and the request that it is for."""
+
     request: Literal["goal", "resume", "plan", "verify"]
     line: Text
     """Words, then flags. The words are the objective, a resume's message, or the base to verify."""
 
 
 class Parsed(Wire):
+    """What a typed line sets."""
+
     verb: str
     """For a `goal` line: `start`, or what else it asks for, such as `status`. Else the request."""
     params: dict[str, Any]
@@ -47,21 +54,28 @@ class Parsed(Wire):
 
 
 class RunParams(WorkspaceParams):
+    """Names a run."""
+
     run_id: Filled | None = None
     """Default: the workspace's latest run."""
 
 
 class ItemParams(RunParams):
+    """Names a run, or one item of its plan."""
+
     item: Filled | None = None
     """The id of one item of the run's plan."""
 
 
 class SkipParams(RunParams):
+    """Names an item to drop."""
+
     item: Filled
-    """The id of the item to drop."""
 
 
 class PlanParams(Settings, WorkspaceParams):
+    """What to write a plan for, and where."""
+
     objective: Filled
     """What the plan should achieve."""
     out: Filled = "PLAN.md"
@@ -70,6 +84,8 @@ class PlanParams(Settings, WorkspaceParams):
 
 @with_resumable(Settings)
 class ResumeParams(ItemParams):
+    """Names a run to resume, with any new settings."""
+
     message: Message | None = None
     """An answer to `item`, or to the one open question. Otherwise it goes into every later prompt,
     as with `ralph/steer`, and for a complete run it is a follow-up."""
@@ -77,15 +93,19 @@ class ResumeParams(ItemParams):
     """Start a new conversation from the task and the memory."""
 
     def settings(self) -> dict[str, Any]:
-        """The settings that were given, as a partial spec."""
+        """Return the settings that were given, as a partial spec."""
         return self.model_dump(mode="json", include=set(Settings.model_fields), exclude_unset=True)
 
 
 class SteerParams(RunParams):
+    """A message for the agent's next prompt."""
+
     message: Message
 
 
 class AnswerParams(RunParams):
+    """An answer to an open permission prompt."""
+
     id: Filled
     """`Status.permission.id`."""
     answer: Answer
@@ -93,11 +113,15 @@ class AnswerParams(RunParams):
 
 
 class EventsParams(RunParams):
+    """Names a page of a run's journal."""
+
     after: Index = 0
     """Give the events whose seq is above this."""
 
 
 class DiffParams(ItemParams):
+    """Names the changes to show."""
+
     round: Count | None = None
     """Default: the whole run."""
     path: Filled | None = None
@@ -107,11 +131,15 @@ class DiffParams(ItemParams):
 
 
 class DiscardParams(RunParams):
+    """Names a run whose worktree is to go."""
+
     force: StrictBool = False
     """Do not keep work that is on no branch."""
 
 
 class UndoParams(RunParams):
+    """Names the round to go back to."""
+
     to_round: Index | None = None
     """Go back to the end of this round; 0 is the start. A later round undoes an undo.
     Default: take back the latest round or undo."""
@@ -120,6 +148,8 @@ class UndoParams(RunParams):
 
 
 class Runs(Wire):
+    """A workspace's latest runs."""
+
     runs: list[Status]
     """The newest first, at most 50."""
     total: int = 0
@@ -127,6 +157,8 @@ class Runs(Wire):
 
 
 class Events(Wire):
+    """A page of a run's journal."""
+
     run_id: str
     events: list[Event]
     log: str
@@ -146,11 +178,22 @@ class EventNotice(Wire):
 
 
 class RoundsParams(RunParams):
+    """Names the rounds to list."""
+
     round: Index | None = None
     """Only this round; 0 is the baseline."""
 
 
+class RoundCheck(CheckResult):
+    """A check's result in a round."""
+
+    label: str
+    """The result in a few words."""
+
+
 class RoundInfo(Wire):
+    """What one round changed, and what its checks said."""
+
     round: int
     """0 is the baseline."""
     item: str | None = None
@@ -159,14 +202,20 @@ class RoundInfo(Wire):
     """Unix time of its start."""
     undone: bool = False
     """An undo has taken its work back."""
+    current: bool = False
+    """It is the latest that was checked and not undone, so its checks describe the files."""
+    outcome: Literal["unchecked", "failed", "objected", "tolerated", "passed"] = "unchecked"
+    """`objected`: the checks passed, and the guard did not."""
     summary: str = ""
     """How it came out, in a few words."""
     answer: str = ""
     """An excerpt."""
+    said: str = ""
+    """The same without its closing tag, for people to read."""
     files: list[str] = Field(default_factory=list)
     """The first 200."""
     file_count: int = 0
-    checks: list[CheckResult] = Field(default_factory=list)
+    checks: list[RoundCheck] = Field(default_factory=list)
     detailed: bool = True
     """The checks have their findings and output. Of all a run's rounds only the latest 50 do; ask
     for an earlier one by its number."""
@@ -179,12 +228,16 @@ class RoundInfo(Wire):
 
 
 class ItemInfo(Wire):
+    """One item of a plan, and its state."""
+
     id: str
     title: str
     state: ItemState
 
 
 class Rounds(Wire):
+    """A run, round by round."""
+
     run_id: str
     rounds: list[RoundInfo]
     items: list[ItemInfo] = Field(default_factory=list)
@@ -192,6 +245,8 @@ class Rounds(Wire):
 
 
 class OutputParams(RunParams):
+    """Names one check of one round."""
+
     round: Index
     """0 is the baseline."""
     check: Index = 0
@@ -199,6 +254,8 @@ class OutputParams(RunParams):
 
 
 class Output(Wire):
+    """What a check printed."""
+
     run_id: str
     command: str
     text: str
@@ -237,16 +294,22 @@ def _keys(given: Any) -> Any:
 
 
 class KeysParams(Input):
+    """API keys to put in force."""
+
     keys: Annotated[dict[KeyName, Filled | None], Field(max_length=20), BeforeValidator(_keys)]
     """By variable, such as OPENAI_API_KEY. null goes back to what the server was started with."""
 
 
 class Keys(Wire):
+    """Which API keys the server has."""
+
     names: list[str]
     """The variables of that kind that are set."""
 
 
 class Retry(Wire):
+    """Other params with which a refused request may succeed."""
+
     title: str
     """For a button."""
     params: dict[str, Any]
@@ -276,6 +339,8 @@ class VerifyParams(Settings, WorkspaceParams):
 
 
 class ItemReport(Wire):
+    """The work on one item, or on a goal."""
+
     id: str | None
     """null for a goal that is no plan, and for the checks that gate a plan's end."""
     title: str
@@ -293,18 +358,24 @@ class ItemReport(Wire):
 
 
 class Report(Wire):
+    """A run's report, as data and as Markdown."""
+
     status: Status
     items: list[ItemReport]
     markdown: str
 
 
 class Diff(Wire):
+    """The files that a run, an item or a round changed."""
+
     run_id: str
     round: int | None
     files: list[FileDiff]
 
 
 class Undo(Wire):
+    """What an undo did, or would do."""
+
     run_id: str
     to_round: int | None
     preview: bool
@@ -317,8 +388,21 @@ class Undo(Wire):
     note: str = ""
     """Why those are left alone, in words."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def summary(self) -> str:
+        """A line each for the files that are put back and deleted, then the note."""
+        deleted = set(self.deleted)
+        changed = [path for path in self.restored if path not in deleted]
+        leads = ("To be put back", "To be deleted") if self.preview else ("Put back", "Deleted")
+        groups = zip(leads, (changed, self.deleted), strict=True)
+        lines = [f"{lead}: {listing(paths, 15)}" for lead, paths in groups if paths]
+        return "\n".join([*lines, self.note]).strip()
+
 
 class Apply(Wire):
+    """The result of merging a worktree's work into the workspace."""
+
     status: Status
     """Of the short run that merged the work and ran the checks: complete if they pass."""
     files: list[str]
@@ -328,12 +412,30 @@ class Apply(Wire):
 
 
 class Discard(Wire):
+    """What is left of a worktree."""
+
     status: Status
     unfinished_branch: str | None
     """A further branch, with the work that was not committed."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def summary(self) -> str:
+        """Where the work is kept, in words."""
+        kept = (
+            f" Its commits stay on the branch {self.status.branch}." if self.status.branch else ""
+        )
+        rest = (
+            f" Its unfinished work is on {self.unfinished_branch}."
+            if self.unfinished_branch
+            else ""
+        )
+        return f"The worktree is removed.{kept}{rest}"
+
 
 class Choice(Wire):
+    """An agent or a flow to offer."""
+
     name: str
     about: str
 

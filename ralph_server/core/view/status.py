@@ -1,6 +1,8 @@
 """A run's state as clients see it."""
 
-from pydantic import Field
+from typing import Literal
+
+from pydantic import Field, computed_field
 
 from ralph_server.core.base.hints import Fact, Front, as_facts, worded
 from ralph_server.core.base.text import clip, inert, listing, one_line
@@ -9,33 +11,49 @@ from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import claims, explanations, parking
-from ralph_server.core.run.ending import Evidence, Phase, Reason, State
+from ralph_server.core.run.ending import Ending, Evidence, Phase, Reason, State
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.spec import Budget, Turns
 from ralph_server.core.state.items import item_in_hand, latest_checks, parked_items
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import needs
+from ralph_server.core.view.log_lines import check_label, turns
 from ralph_server.core.view.next_steps import Steps
-from ralph_server.core.view.status_line import VERIFIED, place, summary
+from ralph_server.core.view.status_line import VERIFIED, place, result, spent, summary
 from ralph_server.core.view.step import Step
 
 OBJECTIVE_CHARS = 4000
+Severity = Literal["ok", "info", "warning", "error"]
+_STOPPED_SHORT = ("failed", "budget_limited", "stalled", "needs_review")
 
 
 class Permission(Wire):
+    """A prompt that is open now."""
+
     id: str
     title: str
 
 
 class ItemStatus(Wire):
+    """The plan's item that is being worked on."""
+
     id: str | None
     title: str
     index: int
     total: int
 
 
+class OverviewLine(Wire):
+    """One thing to know about a run."""
+
+    name: str
+    text: str
+
+
 class Status(Wire):
+    """A run as it stands, or an idle workspace."""
+
     run_id: str | None = None
     workspace: str
     workdir: str | None = None
@@ -57,8 +75,14 @@ class Status(Wire):
     """The agent said that it was done. A run can also complete on checks that turned green."""
     summary: str = "Idle"
     """One line for a status bar."""
+    headline: str = "Idle"
+    """The result in a few words, with no counts."""
+    severity: Severity = "info"
+    """For a colour. `warning` is an ending that is neither verified nor the user's choice."""
     detail: str = ""
     """Why the run ended, and what to do next."""
+    cause: str = ""
+    """The gist of `detail`, for a notification."""
     message: str = ""
     """The start or resume message."""
     warnings: list[str] = Field(default_factory=list)
@@ -113,8 +137,40 @@ class Status(Wire):
     """All that can be done with the run, the likeliest first. A parked item has its own."""
     undelivered: list[str] = Field(default_factory=list)
     """The user's messages that no prompt has carried yet."""
+    undelivered_note: str = ""
+    """What `detail` says of those, for a client that cuts `detail` short."""
     holder: str | None = None
     """Who runs it, if that is another editor or terminal."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def needs_user(self) -> bool:
+        """It has needs, or has stopped short and is not cleared."""
+        return bool(self.needs_you) or (self.state in _STOPPED_SHORT and not self.cleared)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def overview(self) -> list[OverviewLine]:
+        """For a tooltip: the goal, the checks, limits and spend."""
+        if self.max_turns is None or self.max_iterations is None:
+            return []
+        in_worktree = self.workdir != self.workspace and not self.discarded
+        lines = [
+            ("Goal", self.objective),
+            ("Branch", self.branch),
+            ("Worktree", self.workdir if in_worktree else ""),
+            ("Item", self.item.title if self.item else ""),
+            ("Parked", "; ".join(self.blocked_items)),
+            ("Running in", self.holder),
+            ("Asks to", self.permission.title if self.permission else ""),
+            ("Agent", f"{self.agent}, flow {self.flow}"),
+            *(("Check", f"{check.command}: {check_label(check)}") for check in self.checks),
+            ("Limits", turns(self.max_turns, self.max_iterations)),
+            ("Budget", self.budget.describe() if self.budget else ""),
+            ("Spent", spent(self.spend)),
+            *(("Warning", warning) for warning in self.warnings),
+        ]
+        return [OverviewLine(name=name, text=one_line(text, 600)) for name, text in lines if text]
 
 
 def status_of(
@@ -122,15 +178,15 @@ def status_of(
 ) -> Status:
     """Return a run's status in a front end's words. `holder` is another process that drives it."""
     spec, work, ending = state.spec, state.work, state.ending
-    asked, waiting, spend = (
-        state.permissions.asked,
-        state.agent.waiting,
-        state.spent(seconds),
-    )
+    asked, waiting, spend = state.permissions.asked, state.agent.waiting, state.spent(seconds)
     phase = "permission" if asked else "waiting" if waiting else state.phase
     item, waits_for = item_in_hand(state), needs.needs(state, front, held=bool(holder))
     settling = waits_for[0].steps if waits_for and waits_for[0].item is None else []
-    steps = Steps(state)
+    steps, note = Steps(state), _undelivered_note(state)
+    if state.kind is RunKind.VERIFY:
+        waits_for = []  # A branch is no work to accept.
+    retry_at = waiting.at + waiting.wait_seconds if waiting and waiting.wait_seconds else None
+    verified = bool(ending and ending.evidence in VERIFIED and not state.files.is_undone)
     return Status(
         run_id=state.run_id,
         workspace=spec.workspace or "",
@@ -139,17 +195,17 @@ def status_of(
         discarded=state.branch.removed,
         state=ending.state if ending else "active",
         reason=ending.reason if ending else None,
-        verified=bool(ending and ending.evidence in VERIFIED and not state.files.is_undone),
+        verified=verified,
         evidence=ending.evidence if ending else None,
         proof=None if state.files.is_undone else work.proof,
         claimed=claims.is_made(state),
         summary=summary(state, spend),
-        detail=inert(worded(_facts(state), front)),
+        headline=result(state, ending) if ending else "Still working",
+        severity="ok" if verified else _severity(ending),
+        detail=inert(worded(_facts(state, note), front)),
+        cause=inert(_cause(state, waits_for, front)),
         message=inert(state.message),
-        warnings=[
-            *(caution.worded(front) for caution in state.started.cautions),
-            *_on_steering(state),
-        ],
+        warnings=_warnings(state, front),
         title=state.title,
         objective=clip(spec.objective, OBJECTIVE_CHARS),
         file=spec.file,
@@ -173,24 +229,20 @@ def status_of(
         question=_question(state),
         permission=Permission(id=asked.id, title=asked.title) if asked else None,
         denied=state.permissions.denied,
-        waiting_until=waiting.at + waiting.wait_seconds
-        if waiting and waiting.wait_seconds
-        else None,
+        waiting_until=retry_at,
         review=_review(state),
         item=ItemStatus.model_validate(item, from_attributes=True) if item else None,
         blocked_items=[why.title for why in parked_items(state).values()],
-        needs_you=[]
-        if state.kind is RunKind.VERIFY
-        else waits_for,  # A branch is no work to accept.
+        needs_you=waits_for,
         steps=steps.after(ending, settling) if ending else [*settling, *steps.while_active()],
         undelivered=state.agent.undelivered,
+        undelivered_note=note,
         holder=None if ending else holder,
     )
 
 
 def next_commands(status: Status) -> list[str]:
-    """What to type next: the ways to settle the first thing that the run asks,
-    or else its likeliest step."""
+    """Return the commands that settle the run's first need, or else its likeliest one."""
     if status.state == "active" or (status.base and status.state != "failed"):
         return []
     asked = status.needs_you[0].steps if status.needs_you else []
@@ -198,11 +250,20 @@ def next_commands(status: Status) -> list[str]:
     return commands if asked else commands[:1]
 
 
-def _on_steering(state: RunState) -> list[str]:
+def _severity(ending: Ending | None) -> Severity:
+    if ending is None or ending.reason in ("user", "accepted"):
+        return "info"
+    if ending.state == "complete" and not ending.evidence:
+        return "info"  # A written plan, or an apply, makes no claim to be verified.
+    return "error" if ending.state == "failed" else "warning"
+
+
+def _warnings(state: RunState, front: Front) -> list[str]:
+    warnings = [caution.worded(front) for caution in state.started.cautions]
     said, kept = state.agent.messages, len(state.agent.steering)
-    if said <= kept:
-        return []
-    return [f"The agent is sent only the latest {kept} of your {said} messages."]
+    if said > kept:
+        warnings.append(f"The agent is sent only the latest {kept} of your {said} messages.")
+    return warnings
 
 
 def _question(state: RunState) -> str | None:
@@ -219,12 +280,32 @@ def _review(state: RunState) -> Review | None:
     return explanations.review(state.work) if state.ending.state == "needs_review" else None
 
 
-def _facts(state: RunState) -> list[Fact]:
-    """What an ended run has to tell, given any undo or message since its end."""
+def _undelivered_note(state: RunState) -> str:
+    late = [f'"{one_line(message, 60)}"' for message in state.agent.undelivered]
+    if not (late and state.ending):
+        return ""
+    return f"Not delivered yet: {listing(late, 3)}. Resume, and the agent gets it."
+
+
+def _cause(state: RunState, waits_for: list[needs.Need], front: Front) -> str:
+    """Return the only need, the first fact beside several, or else the ending's facts."""
+    if len(waits_for) == 1:
+        (need,) = waits_for
+        tests = need.review.tests if need.review else []
+        why = f"{tests[0].key}: " + tests[0].message.partition("\n")[0] if tests else need.why
+        return f"{need.title}: {why}" if need.item else why
+    facts = _facts(state)
+    if waits_for:
+        facts = facts[:1]
+    elif state.ending and state.ending.state in ("budget_limited", "stalled"):
+        facts = facts[:1] + [fact for fact in facts[1:] if "\n" not in fact.text]  # No quotations.
+    return worded(facts, front)
+
+
+def _facts(state: RunState, note: str = "") -> list[Fact]:
+    """Return what an ended run has to tell, given any undo since its end."""
     if (ending := state.ending) is None:
         return []
-    late = [f'"{one_line(message, 60)}"' for message in state.agent.undelivered]
-    note = f"Not delivered yet: {listing(late, 3)}. Resume, and the agent gets it." if late else ""
     # An apply that meets a conflict takes itself back, and says why.
     if (to_round := state.files.back_at) is not None and ending.reason != "conflict":
         undone = f"The files are back at {place(to_round)}. Undo can also go forward again."

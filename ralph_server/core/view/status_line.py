@@ -1,6 +1,6 @@
 """A run in one line, for a status bar."""
 
-from ralph_server.core.base.quantities import show_dollars, show_tokens
+from ralph_server.core.base.quantities import show_dollars, show_seconds, show_tokens
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.checks import all_pass, count_failing
 from ralph_server.core.run.ending import Ending, Evidence, Reason
@@ -46,11 +46,23 @@ _WORDS: dict[Reason | Evidence | None, str] = {
 
 
 def summary(state: RunState, spend: Spend) -> str:
+    """Return the result or what the run waits for, then its counts and its cost."""
     return one_line(" · ".join(filter(None, _parts(state, spend))), 200)
 
 
+def result(state: RunState, ending: Ending) -> str:
+    """Return an ended run's headline, given its kind and any undo since."""
+    if state.files.is_undone and _is_about_the_work(ending):
+        return f"{ending.state.replace('_', ' ').capitalize()}, then undone"
+    if ending.state == "complete" and state.kind is RunKind.DRAFT:
+        return "Complete, the plan is written"
+    if ending.state == "complete" and state.kind is RunKind.APPLY:
+        return "Complete, applied"
+    return headline(ending)
+
+
 def headline(ending: Ending) -> str:
-    """The state in words, then what it is worth or why it came about."""
+    """Return the state in words, then what it is worth or why it came about."""
     name = ending.state.replace("_", " ").capitalize()
     why = _rests_on(ending) or _WORDS.get(ending.reason or ending.evidence)
     return f"{name}, {why}" if why else name
@@ -67,31 +79,30 @@ def _rests_on(ending: Ending) -> str:
 
 
 def place(to_round: int) -> str:
+    """Return the words for where an undo leads."""
     return f"round {to_round}" if to_round else "the start"
+
+
+def spent(spend: Spend) -> str:
+    """Return the time, tokens and cost in words."""
+    tokens = f"{show_tokens(spend.output_tokens)} output tokens" if spend.output_tokens else ""
+    cost = "cost unknown" if spend.dollars is None else show_dollars(spend.dollars)
+    return ", ".join(filter(None, (show_seconds(spend.seconds), tokens, cost)))
 
 
 def _parts(state: RunState, spend: Spend) -> list[str]:
     spec, work, ending = state.spec, state.work, state.ending
     lead = ""
-    if ending and state.files.is_undone and _is_about_the_work(ending):
-        lead = f"{ending.state.replace('_', ' ').capitalize()}, then undone"
-    elif ending and ending.state == "complete" and state.kind is RunKind.DRAFT:
-        lead = "Complete, the plan is written"
-    elif ending and ending.state == "complete" and state.kind is RunKind.APPLY:
-        lead = "Complete, applied"
-    elif ending:
-        lead = headline(ending)
+    if ending:
+        lead = result(state, ending)
     elif state.files.swap:
         lead = _SWAPS[state.files.swap.purpose]
     elif state.permissions.asked:
         lead = "needs permission"
     elif state.agent.waiting:
         lead = state.agent.waiting.phrase()
-    has_rounds, parked, to_round = (
-        state.kind is not RunKind.VERIFY,
-        parked_items(state),
-        state.files.back_at,
-    )
+    has_rounds = state.kind is not RunKind.VERIFY
+    parked, to_round = parked_items(state), state.files.back_at
     at = f"round {state.round}" if to_round is None else f"back at {place(to_round)}"
     denied, item = _denial(state), item_in_hand(state)
     limit = "" if spec.max_turns == "unlimited" else f"/{spec.max_turns}"

@@ -1,10 +1,25 @@
 """Something that the user can do next, worded once for every editor and the terminal."""
 
+import shlex
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 
+from ralph_server.core.base.text import inert
 from ralph_server.core.base.wire import Wire
+from ralph_server.core.settings.spec import SETTINGS
+
+_FLAGS = {
+    **{s.key: s.flags[0].names.split()[0] for s in SETTINGS.values() if s.flags},
+    **{name: f"--{name}" for name in ("item", "message", "fresh", "file", "base", "workspace")},
+    "agent.command": "--agent-command",
+    "agent.acp": "--agent-acp",
+    "prove": "--no-prove",
+    "runId": "--run",
+}
+_BLANKS = {"verify.commands": "COMMAND", "baseUrl": "URL"}
+_MESSAGES = {"answer": "ANSWER", "hint": "HINT"}
 
 
 class Ask(Wire):
@@ -21,6 +36,8 @@ class Ask(Wire):
 
 
 class Step(Wire):
+    """Something that the user can do next."""
+
     id: str
     """Says which step it is. protocol/README.md lists them."""
     title: str
@@ -32,3 +49,40 @@ class Step(Wire):
     asks: list[Ask] = Field(default_factory=list)
     command: str = ""
     """The same step in a terminal, if it has one there. Words in capitals are to fill in."""
+
+
+def request_step(
+    id: str, title: str, request: str, params: dict[str, Any], asks: Sequence[Ask] = ()
+) -> Step:
+    """Return a step that sends a request. Its command has the request's name."""
+    blanks = {**_BLANKS, "message": _MESSAGES.get(id, "MESSAGE")}
+    # To run it again with the old checks or address would mend nothing.
+    asked = {
+        ask.field: ask.proposed
+        if ask.proposed and ask.field not in _BLANKS
+        else blanks.get(ask.field, "AGENT")
+        for ask in asks
+    }
+    typed = command(request, params | asked)
+    return Step(id=id, title=title, request=request, params=params, asks=[*asks], command=typed)
+
+
+def command(verb: str, params: Mapping[str, Any]) -> str:
+    """Return the terminal's command. A switch in the params must have its flag's value."""
+    words = ["ralph-server", verb]
+    for key, value in _flat(params).items():
+        if isinstance(value, bool):
+            words.append(_FLAGS[key])
+            continue
+        values = [shlex.join(value)] if key.startswith("agent.") else value
+        for one in map(str, values if isinstance(values, list) else [values]):
+            words.append(f"{_FLAGS[key]}{'=' if one.startswith('-') else ' '}{shlex.quote(one)}")
+    return inert(" ".join(words))
+
+
+def _flat(params: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in params.items():
+        is_group = isinstance(value, dict)
+        flat |= {f"{key}.{name}": v for name, v in value.items()} if is_group else {key: value}
+    return flat

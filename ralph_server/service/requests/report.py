@@ -22,6 +22,7 @@ _FINAL_CHECKS = "Final checks"
 
 
 async def report(goals: GoalService, params: rq.RunParams) -> rq.Report:
+    """Return a run's report."""
     view = await goals.view(params)
     state, status = view.state, view.status()
     efforts = {item: work.effort for item, work in state.works.items()}
@@ -52,7 +53,7 @@ async def report(goals: GoalService, params: rq.RunParams) -> rq.Report:
         )
 
     items = await computed(lambda: [item_report(item, title) for item, title in titles.items()])
-    text = await computed(markdown.report, status, items, state.is_plan, state.branch.notes)
+    text = await computed(markdown.report, state, status, items)
     return rq.Report(status=status, items=items, markdown=text)
 
 
@@ -62,12 +63,12 @@ def _question(item: str | None, state: RunState, status: Status) -> str | None:
 
 async def _steps(state: RunState) -> dict[int | None, Steps]:
     """What each round changed. Empty without the snapshots."""
-    store, found = workdir.existing_store(state), dict[int | None, Steps]()
+    store, by_round = workdir.existing_store(state), dict[int | None, Steps]()
     spans = [span for span in state.files.spans if not span.is_move]
     with contextlib.suppress(SnapshotError):
         for span, changes in await store.changes_in(spans) if store and spans else ():
-            found.setdefault(span.round, []).append((span, changes))
-    return found
+            by_round.setdefault(span.round, []).append((span, changes))
+    return by_round
 
 
 def _files(state: RunState, effort: Effort, steps: dict[int | None, Steps]) -> list[str]:
