@@ -1,11 +1,10 @@
 // Showing what went wrong, with buttons that lead to where it can be mended.
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { SETTING_KEYS } from "./generated/protocol";
-import { commandOf } from "./ralph";
+import { type ErrorData, SETTING_KEYS } from "./generated/protocol";
 import { ServerMissing } from "./server/locate";
 import { SECTION, settingsEditor } from "./server/settings";
-import { brief } from "./text/inert";
+import { brief } from "./text";
 
 /** From the table of errors in protocol/README.md. */
 const UNCONFIRMED = 1006;
@@ -22,14 +21,8 @@ export interface Button {
 
 type Params = Record<string, unknown>;
 
-/** `ErrorData` of protocol/schema.json. */
-interface Mend {
-  setting?: string | null;
-  inSettings?: boolean;
-  key?: string | null;
-  file?: string | null;
-  line?: number | null;
-  retry?: { title: string; params: Params } | null;
+export function commandOf(name: string): string {
+  return `ralphServer.${name}`;
 }
 
 export function commandButton(title: string, name: string, ...args: unknown[]): Button {
@@ -40,7 +33,7 @@ export function press(button: Button | undefined): void {
   void Promise.resolve().then(button?.run).catch(report);
 }
 
-export function mendOf(error: unknown): Mend {
+export function errorData(error: unknown): Partial<ErrorData> {
   return (error instanceof Error && "data" in error && error.data) || {};
 }
 
@@ -61,7 +54,7 @@ export async function attempt(
   try {
     await send(more);
   } catch (error) {
-    const { retry, key, file, line } = mendOf(error);
+    const { retry, key, file, line } = errorData(error);
     const again = (params: Params = {}) => attempt(workspace, send, others, { ...more, ...params });
     const withKey = async () => {
       if (await vscode.commands.executeCommand(commandOf("setKey"), { key })) await again();
@@ -73,10 +66,7 @@ export async function attempt(
       ...remedies(error),
       ...others(error),
     ];
-    report(
-      error,
-      buttons.flatMap((button) => (button ? [button] : [])),
-    );
+    report(error, buttons.filter(Boolean) as Button[]);
   }
 }
 
@@ -84,7 +74,7 @@ export function remedies(error: unknown): Button[] {
   if (error instanceof ServerMissing) {
     return [commandButton("Try Again", "restart"), settingButton("serverPath")];
   }
-  const { setting, inSettings } = mendOf(error);
+  const { setting, inSettings } = errorData(error);
   // The agent and the checks are chosen in the form, unless it is the settings that are wrong.
   const isChosen = !inSettings && (setting === "agent" || setting === "verify.commands");
   if (setting && !isChosen && (inSettings || SETTING_KEYS.includes(setting))) {

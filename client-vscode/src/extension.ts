@@ -1,9 +1,8 @@
 import * as vscode from "vscode";
 import { intercept, registerCommands } from "./commands/register";
 import { commandButton, press, remedies, report } from "./errors";
-import { watchMirrors } from "./mirrors";
 import type { Ralph } from "./ralph";
-import { Runs } from "./runs";
+import { Runs, watchMirrors } from "./runs";
 import { ServerMissing } from "./server/locate";
 import { Server, type ServerState } from "./server/server";
 import { warnOfClash } from "./unsaved";

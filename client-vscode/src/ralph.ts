@@ -37,7 +37,3 @@ export interface Taking {
 export function runParams({ workspace, runId }: Status) {
   return { workspace, runId };
 }
-
-export function commandOf(name: string): string {
-  return `ralphServer.${name}`;
-}

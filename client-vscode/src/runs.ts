@@ -2,7 +2,6 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Status } from "./generated/protocol";
 import type { Server } from "./server/server";
-import { needsUser } from "./standing";
 
 export interface StatusChange {
   before: Status | undefined;
@@ -62,7 +61,7 @@ export class Runs {
     const rank = (status: Status) =>
       8 * Number(status.permission !== null) +
       4 * Number(status.state === "active") +
-      2 * Number(needsUser(status)) +
+      2 * Number(status.needsUser) +
       Number(status.workspace === here);
     const last = this.workspaces().map((folder) => this.all(folder).sort(lastWorkedFirst)[0]);
     return this.all()
@@ -196,4 +195,24 @@ export class Runs {
 
 function lastWorkedFirst(a: Status, b: Status): number {
   return (b.endedAt ?? Number.MAX_VALUE) - (a.endedAt ?? Number.MAX_VALUE);
+}
+
+/** A run writes to `.ralph-server/`, which is how one that a terminal starts gets noticed. */
+export function watchMirrors(runs: Runs): vscode.Disposable {
+  // The folder itself too: files made along with a new folder may not be reported.
+  const watcher = vscode.workspace.createFileSystemWatcher("**/{.ralph-server,.ralph-server/*}");
+  const look = (uri: vscode.Uri) => {
+    const workspace = runs.workspaceOf(uri);
+    const isWatched = runs.all().some((s) => s.state === "active" && s.workdir === workspace);
+    if (workspace && !isWatched) void runs.refresh([workspace]);
+  };
+  watcher.onDidCreate(look);
+  watcher.onDidChange(look);
+  // A worktree's run writes nothing here. The state also changes when the user only goes idle.
+  let wasFocused = vscode.window.state.focused;
+  const focus = vscode.window.onDidChangeWindowState(({ focused }) => {
+    if (focused && !wasFocused) void runs.readHistory();
+    wasFocused = focused;
+  });
+  return vscode.Disposable.from(watcher, focus);
 }

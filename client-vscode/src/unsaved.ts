@@ -2,8 +2,7 @@
 import * as vscode from "vscode";
 import type { EventNotice } from "./generated/protocol";
 import type { Runs } from "./runs";
-import { brief } from "./text/inert";
-import { listing, plural } from "./text/words";
+import { brief, listing, plural } from "./text";
 
 /** The requests that judge the files on disk. */
 export const READS_FILES = ["resume", "apply", "verify", "accept"];
@@ -31,7 +30,8 @@ export async function saveFirst(folder: vscode.Uri): Promise<boolean> {
 /** VS Code keeps the unsaved text, but says nothing of the other version until the next save. */
 export async function warnOfClash(runs: Runs, { runId, event }: EventNotice): Promise<void> {
   const status = runs.of(runId);
-  if (event.type !== "agent_finished" || !status) return;
+  if (!status || status.base) return; // A run that verifies a branch changes no file.
+  if (event.type !== "agent_finished" && event.type !== "changes_submitted") return;
   const clashes = [...unsavedIn(runs.workdirOf(status))].filter(([n]) => event.files.includes(n));
   await Promise.all(
     clashes.map(async ([name, uri]) => {

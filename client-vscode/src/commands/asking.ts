@@ -1,8 +1,8 @@
-// Getting one value from the user: a text, an agent, or a list of checks or of agents.
+// Getting a value from the user: a text, an agent, or a list. What is typed is kept as a draft.
 import * as vscode from "vscode";
 import type { Options } from "../generated/protocol";
-import { brief, inert } from "../text/inert";
-import type { Draft } from "./drafts";
+import type { Ralph } from "../ralph";
+import { brief, inert } from "../text";
 
 const MODELS = "The built-in agent takes openai/MODEL, anthropic/MODEL or ollama/MODEL.";
 
@@ -143,5 +143,66 @@ async function askList(list: List): Promise<string[] | undefined> {
     if (!picked?.change) return picked && values;
     values = [...new Set(await picked.change())].filter(Boolean);
     draft?.keep(JSON.stringify(values));
+  }
+}
+
+/**
+ * One text input above a list of rows that typing does not filter. Enter picks the first row
+ * unless the user has moved.
+ */
+export function showForm<Row extends vscode.QuickPickItem>(
+  title: string,
+  placeholder: string,
+  draft: Draft,
+  rows: Row[],
+): Promise<{ text: string; row: Row | undefined }> {
+  const form = vscode.window.createQuickPick<Row>();
+  Object.assign(form, { title, placeholder, ignoreFocusOut: true });
+  form.items = rows.map((row) => ({ ...row, alwaysShow: true }));
+  const focusFirst = () => (form.activeItems = form.items.slice(0, 1));
+  focusFirst();
+  form.onDidChangeValue((text) => {
+    draft.keep(text);
+    focusFirst();
+  });
+  return new Promise((resolve) => {
+    let row: Row | undefined;
+    form.onDidAccept(() => {
+      const chosen = form.selectedItems[0];
+      row = chosen && rows[form.items.indexOf(chosen)];
+      form.hide();
+    });
+    form.onDidHide(() => {
+      draft.keep(form.value);
+      resolve({ text: form.value, row });
+      form.dispose();
+    });
+    form.show();
+    // Text that is there when the form opens is selected, and the next key would replace it.
+    form.value = draft.text ?? "";
+  });
+}
+
+/** Typed text. It outlives Escape, a refusal and a reload, until the server has taken it. */
+export class Draft {
+  private readonly key: string;
+
+  constructor(
+    private readonly ralph: Ralph,
+    ...about: unknown[]
+  ) {
+    this.key = ["draft", ...about].join(":");
+  }
+
+  get text(): string | undefined {
+    return this.ralph.context.workspaceState.get(this.key);
+  }
+
+  keep(text: string | undefined): void {
+    void this.ralph.context.workspaceState.update(this.key, text?.trim() ? text : undefined);
+  }
+
+  drop(): void {
+    this.keep(undefined);
   }
 }

@@ -9,7 +9,7 @@ export type Choices = SettingsInput;
 export function remembered(ralph: Ralph, { workspace, settings }: Options): Choices {
   const state = ralph.context.workspaceState;
   const beneath = state.get(`beneath:${workspace}`, settings);
-  return standing(state.get(`choices:${workspace}`, {}), beneath, settings);
+  return stillValid(state.get(`choices:${workspace}`, {}), beneath, settings);
 }
 
 export async function remember(ralph: Ralph, options: Options, choices: Choices): Promise<void> {
@@ -47,11 +47,11 @@ export function couldNotRun({ runs }: Ralph, workspace: string, commands: string
   return last?.reason === "check_error";
 }
 
-function standing(chosen: object, then: object, now: object): Choices {
+function stillValid(chosen: object, then: object, now: object): Choices {
   const at = (group: object, key: string) => (group as Record<string, unknown>)[key];
   const kept = Object.entries(chosen).flatMap(([key, value]: [string, unknown]) => {
     if (key === "verify" || key === "budget") {
-      const inner = standing(value as object, at(then, key) as object, at(now, key) as object);
+      const inner = stillValid(value as object, at(then, key) as object, at(now, key) as object);
       return Object.keys(inner).length ? [[key, inner]] : [];
     }
     return JSON.stringify(at(then, key)) === JSON.stringify(at(now, key)) ? [[key, value]] : [];

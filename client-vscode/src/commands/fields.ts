@@ -1,11 +1,10 @@
 // The rows of the start form: what each shows, and how it is changed.
 import * as vscode from "vscode";
-import type { Options, Settings } from "../generated/protocol";
-import { brief } from "../text/inert";
-import { caps, turns } from "../text/words";
-import { askAgent, askAgents, askChecks } from "./asking";
+import type { Options, Settings, Status } from "../generated/protocol";
+import { withField } from "../server/settings";
+import { brief } from "../text";
+import { askAgent, askAgents, askChecks, askText, required } from "./asking";
 import type { Choices } from "./choices";
-import { askLimit, limitItems } from "./limits";
 
 export interface Field {
   label: string;
@@ -63,12 +62,11 @@ const FLOW: Field = {
 const BUDGET: Field = {
   label: "$(dashboard) Limits",
   show: (settings) =>
-    `${turns(settings.maxTurns, settings.maxIterations)}; ${caps(settings.budget)}`,
-  async ask(settings) {
-    const options = { title: "Limits", ...KEEP_OPEN };
-    const picked = await vscode.window.showQuickPick(limitItems(settings), options);
-    return picked && askLimit(picked.limit, picked.label, picked.limit.current(settings));
-  },
+    limitsOf(settings)
+      .filter(({ proposed }) => proposed !== "0")
+      .map(({ label, description }) => `${label}: ${description}`)
+      .join("; "),
+  ask: (settings) => askLimit(settings),
 };
 
 const MODES = {
@@ -92,4 +90,35 @@ export function fieldItems(settings: Settings, options: Options) {
     description: brief(field.show(settings, options), 200),
     field,
   }));
+}
+
+/** The limits in force, each with what to say when it is asked for. */
+function limitsOf({ maxTurns, maxIterations, budget }: Settings | Status) {
+  const limit = (field: string, label: string, value: unknown, prompt: string) => {
+    const description = typeof value === "number" ? value.toLocaleString("en") : String(value);
+    return { field, label, description, prompt, proposed: String(value) };
+  };
+  return [
+    limit("maxTurns", "Turns", maxTurns, "A whole number, or unlimited if the budget has a cap."),
+    limit("maxIterations", "Rounds in a turn", maxIterations, "Each is one call, then the checks."),
+    limit("budget.dollars", "Dollars", budget?.dollars, "Such as 5 or 0.50. 0 is no cap."),
+    limit("budget.hours", "Hours", budget?.hours, "Active time, such as 2 or 90m. 0 is no cap."),
+    limit(
+      "budget.outputTokens",
+      "Output tokens",
+      budget?.outputTokens,
+      "Such as 500k. 0 is no cap.",
+    ),
+  ];
+}
+
+/** Gets a new value for one limit. The server reads an amount as it was typed. */
+export async function askLimit(inForce: Settings | Status, suffix = "") {
+  const options = { title: "Limits", ignoreFocusOut: true };
+  const limit = await vscode.window.showQuickPick(limitsOf(inForce), options);
+  const text =
+    limit && (await askText({ ...limit, title: limit.label + suffix, problem: required }));
+  return text
+    ? (withField({}, limit.field, /^\d+$/.test(text) ? Number(text) : text) as Choices)
+    : undefined;
 }

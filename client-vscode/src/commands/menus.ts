@@ -1,35 +1,18 @@
 // Offering a run's steps, and the ways to settle what it needs.
 import * as vscode from "vscode";
-import { type Button, commandButton, press } from "../errors";
+import { type Button, commandButton } from "../errors";
 import type { Need, Status, Step } from "../generated/protocol";
 import type { Ralph, Target } from "../ralph";
-import { NEED_ICONS, stepOf } from "../standing";
-import { brief, inert } from "../text/inert";
-import { facts, moment } from "../text/words";
+import { NEED_ICONS, stepOf } from "../status";
+import { brief, inert, moment } from "../text";
+import { showStatus } from "../views/notices";
 import { canTake, stepButton, stepIcon } from "../views/steps";
-import { askLimit, limitItems } from "./limits";
+import { askLimit } from "./fields";
 import { take } from "./take";
 
 type Row = vscode.QuickPickItem & Partial<Pick<Button, "run">>;
 
 const SEPARATOR: Row = { label: "", kind: vscode.QuickPickItemKind.Separator };
-
-export async function showStatus({ runs }: Ralph, { status }: Target): Promise<void> {
-  const lines = facts(status).map(([name, text]) => `${name}: ${brief(text, 600)}`);
-  const why = inert(status.detail.slice(0, 1200));
-  const detail = status.runId ? `${why}\n\n${lines.join("\n")}`.trim() : "";
-  const buttons = status.steps
-    .filter((step) => step.request === null && canTake(step)) // Enter must not change a run.
-    .slice(0, 2)
-    .map((step) => stepButton(status, step));
-  const chosen = await vscode.window.showInformationMessage<vscode.MessageItem & Button>(
-    inert(`${runs.titleOf(status)}: ${status.summary}`),
-    { modal: true, detail },
-    ...buttons,
-    { title: "Close", isCloseAffordance: true, run: () => undefined },
-  );
-  press(chosen);
-}
 
 export async function showMenu(ralph: Ralph, { status }: Target): Promise<void> {
   const parked = status.needsYou.filter((need) => need.item !== null);
@@ -52,11 +35,8 @@ export async function showMenu(ralph: Ralph, { status }: Target): Promise<void> 
 export async function resumeWith(ralph: Ralph, { status }: Target): Promise<void> {
   const resume = stepOf(status, "resume");
   const withLimit = async (step: Step) => {
-    const picked = await vscode.window.showQuickPick(limitItems(status), { title: "Limits" });
-    const limits =
-      picked &&
-      (await askLimit(picked.limit, `${picked.label} in All`, picked.limit.current(status)));
-    if (limits) await take(ralph, { status, step, chosen: limits });
+    const limits = await askLimit(status, " in All");
+    if (limits) await take(ralph, { status, step, chosen: { ...limits } });
   };
   const resuming = status.steps.filter(({ request }) => request === "resume");
   await offer(ralph, status, [

@@ -1,11 +1,12 @@
 import * as vscode from "vscode";
-import { report } from "../errors";
+import { commandOf, report } from "../errors";
 import type { ItemParams, Need, Spec, Status } from "../generated/protocol";
-import { commandOf, type Ralph, runParams, type Taking, type Target } from "../ralph";
-import { stepFor, stepOf } from "../standing";
+import { type Ralph, runParams, type Taking, type Target } from "../ralph";
+import { stepOf } from "../status";
 import { type Failure, showFailure, showOutput } from "../views/failures";
+import { showStatus } from "../views/notices";
 import { copyReport } from "../views/reading";
-import { pickNeed, pickRun, resumeWith, settle, showMenu, showStatus } from "./menus";
+import { pickNeed, pickRun, resumeWith, settle, showMenu } from "./menus";
 import { openSettings, restart, setKey } from "./setup";
 import { offer, start, verifyBranch } from "./start";
 import { perform, take } from "./take";
@@ -57,10 +58,7 @@ export function registerCommands(ralph: Ralph): vscode.Disposable[] {
   ) =>
     served(name, async (given) => {
       const fitting = (await meant(ralph, given)).filter(fits);
-      if (fitting.length === 0) {
-        say(otherwise);
-        return;
-      }
+      if (fitting.length === 0) say(otherwise);
       const status = await pickRun(ralph, fitting);
       if (status)
         await run(ralph, { status, item: given?.item, round: given?.round, file: given?.file });
@@ -89,20 +87,17 @@ export function registerCommands(ralph: Ralph): vscode.Disposable[] {
     ),
     ...Object.entries(STEP_COMMANDS).map(([id, otherwise]) => {
       const run = async (_: Ralph, target: Target) => {
-        const step = stepFor(target.status, id);
+        const step = stepOf(target.status, id);
         if (step) await perform(ralph, target, step);
       };
-      return onRun(id, run, otherwise, (status) => stepFor(status, id));
+      return onRun(id, run, otherwise, (status) => stepOf(status, id));
     }),
     ...Object.entries(NEED_COMMANDS).map(([name, { kinds, otherwise }]) =>
       served(name, async (given) => {
         const needs = (await needsMeant(ralph, given)).filter(({ need }) =>
           kinds.includes(need.kind),
         );
-        if (needs.length === 0) {
-          say(otherwise);
-          return;
-        }
+        if (needs.length === 0) say(otherwise);
         await pickNeed(ralph, needs);
       }),
     ),
@@ -110,12 +105,9 @@ export function registerCommands(ralph: Ralph): vscode.Disposable[] {
       const needs = (await needsMeant(ralph, given)).filter(({ need }) => stepOf(need, "accept"));
       const [only, another] = needs;
       const step = only && stepOf(only.need, "accept");
-      if (!step) {
-        say(NEED_COMMANDS.review.otherwise);
-        return;
-      }
+      if (!step) say(NEED_COMMANDS.review.otherwise);
       // With several, each is opened for review, where Accept is a button.
-      await (another ? pickNeed(ralph, needs) : perform(ralph, only, step));
+      else await (another ? pickNeed(ralph, needs) : perform(ralph, only, step));
     }),
   ];
 }

@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import type { Ralph } from "../ralph";
-import { KEYS, storedKeys } from "../server/keys";
-import { settingsEditor } from "../server/settings";
+import { KEYS, settingsEditor, storedKeys } from "../server/settings";
 
 export async function restart({ server, runs }: Ralph): Promise<void> {
   if (runs.all().some(({ state, holder }) => state === "active" && !holder)) {

@@ -1,17 +1,15 @@
 // Starting work: a goal, a plan to write, an offer from a lens, or a branch to verify.
 import * as vscode from "vscode";
-import { attempt, type Button, commandButton, mendOf } from "../errors";
+import { attempt, type Button, commandButton, errorData } from "../errors";
 import type { Options, Spec } from "../generated/protocol";
 import type { Ralph } from "../ralph";
-import { inert } from "../text/inert";
+import { inert } from "../text";
 import { READS_FILES, saveFirst } from "../unsaved";
+import { showStatus } from "../views/notices";
 import { showReport } from "../views/reading";
-import { askChecks, askText, required } from "./asking";
+import { askChecks, askText, Draft, required, showForm } from "./asking";
 import { type Choices, couldNotRun, overlay, remember, remembered } from "./choices";
-import { Draft } from "./drafts";
 import { AGENT, CHECKS, type Field, fieldItems } from "./fields";
-import { showForm } from "./form";
-import { showStatus } from "./menus";
 
 const WAYS = {
   start: { label: "$(play) Start", description: "type the objective above, then press Enter" },
@@ -91,7 +89,7 @@ export function offer(ralph: Ralph, offered: Spec): Promise<void> {
   return withOptions(ralph, offered.workspace, "Start Goal In", async (options) => {
     const { workspace } = options;
     if (!(await saveFirst(ralph.runs.uriOf(workspace)))) return;
-    if (!offered.verify?.commands && !(await mendChecks(ralph, options))) return;
+    if (!offered.verify?.commands && !(await correctChecks(ralph, options))) return;
     if (lacksAgent(ralph, options) && !(await change(ralph, options, AGENT))) return;
     const send = async (more: object) => {
       const request = { ...overlay(remembered(ralph, options), offered), workspace, ...more };
@@ -185,14 +183,14 @@ async function askWhatIsMissing(ralph: Ralph, options: Options, typed: Choices):
     remembered(ralph, options).verify?.commands !== undefined ||
     options.settings.verify.commands.length > 0;
   if (!typed.verify?.commands) {
-    if (!(await (hasChecks ? mendChecks(ralph, options) : change(ralph, options, CHECKS))))
+    if (!(await (hasChecks ? correctChecks(ralph, options) : change(ralph, options, CHECKS))))
       return false;
   }
   return Boolean(typed.agent) || !lacksAgent(ralph, options) || change(ralph, options, AGENT);
 }
 
 /** Remembered checks that could not run are shown again before another goal gets them. */
-async function mendChecks(ralph: Ralph, options: Options): Promise<boolean> {
+async function correctChecks(ralph: Ralph, options: Options): Promise<boolean> {
   const choices = remembered(ralph, options);
   const chosen = choices.verify?.commands ?? [];
   if (!couldNotRun(ralph, options.workspace, chosen)) return true;
@@ -212,7 +210,7 @@ function anotherAgent(
     if (!(await change(ralph, options, AGENT))) return;
     await attempt(options.workspace, send, (next) => anotherAgent(ralph, options, next, send));
   };
-  return mendOf(error).setting === "agent" ? [{ title: "Choose an Agent", run }] : [];
+  return errorData(error).setting === "agent" ? [{ title: "Choose an Agent", run }] : [];
 }
 
 function lacksAgent(ralph: Ralph, options: Options): boolean {

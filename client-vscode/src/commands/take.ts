@@ -3,17 +3,16 @@ import * as vscode from "vscode";
 import { attempt, commandButton } from "../errors";
 import type { Ask, Discard, Report, Status, Step } from "../generated/protocol";
 import { type Ralph, runParams, type Taking, type Target } from "../ralph";
-import { isAsShown, needOf, stepOf, stillOffered } from "../standing";
-import { brief, inert } from "../text/inert";
+import { withField } from "../server/settings";
+import { isAsShown, needOf, stepOf, stillOffered } from "../status";
+import { brief, inert, listing } from "../text";
 import { READS_FILES, saveFirst } from "../unsaved";
 import { showDiff } from "../views/diffs";
 import { tellHowItStands } from "../views/notices";
 import { showReport, showReview } from "../views/reading";
 import { isOwn, type OwnStep } from "../views/steps";
-import { askAgent, askAgents, askChecks, askText, required } from "./asking";
+import { askAgent, askAgents, askChecks, askText, Draft, required } from "./asking";
 import { correct } from "./choices";
-import { confirmed } from "./confirm";
-import { Draft } from "./drafts";
 import { setKey } from "./setup";
 import { offer } from "./start";
 import { undo } from "./undo";
@@ -63,7 +62,7 @@ export async function perform(ralph: Ralph, target: Target, step: Step, known: K
   }
   if (step.request === "offer") return offer(ralph, step.params);
   if (!read && !(await confirmed(ralph, status, step))) return;
-  const params = structuredClone({ ...step.params, ...chosen });
+  let params = { ...step.params, ...chosen };
   // By field and not by step, so that a refused Steer is still there for Follow Up.
   const draftOf = ({ field }: Ask) => new Draft(ralph, status.runId, item, field);
   for (const ask of step.asks) {
@@ -72,7 +71,7 @@ export async function perform(ralph: Ralph, target: Target, step: Step, known: K
       continue;
     const value = await valueFor(ralph, status, step, ask, draftOf(ask));
     if (value === undefined) return;
-    params[group] = name ? { ...(params[group] as Params | undefined), [name]: value } : value;
+    params = withField(params, ask.field, value);
   }
   if (READS_FILES.includes(step.request)) {
     const { runs } = ralph;
@@ -131,11 +130,40 @@ async function followUp(ralph: Ralph, step: Step, params: Params, result: unknow
     case "skip":
       if (status.state !== "complete") tellHowItStands(ralph.runs, status);
       return;
-    case "discard": {
-      const { status: discarded, unfinishedBranch } = result as Discard;
-      const rest = unfinishedBranch ? ` Its unfinished work is on ${unfinishedBranch}.` : "";
-      const kept = `The branch ${discarded.branch ?? ""} stays.${rest}`;
-      void vscode.window.showInformationMessage(inert(`Ralph: the worktree is removed. ${kept}`));
-    }
+    case "discard":
+      void vscode.window.showInformationMessage(inert(`Ralph: ${(result as Discard).summary}`));
   }
+}
+
+/** Asks before a step that allows, accepts or removes something which a short row does not show. */
+async function confirmed({ pages }: Ralph, status: Status, step: Step): Promise<boolean> {
+  const asked = questionBefore(status, step);
+  if (!asked) return true;
+  const [question, ...paragraphs] = asked;
+  const text = paragraphs.filter(Boolean).join("\n");
+  return (await pages.choose(question, text, [step.title])) !== undefined;
+}
+
+function questionBefore(status: Status, step: Step): [string, ...string[]] | undefined {
+  const need = needOf(status, step);
+  if (need?.kind === "permission" && ["answer.once", "answer.run", "allow"].includes(step.id)) {
+    return ["Allow this?", need.why, need.allow ? `This allows: ${need.allow}` : ""];
+  }
+  if (step.id === "accept") {
+    const files = need?.review?.files ?? [];
+    return [
+      "Accept this result?",
+      `${need?.item ? "The item counts as done. The run will end" : "The run ends"} as complete, but not verified.`,
+      files.length ? `Changed: ${listing(files).replaceAll("\n", ", ")}` : "",
+      need?.said ? `The agent's last answer: ${need.said.slice(0, 600)}` : "",
+    ];
+  }
+  if (step.id === "discard") {
+    return ["Discard the worktree?", `The branch ${status.branch ?? ""} stays, with its commits.`];
+  }
+  if (step.id === "clear" && status.state === "active") {
+    const stays = "Its changes stay, and so does its row in the Runs view.";
+    return ["Stop the running goal and clear it?", stays];
+  }
+  return undefined;
 }

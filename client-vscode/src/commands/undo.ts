@@ -2,8 +2,7 @@ import * as vscode from "vscode";
 import { report } from "../errors";
 import type { Status } from "../generated/protocol";
 import { type Ralph, runParams, type Target } from "../ralph";
-import { brief, inert } from "../text/inert";
-import { listing, plural, withoutClaim } from "../text/words";
+import { brief, inert, plural } from "../text";
 import { saveFirst } from "../unsaved";
 
 interface Destination extends vscode.QuickPickItem {
@@ -43,7 +42,7 @@ async function destinations({ server }: Ralph, status: Status): Promise<Destinat
     description: [info.summary, info.best && "fewest failures", info.round === at && "as it is now"]
       .filter(Boolean)
       .join(" · "),
-    detail: brief(withoutClaim(info.answer)),
+    detail: brief(info.said),
     toRound: info.round,
     question: `Go back to the ${info.round ? `end of round ${info.round}` : "start of the run"}?`,
   }));
@@ -56,26 +55,13 @@ async function destinations({ server }: Ralph, status: Status): Promise<Destinat
 async function goBack(ralph: Ralph, status: Status, { toRound, question }: Destination) {
   if (!(await saveFirst(ralph.runs.workdirOf(status)))) return;
   const params = { ...runParams(status), toRound };
-  const { restored, deleted, note } = await ralph.server.request("ralph/undo", {
-    ...params,
-    preview: true,
-  });
-  const added = new Set(deleted);
-  const changed = restored.filter((path) => !added.has(path));
-  const paragraphs = [
-    changed.length > 0 && `Put back:\n${listing(changed)}`,
-    deleted.length > 0 && `Delete:\n${listing(deleted)}`,
-    note.slice(0, 1000),
-  ];
-  const detail = inert(paragraphs.filter(Boolean).join("\n\n"));
-  if (restored.length === 0) {
-    await vscode.window.showInformationMessage("There is nothing to put back.", {
-      modal: true,
-      detail,
-    });
+  const preview = await ralph.server.request("ralph/undo", { ...params, preview: true });
+  const dialog = { modal: true, detail: inert(preview.summary.slice(0, 2500)) };
+  if (preview.restored.length === 0) {
+    await vscode.window.showInformationMessage("There is nothing to put back.", dialog);
     return;
   }
-  if (!(await vscode.window.showWarningMessage(question, { modal: true, detail }, "Undo"))) return;
+  if (!(await vscode.window.showWarningMessage(question, dialog, "Undo"))) return;
   const done = await ralph.server.request("ralph/undo", params);
   const message =
     `Ralph: put back ${plural(done.restored.length, "file")}. ${brief(done.note, 400)}`.trim();

@@ -53,12 +53,6 @@ export class Client extends lsp.LanguageClient {
     });
   }
 
-  /** New requests come without a new protocol version. */
-  serves(request: string): boolean {
-    const commands = this.initializeResult?.capabilities.executeCommandProvider?.commands;
-    return commands?.includes(`ralph.${request}`) ?? false;
-  }
-
   get protocolVersion(): unknown {
     const experimental = this.initializeResult?.capabilities.experimental as
       { ralph?: { protocolVersion?: unknown } } | undefined;

@@ -1,11 +1,14 @@
 import * as vscode from "vscode";
 import { DidSaveTextDocumentNotification } from "vscode-languageclient/node";
-import { PROTOCOL_VERSION } from "../generated/protocol";
-import type { EventNotice, Protocol, Status } from "../generated/protocol";
+import {
+  type EventNotice,
+  type Protocol,
+  PROTOCOL_VERSION,
+  type Status,
+} from "../generated/protocol";
 import { Client, type Handlers } from "./client";
-import { storedKeys } from "./keys";
 import { locate, ServerMissing } from "./locate";
-import { serverPath } from "./settings";
+import { serverPath, storedKeys } from "./settings";
 
 type Requests = Protocol["requests"];
 export type ServerState = "starting" | "running" | "stopped" | "missing" | "lost";
@@ -103,14 +106,11 @@ export class Server {
     });
     await client.start();
     const spoken = client.protocolVersion;
-    if (spoken !== PROTOCOL_VERSION || !client.serves("keys")) {
+    if (spoken !== PROTOCOL_VERSION) {
       await client.dispose(STOP_TIMEOUT_MS);
-      const why =
-        spoken === PROTOCOL_VERSION
-          ? "is older than this extension"
-          : `speaks protocol ${String(spoken)}, and this extension speaks ${PROTOCOL_VERSION}`;
       throw new ServerMissing(
-        `ralph-server ${version} ${why}. Both should come from the same clone.`,
+        `ralph-server ${version} speaks protocol ${String(spoken)}, and this extension speaks ` +
+          `${PROTOCOL_VERSION}. Both should come from the same clone.`,
       );
     }
     await this.sendKeys(client);

@@ -3,7 +3,7 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import type { FileDiff, Reviewing, Status } from "../generated/protocol";
 import { type Ralph, runParams, type Target } from "../ralph";
-import { brief } from "../text/inert";
+import { brief } from "../text";
 import { type Side, type Source, textOf } from "./documents";
 
 type UriOf = (changed: FileDiff, side: Side) => vscode.Uri;

@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import type { Finding } from "../generated/protocol";
 import type { Ralph, Target } from "../ralph";
-import { oneLine } from "../text/inert";
+import { oneLine } from "../text";
 
 export interface Failure extends Target {
   round: number;

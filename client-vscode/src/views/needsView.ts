@@ -2,8 +2,8 @@ import * as vscode from "vscode";
 import type { Need, Status } from "../generated/protocol";
 import type { Taking } from "../ralph";
 import type { Runs } from "../runs";
-import { NEED_ICONS, stepOf } from "../standing";
-import { brief } from "../text/inert";
+import { NEED_ICONS, stepOf } from "../status";
+import { brief } from "../text";
 import { ATTENTION, folding, look, onClick, type Row, whole } from "./rows";
 import { canTake, stepIcon } from "./steps";
 

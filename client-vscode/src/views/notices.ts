@@ -3,16 +3,16 @@
 import * as vscode from "vscode";
 import { type Button, commandButton, press } from "../errors";
 import type { Status } from "../generated/protocol";
+import type { Ralph, Target } from "../ralph";
 import type { Runs, StatusChange } from "../runs";
-import { needsUser } from "../standing";
-import { brief, inert } from "../text/inert";
+import { overviewOf } from "../status";
+import { brief, inert } from "../text";
 import { canTake, stepButton } from "./steps";
 
 // A notification cuts longer text short, and nobody should allow what they have not read.
 const READABLE_CHARS = 300;
 // About as many letters as fit on a notification's buttons beside More.
 const BUTTON_CHARS = 42;
-const UNDELIVERED = /^Not delivered yet: .*/m;
 
 export function announce(runs: Runs, { before, now }: StatusChange): void {
   const title = inert(runs.titleOf(now));
@@ -27,35 +27,37 @@ export function announce(runs: Runs, { before, now }: StatusChange): void {
   } else if (!before && (now.reason === "editor_closed" || now.reason === "crashed")) {
     if (now.cleared || runs.all().find(({ workdir }) => workdir === now.workdir) !== now) return;
     const message = `${title}: ${brief(now.summary)}. Resume “${brief(now.title, 80)}”?`;
-    void vscode.window.showInformationMessage(message, ...waysOn(now)).then(press);
+    void vscode.window.showInformationMessage(message, ...nextSteps(now)).then(press);
   }
 }
 
 /** Says how a run stands and why, with its likeliest steps. */
 export function tellHowItStands(runs: Runs, status: Status, lead?: string): void {
   const start = lead ?? `${inert(runs.titleOf(status))}:`;
-  // The detail says this last, where a notification would cut it off.
-  const late = status.undelivered.length ? (UNDELIVERED.exec(status.detail)?.[0] ?? "") : "";
-  const rest = why({ ...status, detail: status.detail.replace(late, "") });
-  const parts = [start, `${brief(status.summary, 200)}.`, brief(late, 300), brief(rest, 500)];
-  const message = parts.filter(Boolean).join(" ");
-  if (needsUser(status)) warn(message, waysOn(status));
-  else void vscode.window.showInformationMessage(message, ...waysOn(status)).then(press);
+  const texts = [`${status.summary}.`, status.undeliveredNote, status.cause].filter(Boolean);
+  const message = [start, ...texts.map((text) => brief(text, 500))].join(" ");
+  if (status.needsUser) warn(message, nextSteps(status));
+  else void vscode.window.showInformationMessage(message, ...nextSteps(status)).then(press);
 }
 
-function why({ state, needsYou, detail }: Status): string {
-  const [need, another] = needsYou;
-  if (!need && (state === "budget_limited" || state === "stalled")) {
-    // Without the lists and quotations, which the Runs view shows better.
-    return detail.replace(/^.*\n(?: .*\n?)+/gm, "");
-  }
-  if (!need || another) return need ? (detail.split("\n")[0] ?? "") : detail;
-  const [test] = need.review?.tests ?? [];
-  const said = test ? `${test.name ?? ""}: ${test.message.split("\n")[0] ?? ""}` : need.why;
-  return need.item ? `${need.title}: ${said}` : said;
+export async function showStatus({ runs }: Ralph, { status }: Target): Promise<void> {
+  const lines = overviewOf(status).map(({ name, text }) => `${name}: ${inert(text)}`);
+  const why = inert(status.detail.slice(0, 1200));
+  const detail = `${why}\n\n${lines.join("\n")}`.trim();
+  const buttons = status.steps
+    .filter((step) => step.request === null && canTake(step)) // Enter must not change a run.
+    .slice(0, 2)
+    .map((step) => stepButton(status, step));
+  const chosen = await vscode.window.showInformationMessage<vscode.MessageItem & Button>(
+    inert(`${runs.titleOf(status)}: ${status.summary}`),
+    { modal: true, detail },
+    ...buttons,
+    { title: "Close", isCloseAffordance: true, run: () => undefined },
+  );
+  press(chosen);
 }
 
-function waysOn(status: Status): Button[] {
+function nextSteps(status: Status): Button[] {
   const more = commandButton("More…", "menu", { status });
   const [need, another] = status.needsYou;
   if (another) return [commandButton("Show What Needs You", "needs.focus"), more];

@@ -1,8 +1,7 @@
+import MarkdownIt from "markdown-it";
 import * as vscode from "vscode";
-import { type Button, press } from "../errors";
-import { commandOf } from "../ralph";
-import { escaped } from "../text/html";
-import { inert } from "../text/inert";
+import { type Button, commandOf, press } from "../errors";
+import { inert } from "../text";
 
 const PRESS = commandOf("press");
 // A dialog does not scroll, so it holds only what fits on a small screen.
@@ -101,4 +100,24 @@ export class Pages {
   dispose(): void {
     this.command.dispose();
   }
+}
+
+// The server's Markdown as HTML. It has no links, images or tags, whatever an agent wrote.
+const markdown = new MarkdownIt({
+  highlight: (code, language) => (language === "diff" ? code.replace(/.*\n?/g, diffLine) : ""),
+}).disable(["link", "image", "autolink", "reference"]);
+
+function escaped(text: string): string {
+  return markdown.utils.escapeHtml(text);
+}
+
+export function rendered(text: string): string {
+  return markdown.render(text);
+}
+
+function diffLine(line: string): string {
+  if (line.startsWith("index ")) return "";
+  const isHead = /^(@@|diff |(---|\+\+\+) "?([ab]\/|\/dev\/null))/.test(line);
+  const kind = isHead ? "head" : { "+": "added", "-": "removed" }[line.charAt(0)];
+  return kind ? `<span class="${kind}">${escaped(line)}</span>` : escaped(line);
 }

@@ -1,9 +1,9 @@
 // The report and the review, as pages that follow their run.
 import * as vscode from "vscode";
 import { type Ralph, runParams, type Target } from "../ralph";
-import { rendered } from "../text/html";
-import { oneLine } from "../text/inert";
+import { oneLine } from "../text";
 import { compareReviewed } from "./diffs";
+import { rendered } from "./pages";
 import { stepButton } from "./steps";
 
 const REPORT_STEPS = ["review", "diff", "apply", "applyAgain"];

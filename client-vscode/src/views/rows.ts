@@ -1,7 +1,10 @@
 // What the rows of both views have in common.
 import * as vscode from "vscode";
-import { commandOf, type Target } from "../ralph";
-import { brief, literal } from "../text/inert";
+import { commandOf } from "../errors";
+import type { Status } from "../generated/protocol";
+import type { Target } from "../ralph";
+import { overviewOf } from "../status";
+import { brief, literal } from "../text";
 
 /** A command that a row's menu runs gets the row as its argument. */
 export interface Row extends Partial<Target> {
@@ -37,4 +40,16 @@ export function whole(...texts: (string | null)[]): vscode.MarkdownString {
 export function folding(id: string, isOpen: boolean): Traits {
   const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
   return { id: `${id}/${String(isOpen)}`, collapsibleState: isOpen ? Expanded : Collapsed };
+}
+
+export function tooltipOf(status: Status): vscode.MarkdownString {
+  const lines = overviewOf(status).map(
+    ({ name, text }) => `**${name}:** ${literal(brief(text, 300))}`,
+  );
+  const paragraphs = [
+    `**${literal(status.summary)}**`,
+    literal(brief(status.detail, 400)),
+    lines.join("  \n"),
+  ];
+  return new vscode.MarkdownString(paragraphs.filter(Boolean).join("\n\n"));
 }

@@ -1,19 +1,17 @@
 // The rows of the Runs view: folder > run > item > round > check > failing test.
 import * as vscode from "vscode";
 import type {
-  CheckResult,
   Finding,
   ItemInfo,
+  RoundCheck,
   RoundInfo,
   Rounds,
   Status,
 } from "../generated/protocol";
-import { iconOf, needsUser } from "../standing";
-import { brief } from "../text/inert";
-import { clock, day, moment, verdict, withoutClaim } from "../text/words";
+import { iconOf } from "../status";
+import { brief, clock, day, moment } from "../text";
 import type { Failure } from "./failures";
-import { ATTENTION, folding, look, onClick, type Row, whole } from "./rows";
-import { tooltipOf } from "./tooltip";
+import { ATTENTION, folding, look, onClick, type Row, tooltipOf, whole } from "./rows";
 
 /** Where a run's rows get what they show. */
 export interface Sources {
@@ -38,6 +36,13 @@ const ITEM_ICONS: Record<ItemInfo["state"], vscode.ThemeIcon> = {
   parked: OBJECTED,
   skipped: new vscode.ThemeIcon("debug-step-over"),
 };
+const ROUND_ICONS: Record<RoundInfo["outcome"], vscode.ThemeIcon> = {
+  unchecked: OPEN,
+  failed: FAILED,
+  objected: OBJECTED,
+  tolerated: TOLERATED,
+  passed: PASSED,
+};
 const PHASES: Partial<Record<string, string>> = {
   agent: "the agent is working",
   checks: "running the checks",
@@ -57,7 +62,7 @@ export function folderRow(workspace: string, name: string, runs: Row[]): Row {
 
 export function runRow(status: Status, isCurrent: boolean, sources: Sources): Row {
   const started = status.startedAt ?? 0;
-  const colour = status.verified ? PASSED.color : needsUser(status) ? ATTENTION : undefined;
+  const colour = status.verified ? PASSED.color : status.needsUser ? ATTENTION : undefined;
   const tooltip = tooltipOf(status);
   // A narrow side bar cuts off the description, so the date leads, and the result has its own row.
   const label = `${day(started) || clock(started)} · ${status.title}`;
@@ -131,7 +136,7 @@ function roundRow(status: Status, info: RoundInfo, sources: Sources): Row {
   const rest = {
     ...(checks.length + files.length ? folding(`${status.runId ?? ""}/${round}`, isNow) : {}),
     description: (running && PHASES[status.phase ?? ""]) || marks.filter(Boolean).join(" · "),
-    tooltip: whole(`Started ${moment(info.at ?? 0)}`, withoutClaim(info.answer)),
+    tooltip: whole(`Started ${moment(info.at ?? 0)}`, info.said),
     contextValue: [files.length && "diff", canUndo && "undo"].filter(Boolean).join(" "),
   };
   const children = async () => {
@@ -143,23 +148,16 @@ function roundRow(status: Status, info: RoundInfo, sources: Sources): Row {
     ];
   };
   const label = round ? `Round ${round}` : "Baseline";
-  return { status, round, look: look(label, running ? WORKING : roundIcon(info), rest), children };
+  const icon = info.undone ? UNDONE : ROUND_ICONS[info.outcome];
+  return { status, round, look: look(label, running ? WORKING : icon, rest), children };
 }
 
-function roundIcon({ undone, checks, objections, failing }: RoundInfo): vscode.ThemeIcon {
-  if (undone) return UNDONE;
-  if (checks.length === 0) return OPEN;
-  if (checks.some(({ passed }) => !passed)) return FAILED;
-  if (objections.length || failing) return OBJECTED;
-  return checks.some((check) => checkIcon(check) === TOLERATED) ? TOLERATED : PASSED;
-}
-
-function checkIcon({ passed, report }: CheckResult): vscode.ThemeIcon {
+function checkIcon({ passed, report }: RoundCheck): vscode.ThemeIcon {
   if (!passed) return FAILED;
   return report?.toleratedCount ? TOLERATED : PASSED;
 }
 
-function checkRow(where: Failure, result: CheckResult): Row {
+function checkRow(where: Failure, result: RoundCheck): Row {
   const command = onClick("output", where);
   const printed = result.output.trim().split("\n").slice(-12);
   const rows = result.passed
@@ -176,14 +174,11 @@ function checkRow(where: Failure, result: CheckResult): Row {
   const id = [where.status.runId, where.round, "check", where.check].join("/");
   const rest = {
     ...(rows.length ? folding(id, true) : {}),
-    description: verdict(result),
+    description: result.label,
     tooltip: whole(result.command, "Click for all that it printed."),
     command,
   };
-  return {
-    look: look(result.command, checkIcon(result), rest),
-    children: () => rows,
-  };
+  return { look: look(result.command, checkIcon(result), rest), children: () => rows };
 }
 
 function findingRow(

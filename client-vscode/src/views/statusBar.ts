@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
+import { commandOf } from "../errors";
 import type { Status } from "../generated/protocol";
-import { commandOf } from "../ralph";
 import type { Runs } from "../runs";
 import type { Server } from "../server/server";
-import { iconOf, needsUser } from "../standing";
-import { brief, inert } from "../text/inert";
-import { tooltipOf } from "./tooltip";
+import { iconOf } from "../status";
+import { brief, inert } from "../text";
+import { tooltipOf } from "./rows";
 
 const WARNING = new vscode.ThemeColor("statusBarItem.warningBackground");
 
@@ -27,7 +27,7 @@ export function createStatusBar(server: Server, runs: Runs): vscode.Disposable {
       item.tooltip = "Start a goal";
     }
     item.command = commandOf(down ? "restart" : status ? "menu" : "start");
-    item.backgroundColor = down || (status && needsUser(status)) ? WARNING : undefined;
+    item.backgroundColor = down || status?.needsUser ? WARNING : undefined;
     if (vscode.workspace.workspaceFolders?.length) item.show();
     else item.hide();
   }

@@ -63,7 +63,7 @@ def test_goals_run_side_by_side_and_one_is_applied_discarded_and_verified(window
     assert unquote(opened).partition("folder=")[2] in bill.git(project, "worktree", "list")
     window.take("Discard the Worktree", "Complete")
     window.choose("Discard the Worktree", "Discard the worktree?")
-    window.notice("The branch ralph/write-notes stays")
+    window.notice("stay on the branch ralph/write-notes")
     assert "write-notes" not in bill.git(project, "worktree", "list")
     assert bill.git(project, "show", "ralph/write-notes:NOTES.md") == "Notes\n"
     window.clear_notices()

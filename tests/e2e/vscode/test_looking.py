@@ -105,7 +105,7 @@ def test_after_an_undo_everything_describes_the_files_as_they_are(window, projec
     assert "round 2" in window.see(ROW, "fewest failures")
     window.screenshot("undo-rounds")
     window.pick("The end of round 1", "Undo")
-    window.see(DIALOG, "Put back: bill.py Delete: new.txt")
+    window.see(DIALOG, "To be put back: bill.py To be deleted: new.txt")
     assert source.read_text() == fixed
     window.choose("Undo", "Go back to the end of round 1")
     window.see(STATUS, "Complete, then undone · back at round 1 · failing 2")

@@ -122,14 +122,14 @@ def test_limits_and_settings_are_put_right_and_nothing_typed_is_lost(window, pro
     window.command("Ralph: Resume with…")
     window.pick("Resume with Other Limits", "out of turns")
     window.pick("Hours", "Limits")
-    window.enter("3", "Hours in All")
+    window.enter("90m", "Hours in All")
     window.enter("1", "Resume with a Higher Limit")
     window.answer_notice("Try Again", "Try Again")
     window.enter("4", "Resume with a Higher Limit")
     window.see(STATUS, VERIFIED)
     assert "Take care" in model.requests[-1].text
     window.command("Ralph: Show Status")
-    assert "Budget: 3 h" in window.choose("Close", VERIFIED)
+    assert "Budget: 1.5 h" in window.choose("Close", VERIFIED)
 
 
 def test_a_mistyped_check_is_corrected_and_old_failures_are_tolerated(window, project):

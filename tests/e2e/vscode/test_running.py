@@ -33,7 +33,7 @@ def test_a_goal_is_typed_steered_paused_and_followed_up(window, project):
     window.pick("Limits", "Start Goal in bill-splitter")
     window.pick("Turns", "Limits")
     window.enter("2", "Turns")
-    window.see(ROW, "2 turns of 5 rounds")
+    window.see(ROW, "Turns: 2; Rounds in a turn: 5")
     window.typed("Start Goal in")
     window.do("type", bill.OBJECTIVE[12:])
     assert window.typed("Start Goal in") == bill.OBJECTIVE

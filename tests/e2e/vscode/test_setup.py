@@ -65,7 +65,7 @@ def test_the_server_is_found_and_checked_and_a_repository_cannot_choose_what_run
 
     window.command("Ralph: Start Goal")
     window.see(ROW, "Attended")
-    window.see(ROW, "5 turns of 2 rounds; 1 h, 10M output tokens")
+    window.see(ROW, "Turns: 5; Rounds in a turn: 2; Hours: 1; Output tokens: 10,000,000")
     window.enter(bill.OBJECTIVE, "Start Goal in")
     window.choose("Allow", f"ralph-server.toml runs `{bill.CHECK}`")
     window.see(STATUS, VERIFIED)

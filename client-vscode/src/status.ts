@@ -1,5 +1,6 @@
-// Reading a status: whether it needs the user, how it looks, and where its steps are.
-import type { Need, Status, Step } from "./generated/protocol";
+// Reading a status: how it looks, and where its steps are.
+import type { Need, OverviewLine, Status, Step } from "./generated/protocol";
+import { moment } from "./text";
 
 export const NEED_ICONS: Record<Need["kind"], string> = {
   question: "question",
@@ -8,27 +9,25 @@ export const NEED_ICONS: Record<Need["kind"], string> = {
   failing: "error",
 };
 
-export function needsUser(status: Status): boolean {
-  if (status.needsYou.length > 0) return true;
-  return !status.cleared && !["idle", "active", "paused", "complete"].includes(status.state);
-}
+const STATE_ICONS: Partial<Record<Status["state"], string>> = {
+  idle: "target",
+  complete: "circle-large-outline",
+  paused: "debug-pause",
+  failed: "error",
+};
 
 export function iconOf(status: Status): string {
   if (status.permission) return "shield";
   if (status.state === "active") return "loading~spin";
   if (status.needsYou[0]) return NEED_ICONS[status.needsYou[0].kind];
-  switch (status.state) {
-    case "idle":
-      return "target";
-    case "complete":
-      return status.verified ? "pass-filled" : "circle-large-outline";
-    case "paused":
-      return "debug-pause";
-    case "failed":
-      return "error";
-    default:
-      return "warning";
-  }
+  if (status.verified) return "pass-filled";
+  return STATE_ICONS[status.state] ?? "warning";
+}
+
+/** The server's overview, and the run's times in the user's time zone. */
+export function overviewOf({ overview, startedAt, endedAt }: Status): OverviewLine[] {
+  const at = (name: string, time: number | null) => (time ? [{ name, text: moment(time) }] : []);
+  return [...overview, ...at("Started", startedAt), ...at("Ended", endedAt)];
 }
 
 export function stepOf(from: Status | Need, id: string): Step | undefined {
@@ -43,12 +42,7 @@ export function needOf(status: Status, step: Step): Need | undefined {
 /** The step as the run offers it today. A button may be older than the run's state. */
 export function stillOffered(status: Status, step: Step): Step | undefined {
   const all = [...status.steps, ...status.needsYou.flatMap((need) => need.steps)];
-  return all.find((other) => isSame(step, other)) ?? unlisted(status, step.id);
-}
-
-/** The step that the command of that name takes. */
-export function stepFor(status: Status, id: string): Step | undefined {
-  return unlisted(status, id) ?? stepOf(status, id);
+  return all.find((other) => isSame(step, other));
 }
 
 /** Whether what a step would allow or accept is still what the user was shown. */
@@ -58,14 +52,6 @@ export function isAsShown(shown: Status, now: Status, step: Step): boolean {
     return JSON.stringify([why, allow, review]);
   };
   return subject(shown) === subject(now);
-}
-
-/** The server also takes two that it does not offer: clearing a running goal, and steering a stopped one. */
-function unlisted(status: Status, id: string): Step | undefined {
-  const step = { id, request: id, params: { runId: status.runId }, asks: [], command: "" };
-  if (id === "clear" && status.state === "active") return { ...step, title: "Stop and Clear" };
-  const asks = stepOf(status, "hint")?.asks.filter(({ field }) => field === "message");
-  return id === "steer" && asks ? { ...step, title: "Steer", asks } : undefined;
 }
 
 function isSame(a: Step, b: Step): boolean {
