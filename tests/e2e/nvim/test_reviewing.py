@@ -57,7 +57,7 @@ def test_undo_goes_back_to_the_best_round_and_spares_what_the_user_saved(desk):
     nvim.sees("To be deleted:", "new.txt")
     assert desk.read("calc.py") == worse
     nvim.pick("Undo")
-    nvim.sees("Put back as at the end of round 1", "return n + 1")
+    nvim.sees("Back at the end of round 1", "return n + 1")
     assert desk.read("calc.py") == HALF_FIXED
     assert (desk.read("notes.txt"), desk.read("copy.txt")) == ("agent\nmine\n", "mine\n")
 

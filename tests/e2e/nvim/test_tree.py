@@ -55,7 +55,7 @@ def test_the_tree_leads_from_a_run_to_its_failures_and_follows_an_undo(desk):
     nvim.go_to("Round 1")
     nvim.keys("u")
     nvim.pick("Undo")
-    nvim.sees("Put back as at the end of round 1")
+    nvim.sees("Back at the end of round 1")
     nvim.keys("<Esc>")
     nvim.sees("Complete, then undone · back at round 1")
     nvim.until(lambda: nvim.lines()[-1].endswith("checks pass, 2 files, undone (best)"))

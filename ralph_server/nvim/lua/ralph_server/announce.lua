@@ -54,7 +54,7 @@ local function progress()
 end
 
 --- Show what lasts: a permission that is still open, and progress if no statusline has it.
-function M.standing()
+function M.lasting()
   card.set('progress', progress())
   card.set('permission', permission())
 end

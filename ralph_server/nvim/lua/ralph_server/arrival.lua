@@ -30,19 +30,9 @@ local function offer(status)
       title = 'Resume this goal?',
       details = { status.summary, require('ralph_server.report').goal(status) },
       choices = {
-        {
-          label = 'Resume',
-          run = function()
-            sending.about('resume', which)
-          end,
-        },
+        prompt.choice('Resume', sending.about, 'resume', which),
         { label = 'Not now' },
-        {
-          label = 'Clear it, and do not ask again',
-          run = function()
-            sending.about('clear', which)
-          end,
-        },
+        prompt.choice('Clear it, and do not ask again', sending.about, 'clear', which),
       },
     })
   end)

@@ -1,6 +1,6 @@
 -- Floating windows in the top right corner. A message of several lines on the command line would
 -- stop the editor at a hit-enter prompt, and a picker has room for a one-line title only.
-local cmdwin = require('ralph_server.cmdwin')
+local windows = require('ralph_server.windows')
 
 local M = {}
 
@@ -20,17 +20,17 @@ local STATUS_ROWS = 2
 ---@type table<ralph.Slot, ralph.Card>
 local cards = {}
 ---@type table<ralph.Slot, integer>
-local windows = {}
+local floats = {}
 ---@type table<ralph.Slot, boolean>
 local clipped = {}
 local drawing = false
 
 ---@param slot ralph.Slot
 local function close(slot)
-  if windows[slot] and vim.api.nvim_win_is_valid(windows[slot]) then
-    vim.api.nvim_win_close(windows[slot], true)
+  if floats[slot] and vim.api.nvim_win_is_valid(floats[slot]) then
+    vim.api.nvim_win_close(floats[slot], true)
   end
-  windows[slot] = nil
+  floats[slot] = nil
 end
 
 ---@param slot ralph.Slot
@@ -45,7 +45,7 @@ local function open(slot, row)
     width = math.max(width, vim.fn.strdisplaywidth(line) + 2)
     return ' ' .. line
   end, vim.list_extend(vim.split(table.concat(card.lines, '\n'), '\n'), foot))
-  local buffer = require('ralph_server.windows').scratch(nil, lines)
+  local buffer = windows.scratch(nil, lines)
   local window = vim.api.nvim_open_win(buffer, false, {
     relative = 'editor',
     anchor = 'NE',
@@ -60,7 +60,7 @@ local function open(slot, row)
     noautocmd = true,
     zindex = slot == 'progress' and 40 or 150,
   })
-  windows[slot] = window
+  floats[slot] = window
   local options = vim.wo[window][0]
   options.wrap, options.linebreak, options.breakindent = true, true, true
   options.foldenable, options.showbreak = false, 'NONE'
@@ -72,7 +72,7 @@ local function open(slot, row)
   local kept = needed
   while slot == 'notice' and kept > room and #lines > #foot + 1 do
     table.remove(lines, #lines - #foot)
-    require('ralph_server.windows').fill(buffer, lines)
+    windows.fill(buffer, lines)
     kept = vim.api.nvim_win_text_height(window, {}).all
   end
   local height = math.max(math.min(kept, room), 1)
@@ -86,7 +86,7 @@ local function open(slot, row)
 end
 
 local function draw()
-  if drawing or cmdwin.is_open() then
+  if drawing or windows.in_cmdwin() then
     return
   end
   drawing = true
@@ -106,8 +106,8 @@ vim.api.nvim_create_autocmd({ 'TabEnter', 'VimResized', 'CmdwinLeave', 'WinClose
   group = vim.api.nvim_create_augroup('ralph_server.card', {}),
   desc = 'Keep cards in view, after :only too',
   callback = function(event)
-    local lost = vim.list_contains(vim.tbl_values(windows), tonumber(event.match))
-    if not drawing and (next(cards) or next(windows)) and (lost or event.event ~= 'WinClosed') then
+    local lost = vim.list_contains(vim.tbl_values(floats), tonumber(event.match))
+    if not drawing and (next(cards) or next(floats)) and (lost or event.event ~= 'WinClosed') then
       vim.schedule(draw)
     end
   end,

@@ -1,20 +1,20 @@
 -- The subcommands of :Ralph.
 local answering = require('ralph_server.answering')
-local cmdwin = require('ralph_server.cmdwin')
 local control = require('ralph_server.control')
 local diff = require('ralph_server.diff')
 local notice = require('ralph_server.notice')
+local pages = require('ralph_server.pages')
 local report = require('ralph_server.report')
 local server = require('ralph_server.server')
 local starting = require('ralph_server.starting')
 local target = require('ralph_server.target')
+local windows = require('ralph_server.windows')
 local workspace = require('ralph_server.workspace')
 
 local M = {}
 
----@class ralph.Call: ralph.Which
+---@class ralph.Call: ralph.Which, ralph.Part
 ---@field rest string
----@field round? integer
 ---@field modifiers string Such as "vertical".
 
 ---@class ralph.Subcommand
@@ -30,21 +30,10 @@ local function text_of(call)
   return call.rest ~= '' and call.rest or nil
 end
 
----@param start fun(line: string)
----@return ralph.Subcommand
-local function line(start)
-  return {
-    takes = 'text',
-    run = function(call)
-      start(call.rest)
-    end,
-  }
-end
-
 ---@param act fun(text: string, which: ralph.Which)
----@param names string[]
+---@param names? string[]
 ---@return ralph.Subcommand
-local function worded(act, names)
+local function with_text(act, names)
   return {
     takes = 'text',
     names = names,
@@ -95,15 +84,15 @@ end
 
 ---@type table<string, ralph.Subcommand>
 M.subcommands = {
-  goal = line(starting.goal),
-  plan = line(starting.plan),
-  verify = line(starting.verify),
-  start = worded(starting.start, RUN),
-  resume = worded(control.resume, ITEM),
-  steer = worded(control.steer, RUN),
-  answer = worded(answering.answer, ITEM),
-  key = worded(control.key, RUN),
-  reject = worded(function(text, which)
+  goal = with_text(starting.goal),
+  plan = with_text(starting.plan),
+  verify = with_text(starting.verify),
+  start = with_text(starting.start, RUN),
+  resume = with_text(control.resume, ITEM),
+  steer = with_text(control.steer, RUN),
+  answer = with_text(answering.answer, ITEM),
+  key = with_text(control.key, RUN),
+  reject = with_text(function(text, which)
     control.step('reject', which, text ~= '' and text or nil)
   end, ITEM),
   accept = sent('accept', ITEM),
@@ -126,27 +115,17 @@ M.subcommands = {
   status = shown(nil, RUN, nil, function(status)
     notice.reply(report.card(status))
   end),
-  log = shown(nil, RUN, nil, function(status)
-    require('ralph_server.log').open(status)
-  end),
-  report = shown(nil, RUN, nil, function(status)
-    require('ralph_server.pages').report(status)
-  end),
+  log = shown(nil, RUN, nil, require('ralph_server.log').open),
+  report = shown(nil, RUN, nil, pages.report),
   review = shown('review', ITEM, nil, function(status, call)
     if not require('ralph_server.steps').take_by_id(status, 'review', call.item) then
-      require('ralph_server.review').open(status, call.item)
+      require('ralph_server.review').open(status, call)
     end
   end),
-  failures = shown(nil, RUN, 'round', function(status, call)
-    require('ralph_server.quickfix').open(status, call.round)
-  end),
-  output = shown(nil, RUN, 'round', function(status, call)
-    require('ralph_server.pages').pick_output(status, call.round)
-  end),
+  failures = shown(nil, RUN, 'round', require('ralph_server.quickfix').open),
+  output = shown(nil, RUN, 'round', pages.pick_output),
   diff = shown('diff', ITEM, 'round', diff.open),
-  undo = shown('undo', RUN, 'round', function(status, call)
-    require('ralph_server.undo').undo(status, call.round)
-  end),
+  undo = shown('undo', RUN, 'round', require('ralph_server.undo').undo),
   runs = {
     run = function(call)
       require('ralph_server.tree').open(call.modifiers)
@@ -225,7 +204,7 @@ function M.run(text, modifiers)
   end
   local subcommand, call =
     M.subcommands[name], { rest = vim.trim(rest), modifiers = modifiers or '' }
-  if cmdwin.is_open() then
+  if windows.in_cmdwin() then
     return notice.say('Close the command-line window first.', 'Warn')
   elseif not subcommand then
     local names = vim.tbl_keys(M.subcommands)

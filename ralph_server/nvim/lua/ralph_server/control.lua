@@ -13,11 +13,12 @@ local M = {}
 --- Where the run offers no such step, the request is sent all the same: the server says why not.
 ---@param request string
 ---@param which ralph.Which
-function M.request(request, which)
-  -- An active run has no such step, and can be cleared all the same.
-  target.choose(which, request ~= 'clear' and request or nil, function(status)
-    if not steps.take_by_id(status, request, which.item) then
+---@param message? string
+function M.request(request, which, message)
+  target.choose(which, request, function(status)
+    if not steps.take_by_id(status, request, which.item, { given = { message = message } }) then
       local params = { workspace = status.workspace, runId = status.runId, item = which.item }
+      params.message = message
       sending.about(request, params)
     end
   end)
@@ -70,14 +71,10 @@ end
 ---@param message string
 ---@param which ralph.Which
 function M.steer(message, which)
-  target.choose(which, 'steer', function(status)
-    -- A run that has stopped keeps the message for its resume.
-    local ask = { field = 'message', prompt = 'Tell the agent', kind = 'text', proposed = {} }
-    local params = { runId = status.runId }
-    local step = steps.find(status.steps, 'steer')
-      or { id = 'steer', title = 'Steer', request = 'steer', params = params, asks = { ask } }
-    steps.take(status, step, { given = { message = message ~= '' and message or nil } })
-  end)
+  if message == '' then
+    return M.step('steer', which)
+  end
+  M.request('steer', which, message)
 end
 
 ---@param which ralph.Which
@@ -90,12 +87,9 @@ function M.skip(which)
       local choices = {}
       for _, item in ipairs(found.items) do
         if item.state ~= 'done' and item.state ~= 'skipped' then
-          table.insert(choices, {
-            label = ('%s · %s'):format(report.one_line(item.title, 60), item.state),
-            run = function()
-              sending.about('skip', { runId = found.runId, item = item.id })
-            end,
-          })
+          local label = ('%s · %s'):format(report.one_line(item.title, 60), item.state)
+          local params = { runId = found.runId, item = item.id }
+          table.insert(choices, prompt.choice(label, sending.about, 'skip', params))
         end
       end
       if #choices == 0 then
@@ -139,12 +133,7 @@ end
 function M.menu(status)
   local commands, choices = require('ralph_server.commands'), {}
   local function add(label, line)
-    table.insert(choices, {
-      label = label,
-      run = function()
-        commands.run(line)
-      end,
-    })
+    table.insert(choices, prompt.choice(label, commands.run, line))
   end
   local others = vim.tbl_filter(function(entry)
     return entry.need.item ~= nil or entry.status.runId ~= status.runId

@@ -1,6 +1,6 @@
 -- Files before and after, side by side in a tab of their own.
-local conflicts = require('ralph_server.conflicts')
 local notice = require('ralph_server.notice')
+local reload = require('ralph_server.reload')
 local server = require('ralph_server.server')
 local windows = require('ralph_server.windows')
 local workspace = require('ralph_server.workspace')
@@ -135,7 +135,7 @@ function M.view(view)
 end
 
 ---@param status ralph.Status
----@param part { round?: integer, item?: string } Default: the whole run.
+---@param part ralph.Part Default: the whole run.
 function M.open(status, part)
   local params = { runId = status.runId, round = part.round, item = part.item }
   server.request('diff', params, function(diff)
@@ -165,7 +165,7 @@ function M.compare()
   if not file or vim.fn.filereadable(file) == 0 then
     return notice.say('This buffer has no file on disk.')
   end
-  conflicts.close(buffer)
+  reload.close_conflict(buffer)
   local left, right = new_tab()
   put(left, version(name, vim.fn.readfile(file)), name .. ' on disk')
   put(right, buffer, name .. ' as you have it')

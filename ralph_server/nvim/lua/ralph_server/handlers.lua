@@ -18,11 +18,11 @@ local M = {}
 
 --- The active runs, as last announced.
 ---@type table<string, ralph.Status>
-local going = {}
+local active = {}
 
---- Bring up whatever shows the runs.
+--- Redraw whatever shows the runs.
 function M.changed()
-  announce.standing()
+  announce.lasting()
   reload.keep_up()
   tree.draw()
   vim.cmd('redrawstatus! | redrawtabline')
@@ -35,16 +35,16 @@ end
 
 ---@param status ralph.Status
 local function hear(status)
-  local before, client = going[status.runId], server.client()
-  going[status.runId] = status.state == 'active' and status or nil
+  local before, client = active[status.runId], server.client()
+  active[status.runId] = status.state == 'active' and status or nil
   runs.hear(status)
   if client and runs.has_worktree(status) then
     documents.watch(client, status.workdir)
   end
   review.on_status(status)
   announce.change(before, status)
-  log.on_status(status, going[status.runId] and not before)
-  quickfix.on_status(status, going[status.runId] and not before)
+  log.on_status(status, active[status.runId] and not before)
+  quickfix.on_status(status, active[status.runId] and not before)
   M.changed()
 end
 
@@ -61,23 +61,14 @@ end
 ---@param params lsp.ShowMessageRequestParams
 local function ask(_, params)
   local request = coroutine.running()
-  local function answer(action)
-    return function()
-      coroutine.resume(request, action)
-    end
-  end
   local choices = vim.tbl_map(function(action)
-    return { label = action.title, run = answer(action) }
+    return prompt.choice(action.title, coroutine.resume, request, action)
   end, params.actions or {})
-  local function choose()
-    prompt.choose({
-      title = 'Go ahead?',
-      details = { params.message },
-      choices = choices,
-      dismissed = answer(vim.NIL),
-    })
+  local question = { title = 'Go ahead?', details = { params.message }, choices = choices }
+  function question.dismissed()
+    coroutine.resume(request, vim.NIL)
   end
-  prompt.soon(choose)
+  prompt.soon(prompt.choose, question)
   return coroutine.yield()
 end
 
@@ -141,7 +132,7 @@ M.commands = {
 }
 
 function M.server_gone()
-  going = {}
+  active = {}
   runs.forget()
   M.changed()
   tell_listeners(nil)

@@ -20,7 +20,7 @@ function M.names()
 end
 
 ---@param go_on fun()
-function M.bring_up(go_on)
+function M.sync(go_on)
   local now, changed = {}, {}
   for _, name in ipairs(M.names()) do
     now[name] = vim.env[name]
@@ -60,7 +60,7 @@ function M.ask(name, given)
     details = { 'The key stays in the environment of this Neovim until it quits.' },
   }, function(key)
     vim.env[name] = vim.trim(key)
-    M.bring_up(given)
+    M.sync(given)
   end)
 end
 

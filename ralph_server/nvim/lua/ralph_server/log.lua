@@ -1,6 +1,7 @@
 -- The live log buffer. It is kept up only while it exists; the journal fills in the rest.
 local runs = require('ralph_server.runs')
 local server = require('ralph_server.server')
+local windows = require('ralph_server.windows')
 
 local M = {}
 
@@ -12,8 +13,8 @@ local MAX_LINES = 20000
 ---@field workspace string
 ---@field run_id string?
 ---@field seq integer The last event shown.
----@field fetching boolean
----@field behind boolean More has happened since the fetch began.
+---@field fetching? boolean
+---@field behind? boolean More has happened since the fetch began.
 
 ---@type ralph.Log?
 local log
@@ -21,16 +22,6 @@ local log
 ---@return ralph.Log?
 local function current()
   return log and vim.api.nvim_buf_is_loaded(log.buffer) and log or nil
-end
-
----@param buffer integer
----@param from integer
----@param to integer
----@param lines string[]
-local function write(buffer, from, to, lines)
-  vim.bo[buffer].modifiable = true
-  vim.api.nvim_buf_set_lines(buffer, from, to, false, lines)
-  vim.bo[buffer].modifiable = false
 end
 
 ---@param buffer integer
@@ -44,10 +35,10 @@ local function append(buffer, text)
     return vim.api.nvim_win_get_cursor(window)[1] == count
   end, vim.fn.win_findbuf(buffer))
   local unfinished = vim.api.nvim_buf_get_lines(buffer, -2, -1, true)[1]
-  write(buffer, -2, -1, vim.split(unfinished .. text, '\n'))
+  windows.fill(buffer, vim.split(unfinished .. text, '\n'), -2, -1)
   local excess = vim.api.nvim_buf_line_count(buffer) - MAX_LINES
   if excess > 0 then
-    write(buffer, 0, excess + 1, { '… `ralph-server log` prints the earlier lines.' })
+    windows.fill(buffer, { '… `ralph-server log` prints the earlier lines.' }, 0, excess + 1)
   end
   for _, window in ipairs(following) do
     vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
@@ -78,18 +69,11 @@ local function catch_up(shown)
 end
 
 ---@param buffer integer
----@param workspace string
----@param run_id string?
-local function show_run(buffer, workspace, run_id)
-  log = {
-    buffer = buffer,
-    workspace = workspace,
-    run_id = run_id,
-    seq = 0,
-    fetching = false,
-    behind = false,
-  }
-  write(buffer, 0, -1, { not run_id and 'There is no run yet. Start one with :Ralph goal' or nil })
+---@param status ralph.Status
+local function show_run(buffer, status)
+  local run_id = status.runId
+  log = { buffer = buffer, workspace = status.workspace, run_id = run_id, seq = 0 }
+  windows.fill(buffer, { not run_id and 'There is no run yet. Start one with :Ralph goal' or nil })
   vim.b[buffer].ralph_run = run_id
   catch_up(log)
 end
@@ -116,7 +100,7 @@ function M.on_status(status, has_begun)
     return
   elseif shown.run_id ~= status.runId then
     if has_begun and (runs.by_id[shown.run_id or ''] or {}).state ~= 'active' then
-      show_run(shown.buffer, status.workspace, status.runId)
+      show_run(shown.buffer, status)
     end
   elseif status.state ~= 'active' or status.permission then
     catch_up(shown) -- The last events of a run have no later one to show that they were missed.
@@ -150,7 +134,7 @@ function M.open(status)
     vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
   end
   vim.api.nvim_set_current_win(window)
-  show_run(buffer, status.workspace, status.runId)
+  show_run(buffer, status)
 end
 
 return M

@@ -24,33 +24,30 @@ function M.settle(status, need)
     return notice.reply({ title = 'Ralph', lines = details, level = 'Warn' })
   end
   local choices = steps.choices(status, { steps.find(status.steps, 'pause') })
-  vim.list_extend(
-    details,
-    { '', 'The run is at other items. Settle this one once it has stopped.' }
-  )
+  table.insert(details, '\nThe run is at other items. Settle this one once it has stopped.')
   table.insert(choices, { label = 'Let it work on' })
   prompt.choose({ title = 'What now?', details = details, choices = choices })
 end
 
+--- The list may have been open for a while, so the need is looked up again.
+---@param run string
+---@param item? string
+local function settle_if_open(run, item)
+  for _, now in ipairs(runs.needs(run)) do
+    if now.need.item == item then
+      return M.settle(now.status, now.need)
+    end
+  end
+  notice.say('That has been settled meanwhile.')
+end
+
 ---@param entries { status: ralph.Status, need: ralph.Need }[]
-function M.pick(entries)
-  prompt.choose({
-    title = 'Needs you',
-    choices = vim.tbl_map(function(entry)
-      return {
-        label = report.need_label(entry.status, entry.need),
-        run = function()
-          -- The list may have been open for a while.
-          for _, now in ipairs(runs.needs(entry.status.runId)) do
-            if now.need.item == entry.need.item then
-              return M.settle(now.status, now.need)
-            end
-          end
-          notice.say('That has been settled meanwhile.')
-        end,
-      }
-    end, entries),
-  })
+local function pick(entries)
+  local choices = vim.tbl_map(function(entry)
+    local label = report.need_label(entry.status, entry.need)
+    return prompt.choice(label, settle_if_open, entry.status.runId, entry.need.item)
+  end, entries)
+  prompt.choose({ title = 'Needs you', choices = choices })
 end
 
 function M.open()
@@ -59,7 +56,7 @@ function M.open()
     if #entries == 0 then
       return notice.say('Nothing needs you.')
     end
-    M.pick(entries)
+    pick(entries)
   end)
 end
 
@@ -74,7 +71,7 @@ function M.lead_to(status, line)
   if #meant == 1 then
     M.settle(status, meant[1])
   elseif #meant > 1 then
-    M.pick(runs.needs(status.runId))
+    pick(runs.needs(status.runId))
   else
     notice.reply(report.card(status))
   end

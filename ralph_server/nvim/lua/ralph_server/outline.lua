@@ -77,19 +77,14 @@ function M.rows(outline)
     end
   end
 
-  local function add_round(parent, round, is_last)
+  local function add_round(parent, round, starts_open)
+    local color = round.undone and 'Comment' or nil
     local pieces = {
-      {
-        round.round == 0 and 'Start' or 'Round ' .. round.round,
-        round.undone and 'Comment' or nil,
-      },
+      { round.round == 0 and 'Start' or 'Round ' .. round.round, color },
       { round.at and os.date('%H:%M', math.floor(round.at)) or '', 'Comment' },
-      {
-        round.summary .. (round.best and round.round > 0 and ' (best)' or ''),
-        round.undone and 'Comment' or nil,
-      },
+      { round.summary .. (round.best and round.round > 0 and ' (best)' or ''), color },
     }
-    local row = add(parent, 'round ' .. round.round, pieces, { round = round.round }, is_last)
+    local row = add(parent, 'round ' .. round.round, pieces, { round = round.round }, starts_open)
     if #round.checks == 0 then
       row.is_open = nil
     elseif row.is_open then
@@ -101,7 +96,6 @@ function M.rows(outline)
   end
 
   local function add_work(parent, status, found)
-    local standing = rounds.standing(found.rounds)
     local by_item, known, loose = {}, {}, {}
     for _, item in ipairs(found.items) do
       by_item[item.id] = {}
@@ -111,7 +105,7 @@ function M.rows(outline)
     end
     local function add_rounds(under, these)
       for _, round in ipairs(these) do
-        add_round(under, round, round == standing and not status.verified)
+        add_round(under, round, round.current and not status.verified)
       end
     end
     add_rounds(parent, known)
@@ -133,7 +127,7 @@ function M.rows(outline)
   end
 
   local function add_run(parent, status, is_first)
-    local color = status.cleared and 'Comment' or 'Diagnostic' .. report.level(status)
+    local color = status.cleared and 'Comment' or 'Diagnostic' .. report.LEVELS[status.severity]
     local pieces = {
       { report.date(status.startedAt), 'Comment' },
       { report.one_line(status.title, 120), status.cleared and 'Comment' or nil },

@@ -32,29 +32,23 @@ end
 ---@param round integer
 ---@param index integer The check's place in the round, from 1.
 function M.output(status, round, index)
-  server.request(
-    'output',
-    { runId = status.runId, round = round, check = index - 1 },
-    function(found)
-      local window = page('output', found.text, found.runId)
-      windows.plain(window)
-      windows.head(window, round == 0 and 'At the start' or 'Round ' .. round, 'q close')
-    end
-  )
+  local params = { runId = status.runId, round = round, check = index - 1 }
+  server.request('output', params, function(found)
+    local window = page('output', found.text, found.runId)
+    windows.plain(window)
+    windows.head(window, round == 0 and 'At the start' or 'Round ' .. round, 'q close')
+  end)
 end
 
 ---@param status ralph.Status
----@param number? integer
-function M.pick_output(status, number)
-  require('ralph_server.rounds').checked(status, number, function(round)
+---@param part ralph.Part
+function M.pick_output(status, part)
+  require('ralph_server.rounds').checked(status, part.round, function(round)
     local choices = {}
     for index, check in ipairs(round.checks) do
-      choices[index] = {
-        label = (check.passed and 'Passed: ' or 'Failed: ') .. report.one_line(check.command, 66),
-        run = function()
-          M.output(status, round.round, index)
-        end,
-      }
+      local label = (check.passed and 'Passed: ' or 'Failed: ')
+        .. report.one_line(check.command, 66)
+      choices[index] = prompt.choice(label, M.output, status, round.round, index)
     end
     if #choices == 0 then
       notice.say('No check has run.')

@@ -1,13 +1,21 @@
 -- Questions through vim.ui, with what does not fit a title shown in a card.
 local card = require('ralph_server.card')
-local cmdwin = require('ralph_server.cmdwin')
 local notice = require('ralph_server.notice')
-local reader = require('ralph_server.reader')
+local windows = require('ralph_server.windows')
 
 local M = {}
 
 local QUIET_MS = 600
 local asking = 0
+
+---@param act function
+---@return fun()
+local function bind(act, ...)
+  local arguments = vim.F.pack_len(...)
+  return function()
+    act(vim.F.unpack_len(arguments))
+  end
+end
 
 ---@param question { details?: string[], level?: 'Error' }
 ---@param ask fun(done: fun(answer: any))
@@ -39,6 +47,30 @@ local function around(question, ask, answered)
   end
 end
 
+--- A window over the whole screen, for a question that is too long for its card.
+---@param text string
+---@param closed fun()
+local function read_all(text, closed)
+  local buffer = windows.scratch(nil, vim.split(text, '\n'))
+  local window = vim.api.nvim_open_win(buffer, true, {
+    relative = 'editor',
+    row = 0,
+    col = 0,
+    width = math.max(vim.o.columns - 2, 1),
+    height = math.max(vim.o.lines - 4, 1),
+    style = 'minimal',
+    border = 'rounded',
+    footer = ' q returns to the question ',
+    zindex = 160,
+  })
+  vim.wo[window][0].wrap = true
+  vim.keymap.set('n', 'q', '<Cmd>close<CR>', { buffer = buffer, desc = 'Return to the question' })
+  vim.api.nvim_create_autocmd(
+    'BufWipeout',
+    { buffer = buffer, callback = vim.schedule_wrap(closed) }
+  )
+end
+
 ---@class ralph.Choice
 ---@field label string
 ---@field run? fun()
@@ -50,17 +82,22 @@ end
 ---@field choices ralph.Choice[]
 ---@field dismissed? fun()
 
+---@param label string
+---@param act function Called with the arguments that follow.
+---@return ralph.Choice
+function M.choice(label, act, ...)
+  return { label = label, run = bind(act, ...) }
+end
+
 ---@param question ralph.Question
 function M.choose(question)
   around(question, function(done)
     local choices = vim.list_slice(question.choices)
     local overflow = card.overflow(question.details and 'prompt' or 'permission')
-    local function read()
-      reader.open(assert(overflow), function()
-        M.choose(question)
-      end)
+    if overflow then
+      local again = bind(M.choose, question)
+      table.insert(choices, M.choice('Read all of it first', read_all, overflow, again))
     end
-    vim.list_extend(choices, { overflow and { label = 'Read all of it first', run = read } })
     vim.ui.select(choices, {
       prompt = question.title,
       kind = 'ralph_server',
@@ -127,9 +164,10 @@ function M.secret(question, answered)
 end
 
 --- Ask what follows a command of the user's, who may have begun to type since.
----@param ask fun()
-function M.soon(ask)
-  if vim.fn.mode():find('[nvV\22]') and asking == 0 and not cmdwin.is_open() then
+---@param act function Called with the arguments that follow.
+function M.soon(act, ...)
+  local ask = bind(act, ...)
+  if vim.fn.mode():find('[nvV\22]') and asking == 0 and not windows.in_cmdwin() then
     return vim.schedule(ask)
   end
   M.when_idle(require('ralph_server.server').is_started, ask)
@@ -148,7 +186,7 @@ function M.when_idle(wanted, ask)
     local resting = not busy and vim.fn.mode(true) == 'n' and vim.fn.state('mo') == ''
     if not wanted() then
       vim.on_key(nil, listener)
-    elseif resting and asking == 0 and not cmdwin.is_open() then
+    elseif resting and asking == 0 and not windows.in_cmdwin() then
       vim.on_key(nil, listener)
       ask()
     else

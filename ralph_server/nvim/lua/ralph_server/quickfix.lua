@@ -1,8 +1,8 @@
 -- The failures of the checks, in a quickfix list of their own.
-local cmdwin = require('ralph_server.cmdwin')
 local notice = require('ralph_server.notice')
 local rounds = require('ralph_server.rounds')
 local runs = require('ralph_server.runs')
+local windows = require('ralph_server.windows')
 
 local M = {}
 
@@ -91,7 +91,7 @@ function M.on_status(status, has_begun)
   local asked = { run = status.runId, stamp = stamp }
   shown = asked
   if status.cleared then
-    return cmdwin.outside(function()
+    return windows.outside_cmdwin(function()
       set(TITLE, {})
     end)
   end
@@ -112,8 +112,9 @@ function M.on_status(status, has_begun)
 end
 
 ---@param status ralph.Status
----@param number? integer A round.
-function M.open(status, number)
+---@param part ralph.Part
+function M.open(status, part)
+  local number = part.round
   if not status.runId then
     return notice.say('No failures are known.')
   end

@@ -1,19 +1,64 @@
 -- Keeping buffers up with the agent's edits. A buffer with unsaved text is never touched.
-local cmdwin = require('ralph_server.cmdwin')
-local conflicts = require('ralph_server.conflicts')
+local card = require('ralph_server.card')
+local config = require('ralph_server.config')
 local notice = require('ralph_server.notice')
 local runs = require('ralph_server.runs')
+local windows = require('ralph_server.windows')
 local workspace = require('ralph_server.workspace')
 
 local M = {}
 
 local POLL_MS = 500
-local EDITS = { agent_finished = true, item_finished = true, run_ended = true, undone = true }
+local EDITS = { 'agent_finished', 'changes_submitted', 'item_finished', 'run_ended', 'undone' }
 local timer = assert(vim.uv.new_timer())
 
 --- Each buffer's file as it was when last looked at.
 ---@type table<integer, string>
 local stamps = {}
+
+local group = vim.api.nvim_create_augroup('ralph_server.conflicts', {})
+--- The names of buffers whose unsaved text and whose file have both changed.
+---@type table<integer, string>
+local conflicts = {}
+
+local function show_conflicts()
+  local lines = {}
+  for _, name in vim.spairs(conflicts) do
+    table.insert(lines, name .. ' changed on disk. Your unsaved text is kept.')
+  end
+  vim.list_extend(lines, { '', ':Ralph compare   see both; then :w keeps yours, and :e! drops it' })
+  local shown = next(conflicts) and { title = 'Ralph', lines = lines, level = 'Warn' }
+  if config.get().cards then
+    card.set('conflict', shown)
+  elseif shown then
+    notice.news(shown)
+  end
+end
+
+---@param buffer integer
+function M.close_conflict(buffer)
+  if conflicts[buffer] then
+    conflicts[buffer] = nil
+    vim.api.nvim_clear_autocmds({ group = group, buffer = buffer })
+    vim.schedule(show_conflicts)
+  end
+end
+
+---@param buffer integer
+local function add_conflict(buffer)
+  if conflicts[buffer] then
+    return
+  end
+  conflicts[buffer] = workspace.name_of(buffer)
+  vim.schedule(show_conflicts)
+  vim.api.nvim_create_autocmd({ 'BufWritePost', 'BufReadPost', 'BufUnload' }, {
+    group = group,
+    buffer = buffer,
+    callback = function()
+      M.close_conflict(buffer)
+    end,
+  })
+end
 
 ---@param buffer integer
 ---@return boolean
@@ -27,7 +72,7 @@ end
 ---@param buffer integer
 local function on_created(buffer)
   if vim.bo[buffer].modified then
-    return conflicts.add(buffer)
+    return add_conflict(buffer)
   end
   vim.api.nvim_buf_call(buffer, function()
     vim.cmd('silent! edit')
@@ -43,7 +88,7 @@ local function on_changed(buffer)
       local reason = vim.v.fcs_reason
       vim.v.fcs_choice = (reason == 'conflict' or reason == 'deleted') and '' or 'reload'
       if reason == 'conflict' then
-        conflicts.add(buffer)
+        add_conflict(buffer)
       elseif reason == 'deleted' then
         vim.schedule_wrap(notice.say)(workspace.name_of(buffer) .. ' is gone. Its buffer is kept.')
       end
@@ -72,7 +117,7 @@ end
 local function check_active()
   for _, status in ipairs(runs.active()) do
     -- The guard has the starting tests in place for a moment.
-    if status.phase ~= 'guard' and not cmdwin.is_open() then
+    if status.phase ~= 'guard' and not windows.in_cmdwin() then
       check(status.workdir)
     end
   end
@@ -89,8 +134,8 @@ end
 
 ---@param event ralph.EventNotice
 function M.on_event(event)
-  if EDITS[event.event.type] then
-    cmdwin.outside(function()
+  if vim.list_contains(EDITS, event.event.type) then
+    windows.outside_cmdwin(function()
       check((runs.by_id[event.runId] or {}).workdir or event.workspace)
     end)
   end

@@ -52,8 +52,8 @@ end
 ---@return ralph.Choice[]
 local function choices_for(job, refusal, again)
   local data, choices, details = refusal.data or {}, {}, { refusal.message }
-  local function add(label, run)
-    table.insert(choices, { label = label, run = run })
+  local function add(...)
+    table.insert(choices, prompt.choice(...))
   end
   -- The flags of a goal's line win over whatever is sent beside it.
   local function is_free(field)
@@ -67,30 +67,22 @@ local function choices_for(job, refusal, again)
     end)
   end
   if data.key then
-    add('Set ' .. data.key, function()
-      keys.ask(data.key, again)
-    end)
+    add('Set ' .. data.key, keys.ask, data.key, again)
   end
   if setting and data.inSettings then
-    add(('Change %s until Neovim quits'):format(setting), function()
-      correct(job, setting, details, again)
-    end)
+    add(('Change %s until Neovim quits'):format(setting), correct, job, setting, details, again)
   elseif setting and is_free(setting) then
-    add('Change ' .. setting, function()
-      local value = asks.get(job.params, setting) or asks.get(config.get().settings, setting)
-      asks.fill({ ask_for(setting, value) }, job.params, { details = details }, again)
-    end)
+    local value = asks.get(job.params, setting) or asks.get(config.get().settings, setting)
+    local wanted = { ask_for(setting, value) }
+    add('Change ' .. setting, asks.fill, wanted, job.params, { details = details }, again)
   end
   if data.inSettings and vim.env.MYVIMRC then
-    add('Open ' .. vim.fn.fnamemodify(vim.env.MYVIMRC, ':~'), function()
-      windows.edit(vim.env.MYVIMRC)
-    end)
+    add('Open ' .. vim.fn.fnamemodify(vim.env.MYVIMRC, ':~'), windows.edit, vim.env.MYVIMRC)
   end
   if data.file then
-    add(('Open %s at line %d'):format(data.file, data.line or 1), function()
-      local is_absolute = vim.fn.isabsolutepath(data.file) == 1
-      windows.edit(is_absolute and data.file or job.params.workspace .. '/' .. data.file, data.line)
-    end)
+    local is_absolute = vim.fn.isabsolutepath(data.file) == 1
+    local path = is_absolute and data.file or job.params.workspace .. '/' .. data.file
+    add(('Open %s at line %d'):format(data.file, data.line or 1), windows.edit, path, data.line)
   end
   return choices
 end
@@ -107,10 +99,8 @@ local function offer(job, refusal, again)
     local kept = job.retype and (':Ralph %s   edit the line, which is kept'):format(job.request)
       or job.params.message and 'Your message is kept. The next prompt for one starts with it.'
     local more = job.params.runId and ':Ralph   see what can be done' or nil
-    local ways = vim.tbl_filter(function(line)
-      return line ~= false
-    end, { kept or false, more or false })
-    vim.list_extend(lines, #ways > 0 and { '', unpack(ways) } or {})
+    local hints = vim.list_extend({ kept or nil }, { more })
+    vim.list_extend(lines, #hints > 0 and { '', unpack(hints) } or {})
     notice.wipe()
     notice.reply({ title = 'Ralph', lines = lines, level = 'Error' })
   end
@@ -119,15 +109,13 @@ local function offer(job, refusal, again)
   end
   vim.list_extend(choices, { job.retype and { label = 'Edit the line', run = job.retype } })
   table.insert(choices, { label = 'Try again', run = again })
-  prompt.soon(function()
-    prompt.choose({
-      title = 'What now?',
-      details = lines,
-      level = 'Error',
-      choices = choices,
-      dismissed = leave,
-    })
-  end)
+  prompt.soon(prompt.choose, {
+    title = 'What now?',
+    details = lines,
+    level = 'Error',
+    choices = choices,
+    dismissed = leave,
+  })
 end
 
 ---@param job ralph.Job
@@ -166,9 +154,8 @@ function M.refused(job, refusal, again)
     if #limits == 0 then
       return give_up()
     end
-    prompt.soon(function()
-      asks.fill(limits, job.params, { details = { refusal.message }, dismissed = give_up }, again)
-    end)
+    local around = { details = { refusal.message }, dismissed = give_up }
+    prompt.soon(asks.fill, limits, job.params, around, again)
   end)
 end
 

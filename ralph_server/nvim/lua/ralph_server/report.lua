@@ -3,6 +3,8 @@ local runs = require('ralph_server.runs')
 
 local M = {}
 
+M.LEVELS = { ok = 'Ok', info = 'Info', warning = 'Warn', error = 'Error' }
+
 local DETAIL_LINES = 8
 local STEPS = 4
 local NEEDS = {
@@ -49,8 +51,8 @@ end
 ---@param status ralph.Status
 ---@return string
 function M.label(status)
-  local state = status.state == 'active' and 'Working' or status.summary:gsub(' · .*', '')
-  local parts = { M.one_line(status.title, 28), M.date(status.startedAt), M.one_line(state, 26) }
+  local parts =
+    { M.one_line(status.title, 28), M.date(status.startedAt), M.one_line(status.headline, 26) }
   return table.concat(parts, ' · ')
 end
 
@@ -67,14 +69,12 @@ end
 function M.need_label(status, need)
   local is_here = status.workspace == require('ralph_server.workspace').here()
   local folder = is_here and '' or vim.fs.basename(status.workspace) .. ': '
-  local kind = NEEDS[need.kind] or need.kind
-  local text = ('%s · %s%s · %s'):format(
-    kind,
-    folder,
-    M.one_line(need.title, 32),
-    need.question or need.why
-  )
-  return M.one_line(text, 74)
+  local parts = {
+    NEEDS[need.kind] or need.kind,
+    folder .. M.one_line(need.title, 32),
+    need.question or need.why,
+  }
+  return M.one_line(table.concat(parts, ' · '), 74)
 end
 
 ---@param status ralph.Status
@@ -87,7 +87,7 @@ end
 
 ---@param status ralph.Status
 ---@return [string, string][]
-local function ways(status)
+local function next_steps(status)
   local subcommands, found = require('ralph_server.commands').subcommands, {}
   local is_implied = require('ralph_server.target').is_implied(status)
   local which = is_implied and '' or ' --run ' .. status.runId
@@ -109,30 +109,25 @@ end
 ---@param status ralph.Status
 ---@return string[]
 local function commands(status)
-  local found = status.runId and ways(status) or { { 'goal', 'Start a Goal' } }
-  local width = vim.iter(found):fold(0, function(most, way)
-    return math.max(most, #way[1])
+  local found = status.runId and next_steps(status) or { { 'goal', 'Start a Goal' } }
+  local width = vim.iter(found):fold(0, function(most, step)
+    return math.max(most, #step[1])
   end)
-  return vim.tbl_map(function(way)
-    return (':Ralph %s%s   %s'):format(way[1], (' '):rep(width - #way[1]), way[2])
+  return vim.tbl_map(function(step)
+    return (':Ralph %s%s   %s'):format(step[1], (' '):rep(width - #step[1]), step[2])
   end, found)
 end
 
 ---@param status ralph.Status
 ---@return string[]
 local function detail(status)
-  local lines = vim.tbl_filter(function(line)
-    return line:find('%S') ~= nil and not line:find('^[%s|]*<promise>')
-  end, vim.split(status.detail, '\n'))
+  local lines = vim.split(status.detail, '\n+', { trimempty = true })
   local shown = vim.tbl_map(function(line)
     return (line:find('^ ') and '  ' or '') .. M.one_line(line, 300)
   end, vim.list_slice(lines, 1, DETAIL_LINES))
   if #lines > DETAIL_LINES then
-    table.insert(shown, '… :Ralph report has the rest')
-    -- The server says so at the end of the detail.
-    for _, message in ipairs(vim.list_slice(status.undelivered, 1, 3)) do
-      table.insert(shown, 'Not delivered yet: ' .. M.one_line(message, 58))
-    end
+    local note = status.undeliveredNote ~= '' and status.undeliveredNote or nil
+    vim.list_extend(shown, { '… :Ralph report has the rest', note })
   end
   return shown
 end
@@ -149,21 +144,6 @@ function M.start(status)
 end
 
 ---@param status ralph.Status
----@return 'Ok'|'Info'|'Warn'|'Error'
-function M.level(status)
-  if status.verified then
-    return 'Ok'
-  elseif status.state == 'failed' then
-    return 'Error'
-  end
-  local is_ending = status.state ~= 'idle' and status.state ~= 'active'
-  local is_chosen = status.reason == 'user' or status.reason == 'accepted'
-  -- A plan that is written, or an apply, makes no claim to be verified.
-  local is_errand = status.state == 'complete' and not status.evidence
-  return is_ending and not (is_chosen or is_errand) and 'Warn' or 'Info'
-end
-
----@param status ralph.Status
 ---@return ralph.Card
 function M.card(status)
   local lines = { status.summary, M.goal(status) }
@@ -177,7 +157,12 @@ function M.card(status)
   else
     vim.list_extend(lines, detail(status))
   end
-  return { title = 'Ralph', lines = lines, foot = commands(status), level = M.level(status) }
+  return {
+    title = 'Ralph',
+    lines = lines,
+    foot = commands(status),
+    level = M.LEVELS[status.severity],
+  }
 end
 
 return M

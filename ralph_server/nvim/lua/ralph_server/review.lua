@@ -66,9 +66,9 @@ local function show(status, review)
 end
 
 ---@param status ralph.Status
----@param item? string
-function M.open(status, item)
-  server.request('review', { runId = status.runId, item = item }, function(review)
+---@param part ralph.Part
+function M.open(status, part)
+  server.request('review', { runId = status.runId, item = part.item }, function(review)
     for tab, other in pairs(open) do
       if other.review.runId == review.runId and other.review.item == review.item then
         close(tab)
@@ -87,7 +87,7 @@ function M.on_status(status)
     end)
     stands = stands or not status.cleared and steps.find(status.steps, 'review') ~= nil
     if shown.review.runId == status.runId and not stands then
-      require('ralph_server.cmdwin').outside(function()
+      windows.outside_cmdwin(function()
         close(tab)
       end)
     end

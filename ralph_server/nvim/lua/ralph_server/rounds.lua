@@ -3,26 +3,19 @@ local server = require('ralph_server.server')
 
 local M = {}
 
---- The latest that was checked, of those whose work the files hold.
----@param all ralph.Round[]
----@return ralph.Round?
-function M.standing(all)
-  return vim.iter(all):rfind(function(round)
-    return #round.checks > 0 and not round.undone
-  end)
-end
-
 ---@param status ralph.Status
----@param number? integer Default: the standing one.
+---@param number? integer Default: the current one.
 ---@param use fun(round: ralph.Round)
 function M.checked(status, number, use)
   local params = { workspace = status.workspace, runId = status.runId, round = number }
   server.request('rounds', params, function(found)
-    local standing = M.standing(found.rounds) or found.rounds[1]
-    if not standing.detailed then
-      return M.checked(status, standing.round, use)
+    local round = vim.iter(found.rounds):find(function(one)
+      return one.current or one.round == number
+    end)
+    if not round.detailed then
+      return M.checked(status, round.round, use)
     end
-    use(standing)
+    use(round)
   end)
 end
 

@@ -7,7 +7,7 @@ local remedies = require('ralph_server.remedies')
 local report = require('ralph_server.report')
 local runs = require('ralph_server.runs')
 local server = require('ralph_server.server')
-local unsaved = require('ralph_server.unsaved')
+local workspace = require('ralph_server.workspace')
 
 local M = {}
 
@@ -21,6 +21,56 @@ local M = {}
 --- These read the files as they are on disk.
 local READS_FILES = { offer = true, resume = true, verify = true, apply = true }
 
+---@param buffer integer
+---@return string? failure
+local function save(buffer)
+  local written, failure = pcall(vim.api.nvim_buf_call, buffer, function()
+    vim.cmd('silent update')
+  end)
+  if not written or vim.bo[buffer].modified then
+    local why = not written and tostring(failure):match('E%d+:[^\n]*') or ''
+    return ('%s was not saved, so nothing was started. %s'):format(workspace.name_of(buffer), why)
+  end
+end
+
+--- The agent and the checks read the disk, so offer to save the folders' buffers first.
+---@param folders string[]
+---@param go_on fun()
+local function save_first(folders, go_on)
+  local buffers = {}
+  for _, folder in ipairs(folders) do
+    vim.list_extend(buffers, workspace.buffers(folder))
+  end
+  buffers = vim.tbl_filter(function(buffer)
+    return vim.bo[buffer].modified
+  end, buffers)
+  if #buffers == 0 then
+    return go_on()
+  end
+  local details = { 'The agent and the checks see only what is saved. Not saved:' }
+  for _, buffer in ipairs(buffers) do
+    table.insert(details, '  ' .. workspace.name_of(buffer))
+  end
+  local function save_all()
+    for _, buffer in ipairs(buffers) do
+      local failure = vim.api.nvim_buf_is_loaded(buffer) and save(buffer)
+      if failure then
+        return notice.say(failure, 'Error')
+      end
+    end
+    go_on()
+  end
+  prompt.choose({
+    title = 'Save first?',
+    details = details,
+    choices = {
+      { label = 'Save and go on', run = save_all },
+      { label = 'Go on without saving', run = go_on },
+      { label = 'Cancel' },
+    },
+  })
+end
+
 ---@param status ralph.Status
 local function show(status)
   notice.reply(report.card(status))
@@ -28,7 +78,7 @@ end
 
 --- For requests whose effect no announcement tells.
 ---@type table<string, fun(result: any, params: table)>
-local TELL = {
+local REPLIES = {
   accept = show,
   skip = show,
   steer = function(status)
@@ -40,21 +90,14 @@ local TELL = {
     notice.say('Cleared. The files stay as they are.')
   end,
   discard = function(result)
-    local lines = { 'The worktree is removed.' }
-    if result.status.branch then
-      table.insert(lines, 'Its commits stay on the branch ' .. result.status.branch)
-    end
-    if result.unfinishedBranch then
-      table.insert(lines, 'Its unfinished work is on the branch ' .. result.unfinishedBranch)
-    end
-    notice.say(table.concat(lines, '\n'))
+    notice.say(result.summary)
   end,
 }
 
 ---@param job ralph.Job
 function M.send(job)
   local params = job.params
-  keys.bring_up(function()
+  keys.sync(function()
     server.call(job.request, params, function(refusal, result)
       if refusal then
         return remedies.refused(job, refusal, function()
@@ -70,18 +113,18 @@ function M.send(job)
         runs.follow(status)
         server.connect(status.workspace)
       end
-      if TELL[job.request] then
-        TELL[job.request](result, params)
+      if REPLIES[job.request] then
+        REPLIES[job.request](result, params)
       end
     end)
   end)
 end
 
---- Bring up unsaved buffers, and say so if the server has yet to start.
+--- Offer to save, and say so if the server has yet to start.
 ---@param folders string[]
 ---@param go_on fun()
 function M.prepare(folders, go_on)
-  unsaved.settle(folders, function()
+  save_first(folders, function()
     if not server.client() then
       notice.say('Starting the server…')
     end
@@ -92,32 +135,24 @@ end
 --- Send a request about a run, or an offer, with whatever has to come before it.
 ---@param request string
 ---@param params table
----@param taken? fun()
-function M.about(request, params, taken)
+function M.about(request, params)
   local status = runs.by_id[params.runId or ''] or {}
   params.workspace = params.workspace or status.workspace or runs.workspace()
   if params.message then
     asks.keep(params, 'message', { params.message })
   end
   local function send()
-    M.send({ request = request, params = params, taken = taken })
+    M.send({ request = request, params = params })
   end
   if READS_FILES[request] then
     local workdir = status.workdir or params.workspace
     M.prepare({ workdir, request == 'apply' and params.workspace or nil }, send)
   elseif request == 'discard' and runs.has_worktree(status) then
+    local discard = prompt.choice('Discard', save_first, { status.workdir }, send)
     prompt.choose({
       title = 'Discard this worktree?',
       details = { report.goal(status), 'Its folder is deleted. Its work is kept on a branch.' },
-      choices = {
-        {
-          label = 'Discard',
-          run = function()
-            unsaved.settle({ status.workdir }, send)
-          end,
-        },
-        { label = 'Cancel' },
-      },
+      choices = { discard, { label = 'Cancel' } },
     })
   else
     send()

@@ -1,8 +1,8 @@
 -- The one language server of this Neovim: starting it, asking it, and outliving it.
-local cmdwin = require('ralph_server.cmdwin')
 local config = require('ralph_server.config')
 local notice = require('ralph_server.notice')
 local runs = require('ralph_server.runs')
+local windows = require('ralph_server.windows')
 local workspace = require('ralph_server.workspace')
 
 local M = {}
@@ -213,7 +213,7 @@ end
 function M.call(name, params, answered)
   M.connect(params.workspace or runs.workspace(), function(client)
     client:request('ralph/' .. name --[[@as any]], params, function(refusal, result)
-      cmdwin.outside(function()
+      windows.outside_cmdwin(function()
         answered(M.without_nulls(refusal --[[@as ralph.Refusal?]]), M.without_nulls(result))
       end)
     end)

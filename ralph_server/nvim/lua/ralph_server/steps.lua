@@ -12,20 +12,12 @@ local M = {}
 ---@type table<string, fun(status: ralph.Status, params: table)>
 local OWN = {
   review = function(status, params)
-    require('ralph_server.review').open(status, params.item)
+    require('ralph_server.review').open(status, params)
   end,
-  diff = function(status, params)
-    require('ralph_server.diff').open(status, params)
-  end,
-  report = function(status)
-    require('ralph_server.pages').report(status)
-  end,
-  log = function(status)
-    require('ralph_server.log').open(status)
-  end,
-  undo = function(status)
-    require('ralph_server.undo').undo(status)
-  end,
+  diff = require('ralph_server.diff').open,
+  report = require('ralph_server.pages').report,
+  log = require('ralph_server.log').open,
+  undo = require('ralph_server.undo').undo,
   open = function(_, params)
     windows.folder(params.path)
   end,
@@ -64,7 +56,6 @@ end
 ---@field given? table Values that need not be asked for.
 ---@field details? string[] Shown while the user is asked.
 ---@field dismissed? fun()
----@field taken? fun()
 
 ---@param status ralph.Status
 ---@param step ralph.Step
@@ -87,7 +78,7 @@ function M.take(status, step, how)
   end)
   local details = how.details or need and report.need(status, need) or { report.goal(status) }
   asks.fill(open, params, { details = details, dismissed = how.dismissed }, function()
-    sending.about(step.request, params, how.taken)
+    sending.about(step.request, params)
   end)
 end
 
@@ -97,12 +88,7 @@ end
 ---@return ralph.Choice[]
 function M.choices(status, steps, how)
   return vim.tbl_map(function(step)
-    return {
-      label = step.title,
-      run = function()
-        M.take(status, step, how)
-      end,
-    }
+    return prompt.choice(step.title, M.take, status, step, how)
   end, M.known(steps))
 end
 

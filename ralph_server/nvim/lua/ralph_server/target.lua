@@ -8,6 +8,11 @@ local workspace = require('ralph_server.workspace')
 
 local M = {}
 
+--- A round or an item of a run.
+---@class ralph.Part
+---@field round? integer
+---@field item? string
+
 ---@class ralph.Which
 ---@field run? string
 ---@field item? string
@@ -97,17 +102,10 @@ function M.one_of(found, use)
   if #found == 1 then
     return M.fetch(found[1].runId, use)
   end
-  prompt.choose({
-    title = 'Which run?',
-    choices = vim.tbl_map(function(status)
-      return {
-        label = report.label(status),
-        run = function()
-          M.fetch(status.runId, use)
-        end,
-      }
-    end, found),
-  })
+  local choices = vim.tbl_map(function(status)
+    return prompt.choice(report.label(status), M.fetch, status.runId, use)
+  end, found)
+  prompt.choose({ title = 'Which run?', choices = choices })
 end
 
 --- With no run that offers the step, `use` gets the folder's latest, and the server says why not.

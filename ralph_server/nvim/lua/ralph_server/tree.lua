@@ -1,5 +1,6 @@
 -- The buffer that shows the runs as a tree, and its keys.
 local control = require('ralph_server.control')
+local diff = require('ralph_server.diff')
 local history = require('ralph_server.history')
 local needs = require('ralph_server.needs')
 local notice = require('ralph_server.notice')
@@ -103,7 +104,7 @@ end
 --- The cursor stays on its row, so that a key never acts on what has moved under it.
 function M.draw()
   local shown = current()
-  if not shown or require('ralph_server.cmdwin').is_open() then
+  if not shown or windows.in_cmdwin() then
     return
   elseif not server.client() then
     shown.rows, shown.asking, shown.stamps, shown.is_stale = {}, {}, {}, true
@@ -188,26 +189,23 @@ local function enter(row, shown)
   end
 end
 
+---@param row ralph.Row
+local function show_diff(row)
+  diff.open(row.status, { round = row.round ~= 0 and row.round or nil, item = row.item })
+end
+
+---@param row ralph.Row
+local function undo(row)
+  require('ralph_server.undo').undo(row.status, { round = row.round })
+end
+
 ---@type [string, string, fun(row: ralph.Row, shown: ralph.Tree)][]
 local KEYS = {
   { '<CR>', 'Open this', enter },
   { '<Tab>', 'Fold or unfold', toggle },
   { 'a', 'Offer what can be done', act },
-  {
-    'd',
-    'Show what this changed',
-    function(row)
-      local round = row.round ~= 0 and row.round or nil
-      require('ralph_server.diff').open(row.status, { round = round, item = row.item })
-    end,
-  },
-  {
-    'u',
-    'Go back to the end of this round',
-    function(row)
-      require('ralph_server.undo').undo(row.status, row.round)
-    end,
-  },
+  { 'd', 'Show what this changed', show_diff },
+  { 'u', 'Go back to the end of this round', undo },
 }
 
 ---@return ralph.Tree

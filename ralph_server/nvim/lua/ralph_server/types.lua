@@ -53,9 +53,10 @@
 ---@field state string
 ---@field reason? string
 ---@field verified boolean
----@field evidence? string
 ---@field proof? table
 ---@field summary string
+---@field headline string
+---@field severity 'ok'|'info'|'warning'|'error'
 ---@field detail string
 ---@field message string
 ---@field warnings string[]
@@ -71,7 +72,7 @@
 ---@field review? { files: string[] }
 ---@field needsYou ralph.Need[]
 ---@field steps ralph.Step[]
----@field undelivered string[]
+---@field undeliveredNote string
 ---@field holder? string
 
 ---@class ralph.EventNotice
@@ -96,6 +97,7 @@
 ---@field objections ralph.Finding[]
 ---@field detailed boolean
 ---@field best boolean
+---@field current boolean
 
 ---@class ralph.FileDiff
 ---@field path string
@@ -111,12 +113,6 @@
 ---@field files ralph.FileDiff[]
 ---@field onDisk boolean
 ---@field steps ralph.Step[]
-
----@class ralph.Undo
----@field runId string
----@field restored string[]
----@field deleted string[]
----@field note string
 
 ---@class ralph.ErrorData
 ---@field setting? string

@@ -1,11 +1,33 @@
 -- The plugin's own buffers, and opening files from them. No name or text is read as a command.
 local M = {}
 
+--- While the command-line window is open, Neovim refuses most work on other windows and buffers.
+---@return boolean
+function M.in_cmdwin()
+  return vim.fn.getcmdwintype() ~= ''
+end
+
+--- Do this now, or once that window has closed.
+---@param work fun()
+function M.outside_cmdwin(work)
+  if not M.in_cmdwin() then
+    return work()
+  end
+  vim.api.nvim_create_autocmd('CmdwinLeave', {
+    once = true,
+    callback = vim.schedule_wrap(function()
+      M.outside_cmdwin(work)
+    end),
+  })
+end
+
 ---@param buffer integer
 ---@param lines string[]
-function M.fill(buffer, lines)
+---@param from? integer Default: all lines are replaced.
+---@param to? integer
+function M.fill(buffer, lines, from, to)
   vim.bo[buffer].modifiable = true
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
+  vim.api.nvim_buf_set_lines(buffer, from or 0, to or -1, false, lines)
   vim.bo[buffer].modifiable = false
 end
 
