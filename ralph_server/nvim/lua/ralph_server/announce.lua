@@ -1,9 +1,9 @@
 -- What the user is shown as a run's status changes.
-local answering = require('ralph_server.answering')
+local answers = require('ralph_server.answers')
 local card = require('ralph_server.card')
 local config = require('ralph_server.config')
+local labels = require('ralph_server.labels')
 local notice = require('ralph_server.notice')
-local report = require('ralph_server.report')
 local runs = require('ralph_server.runs')
 
 local M = {}
@@ -17,14 +17,14 @@ function M.change(before, status)
     status.permission and status.permission.id ~= vim.tbl_get(before or {}, 'permission', 'id')
   then
     notice.dismiss()
-    answering.when_idle(status)
+    answers.when_idle(status)
   elseif status.state == 'active' and not before then
     notice.wipe()
-    notice.passing(report.start(status))
+    notice.passing(labels.start(status))
   elseif before and status.state ~= 'active' then
-    notice.news(report.card(status))
+    notice.news(labels.card(status))
     if status.question and #status.needsYou == 1 and not before.holder then
-      answering.when_idle(status)
+      answers.when_idle(status)
     end
   end
 end
@@ -32,8 +32,8 @@ end
 ---@return ralph.Card?
 local function permission()
   local lines, several = {}, #runs.active() > 1
-  for _, status in ipairs(answering.open_permissions()) do
-    vim.list_extend(lines, { several and report.goal(status) or nil })
+  for _, status in ipairs(answers.open_permissions()) do
+    vim.list_extend(lines, { several and labels.goal(status) or nil })
     table.insert(lines, 'The agent asks to ' .. status.permission.title)
   end
   local foot = { ':Ralph answer   allow or deny' }
@@ -48,7 +48,7 @@ local function progress()
     return nil
   end
   local lines = vim.tbl_map(function(status)
-    return (#active > 1 and report.one_line(status.title, 24) or 'Ralph') .. ': ' .. status.summary
+    return (#active > 1 and labels.one_line(status.title, 24) or 'Ralph') .. ': ' .. status.summary
   end, active)
   return lines[1] and { lines = lines }
 end

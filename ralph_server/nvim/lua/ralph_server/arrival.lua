@@ -20,7 +20,7 @@ end
 
 ---@param status ralph.Status
 local function offer(status)
-  local prompt, sending = require('ralph_server.prompt'), require('ralph_server.sending')
+  local prompt, requests = require('ralph_server.prompt'), require('ralph_server.requests')
   local which = { workspace = status.workspace, runId = status.runId }
   prompt.when_idle(function()
     local now = runs.by_id[status.runId] or status
@@ -28,11 +28,11 @@ local function offer(status)
   end, function()
     prompt.choose({
       title = 'Resume this goal?',
-      details = { status.summary, require('ralph_server.report').goal(status) },
+      details = { status.summary, require('ralph_server.labels').goal(status) },
       choices = {
-        prompt.choice('Resume', sending.about, 'resume', which),
+        prompt.choice('Resume', requests.about, 'resume', which),
         { label = 'Not now' },
-        prompt.choice('Clear it, and do not ask again', sending.about, 'clear', which),
+        prompt.choice('Clear it, and do not ask again', requests.about, 'clear', which),
       },
     })
   end)

@@ -1,12 +1,12 @@
 -- The subcommands of :Ralph.
-local answering = require('ralph_server.answering')
+local answers = require('ralph_server.answers')
 local control = require('ralph_server.control')
 local diff = require('ralph_server.diff')
+local goals = require('ralph_server.goals')
+local labels = require('ralph_server.labels')
 local notice = require('ralph_server.notice')
 local pages = require('ralph_server.pages')
-local report = require('ralph_server.report')
 local server = require('ralph_server.server')
-local starting = require('ralph_server.starting')
 local target = require('ralph_server.target')
 local windows = require('ralph_server.windows')
 local workspace = require('ralph_server.workspace')
@@ -84,13 +84,13 @@ end
 
 ---@type table<string, ralph.Subcommand>
 M.subcommands = {
-  goal = with_text(starting.goal),
-  plan = with_text(starting.plan),
-  verify = with_text(starting.verify),
-  start = with_text(starting.start, RUN),
+  goal = with_text(goals.goal),
+  plan = with_text(goals.plan),
+  verify = with_text(goals.verify),
+  start = with_text(goals.start, RUN),
   resume = with_text(control.resume, ITEM),
   steer = with_text(control.steer, RUN),
-  answer = with_text(answering.answer, ITEM),
+  answer = with_text(answers.answer, ITEM),
   key = with_text(control.key, RUN),
   reject = with_text(function(text, which)
     control.step('reject', which, text ~= '' and text or nil)
@@ -113,7 +113,7 @@ M.subcommands = {
     end,
   },
   status = shown(nil, RUN, nil, function(status)
-    notice.reply(report.card(status))
+    notice.reply(labels.card(status))
   end),
   log = shown(nil, RUN, nil, require('ralph_server.log').open),
   report = shown(nil, RUN, nil, pages.report),
@@ -210,7 +210,7 @@ function M.run(text, modifiers)
     local names = vim.tbl_keys(M.subcommands)
     table.sort(names)
     local hint = 'There is no subcommand %s. To start a goal: :Ralph goal OBJECTIVE\nKnown: %s.'
-    return notice.say(hint:format(report.one_line(typed, 20), table.concat(names, ', ')), 'Error')
+    return notice.say(hint:format(labels.one_line(typed, 20), table.concat(names, ', ')), 'Error')
   end
   local mistake = read(name, subcommand, call)
   if mistake then

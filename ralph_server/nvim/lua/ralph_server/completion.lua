@@ -1,5 +1,5 @@
 -- Completion on the :Ralph command line.
-local answering = require('ralph_server.answering')
+local answers = require('ralph_server.answers')
 local flags = require('ralph_server.flags')
 local runs = require('ralph_server.runs')
 local server = require('ralph_server.server')
@@ -83,7 +83,7 @@ local function arguments(name, words)
     local first = name == 'diff' and 1 or 0
     return vim.tbl_map(tostring, vim.fn.range(first, status_of(words).round or first - 1))
   elseif name == 'answer' then
-    return answering.open_permissions()[1] and answering.TO_PERMISSION or {}
+    return answers.open_permissions()[1] and answers.TO_PERMISSION or {}
   elseif name == 'verify' and #words == 1 then
     return { ask('options', { workspace = workspace.here() }).base }
   end

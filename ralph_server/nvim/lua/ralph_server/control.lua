@@ -1,9 +1,9 @@
 -- The subcommands that act on a run: each finds the run, and takes the step of its own name.
+local labels = require('ralph_server.labels')
 local notice = require('ralph_server.notice')
 local prompt = require('ralph_server.prompt')
-local report = require('ralph_server.report')
+local requests = require('ralph_server.requests')
 local runs = require('ralph_server.runs')
-local sending = require('ralph_server.sending')
 local server = require('ralph_server.server')
 local steps = require('ralph_server.steps')
 local target = require('ralph_server.target')
@@ -19,7 +19,7 @@ function M.request(request, which, message)
     if not steps.take_by_id(status, request, which.item, { given = { message = message } }) then
       local params = { workspace = status.workspace, runId = status.runId, item = which.item }
       params.message = message
-      sending.about(request, params)
+      requests.about(request, params)
     end
   end)
 end
@@ -30,7 +30,7 @@ end
 function M.step(id, which, message)
   target.choose(which, id, function(status)
     if not steps.take_by_id(status, id, which.item, { given = { message = message } }) then
-      steps.lacking(status, ('There is no step %s now.'):format(report.one_line(id, 30)))
+      steps.lacking(status, ('There is no step %s now.'):format(labels.one_line(id, 30)))
     end
   end)
 end
@@ -53,7 +53,7 @@ function M.resume(rest, which)
         return notice.say('For more turns: :Ralph resume --max-turns ' .. rest, 'Error')
       end
       local params = { workspace = status.workspace, runId = status.runId, item = which.item }
-      sending.about('resume', vim.tbl_extend('keep', params, given))
+      requests.about('resume', vim.tbl_extend('keep', params, given))
     end)
   end
   if not rest:find('^%-%-?%a') then
@@ -64,7 +64,7 @@ function M.resume(rest, which)
     if read.params.workspace == folder then
       return resume(read.params)
     end
-    sending.about('resume', vim.tbl_extend('keep', read.params, { runId = which.run }))
+    requests.about('resume', vim.tbl_extend('keep', read.params, { runId = which.run }))
   end)
 end
 
@@ -87,9 +87,9 @@ function M.skip(which)
       local choices = {}
       for _, item in ipairs(found.items) do
         if item.state ~= 'done' and item.state ~= 'skipped' then
-          local label = ('%s · %s'):format(report.one_line(item.title, 60), item.state)
+          local label = ('%s · %s'):format(labels.one_line(item.title, 60), item.state)
           local params = { runId = found.runId, item = item.id }
-          table.insert(choices, prompt.choice(label, sending.about, 'skip', params))
+          table.insert(choices, prompt.choice(label, requests.about, 'skip', params))
         end
       end
       if #choices == 0 then
@@ -144,12 +144,12 @@ function M.menu(status)
     return commands.run('goal')
   end
   vim.list_extend(choices, steps.choices(status, status.steps))
-  if report.is_failing(status) then
+  if labels.is_failing(status) then
     add('Show Failures', 'failures --run ' .. status.runId)
   end
   add('Start a New Goal', 'goal')
   add('Show All Runs', 'runs')
-  prompt.choose({ title = 'Ralph: ' .. report.one_line(status.summary, 70), choices = choices })
+  prompt.choose({ title = 'Ralph: ' .. labels.one_line(status.summary, 70), choices = choices })
 end
 
 return M

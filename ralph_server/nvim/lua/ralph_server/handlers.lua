@@ -8,9 +8,9 @@ local notice = require('ralph_server.notice')
 local prompt = require('ralph_server.prompt')
 local quickfix = require('ralph_server.quickfix')
 local reload = require('ralph_server.reload')
+local requests = require('ralph_server.requests')
 local review = require('ralph_server.review')
 local runs = require('ralph_server.runs')
-local sending = require('ralph_server.sending')
 local server = require('ralph_server.server')
 local tree = require('ralph_server.tree')
 
@@ -116,7 +116,7 @@ end
 --- The commands of code lenses and code actions.
 ---@type table<string, fun(command: lsp.Command)>
 M.commands = {
-  ['ralph.offer'] = lens(require('ralph_server.starting').offer),
+  ['ralph.offer'] = lens(require('ralph_server.goals').offer),
   ['ralph.status'] = lens(function(params)
     local line = vim.api.nvim_get_current_line()
     require('ralph_server.target').fetch(params.runId, function(status)
@@ -124,10 +124,10 @@ M.commands = {
     end)
   end),
   ['ralph.resume'] = lens(function(params)
-    sending.about('resume', params)
+    requests.about('resume', params)
   end),
   ['ralph.skip'] = lens(function(params)
-    sending.about('skip', params)
+    requests.about('skip', params)
   end),
 }
 

@@ -12,7 +12,7 @@ end
 --- Start a goal, as `:Ralph goal` does. The line may hold line breaks.
 ---@param line string
 function M.goal(line)
-  require('ralph_server.starting').goal(line)
+  require('ralph_server.goals').goal(line)
 end
 
 --- The run that commands act on, or nil if there is none.

@@ -1,8 +1,8 @@
 -- "Needs you": every question, review, permission and parked item, each settled from the list.
 local history = require('ralph_server.history')
+local labels = require('ralph_server.labels')
 local notice = require('ralph_server.notice')
 local prompt = require('ralph_server.prompt')
-local report = require('ralph_server.report')
 local runs = require('ralph_server.runs')
 local steps = require('ralph_server.steps')
 
@@ -11,7 +11,7 @@ local M = {}
 ---@param status ralph.Status
 ---@param need ralph.Need
 function M.settle(status, need)
-  local details = report.need(status, need)
+  local details = labels.need(status, need)
   local look = steps.find(need.steps, 'review')
   if look then
     return steps.take(status, look)
@@ -44,7 +44,7 @@ end
 ---@param entries { status: ralph.Status, need: ralph.Need }[]
 local function pick(entries)
   local choices = vim.tbl_map(function(entry)
-    local label = report.need_label(entry.status, entry.need)
+    local label = labels.need_label(entry.status, entry.need)
     return prompt.choice(label, settle_if_open, entry.status.runId, entry.need.item)
   end, entries)
   prompt.choose({ title = 'Needs you', choices = choices })
@@ -73,7 +73,7 @@ function M.lead_to(status, line)
   elseif #meant > 1 then
     pick(runs.needs(status.runId))
   else
-    notice.reply(report.card(status))
+    notice.reply(labels.card(status))
   end
 end
 

@@ -1,5 +1,5 @@
 -- The rows of the runs tree: what needs the user, then folder, run, item, round, check and test.
-local report = require('ralph_server.report')
+local labels = require('ralph_server.labels')
 local rounds = require('ralph_server.rounds')
 local runs = require('ralph_server.runs')
 
@@ -55,8 +55,8 @@ function M.rows(outline)
   local function add_findings(parent, findings, color)
     for index, finding in ipairs(vim.list_slice(findings, 1, FINDINGS)) do
       local place = finding.path and finding.path .. (finding.line and ':' .. finding.line or '')
-      local name = report.one_line(finding.name or place or '', 120)
-      local pieces = { { name, color }, { report.one_line(finding.message, 160) } }
+      local name = labels.one_line(finding.name or place or '', 120)
+      local pieces = { { name, color }, { labels.one_line(finding.message, 160) } }
       add(parent, color .. index, pieces, { finding = finding })
     end
     if #findings > FINDINGS then
@@ -66,14 +66,14 @@ function M.rows(outline)
 
   local function add_check(parent, index, check)
     local verdict = check.passed and { '✓', 'DiagnosticOk' } or { '✗', 'DiagnosticError' }
-    local pieces = { verdict, { report.one_line(check.command, 120) } }
+    local pieces = { verdict, { labels.one_line(check.command, 120) } }
     local row = add(parent, index, pieces, { check = index })
     if check.passed then
       return
     end
     add_findings(row, check.findings, 'DiagnosticError')
     for at, line in ipairs(#check.findings == 0 and rounds.last_lines(check, OUTPUT_LINES) or {}) do
-      add(row, at, { { report.one_line(line, 160), 'Comment' } })
+      add(row, at, { { labels.one_line(line, 160), 'Comment' } })
     end
   end
 
@@ -112,7 +112,7 @@ function M.rows(outline)
     for _, item in ipairs(found.items) do
       local own = by_item[item.id]
       local pieces = {
-        { report.one_line(item.title, 120) },
+        { labels.one_line(item.title, 120) },
         { item.state, ITEM_COLORS[item.state] or 'Comment' },
       }
       local is_live = item.state == 'active' or item.state == 'parked'
@@ -127,10 +127,10 @@ function M.rows(outline)
   end
 
   local function add_run(parent, status, is_first)
-    local color = status.cleared and 'Comment' or 'Diagnostic' .. report.LEVELS[status.severity]
+    local color = status.cleared and 'Comment' or 'Diagnostic' .. labels.LEVELS[status.severity]
     local pieces = {
-      { report.date(status.startedAt), 'Comment' },
-      { report.one_line(status.title, 120), status.cleared and 'Comment' or nil },
+      { labels.date(status.startedAt), 'Comment' },
+      { labels.one_line(status.title, 120), status.cleared and 'Comment' or nil },
       { status.cleared and 'cleared' or runs.has_worktree(status) and 'worktree' or '', 'Special' },
     }
     local starts_open = status.state == 'active' or is_first
@@ -147,11 +147,11 @@ function M.rows(outline)
     for _, entry in ipairs(needs) do
       local name, need = entry.status.runId .. (entry.need.item or ''), entry.need
       local subject = { status = entry.status, need = need, item = need.item }
-      add(heading, name, { { report.need_label(entry.status, need), 'DiagnosticWarn' } }, subject)
+      add(heading, name, { { labels.need_label(entry.status, need), 'DiagnosticWarn' } }, subject)
     end
   end
   for _, folder in ipairs(outline.folders) do
-    local name = report.one_line(vim.fn.fnamemodify(folder, ':~'), 200)
+    local name = labels.one_line(vim.fn.fnamemodify(folder, ':~'), 200)
     local heading = add(root, folder, { { name, 'Title' } })
     local found = runs.all(function(status)
       return status.workspace == folder

@@ -1,7 +1,7 @@
 -- Long texts to read or to yank: a run's report, and all that a check printed.
+local labels = require('ralph_server.labels')
 local notice = require('ralph_server.notice')
 local prompt = require('ralph_server.prompt')
-local report = require('ralph_server.report')
 local server = require('ralph_server.server')
 local windows = require('ralph_server.windows')
 
@@ -47,7 +47,7 @@ function M.pick_output(status, part)
     local choices = {}
     for index, check in ipairs(round.checks) do
       local label = (check.passed and 'Passed: ' or 'Failed: ')
-        .. report.one_line(check.command, 66)
+        .. labels.one_line(check.command, 66)
       choices[index] = prompt.choice(label, M.output, status, round.round, index)
     end
     if #choices == 0 then

@@ -1,9 +1,9 @@
 -- Taking a step that the server offers: get what it asks for, and send its request.
 local asks = require('ralph_server.asks')
+local labels = require('ralph_server.labels')
 local notice = require('ralph_server.notice')
 local prompt = require('ralph_server.prompt')
-local report = require('ralph_server.report')
-local sending = require('ralph_server.sending')
+local requests = require('ralph_server.requests')
 local windows = require('ralph_server.windows')
 
 local M = {}
@@ -76,9 +76,9 @@ function M.take(status, step, how)
   local need = vim.iter(status.needsYou):find(function(one)
     return one.item == params.item
   end)
-  local details = how.details or need and report.need(status, need) or { report.goal(status) }
+  local details = how.details or need and labels.need(status, need) or { labels.goal(status) }
   asks.fill(open, params, { details = details, dismissed = how.dismissed }, function()
-    sending.about(step.request, params)
+    requests.about(step.request, params)
   end)
 end
 
@@ -104,7 +104,7 @@ function M.take_by_id(status, id, item, how)
   for _, need in ipairs(not own and status.needsYou or {}) do
     if not item or item == need.item or item == need.title then
       for _, choice in ipairs(M.choices(status, { M.find(need.steps, id) }, how)) do
-        table.insert(choices, { label = report.one_line(need.title, 70), run = choice.run })
+        table.insert(choices, { label = labels.one_line(need.title, 70), run = choice.run })
       end
     end
   end
@@ -119,7 +119,7 @@ end
 ---@param status ralph.Status
 ---@param what string
 function M.lacking(status, what)
-  local card = report.card(status)
+  local card = labels.card(status)
   table.insert(card.lines, 1, what)
   notice.reply(card)
 end

@@ -1,7 +1,7 @@
 -- Which run a command means. If it may mean several, the user is asked.
 local history = require('ralph_server.history')
+local labels = require('ralph_server.labels')
 local prompt = require('ralph_server.prompt')
-local report = require('ralph_server.report')
 local runs = require('ralph_server.runs')
 local server = require('ralph_server.server')
 local workspace = require('ralph_server.workspace')
@@ -103,7 +103,7 @@ function M.one_of(found, use)
     return M.fetch(found[1].runId, use)
   end
   local choices = vim.tbl_map(function(status)
-    return prompt.choice(report.label(status), M.fetch, status.runId, use)
+    return prompt.choice(labels.label(status), M.fetch, status.runId, use)
   end, found)
   prompt.choose({ title = 'Which run?', choices = choices })
 end

@@ -1,7 +1,7 @@
 -- Taking rounds back: pick where to go, see the files, confirm.
+local labels = require('ralph_server.labels')
 local notice = require('ralph_server.notice')
 local prompt = require('ralph_server.prompt')
-local report = require('ralph_server.report')
 local server = require('ralph_server.server')
 
 local M = {}
@@ -48,7 +48,7 @@ local function label(round)
   local parts = { round.round == 0 and 'The start' or 'End of round ' .. round.round }
   table.insert(parts, round.summary .. (round.best and ' (best)' or ''))
   if #round.files > 0 then
-    table.insert(parts, report.one_line(table.concat(round.files, ', '), 24))
+    table.insert(parts, labels.one_line(table.concat(round.files, ', '), 24))
   end
   return table.concat(parts, ' · ')
 end

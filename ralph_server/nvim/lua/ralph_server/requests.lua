@@ -1,10 +1,10 @@
 -- Sending a request that changes a run. The changes of status that follow are announced elsewhere.
 local asks = require('ralph_server.asks')
 local keys = require('ralph_server.keys')
+local labels = require('ralph_server.labels')
 local notice = require('ralph_server.notice')
 local prompt = require('ralph_server.prompt')
 local remedies = require('ralph_server.remedies')
-local report = require('ralph_server.report')
 local runs = require('ralph_server.runs')
 local server = require('ralph_server.server')
 local workspace = require('ralph_server.workspace')
@@ -73,7 +73,7 @@ end
 
 ---@param status ralph.Status
 local function show(status)
-  notice.reply(report.card(status))
+  notice.reply(labels.card(status))
 end
 
 --- For requests whose effect no announcement tells.
@@ -151,7 +151,7 @@ function M.about(request, params)
     local discard = prompt.choice('Discard', save_first, { status.workdir }, send)
     prompt.choose({
       title = 'Discard this worktree?',
-      details = { report.goal(status), 'Its folder is deleted. Its work is kept on a branch.' },
+      details = { labels.goal(status), 'Its folder is deleted. Its work is kept on a branch.' },
       choices = { discard, { label = 'Cancel' } },
     })
   else

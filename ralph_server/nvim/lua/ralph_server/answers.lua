@@ -1,7 +1,7 @@
 -- What a run asks of the user as it happens: a permission, or the agent's own question.
+local labels = require('ralph_server.labels')
 local notice = require('ralph_server.notice')
 local prompt = require('ralph_server.prompt')
-local report = require('ralph_server.report')
 local runs = require('ralph_server.runs')
 local steps = require('ralph_server.steps')
 local target = require('ralph_server.target')
@@ -40,12 +40,12 @@ local function ask(status, item, text)
     return steps.take_by_id(status, 'answer', item, {
       given = { message = text },
       dismissed = function()
-        notice.reply(report.card(status))
+        notice.reply(labels.card(status))
       end,
     })
   elseif not (text and steps.take_by_id(status, 'answer.' .. text)) then
     prompt.choose({
-      title = ('Allow the agent to %s?'):format(report.one_line(status.permission.title, 50)),
+      title = ('Allow the agent to %s?'):format(labels.one_line(status.permission.title, 50)),
       choices = steps.choices(status, status.needsYou[1].steps),
     })
   end

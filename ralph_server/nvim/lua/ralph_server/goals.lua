@@ -3,7 +3,7 @@ local asks = require('ralph_server.asks')
 local notice = require('ralph_server.notice')
 local prompt = require('ralph_server.prompt')
 local remedies = require('ralph_server.remedies')
-local sending = require('ralph_server.sending')
+local requests = require('ralph_server.requests')
 local server = require('ralph_server.server')
 local steps = require('ralph_server.steps')
 local target = require('ralph_server.target')
@@ -66,7 +66,7 @@ local function from_line(request, line, complete)
       complete(job, parsed.params)
     end)
   end
-  sending.prepare({ here.workspace }, read)
+  requests.prepare({ here.workspace }, read)
 end
 
 ---@param line string
@@ -80,7 +80,7 @@ function M.goal(line)
   end
   from_line('goal', line, function(job, read)
     job.params.line, job.flags = line, read
-    sending.send(job)
+    requests.send(job)
   end)
 end
 
@@ -91,7 +91,7 @@ function M.plan(line)
   end
   from_line('plan', line, function(job, read)
     job.params = read
-    sending.send(job)
+    requests.send(job)
   end)
 end
 
@@ -111,7 +111,7 @@ function M.verify(line)
     job.params = read
     options(read.workspace, function(found)
       read.base = read.base or found.base
-      sending.send(job)
+      requests.send(job)
     end)
   end)
 end
@@ -122,7 +122,7 @@ function M.offer(spec)
   if vim.fn.mode():find('[vV\22]') then
     vim.cmd('normal! \27') -- A code action leaves its selection standing.
   end
-  sending.about('offer', spec)
+  requests.about('offer', spec)
 end
 
 --- Offer a task file. One that the agent has just written brings the checks it was written for.
