@@ -1,4 +1,4 @@
-// Objectives, commands and answers are written by agents and repositories. They are never markup.
+// Text and times for display. What agents and repositories write is never markup.
 
 const ZERO_WIDTH_SPACE = "\u200b";
 

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import type { Options, Settings, Status } from "../generated/protocol";
 import { withField } from "../server/settings";
 import { brief } from "../text";
-import { askAgent, askAgents, askChecks, askText, required } from "./asking";
+import { askAgent, askAgents, askChecks } from "./asking";
 import type { Choices } from "./choices";
 
 export interface Field {
@@ -63,7 +63,7 @@ const BUDGET: Field = {
   label: "$(dashboard) Limits",
   show: (settings) =>
     limitsOf(settings)
-      .filter(({ proposed }) => proposed !== "0")
+      .filter(({ value }) => value !== "0")
       .map(({ label, description }) => `${label}: ${description}`)
       .join("; "),
   ask: (settings) => askLimit(settings),
@@ -94,31 +94,27 @@ export function fieldItems(settings: Settings, options: Options) {
 
 /** The limits in force, each with what to say when it is asked for. */
 function limitsOf({ maxTurns, maxIterations, budget }: Settings | Status) {
-  const limit = (field: string, label: string, value: unknown, prompt: string) => {
-    const description = typeof value === "number" ? value.toLocaleString("en") : String(value);
-    return { field, label, description, prompt, proposed: String(value) };
+  const { dollars, hours, outputTokens } = budget ?? {};
+  const limit = (field: string, label: string, amount: unknown, prompt: string) => {
+    const description = typeof amount === "number" ? amount.toLocaleString("en") : String(amount);
+    return { field, label, description, prompt, value: String(amount) };
   };
   return [
     limit("maxTurns", "Turns", maxTurns, "A whole number, or unlimited if the budget has a cap."),
     limit("maxIterations", "Rounds in a turn", maxIterations, "Each is one call, then the checks."),
-    limit("budget.dollars", "Dollars", budget?.dollars, "Such as 5 or 0.50. 0 is no cap."),
-    limit("budget.hours", "Hours", budget?.hours, "Active time, such as 2 or 90m. 0 is no cap."),
-    limit(
-      "budget.outputTokens",
-      "Output tokens",
-      budget?.outputTokens,
-      "Such as 500k. 0 is no cap.",
-    ),
+    limit("budget.dollars", "Dollars", dollars, "Such as 5 or 0.50. 0 is no cap."),
+    limit("budget.hours", "Hours", hours, "Active time, such as 2 or 90m. 0 is no cap."),
+    limit("budget.outputTokens", "Output tokens", outputTokens, "Such as 500k. 0 is no cap."),
   ];
 }
 
 /** Gets a new value for one limit. The server reads an amount as it was typed. */
 export async function askLimit(inForce: Settings | Status, suffix = "") {
-  const options = { title: "Limits", ignoreFocusOut: true };
+  const options = { title: "Limits", ...KEEP_OPEN };
   const limit = await vscode.window.showQuickPick(limitsOf(inForce), options);
-  const text =
-    limit && (await askText({ ...limit, title: limit.label + suffix, problem: required }));
-  return text
-    ? (withField({}, limit.field, /^\d+$/.test(text) ? Number(text) : text) as Choices)
-    : undefined;
+  if (!limit) return undefined;
+  const { field, label, prompt, value } = limit;
+  const question = { title: label + suffix, prompt, value, ...KEEP_OPEN };
+  const text = (await vscode.window.showInputBox(question))?.trim();
+  return text ? withField({}, field, /^\d+$/.test(text) ? Number(text) : text) : undefined;
 }

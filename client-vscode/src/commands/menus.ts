@@ -36,7 +36,7 @@ export async function resumeWith(ralph: Ralph, { status }: Target): Promise<void
   const resume = stepOf(status, "resume");
   const withLimit = async (step: Step) => {
     const limits = await askLimit(status, " in All");
-    if (limits) await take(ralph, { status, step, chosen: { ...limits } });
+    if (limits) await take(ralph, { status, step, chosen: limits });
   };
   const resuming = status.steps.filter(({ request }) => request === "resume");
   await offer(ralph, status, [

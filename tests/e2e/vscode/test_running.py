@@ -33,7 +33,10 @@ def test_a_goal_is_typed_steered_paused_and_followed_up(window, project):
     window.pick("Limits", "Start Goal in bill-splitter")
     window.pick("Turns", "Limits")
     window.enter("2", "Turns")
-    window.see(ROW, "Turns: 2; Rounds in a turn: 5")
+    window.pick("Turns: 2; Rounds in a turn: 5", "Start Goal in bill-splitter")
+    window.pick("Hours", "Limits")
+    window.enter("90m", "Hours")
+    window.see(ROW, "Hours: 90m")
     window.typed("Start Goal in")
     window.do("type", bill.OBJECTIVE[12:])
     assert window.typed("Start Goal in") == bill.OBJECTIVE
@@ -49,7 +52,9 @@ def test_a_goal_is_typed_steered_paused_and_followed_up(window, project):
     window.see(TREE_ROW, "Round 2 the agent is working")
     window.see(PANEL, "The agent claims that it is done")
     assert window.texts('[id="status.progress"]') == []
-    assert "Started: today at" in window.tooltip(STATUS, "Limits: 2 turns of 5 rounds")
+    tooltip = window.tooltip(STATUS, "Limits: 2 turns of 5 rounds")
+    assert "Started: today at" in tooltip
+    assert "Budget: 1.5 h" in tooltip
     window.screenshot("tooltip")
 
     window.command("Ralph: Steer")
