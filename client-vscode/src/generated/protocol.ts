@@ -312,7 +312,7 @@ export interface VerifyInput {
    */
   runOnEachIteration?: boolean;
   /**
-   * Run the checks on a claim; a failure leads to a repair round.
+   * No effect: a claim is always checked. It and runOnEachIteration cannot both be off.
    */
   runBeforeCompletion?: boolean;
   /**
@@ -1609,7 +1609,7 @@ export interface StoredVerify {
    */
   runOnEachIteration: boolean;
   /**
-   * Run the checks on a claim; a failure leads to a repair round.
+   * No effect: a claim is always checked. It and runOnEachIteration cannot both be off.
    */
   runBeforeCompletion: boolean;
   /**
@@ -3633,7 +3633,7 @@ export interface Verify {
    */
   runOnEachIteration: boolean;
   /**
-   * Run the checks on a claim; a failure leads to a repair round.
+   * No effect: a claim is always checked. It and runOnEachIteration cannot both be off.
    */
   runBeforeCompletion: boolean;
   /**
