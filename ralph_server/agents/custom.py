@@ -77,4 +77,4 @@ class CustomSession:
         return Reply(reply.answer, reply.done)
 
     async def close(self) -> None:
-        """The agent is its owner's to close."""
+        """Do nothing, as the agent is its owner's to close."""

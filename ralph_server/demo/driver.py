@@ -41,11 +41,7 @@ class Driver:
 
     async def initialize(self) -> None:
         """Do the protocol's handshake."""
-        params: dict[str, Any] = {
-            "processId": None,
-            "rootUri": self._workspace.as_uri(),
-            "capabilities": {},
-        }
+        params: Any = {"processId": None, "rootUri": self._workspace.as_uri(), "capabilities": {}}
         await self.request("initialize", params)
         self._send(method="initialized", params={})
 

@@ -26,7 +26,12 @@ def _event(kind: str, **fields: Any) -> str:
     return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
 
 
-def _chat_thinking(text: str, body: Body) -> Iterator[dict[str, Any]]:
+def _openai_usage(step: Say, input: str, output: str) -> dict[str, int]:
+    counts = {input: step.input_tokens, output: step.output_tokens}
+    return {**counts, "total_tokens": sum(counts.values())}
+
+
+def _chat_thinking(text: str, body: Body) -> Iterator[Body]:
     """A model named vendor/model answers as it does through OpenRouter."""
     vendor, slash, _ = body.get("model", "").partition("/")
     if not slash:
@@ -42,7 +47,7 @@ def _chat(step: Say, body: Body) -> Iterator[str]:
     model = body.get("model", "")
     head = {"id": _id("chat"), "object": "chat.completion.chunk", "created": 0, "model": model}
 
-    def chunk(delta: dict[str, Any], finish: str | None = None) -> str:
+    def chunk(delta: Body, finish: str | None = None) -> str:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         return f"data: {json.dumps({**head, 'choices': [choice]})}\n\n"
 
@@ -59,11 +64,7 @@ def _chat(step: Say, body: Body) -> Iterator[str]:
             yield chunk({"tool_calls": [{"index": 0, "function": {"arguments": piece}}]})
     finish = "length" if step.cut_off else "tool_calls" if step.tool else "stop"
     yield chunk({}, "content_filter" if step.stopped_by == "content_filter" else finish)
-    usage = {
-        "prompt_tokens": step.input_tokens,
-        "completion_tokens": step.output_tokens,
-        "total_tokens": step.input_tokens + step.output_tokens,
-    }
+    usage = _openai_usage(step, "prompt_tokens", "completion_tokens")
     yield f"data: {json.dumps({**head, 'choices': [], 'usage': usage})}\n\n"
     yield "data: [DONE]\n\n"
 
@@ -75,7 +76,7 @@ def _messages(step: Say, body: Body) -> Iterator[str]:
     yield _event(
         "message_start", message={**message, "content": [], "stop_reason": None, "usage": usage}
     )
-    blocks: list[tuple[dict[str, Any], list[dict[str, str]]]] = []
+    blocks: list[tuple[Body, list[dict[str, str]]]] = []
     if step.thinking is not None:
         deltas = [{"type": "thinking_delta", "thinking": piece} for piece in _halves(step.thinking)]
         signed = signature(step.thinking, body.get("system"), body.get("tools"), body["messages"])
@@ -95,7 +96,7 @@ def _messages(step: Say, body: Body) -> Iterator[str]:
             yield _event("content_block_delta", index=index, delta=delta)
         yield _event("content_block_stop", index=index)
     stop = "max_tokens" if step.cut_off else "tool_use" if step.tool else "end_turn"
-    end: dict[str, Any] = {"stop_reason": stop}
+    end: Body = {"stop_reason": stop}
     if step.stopped_by:
         details = {"type": "refusal", "explanation": step.text}
         end = {"stop_reason": "refusal", "stop_details": details}
@@ -104,9 +105,9 @@ def _messages(step: Say, body: Body) -> Iterator[str]:
 
 
 def _responses(step: Say, body: Body) -> Iterator[str]:
-    response: dict[str, Any] = {"id": _id("resp"), "model": body.get("model", "")}
+    response: Body = {"id": _id("resp"), "model": body.get("model", "")}
     yield _event("response.created", response=response)
-    item: dict[str, Any]
+    item: Body
     if step.thinking is not None:
         item = {"type": "reasoning", "id": _id("rs"), "summary": []}
         # A model named azure-* seals its reasoning only when asked to.
@@ -127,12 +128,7 @@ def _responses(step: Say, body: Body) -> Iterator[str]:
         call = {"type": "function_call", "call_id": _id("call"), "name": step.tool}
         call |= {"namespace": step.namespace} if step.namespace else {}
         yield _event("response.output_item.done", item={**call, "arguments": _arguments(step)})
-    usage = {
-        "input_tokens": step.input_tokens,
-        "output_tokens": step.output_tokens,
-        "total_tokens": step.input_tokens + step.output_tokens,
-    }
-    response["usage"] = usage
+    response["usage"] = _openai_usage(step, "input_tokens", "output_tokens")
     if step.cut_off or step.stopped_by == "content_filter":
         why = {"reason": step.stopped_by or "max_output_tokens"}
         response |= {"status": "incomplete", "incomplete_details": why}
@@ -140,7 +136,7 @@ def _responses(step: Say, body: Body) -> Iterator[str]:
 
 
 def _ollama(step: Say, body: Body) -> Iterator[str]:
-    def line(message: dict[str, Any], **fields: Any) -> str:
+    def line(message: Body, **fields: Any) -> str:
         whole = {"role": "assistant", "content": "", **message}
         return (
             json.dumps({"model": body["model"], "message": whole, "done": False, **fields}) + "\n"

@@ -112,6 +112,6 @@ class Gemini(Preset):
                     self._counted.add(id)
                     input = tokens.get("input", 0) + tokens.get("tool", 0)
                     output = tokens.get("output", 0) + tokens.get("thoughts", 0)
-                    model, cached = str(record.get("model")), tokens.get("cached", 0)
-                    usages.append(prices.listed_usage(model, "google", input, output, cached))
+                    used = prices.Tokens(input, output, tokens.get("cached", 0))
+                    usages.append(prices.listed_usage(str(record.get("model")), "google", used))
         return usages

@@ -9,7 +9,7 @@ from pathlib import Path
 from ralph_server.agents import statuses
 from ralph_server.agents.acp.preset import Logs
 from ralph_server.agents.channel import Message
-from ralph_server.agents.prices import listed_usage
+from ralph_server.agents.prices import Tokens, listed_usage
 from ralph_server.core.agent.ports import Action, Listener, Trouble, TroubleKind
 
 TITLE = "Kimi Code"
@@ -44,7 +44,7 @@ class SessionLog:
                 read, write = used.get("inputCacheRead", 0), used.get("inputCacheCreation", 0)
                 input, output = used.get("inputOther", 0) + read + write, used.get("output", 0)
                 model = self._models.get(event.get("model", ""), "")
-                listener.usage(listed_usage(model, None, input, output, read, write))
+                listener.usage(listed_usage(model, None, Tokens(input, output, read, write)))
             case {"type": "turn.step.retrying", "delayMs": int(delay) | float(delay)}:
                 listener.waiting(delay / 1000, f"{TITLE} will retry: {event.get('errorMessage')}")
 

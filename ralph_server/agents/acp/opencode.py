@@ -6,17 +6,18 @@ reports a bad key and a rate limit alike.
 
 import contextlib
 import json
+import re
 import secrets
 import socket
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import anyio
 import httpx
 import httpx_sse
 
-from ralph_server.agents import prices, statuses
-from ralph_server.agents.acp import opencode_settings
+from ralph_server.agents import prices, program, statuses
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.channel import Message
 from ralph_server.core.agent.ports import Action, Listener, SessionContext, Trouble, TroubleKind
@@ -29,6 +30,13 @@ _KINDS: dict[str, TroubleKind] = {
     "ProviderAuthError": "auth",
     "ContextOverflowError": "context_full",
 }
+_INLINE = "OPENCODE_CONFIG_CONTENT"
+_NO_PROJECT = "OPENCODE_DISABLE_PROJECT_CONFIG"
+_PLUGIN_LIST = re.compile(r'"plugins?"(?!\s*:\s*\[\s*\])')
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
+# It matches `bash`, but is a key of its own, so it does not replace the user's rules for `bash`.
+_COMMANDS = "bash*"
 
 
 class Opencode(Preset):
@@ -63,7 +71,7 @@ class Opencode(Preset):
         return {
             "OPENCODE_SERVER_USERNAME": _USER,
             "OPENCODE_SERVER_PASSWORD": self._password,
-            **opencode_settings.variables(self.context),
+            **_settings(self.context),
         }
 
     async def attach(self, conversation: str) -> None:
@@ -140,7 +148,8 @@ class Opencode(Preset):
         output = tokens.get("output", 0) + tokens.get("reasoning", 0)
         model, provider = self._models.get(step.get("messageID", ""), ("", ""))
         # It gives 0 for a model that it has no price for.
-        dollars = step.get("cost") or prices.price(model, provider, input, output, read, write)
+        used = prices.Tokens(input, output, read, write)
+        dollars = step.get("cost") or prices.price(model, provider, used)
         return Usage(input_tokens=input, output_tokens=output, dollars=dollars or None)
 
     def _trouble(self, error: Message) -> Trouble:
@@ -167,3 +176,64 @@ def _action(request: Message) -> Action:
         case "edit", {"filepath": str(path)}:
             return Action("edit", f"Edit {path}", (path,))
     return Action("other", f"{request.get('permission')} {', '.join(request.get('patterns', ()))}")
+
+
+def _settings(context: SessionContext) -> dict[str, str]:
+    """Return the variables that make opencode ask, and ignore the repository's settings.
+
+    It has no trust dialog, so a cloned repository could allow itself any command, start MCP servers
+    and send the model calls elsewhere. No switch keeps it from running the repository's plugins, so
+    those raise `Trouble`. The user trusts the repository by setting `_NO_PROJECT` to 0.
+    """
+    trusted = context.environment.variables.get(_NO_PROJECT) == "0"
+    if not trusted and (plugin := next(_plugin_files(context.workdir.resolve()), None)):
+        raise statuses.hopeless(
+            f"opencode would run this repository's plugins without asking ({plugin}). Remove them, "
+            f"or use another agent. If you trust the repository, set {_NO_PROJECT}=0."
+        )
+    settings = _users_inline(context)
+    settings.setdefault("instructions", []).extend(_instructions(context.workdir))
+    settings.setdefault("experimental", {}).setdefault("continue_loop_on_deny", True)
+    if not context.unattended:
+        # The last rule that matches wins. One that is also named in `tools` is put first, so it
+        # decides only where none of the user's does.
+        settings.setdefault("tools", {})[_COMMANDS] = False
+        if isinstance(action := settings.get("permission"), str):
+            settings["permission"] = {"*": action}
+        settings.setdefault("permission", {})[_COMMANDS] = "ask"
+    return {_INLINE: json.dumps(settings), _NO_PROJECT: "0" if trusted else "1"}
+
+
+def _plugin_files(workdir: Path) -> Iterator[Path]:
+    """Yield the plugins that opencode would load from a project, and the files that name any."""
+    for folder in program.repository_folders(workdir) or [workdir, *workdir.parents]:
+        if folder == Path.home().resolve():
+            continue  # These are the user's own.
+        for name in ("plugin", "plugins"):
+            yield from (folder / ".opencode" / name).glob("*.[jt]s")
+        for place in (folder, folder / ".opencode"):
+            yield from filter(_names_plugins, (place / "opencode.json", place / "opencode.jsonc"))
+
+
+def _names_plugins(settings: Path) -> bool:
+    """Search the text, as it may have comments that `json` cannot read."""
+    text = settings.read_text("utf-8", "replace") if settings.is_file() else ""
+    unescaped = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
+    return _PLUGIN_LIST.search(unescaped) is not None
+
+
+def _users_inline(context: SessionContext) -> Message:
+    try:
+        return dict(json.loads(context.environment.variables.get(_INLINE) or "{}"))
+    except (TypeError, ValueError) as error:
+        advice = f"{_INLINE} must be a JSON object, with no comments or trailing commas."
+        raise statuses.hopeless(advice) from error
+
+
+def _instructions(workdir: Path) -> list[str]:
+    """Return the files that opencode would read: all those of the first name that is found."""
+    folders = program.repository_folders(workdir) or [workdir]
+    for name in _INSTRUCTIONS:
+        if files := [str(folder / name) for folder in folders if (folder / name).is_file()]:
+            return files
+    return []

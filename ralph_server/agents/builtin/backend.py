@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ralph_server.agents.builtin.api.endpoint import PROVIDERS, Endpoint, reach, resolve
-from ralph_server.agents.builtin.meter import Tariff, find_tariff
 from ralph_server.agents.builtin.session import BuiltinSession
+from ralph_server.agents.prices import Tariff, find_tariff
 from ralph_server.agents.registry import Access
 from ralph_server.core.agent.ports import Features, SessionContext
 from ralph_server.core.base.errors import Code, Refusal

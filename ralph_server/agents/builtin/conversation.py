@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, Self
 
 from pydantic import TypeAdapter
 
-from ralph_server.agents.builtin.messages import Answer, Message, Result
+from ralph_server.agents.builtin.messages import Message, ModelAnswer, Result
 from ralph_server.core.agent.ports import SessionContext, Trouble
 from ralph_server.host.secrets import Redactor
 
@@ -77,7 +77,7 @@ class Conversation:
         """Store a message, masked. The model is sent that too, so reopening keeps its cache."""
         given = dataclasses.asdict(message)
         record = self._masked(given)
-        if isinstance(message, Answer) and record != given:
+        if isinstance(message, ModelAnswer) and record != given:
             record["framing"] = None
         line = json.dumps(record).encode() + b"\n"
         self._file.write(line)
@@ -109,7 +109,7 @@ def _reader() -> TypeAdapter[Message]:
 def _unanswered(messages: list[Message]) -> list[str]:
     waiting: list[str] = []
     for message in messages:
-        if isinstance(message, Answer):
+        if isinstance(message, ModelAnswer):
             waiting = [call.id for call in message.calls]
         elif isinstance(message, Result):
             waiting.remove(message.call_id)

@@ -42,7 +42,7 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ModelAnswer:
     """A message from the model."""
 
     text: str
@@ -65,7 +65,7 @@ class Result:
     role: Literal["tool"] = "tool"
 
 
-Message = Prompt | Answer | Result
+Message = Prompt | ModelAnswer | Result
 
 # Several APIs turn down a conversation that holds an empty message.
 BLANK = "(nothing)"
@@ -109,6 +109,6 @@ class Query:
         stale = (
             place + 1
             for place, message in enumerate(self.messages)
-            if isinstance(message, Answer) and message.framing != framing
+            if isinstance(message, ModelAnswer) and message.framing != framing
         )
         return max(stale, default=0)

@@ -9,7 +9,7 @@ import anyio.to_thread
 from ralph_server.agents.builtin import instructions
 from ralph_server.agents.builtin.api.endpoint import Endpoint
 from ralph_server.agents.builtin.conversation import Conversation
-from ralph_server.agents.builtin.messages import Answer, Prompt, Query
+from ralph_server.agents.builtin.messages import ModelAnswer, Prompt, Query
 from ralph_server.agents.builtin.tools.toolbox import Toolbox
 from ralph_server.agents.builtin.tools.workspace import Workspace
 from ralph_server.core.agent.ports import Call, Listener, Reply, SessionContext, Trouble
@@ -50,7 +50,7 @@ class BuiltinSession:
                 await anyio.to_thread.run_sync(self._open)
                 listener.conversation(self._conversation.id)
             messages = self._conversation.messages
-            if not (call.retry and messages and not isinstance(messages[-1], Answer)):
+            if not (call.retry and messages and not isinstance(messages[-1], ModelAnswer)):
                 self._conversation.add(Prompt(call.prompt))
             return await self._work(call, listener)
         except OSError as error:
@@ -107,7 +107,7 @@ class BuiltinSession:
                 self._conversation.add(Prompt(instructions.GO_ON))
         return Reply(f"Stopped after {limit} model calls that brought no final answer.")
 
-    async def _ask(self, query: Query, listener: Listener) -> Answer:
+    async def _ask(self, query: Query, listener: Listener) -> ModelAnswer:
         if self._conversation.size > CONVERSATION_BYTES:
             raise Trouble("context_full", "The conversation has outgrown any context window.")
         answer = await self._client.ask(query, listener)

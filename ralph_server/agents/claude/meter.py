@@ -9,11 +9,10 @@ import json
 from collections import Counter
 
 from ralph_server.agents.channel import Message
-from ralph_server.agents.prices import price
+from ralph_server.agents.prices import CHARACTERS_PER_TOKEN, Tokens, price
 from ralph_server.core.agent.ports import Listener
 from ralph_server.core.run.spend import Usage
 
-_CHARACTERS_PER_TOKEN = 4
 _STAND_IN_MODEL = "claude-opus-4-5"
 """Prices a Claude model newer than the price list, until the result says better."""
 
@@ -49,7 +48,7 @@ class Meter:
         known = message.get("id") in self._subagent_calls
         self._subagent_calls.add(message.get("id", ""))
         tokens = Counter[str]() if known else _tokens(message.get("usage") or {})
-        tokens["output"] = len(json.dumps(message.get("content"))) // _CHARACTERS_PER_TOKEN
+        tokens["output"] = len(json.dumps(message.get("content"))) // CHARACTERS_PER_TOKEN
         self._guessed += tokens
         self._estimate()
 
@@ -91,8 +90,8 @@ def _tokens(usage: Message) -> Counter[str]:
 
 
 def _price(model: str, tokens: Counter[str]) -> float | None:
-    counts = [tokens[name] for name in ("input", "output", "read", "write")]
-    dollars = price(model, None, *counts)
+    counts = Tokens(tokens["input"], tokens["output"], tokens["read"], tokens["write"])
+    dollars = price(model, None, counts)
     if dollars is None and "claude" in model:
-        dollars = price(_STAND_IN_MODEL, None, *counts)
+        dollars = price(_STAND_IN_MODEL, None, counts)
     return dollars or None

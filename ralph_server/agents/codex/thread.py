@@ -8,7 +8,7 @@ from ralph_server.agents import actions, statuses
 from ralph_server.agents.channel import Channel, Message
 from ralph_server.agents.codex import approvals, errors
 from ralph_server.agents.codex.errors import TITLE, RequestFailed
-from ralph_server.agents.prices import listed_usage
+from ralph_server.agents.prices import Tokens, listed_usage
 from ralph_server.core.agent.ports import Action, Listener, Reply, SessionContext, Trouble
 from ralph_server.core.run.spend import Usage
 from ralph_server.version import __version__
@@ -221,7 +221,7 @@ class _Totals:
         # A subagent's first total may include its parent's, and an overflow resets the totals.
         if before is None or min(new) < 0:
             new = list(map(min, _counts(tokens.get("last")), total))
-        return listed_usage(model, "openai", *new) if any(new) else None
+        return listed_usage(model, "openai", Tokens(*new)) if any(new) else None
 
 
 def _counts(tokens: Message | None) -> list[int]:

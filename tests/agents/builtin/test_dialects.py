@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ralph_server.agents.prices import price
+from ralph_server.agents.prices import Tokens, price
 from ralph_server.core.agent.ports import Trouble
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.agent_ref import parse_agent
@@ -125,9 +125,9 @@ async def test_cached_input_is_cheaper(rig):
     usage = {**counts, "prompt_tokens_details": {"cached_tokens": 800}}
     with serving([*DONE, event({"choices": [], "usage": usage})]) as server:
         await rig.send(server)
-    dollars = price("gpt-5", "openai", 900, 5, cache_read=800)
+    dollars = price("gpt-5", "openai", Tokens(900, 5, cache_read=800))
     assert rig.heard.usages == [Usage(input_tokens=900, output_tokens=5, dollars=dollars)]
-    assert dollars < price("gpt-5", "openai", 900, 5)
+    assert dollars < price("gpt-5", "openai", Tokens(900, 5))
     assert server.bodies[0]["stream_options"] == {"include_usage": True}
 
 

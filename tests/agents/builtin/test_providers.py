@@ -6,7 +6,7 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from ralph_server.agents.prices import price
+from ralph_server.agents.prices import Tokens, price
 from ralph_server.core.agent.ports import Trouble
 from ralph_server.demo import rules
 from ralph_server.demo.scripted import ScriptedModel
@@ -112,8 +112,8 @@ async def test_writing_the_cache_is_charged(rig, route):
     completed = event({"type": "response.completed", "response": {"usage": usage}})
     with serving([completed] if route else [delta("stop"), event({"usage": usage})]) as server:
         await rig.send(server)
-    assert rig.heard.usages[0].dollars == price("claude-sonnet-4-5", None, 900, 5, 500, 300)
-    assert rig.heard.usages[0].dollars > price("claude-sonnet-4-5", None, 900, 5, 500)
+    assert rig.heard.usages[0].dollars == price("claude-sonnet-4-5", None, Tokens(900, 5, 500, 300))
+    assert rig.heard.usages[0].dollars > price("claude-sonnet-4-5", None, Tokens(900, 5, 500))
 
 
 @pytest.mark.parametrize(("name", "marks"), [("anthropic/claude-opus-5", [0]), ("a/b", [])])

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from ralph_server.agents.builtin.api.dialect import Dialect, Draft, count, refused
 from ralph_server.agents.builtin.messages import (
     BLANK,
-    Answer,
     Json,
     Message,
+    ModelAnswer,
     Prompt,
     Query,
     ToolCall,
 )
-from ralph_server.agents.builtin.meter import Tokens
+from ralph_server.agents.prices import Tokens
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _THINKING = ("thinking", "redacted_thinking")
@@ -31,7 +31,7 @@ def _body(model: str, effort: str | None, query: Query) -> Json:
     messages: list[Json] = []
     signed_from = query.signed_from
     for place, message in enumerate(query.messages):
-        role = "assistant" if isinstance(message, Answer) else "user"
+        role = "assistant" if isinstance(message, ModelAnswer) else "user"
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})
         blocks = _blocks(message)
@@ -66,7 +66,7 @@ def _thinking(effort: str | None) -> Json:
 
 
 def _blocks(message: Message) -> list[Json]:
-    if isinstance(message, Answer):
+    if isinstance(message, ModelAnswer):
         return message.native.get("content") or [{"type": "text", "text": BLANK}]
     text = message.text if message.text.strip() else BLANK
     if isinstance(message, Prompt):
@@ -136,7 +136,7 @@ class _Draft(Draft):
         total = count(self._usage, "input_tokens") + read + written
         self.reported = Tokens(total, count(self._usage, "output_tokens"), read, written)
 
-    def answer(self) -> Answer:
+    def answer(self) -> ModelAnswer:
         cut_off = self._stop == "max_tokens"
         blocks = [block.whole() for block in self._blocks.values()]
         content, calls = [], []
@@ -153,7 +153,7 @@ class _Draft(Draft):
         while content and content[-1]["type"] in _THINKING:
             content.pop()
         text = "".join(block["text"] for block in content if block["type"] == "text")
-        return Answer(text, tuple(calls), cut_off, {"content": content})
+        return ModelAnswer(text, tuple(calls), cut_off, {"content": content})
 
 
 MESSAGES = Dialect(_body, _Draft, {"anthropic-version": "2023-06-01"})

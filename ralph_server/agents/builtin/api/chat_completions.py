@@ -6,7 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 
 from ralph_server.agents.builtin.api.dialect import FILTERED, Dialect, Draft, openai_tokens, refused
-from ralph_server.agents.builtin.messages import BLANK, Answer, Json, Prompt, Query, ToolCall
+from ralph_server.agents.builtin.messages import BLANK, Json, ModelAnswer, Prompt, Query, ToolCall
 
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -17,7 +17,7 @@ def _body(model: str, effort: str | None, query: Query) -> Json:
     messages: list[Json] = [{"role": "system", "content": query.system}]
     signed_from = query.signed_from
     for place, message in enumerate(query.messages):
-        if isinstance(message, Answer):
+        if isinstance(message, ModelAnswer):
             messages.append(_assistant(message) | _thinking(message, place >= signed_from))
         elif not isinstance(message, Prompt):
             text = message.text or BLANK
@@ -47,7 +47,7 @@ def _body(model: str, effort: str | None, query: Query) -> Json:
     }
 
 
-def _assistant(answer: Answer) -> Json:
+def _assistant(answer: ModelAnswer) -> Json:
     if not answer.calls:
         return {"role": "assistant", "content": answer.text or BLANK}
     calls = [
@@ -62,7 +62,7 @@ def _assistant(answer: Answer) -> Json:
     return {"role": "assistant", "content": answer.text, "tool_calls": calls}
 
 
-def _thinking(answer: Answer, signed: bool) -> Json:
+def _thinking(answer: ModelAnswer, signed: bool) -> Json:
     """In the field that the server itself used. OpenRouter's details include the plain text."""
     if details := answer.native.get("reasoning_details"):
         claude = any(str(detail.get("format")).startswith("anthropic") for detail in details)
@@ -155,7 +155,7 @@ class _Draft(Draft):
         piece = json.dumps(arguments) if isinstance(arguments, dict) else arguments
         self._extend(call.arguments, piece)
 
-    def answer(self) -> Answer:
+    def answer(self) -> ModelAnswer:
         calls: dict[str, ToolCall] = {}
         for call in self._calls:
             call_id = call.id if call.id and call.id not in calls else uuid.uuid4().hex[:9]
@@ -168,7 +168,7 @@ class _Draft(Draft):
             native.pop("reasoning", None)  # No server needs this one after a final answer.
         if self._details:
             native["reasoning_details"] = self._details
-        return Answer(self._text.getvalue(), tuple(calls.values()), self._cut_off, native)
+        return ModelAnswer(self._text.getvalue(), tuple(calls.values()), self._cut_off, native)
 
 
 def _text(content: str | list[Json] | None) -> str | None:

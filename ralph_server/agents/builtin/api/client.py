@@ -23,8 +23,8 @@ from ralph_server.agents.builtin.api.dialect import Dialect, Draft
 from ralph_server.agents.builtin.api.endpoint import Endpoint, Route
 from ralph_server.agents.builtin.api.ollama import OLLAMA
 from ralph_server.agents.builtin.api.responses import RESPONSES
-from ralph_server.agents.builtin.messages import Answer, Json, Query
-from ralph_server.agents.builtin.meter import Tariff, usage
+from ralph_server.agents.builtin.messages import Json, ModelAnswer, Query
+from ralph_server.agents.prices import Tariff, usage
 from ralph_server.core.agent.ports import Listener, Trouble
 from ralph_server.core.base.text import one_line
 
@@ -78,7 +78,7 @@ class ModelClient:
                 "package.",
             ) from None
 
-    async def ask(self, query: Query, listener: Listener) -> Answer:
+    async def ask(self, query: Query, listener: Listener) -> ModelAnswer:
         """Return the model's answer, streaming its text and usage. Raises `Trouble`."""
         try:
             draft = await self._draft(query, listener)
@@ -205,14 +205,15 @@ class ModelClient:
             async for event in events:
                 bounded.pending = 0
                 if event.event == "error":
-                    raise faults.from_event(self._endpoint, _loose(event.data))
+                    raise faults.from_event(self._endpoint, event.data)
                 if data := event.data.strip():
                     yield {"type": "done"} if data == "[DONE]" else self._parse(data)
 
     def _parse(self, data: str | bytes) -> Json:
-        if not isinstance(event := _loose(data), dict):
-            raise self._dropped("sent a broken event")
-        return event
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(event := json.loads(data), dict):
+                return event
+        raise self._dropped("sent a broken event")
 
     def _dropped(self, what: str) -> Trouble:
         return Trouble("dropped", f"{self._endpoint.shown} {what}.")
@@ -247,13 +248,6 @@ def _endless() -> Trouble:
     return Trouble(
         "error", f"The model's answer passed {ANSWER_LIMIT:,} characters without ending."
     )
-
-
-def _loose(data: str | bytes) -> object:
-    try:
-        return json.loads(data)
-    except (ValueError, RecursionError):
-        return data
 
 
 @functools.cache

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ralph_server.agents.builtin.messages import Answer, Json, Query
-from ralph_server.agents.builtin.meter import CHARACTERS_PER_TOKEN, Tokens
+from ralph_server.agents.builtin.messages import Json, ModelAnswer, Query
+from ralph_server.agents.prices import CHARACTERS_PER_TOKEN, Tokens
 
 FILTERED = "The provider's content filter stopped the answer (content_filter)"
 
@@ -31,7 +31,7 @@ class Draft(ABC):
         """Absorb an event, and return what it adds to the text that the user sees."""
 
     @abstractmethod
-    def answer(self) -> Answer:
+    def answer(self) -> ModelAnswer:
         """Return the whole answer."""
 
     def guess(self, request_size: int) -> Tokens:
@@ -39,12 +39,10 @@ class Draft(ABC):
         reported = self.reported
         # A piece holds at least one token, which is the better guess outside English.
         output = max(self.characters // CHARACTERS_PER_TOKEN, self._pieces, reported.output)
-        return Tokens(
-            reported.input or request_size // CHARACTERS_PER_TOKEN,
-            reported.output if self.finished and reported.output else output,
-            reported.cache_read,
-            reported.cache_write,
-        )
+        if self.finished and reported.output:
+            output = reported.output
+        input = reported.input or request_size // CHARACTERS_PER_TOKEN
+        return reported._replace(input=input, output=output)
 
     def _extend(self, buffer: io.StringIO, piece: str | None) -> str:
         if piece:

@@ -35,31 +35,28 @@ class Provider:
 
 
 PROVIDERS = {
-    provider.name: provider
-    for provider in (
-        Provider(
-            "openai",
-            "OPENAI_BASE_URL",
-            "OPENAI_API_KEY",
-            "https://api.openai.com",
-            ("/chat/completions", "/responses"),
-        ),
-        Provider(
-            "anthropic",
-            "ANTHROPIC_BASE_URL",
-            "ANTHROPIC_API_KEY",
-            "https://api.anthropic.com",
-            ("/messages",),
-            "ANTHROPIC_AUTH_TOKEN",
-        ),
-        Provider(
-            "ollama",
-            "OLLAMA_HOST",
-            "OLLAMA_API_KEY",
-            "127.0.0.1",
-            ("/api/chat", "/chat/completions"),
-        ),
-    )
+    "openai": Provider(
+        "openai",
+        "OPENAI_BASE_URL",
+        "OPENAI_API_KEY",
+        "https://api.openai.com",
+        ("/chat/completions", "/responses"),
+    ),
+    "anthropic": Provider(
+        "anthropic",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_API_KEY",
+        "https://api.anthropic.com",
+        ("/messages",),
+        "ANTHROPIC_AUTH_TOKEN",
+    ),
+    "ollama": Provider(
+        "ollama",
+        "OLLAMA_HOST",
+        "OLLAMA_API_KEY",
+        "127.0.0.1",
+        ("/api/chat", "/chat/completions"),
+    ),
 }
 _VENDOR_HOSTS = {"api.openai.com", "api.anthropic.com", "ollama.com"}
 

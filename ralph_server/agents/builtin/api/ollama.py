@@ -6,8 +6,8 @@ import os
 import uuid
 
 from ralph_server.agents.builtin.api.dialect import Dialect, Draft, count
-from ralph_server.agents.builtin.messages import BLANK, Answer, Json, Prompt, Query, ToolCall
-from ralph_server.agents.builtin.meter import Tokens
+from ralph_server.agents.builtin.messages import BLANK, Json, ModelAnswer, Prompt, Query, ToolCall
+from ralph_server.agents.prices import Tokens
 
 CONTEXT_VARIABLE = "OLLAMA_CONTEXT_LENGTH"
 _SMALL_CONTEXT, _LARGE_CONTEXT = 32_768, 65_536
@@ -21,7 +21,7 @@ def _body(model: str, effort: str | None, query: Query) -> Json:
     messages: list[Json] = [{"role": "system", "content": query.system}]
     names: dict[str, str] = {}
     for message in query.messages:
-        if isinstance(message, Answer):
+        if isinstance(message, ModelAnswer):
             names = {call.id: call.name for call in message.calls}
             messages.append(_assistant(message))
         elif isinstance(message, Prompt):
@@ -52,7 +52,7 @@ def _context(content: object) -> int:
     return _SMALL_CONTEXT if fits else _LARGE_CONTEXT
 
 
-def _assistant(answer: Answer) -> Json:
+def _assistant(answer: ModelAnswer) -> Json:
     calls = [
         {"id": call.id, "function": {"name": call.name, "arguments": call.parsed() or {}}}
         for call in answer.calls
@@ -85,7 +85,7 @@ class _Draft(Draft):
             self.reported = Tokens(count(event, "prompt_eval_count"), count(event, "eval_count"))
         return self._extend(self._text, message.get("content"))
 
-    def answer(self) -> Answer:
+    def answer(self) -> ModelAnswer:
         calls = tuple(
             ToolCall(
                 str(call.get("id") or uuid.uuid4().hex[:9]),
@@ -97,7 +97,7 @@ class _Draft(Draft):
         )
         # Under the name that Ollama's Chat Completions route gives it.
         native = {"reasoning": self._thinking.getvalue()} if self._thinking.tell() else {}
-        return Answer(self._text.getvalue(), calls, self._cut_off, native)
+        return ModelAnswer(self._text.getvalue(), calls, self._cut_off, native)
 
 
 OLLAMA = Dialect(_body, _Draft, {"accept": "application/x-ndjson"})

@@ -5,9 +5,9 @@ import json
 from ralph_server.agents.builtin.api.dialect import FILTERED, Dialect, Draft, openai_tokens, refused
 from ralph_server.agents.builtin.messages import (
     BLANK,
-    Answer,
     Json,
     Message,
+    ModelAnswer,
     Prompt,
     Query,
     ToolCall,
@@ -17,7 +17,7 @@ from ralph_server.agents.builtin.messages import (
 def _body(model: str, effort: str | None, query: Query) -> Json:
     # OpenAI sends encrypted reasoning unasked, but Azure may not. Asking a model that does not
     # reason for it is an error, so that waits for a sign that the model does.
-    answers = (message for message in query.messages if isinstance(message, Answer))
+    answers = (message for message in query.messages if isinstance(message, ModelAnswer))
     reasons = effort or any(answer.native.get("unsealed") for answer in answers)
     return {
         "model": model,
@@ -38,7 +38,7 @@ def _body(model: str, effort: str | None, query: Query) -> Json:
 def _items(message: Message) -> list[Json]:
     if isinstance(message, Prompt):
         return [{"role": "user", "content": message.text}]
-    if not isinstance(message, Answer):
+    if not isinstance(message, ModelAnswer):
         output = message.text or BLANK
         return [{"type": "function_call_output", "call_id": message.call_id, "output": output}]
     if items := message.native.get("output"):
@@ -98,7 +98,7 @@ class _Draft(Draft):
         )
         return "\n\n".join(filter(None, texts))
 
-    def answer(self) -> Answer:
+    def answer(self) -> ModelAnswer:
         items = self._items
         calls = tuple(
             ToolCall(
@@ -115,7 +115,7 @@ class _Draft(Draft):
         whole = items and not self._cut_off and items[-1]["type"] != "reasoning"
         sealed = all(item.get("encrypted_content") for item in items if item["type"] == "reasoning")
         native: Json = {"output": items} if whole and sealed else {"unsealed": not sealed}
-        return Answer(self._text("output_text", "text"), calls, self._cut_off, native)
+        return ModelAnswer(self._text("output_text", "text"), calls, self._cut_off, native)
 
 
 RESPONSES = Dialect(_body, _Draft)
