@@ -253,6 +253,7 @@ def test_no_message_names_a_flag_except_through_advice():
         "service/input/flags",
         "service/input/grammar",
         "core/settings/spec",
+        "host/storage/upgrade",  # It reads the sentences of older journals, and writes none.
     )
     found = []
     for path in (ROOT / "ralph_server").rglob("*.py"):
