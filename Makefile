@@ -2,14 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The end-to-end suites would take this past ten minutes. .ci/run has them.
 PYTEST_ARGS ?= -n 3 --dist worksteal --ignore tests/e2e
+# The tests that start few processes, or none.
+QUICK_TESTS := tests/core tests/test_imports.py tests/service/test_grammar.py \
+	tests/host/taskfiles tests/host/test_config_files.py tests/host/test_lint.py \
+	tests/ecosystems/findings tests/ecosystems/test_contract.py tests/ecosystems/test_package_json.py \
+	tests/ecosystems/test_test_functions.py
 
-.PHONY: demo test lint generate schema bench
+.PHONY: demo test test-quick lint generate schema bench
 
 demo: .venv/.installed
 	@$(BIN)/ralph-server demo
 
 test: lint
 	$(BIN)/pytest $(PYTEST_ARGS)
+
+test-quick: lint
+	$(BIN)/pytest -q $(QUICK_TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
