@@ -11,6 +11,8 @@ from pydantic.alias_generators import to_camel
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.spec import Count, ExecutionMode
 
+_MODES: dict[bool, ExecutionMode] = {True: "reuse_context", False: "fresh_context"}
+
 
 class _Options(BaseModel):
     model_config = ConfigDict(
@@ -80,7 +82,7 @@ class RalphConfig(_Options):
     @reuse_context.setter
     def reuse_context(self, reuse: bool) -> None:
         """Set `execution_mode`."""
-        self.execution_mode = _mode(reuse)
+        self.execution_mode = _MODES[bool(reuse)]
 
     @model_validator(mode="before")
     @classmethod
@@ -88,7 +90,7 @@ class RalphConfig(_Options):
         if not isinstance(data, dict) or "reuse_context" not in data:
             return data
         data = dict(data)
-        mode = _mode(data.pop("reuse_context"))
+        mode = _MODES[bool(data.pop("reuse_context"))]
         if data.setdefault("execution_mode", mode) != mode:
             raise ValueError("reuse_context contradicts execution_mode. Give only one of them.")
         return data
@@ -103,10 +105,6 @@ def partial_spec(config: RalphConfig) -> dict[str, Any]:
 
 def _named_alike(options: _Options, kind: type[_Options], *but: str) -> dict[str, Any]:
     return {to_camel(name): getattr(options, name) for name in kind.model_fields if name not in but}
-
-
-def _mode(reuse: bool) -> ExecutionMode:
-    return "reuse_context" if reuse else "fresh_context"
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,11 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import anyio
 
 from ralph_server.cli.arguments import EXIT_CODES, Call, command
 from ralph_server.cli.display import Display
-from ralph_server.cli.terminal import Terminal
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import inert, spelled_out
 from ralph_server.core.view.status import Status
@@ -35,11 +33,10 @@ def sample(call: Call) -> None:
 @command(*(flag for flag in FLAGS if not flag.field.startswith(_SET_BY_DEMO)))
 def demo(call: Call) -> int:
     """Take a goal from start to verified in a scratch folder, through the real server."""
-    fields = call.fields
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-demo-")))
         env: dict[str, str | None] = {"RALPH_SERVER_STATE_DIR": str(scratch / "state")}
-        if "agent" in fields:
+        if "agent" in call.fields:
             print("Your agent works on a small project in a scratch folder. Its calls are real.")
         else:
             print(
@@ -48,27 +45,26 @@ def demo(call: Call) -> int:
                 "is wrong."
             )
             model = stack.enter_context(ScriptedModel(*project.SCRIPT))
-            fields |= {"agent": "openai/scripted", "baseUrl": model.url}
+            call.fields |= {"agent": "openai/scripted", "baseUrl": model.url}
             env |= {"OPENAI_API_KEY": None, "NO_PROXY": "*", "no_proxy": "*"}
             env |= {"XDG_CONFIG_HOME": str(scratch / "config")}
-        status = anyio.run(_drive, project.create(scratch / "shop"), env, fields)
+        status = anyio.run(_drive, project.create(scratch / "shop"), env, call)
     print(f"\n{status.summary}")
     return EXIT_CODES[status.state]
 
 
-async def _drive(workspace: Path, env: dict[str, str | None], fields: dict[str, Any]) -> Status:
-    terminal = Terminal()
-    terminal.display = display = Display(sys.stdout)
+async def _drive(workspace: Path, env: dict[str, str | None], call: Call) -> Status:
     # The running Python is the one program that is sure to be there.
     python = Path(sys.executable)
     env = {**env, "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", os.defpath)])}
     check = f"{python.name} -m unittest -q"
     line = f'/goal fix the failing tests --verify "{check}"'
     print(f"\n{line}\n", flush=True)
-    driver = Driver(workspace, env, terminal.choose)
+    call.terminal.display = display = Display(sys.stdout)
+    driver = Driver(workspace, env, call.terminal.choose)
     try:
         await driver.initialize()
-        await driver.request("ralph/goal", {"line": line, **fields})
+        await driver.request("ralph/goal", {"line": line, **call.fields})
         while True:
             method, params = await driver.notification()
             if method == "ralph/event":

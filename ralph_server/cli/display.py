@@ -32,7 +32,8 @@ class Display(contextlib.AbstractContextManager["Display"]):
         self._writer = ThreadPoolExecutor(1)
         self._asking = False
         self._live: Live | None = None
-        if stream.isatty() and os.environ.get("TERM") != "dumb":
+        self.is_live = stream.isatty() and os.environ.get("TERM") != "dumb"
+        if self.is_live:
             from rich import console, live, spinner
 
             self._spinner = spinner.Spinner("dots")
@@ -43,11 +44,6 @@ class Display(contextlib.AbstractContextManager["Display"]):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    @property
-    def is_live(self) -> bool:
-        """Whether there is a status line."""
-        return self._live is not None
 
     def log(self, text: str) -> None:
         """Add to the log. `text` must be inert, and may end in mid-line."""

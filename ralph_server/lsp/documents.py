@@ -1,9 +1,8 @@
 """The documents that an editor has open: their mistakes, lenses and actions."""
 
 import contextlib
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from lsprotocol import types
@@ -20,8 +19,6 @@ from ralph_server.lsp.lenses import Page, actions_for, lenses_for
 from ralph_server.lsp.publisher import Publisher
 from ralph_server.service.frontend import View
 from ralph_server.service.requests import proposals
-
-Result = TypeVar("Result")
 
 
 class Documents:
@@ -57,7 +54,8 @@ class Documents:
             mistakes = problems(path.name, text)
             return mistakes, doubts(path.name, text) if is_task and not mistakes else []
 
-        mistakes, warnings = await self._computed(parse)
+        with queued(self.views):
+            mistakes, warnings = await computed(parse)
         if self._typed.get(uri) is text:
             self.diagnostics.set_problems(path, mistakes, warnings)
 
@@ -71,18 +69,15 @@ class Documents:
         self.editor.shows_lenses = True
         page = self._page(params.text_document.uri)
         encoded = self.server.protocol.encoded
-        return await self._computed(lambda: encoded(lenses_for(page))) if page else []
+        with queued(self.views):
+            return await computed(lambda: encoded(lenses_for(page))) if page else []
 
     async def actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         """Return the code actions for a range."""
         page = self._page(params.text_document.uri)
-        if page is None:
-            return []
-        return await self._computed(actions_for, page, params, self.server.workspace.position_codec)
-
-    async def _computed(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        codec = self.server.workspace.position_codec
         with queued(self.views):
-            return await computed(function, *arguments)
+            return await computed(actions_for, page, params, codec) if page else []
 
     def _document(self, uri: str) -> tuple[Path, str] | None:
         with contextlib.suppress(OSError, ValueError):

@@ -56,7 +56,8 @@ class Publisher:
         self.active.pop(status.run_id, None)
         if status.state == "active":
             self.active[status.run_id] = status
-        if _timeless(status) == _timeless(self.latest.get(status.workspace)):
+        last = self.latest.get(status.workspace)
+        if last and _timeless(status) == _timeless(last):
             return
         self.latest[status.workspace] = status
         self.progress.show(status)
@@ -137,9 +138,7 @@ class Progress:
         self._editor.notify(types.PROGRESS, types.ProgressParams(bar.token, value))
 
 
-def _timeless(status: Status | None) -> Status | None:
+def _timeless(status: Status) -> Status:
     """The clock alone is worth a notification only now and then."""
-    if status is None:
-        return None
     spend = status.spend.model_copy(update={"seconds": status.spend.seconds // 15})
     return status.model_copy(update={"spend": spend})

@@ -19,13 +19,10 @@ class _Untitled(GenerateJsonSchema):
 
 def schema() -> dict[str, Any]:
     """Return the JSON Schema of every request, notification and setting."""
-    sent: list[type[BaseModel]] = [*(m.params for m in METHODS.values()), Settings]
-    received: list[type[BaseModel]] = [
-        *(m.result for m in METHODS.values()),
-        *NOTIFICATIONS.values(),
-        ErrorData,
-    ]
-    models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(m, "validation") for m in sent]
+    sent: list[type[BaseModel]] = [*(method.params for method in METHODS.values()), Settings]
+    received: list[type[BaseModel]] = [method.result for method in METHODS.values()]
+    received += [*NOTIFICATIONS.values(), ErrorData]
+    models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(model, "validation") for model in sent]
     models += [(model, "serialization") for model in received]
     refs, definitions = models_json_schema(models, schema_generator=_Untitled)
     return {

@@ -7,8 +7,7 @@ import queue
 import re
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 _MAX_MESSAGE_BYTES = 32 * 1024**2
 _MAX_HEADER_BYTES = 64 * 1024
@@ -17,8 +16,7 @@ _ABANDONED_BYTES = 128 * 1024**2
 _LENGTH = re.compile(rb"content-length:[ \t]*(\d{1,9})\r?\n", re.I)
 
 
-@dataclass(frozen=True)
-class BadFrame:
+class BadFrame(NamedTuple):
     """Stands for a frame that could not be read."""
 
     cause: str

@@ -65,70 +65,27 @@ class FromText(BeforeValidator):
     """The field reads its own text, such as 90m, so flags and files leave that text alone."""
 
 
-@dataclass(frozen=True)
 class Setting:
     """One field of a spec, with what its type and marks declare."""
 
-    names: tuple[str, ...]
-    """The attributes that lead to it, such as ("verify", "timeout_seconds")."""
-    field: FieldInfo
-    on_resume: bool
-
-    @property
-    def path(self) -> tuple[str, ...]:
-        """Its camelCase names, such as ("verify", "timeoutSeconds")."""
-        return tuple(map(to_camel, self.names))
-
-    @property
-    def key(self) -> str:
+    def __init__(self, names: tuple[str, ...], field: FieldInfo, on_resume: bool) -> None:
+        types = set(_alternatives(field.annotation))
+        self.names, self.field, self.on_resume = names, field, on_resume
+        self.path = tuple(map(to_camel, names))
+        self.key = ".".join(self.path)
         """Its name in the manual, such as "verify.timeoutSeconds"."""
-        return ".".join(self.path)
-
-    @property
-    def default(self) -> Any:
-        """Its value if nobody gives one."""
-        return self.field.get_default(call_default_factory=True)
-
-    @property
-    def flags(self) -> list[AsFlag]:
-        """The flags that set it."""
-        return marks(self.field, AsFlag)
-
-    @property
-    def workspace(self) -> WorkspaceMay | None:
-        """How a workspace's file may set it, or None if it may not."""
-        return next(iter(marks(self.field, WorkspaceMay)), None)
-
-    @property
-    def is_list(self) -> bool:
-        """Whether it holds several values."""
-        return any(get_origin(kind) is list for kind in self._types)
-
-    @property
-    def is_switch(self) -> bool:
-        """Whether it is true or false."""
-        return bool in self._types
-
-    @property
-    def is_number(self) -> bool:
-        """Whether it is a plain number, with no unit to read."""
-        return bool({int, float} & self._types) and not marks(self.field, FromText)
-
-    @property
-    def null_is_a_value(self) -> bool:
-        """Whether null means something of its own. Elsewhere it means "not given"."""
-        return NoneType in self._types and self.default is not None
-
-    @property
-    def choices(self) -> list[str]:
+        self.default = field.get_default(call_default_factory=True)
+        self.flags = _marks(field, AsFlag)
+        self.manual = [mark.text for mark in _marks(field, Manual)]
+        self.workspace = next(iter(_marks(field, WorkspaceMay)), None)
+        self.is_list = any(get_origin(kind) is list for kind in types)
+        self.is_switch = bool in types
+        self.is_number = bool({int, float} & types) and not _marks(field, FromText)
+        self.null_is_a_value = NoneType in types and self.default is not None
+        """Elsewhere a null means that the setting is not given."""
+        is_closed = all(get_origin(kind) is Literal for kind in types - {NoneType})
+        self.choices = sorted(one for kind in types for one in get_args(kind)) if is_closed else []
         """Every value, if there are only a few."""
-        types = self._types - {NoneType}
-        closed = all(get_origin(kind) is Literal for kind in types)
-        return sorted(choice for kind in types for choice in get_args(kind)) if closed else []
-
-    @property
-    def _types(self) -> set[Any]:
-        return set(_alternatives(self.field.annotation))
 
     def concerns(self, spec: BaseModel, without_file: BaseModel) -> list[str]:
         """Return what the user must confirm of what the workspace's file changes."""
@@ -142,7 +99,7 @@ class Setting:
 def declared(model: type[BaseModel]) -> Iterator[Setting]:
     """Yield a model's settings in order, with the keys of a group in place of the group."""
     for name, field in model.model_fields.items():
-        on_resume = bool(marks(field, OnResume))
+        on_resume = bool(_marks(field, OnResume))
         if group := _group(field):
             for inner in declared(group):
                 yield Setting((name, *inner.names), inner.field, on_resume or inner.on_resume)
@@ -169,7 +126,7 @@ def _resumable(model: type[BaseModel]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, field in model.model_fields.items():
         kind: Any
-        if resume := marks(field, OnResume):
+        if resume := _marks(field, OnResume):
             kind, about = field.rebuild_annotation(), resume[0].about or field.description
         elif (group := _group(field)) and (keys := _resumable(group)):
             kind, about = create_model(f"Resume{group.__name__}", __base__=Input, **keys), None
@@ -179,8 +136,7 @@ def _resumable(model: type[BaseModel]) -> dict[str, Any]:
     return fields
 
 
-def marks(field: FieldInfo, kind: type[Mark]) -> list[Mark]:
-    """Return a field's marks of one kind."""
+def _marks(field: FieldInfo, kind: type[Mark]) -> list[Mark]:
     return [mark for mark in field.metadata if isinstance(mark, kind)]
 
 

@@ -407,13 +407,11 @@ class Settings(_SettingFields, Input):
 
     @model_validator(mode="after")
     def _flow_agrees(self) -> Self:
-        if self.flow and self.execution_mode:
-            reuses = self.execution_mode == "reuse_context"
-            if FLOWS[self.flow].one_conversation != reuses:
-                raise ValueError(
-                    f"executionMode {self.execution_mode} contradicts flow {self.flow}. "
-                    "Give only one of them."
-                )
+        flow, mode = self.flow, self.execution_mode
+        if flow and mode and FLOWS[flow].one_conversation != (mode == "reuse_context"):
+            raise ValueError(
+                f"executionMode {mode} contradicts flow {flow}. Give only one of them."
+            )
         return self
 
     @model_validator(mode="after")
