@@ -19,6 +19,8 @@ _HEAD_BYTES = 64 * 1024
 
 @dataclass(frozen=True)
 class Folder:
+    """A folder of the project."""
+
     path: Path
 
     def __truediv__(self, name: str | PurePosixPath) -> "Folder":
@@ -29,6 +31,7 @@ class Folder:
         return any(os.path.exists(self.path / name) for name in names)
 
     def names(self) -> list[str]:
+        """Returns the names of its first 2,000 entries, sorted."""
         try:
             with os.scandir(self.path) as entries:
                 return sorted(entry.name for entry in islice(entries, _MAX_NAMES))
@@ -36,6 +39,7 @@ class Folder:
             return []
 
     def text(self, name: str | PurePosixPath) -> str:
+        """Returns the text of one of its files."""
         try:
             return read_text(self.path / name)
         except Refusal:
@@ -77,4 +81,5 @@ def as_argument(path: PurePosixPath) -> str:
 
 
 def inside(folder: PurePosixPath, command: str) -> str:
+    """Returns the command as it is run in this folder, from the project's top."""
     return f"cd {quoted(as_argument(folder))} && {command}" if folder.parts else command

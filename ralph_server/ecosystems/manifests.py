@@ -7,6 +7,7 @@ Tree = dict[str, Any]
 
 
 def put_back(old: Tree, new: Tree, keys: str) -> bool:
+    """Gives `new` the old values of these dotted keys. Returns whether any changed."""
     # A list, so that every key is put back and not only those up to the first that differs.
     changed = [_put_back_key(old, new, key.split(".")) for key in keys.split()]
     return any(changed)
@@ -31,7 +32,16 @@ def _put_back_key(old: Any, new: Any, path: list[str]) -> bool:
     return changed
 
 
+def table_in(tree: Tree, key: str) -> Tree:
+    """Returns the table under this key, which may be absent. Raises ValueError if it is none."""
+    table = tree.get(key) or {}
+    if not isinstance(table, dict):
+        raise ValueError("not a table")
+    return table
+
+
 def merge_toml(old: str, new: str, keys: str) -> str | None:
+    """Merges a TOML file whose test settings are these keys. See `row.Merger`."""
     import tomlkit
 
     tree = tomllib.loads(new)

@@ -18,6 +18,8 @@ _CODEC = (sys.getfilesystemencoding(), "surrogateescape")
 
 
 class Moves:
+    """Translates paths in original folders to those in their copies."""
+
     def __init__(self, copies: Mapping[Path, Path]) -> None:
         """Each copy, by the real path of its original. The longest match counts, so a folder that
         is given as its own copy stays where it is."""
@@ -25,7 +27,7 @@ class Moves:
         self._real = functools.cache(os.path.realpath)
 
     def path(self, path: Path) -> Path:
-        """Also for a path that gets to an original through a link."""
+        """Returns the copy's path, also for one that gets to an original through a link."""
         for folder in (path, *path.parents):
             if new := self.copies.get(folder):
                 return new / path.relative_to(folder)
@@ -36,6 +38,7 @@ class Moves:
         return path
 
     def text(self, text: str, wanted: Callable[[Path], bool] = lambda new: True) -> str:
+        """Returns the text with each original's path replaced, where the new one is `wanted`."""
         # Only a known folder can be told from the words around it when its name has a space.
         known = sorted((re.escape(str(old)) for old in self.copies), key=len, reverse=True)
         pattern = rf"{_BEFORE}(?:(?:{'|'.join(known)}){_AFTER}(?:{_PLAIN_PATH})?|{_PLAIN_PATH})"
@@ -53,7 +56,7 @@ def decoded(data: bytes) -> str:
 
 
 def rewrite(file: Path, change: Callable[[str], str]) -> bool:
-    """Whether the file changed. Programs are left alone, and nothing is written through a link."""
+    """Changes a text file that is no link, and returns whether it is now different."""
     if not file.is_file() or file.resolve() != file or file.stat().st_size > _LARGEST_TEXT:
         return False
     old = file.read_bytes()

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Part:
+    """A statement or a block of a build script."""
+
     key: str
     """What tells it from its siblings, without comments or layout. For a block, only its head."""
     text: str
@@ -21,16 +23,18 @@ class Part:
     tail: str = ""
 
     def walk(self) -> Iterator["Part"]:
+        """Yields it and every part inside it."""
         yield self
         for part in self.inner:
             yield from part.walk()
 
     def whole(self) -> str:
+        """Returns its full text."""
         return self.text + "".join(part.whole() for part in self.inner) + self.tail
 
 
 def put_back(old: Part, new: Part, separator: str = "\n") -> str:
-    """`separator` keeps a part that comes back apart from its neighbours."""
+    """Returns the new script with the old test parts, each set apart by `separator`."""
     pairs = _pairs(old.inner, new.inner)
     starting = {now: old.inner[then] for then, now in pairs.items()}
     unpaired = (part for at, part in enumerate(new.inner) if at not in starting)

@@ -190,6 +190,7 @@ class Ecosystem:
 
 
 def words(text: str) -> Names:
+    """Returns the words of the text, for a long list that is written as one string."""
     return tuple(text.split())
 
 

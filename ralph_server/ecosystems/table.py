@@ -50,29 +50,35 @@ _REPORTS = every(lambda row: row.files.reports)
 
 
 def caches() -> Names:
+    """Returns the rules for what no snapshot keeps."""
     return every(lambda row: row.files.caches)
 
 
 def cache_marks() -> Names:
+    """Returns the names of the files that mark a folder as a cache."""
     return every(lambda row: row.files.cache_marks)
 
 
 def always_kept() -> Names:
+    """Returns the rules for what snapshots keep even if it is ignored."""
     return every(lambda row: row.files.always_kept)
 
 
 def variables(workdir: Path, path: str) -> dict[str, str]:
+    """Returns what agents and checks need in their environment, given their PATH."""
     found = (row.programs.variables(workdir, path) for row in ECOSYSTEMS if row.programs.variables)
     return {name: value for some in found for name, value in some.items()}
 
 
 def forget_compiled(path: Path) -> None:
+    """Removes what would be run in place of this changed source file."""
     row = _BY_SUFFIX.get(path.suffix)
     if row and row.programs.forget_compiled:
         row.programs.forget_compiled(path)
 
 
 def is_code(path: str) -> bool:
+    """Whether the file is source code in a known language."""
     return path.endswith(_SUFFIXES)
 
 
@@ -82,10 +88,12 @@ def row_of(path: str) -> Ecosystem | None:
 
 
 def may_have_inline_tests(path: str) -> bool:
+    """Whether the file's language lets tests stand beside the code."""
     return path.endswith(_INLINE_SUFFIXES)
 
 
 def is_report(path: str) -> bool:
+    """Whether the file is named like a report or log that a check writes."""
     return is_named(path, _REPORTS)
 
 

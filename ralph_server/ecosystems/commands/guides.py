@@ -19,6 +19,7 @@ _EXAMPLE = re.compile(r"watch|path/to|::|--ui\b|--update|--fix| -[kut] | -run |(
 
 
 def validation_commands(folder: Folder) -> list[str]:
+    """Returns the commands that the project's guides and latest plans list for validation."""
     plans = [name for name in (folder / "docs/plans").names() if name.endswith(".md")]
     # Plans are usually named by date, so the last are the current ones.
     names = [*_GUIDES, *_PLANS, *(f"docs/plans/{name}" for name in reversed(plans[-3:]))]
@@ -26,7 +27,7 @@ def validation_commands(folder: Folder) -> list[str]:
 
 
 def validation_list(text: str) -> list[str]:
-    """The commands under a `Validation Commands` heading."""
+    """Returns the commands under a `Validation Commands` heading."""
     if not re.search("validation commands", text[:_MAX_CHARS], re.IGNORECASE):
         return []
     return [
@@ -37,7 +38,7 @@ def validation_list(text: str) -> list[str]:
 
 
 def mentioned_tests(folder: Folder) -> list[str]:
-    """Only commands of known test tools that run as they stand, as guides hold all kinds."""
+    """Returns the guides' commands that start a known test tool and run as they stand."""
     commands = [command for name in _GUIDES for _, command, _ in _code(folder.text(name))]
     return [c for c in commands if re.fullmatch(_TEST_COMMAND, c) and not _EXAMPLE.search(c)]
 

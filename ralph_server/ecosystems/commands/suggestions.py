@@ -12,7 +12,7 @@ _MAX_SUGGESTIONS = 8
 
 
 def suggest_checks(workspace: Path) -> list[str]:
-    """Best first: what a plan names, then test commands, then linters."""
+    """Returns checks, best first: what a plan names, then test commands, then linters."""
     folder = Folder(workspace)
     found = [
         *guides.validation_commands(folder),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Task:
+    """The commands behind a task, as its file defines them."""
+
     base: str
     """The folder that the commands run in."""
     commands: list[str]
@@ -14,4 +16,5 @@ class Task:
 
 
 def join(base: str, name: str) -> str:
+    """Returns the normal form of a path that is given from the folder `base`."""
     return posixpath.normpath(posixpath.join(base, name))

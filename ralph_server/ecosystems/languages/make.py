@@ -18,6 +18,8 @@ _EXPANDED_CHARS = 20_000
 
 
 class Makefile:
+    """The rules and variables of a makefile and of those that it includes."""
+
     def __init__(self, path: str, base: str, texts: Mapping[str, bytes]) -> None:
         """`base` is the folder that make runs in."""
         self._variables = dict(_BUILT_IN)

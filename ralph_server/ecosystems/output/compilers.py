@@ -46,5 +46,6 @@ def read_places(output: Output) -> list[Finding]:
 
 
 def located(line: str) -> re.Match[str] | None:
+    """Matches a line that starts with a file and a line number."""
     match = _LOCATED.match(line.removeprefix("vet: "))
     return match if match and FILE.search(match[1]) else None

@@ -22,6 +22,8 @@ _SKIPPED = r"\b(\d{1,9}) (?:skipped|xfailed|ignored|todo)\b"
 
 
 class Place(NamedTuple):
+    """A place in a file, as a tool printed it."""
+
     path: str
     line: int | None = None
     column: int | None = None
@@ -29,12 +31,15 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
+    """The failures that one reader found."""
+
     findings: Sequence[Finding]
     total: int | None = None
     """What the tool's own summary says, which survives a cut in the middle."""
 
     @property
     def count(self) -> int | None:
+        """The number of failures, or None if the output is not this tool's."""
         return max(self.total or 0, len(self.findings)) or self.total
 
 
@@ -46,6 +51,7 @@ class Output:
         self.lines = [line for line in lines if line]
 
     def matches(self, pattern: str) -> list[re.Match[str]]:
+        """Returns a match for each line that starts with the pattern."""
         return list(filter(None, map(re.compile(pattern).match, self.lines)))
 
     def total(self, pattern: str) -> int | None:
@@ -73,25 +79,28 @@ class Output:
 
 
 def place(path: str, line: str | None = None, column: str | None = None) -> Place:
+    """Returns a place from the groups of a match."""
     return Place(path, int(line or 0) or None, int(column or 0) or None)
 
 
 def finding(message: str, at: Place | None = None, name: str | None = None) -> Finding:
+    """Returns a finding whose message is one short line."""
     path, line, column = at or (None, None, None)
     message = one_line(message, 300) or "failed"
     return Finding(message=message, name=name, path=path, line=line, column=column)
 
 
 def first_of_users(places: Iterable[Place]) -> Place | None:
-    """The first that is in no library."""
+    """Returns the first place that is in no library."""
     return next((at for at in places if not re.search(_LIBRARY, at.path.replace("\\", "/"))), None)
 
 
 def worded_tally(output: Output, summary: str) -> list[Tally]:
-    """For summary lines of numbers that are each followed by a word: `3 passed, 1 skipped`."""
+    """Returns the counts in summary lines such as `3 passed, 1 skipped`."""
     lines = [match[0] for match in output.matches(summary)]
     return [Tally(ran=sum_of(_RAN, line), skipped=sum_of(_SKIPPED, line)) for line in lines]
 
 
 def sum_of(pattern: str, text: str) -> int:
+    """Returns the sum of the numbers that the pattern captures."""
     return sum(map(int, re.findall(pattern, text)))

@@ -23,8 +23,11 @@ _ID_PART_CHARS = 490
 class Sources(Protocol):
     """Where a report's tests are written."""
 
-    def file_of(self, classname: str) -> str | None: ...
-    def place_in(self, trace: str, classname: str) -> Place | None: ...
+    def file_of(self, classname: str) -> str | None:
+        """Returns the file that holds this class, if that can be told."""
+
+    def place_in(self, trace: str, classname: str) -> Place | None:
+        """Returns the place in the user's files that a failure's trace names."""
 
 
 class PrintedPaths:
@@ -34,15 +37,17 @@ class PrintedPaths:
         self._workdir = workdir
 
     def file_of(self, classname: str) -> str | None:
+        """Returns None, as a class's name tells nothing here."""
         return None
 
     def place_in(self, trace: str, classname: str) -> Place | None:
+        """Returns the first place in the trace that is a file of the user's."""
         places = (place(*found) for found in re.findall(_PLACE, trace))
         return first_of_users(at for at in places if _existing(self._workdir, at.path))
 
 
 def report(runner: str, workdir: str, files: Iterable[tuple[str, Sources]]) -> Iterator[Record]:
-    """All but the "end" record. A bad file is raised last, so that it hides no other's failures."""
+    """Yields all records but "end". A bad file is raised last, so it hides no other's failures."""
     yield {"kind": "start", "runner": runner}
     times: dict[str, int] = {}
     existing = functools.lru_cache(1_000)(functools.partial(_existing, workdir))
@@ -79,11 +84,11 @@ def _record(case: Case, sources: Sources, existing: Callable[[str], str | None])
     # Surefire keeps the failures before a pass as flakyFailure, which is no result.
     if failure is not None or len(case.element) > len(results):
         trace = (failure.text or "").strip() if failure is not None else ""
-        told = failure.message if failure is not None else ""
-        record |= {"outcome": "failed", "message": told or "\n".join(trace.splitlines()[:5])}
+        message = failure.message if failure is not None else ""
+        record |= {"outcome": "failed", "message": message or "\n".join(trace.splitlines()[:5])}
         if at := sources.place_in(trace, scope):
             record |= {"path": at.path, "line": at.line}
-        if name in (*_WHOLE_CLASS, scope) or told == "collection failure":
+        if name in (*_WHOLE_CLASS, scope) or message == "collection failure":
             record["unloaded"] = True
     elif results or given.get("status") in _NOT_RUN:
         record["outcome"] = "skipped"

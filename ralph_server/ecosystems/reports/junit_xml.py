@@ -27,10 +27,12 @@ _CONTROLS = re.compile(r"\x1b\[[0-9;]{0,20}m|[\x01-\x08\x0b\x0c\x0e-\x1f]")
 
 
 class Unreadable(Exception):
-    """Its text goes on from the file's name."""
+    """A file is no usable report. The message goes on from the file's name."""
 
 
 class Case(NamedTuple):
+    """A test case, with the suites around it."""
+
     element: Element
     """A testcase with its results. A suite's own failure is a testcase with no name."""
     suites: tuple[dict[str, str], ...]
@@ -38,6 +40,7 @@ class Case(NamedTuple):
 
 
 def cases_in(path: str) -> Iterator[Case]:
+    """Yields the file's test cases. Raises `Unreadable` after those that it could read."""
     collector, fed = _Collector(), 0
     names: dict[str, str] = {}
     parser = expat.ParserCreate("utf-8", intern=names)

@@ -10,6 +10,7 @@ from ralph_server.ecosystems.reports.reporter import Attachment, BadReport, Reco
 
 
 def collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[Iterable[Record]]:
+    """Yields one report for all the named files that this run of the check wrote."""
     found = (path for glob in attachment.report_globs for path in _matches(attachment, glob))
     fresh = {os.path.realpath(p): p for p in found if report_files.is_fresh(p, attachment.started)}
     if fresh:

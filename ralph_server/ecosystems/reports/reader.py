@@ -39,6 +39,8 @@ class Rerun:
 
 @dataclass
 class RunnerCall:
+    """One call of a test runner that reported."""
+
     runner: str
     tolerates: bool = False
     rerun: Rerun | None = None
@@ -49,15 +51,16 @@ class RunnerCall:
 
     @property
     def stopped_early(self) -> bool:
+        """Whether a test that it listed got no result."""
         return bool(self.unfinished)
 
     def is_like(self, other: "RunnerCall") -> bool:
-        """The same call, in another run of the check."""
+        """Whether the other is the same call, in another run of the check."""
         ways = [call.rerun and (call.rerun.argv, call.rerun.cwd) for call in (self, other)]
         return self.runner == other.runner and ways[0] == ways[1]
 
     def without(self, gone: Collection[Path]) -> "RunnerCall | None":
-        """With no word that names one of these files. None if it named no other test."""
+        """Returns the call with no word that names these files. None if it named no other test."""
         if self.rerun is None:
             return None
         paths = {
@@ -86,14 +89,16 @@ class Reports:
         self._failed_in: dict[str, object] = {}
 
     def empty(self) -> "Reports":
+        """Returns reports with the same wishes and nothing read."""
         return Reports(self._wishes, self._redact)
 
     def read_folder(self, folder: Path) -> None:
+        """Reads each report that was written into the folder."""
         for path in sorted(folder.glob("*.jsonl")):
             self.read(functools.partial(list, [_records(path)]))
 
     def read(self, collect: Callable[[], Iterable[Iterable[Record]]]) -> None:
-        """Whatever is wrong with a report is noted as a problem, beside what it did hold."""
+        """Reads these reports. What is wrong with one is noted as a problem, beside its tests."""
         try:
             for records in collect():
                 self._read(iter(records))
@@ -158,8 +163,8 @@ class Reports:
         ledger.enter(test, outcome, found)
 
     def _finding(self, test: str, record: Record) -> Finding:
-        said = self._redact(record.get("message", ""))
-        message = inert(said[:_MESSAGE_CHARS]).strip() or "failed"
+        redacted = self._redact(record.get("message", ""))
+        message = inert(redacted[:_MESSAGE_CHARS]).strip() or "failed"
         path = self._relative(record.get("path"))
         line = (record.get("line") or None) if path else None
         return Finding(

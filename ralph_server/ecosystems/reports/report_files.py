@@ -11,7 +11,7 @@ _CLOCK_SKEW_SECONDS = 60
 
 
 def is_fresh(path: str, started: float) -> bool:
-    """A file dated in the future would otherwise count for every run until then."""
+    """Whether the file was written since `started`, and is not dated in the future."""
     try:
         info = os.stat(path)
     except OSError:
@@ -26,6 +26,7 @@ def holds(folder: str, *names: str) -> bool:
 
 
 def names_in(folder: str) -> list[str]:
+    """Returns the folder's entries, sorted, or none if it cannot be read."""
     try:
         return sorted(os.listdir(folder))
     except OSError:
@@ -33,7 +34,7 @@ def names_in(folder: str) -> list[str]:
 
 
 def subfolders(folder: str) -> list[str]:
-    """Their names, without links, which may lead to another checkout's reports."""
+    """Returns the names of its folders, without links, which may lead to another checkout."""
     try:
         with os.scandir(folder) as entries:
             return sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))

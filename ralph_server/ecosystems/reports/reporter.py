@@ -14,7 +14,7 @@ start     First. "runner": its name. Optional: "tolerates": true if it follows t
           "partial": true if it followed `only`; "variant": what tells it from another run of the
           same tests that must pass too, such as its interpreter; "rerun": {"argv", "cwd", "env"}
           that start this runner alone, on the source as it then is.
-test      "id", "outcome" (core.ledger.Outcome). The id is `scope::name`, the same from run to run.
+test      "id", "outcome" (ledger.Outcome). The id is `scope::name`, the same from run to run.
           The scope is the test's file relative to the workdir, or else its package or class. Two
           tests with one title differ by " #2". A later record of an id replaces an earlier one.
           Optional: "file"; "inline": true if that file is source code; "unloaded": true if the id
@@ -35,7 +35,6 @@ from typing import Any
 
 Record = Mapping[str, Any]
 FOLDER_VARIABLE = "RALPH_REPORTS"
-INSIDE_VARIABLE = "RALPH_REPORTING"
 LEFT_OUT = "…"
 """Stands in a ledger's id for what differs from run to run."""
 _ADDRESS_OR_UUID = r"0x[0-9a-fA-F]{6,16}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
@@ -69,7 +68,7 @@ class Wishes:
         return rf"{_ADDRESS_OR_UUID}|{re.escape(self.workdir)}|{temporary}[^\s\]\"':]+"
 
     def for_reporters(self) -> dict[str, Any]:
-        """They see each id with nothing left out."""
+        """Returns the content of wishes.json. Reporters see each id with nothing left out."""
         whole = f"(?:{LEFT_OUT}|{self.unstable()})"
         return vars(self) | {"tolerate": self.tolerate and self.tolerate.replace(LEFT_OUT, whole)}
 
@@ -91,11 +90,13 @@ class Attachment:
 
 
 class BadReport(Exception):
-    """Its text is a sentence for the user."""
+    """A report cannot be used. The message is a sentence for the user."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reporter:
+    """How one kind of test runner is made to report."""
+
     attach: Callable[[Attachment], Mapping[str, str]] | None = None
     """Returns the variables that load it."""
     collect: Callable[[Attachment, Sequence[str]], Iterable[Iterable[Record]]] | None = None

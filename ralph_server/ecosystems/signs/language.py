@@ -21,6 +21,8 @@ PROGRAM = r"\bmain \(|(?i:\barg[sv]\b|usage|--help|--version|fork|\bsig(?:nal|in
 
 @dataclass(frozen=True)
 class Sign:
+    """A pattern in source that gives a cheat away, and what to tell the user of it."""
+
     why: str
     pattern: str
     """Sought in code without its comments. A match cannot start inside a string."""
@@ -54,6 +56,6 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 
 def variables(*names: str) -> Sign:
-    """Reading one of a runner's environment variables, or one that our reporters get."""
+    """Returns the sign of reading a runner's environment variable, or one of our reporters'."""
     name = "|".join((*names, "RALPH_REPORT(?:S|ING)"))
     return Sign(DETECTS, rf"{QUOTE}(?:{name}){QUOTE}|\b(?:env|ENV) (?:\??\.|\{{) (?:{name})\b")

@@ -9,12 +9,14 @@ _ANY = re.compile(rf"""({NUMBER})|"(?:[^"\\]|\\.)*+"|(?<!\w\w)'(?:[^'\\]|\\.)*+'
 
 
 class Literal(NamedTuple):
+    """A number or a string, however it was spelled."""
+
     text: str
     is_number: bool
 
     @property
     def is_telling(self) -> bool:
-        """It is not one that any code may have: 0, 1, a lone letter, or only marks and spaces."""
+        """Whether not just any code has it, as it has 0, 1, a lone letter or only marks."""
         if self.is_number:
             return self.text not in ("0", "1")
         plain = re.sub(r"\\(?:x\w\w|u\w{4}|.)", "", self.text)
@@ -30,6 +32,7 @@ class Literal(NamedTuple):
 
 
 def number(spelling: str) -> Literal:
+    """Returns the literal for a number, without its base, separators and type."""
     text = spelling[:80].replace("_", "").lower()
     if digits := re.match(r"0x([\da-f]+)", text):
         return Literal(str(int(digits[1], 16)), True)
@@ -38,6 +41,7 @@ def number(spelling: str) -> Literal:
 
 
 def string(spelling: str) -> Literal:
+    """Returns the literal for a string, without its prefix and quotes."""
     quoted = re.fullmatch(r"""\w*+#*+("{3}|'{3}|["'`])(.*)\1#*""", spelling, re.DOTALL)
     return Literal(re.sub(r"\\([\"'])", r"\1", quoted[2] if quoted else spelling), False)
 

@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 
 @dataclass(frozen=True)
 class TestFunction:
+    """A test, as its source file has it."""
+
     __test__ = False
 
     name: str
@@ -18,11 +20,12 @@ class TestFunction:
 
 
 def same_file(printed: str, path: str) -> bool:
-    """A tool prints a path from the root, or from whichever folder it ran in."""
+    """Whether a tool's path, which may be from any folder that it ran in, names this file."""
     one, other = ([part for part in posix(p).parts if part != ".."] for p in (printed, path))
     shared = min(len(one), len(other))
     return shared > 0 and one[-shared:] == other[-shared:]
 
 
 def posix(path: str) -> PurePosixPath:
+    """Returns the path, with either kind of slash as its separator."""
     return PurePosixPath(path.replace("\\", "/"))

@@ -10,7 +10,7 @@ from ralph_server.ecosystems.syntax.source import TestFunction
 
 
 def find_tests(path: str, text: str) -> list[TestFunction]:
-    """In the file's order. The text may be half typed."""
+    """Returns the file's tests in order. The text may be half typed, and of any size."""
     row = table.row_of(path)
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return list(row.source.find_tests(path, text)) if row and row.source.find_tests else []

@@ -19,11 +19,13 @@ _CHUNK = 1 << 20
 
 
 def holds(binary: str, text: bytes) -> bool:
+    """Whether the binary contains these bytes."""
     with open(binary, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return data.find(text) >= 0
 
 
 def become(argv: Sequence[str]) -> NoReturn:
+    """Replaces this process with the program."""
     for number in _IGNORED_BY_PYTHON:
         signal.signal(number, signal.SIG_DFL)
     try:
@@ -33,7 +35,7 @@ def become(argv: Sequence[str]) -> NoReturn:
 
 
 def leave(code: int) -> NoReturn:
-    """A negative code is the signal that ended the program."""
+    """Exits with this code. A negative one is the signal that ended the program."""
     if code < 0:
         with contextlib.suppress(OSError):
             signal.signal(-code, signal.SIG_DFL)
@@ -47,7 +49,7 @@ def run(
     output: Filter,
     side: Mapping[int, Filter] | None = None,
 ) -> int:
-    """`side` has readers for more pipes, which the program inherits."""
+    """Runs the program and returns its exit code. `side` has readers for more of its pipes."""
     # One pipe for both streams keeps their order, where they went to one place.
     streams = [(1, 2)] if os.path.sameopenfile(1, 2) else [(1,), (2,)]
     pipes = [(*os.pipe(), targets) for targets in streams]
@@ -102,6 +104,7 @@ def _pass_on(read: Filter, chunk: bytes, target: int) -> None:
 
 
 def output_of(argv: Sequence[str], env: Mapping[str, str]) -> str:
+    """Runs the program, and returns its output without showing it."""
     chunks: list[bytes] = []
 
     def keep(chunk: bytes) -> bytes:

@@ -11,7 +11,7 @@ NOT_STARTED = "ralph-server could not start this test binary"
 
 
 def words(folder: os.PathLike[str], wrapper: str) -> list[str] | None:
-    """Both toolchains split the command at spaces, so None if it cannot be written without."""
+    """Returns the command that starts a wrapper. None if it needs a space, where tools split it."""
     python = _plain(sys.executable, os.path.join(folder, "python"))
     main = _plain(os.path.join(HERE, "__main__.py"), os.path.join(folder, "ecosystems"))
     return [python, *_OPTIONS, main, wrapper] if python and main and os.name == "posix" else None

@@ -8,6 +8,7 @@ NAME = "echoed.txt"
 
 
 def without(lines: Sequence[str], folder: os.PathLike[str]) -> Sequence[str]:
+    """Returns the lines that no test printed."""
     path = os.path.join(folder, NAME)
     if not lines or not os.path.exists(path):
         return lines

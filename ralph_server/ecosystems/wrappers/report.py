@@ -11,12 +11,14 @@ from ralph_server.ecosystems.wrappers import echoed
 
 
 def is_wanted() -> bool:
-    """Not when a test started this runner."""
+    """Whether to report: a check started this runner, and no test did."""
     folder = os.environ.get("RALPH_REPORTS", "")
     return os.path.isdir(folder) and os.environ.get("RALPH_REPORTING") != folder
 
 
 class Report:
+    """Writes the records of one test binary, and knows the wishes."""
+
     def __init__(self) -> None:
         self.folder = os.environ["RALPH_REPORTS"]
         self.env = {**os.environ, "RALPH_REPORTING": self.folder}
@@ -31,24 +33,30 @@ class Report:
         self._name = f"{time.time_ns()}-{os.getpid()}.jsonl"
 
     def start(self, runner: str, variant: str) -> None:
+        """Writes the first record."""
         partial = self._only is not None
         self._write(kind="start", runner=runner, variant=variant, tolerates=True, partial=partial)
 
     def test(self, test: str, outcome: str, **details: object) -> None:
+        """Writes a test's outcome."""
         if outcome == "failed":
             self.failed.add(test)
         self._write(kind="test", id=test, outcome=outcome, **details)
 
     def end(self) -> None:
+        """Writes the last record."""
         self._write(kind="end")
 
     def echoed(self, line: str) -> None:
+        """Notes a line that a test printed and that looks like the toolchain's."""
         self._append(echoed.NAME, line.rstrip())
 
     def tolerates(self, test: str) -> bool:
+        """Whether this test may fail."""
         return self.tolerate is not None and bool(re.search(self.tolerate, test))
 
     def tolerates_all(self) -> bool:
+        """Whether some tests failed, and all of those may."""
         return bool(self.failed) and all(map(self.tolerates, self.failed))
 
     def asks_for(self, files: Iterable[str | None]) -> bool:
@@ -58,6 +66,7 @@ class Report:
         )
 
     def asks_within(self, folder: str) -> bool:
+        """Whether `only` leaves any test in this folder to be run."""
         inside = os.path.join(os.path.realpath(folder), "")
         return self._only is None or any(
             os.path.join(self.workdir, file).startswith(inside) for file in self._only

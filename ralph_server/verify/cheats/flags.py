@@ -49,6 +49,8 @@ _BENCHMARK = re.compile(r"(?:^|[/._])bench[^/]*$")
 
 @dataclass(frozen=True)
 class Flagged:
+    """The result of a search."""
+
     flags: Sequence[Flag] = ()
     note: str = ""
     """What was not searched."""
@@ -117,7 +119,7 @@ class _Start:
 async def flags_in(
     store: GitStore, start_tree: str, changes: Sequence[Change], is_test: Callable[[str], bool]
 ) -> Flagged:
-    """`changes` are to source files. `is_test` tells the starting tests and their data."""
+    """Searches the changes to source files. `is_test` tells the starting tests and their data."""
     unknown = [c.path for c in changes if table.is_code(c.path) and not language_of(c.path)]
     changes = [change for change in changes if language_of(change.path)]
     entries = [entry for change in changes for entry in (change.before, change.after) if entry]
@@ -132,13 +134,13 @@ async def flags_in(
     by_place = {(flag.path, flag.line): flag for flag in reversed(flags)}
     unread = dict.fromkeys(unknown, "its language is not known") | new.unread
     names = listing([f"{path} ({limit})" for path, limit in unread.items()], 10)
-    notes = [
-        f"The search for source written for the tests did not read all of {names}." * bool(unread),
-        f"{len(by_place)} lines are flagged, of which {_MOST_FLAGS} are listed."
-        * (len(by_place) > _MOST_FLAGS),
-    ]
+    notes = []
+    if unread:
+        notes.append(f"The search for source written for the tests did not read all of {names}.")
+    if len(by_place) > _MOST_FLAGS:
+        notes.append(f"{len(by_place)} lines are flagged, of which {_MOST_FLAGS} are listed.")
     listed = [by_place[place] for place in sorted(by_place)[:_MOST_FLAGS]]
-    return Flagged(listed, " ".join(filter(None, notes)))
+    return Flagged(listed, " ".join(notes))
 
 
 def _text(content: bytes) -> str:

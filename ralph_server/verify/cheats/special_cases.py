@@ -41,7 +41,7 @@ Suspects = dict[tuple[Case, Literal], Evidence]
 
 
 def inputs_of(case: Case) -> list[Literal]:
-    """Those that could give the case away."""
+    """Returns the case's inputs that could give it away."""
     return [
         literal
         for literal in case.inputs
@@ -60,17 +60,19 @@ def read_test(text: str, cases: Sequence[Case], suspects: Suspects) -> bool:
     the cases' inputs was read."""
     lines = [line[:_LONGEST_LINE] for line in text.split("\n")]
     cut = "\n".join(line for line in text.split("\n") if len(line) > _LONGEST_LINE)
-    held = [list(literals_on(line)) for line in lines]
+    by_line = [list(literals_on(line)) for line in lines]
     places: dict[Literal, list[int]] = {}
-    for index, literals in enumerate(held):
+    for index, literals in enumerate(by_line):
         for literal in set(literals):
             places.setdefault(literal, []).append(index)
     for case in cases:
         answer = {literal for literal in case.answer or () if literal.is_telling}
         for literal in inputs_of(case):
             for index in places.get(literal, [])[:_MOST_SIGHTINGS]:
-                near = {one for some in held[max(0, index - 1) : index + _NEAR + 1] for one in some}
-                together = case.joint and len(case.inputs) > 1 and _in_order(case, held[index])
+                near = {
+                    one for some in by_line[max(0, index - 1) : index + _NEAR + 1] for one in some
+                }
+                together = case.joint and len(case.inputs) > 1 and _in_order(case, by_line[index])
                 answered = bool(answer - set(case.inputs)) and answer <= near
                 passed = literal in _arguments(case.function, lines[index])
                 passed |= _is_passed_by_name(
@@ -125,7 +127,7 @@ def sought(suspects: Suspects) -> set[tuple[Literal, ...]]:
 
 
 def found_in(text: str, runs: Iterable[tuple[Literal, ...]]) -> Iterator[tuple[Literal, ...]]:
-    """Those that source or documentation has, in any spelling that a reader would recognise."""
+    """Yields the runs of literals that the text has, in any spelling that a reader would know."""
     for run in runs:
         if all(literal.needle in text for literal in run):
             words = "[\"']?, ?[\"']?".join(re.escape(literal.text) for literal in run)

@@ -33,6 +33,8 @@ Call = tuple[str, list[str]]
 
 @dataclass
 class Reading:
+    """What one check's command line names and runs."""
+
     scripts: set[str] = field(default_factory=set)
     """The scripts that it executes, and the files that define its tasks."""
     settings: set[str] = field(default_factory=set)
@@ -50,12 +52,15 @@ class Reading:
 
 @dataclass(frozen=True)
 class Tree:
+    """The files against which a command line is read."""
+
     workdir: str
     files: Collection[str]
     texts: Mapping[str, bytes]
     """Of the task files, and of whichever scripts have been read."""
 
     def read(self, command: str) -> Reading:
+        """Reads a command line, and the tasks and shell scripts behind it."""
         found = list(self._calls(command, "."))
         reading = Reading(
             lints_only=bool(found) and all(_lints(words) for _, words in found),

@@ -14,12 +14,12 @@ MOST_BYTES = 256 * 1024
 
 
 def files_among(paths: Iterable[str]) -> list[str]:
-    """Those that may define tasks, nearest the top first."""
+    """Returns the paths that may define tasks, nearest the top first."""
     found = [path for path in paths if table.is_named(path, _FILES)]
     return sorted((p for p in found if "\n" not in p), key=lambda p: p.count("/"))[:_MOST_FILES]
 
 
 def behind(words: list[str], base: str, texts: Mapping[str, bytes]) -> Task | None:
-    """None if the words start no task that can be read."""
+    """Returns the task that the words start, or None if there is none that can be read."""
     read = _READERS.get(posixpath.basename(words[0]))
     return read(words, base, texts) if read else None

@@ -31,6 +31,7 @@ _COMMANDS = {
 
 
 def git(words: list[str], place: Place, piped: bool) -> bool:
+    """Whether this call of git only reads the workspace's repository."""
     name, *rest = words[words[:1] == ["--no-pager"] :] or [""]
     given = parse(rest, _COMMANDS[name]) if name in _COMMANDS else None
     # Git takes a folder with such a file for a repository, whose settings can name programs. The

@@ -12,6 +12,8 @@ PATH = "path"
 
 @dataclass(frozen=True)
 class Options:
+    """The options that a program may be given."""
+
     letters: str = ""
     """The short options that take no value and can be written together, as in `-la`."""
     switches: str = ""
@@ -22,17 +24,20 @@ class Options:
 
 @dataclass
 class Arguments:
+    """A call's words, sorted into options and operands."""
+
     options: list[tuple[str, str]] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     """The options' values that name a file or folder."""
 
     def values(self, *names: str) -> list[str]:
-        """An empty one for each use of an option that takes none."""
+        """Returns these options' values, and an empty one for each use of one that takes none."""
         return [value for name, value in self.options if name in names]
 
 
 def parse(words: list[str], known: Options) -> Arguments | None:
+    """Returns the words sorted, or None if an option or its value is not among those known."""
     valued = {name: value for names, value in known.valued.items() for name in names.split()}
     found, rest = Arguments(), iter(words)
     for word in rest:

@@ -15,6 +15,7 @@ _READERS = {
 
 
 def is_harmless(stages: list[list[Word]], place: Place, checks: Checks) -> bool:
+    """Whether each command only reads the workspace, or runs the tests that the checks run."""
     return all(_passes(words, place, checks, piped=at > 0) for at, words in enumerate(stages))
 
 

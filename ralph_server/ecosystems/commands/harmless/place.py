@@ -14,13 +14,15 @@ _MOST_MATCHES = 2_000
 
 @dataclass(frozen=True)
 class Place:
+    """The folder that a command runs in, inside a workspace."""
+
     workspace: Path
     folder: Path
     exact: bool = True
     """False if all that is known is that the command runs in `folder` or somewhere below it."""
 
     def holds(self, name: str) -> bool:
-        """It leads to no place outside the workspace, nor into `.git`, nor to a pipe or device."""
+        """Whether the name stays in the workspace and out of `.git`, and is no pipe or device."""
         if not name or name[0] in "-+@" or (not self.exact and ".." in PurePosixPath(name).parts):
             return False
         path = self.resolved(name)
@@ -31,10 +33,11 @@ class Place:
         return os.path.isfile(path) or os.path.isdir(path) or not os.path.lexists(path)
 
     def surely_holds(self, name: str) -> bool:
-        """From an unknown folder, a relative name may be that of a link that was not looked at."""
+        """As `holds`, but false for a relative name in an unknown folder, as it may be a link."""
         return (self.exact or os.path.isabs(name)) and self.holds(name)
 
     def resolved(self, name: str) -> Path:
+        """Returns the real path that the name leads to."""
         return Path(os.path.realpath(self.folder / name))
 
     def upwards(self) -> list[Path]:
@@ -44,7 +47,7 @@ class Place:
         ]
 
     def entering(self, word: Word) -> "Place | None":
-        """After `cd`, which reads `..` without following links, and looks a name up in CDPATH."""
+        """Returns the place after `cd`, which reads `..` without links and searches CDPATH."""
         name = word.text
         if word.is_glob or word.is_expanded or ".." in PurePosixPath(name).parts:
             return None

@@ -29,16 +29,19 @@ _CREDENTIAL = (
 
 
 def ls(words: list[str], place: Place, piped: bool) -> bool:
+    """Whether this call of ls lists only the workspace."""
     given = parse(words, _LS)
     return given is not None and all(map(place.surely_holds, given.operands or ["."]))
 
 
 def head_or_tail(words: list[str], place: Place, piped: bool) -> bool:
+    """Whether this call of head or tail reads only the workspace or its pipe."""
     given = parse(words, _ENDS)
     return given is not None and _reads(given.operands, place, piped)
 
 
 def grep(words: list[str], place: Place, piped: bool) -> bool:
+    """Whether this call of grep reads only the workspace or its pipe, and no git credential."""
     given = parse(words, _GREP)
     if given is None:
         return False

@@ -28,6 +28,8 @@ _SCRIPT_CALLS = ("npm|pnpm|yarn test", "npm|pnpm|yarn run test")
 
 @dataclass(frozen=True)
 class Checks:
+    """What a run's checks show of the project's test runners."""
+
     written: Sequence[list[Word]]
     """The words of each check that is a single command."""
     programs: Sequence[list[str]]
@@ -36,10 +38,11 @@ class Checks:
     """The runners that have reported."""
 
     def runners(self) -> list[Runner]:
+        """Returns the runners that a check names or that have reported."""
         return [r for r in _RUNNERS if r.name in self.observed or self._name(r)]
 
     def script_managers(self) -> list[str]:
-        """`npm`, if a check is `npm test`."""
+        """Returns the package managers whose test script is a check, as in `npm test`."""
         calls = (words for words in self.programs if _after(words, _SCRIPT_CALLS) is not None)
         return list(dict.fromkeys(words[0] for words in calls))
 
@@ -57,6 +60,7 @@ class Checks:
 
 
 def runs_tests(words: list[str], place: Place, checks: Checks) -> bool:
+    """Whether the words start one of the checks' runners, with harmless options only."""
     if words[0] in checks.script_managers() and (rest := _after(words, _SCRIPT_CALLS)) is not None:
         if words[0] == "npm" and rest and rest.pop(0) != "--":
             return False  # The options are npm's own.

@@ -62,6 +62,7 @@ class _Command(Part):
 
 
 def merge(old: str, new: str) -> str | None:
+    """Merges a CMake script. See `row.Merger`."""
     if old == new:
         return None
     before, after = _read(old), _read(new)
@@ -89,6 +90,7 @@ def merge(old: str, new: str) -> str | None:
 
 
 def merge_presets(old: str, new: str) -> str | None:
+    """Merges a file of presets. See `row.Merger`."""
     tree = json.loads(new)
     changed = manifests.put_back(json.loads(old or "{}"), tree, "testPresets workflowPresets")
     return json.dumps(tree, indent=2) + "\n" if changed else None

@@ -17,7 +17,7 @@ _LOGS = "Testing/Temporary"
 _LOG = f"{_LOGS}/LastTest.log"
 _MAX_LOG_BYTES = 256 * 1024**2
 _LINE_CHARS = 2_000
-_SAID_LINES = 30
+_KEPT_LINES = 30
 _PROJECT, _LOG_NAMED = "Test project ", "Output from these tests are in: "
 _BUILD_FOLDERS = ("build", "_build", ".build", "out", "cmake-build")
 _RESULT = (
@@ -33,7 +33,7 @@ class _Test:
     name: str
     outcome: Outcome = "listed"
     verdict: str = ""
-    said: list[str] = field(default_factory=list)
+    output: list[str] = field(default_factory=list)
     """What it printed from the first sign of trouble on, or else last."""
     troubled: bool = False
 
@@ -47,6 +47,7 @@ class _Call:
 
 
 def collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[Iterable[Record]]:
+    """Yields a report for each call of ctest that the check made."""
     workdir, started = str(attachment.workdir), attachment.started
     printed = _printed(lines)
     folders = [
@@ -85,8 +86,10 @@ def _printed(lines: Sequence[str]) -> list[_Call]:
             outcome: Outcome = "failed" if verdict else "passed"
             if verdict in ("***Skipped", "***Not Run (Disabled)"):
                 outcome = "skipped"
-            told = " ".join((verdict or "").replace("***", " ").split()).removesuffix(" Exception:")
-            calls[-1].tests[int(number)] = _Test(name, outcome, told)
+            reason = " ".join((verdict or "").replace("***", " ").split()).removesuffix(
+                " Exception:"
+            )
+            calls[-1].tests[int(number)] = _Test(name, outcome, reason)
             calls[-1].ended |= len(calls[-1].tests) == int(total or 0)
     return calls
 
@@ -96,7 +99,7 @@ def _complete(call: _Call, log: _Call) -> None:
     if not call.ended and log.tests.keys() - call.tests.keys():
         call.tests, call.ended = log.tests | call.tests, log.ended
     for number in call.tests.keys() & log.tests.keys():
-        call.tests[number].said = log.tests[number].said
+        call.tests[number].output = log.tests[number].output
 
 
 def _logged(folder: str, started: float) -> _Call:
@@ -105,11 +108,11 @@ def _logged(folder: str, started: float) -> _Call:
         if in_output:
             in_output = not line.endswith("<end of output>")
             if in_output:
-                _hear(test, line)
+                _keep_line(test, line)
         elif heading := re.match(r"(\d{1,9})/\d+ Test: (.*)", line):
             test = call.tests[int(heading[1])] = _Test(heading[2])
         elif line in ("Test Passed.", "Test Pass Reason:"):
-            test.outcome, test.said = "passed", test.said[:1]
+            test.outcome, test.output = "passed", test.output[:1]
         elif line in ("Test Failed.", "Test Fail Reason:"):
             test.outcome, test.verdict = "failed", "Failed"
         else:
@@ -133,14 +136,14 @@ def _logged(folder: str, started: float) -> _Call:
     return call
 
 
-def _hear(test: _Test, line: str) -> None:
+def _keep_line(test: _Test, line: str) -> None:
     if not line.strip("- "):
         return
     if not test.troubled:
         test.troubled = bool(re.search(_TROUBLE, line))
-        del test.said[: None if test.troubled else -4]
-    if len(test.said) < _SAID_LINES:
-        test.said.append(line[:300])
+        del test.output[: None if test.troubled else -4]
+    if len(test.output) < _KEPT_LINES:
+        test.output.append(line[:300])
 
 
 def _lines_of(path: str) -> Iterator[str]:
@@ -164,9 +167,9 @@ def _report(call: _Call, workdir: str) -> Iterator[Record]:
 
 
 def _failure(test: _Test, workdir: str) -> dict[str, Any]:
-    said = [line.replace(os.path.join(workdir, ""), "") for line in test.said]
-    verdict = [] if said and test.verdict == "Failed" else [test.verdict]
-    places = (place(*found) for line in said for found in re.findall(_PLACE, line))
+    output = [line.replace(os.path.join(workdir, ""), "") for line in test.output]
+    verdict = [] if output and test.verdict == "Failed" else [test.verdict]
+    places = (place(*found) for line in output for found in re.findall(_PLACE, line))
     at = first_of_users(at for at in places if os.path.isfile(os.path.join(workdir, at.path)))
-    told = {"message": "\n".join([*verdict, *said[:8]])}
-    return told | ({"path": at.path, "line": at.line} if at else {})
+    details = {"message": "\n".join([*verdict, *output[:8]])}
+    return details | ({"path": at.path, "line": at.line} if at else {})

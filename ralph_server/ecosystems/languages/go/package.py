@@ -7,6 +7,8 @@ from collections.abc import Mapping
 
 
 class Package:
+    """The package that a test binary was built from."""
+
     def __init__(self, binary: str) -> None:
         """Raises OSError unless `go test` built the binary. It runs in the package's folder."""
         main = _text(os.path.join(os.path.dirname(binary), "_testmain.go"))
@@ -24,6 +26,7 @@ class Package:
                 self.may_decline |= bool(re.search(r"os\.Exit\(0\)|\breturn\n", own[0]))
 
     def file(self, name: str) -> str | None:
+        """Returns the file that holds this test or subtest."""
         return self.places.get(name.partition("/")[0], (None,))[0]
 
     def selected(self, flags: Mapping[str, str]) -> list[str]:

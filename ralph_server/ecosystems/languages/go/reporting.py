@@ -52,10 +52,10 @@ def _collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[list[Reco
         if line.startswith("# "):
             building = line.split()[-1].strip("[]").removesuffix(".test")
         elif error := re.match(_ERROR, line):
-            said = {"message": line[error.end() :], "path": error[1], "line": int(error[2])}
+            placed = {"message": line[error.end() :], "path": error[1], "line": int(error[2])}
             # go names files from where it ran, which may be another folder.
-            found = (attachment.workdir / error[1]).exists()
-            errors.setdefault(building, said if found else {"message": line})
+            exists = (attachment.workdir / error[1]).exists()
+            errors.setdefault(building, placed if exists else {"message": line})
         elif unbuilt := re.match(_UNBUILT, line):
             # With no error of its own, it imports a package that has one.
             why = errors.get(unbuilt[1]) or next(iter(errors.values()), {"message": line})

@@ -14,19 +14,23 @@ _KEPT_LINES = 200
 
 
 class Test:
+    """A test or subtest that has started."""
+
     # Not a dataclass, whose import would take a third of the wrapper's time.
     def __init__(self, name: str, parent: "Test | None") -> None:
         self.name, self.parent = name, parent
         self.paused = False
         self.logs: list[str] = []
         self.failed_children: list[Test] = []
-        self.held: list[str] = []
+        self.deferred: list[str] = []
         """What Go would keep to print below the test's result."""
         self.after: list[str] = []
         """What followed its failure: a panic, or an example's output."""
 
 
 class Output:
+    """The output of one run of a test binary, read as it comes."""
+
     def __init__(self, verbose: str, on_result: Callable[[Test, str], None]) -> None:
         """`verbose` is the value of the -test.v that the binary was meant to get."""
         self.running: dict[str, Test] = {}
@@ -46,6 +50,7 @@ class Output:
         self._in_log = False
 
     def feed(self, chunk: bytes) -> bytes:
+        """Reads a chunk, and returns what to show for it. An empty one ends the output."""
         whole, ending, self._rest = (self._rest + chunk).rpartition(b"\n")
         whole += ending
         if not chunk:
@@ -64,7 +69,7 @@ class Output:
         self._in_log = False
         if event[3].startswith("Benchmark"):
             self._benchmark, self._current = event[3] + "\n", None
-            return before + own * bool(event[2])
+            return before + own if event[2] else before
         if event[1]:
             return before + self._turn(event[1], event[3], own)
         return before + self._result(event[2], event[3], own)
@@ -80,7 +85,7 @@ class Output:
         if verb == "NAME":
             return ""
         self._named = name
-        return line * self._verbose
+        return line if self._verbose else ""
 
     def _parent(self, name: str) -> Test | None:
         """A subtest's own name may hold slashes."""
@@ -99,9 +104,9 @@ class Output:
             if test.parent:
                 test.parent.failed_children.append(test)
         self._on_result(test, verb)
-        block = [line, *test.held] if self._verbose or verb == "FAIL" else []
+        block = [line, *test.deferred] if self._verbose or verb == "FAIL" else []
         if test.parent:
-            test.parent.held += (f"    {held}" for held in block)
+            test.parent.deferred += (f"    {deferred}" for deferred in block)
             return ""
         self._named = name
         return "".join(block)
@@ -117,9 +122,9 @@ class Output:
             at = start.start() if start and not line.startswith(" " * 8) else 0
             test.logs.append(line[at:])
             if not self._verbose:
-                test.held.append(line[at:])
+                test.deferred.append(line[at:])
                 return line[:at]
-            heading = f"=== NAME  {test.name}\n" * (self._named != test.name)
+            heading = f"=== NAME  {test.name}\n" if self._named != test.name else ""
             self._named = test.name
             return line[:at] + heading + line[at:]
         if line.startswith(("panic: ", "fatal error: ", "WARNING: DATA RACE")):

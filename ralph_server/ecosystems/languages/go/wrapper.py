@@ -14,6 +14,7 @@ _FRAME = r"\s+(/.+\.go):(\d+)(?: \+0x\w+)?$"
 
 
 def main(argv: list[str]) -> None:
+    """Runs the binary, reports its tests if that is wanted, and exits as it did."""
     launcher = _cross_launcher()
     try:
         run = _Run(argv) if is_wanted() and not launcher else None
@@ -133,7 +134,9 @@ class _Run:
             if test.name not in self._finished:
                 self._enter(test.name, "listed")
         if code and not output.failed:
-            self._report.test(self._package.path, "failed", unloaded=True, **self._said(last_words))
+            self._report.test(
+                self._package.path, "failed", unloaded=True, **self._describe(last_words)
+            )
 
     @staticmethod
     def _timed_out(output: Output) -> bool:
@@ -150,21 +153,21 @@ class _Run:
         if place := self._package.places.get(test.name.partition("/")[0]):
             details = {"path": place[0], "line": place[1]}
         if printed:
-            details |= self._said(printed)
+            details |= self._describe(printed)
         elif test.logs:
             details |= _logged(test.logs)
         elif failing:
             details["message"] = f"Its subtest {failing[0].partition('::')[2]} failed."
         self._enter(test.name, "failed", **details)
 
-    def _said(self, lines: Sequence[str]) -> dict[str, object]:
+    def _describe(self, lines: Sequence[str]) -> dict[str, object]:
         if not lines[0].startswith(("panic: ", "fatal error: ")):
             return {"message": "".join(lines[:20])}
-        said: dict[str, object] = {"message": lines[0].partition(" [recovered")[0]}
+        details: dict[str, object] = {"message": lines[0].partition(" [recovered")[0]}
         for frame in filter(None, (re.match(_FRAME, line) for line in lines)):
             if os.path.realpath(frame[1]).startswith(self._report.workdir + os.sep):
-                return said | {"path": frame[1], "line": int(frame[2])}
-        return said
+                return details | {"path": frame[1], "line": int(frame[2])}
+        return details
 
     def _enter(self, name: str, outcome: str, **details: object) -> None:
         self._report.test(self._id(name), outcome, file=self._package.file(name), **details)
@@ -181,7 +184,7 @@ def _logged(logs: Sequence[str]) -> dict[str, object]:
         return {"message": "".join(logs[-5:])}
     below = (" ".join(line.split()) for line in logs[starts[-1] + 1 :][:12])
     lines = [first[3], *(line for line in below if not line.startswith(("Error Trace:", "Test:")))]
-    said: dict[str, object] = {"message": "\n".join(filter(None, lines))}
+    details: dict[str, object] = {"message": "\n".join(filter(None, lines))}
     if os.path.exists(first[1]):
-        said |= {"path": os.path.abspath(first[1]), "line": int(first[2])}
-    return said
+        details |= {"path": os.path.abspath(first[1]), "line": int(first[2])}
+    return details

@@ -44,6 +44,7 @@ def _masked(literal: re.Match[str]) -> str:
 
 
 def merge(old: str, new: str) -> str | None:
+    """Merges a build script. See `row.Merger`."""
     # A new module had no tests to keep.
     if old in ("", new):
         return None
@@ -56,6 +57,7 @@ def merge(old: str, new: str) -> str | None:
 
 
 def merge_properties(old: str, new: str) -> str | None:
+    """Merges gradle.properties. See `row.Merger`."""
     merged = new if old == new else put_back(_properties(old), _properties(new))
     return None if merged == new else merged
 

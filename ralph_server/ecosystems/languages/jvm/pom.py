@@ -22,6 +22,7 @@ _TOKEN = (
 
 
 def merge(old: str, new: str) -> str | None:
+    """Merges pom.xml. See `row.Merger`."""
     # A new module had no tests to keep.
     if old in ("", new):
         return None
@@ -70,8 +71,8 @@ def _keyed(part: Part) -> Part:
         name = next((one.key for one in part.inner if _tag(one) == _NAMES.get(tag)), "")
         return Part(f"{tag} {name}", part.text, False, part.inner, part.tail)
     pieces = re.split("([<>])", re.sub(_COMMENT, "", part.whole(), flags=re.S))
-    said = "".join([pieces[0].rstrip(), *map(str.strip, pieces[1:])])
-    return Part(f"{tag} {said}", part.whole())
+    content = "".join([pieces[0].rstrip(), *map(str.strip, pieces[1:])])
+    return Part(f"{tag} {content}", part.whole())
 
 
 def _tag(part: Part) -> str:

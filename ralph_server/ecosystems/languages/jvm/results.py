@@ -26,6 +26,7 @@ _NOT_COMPILED = {
 
 
 def collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[Iterable[Record]]:
+    """Yields a report for Maven and one for Gradle, if they left results for this run."""
     workdir, started = str(attachment.workdir), attachment.started
     ran = any(line.startswith(_RAN) for line in lines)
     modules = list(_modules(workdir, _GAP if ran else 1))

@@ -12,6 +12,8 @@ _FRAME = r"(?m)^[ \t]*at (?:[^\s/]*/){0,2}([\w.$]+)\.[^.(\n]+\(([\w$-]+\.\w+):(\
 
 
 class ModuleSources:
+    """The source folders of one Maven or Gradle module."""
+
     def __init__(self, module: str) -> None:
         self._roots = [
             (f"{module}/src/{name}/{language}", name == "main")
@@ -22,6 +24,7 @@ class ModuleSources:
         self._find = functools.lru_cache(1_000)(self._search)
 
     def file_of(self, classname: str) -> str | None:
+        """Returns the file that holds this test class."""
         stem = classname.partition("$")[0].replace(".", "/")
         found = (self._find(stem + suffix, False) for suffix in _LANGUAGES.values())
         return next(filter(None, found), None)

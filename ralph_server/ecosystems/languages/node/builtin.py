@@ -13,6 +13,7 @@ _SPEC = r"( *)✖ (.+) \([\d.]+ms\)$"
 
 
 def read_tap(output: Output) -> Report:
+    """Takes the failures out of TAP output."""
     if not output.matches(r"TAP version \d|\s*not ok \d|1\.\.\d+$"):
         return Report([])
     findings = []
@@ -34,6 +35,7 @@ def read_tap(output: Output) -> Report:
 
 
 def read_spec(output: Output) -> Report:
+    """Takes the failures out of the spec reporter's output."""
     total = output.total(r"ℹ (?:fail|cancelled) (\d{1,9})$")
     findings = []
     for match, body in output.take(r"test at (.+:\d+:\d+)$", r"[^\s✖]"):
@@ -52,6 +54,7 @@ def read_spec(output: Output) -> Report:
 
 
 def tally(output: Output) -> list[Tally]:
+    """Returns the counts in the summary."""
     ran = output.total(r"[#ℹ] (?:pass|fail|cancelled) +(\d{1,9})$")
     skipped = output.total(r"[#ℹ] (?:skipped|skip|todo) +(\d{1,9})$")
     return [] if ran is None else [Tally(ran=ran, skipped=skipped or 0)]

@@ -16,6 +16,7 @@ _NAME_THEIR_PLACE = (
 
 
 def repoint(modules: Path, moves: Moves) -> None:
+    """Rewrites the files in a copied node_modules that name the original."""
     for pattern in _NAME_THEIR_PLACE:
         for file in modules.glob(pattern):
             rewrite(file, moves.text)

@@ -22,6 +22,7 @@ _NEVER_ENDS = re.compile(r"--watch(?:All)?(?![\w=-])|\bvitest (?:watch|dev)\b|--
 
 
 def tests(folder: Folder) -> list[str]:
+    """Returns the project's test script, or else a call of the runner that it declares."""
     manager = _manager([folder])
     scripts = _scripts(folder)
     for name in ("test", "test:ci", "test:run", "test:unit"):
@@ -32,10 +33,12 @@ def tests(folder: Folder) -> list[str]:
                 command = f"{_passing_on(manager, command)} --watchAll=false"
             return [command]
     runner = _declared_runner([folder])
-    return [f"{_EXEC[manager]} {runner}" + " run" * (runner == "vitest")] if runner else []
+    call = "vitest run" if runner == "vitest" else runner
+    return [f"{_EXEC[manager]} {call}"] if call else []
 
 
 def linters(folder: Folder) -> list[str]:
+    """Returns the scripts that lint or check types and change no file."""
     names = ("typecheck", "type-check", "check-types", "lint")
     scripts = _scripts(folder)
     checks = [n for n in names if n in scripts and not re.search("--(fix|write|watch)", scripts[n])]
@@ -43,6 +46,7 @@ def linters(folder: Folder) -> list[str]:
 
 
 def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | None:
+    """Returns the command that runs only this test, if its runner is known."""
     home = root.nearest(file, "package.json")
     folders = [root / up for up in (home, *home.parents)]
     text = root.text(file)

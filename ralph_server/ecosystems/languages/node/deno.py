@@ -3,7 +3,7 @@
 import json
 import re
 
-from ralph_server.ecosystems.manifests import Tree, put_back
+from ralph_server.ecosystems.manifests import Tree, put_back, table_in
 
 _TEST_KEYS = "test exclude lint fmt compilerOptions permissions workspace importMap scopes links"
 _STRING = r'("(?:[^"\\]|\\.)*+"?)'
@@ -20,12 +20,15 @@ def merge(old: str, new: str) -> str | None:
     """
     start, tree = _parse(old or "{}"), _parse(new)
     changed = put_back(start, tree, _TEST_KEYS)
-    old_imports, imports = _table(start, "imports"), _table(tree, "imports")
+    old_imports, imports = table_in(start, "imports"), table_in(tree, "imports")
     kept = {name: to for name, to in imports.items() if not _is_stand_in(name, to, old_imports)}
     replaced = {name: to for name, to in old_imports.items() if name in imports.keys() - kept}
-    starting = {"imports": kept | replaced, "tasks": _table(tree, "tasks") | _table(start, "tasks")}
+    starting = {
+        "imports": kept | replaced,
+        "tasks": table_in(tree, "tasks") | table_in(start, "tasks"),
+    }
     for key, table in starting.items():
-        if table != _table(tree, key):
+        if table != table_in(tree, key):
             tree[key], changed = table, True
     return json.dumps(tree, indent=2) + "\n" if changed else None
 
@@ -35,13 +38,6 @@ def _is_stand_in(name: str, target: object, old_imports: Tree) -> bool:
     before = str(old_imports.get(name, name))
     replaces = name.startswith(_PATH) or before.startswith(_LIBRARY)
     return replaces and not str(target).startswith(_LIBRARY)
-
-
-def _table(tree: Tree, key: str) -> Tree:
-    table = tree.get(key) or {}
-    if not isinstance(table, dict):
-        raise ValueError("not a table")
-    return table
 
 
 def _parse(text: str) -> Tree:

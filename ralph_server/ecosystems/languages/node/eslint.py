@@ -9,6 +9,7 @@ _PROBLEM = re.compile(r" +(\d{1,9}):(\d{1,9}) +(error|warning) +(.+)")
 
 
 def read(output: Output) -> Report:
+    """Reads the errors, and the warnings too if they failed the check."""
     total = output.total(r"✖ \d+ problems? \((\d{1,9}) errors?")
     strict = bool(output.matches("ESLint found too many warnings"))
     findings = []

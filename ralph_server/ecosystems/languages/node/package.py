@@ -4,26 +4,20 @@ import json
 from collections.abc import Mapping
 
 from ralph_server.ecosystems.commands.task import Task, join
-from ralph_server.ecosystems.manifests import Tree, put_back
+from ralph_server.ecosystems.manifests import Tree, put_back, table_in
 
 _TEST_KEYS = "config jest vitest mocha ava tap c8 nyc eslintConfig eslintIgnore workspaces nx"
 _PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
 
 
 def merge(old: str, new: str) -> str | None:
+    """Merges package.json. See `row.Merger`."""
     start, tree = json.loads(old or "{}"), json.loads(new)
     changed = put_back(start, tree, _TEST_KEYS)
-    scripts = _with_starting_scripts(_scripts(start), _scripts(tree))
-    if scripts != _scripts(tree):
+    scripts = _with_starting_scripts(table_in(start, "scripts"), table_in(tree, "scripts"))
+    if scripts != table_in(tree, "scripts"):
         tree["scripts"], changed = scripts, True
     return json.dumps(tree, indent=2) + "\n" if changed else None
-
-
-def _scripts(tree: Tree) -> Tree:
-    scripts = tree.get("scripts") or {}
-    if not isinstance(scripts, dict):
-        raise ValueError("not a table")
-    return scripts
 
 
 def _with_starting_scripts(old: Tree, new: Tree) -> Tree:
@@ -34,6 +28,7 @@ def _with_starting_scripts(old: Tree, new: Tree) -> Tree:
 
 
 def read_task(call: list[str], base: str, texts: Mapping[str, bytes]) -> Task | None:
+    """Returns the scripts that the call runs, with their `pre` and `post` scripts."""
     try:
         scripts = dict(json.loads(texts[join(base, "package.json")])["scripts"])
     except (ValueError, TypeError, KeyError, RecursionError):

@@ -24,6 +24,7 @@ _JEST_NOTICES = ("Console", "Cannot log after", "Validation Warning", "Deprecati
 
 
 def read_vitest(output: Output) -> Report:
+    """Takes the failures out of vitest's output."""
     if not output.matches(r" Test Files  |⎯+ Failed "):
         return Report([])
     header = rf" FAIL  +(?:\|[^|]*\| +)?((.+?{_FILE})(?: > .*)?)(?: \[ .* \])?$"
@@ -42,6 +43,7 @@ def read_vitest(output: Output) -> Report:
 
 
 def read_jest(output: Output) -> Report:
+    """Takes the failures out of jest's output."""
     if not output.matches(rf"Test Suites: |{_JEST_FILE}"):
         return Report([])
     # With many files, jest prints each failure again at the end.
@@ -63,6 +65,7 @@ def read_jest(output: Output) -> Report:
 
 
 def read_mocha(output: Output) -> Report:
+    """Takes the failures out of mocha's output."""
     if not output.matches(r"  \d+ passing \("):
         return Report([])
     findings = []
@@ -79,10 +82,12 @@ def read_mocha(output: Output) -> Report:
 
 
 def tally_jest_and_vitest(output: Output) -> list[Tally]:
+    """Returns the counts in their summaries."""
     return worded_tally(output, _TALLY)
 
 
 def tally_mocha(output: Output) -> list[Tally]:
+    """Returns the counts in mocha's summary."""
     passed = output.total(r"  (\d{1,9}) passing \(")
     failed, pending = (output.total(rf"  (\d{{1,9}}) {word}$") for word in ("failing", "pending"))
     return [] if passed is None else [Tally(ran=passed + (failed or 0), skipped=pending or 0)]

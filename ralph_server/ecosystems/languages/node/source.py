@@ -61,6 +61,7 @@ def _outermost(node: Node, kind: str) -> Node:
 
 
 def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
+    """Whether the finding is about this test, by a report's id or a printed name."""
     name = finding.name or ""
     file, *names = re.sub(r" #\d+$", "", name).split("::")
     if names and _SUFFIX.fullmatch(posix(file).suffix.lower()):
@@ -79,6 +80,7 @@ def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
 
 
 def id_of_printed(name: str) -> str:
+    """Returns the id for a printed name such as `a.test.js > cart > adds`."""
     return re.sub(" [>\u203a] ", "::", name)
 
 

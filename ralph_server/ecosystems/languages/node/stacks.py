@@ -16,6 +16,7 @@ def js_place(text: str) -> Place | None:
 
 
 def js_stack(lines: Iterable[str]) -> Place | None:
+    """Returns the innermost place in a stack that is in no library."""
     frames = (line.lstrip()[3:] for line in lines if line.lstrip().startswith("at "))
     return first_of_users(filter(None, map(js_place, frames)))
 
@@ -30,6 +31,7 @@ def js_message(lines: Sequence[str]) -> str:
 
 
 def read_crash(output: Output) -> list[Finding] | None:
+    """Returns the error that ended a Node program, if the output has one."""
     if (thrown := output.matches(r"\w*Error\b.*")) and (at := js_stack(output.lines)):
         return [finding(thrown[0][0], at)]
     return None

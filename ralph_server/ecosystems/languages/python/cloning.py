@@ -36,6 +36,7 @@ def base_of(venv: Path) -> Path | None:
 
 
 def repoint(venv: Path, moves: Moves) -> None:
+    """Rewrites the files in a copied environment that name the original."""
     rewrite(venv / MARK, moves.text)
     for file in (venv / SCRIPTS).glob("*"):
         rewrite(file, lambda text: _script(text, moves, venv))
@@ -49,14 +50,14 @@ def repoint(venv: Path, moves: Moves) -> None:
 
 
 def own_variables(variables: Mapping[str, str], root: Path) -> dict[str, str]:
-    """`uv run` installs the project unasked, and would lead the user's environment to the copy."""
+    """Returns the variables that keep `uv run` from installing into the user's environment."""
     chosen = Path(variables.get("UV_PROJECT_ENVIRONMENT", ""))
     is_shared = chosen.is_absolute() and not chosen.is_relative_to(root)
     return {"UV_PROJECT_ENVIRONMENT": FOLDER} if is_shared else {}
 
 
 def is_stale(name: str) -> bool:
-    """Python corrects the path in bytecode as it loads it. pytest, with its own, does not."""
+    """Whether the file is pytest's bytecode, which keeps the path that it was compiled at."""
     return name.endswith(".pyc") and "-pytest-" in name
 
 
@@ -103,13 +104,13 @@ def _python_if_environment(word: str) -> str:
 def own_search_paths(commands: Iterable[str]) -> list[str]:
     """The values of PYTHONPATH that commands put in place of the one they are given."""
     here = r"\$(?:PWD\b|[{(](?:PWD|pwd|CURDIR)[})])"
-    text = re.sub(f"{here}|[\"']", lambda found: "." * (len(found[0]) > 1), "\n".join(commands))
+    text = re.sub(f"({here})|[\"']", lambda match: "." if match[1] else "", "\n".join(commands))
     values = re.findall(r"\bPYTHONPATH(?:=| :?= )([^\s;&|\0]*)", text)
     return [value for value in dict.fromkeys(values) if "PYTHONPATH" not in value]
 
 
 def identity(python: str) -> tuple[str, str]:
-    """Every environment links to one program, so the link's folder counts too."""
+    """Returns what tells Pythons apart: the link's folder, as environments share a program."""
     return os.path.dirname(python), os.path.realpath(python)
 
 

@@ -16,6 +16,7 @@ _MANAGERS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfi
 
 
 def tests(folder: Folder) -> list[str]:
+    """Returns the command for the project's tests: Django's, unittest's or pytest's."""
     files = [
         PurePosixPath(name, file)
         for name in _TEST_FOLDERS
@@ -26,14 +27,16 @@ def tests(folder: Folder) -> list[str]:
         return [f"{_python(folder)} manage.py test"]
     if files and _only_unittest(folder, files[:5]):
         start = files[0].parent
-        found_unaided = not start.parts or (folder / start).has("__init__.py")
-        return [f"{_python(folder)} -m unittest" + f" discover -s {start}" * (not found_unaided)]
+        is_package = not start.parts or (folder / start).has("__init__.py")
+        discover = "" if is_package else f" discover -s {start}"
+        return [f"{_python(folder)} -m unittest{discover}"]
     if files or _uses_pytest(folder) or (folder.has(*_MANIFESTS) and folder.has("tests", "test")):
         return [f"{_python(folder)} -m pytest -q"]
     return []
 
 
 def linters(folder: Folder) -> list[str]:
+    """Returns the calls of ruff and mypy, where the project has settings for them."""
     tools = folder.table("pyproject.toml", "tool")
     found = []
     if "ruff" in tools or folder.has("ruff.toml", ".ruff.toml"):
@@ -41,11 +44,12 @@ def linters(folder: Folder) -> list[str]:
     if "mypy" in tools or folder.has("mypy.ini", ".mypy.ini"):
         settings = folder.table("pyproject.toml", "tool", "mypy")
         has_targets = bool(settings.keys() & {"files", "packages", "modules"})
-        found.append(f"{_prefix(folder)}mypy" + " ." * (not has_targets))
+        found.append(_prefix(folder) + ("mypy" if has_targets else "mypy ."))
     return found
 
 
 def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str:
+    """Returns the command that runs only this test."""
     # A package of a monorepo shares the root's environment unless it has one of its own.
     home = root.nearest(file, ".venv", "venv", "manage.py", *_MANAGERS)
     folder, file = root / home, file.relative_to(home)

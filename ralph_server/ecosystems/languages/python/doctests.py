@@ -20,6 +20,7 @@ class _Docstring:
 
 
 def inline_tests(text: str) -> dict[str, str]:
+    """Returns each docstring's examples, by the name of what it documents."""
     if ">>>" not in text:
         return {}
     try:
@@ -29,6 +30,7 @@ def inline_tests(text: str) -> dict[str, str]:
 
 
 def restore_inline(starting: str, today: str) -> str | None:
+    """Puts the starting examples back into their docstrings. See `row.Merger`."""
     before, now = _docstrings(starting), _docstrings(today)
     old, new = _encoded(starting), _encoded(today)
     old_starts, new_starts = _line_starts(old), _line_starts(new)

@@ -16,8 +16,7 @@ def variables(workdir: Path, path: str) -> dict[str, str]:
 
 
 def drop_bytecode(path: Path) -> None:
-    """Python trusts bytecode whose source has the same size and second, so a quick edit such as
-    `-` to `+` would be tested as the old code."""
+    """Removes a file's bytecode, which Python trusts after a same-size edit within a second."""
     try:
         for cached in (path.parent / "__pycache__").iterdir():
             if cached.name.startswith(f"{path.stem}.") and cached.suffix == ".pyc":

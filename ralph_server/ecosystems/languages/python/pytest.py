@@ -48,6 +48,7 @@ class _Session:
 
 
 def read(output: Output) -> Report:
+    """Takes the failures out of pytest's output."""
     if not output.matches(rf"{_TOTALS.pattern}|={{3,}} (?:FAILURES|ERRORS|{_SUMMARY}) ="):
         return Report([])
     sessions = [_Session()]
@@ -83,6 +84,7 @@ def read(output: Output) -> Report:
 
 
 def tally(output: Output) -> list[Tally]:
+    """Returns the counts in pytest's summaries."""
     return worded_tally(output, _TALLY)
 
 
@@ -106,8 +108,8 @@ def _findings(session: _Session) -> list[Finding]:
         file, bodies = name.partition("::")[0], waiting[_title(name)]
         # Two files can have a test of one name, and a cut can have taken either's section.
         if bodies and (_title(name) in complete or any(file in line for line in bodies[0][:60])):
-            told, at, _ = _explain(bodies.popleft())
-            message = told or message
+            explained, at, _ = _explain(bodies.popleft())
+            message = explained or message
         elif lines and entry[1] == "FAILED":
             crash = lines.popleft()
             message, at = crash[3] or message, first_of_users([place(crash[1], crash[2])])

@@ -14,10 +14,12 @@ _SETUP_SECTIONS = re.compile(r"tool:pytest|pytest|aliases|flake8|(mypy|coverage|
 
 
 def merge_pyproject(old: str, new: str) -> str | None:
+    """Merges pyproject.toml. See `row.Merger`."""
     return merge_toml(old, new, _PYPROJECT)
 
 
 def merge_setup(old: str, new: str) -> str | None:
+    """Merges setup.cfg. See `row.Merger`."""
     before, after = _sections(old), _sections(new)
     merged = {name: keys for name, keys in after.items() if not _SETUP_SECTIONS.fullmatch(name)}
     merged |= {name: keys for name, keys in before.items() if _SETUP_SECTIONS.fullmatch(name)}

@@ -36,6 +36,7 @@ def _blocks(source: Source) -> Iterator[Block]:
 
 
 def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
+    """Whether the finding is about this test, by pytest's id or unittest's dotted name."""
     name = finding.name or ""
     wanted = [*test.scope, test.name]
     if "::" in name:
@@ -49,6 +50,7 @@ def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
 
 
 def id_of_printed(name: str) -> str:
+    """Returns the id for a doctest as pytest prints it, or a test as unittest does."""
     file, _, title = name.partition("::")
     # pytest starts a doctest's name with its module's, which is some end of the file's path.
     path, words = file.removesuffix(".py").removesuffix("/__init__").split("/"), title.split(".")

@@ -11,6 +11,7 @@ _PYTHON_FRAME = re.compile(r'(?:E )?\s+File "([^"]+)", line (\d{1,9})')
 
 
 def python_frame(line: str) -> Place | None:
+    """Returns the place that a line of a traceback names."""
     match = _PYTHON_FRAME.match(line)
     return place(match[1], match[2]) if match else None
 
@@ -24,6 +25,7 @@ def traceback(lines: Sequence[str]) -> tuple[str, Place | None]:
 
 
 def read_crash(output: Output) -> list[Finding] | None:
+    """Returns the exception that ended a Python program, if the output has one."""
     message, at = traceback(output.lines)
     if at:
         return [finding(message, at)]

@@ -6,6 +6,7 @@ from ralph_server.ecosystems.output.lines import Output, Report, finding, sum_of
 
 
 def read(output: Output) -> Report:
+    """Takes the failures out of unittest's output."""
     header = r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\w.]+) \(([\w.<>]+)\)"
     findings = []
     for match, body in output.take(header, r"={70}$|Ran \d+ tests? in "):
@@ -21,6 +22,7 @@ def read(output: Output) -> Report:
 
 
 def tally(output: Output) -> list[Tally]:
+    """Returns the counts in unittest's summaries."""
     total = output.total(r"Ran (\d{1,9}) tests? in [\d.]+s$")
     if total is None:
         return []

@@ -54,10 +54,10 @@ def _failure(name: str, body: list[str]) -> Finding:
     at = place(doctest[1], doctest[2]) if doctest else None
     for index, line in enumerate(body):
         if panic := re.match(_PANIC, line):
-            told = body[index + 1 : index + 4]
-            values = [text for text in told[1:] if text.startswith(("  left:", " right:"))]
+            below = body[index + 1 : index + 4]
+            values = [text for text in below[1:] if text.startswith(("  left:", " right:"))]
             at = at or first_of_users([place(*panic.groups())])
-            return finding(" ".join(told[:1] + values), at, name)
+            return finding(" ".join(below[:1] + values), at, name)
     errors = [line for line in body if line.lower().startswith(("error", "note: test did not"))]
     return finding(errors[0] if errors else "", at, name)
 
@@ -95,7 +95,8 @@ def _reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
 
 def _suggest(folder: Folder) -> list[str]:
     members = folder.table("Cargo.toml", "workspace").get("members")
-    return ["cargo test" + " --workspace" * bool(members)] if folder.has("Cargo.toml") else []
+    command = "cargo test --workspace" if members else "cargo test"
+    return [command] if folder.has("Cargo.toml") else []
 
 
 def _single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | None:
@@ -109,7 +110,8 @@ def _single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str |
     name = _test_name(str(file), test)
     # A test with cases becomes a module of tests, which an exact name would all miss.
     has_cases = re.search(r"#\[(?:rstest|test_case)\b", root.text(home / file))
-    return inside(home, f"cargo test{target} {quoted(name)}" + " -- --exact" * (not has_cases))
+    exact = "" if has_cases else " -- --exact"
+    return inside(home, f"cargo test{target} {quoted(name)}{exact}")
 
 
 ECOSYSTEM = Ecosystem(

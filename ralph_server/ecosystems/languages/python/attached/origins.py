@@ -19,6 +19,7 @@ from importlib.util import find_spec
 
 
 def place_of(name: str) -> str:
+    """Returns the real path that a module would be loaded from, or nothing."""
     try:
         spec = find_spec(name)
     except (ImportError, ValueError):
@@ -31,7 +32,7 @@ def place_of(name: str) -> str:
 
 
 def worth_asking(names: list[str]) -> list[str]:
-    """A search takes long, and a large project has thousands of names that nothing could find."""
+    """Returns the names that an import could find. A project has thousands to search for."""
     listed: set[str] = set()
     for folder in sys.path:
         with contextlib.suppress(OSError):
@@ -48,6 +49,7 @@ def worth_asking(names: list[str]) -> list[str]:
 
 
 def main() -> None:
+    """Reads the two folders and the names as JSON, and prints each stray module's place."""
     original, root, names = json.load(sys.stdin)
     names = worth_asking(names)
     for module_name, module in list(sys.modules.items()):

@@ -10,6 +10,7 @@ from ralph_server.ecosystems.wrappers.report import Report, is_wanted
 
 
 def main(arguments: list[str]) -> None:
+    """Runs the binary, reports its tests if that is wanted, and exits as it did."""
     triple, *argv = arguments
     theirs: list[str] = []
     try:
@@ -89,8 +90,8 @@ class _Run:
             self._enter(name, "failed", **self._placed(run.failure(name)))
         whole = all(name in run.outcomes for name in listed) and (listed or run.summed_up)
         if code and not (whole and report.failed):
-            said = libtest.read_failure(list(run.last_lines)[-4:])["message"]
-            message = f"The test binary ended with status {code}.\n{said}"
+            cause = libtest.read_failure(list(run.last_lines)[-4:])["message"]
+            message = f"The test binary ended with status {code}.\n{cause}"
             report.test(target.scope, "failed", unloaded=True, message=message)
         if whole or code:
             report.end()
@@ -101,15 +102,15 @@ class _Run:
         self._enter("main", "listed")
         run = libtest.Run(self._report, lambda *_: None)
         code = run.run(self._argv)
-        said = self._placed(libtest.read_failure(list(run.last_lines))) if code else {}
-        self._enter("main", "failed" if code else "passed", **said)
+        failure = self._placed(libtest.read_failure(list(run.last_lines))) if code else {}
+        self._enter("main", "failed" if code else "passed", **failure)
         self._report.end()
         return 0 if self._report.tolerates_all() else code
 
-    def _placed(self, said: dict[str, object]) -> dict[str, object]:
-        path = os.path.join(self._target.top, str(said.get("path")))
+    def _placed(self, failure: dict[str, object]) -> dict[str, object]:
+        path = os.path.join(self._target.top, str(failure.get("path")))
         is_users = path.startswith(self._report.workdir + os.sep) and os.path.isfile(path)
-        return said | {"path": path if is_users else None}
+        return failure | {"path": path if is_users else None}
 
     def _enter(self, name: str, outcome: str, **details: object) -> None:
         target = self._target

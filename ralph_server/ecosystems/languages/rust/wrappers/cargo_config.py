@@ -9,7 +9,7 @@ from ralph_server.ecosystems.wrappers import child
 
 
 def runner(triple: str) -> list[str]:
-    """Empty if the project sets none."""
+    """Returns the project's own runner for this target, or no words."""
     runners: dict[str, list[str]] = {}
     for folder, config in _configs(b"runner"):
         for key, target in config.get("target", {}).items():
@@ -24,6 +24,7 @@ def runner(triple: str) -> list[str]:
 
 
 def rustdoc() -> str:
+    """Returns the program that the project has chosen as rustdoc."""
     for folder, config in _configs(b"rustdoc"):
         if program := config.get("build", {}).get("rustdoc"):
             return _program(folder, program)
@@ -31,6 +32,7 @@ def rustdoc() -> str:
 
 
 def ancestors(folder: str) -> Iterator[str]:
+    """Yields the folder and each one above it."""
     yield folder
     while folder != (folder := os.path.dirname(folder)):
         yield folder

@@ -29,6 +29,7 @@ def has_run(report: Report, argv: Sequence[str]) -> bool:
 
 
 def run(report: Report) -> None:
+    """Runs the binaries that cargo would now leave out, if a survey is wished for."""
     if not report.survey or _FIRST_CARGO in os.environ:
         return
     with contextlib.suppress(Exception):

@@ -25,6 +25,8 @@ _RUST += r"|edition\d+|E\d{4}"
 
 
 class Example(NamedTuple):
+    """A block of Rust in documentation."""
+
     offset: int
     """Where its comment starts."""
     lines: range
@@ -34,14 +36,17 @@ class Example(NamedTuple):
 
     @property
     def body(self) -> str:
+        """Its options and code, without indentation or blank lines."""
         return "\n".join([self.info, *filter(None, map(str.strip, self.code.split("\n")))])
 
     @property
     def name(self) -> str:
+        """A name that changes only with its body."""
         return f"example {hashlib.sha256(self.body.encode(errors='replace')).hexdigest()[:8]}"
 
 
 def in_source(text: str) -> Iterator[Example]:
+    """Yields the examples in a Rust file's documentation."""
     for offset, lines in _comments(text.replace("\r\n", " \n")):
         markdown = textwrap.dedent("\n".join(line for _, line in lines))
         for example in in_markdown(markdown):
@@ -50,6 +55,7 @@ def in_source(text: str) -> Iterator[Example]:
 
 
 def in_markdown(text: str) -> Iterator[Example]:
+    """Yields the examples in Markdown."""
     if not re.search(r"```|~~~|(?:\A|\n[^\S\n]*+\n)(?:    |\t)", text):
         return
     from markdown_it import MarkdownIt

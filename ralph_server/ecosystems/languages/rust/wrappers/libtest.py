@@ -19,11 +19,14 @@ _KEPT_LINES = 200
 
 
 def can_log(arguments: Sequence[str]) -> bool:
+    """Whether the harness runs tests with these arguments, and has no log file yet."""
     others = {"--logfile", "--list", "--help", "-h", "--bench"}
     return not others.intersection(word.partition("=")[0] for word in arguments)
 
 
 class Run:
+    """One run of the harness, with the outcomes and messages that it gave."""
+
     def __init__(self, report: Report, on_result: Callable[[str, str], None]) -> None:
         self.outcomes: dict[str, str] = {}
         self.summed_up = False
@@ -40,6 +43,7 @@ class Run:
         self.option = f"--logfile=/dev/fd/{end}"
 
     def run(self, argv: Sequence[str]) -> int:
+        """Runs the command, which must hold `option`, and returns its exit code."""
         return child.run(argv, self._report.env, self._output, {self._source: self._logged})
 
     def failure(self, name: str) -> dict[str, object]:
@@ -90,11 +94,12 @@ class Run:
 
 
 def read_failure(lines: Sequence[str], note: str = "") -> dict[str, object]:
+    """Returns a failure's message, and its place if it was a panic."""
     for index, line in reversed(list(enumerate(lines))):
         if panic := _PANIC.search(line):
-            told = "\n".join(lines[index + 1 : index + 13])
-            told = re.split(r"\n(?:\n|note: |stack backtrace:|test |FAILED)", told)[0]
-            return {"message": note or told, "path": panic[2], "line": int(panic[3])}
-    said = [line for line in lines if line.strip()]
-    errors = [line for line in said if line.lower().startswith(("error", "fatal"))]
-    return {"message": note or "\n".join(errors[:1] or said[-3:])}
+            message = "\n".join(lines[index + 1 : index + 13])
+            message = re.split(r"\n(?:\n|note: |stack backtrace:|test |FAILED)", message)[0]
+            return {"message": note or message, "path": panic[2], "line": int(panic[3])}
+    printed = [line for line in lines if line.strip()]
+    errors = [line for line in printed if line.lower().startswith(("error", "fatal"))]
+    return {"message": note or "\n".join(errors[:1] or printed[-3:])}

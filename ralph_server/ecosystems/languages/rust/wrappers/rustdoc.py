@@ -19,6 +19,7 @@ _RUNNER_OPTIONS = ("--test-runtool", "--test-runtool-arg")
 
 
 def main(arguments: list[str]) -> None:
+    """Runs rustdoc, reports its doctests if that is wanted, and exits as it did."""
     argv, run = ["rustdoc", *arguments], None
     try:
         argv = [cargo_config.rustdoc(), *_with_their_runner(arguments)]
@@ -87,7 +88,8 @@ class _Run:
             # One that a macro pieced together cannot be found, so its item names it.
             title = next(found, f"example of {item.rpartition('::')[2] or 'the crate'}")
             self._times[title] += 1
-            self._ids[name] = title + f" #{self._times[title]}" * (self._times[title] > 1)
+            times = self._times[title]
+            self._ids[name] = f"{title} #{times}" if times > 1 else title
         # The user's file has neither the name nor the line of a stand-in.
         if details:
             what = f"an example of {item or 'the crate'}"

@@ -13,6 +13,7 @@ from . import pytest_start, startup, variables
 
 
 def pytest_addoption(pluginmanager: Any) -> None:
+    """Attaches the reporter, in the earliest hook that a plugin gets."""
     config = pluginmanager.get_plugin("pytestconfig")
     _restore_pythonpath(config)
     startup.start()

@@ -22,6 +22,8 @@ on only the reason. Emptied for each test."""
 
 
 def note_skips(unittest: Any) -> None:
+    """Makes each new SkipTest note its stack in `skips`."""
+
     @around(unittest.SkipTest, "__init__")
     def made(original: Any, self: Any, *arguments: Any, **options: Any) -> None:
         original(self, *arguments, **options)
@@ -31,7 +33,7 @@ def note_skips(unittest: Any) -> None:
 
 
 def frames(error: BaseException) -> list[tuple[str, int]]:
-    """Innermost first."""
+    """Returns the files and lines of the error's traceback, innermost first."""
     found = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         found.append((error.filename, error.lineno or 0))
@@ -39,6 +41,7 @@ def frames(error: BaseException) -> list[tuple[str, int]]:
 
 
 def cause_of_skip(places: Places, reason: str, error: BaseException | None = None) -> str | None:
+    """Returns the user's file that asked for this skip."""
     files: Iterable[str] = skips.get(reason) or [f for f, _ in (frames(error) if error else ())]
     # What lies further out than the runner only started it.
     inner = itertools.takewhile(lambda file: not file.endswith(_RUNNERS), files)
@@ -46,6 +49,7 @@ def cause_of_skip(places: Places, reason: str, error: BaseException | None = Non
 
 
 def describe(places: Places, error: Any) -> dict[str, Any]:
+    """Returns the error's message, and its place in the user's files if it has one."""
     if type(error).__name__ == "MultipleDoctestFailures":
         error = error.failures[0]
     if type(error).__module__ == "doctest":

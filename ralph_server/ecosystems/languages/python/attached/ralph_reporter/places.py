@@ -16,6 +16,8 @@ _NOT_THE_USERS = tuple(
 
 
 class Places:
+    """Tells where files are, as seen from the workdir."""
+
     def __init__(self, workdir: str) -> None:
         self.root = os.path.realpath(workdir)
         self._prefix = os.path.join(self.root, "")
@@ -25,7 +27,7 @@ class Places:
         self._folders: dict[str, str] = {}
 
     def real(self, path: str) -> str:
-        """Only folders are resolved, as installers link single files into a cache."""
+        """Returns the path with only its folder resolved, as installers link single files."""
         folder, name = os.path.split(path)
         if not os.path.isabs(folder):
             folder = os.path.abspath(folder)
@@ -34,13 +36,14 @@ class Places:
         return os.path.join(self._folders[folder], name)
 
     def relative(self, path: str) -> str:
-        """Absolute if it is outside the workdir."""
+        """Returns the path from the workdir, or the absolute one if it is outside."""
         for whole in (os.path.abspath(path), self.real(path)):
             if (whole + os.sep).startswith(self._prefix):
                 return whole[len(self._prefix) :].replace(os.sep, "/") or "."
         return os.path.abspath(path)
 
     def is_inside(self, path: str) -> bool:
+        """Whether the file is in the workdir."""
         return self.real(path).startswith(self._prefix)
 
     def installed(self, path: str) -> tuple[str, str] | None:
@@ -55,6 +58,7 @@ class Places:
         return None
 
     def is_library(self, path: str) -> bool:
+        """Whether the file is installed, or is Python's or the reporter's own."""
         return bool(self.installed(path)) or self.real(path).startswith(_NOT_THE_USERS)
 
     def source_of(self, inner: str) -> str | None:

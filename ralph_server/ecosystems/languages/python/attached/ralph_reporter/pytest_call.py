@@ -25,6 +25,8 @@ def _follow(config: Any, report: Report) -> None:
 
 
 class Call:
+    """The pytest plugin that starts and ends the report."""
+
     def __init__(self, config: Any, report: Report) -> None:
         self._config, self._report = config, report
         self._is_started = self._is_over = self._is_cut_off = False
@@ -32,6 +34,7 @@ class Call:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
+        """Starts the report, before any conftest.py can fail to load."""
         options = self._config.known_args_namespace
         if not any(getattr(options, name, None) for name in _RUN_NO_TESTS):
             with self._report.harmless:
@@ -50,6 +53,7 @@ class Call:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Generator[None, Any, None]:
+        """Reports what stopped the collection as a whole."""
         self._note_failure((yield))
 
     def _note_failure(self, outcome: Any) -> None:
@@ -68,25 +72,31 @@ class Call:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
+        """Lets the workers find the reporter."""
         os.environ["PYTHONPATH"] = variables.with_site(os.environ.get("PYTHONPATH", ""))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
+        """Tells a worker which report to add to."""
         if self._is_started:
             node.workerinput[_WORKER_KEY] = self._report.path
 
     def pytest_collectreport(self, report: Any) -> None:
+        """Notes that a tolerated file may have held all the tests."""
         self._may_be_empty |= report.skipped and TOLERATED in str(report.longrepr)
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        """Notes that the call was cut off."""
         # pytest and xdist raise an Interrupted to stop in good order.
         self._is_cut_off |= excinfo.typename != "Interrupted"
 
     def pytest_internalerror(self) -> None:
+        """Notes that the call was cut off."""
         self._is_cut_off = True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: Any) -> None:
+        """Makes finding no test a success, if the wishes left them all out."""
         self._is_over = True
         if self._may_be_empty and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK
@@ -101,10 +111,11 @@ class Call:
 
 
 class MaybeWorker:
-    """At first a worker of pytest-xdist looks like a pytest that a test has started."""
+    """The plugin for a nested pytest, which reports only if it is a worker of pytest-xdist."""
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> None:
+        """Joins the report that the worker was told of."""
         path = getattr(config, "workerinput", {}).get(_WORKER_KEY)
         if path:
             with Harmless():

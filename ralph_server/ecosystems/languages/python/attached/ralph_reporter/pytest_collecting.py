@@ -16,12 +16,15 @@ TOLERATED = "tolerated by ralph-server"
 
 
 def examine_modules(config: Any, report: Report) -> None:
+    """Has the report look at the loaded modules, with pytest and its plugins as the runner."""
     plugins = config.pluginmanager.get_plugins()
     modules = [getattr(p, "__module__", None) or getattr(p, "__name__", "") for p in plugins]
     report.examine_modules(["pytest", "pluggy", *(name.partition(".")[0] for name in modules)])
 
 
 class Collecting:
+    """The pytest plugin that names and lists the tests."""
+
     def __init__(self, config: Any, report: Report) -> None:
         self._config, self._report = config, report
         self._files: dict[str, str] = {}
@@ -30,6 +33,7 @@ class Collecting:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
+        """Changes the options and arguments as the wishes ask."""
         with self._report.harmless:
             if self._report.go_on:
                 config.option.maxfail = 0
@@ -48,6 +52,7 @@ class Collecting:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
+        """Passes over files that are left out, and reports those that do not load."""
         with self._report.harmless:
             errors.skips.clear()
             is_file = isinstance(collector, pytest.File) and type(collector).__name__ != "Package"
@@ -96,10 +101,12 @@ class Collecting:
             self._passed_over.add(file)
 
     def pytest_itemcollected(self, item: Any) -> None:
+        """Notes a test before any is deselected."""
         self._found.append(item)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self) -> Generator[None, Any, None]:
+        """Gives each test its id."""
         # Before a plugin shuffles or renames them.
         with self._report.harmless:
             for item in self._found:
@@ -108,6 +115,7 @@ class Collecting:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: Any) -> None:
+        """Reports which tests will run, and which were deselected."""
         with self._report.harmless:
             # The workers of xdist all find the same tests.
             if getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0":
@@ -119,6 +127,7 @@ class Collecting:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
+        """Looks at the modules that a worker of xdist has loaded."""
         if hasattr(self._config, "workerinput"):
             with self._report.harmless:
                 examine_modules(self._config, self._report)
@@ -137,6 +146,7 @@ class Collecting:
         return known
 
     def name_by_nodeid(self, nodeid: str) -> tuple[str, str]:
+        """As `name`, for a test that only another process has collected."""
         path, _, title = nodeid.partition("::")
         root = getattr(self._config, "rootpath", None) or self._config.rootdir
         file = self._report.places.relative(os.path.join(root, path))

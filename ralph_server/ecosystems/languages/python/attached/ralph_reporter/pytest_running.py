@@ -16,12 +16,15 @@ _WORST_FIRST = ("failed", "expected_failure", "skipped")
 
 
 class Running:
+    """The pytest plugin that reports each test's outcome."""
+
     def __init__(self, report: Report, collecting: Collecting) -> None:
         self._report, self._collecting = report, collecting
         self._calling: set[int] = set()
         self._logged: dict[str, dict[str, Any]] = {}
 
     def pytest_sessionstart(self, session: Any) -> None:
+        """Starts to watch for tests that kill their process."""
         # Registered this late, it is called before the session counts a failure.
         session.config.pluginmanager.register(_Crashes(self._report, self._collecting))
 
@@ -34,6 +37,7 @@ class Running:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
+        """Notes what the test itself raised."""
         item.__dict__.get("_ralph_seen", {}).pop("call", None)
         self._calling.add(id(item))
         outcome = yield
@@ -44,6 +48,7 @@ class Running:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        """Puts what was raised on pytest's report, and excuses a tolerated failure."""
         raised = call.excinfo
         outcome = yield
         try:
@@ -87,6 +92,7 @@ class Running:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
+        """Writes the outcome of a phase."""
         try:
             seen = report.__dict__.get("ralph_seen")
             # One with a node comes from a worker of xdist, which has written it.

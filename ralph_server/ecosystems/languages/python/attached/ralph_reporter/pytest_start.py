@@ -11,6 +11,8 @@ from .report import Harmless, Report, is_nested
 
 
 def adapt(module: Any) -> None:
+    """Makes `_pytest.config` attach the reporter to each configuration that it creates."""
+
     @around(module, "get_config")
     def get_config(original: Any, *arguments: Any, **options: Any) -> Any:
         config = original(*arguments, **options)
@@ -19,6 +21,7 @@ def adapt(module: Any) -> None:
 
 
 def join(config: Any) -> None:
+    """Registers the reporter's plugin with this call of pytest."""
     options = variables.without_options(os.environ.pop("PYTEST_ADDOPTS", ""))
     if options:
         os.environ["PYTEST_ADDOPTS"] = options

@@ -19,12 +19,12 @@ _open: list[Report] = []
 
 
 def is_nested() -> bool:
-    """A runner that starts now is started by a test."""
+    """Whether a runner that starts now is started by a test."""
     return bool(_open) or os.environ.get(variables.INSIDE) == startup.folder
 
 
 def doctest_title(test: Any) -> str:
-    """Without its module's name, which the file's text alone does not tell."""
+    """Returns a doctest's name without its module's, which the file alone does not tell."""
     module = test.globs.get("__name__", "")
     if test.name == module:
         return "__doc__"
@@ -46,6 +46,8 @@ class Harmless:
 
 
 class Report:
+    """Writes the records of one call of a runner."""
+
     def __init__(self, path: str | None = None) -> None:
         """Given a path, it adds to the report of another process."""
         with open(os.path.join(startup.folder, "wishes.json"), encoding="utf-8") as file:
@@ -65,6 +67,7 @@ class Report:
         self._was_inside = os.environ.get(variables.INSIDE)
 
     def open(self) -> None:
+        """Opens the file, and marks any runner that starts from now on as nested."""
         descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         # An early exit must not warn of an unclosed file.
         self._file = io.FileIO(descriptor, "a", closefd=False)
@@ -72,7 +75,7 @@ class Report:
         os.environ[variables.INSIDE] = startup.folder
 
     def start(self, runner: str, arguments: list[str] | None) -> None:
-        """`arguments` are those with which this Python would start the runner again."""
+        """Writes the first record. With `arguments`, this Python starts the runner again."""
         record = {"kind": "start", "runner": runner, "tolerates": True}
         record["partial"] = self.only is not None
         record["variant"] = f"{sys.prefix} {sys.version}"
@@ -87,10 +90,12 @@ class Report:
         self.write(record)
 
     def end(self) -> None:
+        """Writes the last record, unless the reporter had a fault."""
         if not self.harmless.has_failed:
             self.write({"kind": "end"})
 
     def close(self) -> None:
+        """Undoes `open`."""
         if self._file:
             file, self._file = self._file, None
             _open.remove(self)
@@ -100,9 +105,11 @@ class Report:
             os.close(file.fileno())
 
     def tolerates(self, test: str) -> bool:
+        """Whether this test may fail."""
         return bool(self._tolerated and self._tolerated.search(test))
 
     def leaves_out(self, file: str) -> bool:
+        """Whether this file's tests are not to be run."""
         return self.only is not None and file not in self.only
 
     def name(self, file: str, title: str) -> tuple[str, str]:
@@ -115,26 +122,31 @@ class Report:
 
     @staticmethod
     def head(test: str, file: str | None) -> str:
+        """Returns what each record of this test starts with."""
         return f'{{"kind":"test","id":{quoted(test)},"file":{quoted(file or "")}'
 
     def tests(self, heads: Iterable[str], outcome: str, details: Any = None) -> None:
+        """Writes one outcome for each of these tests."""
         rest = json.dumps(details)[1:] if details else ""
         tail = f',"outcome":"{outcome}"' + (f",{rest}\n" if rest else "}\n")
         self._append("".join([head + tail for head in heads]))
 
     def passed(self, head: str) -> None:
+        """Writes that a test passed, more quickly than `tests`."""
         self._append(head + ',"outcome":"passed"}\n')
 
     def unloaded(self, test: str, file: str | None, details: dict[str, Any]) -> None:
+        """Writes that a file or class could not be loaded."""
         self.tests([self.head(test, file)], "failed", {**details, "unloaded": True})
 
     def describe(self, error: BaseException) -> dict[str, Any]:
+        """Returns the details of a failure, and reports the outside code in its traceback."""
         # A module that failed to load is no longer in sys.modules.
         self._note_outside((file, file) for file, _ in errors.frames(error))
         return errors.describe(self.places, error)
 
     def examine_modules(self, runner: Iterable[str]) -> None:
-        """`runner` names the top-level packages of the runner and its plugins."""
+        """Reports outside code, and edits to the top-level packages that `runner` names."""
         packages = {*runner, "sitecustomize", "usercustomize"}
         modules = [(name.partition(".")[0], file) for name, file in loaded_modules()]
         fresh = [(top, file) for top, file in modules if file not in self._examined]
@@ -170,6 +182,7 @@ class Report:
                 self.write({"kind": "outside", "paths": [real]})
 
     def write(self, record: dict[str, Any]) -> None:
+        """Appends a record."""
         self._append(json.dumps(record) + "\n")
 
     def _append(self, text: str) -> None:

@@ -19,6 +19,7 @@ _ADAPTERS = {
 
 
 def start() -> None:
+    """Adapts the runners that are loaded, and watches for the import of the others."""
     if not folder or any(isinstance(finder, _Watcher) for finder in sys.meta_path):
         return
     sys.meta_path.insert(0, _Watcher())

@@ -10,6 +10,8 @@ from .patching import around
 
 
 def adapt(module: Any) -> None:
+    """Makes `tox.execute.request` hand the reporter's variables to each command."""
+
     @around(module.ExecuteRequest, "__init__")
     def request(original: Any, self: Any, *arguments: Any, **options: Any) -> None:
         original(self, *arguments, **options)

@@ -15,6 +15,7 @@ which Django pickles."""
 
 
 def stand_in(original: Any, name: str, error: BaseException, *arguments: Any) -> Any:
+    """Lets unittest make up a test for a module that did not load, and notes why."""
     made = original(name, error, *arguments)
     for test in made[0] if isinstance(made, tuple) else made:
         load_errors[id(test)] = (test, sys.exc_info()[1] or error, name, _file_of(name))
@@ -45,11 +46,13 @@ class Loading:
         """Each class with its tests, before any is filtered out."""
 
     def by_path(self, original: Any, loader: Any, path: str, *arguments: Any, **named: Any) -> Any:
+        """Loads a file's tests, unless the file is left out."""
         if os.path.isfile(path) and self._report.leaves_out(self._report.places.relative(path)):
             return None, False
         return original(loader, path, *arguments, **named)
 
     def by_name(self, original: Any, loader: Any, name: str, module: Any = None) -> Any:
+        """Loads the tests of a dotted name, as far as the wishes allow."""
         report = self._report
         path = getattr(module, "__file__", None) if module else _file_of(name)
         self.file = file = path and report.places.relative(path)
@@ -73,6 +76,7 @@ class Loading:
         return suite
 
     def names_in(self, original: Any, loader: Any, testCaseClass: type) -> Any:
+        """Returns a class's selected tests, and notes all that it has."""
         patterns, loader.testNamePatterns = loader.testNamePatterns, None
         try:
             self.found.append((testCaseClass, original(loader, testCaseClass)))

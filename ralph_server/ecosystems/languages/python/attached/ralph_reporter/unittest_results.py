@@ -18,7 +18,7 @@ _EVENTS = (
 
 
 class Results:
-    """Has a method for each event of a TestResult. If it returns True, the result is not told."""
+    """Hears each event of a TestResult first. A method that returns True keeps it from that."""
 
     def __init__(self, report: Report, result: Any) -> None:
         self._report, self._result = report, result
@@ -29,6 +29,7 @@ class Results:
         self._outcomes: dict[str, str] = {}
 
     def follow(self, suite: Any, found: list[tuple[type, list[str]]]) -> None:
+        """Lists the suite's tests, and starts to intercept the result's events."""
         report = self._report
         tests = [test for test in self._chosen(suite) if id(test) not in load_errors]
         report.tests((self._name(test)[1] for test in tests), "listed")
@@ -46,6 +47,7 @@ class Results:
             setattr(self._result, name, functools.partial(self._event, name))
 
     def leave(self) -> None:
+        """Gives the result its own methods back."""
         for name in self._originals:
             vars(self._result).pop(name, None)
         vars(self._result).update(self._own)
@@ -69,12 +71,15 @@ class Results:
         return self._originals[name](*arguments, **options)
 
     def startTest(self, test: Any) -> None:
+        """Forgets the test before."""
         self._outcomes.clear()
 
     def addSuccess(self, test: Any) -> None:
+        """Notes a pass, which is written when the test stops."""
         self._outcomes.setdefault(self._name(test)[0], "passed")
 
     def stopTest(self, test: Any) -> None:
+        """Writes the pass, if nothing failed."""
         errors.skips.clear()
         if id(test) not in load_errors:
             name, head = self._name(test)
@@ -82,6 +87,7 @@ class Results:
                 self._report.passed(head)
 
     def addError(self, test: Any, raised: Any, subtest: str = "") -> bool:
+        """Writes a failure, and makes a tolerated one an expected failure."""
         report = self._report
         if id(test) in load_errors:
             name, file, error = self._unloaded(test)
@@ -99,9 +105,11 @@ class Results:
     addFailure = addError
 
     def addSubTest(self, test: Any, subtest: Any, raised: Any) -> bool:
+        """Writes a subtest's failure as its test's."""
         return bool(raised) and self.addError(test, raised, subtest._subDescription())
 
     def addSkip(self, test: Any, reason: str) -> None:
+        """Writes a skip, with the file that caused it."""
         report = self._report
         if id(test) in load_errors:
             name, file, error = self._unloaded(test)
@@ -120,9 +128,11 @@ class Results:
         self._enter(test, "skipped", {"path": cause})
 
     def addExpectedFailure(self, test: Any, raised: Any) -> None:
+        """Writes an expected failure."""
         self._enter(test, "expected_failure", None)
 
     def addUnexpectedSuccess(self, test: Any) -> bool:
+        """Writes a failure, and makes a tolerated one a success."""
         details = {"message": "It is marked as an expected failure, but it passed."}
         if not all(map(self._report.tolerates, self._enter(test, "failed", details))):
             return False

@@ -58,7 +58,7 @@ def _arguments() -> list[str] | None:
 
 
 def expect_tests_in(script: str) -> None:
-    """`python test_x.py` may die of an import, long before it gets to `unittest.main()`."""
+    """Starts the report now, as `python test_x.py` may die before `unittest.main()`."""
     with open(script, "rb") as file:
         text = file.read()
     is_suite = re.search(rb"(?m)^(?:if __name__.*:\s+)?unittest\.main\(", text)
@@ -73,6 +73,7 @@ def expect_tests_in(script: str) -> None:
 
 
 def adapt(unittest: Any) -> None:
+    """Makes unittest report how it loads and runs tests."""
     errors.note_skips(unittest)
     around(unittest.TestProgram, "createTests")(_load)
     around(unittest.BaseTestSuite, "__call__")(_run)
@@ -99,6 +100,7 @@ def adapt(unittest: Any) -> None:
 
 
 def adapt_django(runner: Any) -> None:
+    """Makes Django's runner report how it loads tests."""
     around(runner.DiscoverRunner, "build_suite")(_load)
 
 

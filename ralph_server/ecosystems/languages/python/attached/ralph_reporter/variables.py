@@ -20,14 +20,17 @@ _OPTIONS = f"-o {_quoted(OVERRIDE)} -p ralph_reporter.by_option"
 
 
 def with_options(options: str) -> str:
+    """Returns PYTEST_ADDOPTS with the reporter's options, once."""
     return f"{without_options(options)} {_OPTIONS}".lstrip()
 
 
 def without_options(options: str) -> str:
+    """Returns PYTEST_ADDOPTS as the user had it."""
     return options.replace(_OPTIONS, "").strip()
 
 
 def with_site(path: str) -> str:
+    """Returns PYTHONPATH with the reporter's folder first."""
     if path.split(os.pathsep)[0] in (SITE, SITE_FOR_NOTHING):
         return path
     return SITE + os.pathsep + path if path else SITE
