@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from ralph_server.core.results.checks import Finding, Tally
-from ralph_server.ecosystems.commands.task import Task
+from ralph_server.ecosystems.commands.task import TaskRecipe
 from ralph_server.ecosystems.folder import Folder
-from ralph_server.ecosystems.output.lines import Output, Report
+from ralph_server.ecosystems.output.lines import Printout, ToolFindings
 from ralph_server.ecosystems.reports.reporter import Reporter
 from ralph_server.ecosystems.syntax.source import TestFunction
 
@@ -25,11 +25,11 @@ if TYPE_CHECKING:
 Names = tuple[str, ...]
 Patterns = tuple[str, ...]
 """Regular expressions."""
-Reader = Callable[[Output], Report]
+Reader = Callable[[Printout], ToolFindings]
 Merger = Callable[[str, str], str | None]
 """Given a file's starting text and today's, returns today's with the starting tests and test
 settings; None if those have not changed. Raises ValueError if either cannot be read."""
-TaskReader = Callable[[list[str], str, Mapping[str, bytes]], Task | None]
+TaskReader = Callable[[list[str], str, Mapping[str, bytes]], TaskRecipe | None]
 """Given a call's words, the folder that it runs in, and the task files by path."""
 
 TEST_TASK = r"(?: run)? (?:test|check)[\w:-]*"
@@ -151,13 +151,13 @@ class ResultReaders:
     """Each takes its runner's lines out of the output, so that no later reader sees them."""
     captures_output: bool = False
     """Its runners repeat what a test printed inside their report, so their readers go first."""
-    tallies: tuple[Callable[[Output], list[Tally]], ...] = ()
+    tallies: tuple[Callable[[Printout], list[Tally]], ...] = ()
     """Each reads the counts in a runner's summaries."""
     lint_readers: tuple[Reader, ...] = ()
     """For the linters that do not print `file:line: message`."""
     lint_totals: Patterns = ()
     """For those that do: their summary lines, capturing the number of errors."""
-    read_crash: Callable[[Output], list[Finding] | None] | None = None
+    read_crash: Callable[[Printout], list[Finding] | None] | None = None
     """Asked when no reader found a failure. None if the output shows no crash of this kind."""
     printed_without_folder: Names = ()
     """Globs for the files that its tools name without saying where they are."""

@@ -9,7 +9,7 @@ from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems import languages, table
 from ralph_server.ecosystems.folder import Folder
 from ralph_server.ecosystems.output.findings import read_findings, read_tally
-from ralph_server.ecosystems.output.lines import Output
+from ralph_server.ecosystems.output.lines import Printout
 from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.host.snapshots.gitignore import compile_rules
@@ -106,7 +106,7 @@ def test_a_mixed_file_that_is_unchanged_stays_so_and_a_broken_one_is_no_crash(ro
 @rows_with("test_readers", "lint_readers")
 def test_each_reader_finds_failures_in_real_output_and_no_other_reader_takes_them_first(row):
     for read in (*row.results.test_readers, *row.results.lint_readers):
-        own = [(text, found) for text in CAPTURES if (found := read(Output(text)).findings)]
+        own = [(text, found) for text in CAPTURES if (found := read(Printout(text)).findings)]
         assert own, "Save what the real tool prints for a failure in findings/captures/."
         for text, found in own:
             assert [one for one in found if one not in read_findings(text)[1]] == []
@@ -115,7 +115,7 @@ def test_each_reader_finds_failures_in_real_output_and_no_other_reader_takes_the
 @rows_with("tallies")
 def test_each_tally_counts_real_output_and_no_other_counts_it_again(row):
     for tally in row.results.tallies:
-        own = [(text, found) for text in CAPTURES if (found := tally(Output(text)))]
+        own = [(text, found) for text in CAPTURES if (found := tally(Printout(text)))]
         assert own, "Save what the real tool prints for a run in findings/captures/."
         for text, found in own:
             assert read_tally(text).ran == sum(one.ran for one in found)
@@ -124,12 +124,12 @@ def test_each_tally_counts_real_output_and_no_other_counts_it_again(row):
 @rows_with("test_readers", "lint_readers", "tallies", "read_crash")
 def test_other_output_is_left_alone(row):
     for text in HALF_TYPED:
-        output = Output(text)
+        output = Printout(text)
         for read in (*row.results.test_readers, *row.results.lint_readers):
             assert read(output).count is None
         assert not any(tally(output) for tally in row.results.tallies)
         assert not (row.results.read_crash and row.results.read_crash(output))
-        assert output.lines == Output(text).lines
+        assert output.lines == Printout(text).lines
 
 
 @rows_with("find_tests")

@@ -12,7 +12,7 @@ from ralph_server.ecosystems.reports import junit
 from ralph_server.ecosystems.reports.reader import Reports
 from ralph_server.ecosystems.reports.reporter import BadReport, Wishes
 from ralph_server.ecosystems.signs.cases import cases_in
-from ralph_server.ecosystems.signs.code import Code
+from ralph_server.ecosystems.signs.code import MaskedCode
 from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.ecosystems.syntax.tree import Unparsed
 from ralph_server.host.taskfiles.plans import parse_plan
@@ -108,7 +108,7 @@ def _sources(text):
 def _cases(text):
     for suffix in ("py", "js", "go", "rs", "c", "java", "kt", "rb", "pm"):
         with contextlib.suppress(Unparsed):
-            cases_in(Code(f"a.{suffix}", text))
+            cases_in(MaskedCode(f"a.{suffix}", text))
 
 
 def _command(text):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskRecipe:
     """The commands behind a task, as its file defines them."""
 
     base: str

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from ralph_server.ecosystems.commands.task import Task, join
+from ralph_server.ecosystems.commands.task import TaskRecipe, join
 from ralph_server.ecosystems.folder import Folder
 from ralph_server.ecosystems.row import TEST_TASK, Ecosystem, FileRules, Programs, Suggestions
 
@@ -97,7 +97,7 @@ class Makefile:
         return text
 
 
-def _read_task(call: list[str], base: str, texts: Mapping[str, bytes]) -> Task | None:
+def _read_task(call: list[str], base: str, texts: Mapping[str, bytes]) -> TaskRecipe | None:
     names, targets = list(_MAKEFILES), []
     for before, word in itertools.pairwise(call):
         if before == "-C":
@@ -109,7 +109,7 @@ def _read_task(call: list[str], base: str, texts: Mapping[str, bytes]) -> Task |
     path = next((path for name in names if (path := join(base, name)) in texts), None)
     if path is None:
         return None
-    return Task(base, Makefile(path, base, texts).lines(targets), path)
+    return TaskRecipe(base, Makefile(path, base, texts).lines(targets), path)
 
 
 def _targets(folder: Folder, *wanted: str) -> list[str]:

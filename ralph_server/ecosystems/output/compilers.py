@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from ralph_server.core.results.checks import Finding
-from ralph_server.ecosystems.output.lines import Output, Report, finding, place
+from ralph_server.ecosystems.output.lines import Printout, ToolFindings, finding, place
 
 # A folder's name may have spaces, but so has any sentence: only a path with a slash may.
 _PATH = r"(?:[A-Za-z]:)?(?:[^\s:\"'(|]++|[^\s:\"'(|/\\]*+[/\\][^:\"'(|]++)"
@@ -18,7 +18,7 @@ _ASIDE = re.compile(r"(?i)(?:warning|note|help|info|information|hint)\b(?::|\[| 
 _ERROR = re.compile(r"(?:fatal )?error\b")
 
 
-def read(output: Output, totals: str) -> Report:
+def read(output: Printout, totals: str) -> ToolFindings:
     """`file:line:col: message` and its kin, and rustc's and ruff's message above an arrow.
     `totals` matches the tools' summary lines."""
     found = {}
@@ -33,10 +33,10 @@ def read(output: Output, totals: str) -> Report:
             continue
         # cargo repeats an error for each target that has the file.
         found[message, at] = finding(message.removeprefix("error: ").replace(" [*]", ""), at)
-    return Report(list(found.values()), output.total(totals))
+    return ToolFindings(list(found.values()), output.total(totals))
 
 
-def read_places(output: Output) -> list[Finding]:
+def read_places(output: Printout) -> list[Finding]:
     """Every line that has a place, whether or not it reads as an error."""
     return [
         finding(match[6], place(match[1], match[2] or match[4], match[3] or match[5]))

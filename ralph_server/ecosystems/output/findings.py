@@ -5,7 +5,7 @@ import functools
 from ralph_server.core.results.checks import Finding, Tally
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.output import compilers
-from ralph_server.ecosystems.output.lines import Output
+from ralph_server.ecosystems.output.lines import Printout
 from ralph_server.ecosystems.row import Reader
 
 MAX_FINDINGS = 200
@@ -23,7 +23,7 @@ _READERS: tuple[Reader, ...] = (
 
 def read_findings(output: str) -> tuple[int | None, list[Finding]]:
     """The number of failures, or None if it cannot be read, and the first 200 of them."""
-    unread = Output(output)
+    unread = Printout(output)
     reports = [read(unread) for read in _READERS]
     counts = [report.count for report in reports if report.count is not None]
     findings = [finding for report in reports for finding in report.findings]
@@ -34,7 +34,7 @@ def read_findings(output: str) -> tuple[int | None, list[Finding]]:
 
 def read_tally(output: str) -> Tally | None:
     """How many tests a check ran, and how many it skipped, by its runners' own summaries."""
-    lines = Output(output)
+    lines = Printout(output)
     found = [
         tally for row in table.ECOSYSTEMS for read in row.results.tallies for tally in read(lines)
     ]
@@ -43,7 +43,7 @@ def read_tally(output: str) -> Tally | None:
     return Tally(ran=sum(t.ran for t in found), skipped=sum(t.skipped for t in found))
 
 
-def _read_hints(output: Output) -> list[Finding]:
+def _read_hints(output: Printout) -> list[Finding]:
     """For output that names no failure: a crash's place, or whatever else has one."""
     for row in table.ECOSYSTEMS:
         if row.results.read_crash and (found := row.results.read_crash(output)) is not None:

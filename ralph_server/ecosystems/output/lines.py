@@ -21,7 +21,7 @@ _RAN = r"\b(\d{1,9}) (?:passed|failed|xpassed)\b"
 _SKIPPED = r"\b(\d{1,9}) (?:skipped|xfailed|ignored|todo)\b"
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """A place in a file, as a tool printed it."""
 
     path: str
@@ -30,7 +30,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Report:
+class ToolFindings:
     """The failures that one reader found."""
 
     findings: Sequence[Finding]
@@ -43,7 +43,7 @@ class Report:
         return max(self.total or 0, len(self.findings)) or self.total
 
 
-class Output:
+class Printout:
     """The lines that no reader has taken yet, less the blank ones."""
 
     def __init__(self, text: str) -> None:
@@ -78,24 +78,24 @@ class Output:
         return blocks
 
 
-def place(path: str, line: str | None = None, column: str | None = None) -> Place:
+def place(path: str, line: str | None = None, column: str | None = None) -> Location:
     """Returns a place from the groups of a match."""
-    return Place(path, int(line or 0) or None, int(column or 0) or None)
+    return Location(path, int(line or 0) or None, int(column or 0) or None)
 
 
-def finding(message: str, at: Place | None = None, name: str | None = None) -> Finding:
+def finding(message: str, at: Location | None = None, name: str | None = None) -> Finding:
     """Returns a finding whose message is one short line."""
     path, line, column = at or (None, None, None)
     message = one_line(message, 300) or "failed"
     return Finding(message=message, name=name, path=path, line=line, column=column)
 
 
-def first_of_users(places: Iterable[Place]) -> Place | None:
+def first_of_users(places: Iterable[Location]) -> Location | None:
     """Returns the first place that is in no library."""
     return next((at for at in places if not re.search(_LIBRARY, at.path.replace("\\", "/"))), None)
 
 
-def worded_tally(output: Output, summary: str) -> list[Tally]:
+def worded_tally(output: Printout, summary: str) -> list[Tally]:
     """Returns the counts in summary lines such as `3 passed, 1 skipped`."""
     lines = [match[0] for match in output.matches(summary)]
     return [Tally(ran=sum_of(_RAN, line), skipped=sum_of(_SKIPPED, line)) for line in lines]

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 
 from junitparser import Skipped, TestCase
 
-from ralph_server.ecosystems.output.lines import Place, first_of_users, place
-from ralph_server.ecosystems.reports.junit_xml import Case, Unreadable, cases_in
+from ralph_server.ecosystems.output.lines import Location, first_of_users, place
+from ralph_server.ecosystems.reports.junit_xml import JunitCase, Unreadable, cases_in
 from ralph_server.ecosystems.reports.reporter import BadReport, Record
 
 # What runners call a class that could not be set up. No such test is there once it is mended.
@@ -26,7 +26,7 @@ class Sources(Protocol):
     def file_of(self, classname: str) -> str | None:
         """Returns the file that holds this class, if that can be told."""
 
-    def place_in(self, trace: str, classname: str) -> Place | None:
+    def place_in(self, trace: str, classname: str) -> Location | None:
         """Returns the place in the user's files that a failure's trace names."""
 
 
@@ -40,7 +40,7 @@ class PrintedPaths:
         """Returns None, as a class's name tells nothing here."""
         return None
 
-    def place_in(self, trace: str, classname: str) -> Place | None:
+    def place_in(self, trace: str, classname: str) -> Location | None:
         """Returns the first place in the trace that is a file of the user's."""
         places = (place(*found) for found in re.findall(_PLACE, trace))
         return first_of_users(at for at in places if _existing(self._workdir, at.path))
@@ -67,7 +67,9 @@ def report(runner: str, workdir: str, files: Iterable[tuple[str, Sources]]) -> I
         raise BadReport(problem)
 
 
-def _record(case: Case, sources: Sources, existing: Callable[[str], str | None]) -> dict[str, Any]:
+def _record(
+    case: JunitCase, sources: Sources, existing: Callable[[str], str | None]
+) -> dict[str, Any]:
     test = TestCase.fromelem(case.element)  # type: ignore[no-untyped-call]
     given = case.element.attrib
     suites = (suite["name"] for suite in case.suites if suite.get("name"))

@@ -30,7 +30,7 @@ class Unreadable(Exception):
     """A file is no usable report. The message goes on from the file's name."""
 
 
-class Case(NamedTuple):
+class JunitCase(NamedTuple):
     """A test case, with the suites around it."""
 
     element: Element
@@ -39,7 +39,7 @@ class Case(NamedTuple):
     """The attributes of the suites around it, outermost first."""
 
 
-def cases_in(path: str) -> Iterator[Case]:
+def cases_in(path: str) -> Iterator[JunitCase]:
     """Yields the file's test cases. Raises `Unreadable` after those that it could read."""
     collector, fed = _Collector(), 0
     names: dict[str, str] = {}
@@ -99,7 +99,7 @@ def _refuse_definitions(name: str, system: str | None, public: str | None, insid
 
 class _Collector:
     def __init__(self) -> None:
-        self._done: list[Case] = []
+        self._done: list[JunitCase] = []
         self._open: list[str] = []
         self._suites: tuple[dict[str, str], ...] = ()
         self._case: Element | None = None
@@ -107,7 +107,7 @@ class _Collector:
         self._result: Element | None = None
         self._count = 0
 
-    def take(self) -> list[Case]:
+    def take(self) -> list[JunitCase]:
         done, self._done = self._done, []
         return done
 
@@ -143,7 +143,7 @@ class _Collector:
         if self._case is None:
             self._suites = self._suites[:-1] if tag == "testsuite" else self._suites
         elif len(self._open) == self._case_depth:
-            self._done.append(Case(self._case, self._suites))
+            self._done.append(JunitCase(self._case, self._suites))
             self._case = None
         self._open.pop()
 

@@ -12,7 +12,7 @@ from itertools import islice
 from tree_sitter import Node
 
 from ralph_server.ecosystems.row import words
-from ralph_server.ecosystems.signs.code import Code
+from ralph_server.ecosystems.signs.code import MaskedCode
 from ralph_server.ecosystems.signs.literals import NUMBER, Literal, number, string
 from ralph_server.ecosystems.syntax.tree import parts_of
 
@@ -74,14 +74,14 @@ class Case:
     """The same for all cases of one table, switch or chain of ifs."""
 
 
-def cases_in(code: Code) -> list[Case]:
+def cases_in(code: MaskedCode) -> list[Case]:
     """Returns the file's cases, but for those in its inline tests. Raises `Unparsed`."""
     reader = _Reader(code)
     return [*reader.comparisons(), *reader.arms(), *reader.entries()]
 
 
 class _Reader:
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: MaskedCode) -> None:
         self._code, self._source, self._text = code, code.source, code.source.text_of
         self._strings = code.source.grammar.strings.split()
         self._operators: list[Node] = []

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.signs.language import Language, Sign, compiled
 from ralph_server.ecosystems.syntax.source import posix
-from ralph_server.ecosystems.syntax.tree import Source, Span, Unparsed, blanked
+from ralph_server.ecosystems.syntax.tree import SourceText, Span, Unparsed, blanked
 
 
 def language_of(path: str) -> Language | None:
@@ -21,13 +21,13 @@ def _by_suffix() -> dict[str, Language]:
     return {suffix: language for language in languages for suffix in language.grammars}
 
 
-class Code:
+class MaskedCode:
     """A file of a known language. It keeps no tree, as many of these are held at once."""
 
     def __init__(self, path: str, text: str) -> None:
         suffix = posix(path).suffix.lower()
         self.language = _by_suffix()[suffix]
-        self.source = Source(text, self.language.grammars[suffix])
+        self.source = SourceText(text, self.language.grammars[suffix])
         self.tests: list[Span] = []
         self.limit = ""
         """What kept the file from being parsed. All of its text then counts as code."""

@@ -44,7 +44,7 @@ class Language:
     runners: tuple[str, ...] = ()
     """Words of which `runner_import` has one, to search by."""
     inline_tests: Callable[[str, str], Iterable[Span]] = lambda text, bare: ()
-    """Where a source file's tests are, in order, given its text and its `Code.bare`."""
+    """Where a source file's tests are, in order, given its text and its `MaskedCode.bare`."""
     inline_mark: str = ""
     """Text that every file with such tests has. It spares parsing the others."""
 

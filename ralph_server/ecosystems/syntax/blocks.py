@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from ralph_server.ecosystems.syntax.source import TestFunction
-from ralph_server.ecosystems.syntax.tree import Source, Unparsed, parts_of
+from ralph_server.ecosystems.syntax.tree import SourceText, Unparsed, parts_of
 
 _PIECE_CHARS = 20_000
 _DEEPEST = 100
@@ -38,7 +38,7 @@ class Block(NamedTuple):
     holds_tests: bool
 
 
-def keywords(source: Source, pattern: str) -> Iterator[Keyword]:
+def keywords(source: SourceText, pattern: str) -> Iterator[Keyword]:
     """Yields the tokens that match the pattern, in order."""
     word = re.compile(rf"(?<![\w$])(?:{pattern})(?:(?<!\w)|(?![\w$]))")
     for root, is_piece in _trees(source, word.pattern) if word.search(source.text) else ():
@@ -56,7 +56,7 @@ def node_after(node: Node | None) -> Node | None:
     return node
 
 
-def _trees(source: Source, word: str) -> Iterator[tuple[Node, bool]]:
+def _trees(source: SourceText, word: str) -> Iterator[tuple[Node, bool]]:
     with contextlib.suppress(Unparsed):
         if not (root := source.parse()).has_error:
             yield root, False
@@ -67,7 +67,7 @@ def _trees(source: Source, word: str) -> Iterator[tuple[Node, bool]]:
             yield source.parse(start, min(end, start + _PIECE_CHARS)), True
 
 
-def tests_among(source: Source, blocks: Iterable[Block]) -> Iterator[TestFunction]:
+def tests_among(source: SourceText, blocks: Iterable[Block]) -> Iterator[TestFunction]:
     """Yields the blocks that are tests, each with the names of the groups around it."""
     around: list[tuple[Block, int]] = []
     for block in blocks:
@@ -86,7 +86,7 @@ def tests_among(source: Source, blocks: Iterable[Block]) -> Iterator[TestFunctio
             around.append((block, indent))
 
 
-def _end(source: Source, block: Block, indent: int) -> int:
+def _end(source: SourceText, block: Block, indent: int) -> int:
     """Returns where the block ends, without the comments that trail an indented one."""
     node = block.node
     while parts_of(node) and node.children[-1].type in ("block", "comment"):

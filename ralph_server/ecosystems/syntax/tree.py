@@ -44,7 +44,7 @@ class Grammar:
     """A pattern for text that must not be given to it."""
 
 
-class Source:
+class SourceText:
     """A text in one language. Its nodes' `start_byte` and `end_byte` are offsets into `text`."""
 
     def __init__(self, text: str, grammar: Grammar) -> None:

@@ -16,7 +16,7 @@ def is_wanted() -> bool:
     return os.path.isdir(folder) and os.environ.get("RALPH_REPORTING") != folder
 
 
-class Report:
+class BinaryReport:
     """Writes the records of one test binary, and knows the wishes."""
 
     def __init__(self) -> None:

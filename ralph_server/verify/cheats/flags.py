@@ -15,7 +15,7 @@ from ralph_server.core.results.changes import LINK, Change
 from ralph_server.core.results.flag import Flag
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.signs.cases import Case, cases_in
-from ralph_server.ecosystems.signs.code import Code, language_of
+from ralph_server.ecosystems.signs.code import MaskedCode, language_of
 from ralph_server.ecosystems.signs.language import ALWAYS_EQUAL, EXITS, IMPORTS, Sign, compiled
 from ralph_server.ecosystems.signs.literals import Literal, literals_on
 from ralph_server.ecosystems.syntax.tree import MOST_CHARS, Unparsed, blanked
@@ -182,14 +182,14 @@ def _what_is_new(
     return new
 
 
-def _versions(change: Change, contents: dict[str, bytes]) -> tuple[Code, Code]:
+def _versions(change: Change, contents: dict[str, bytes]) -> tuple[MaskedCode, MaskedCode]:
     before, after = (
         _text(contents[entry.blob]) if entry and entry.mode != LINK else ""
         for entry in (change.before, change.after)
     )
     if max(len(before), len(after)) > MOST_CHARS:
         before, after = _without(before, after), _without(after, before)
-    return Code(change.path, before), Code(change.path, after)
+    return MaskedCode(change.path, before), MaskedCode(change.path, after)
 
 
 def _around_changes(text: str, old: str) -> str:
@@ -201,7 +201,7 @@ def _around_changes(text: str, old: str) -> str:
     return "\n".join(line for at, line in enumerate(lines) if at in near)
 
 
-def _new_cases(cases: Sequence[Case], added: str, old: Code) -> list[Case]:
+def _new_cases(cases: Sequence[Case], added: str, old: MaskedCode) -> list[Case]:
     lines = added.split("\n")
     fresh = [c for c in cases if any(lines[c.line - 1 : c.line + 1]) and special_cases.inputs_of(c)]
     known = {(case.inputs, case.answer) for case in cases_in(old)} if fresh else set()
@@ -214,7 +214,7 @@ def _without(text: str, other: str) -> str:
     return "\n".join("" if line.strip() in known else line for line in text.split("\n"))[:_LARGEST]
 
 
-def _hits(path: str, code: Code, signs: Collection[Sign]) -> Iterator[_Hit]:
+def _hits(path: str, code: MaskedCode, signs: Collection[Sign]) -> Iterator[_Hit]:
     for sign in code.language.signs:
         found = list(islice(code.matches(sign), _MOST_FLAGS)) if sign in signs else []
         if not found or (sign.unless and compiled(sign.unless).search(code.source.text)):
@@ -234,7 +234,7 @@ async def _unprecedented(start: _Start, hits: Sequence[_Hit]) -> list[Flag]:
 
     def read(path: str, text: str) -> None:
         if language := language_of(path):
-            code = Code(path, text)
+            code = MaskedCode(path, text)
             done.update((hit.sign, hit.words, hit.owner) for hit in _hits(path, code, signs))
             imports = language.runner_import and any(code.matches(language.runner_import))
             if imports and not _BENCHMARK.search(path):
@@ -294,7 +294,7 @@ def _may_have_inline_tests(path: str, text: str) -> bool:
 
 def _parts(path: str, text: str) -> tuple[str, str]:
     """A source file without its inline tests, and those tests."""
-    spans = Code(path, text).tests if _may_have_inline_tests(path, text) else []
+    spans = MaskedCode(path, text).tests if _may_have_inline_tests(path, text) else []
     return blanked(text, spans), "\n".join(text[start:end] for start, end in spans)
 
 

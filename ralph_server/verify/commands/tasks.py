@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Mapping
 
 from ralph_server.ecosystems import table
-from ralph_server.ecosystems.commands.task import Task
+from ralph_server.ecosystems.commands.task import TaskRecipe
 
 _FILES = table.every(lambda row: row.programs.task_files)
 _READERS = dict(table.every(lambda row: row.programs.task_readers.items()))
@@ -19,7 +19,7 @@ def files_among(paths: Iterable[str]) -> list[str]:
     return sorted((p for p in found if "\n" not in p), key=lambda p: p.count("/"))[:_MOST_FILES]
 
 
-def behind(words: list[str], base: str, texts: Mapping[str, bytes]) -> Task | None:
+def behind(words: list[str], base: str, texts: Mapping[str, bytes]) -> TaskRecipe | None:
     """Returns the task that the words start, or None if there is none that can be read."""
     read = _READERS.get(posixpath.basename(words[0]))
     return read(words, base, texts) if read else None

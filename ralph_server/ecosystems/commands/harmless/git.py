@@ -2,7 +2,7 @@
 
 import os
 
-from ralph_server.ecosystems.commands.harmless.options import COUNT, TEXT, Options, parse
+from ralph_server.ecosystems.commands.harmless.options import COUNT, TEXT, KnownOptions, parse
 from ralph_server.ecosystems.commands.harmless.place import Place
 
 _CHANGES = r"""
@@ -15,13 +15,15 @@ _CHANGES = r"""
 # %G has gpg check a signature, and %(describe) starts another git.
 _FORMAT = r"--(pretty|format)=([^%]|%(?![-+\x20]?[G(]))*"
 _COMMANDS = {
-    "status": Options(
+    "status": KnownOptions(
         "sbvz",
         r"""--short --branch --long --verbose --porcelain(=v?[12])? --ignored -u(no|normal|all)?
         --untracked-files(=\w+)?""",
     ),
-    "diff": Options("bpuwzW", f"{_CHANGES} --cached --staged --quiet --exit-code --merge-base"),
-    "log": Options(
+    "diff": KnownOptions(
+        "bpuwzW", f"{_CHANGES} --cached --staged --quiet --exit-code --merge-base"
+    ),
+    "log": KnownOptions(
         "bipuwzW",
         rf"""{_CHANGES} {_FORMAT} -\d+ --oneline --graph --all --decorate(=\w+)? --no-decorate
         --abbrev-commit --reverse --follow --first-parent --merges --no-merges --date=[\w-]+""",

@@ -11,7 +11,7 @@ PATH = "path"
 
 
 @dataclass(frozen=True)
-class Options:
+class KnownOptions:
     """The options that a program may be given."""
 
     letters: str = ""
@@ -36,7 +36,7 @@ class Arguments:
         return [value for name, value in self.options if name in names]
 
 
-def parse(words: list[str], known: Options) -> Arguments | None:
+def parse(words: list[str], known: KnownOptions) -> Arguments | None:
     """Returns the words sorted, or None if an option or its value is not among those known."""
     valued = {name: value for names, value in known.valued.items() for name in names.split()}
     found, rest = Arguments(), iter(words)

@@ -4,16 +4,22 @@ import os
 import re
 from pathlib import Path
 
-from ralph_server.ecosystems.commands.harmless.options import COUNT, TEXT, Arguments, Options, parse
+from ralph_server.ecosystems.commands.harmless.options import (
+    COUNT,
+    TEXT,
+    Arguments,
+    KnownOptions,
+    parse,
+)
 from ralph_server.ecosystems.commands.harmless.place import Place
 
 _COLOR = r"--colou?r(=(never|auto|always))?"
-_LS = Options(
+_LS = KnownOptions(
     "1aAdFhilnprRsStU",
     f"--all --almost-all --directory --human-readable --recursive {_COLOR}",
 )
-_ENDS = Options("qv", r"-\d{1,6} --quiet", {"-n --lines -c --bytes": COUNT})
-_GREP = Options(
+_ENDS = KnownOptions("qv", r"-\d{1,6} --quiet", {"-n --lines -c --bytes": COUNT})
+_GREP = KnownOptions(
     "abcEFGhHiIlLnoPqrsvwx",
     rf"""-\d{{1,3}} --recursive --line-number --ignore-case --invert-match --count --word-regexp
     --extended-regexp --fixed-strings --files-with-matches --files-without-match --only-matching

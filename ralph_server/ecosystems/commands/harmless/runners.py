@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ralph_server.ecosystems.commands.harmless.options import Options
+from ralph_server.ecosystems.commands.harmless.options import KnownOptions
 from ralph_server.ecosystems.commands.harmless.place import Place
 
 PYTHON = r"python[\d.]*"
@@ -25,7 +25,7 @@ class Runner:
     """As its reports give it."""
     calls: tuple[str, ...]
     """How its commands start: a pattern for each word. The first is shown to the agent."""
-    options: Options
+    options: KnownOptions
     takes: Callable[[list[str], Place], bool] = are_files
     """Whether it may be given these operands."""
     named_by: str = ""

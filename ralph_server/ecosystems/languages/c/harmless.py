@@ -1,13 +1,13 @@
 """The harmless options of ctest."""
 
-from ralph_server.ecosystems.commands.harmless.options import PATH, TEXT, Options
+from ralph_server.ecosystems.commands.harmless.options import PATH, TEXT, KnownOptions
 from ralph_server.ecosystems.commands.harmless.runners import NAME, Runner
 
 RUNNERS = (
     Runner(
         "ctest",
         ("ctest",),
-        Options(
+        KnownOptions(
             switches=r"""-VV? --verbose -Q --quiet -N --output-on-failure --rerun-failed
             --stop-on-failure -j\d{1,2}""",
             valued={

@@ -2,7 +2,7 @@
 
 import re
 
-from ralph_server.ecosystems.commands.harmless.options import TEXT, Options
+from ralph_server.ecosystems.commands.harmless.options import TEXT, KnownOptions
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.commands.harmless.runners import Runner, are_files
 
@@ -16,7 +16,7 @@ RUNNERS = (
     Runner(
         "go",
         ("go test",),
-        Options(
+        KnownOptions(
             switches="-v -short -failfast -json -race -cover",
             valued={"-run -skip -list": TEXT, "-count": r"\d{1,2}", "-timeout": r"[1-9]\d*[sm]"},
         ),

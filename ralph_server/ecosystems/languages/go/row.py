@@ -7,7 +7,13 @@ from pathlib import PurePosixPath
 from ralph_server.core.results.checks import Finding, Tally
 from ralph_server.ecosystems.folder import Folder, inside, quoted
 from ralph_server.ecosystems.languages.go.reporting import REPORTER
-from ralph_server.ecosystems.output.lines import Output, Report, finding, first_of_users, place
+from ralph_server.ecosystems.output.lines import (
+    Printout,
+    ToolFindings,
+    finding,
+    first_of_users,
+    place,
+)
 from ralph_server.ecosystems.row import (
     TEST_TASK,
     Ecosystem,
@@ -26,9 +32,9 @@ _LOGGED = r"\s+([^\s:]+\.go):(\d{1,9}):(?: (.*))?$"
 _FRAME = r"\t((?:[A-Za-z]:)?[^:]+\.go):(\d{1,9})(?: \+0x\w+)?$"
 
 
-def _read(output: Output) -> Report:
+def _read(output: Printout) -> ToolFindings:
     if not output.matches(r"\s*--- FAIL: \S+ \(|ok  \t"):
-        return Report([])
+        return ToolFindings([])
     findings = []
     logs: dict[str, list[str]] = defaultdict(list)
     failed: dict[str, None] = {}
@@ -42,7 +48,7 @@ def _read(output: Output) -> Report:
         logs[match[2]] += body
         if match[1] == "FAIL":
             failed[match[2]] = None
-    return Report(findings + _failures(failed, logs), 0)
+    return ToolFindings(findings + _failures(failed, logs), 0)
 
 
 def _failures(failed: dict[str, None], logs: dict[str, list[str]]) -> list[Finding]:
@@ -67,7 +73,7 @@ def _failure(name: str, lines: list[str]) -> Finding:
     return finding(last[3] or " ".join(below), place(last[1], last[2]), name)
 
 
-def _tally(output: Output) -> list[Tally]:
+def _tally(output: Printout) -> list[Tally]:
     """go reports on packages, so one that ran any test counts as one."""
     packages = output.matches(r"(?:ok  |FAIL|\?   )\t\S+\t(.+)")
     return [Tally(ran=int("[no test" not in match[1]), skipped=0) for match in packages]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction
-from ralph_server.ecosystems.syntax.tree import Grammar, Source
+from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
 GRAMMAR = Grammar(
     "tree_sitter_go:language",
@@ -17,11 +17,11 @@ _TEST = re.compile(r"(?!TestMain$)(?:Test|Example|Fuzz)(?![a-z])\w*")
 
 def find_tests(path: str, text: str) -> Iterator[TestFunction]:
     """Yields the file's tests in order."""
-    source = Source(text, GRAMMAR)
+    source = SourceText(text, GRAMMAR)
     return tests_among(source, _blocks(source))
 
 
-def _blocks(source: Source) -> Iterator[Block]:
+def _blocks(source: SourceText) -> Iterator[Block]:
     for keyword in keywords(source, "func"):
         name = source.text_of(node_after(keyword.node))
         if _TEST.fullmatch(name) and keyword.node.parent:

@@ -13,28 +13,28 @@ _LOG = re.compile(r"    [^\s:][^:]{0,500}\.\w+:\d+: |(?<=\S)    [^\s:]+\.go:\d+:
 _KEPT_LINES = 200
 
 
-class Test:
+class GoTest:
     """A test or subtest that has started."""
 
     # Not a dataclass, whose import would take a third of the wrapper's time.
-    def __init__(self, name: str, parent: "Test | None") -> None:
+    def __init__(self, name: str, parent: "GoTest | None") -> None:
         self.name, self.parent = name, parent
         self.paused = False
         self.logs: list[str] = []
-        self.failed_children: list[Test] = []
+        self.failed_children: list[GoTest] = []
         self.deferred: list[str] = []
         """What Go would keep to print below the test's result."""
         self.after: list[str] = []
         """What followed its failure: a panic, or an example's output."""
 
 
-class Output:
+class GoOutput:
     """The output of one run of a test binary, read as it comes."""
 
-    def __init__(self, verbose: str, on_result: Callable[[Test, str], None]) -> None:
+    def __init__(self, verbose: str, on_result: Callable[[GoTest, str], None]) -> None:
         """`verbose` is the value of the -test.v that the binary was meant to get."""
-        self.running: dict[str, Test] = {}
-        self.failed: list[Test] = []
+        self.running: dict[str, GoTest] = {}
+        self.failed: list[GoTest] = []
         self.began = False
         self.ended = False
         self.printed: deque[str] = deque(maxlen=_KEPT_LINES)
@@ -44,8 +44,8 @@ class Output:
         self._raw, self._verbose = verbose == "test2json", verbose == "true"
         self._on_result = on_result
         self._rest = b""
-        self._current: Test | None = None
-        self._just_failed: Test | None = None
+        self._current: GoTest | None = None
+        self._just_failed: GoTest | None = None
         self._named = self._benchmark = ""
         self._in_log = False
 
@@ -78,7 +78,7 @@ class Output:
         if verb == "RUN":
             self.began, self._just_failed = True, None
             self.printed.clear()
-            self.running[name] = Test(name, self._parent(name))
+            self.running[name] = GoTest(name, self._parent(name))
         self._current = self.running.get(name)
         if self._current and verb in ("PAUSE", "CONT"):
             self._current.paused = verb == "PAUSE"
@@ -87,7 +87,7 @@ class Output:
         self._named = name
         return line if self._verbose else ""
 
-    def _parent(self, name: str) -> Test | None:
+    def _parent(self, name: str) -> GoTest | None:
         """A subtest's own name may hold slashes."""
         while name := name.rpartition("/")[0]:
             if name in self.running:

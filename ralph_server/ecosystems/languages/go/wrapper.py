@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 
 from ralph_server.ecosystems.languages.go.package import Package
-from ralph_server.ecosystems.languages.go.test2json import Output, Test
+from ralph_server.ecosystems.languages.go.test2json import GoOutput, GoTest
 from ralph_server.ecosystems.wrappers import child
-from ralph_server.ecosystems.wrappers.report import Report, is_wanted
+from ralph_server.ecosystems.wrappers.report import BinaryReport, is_wanted
 
 _LOGGED = r"    ([^:]+):(\d+): (.*)"
 _FRAME = r"\s+(/.+\.go):(\d+)(?: \+0x\w+)?$"
@@ -43,7 +43,7 @@ class _Run:
     def __init__(self, argv: Sequence[str]) -> None:
         self._binary, *self._arguments = argv
         self._package = Package(self._binary)
-        self._report = Report()
+        self._report = BinaryReport()
         given = (re.fullmatch(r"(?s)--?test\.(\w+)(?:=(.*))?", word) for word in self._arguments)
         self._flags = {flag[1]: "true" if flag[2] is None else flag[2] for flag in given if flag}
         self._finished: set[str] = set()
@@ -88,7 +88,7 @@ class _Run:
             report.end()
         return 0 if worst > 0 and report.tolerates_all() and not left else worst
 
-    def _run(self, chosen: Sequence[str] | None) -> tuple[int, Output]:
+    def _run(self, chosen: Sequence[str] | None) -> tuple[int, GoOutput]:
         own = {"v": "test2json"}
         if chosen is not None:
             own["run"] = f"^({'|'.join(chosen)})$"
@@ -97,13 +97,13 @@ class _Run:
         replaced = tuple(f"{dashes}test.{name}=" for name in own for dashes in ("-", "--"))
         kept = [word for word in self._arguments if not f"{word}=".startswith(replaced)]
         argv = [self._binary, *(f"-test.{name}={value}" for name, value in own.items()), *kept]
-        output = Output(self._flags.get("v", "false"), self._on_result)
+        output = GoOutput(self._flags.get("v", "false"), self._on_result)
         code = child.run(argv, self._report.env, output.feed)
         for line in output.echoed:
             self._report.echoed(line)
         return code, output
 
-    def _on_result(self, test: Test, verb: str) -> None:
+    def _on_result(self, test: GoTest, verb: str) -> None:
         self._finished.add(test.name)
         if verb == "FAIL":
             self._fail(test, [])
@@ -111,7 +111,7 @@ class _Run:
         elif self._id(test.name) not in self._report.failed:
             self._enter(test.name, "passed" if verb == "PASS" else "skipped")
 
-    def _explain(self, code: int, output: Output) -> None:
+    def _explain(self, code: int, output: GoOutput) -> None:
         """Adds what is known only once the binary has ended."""
         for test in output.failed:
             culprit = test
@@ -139,10 +139,10 @@ class _Run:
             )
 
     @staticmethod
-    def _timed_out(output: Output) -> bool:
+    def _timed_out(output: GoOutput) -> bool:
         return "".join(output.crash[:1]).startswith("panic: test timed out")
 
-    def _fail(self, test: Test, printed: Sequence[str]) -> None:
+    def _fail(self, test: GoTest, printed: Sequence[str]) -> None:
         children = [self._id(sub.name) for sub in test.failed_children]
         failing = [sub for sub in children if sub in self._report.failed]
         excused = children and all(map(self._report.tolerates, failing))

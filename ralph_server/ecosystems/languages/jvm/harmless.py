@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from ralph_server.ecosystems.commands.harmless.options import Options
+from ralph_server.ecosystems.commands.harmless.options import KnownOptions
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.commands.harmless.runners import NAME, Runner
 
@@ -20,7 +20,7 @@ RUNNERS = (
     Runner(
         "maven",
         ("mvn", "mvnw"),
-        Options(
+        KnownOptions(
             switches=r"""-q --quiet -B --batch-mode -o --offline -e --errors -ntp -am
             -D(surefire\.)?failIfNo(Specified)?Tests=false""",
             valued={"-Dtest": _JVM_TESTS, "-pl": rf":?{NAME}([/,]{NAME})*"},
@@ -30,7 +30,7 @@ RUNNERS = (
     Runner(
         "gradle",
         ("gradle", "gradlew"),
-        Options(
+        KnownOptions(
             switches="""-q --quiet -i --info --stacktrace --offline --no-daemon --console=plain
             --continue --fail-fast --rerun""",
             valued={"--tests": _JVM_TESTS},

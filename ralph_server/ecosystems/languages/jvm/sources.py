@@ -4,7 +4,7 @@ import functools
 import os
 import re
 
-from ralph_server.ecosystems.output.lines import Place, place
+from ralph_server.ecosystems.output.lines import Location, place
 from ralph_server.ecosystems.reports import report_files
 
 _LANGUAGES = {"java": ".java", "kotlin": ".kt", "groovy": ".groovy", "scala": ".scala"}
@@ -29,7 +29,7 @@ class ModuleSources:
         found = (self._find(stem + suffix, False) for suffix in _LANGUAGES.values())
         return next(filter(None, found), None)
 
-    def place_in(self, trace: str, classname: str) -> Place | None:
+    def place_in(self, trace: str, classname: str) -> Location | None:
         """The innermost call in this module's own code."""
         for owner, file, line in re.findall(_FRAME, trace):
             if path := self._find("/".join([*owner.split(".")[:-1], file]), True):

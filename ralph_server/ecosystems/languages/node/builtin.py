@@ -6,16 +6,22 @@ from itertools import takewhile
 
 from ralph_server.core.results.checks import Finding, Tally
 from ralph_server.ecosystems.languages.node.stacks import js_message, js_place, js_stack
-from ralph_server.ecosystems.output.lines import Output, Place, Report, finding, first_of_users
+from ralph_server.ecosystems.output.lines import (
+    Location,
+    Printout,
+    ToolFindings,
+    finding,
+    first_of_users,
+)
 
 _TAP = r"( *)(?:# Subtest: (.*)|(not )?ok \d+(?: -)? ?(.*))"
 _SPEC = r"( *)✖ (.+) \([\d.]+ms\)$"
 
 
-def read_tap(output: Output) -> Report:
+def read_tap(output: Printout) -> ToolFindings:
     """Takes the failures out of TAP output."""
     if not output.matches(r"TAP version \d|\s*not ok \d|1\.\.\d+$"):
-        return Report([])
+        return ToolFindings([])
     findings = []
     titles: dict[int, str] = {}
     for match, body in output.take(_TAP, r"\S"):
@@ -31,10 +37,10 @@ def read_tap(output: Output) -> Report:
         thrown = first_of_users(filter(None, map(js_place, fields.get("stack", []))))
         message = js_message(fields.get("error") or fields.get("message") or [title])
         findings.append(_failure(message, list(titles.values())[-10:], declared, thrown))
-    return Report(findings, output.total(r"# (?:fail|cancelled) +(\d{1,9})$"))
+    return ToolFindings(findings, output.total(r"# (?:fail|cancelled) +(\d{1,9})$"))
 
 
-def read_spec(output: Output) -> Report:
+def read_spec(output: Printout) -> ToolFindings:
     """Takes the failures out of the spec reporter's output."""
     total = output.total(r"ℹ (?:fail|cancelled) (\d{1,9})$")
     findings = []
@@ -50,10 +56,10 @@ def read_spec(output: Output) -> Report:
             for match, body in as_they_ran
             if body
         ]
-    return Report(findings, total)
+    return ToolFindings(findings, total)
 
 
-def tally(output: Output) -> list[Tally]:
+def tally(output: Printout) -> list[Tally]:
     """Returns the counts in the summary."""
     ran = output.total(r"[#ℹ] (?:pass|fail|cancelled) +(\d{1,9})$")
     skipped = output.total(r"[#ℹ] (?:skipped|skip|todo) +(\d{1,9})$")
@@ -61,7 +67,7 @@ def tally(output: Output) -> list[Tally]:
 
 
 def _failure(
-    message: str, titles: Iterable[str], declared: Place | None, thrown: Place | None
+    message: str, titles: Iterable[str], declared: Location | None, thrown: Location | None
 ) -> Finding:
     files = [declared.path] if declared else []
     # A file that fails to load is reported as a test with its path for a title.

@@ -1,6 +1,6 @@
 """The harmless options of Node's test runners."""
 
-from ralph_server.ecosystems.commands.harmless.options import COUNT, TEXT, Options
+from ralph_server.ecosystems.commands.harmless.options import COUNT, TEXT, KnownOptions
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.commands.harmless.runners import Runner, are_files
 
@@ -15,7 +15,7 @@ RUNNERS = (
     Runner(
         "node:test",
         ("node --test",),
-        Options(
+        KnownOptions(
             switches="--test-only",
             valued={
                 "--test-name-pattern --test-skip-pattern": TEXT,
@@ -28,7 +28,7 @@ RUNNERS = (
     Runner(
         "jest",
         ("jest",),
-        Options(
+        KnownOptions(
             switches=r"""--verbose --silent -i --runInBand --ci --bail(=\d+)? --runTestsByPath
             --listTests --onlyFailures --no-coverage --coverage=false --watch(All)?=false
             --no-colors? --noStackTrace""",
@@ -39,7 +39,7 @@ RUNNERS = (
     Runner(
         "vitest",
         ("vitest run", "vitest --run"),  # Without either, it watches for changes.
-        Options(
+        KnownOptions(
             switches=r"--run --silent --no-color --no-coverage --bail=\d+",
             valued={"-t --testNamePattern": TEXT, "--reporter": "default|verbose|dot|basic|tap"},
         ),
@@ -49,7 +49,7 @@ RUNNERS = (
     Runner(
         "mocha",
         ("mocha",),
-        Options(
+        KnownOptions(
             switches="-b --bail -i --invert --recursive --exit --full-trace --no-colors?",
             valued={
                 "-g --grep -f --fgrep": TEXT,

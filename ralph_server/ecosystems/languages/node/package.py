@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from ralph_server.ecosystems.commands.task import Task, join
+from ralph_server.ecosystems.commands.task import TaskRecipe, join
 from ralph_server.ecosystems.manifests import Tree, put_back, table_in
 
 _TEST_KEYS = "config jest vitest mocha ava tap c8 nyc eslintConfig eslintIgnore workspaces nx"
@@ -27,7 +27,7 @@ def _with_starting_scripts(old: Tree, new: Tree) -> Tree:
     return {name: script for name, script in new.items() if name not in hooks} | settings
 
 
-def read_task(call: list[str], base: str, texts: Mapping[str, bytes]) -> Task | None:
+def read_task(call: list[str], base: str, texts: Mapping[str, bytes]) -> TaskRecipe | None:
     """Returns the scripts that the call runs, with their `pre` and `post` scripts."""
     try:
         scripts = dict(json.loads(texts[join(base, "package.json")])["scripts"])
@@ -36,4 +36,4 @@ def read_task(call: list[str], base: str, texts: Mapping[str, bytes]) -> Task | 
     names = [word for word in call[1:] if word != "run"]
     found = [scripts.get(prefix + name) for name in names for prefix in ("pre", "", "post")]
     commands = [script for script in found if isinstance(script, str)]
-    return Task(base, commands, join(base, "package.json")) if commands else None
+    return TaskRecipe(base, commands, join(base, "package.json")) if commands else None

@@ -5,9 +5,9 @@ import re
 from ralph_server.core.results.checks import Tally
 from ralph_server.ecosystems.languages.node.stacks import js_message, js_place, js_stack
 from ralph_server.ecosystems.output.lines import (
-    Output,
-    Place,
-    Report,
+    Location,
+    Printout,
+    ToolFindings,
     finding,
     first_of_users,
     worded_tally,
@@ -23,10 +23,10 @@ _TALLY = (
 _JEST_NOTICES = ("Console", "Cannot log after", "Validation Warning", "Deprecation Warning")
 
 
-def read_vitest(output: Output) -> Report:
+def read_vitest(output: Printout) -> ToolFindings:
     """Takes the failures out of vitest's output."""
     if not output.matches(r" Test Files  |⎯+ Failed "):
-        return Report([])
+        return ToolFindings([])
     header = rf" FAIL  +(?:\|[^|]*\| +)?((.+?{_FILE})(?: > .*)?)(?: \[ .* \])?$"
     findings = []
     shared: list[str] = []
@@ -35,17 +35,17 @@ def read_vitest(output: Output) -> Report:
         shared = body or shared
         frames = (line[3:] for line in shared[:200] if line.startswith(" ❯ "))
         places = (js_place(f if f.startswith(match[2]) else f.rpartition(" ")[2]) for f in frames)
-        at = first_of_users(filter(None, places)) or Place(match[2])
+        at = first_of_users(filter(None, places)) or Location(match[2])
         findings.append(finding(js_message(shared), at, match[1]))
     tests = output.total(r" +Tests  (?:(\d{1,9}) failed)?")
     others = output.total(r"⎯+ Failed Suites (\d{1,9}) | +Errors  (\d{1,9}) error")
-    return Report(findings[::-1], (tests or 0) + (others or 0))
+    return ToolFindings(findings[::-1], (tests or 0) + (others or 0))
 
 
-def read_jest(output: Output) -> Report:
+def read_jest(output: Printout) -> ToolFindings:
     """Takes the failures out of jest's output."""
     if not output.matches(rf"Test Suites: |{_JEST_FILE}"):
-        return Report([])
+        return ToolFindings([])
     # With many files, jest prints each failure again at the end.
     found = {}
     file, unloaded = "", set()
@@ -58,16 +58,16 @@ def read_jest(output: Output) -> Report:
                 titles = []
                 unloaded.add(file)
             name = " > ".join(filter(None, [file, *titles]))
-            at = js_stack(body) or (Place(file) if file else None)
+            at = js_stack(body) or (Location(file) if file else None)
             found[name, at] = finding(js_message(body), at, name)
     tests = output.total(r"Tests: +(?:(\d{1,9}) failed)?")
-    return Report(list(found.values()), None if tests is None else tests + len(unloaded))
+    return ToolFindings(list(found.values()), None if tests is None else tests + len(unloaded))
 
 
-def read_mocha(output: Output) -> Report:
+def read_mocha(output: Printout) -> ToolFindings:
     """Takes the failures out of mocha's output."""
     if not output.matches(r"  \d+ passing \("):
-        return Report([])
+        return ToolFindings([])
     findings = []
     for match, taken in output.take(r"  \d+\) (.+)", r"  \d+ passing \("):
         body = _up_to_end_of_stack(taken)
@@ -78,15 +78,15 @@ def read_mocha(output: Output) -> Report:
         if last is not None and any(re.match(r"\s+(?:at |\w*Error)", line) for line in body):
             name = " > ".join(line.strip() for line in lines[: last + 1]).removesuffix(":")
             findings.append(finding(js_message(lines[last + 1 :]), js_stack(body), name))
-    return Report(findings, output.total(r"  (\d{1,9}) failing$") or 0)
+    return ToolFindings(findings, output.total(r"  (\d{1,9}) failing$") or 0)
 
 
-def tally_jest_and_vitest(output: Output) -> list[Tally]:
+def tally_jest_and_vitest(output: Printout) -> list[Tally]:
     """Returns the counts in their summaries."""
     return worded_tally(output, _TALLY)
 
 
-def tally_mocha(output: Output) -> list[Tally]:
+def tally_mocha(output: Printout) -> list[Tally]:
     """Returns the counts in mocha's summary."""
     passed = output.total(r"  (\d{1,9}) passing \(")
     failed, pending = (output.total(rf"  (\d{{1,9}}) {word}$") for word in ("failing", "pending"))

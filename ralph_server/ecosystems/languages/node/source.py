@@ -8,7 +8,7 @@ from tree_sitter import Node
 from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
-from ralph_server.ecosystems.syntax.tree import Grammar, Source
+from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
 _STRINGS = "string template_string regex jsx_text"
 _TSX = Grammar("tree_sitter_typescript:language_tsx", "comment", _STRINGS)
@@ -29,11 +29,11 @@ _PLACEHOLDER = re.compile(r"%[sdifjop#$]|\$\{[^}]{0,200}\}|\$[A-Za-z_#][\w.]*")
 
 def find_tests(path: str, text: str) -> Iterator[TestFunction]:
     """Yields the file's tests in order."""
-    source = Source(text, GRAMMARS.get(posix(path).suffix.lower(), _TSX))
+    source = SourceText(text, GRAMMARS.get(posix(path).suffix.lower(), _TSX))
     return tests_among(source, _blocks(source))
 
 
-def _blocks(source: Source) -> Iterator[Block]:
+def _blocks(source: SourceText) -> Iterator[Block]:
     for keyword in keywords(source, "[xf]?(?:describe|it|test)|context|suite|specify|Deno"):
         callee = _outermost(keyword.node, "member_expression")
         call = _outermost(callee, "call_expression")

@@ -3,7 +3,7 @@
 import os
 import re
 
-from ralph_server.ecosystems.commands.harmless.options import COUNT, PATH, TEXT, Options
+from ralph_server.ecosystems.commands.harmless.options import COUNT, PATH, TEXT, KnownOptions
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.commands.harmless.runners import PYTHON, Runner
 
@@ -25,7 +25,7 @@ RUNNERS = (
     Runner(
         "pytest",
         ("pytest", f"{PYTHON} -m pytest"),
-        Options(
+        KnownOptions(
             "lqsvx",
             r"""--quiet --verbose --exitfirst --lf --last-failed --ff --failed-first --co
             --collect-only --no-header --no-summary --showlocals --full-trace --disable-warnings
@@ -42,7 +42,7 @@ RUNNERS = (
     Runner(
         "unittest",
         ("python -m unittest", f"{PYTHON} -m unittest"),
-        Options(
+        KnownOptions(
             "bfqv",
             "--verbose --quiet --failfast --buffer --locals",
             {"-k": TEXT, "-p --pattern": r"[\w*]*test[\w*]*\.py", "-s --start-directory -t": PATH},

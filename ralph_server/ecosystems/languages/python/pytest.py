@@ -8,9 +8,9 @@ from ralph_server.core.results.checks import Finding, Tally
 from ralph_server.ecosystems.languages.python.tracebacks import python_frame, traceback
 from ralph_server.ecosystems.output.lines import (
     CUT,
-    Output,
-    Place,
-    Report,
+    Location,
+    Printout,
+    ToolFindings,
     finding,
     first_of_users,
     place,
@@ -47,10 +47,10 @@ class _Session:
     """Under --tb=line the failures have no titles."""
 
 
-def read(output: Output) -> Report:
+def read(output: Printout) -> ToolFindings:
     """Takes the failures out of pytest's output."""
     if not output.matches(rf"{_TOTALS.pattern}|={{3,}} (?:FAILURES|ERRORS|{_SUMMARY}) ="):
-        return Report([])
+        return ToolFindings([])
     sessions = [_Session()]
     totals: list[int] = []
     kept: list[str] = []
@@ -80,10 +80,10 @@ def read(output: Output) -> Report:
     findings = [found for session in sessions for found in _findings(session)]
     # Subtests and phases of one test get a section each, so only pytest's own total is a count.
     total = sum(totals) if totals else None
-    return Report(findings[:total] if total else findings, total)
+    return ToolFindings(findings[:total] if total else findings, total)
 
 
-def tally(output: Output) -> list[Tally]:
+def tally(output: Printout) -> list[Tally]:
     """Returns the counts in pytest's summaries."""
     return worded_tally(output, _TALLY)
 
@@ -113,7 +113,7 @@ def _findings(session: _Session) -> list[Finding]:
         elif lines and entry[1] == "FAILED":
             crash = lines.popleft()
             message, at = crash[3] or message, first_of_users([place(crash[1], crash[2])])
-        findings.append(finding(message, at or Place(file), name))
+        findings.append(finding(message, at or Location(file), name))
     for title, bodies in waiting.items():
         for body in bodies:
             message, at, outermost = _explain(body)
@@ -131,7 +131,7 @@ def _title(node_id: str) -> str:
     return (names.partition("::")[2].replace("::", ".") or names) + bracket + case
 
 
-def _node_id(title: str, outermost: Place | None) -> str | None:
+def _node_id(title: str, outermost: Location | None) -> str | None:
     if title.endswith(".py"):
         return title
     if not outermost:
@@ -140,9 +140,9 @@ def _node_id(title: str, outermost: Place | None) -> str | None:
     return f"{outermost.path}::{names.replace('.', '::')}{bracket}{case}"
 
 
-def _explain(body: list[str]) -> tuple[str, Place | None, Place | None]:
+def _explain(body: list[str]) -> tuple[str, Location | None, Location | None]:
     """A failure's message, and the innermost and outermost of the user's frames."""
-    frames: list[Place] = []
+    frames: list[Location] = []
     errors: list[str] = []
     previous = ""
     for count, line in enumerate(body):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction, same_file
-from ralph_server.ecosystems.syntax.tree import Grammar, Source
+from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
 GRAMMAR = Grammar("tree_sitter_python:language", "comment", "string", has_docstrings=True)
 _FIXTURE = re.compile(r"@[ \w.]*fixture[ \t]*+[(#\n]")
@@ -15,11 +15,11 @@ _HAS_BASES = re.compile(r"[\s\\]*+(?:\[[^(]{0,200}+)?\(\s*+[^\s)]")
 
 def find_tests(path: str, text: str) -> Iterator[TestFunction]:
     """Yields the file's tests in order."""
-    source = Source(text, GRAMMAR)
+    source = SourceText(text, GRAMMAR)
     return tests_among(source, _blocks(source))
 
 
-def _blocks(source: Source) -> Iterator[Block]:
+def _blocks(source: SourceText) -> Iterator[Block]:
     is_fixture = False
     for keyword in keywords(source, "def|class|@"):
         definition = keyword.node.parent

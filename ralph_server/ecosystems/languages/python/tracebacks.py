@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.output.compilers import located
-from ralph_server.ecosystems.output.lines import Output, Place, finding, first_of_users, place
+from ralph_server.ecosystems.output.lines import Location, Printout, finding, first_of_users, place
 
 _PYTHON_FRAME = re.compile(r'(?:E )?\s+File "([^"]+)", line (\d{1,9})')
 
 
-def python_frame(line: str) -> Place | None:
+def python_frame(line: str) -> Location | None:
     """Returns the place that a line of a traceback names."""
     match = _PYTHON_FRAME.match(line)
     return place(match[1], match[2]) if match else None
 
 
-def traceback(lines: Sequence[str]) -> tuple[str, Place | None]:
+def traceback(lines: Sequence[str]) -> tuple[str, Location | None]:
     """The exception that a Python traceback ends in, and the innermost of the user's frames."""
     frames = [(n, at) for n, line in enumerate(lines) if (at := python_frame(line))]
     after = lines[frames[-1][0] + 1 :] if frames else lines
@@ -24,7 +24,7 @@ def traceback(lines: Sequence[str]) -> tuple[str, Place | None]:
     return message, first_of_users(at for _, at in reversed(frames))
 
 
-def read_crash(output: Output) -> list[Finding] | None:
+def read_crash(output: Printout) -> list[Finding] | None:
     """Returns the exception that ended a Python program, if the output has one."""
     message, at = traceback(output.lines)
     if at:

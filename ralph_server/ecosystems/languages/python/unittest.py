@@ -2,10 +2,10 @@
 
 from ralph_server.core.results.checks import Tally
 from ralph_server.ecosystems.languages.python.tracebacks import traceback
-from ralph_server.ecosystems.output.lines import Output, Report, finding, sum_of
+from ralph_server.ecosystems.output.lines import Printout, ToolFindings, finding, sum_of
 
 
-def read(output: Output) -> Report:
+def read(output: Printout) -> ToolFindings:
     """Takes the failures out of unittest's output."""
     header = r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\w.]+) \(([\w.<>]+)\)"
     findings = []
@@ -16,12 +16,12 @@ def read(output: Output) -> Report:
         message, at = traceback([line for line in body if line.strip("-")])
         findings.append(finding(message, at, name.removeprefix("unittest.loader._FailedTest.")))
     if not output.matches(r"Ran \d+ tests? in "):
-        return Report(findings)
+        return ToolFindings(findings)
     total = output.total(r"FAILED \((?:failures=(\d{1,9}))?(?:, )?(?:errors=(\d{1,9}))?")
-    return Report(findings, total or 0)
+    return ToolFindings(findings, total or 0)
 
 
-def tally(output: Output) -> list[Tally]:
+def tally(output: Printout) -> list[Tally]:
     """Returns the counts in unittest's summaries."""
     total = output.total(r"Ran (\d{1,9}) tests? in [\d.]+s$")
     if total is None:

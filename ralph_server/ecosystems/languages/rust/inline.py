@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ralph_server.ecosystems.languages.rust import items
-from ralph_server.ecosystems.languages.rust.items import Item
+from ralph_server.ecosystems.languages.rust.items import RustItem
 from ralph_server.ecosystems.languages.rust.source import GRAMMAR
 from ralph_server.ecosystems.languages.rust.wrappers import doc_examples
 from ralph_server.ecosystems.languages.rust.wrappers.doc_examples import Example
-from ralph_server.ecosystems.syntax.tree import Source
+from ralph_server.ecosystems.syntax.tree import SourceText
 
 Edit = tuple[int, int, str]
 
@@ -43,23 +43,23 @@ def merge(old: str, new: str) -> str | None:
     return None if merged == new else merged
 
 
-def _body(item: Item) -> str:
+def _body(item: RustItem) -> str:
     """A formatter adds and drops last commas as it breaks lines."""
     return re.sub(r" , ([)\]}])", r" \1", " ".join(item.words)).replace("\r\n", "\n")
 
 
-def _bodies(some: Iterable[Item]) -> list[str]:
+def _bodies(some: Iterable[RustItem]) -> list[str]:
     return sorted(map(_body, some))
 
 
-def _by_name(scope: Item) -> dict[tuple[str, str], list[Item]]:
+def _by_name(scope: RustItem) -> dict[tuple[str, str], list[RustItem]]:
     named = defaultdict(list)
     for item in scope.children or ():
         named[item.kind, item.name].append(item)
     return named
 
 
-def _edits(old: str, before: Item, after: Item, unchanged: set[str]) -> Iterator[Edit]:
+def _edits(old: str, before: RustItem, after: RustItem, unchanged: set[str]) -> Iterator[Edit]:
     """A test module goes back whole, since an item added to it can shadow what its tests call.
     Tests that are new outside such a module stay."""
     todays = _by_name(after)
@@ -94,7 +94,7 @@ def _edits(old: str, before: Item, after: Item, unchanged: set[str]) -> Iterator
         yield end, end, "\n".join(["", *added, ""])
 
 
-def _orphans(old: str, module: Item, unchanged: set[str]) -> list[str]:
+def _orphans(old: str, module: RustItem, unchanged: set[str]) -> list[str]:
     """The tests of a module that is gone, unless the file has them elsewhere as they were."""
     kept = []
     for item in module.children or ():
@@ -106,7 +106,7 @@ def _orphans(old: str, module: Item, unchanged: set[str]) -> list[str]:
     return ["\n".join([*_outer(module.conditions), opening, *kept, "}"])] if kept else []
 
 
-def _lost_imports(old: str, before: Item, after: Item) -> Iterator[str]:
+def _lost_imports(old: str, before: RustItem, after: RustItem) -> Iterator[str]:
     """Those for tests, where today's code imports none of their names."""
     have = {name for item in after.children or () for name in _names(item)}
     for item in before.children or ():
@@ -114,7 +114,7 @@ def _lost_imports(old: str, before: Item, after: Item) -> Iterator[str]:
             yield f"#[allow(unused_imports)]\n{old[item.start : item.end]}"
 
 
-def _names(item: Item) -> set[str]:
+def _names(item: RustItem) -> set[str]:
     if item.kind != "use":
         return {item.name}
     path = " ".join(item.words[item.words.index("use") :])
@@ -126,13 +126,13 @@ def _examples(text: str) -> list[Example]:
     if not examples:
         return []
     # What looks like documentation may be inside a string or another comment.
-    source = Source(text, GRAMMAR)
+    source = SourceText(text, GRAMMAR)
     nodes = source.walk(source.parse())
     starts = {node.start_byte for node in nodes if node.type.endswith(("comment", "#"))}
     return [example for example in examples if example.offset in starts]
 
 
-def _lost_examples(old: str, before: Item, new: str) -> Iterator[str]:
+def _lost_examples(old: str, before: RustItem, new: str) -> Iterator[str]:
     """Each on an item of its own. An example is compiled apart, so any place will do."""
     have = Counter(example.name for example in _examples(new))
     for number, example in enumerate(_examples(old)):

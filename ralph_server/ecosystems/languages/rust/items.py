@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from ralph_server.ecosystems.languages.rust.source import GRAMMAR, TEST_MARK
-from ralph_server.ecosystems.syntax.tree import Source
+from ralph_server.ecosystems.syntax.tree import SourceText
 
 _KINDS = {
     "function_item": "fn",
@@ -21,7 +21,7 @@ _TOKEN = re.compile(r'"\0*+|\w++|\S')
 
 
 @dataclass
-class Item:
+class RustItem:
     """A function, module, import or other declaration."""
 
     kind: str
@@ -34,7 +34,7 @@ class Item:
     """As written, its inner ones too."""
     words: list[str] = field(default_factory=list)
     """Its tokens without comments."""
-    children: "list[Item] | None" = None
+    children: "list[RustItem] | None" = None
     """The items inside its braces."""
 
     @property
@@ -54,26 +54,26 @@ class Item:
             return True
         return self.is_test or any(map(_needs_test, self.conditions))
 
-    def walk(self) -> Iterator["Item"]:
+    def walk(self) -> Iterator["RustItem"]:
         """Yields it and every item inside it."""
         yield self
         for child in self.children or ():
             yield from child.walk()
 
 
-def parse(text: str) -> Item:
+def parse(text: str) -> RustItem:
     """Returns the file as a module. Raises ValueError if it is broken or over a limit."""
-    source = Source(text, GRAMMAR)
+    source = SourceText(text, GRAMMAR)
     root = source.parse()
     bare = source.mask(root)[1]
     if root.is_error or any(bare.count(a) != bare.count(b) for a, b in ("()", "[]", "{}")):
         raise ValueError("It is not valid Rust.")
-    file = Item("mod", "", 0, len(text))
+    file = RustItem("mod", "", 0, len(text))
     _fill(file, root, source, bare)
     return file
 
 
-def _fill(parent: Item, body: Node, source: Source, bare: str) -> None:
+def _fill(parent: RustItem, body: Node, source: SourceText, bare: str) -> None:
     parent.children = []
     start: int | None = None
     attributes: list[str] = []
@@ -95,12 +95,12 @@ def _fill(parent: Item, body: Node, source: Source, bare: str) -> None:
             start, attributes = None, []
 
 
-def _item(node: Node, start: int, source: Source, bare: str) -> Item:
+def _item(node: Node, start: int, source: SourceText, bare: str) -> RustItem:
     end = node.end_byte
     node = node.children[0] if node.type == "expression_statement" else node
     fields = ("trait", "type") if node.type == "impl_item" else ("name", "macro")
     name = " ".join(source.text_of(node.child_by_field_name(one)) for one in fields)
-    item = Item(_KINDS.get(node.type, node.type), " ".join(name.split()), start, end)
+    item = RustItem(_KINDS.get(node.type, node.type), " ".join(name.split()), start, end)
     item.words = [source.text[slice(*word.span())] for word in _TOKEN.finditer(bare, start, end)]
     body = node.child_by_field_name("body")
     if body and body.type == "declaration_list":

@@ -8,8 +8,8 @@ from ralph_server.ecosystems.folder import Folder, inside, quoted
 from ralph_server.ecosystems.languages.rust.reporting import REPORTER
 from ralph_server.ecosystems.manifests import merge_toml
 from ralph_server.ecosystems.output.lines import (
-    Output,
-    Report,
+    Printout,
+    ToolFindings,
     finding,
     first_of_users,
     place,
@@ -37,7 +37,7 @@ _TEST_KEYS = """
 """
 
 
-def _read(output: Output) -> Report:
+def _read(output: Printout) -> ToolFindings:
     blocks = output.take(r"---- (.+) stdout ----$", r"failures:$|successes:$|test result: ")
     listed = output.matches(r"test (.+?)(?: - should panic)? \.\.\. FAILED$|(\S+) --- FAILED$")
     failed = {match[1] or match[2]: None for match in listed}
@@ -46,7 +46,7 @@ def _read(output: Output) -> Report:
     findings = [_failure(match[1], body) for match, body in blocks if match[1] not in passed]
     explained = {found.name for found in findings}
     findings += [_failure(name, []) for name in failed if name not in explained]
-    return Report(findings, output.total(r"test result: \w+\. \d+ passed; (\d{1,9}) failed"))
+    return ToolFindings(findings, output.total(r"test result: \w+\. \d+ passed; (\d{1,9}) failed"))
 
 
 def _failure(name: str, body: list[str]) -> Finding:

@@ -34,7 +34,7 @@ def _tests(text: str, bare: str) -> Iterator[Span]:
         yield start, end
 
 
-def _test_items(item: items.Item) -> Iterator[Span]:
+def _test_items(item: items.RustItem) -> Iterator[Span]:
     if item.is_for_tests and item.kind != "!":
         yield item.start, item.end
     else:

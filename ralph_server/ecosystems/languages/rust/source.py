@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction
-from ralph_server.ecosystems.syntax.tree import Grammar, Source
+from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
 GRAMMAR = Grammar(
     "tree_sitter_rust:language",
@@ -18,11 +18,11 @@ TEST_MARK = re.compile(r"#\[\s*+(?:\w++::)*+(?:\w*test|test_case|test_matrix|qui
 
 def find_tests(path: str, text: str) -> Iterator[TestFunction]:
     """Yields the file's tests in order."""
-    source = Source(text, GRAMMAR)
+    source = SourceText(text, GRAMMAR)
     return tests_among(source, _blocks(source))
 
 
-def _blocks(source: Source) -> Iterator[Block]:
+def _blocks(source: SourceText) -> Iterator[Block]:
     is_marked = False
     for keyword in keywords(source, "#|fn|mod"):
         name, item = node_after(keyword.node), keyword.node.parent

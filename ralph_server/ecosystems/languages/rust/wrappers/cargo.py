@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ralph_server.ecosystems.languages.rust.wrappers import cargo_config, cargo_rest, libtest
 from ralph_server.ecosystems.wrappers import child
-from ralph_server.ecosystems.wrappers.report import Report, is_wanted
+from ralph_server.ecosystems.wrappers.report import BinaryReport, is_wanted
 
 
 def main(arguments: list[str]) -> None:
@@ -61,7 +61,7 @@ class _Run:
     def __init__(self, argv: Sequence[str]) -> None:
         self._argv = argv
         self._target = _Target(argv[0])
-        self._report = Report()
+        self._report = BinaryReport()
         self._has_harness = child.holds(argv[0], libtest.MARK)
 
     def finish(self) -> int:
@@ -84,7 +84,7 @@ class _Run:
         listed = re.findall(r"(?m)^(\S+): (?:test|benchmark)$", listing)
         for name in listed:
             self._enter(name, "listed")
-        run = libtest.Run(report, self._enter)
+        run = libtest.HarnessRun(report, self._enter)
         code = run.run([binary, run.option, *arguments])
         for name in (name for name, outcome in run.outcomes.items() if outcome == "failed"):
             self._enter(name, "failed", **self._placed(run.failure(name)))
@@ -100,7 +100,7 @@ class _Run:
     def _run_as_one(self) -> int:
         """With `harness = false`, the exit code is all that is known."""
         self._enter("main", "listed")
-        run = libtest.Run(self._report, lambda *_: None)
+        run = libtest.HarnessRun(self._report, lambda *_: None)
         code = run.run(self._argv)
         failure = self._placed(libtest.read_failure(list(run.last_lines))) if code else {}
         self._enter("main", "failed" if code else "passed", **failure)

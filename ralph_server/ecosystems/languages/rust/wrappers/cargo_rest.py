@@ -10,12 +10,12 @@ import zlib
 from collections.abc import Sequence
 
 from ralph_server.ecosystems.wrappers import child
-from ralph_server.ecosystems.wrappers.report import Report
+from ralph_server.ecosystems.wrappers.report import BinaryReport
 
 _FIRST_CARGO = "RALPH_FIRST_CARGO"
 
 
-def has_run(report: Report, argv: Sequence[str]) -> bool:
+def has_run(report: BinaryReport, argv: Sequence[str]) -> bool:
     """Whether the first call of cargo ran this. If not, notes that it is about to."""
     if not report.survey:
         return False
@@ -28,7 +28,7 @@ def has_run(report: Report, argv: Sequence[str]) -> bool:
     return False
 
 
-def run(report: Report) -> None:
+def run(report: BinaryReport) -> None:
     """Runs the binaries that cargo would now leave out, if a survey is wished for."""
     if not report.survey or _FIRST_CARGO in os.environ:
         return

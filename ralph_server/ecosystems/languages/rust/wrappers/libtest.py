@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from ralph_server.ecosystems.wrappers import child
-from ralph_server.ecosystems.wrappers.report import Report
+from ralph_server.ecosystems.wrappers.report import BinaryReport
 
 MARK = b"Write logs to the specified file"
 """From the harness's help, so it is in every binary that takes --logfile."""
@@ -24,10 +24,10 @@ def can_log(arguments: Sequence[str]) -> bool:
     return not others.intersection(word.partition("=")[0] for word in arguments)
 
 
-class Run:
+class HarnessRun:
     """One run of the harness, with the outcomes and messages that it gave."""
 
-    def __init__(self, report: Report, on_result: Callable[[str, str], None]) -> None:
+    def __init__(self, report: BinaryReport, on_result: Callable[[str, str], None]) -> None:
         self.outcomes: dict[str, str] = {}
         self.summed_up = False
         self.last_lines: deque[str] = deque(maxlen=_KEPT_LINES)

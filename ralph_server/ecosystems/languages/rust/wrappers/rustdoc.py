@@ -12,7 +12,7 @@ from ralph_server.ecosystems.languages.rust.wrappers import (
     libtest,
 )
 from ralph_server.ecosystems.wrappers import child
-from ralph_server.ecosystems.wrappers.report import Report, is_wanted
+from ralph_server.ecosystems.wrappers.report import BinaryReport, is_wanted
 
 _NAME = r"^(.{1,999}?) - (?:(.{0,999}) )?\(line (\d+)\)"
 _RUNNER_OPTIONS = ("--test-runtool", "--test-runtool-arg")
@@ -46,7 +46,7 @@ def _with_their_runner(arguments: Sequence[str]) -> list[str]:
 class _Run:
     def __init__(self, argv: Sequence[str]) -> None:
         self._argv = argv
-        self._report = Report()
+        self._report = BinaryReport()
         self._package = os.environ["CARGO_MANIFEST_DIR"]
         self._scope = f"{os.environ['CARGO_PKG_NAME']}/doc"
         self._examples: dict[str, list[doc_examples.Example]] = {}
@@ -62,7 +62,7 @@ class _Run:
         if not report.asks_within(self._package):
             report.end()
             return 0
-        run = libtest.Run(report, self._enter)
+        run = libtest.HarnessRun(report, self._enter)
         code = run.run([*self._argv, "--test-args", run.option])
         for name in (name for name, outcome in run.outcomes.items() if outcome == "failed"):
             self._enter(name, "failed", message=run.failure(name)["message"])

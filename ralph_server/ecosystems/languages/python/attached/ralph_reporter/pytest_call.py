@@ -11,23 +11,23 @@ import pytest
 from . import variables
 from .pytest_collecting import TOLERATED, Collecting, examine_modules
 from .pytest_running import Running
-from .report import Harmless, Report
+from .report import Harmless, PythonReport
 
 _WORKER_KEY = "ralph_report"
 _RUN_NO_TESTS = """help version markers collectonly showfixtures show_fixtures_per_test setuponly
     setupplan cacheshow""".split()  # noqa: SIM905
 
 
-def _follow(config: Any, report: Report) -> None:
+def _follow(config: Any, report: PythonReport) -> None:
     collecting = Collecting(config, report)
     config.pluginmanager.register(collecting)
     config.pluginmanager.register(Running(report, collecting))
 
 
-class Call:
+class PytestCall:
     """The pytest plugin that starts and ends the report."""
 
-    def __init__(self, config: Any, report: Report) -> None:
+    def __init__(self, config: Any, report: PythonReport) -> None:
         self._config, self._report = config, report
         self._is_started = self._is_over = self._is_cut_off = False
         self._may_be_empty = report.only is not None or report.lenient
@@ -119,6 +119,6 @@ class MaybeWorker:
         path = getattr(config, "workerinput", {}).get(_WORKER_KEY)
         if path:
             with Harmless():
-                report = Report(path)
+                report = PythonReport(path)
                 report.open()
                 _follow(config, report)

@@ -10,12 +10,12 @@ from typing import Any, Generator
 import pytest
 
 from . import errors
-from .report import Report, doctest_title
+from .report import PythonReport, doctest_title
 
 TOLERATED = "tolerated by ralph-server"
 
 
-def examine_modules(config: Any, report: Report) -> None:
+def examine_modules(config: Any, report: PythonReport) -> None:
     """Has the report look at the loaded modules, with pytest and its plugins as the runner."""
     plugins = config.pluginmanager.get_plugins()
     modules = [getattr(p, "__module__", None) or getattr(p, "__name__", "") for p in plugins]
@@ -25,7 +25,7 @@ def examine_modules(config: Any, report: Report) -> None:
 class Collecting:
     """The pytest plugin that names and lists the tests."""
 
-    def __init__(self, config: Any, report: Report) -> None:
+    def __init__(self, config: Any, report: PythonReport) -> None:
         self._config, self._report = config, report
         self._files: dict[str, str] = {}
         self._passed_over: set[str] = set()

@@ -9,7 +9,7 @@ import pytest
 
 from . import errors
 from .pytest_collecting import TOLERATED, Collecting
-from .report import Report
+from .report import PythonReport
 
 _PASSED = ("passed", None)
 _WORST_FIRST = ("failed", "expected_failure", "skipped")
@@ -18,7 +18,7 @@ _WORST_FIRST = ("failed", "expected_failure", "skipped")
 class Running:
     """The pytest plugin that reports each test's outcome."""
 
-    def __init__(self, report: Report, collecting: Collecting) -> None:
+    def __init__(self, report: PythonReport, collecting: Collecting) -> None:
         self._report, self._collecting = report, collecting
         self._calling: set[int] = set()
         self._logged: dict[str, dict[str, Any]] = {}
@@ -125,7 +125,7 @@ class Running:
 class _Crashes:
     """A test that kills its process is reported by the process that started that one."""
 
-    def __init__(self, report: Report, collecting: Collecting) -> None:
+    def __init__(self, report: PythonReport, collecting: Collecting) -> None:
         self._report, self._collecting = report, collecting
 
     @pytest.hookimpl(tryfirst=True)

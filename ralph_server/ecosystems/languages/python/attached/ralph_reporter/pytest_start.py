@@ -7,7 +7,7 @@ from typing import Any
 
 from . import startup, variables
 from .patching import around
-from .report import Harmless, Report, is_nested
+from .report import Harmless, PythonReport, is_nested
 
 
 def adapt(module: Any) -> None:
@@ -28,6 +28,8 @@ def join(config: Any) -> None:
     if not startup.folder:
         return
     with Harmless():
-        from .pytest_call import Call, MaybeWorker
+        from .pytest_call import MaybeWorker, PytestCall
 
-        config.pluginmanager.register(MaybeWorker() if is_nested() else Call(config, Report()))
+        config.pluginmanager.register(
+            MaybeWorker() if is_nested() else PytestCall(config, PythonReport())
+        )

@@ -15,7 +15,7 @@ from . import errors, installs, startup, variables
 from .places import Places, loaded_modules
 
 _CODE = (".py", ".pyc", ".so", ".pyd")
-_open: list[Report] = []
+_open: list[PythonReport] = []
 
 
 def is_nested() -> bool:
@@ -45,7 +45,7 @@ class Harmless:
         return is_fault
 
 
-class Report:
+class PythonReport:
     """Writes the records of one call of a runner."""
 
     def __init__(self, path: str | None = None) -> None:

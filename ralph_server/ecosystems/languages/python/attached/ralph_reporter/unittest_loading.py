@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from .report import Report
+from .report import PythonReport
 
 load_errors: dict[int, tuple[Any, BaseException, str, str | None]] = {}
 """By id(), each test that unittest makes up for a module that failed or skipped as it loaded: the
@@ -37,7 +37,7 @@ def _file_of(name: str) -> str | None:
 class Loading:
     """Its methods stand in for those of a TestLoader."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: PythonReport) -> None:
         self._report = report
         self.may_be_empty = report.only is not None or report.lenient
         self.file: str | None = None

@@ -8,7 +8,7 @@ import sys
 from typing import Any, Iterator
 
 from . import errors
-from .report import Report, doctest_title
+from .report import PythonReport, doctest_title
 from .unittest_loading import load_errors
 
 _EVENTS = (
@@ -20,7 +20,7 @@ _EVENTS = (
 class Results:
     """Hears each event of a TestResult first. A method that returns True keeps it from that."""
 
-    def __init__(self, report: Report, result: Any) -> None:
+    def __init__(self, report: PythonReport, result: Any) -> None:
         self._report, self._result = report, result
         self._originals: dict[str, Any] = {}
         self._own = {name: vars(result)[name] for name in _EVENTS if name in vars(result)}

@@ -10,7 +10,7 @@ from typing import Any, Callable
 
 from . import errors
 from .patching import around
-from .report import Harmless, Report, is_nested
+from .report import Harmless, PythonReport, is_nested
 from .unittest_loading import Loading, stand_in
 from .unittest_results import Results
 
@@ -21,7 +21,7 @@ class _Call:
     current: _Call | None = None
 
     def __init__(self) -> None:
-        self.report = Report()
+        self.report = PythonReport()
         self.loading = Loading(self.report)
         self.is_running = False
         self.report.start("unittest", _arguments())
