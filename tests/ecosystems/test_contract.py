@@ -4,6 +4,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 import pytest
+from pathspec import GitIgnoreSpec
 
 from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems import languages, table
@@ -12,7 +13,6 @@ from ralph_server.ecosystems.output.findings import read_findings, read_tally
 from ralph_server.ecosystems.output.lines import Printout
 from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.ecosystems.syntax.test_functions import find_tests
-from ralph_server.host.snapshots.gitignore import compile_rules
 from ralph_server.verify.guard import mixed
 from ralph_server.verify.guard.protection import Protection
 
@@ -75,7 +75,7 @@ def test_its_code_is_its_own_and_only_the_tests_are_protected(row):
 
 @rows_with("test_names", "test_folders", "test_data", "settings")
 def test_its_tests_and_settings_are_protected_and_are_no_ones_cache(row):
-    protection, caches = Protection(), compile_rules(table.caches())
+    protection, caches = Protection(), GitIgnoreSpec.from_lines(table.caches())
     rules = {
         "test": (*row.files.test_names, *row.files.test_folders, *row.files.test_data),
         "config": row.files.settings,
@@ -88,7 +88,7 @@ def test_its_tests_and_settings_are_protected_and_are_no_ones_cache(row):
 
 @rows_with("caches")
 def test_its_caches_hide_no_code(row):
-    caches = compile_rules(row.files.caches)
+    caches = GitIgnoreSpec.from_lines(row.files.caches)
     suffixes = table.every(lambda other: other.files.suffixes)
     code = [f"{folder}cart{suffix}" for folder in ("", "src/", "lib/") for suffix in suffixes]
     assert list(caches.match_files(code)) == []
