@@ -70,6 +70,10 @@ def test_a_marker_that_does_not_say_done_is_no_claim(answer):
     assert not is_claim(answer, objective)
 
 
+def test_the_end_of_a_status_block_alone_is_no_claim():
+    assert not is_claim("Fixed it.\n---END_RALPH_STATUS---", "End with EXIT_SIGNAL: true")
+
+
 def test_a_completion_promise_replaces_the_usual_text():
     assert is_claim("<promise>DONE</promise>", promise="DONE")
     assert not is_claim(TAG, promise="DONE")

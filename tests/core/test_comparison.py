@@ -60,6 +60,23 @@ def test_a_test_may_be_gone_only_with_its_exemption(start, end, exemptions):
     assert list(compared(start, end).missing) == list(start)
 
 
+def test_a_test_that_was_there_already_does_not_stand_for_a_moved_one():
+    start, end = {A: "passed", MOVED_A: "passed"}, {MOVED_A: "passed"}
+    assert list(compared(start, end, moved_names=["test_a"]).missing) == [A]
+
+
+@table("start, missing", {"it passed": ("passed", [A]), "it was never reached": ("listed", [])})
+def test_after_a_baseline_that_broke_off_only_an_unreached_test_may_skip(start, missing):
+    broken_off = report({A: start}, problems=["It is cut off."])
+    assert list(compared(broken_off, {A: "skipped"}).missing) == missing
+
+
+def test_a_test_that_a_broken_baseline_missed_is_a_starting_test():
+    broken_off = report({A: "passed"}, problems=["It is cut off."])
+    assert compared(broken_off, BOTH_PASS).required == {A, B}
+    assert compared({A: "passed"}, BOTH_PASS).required == {A}
+
+
 def test_a_moved_test_must_still_pass():
     assert list(compared({A: "passed"}, {MOVED_A: "skipped"}, moved_names=["test_a"]).missing) == [
         A

@@ -135,6 +135,12 @@ def test_whether_a_run_was_stopped_from_outside(ending, expected):
             "tokens",
             "tokens",
         ),
+        "tokens at the very end of it": (
+            Budget(output_tokens=100, grace=0.5),
+            Spend(output_tokens=150),
+            "tokens",
+            None,
+        ),
         "input tokens are not capped": (
             Budget(output_tokens=100),
             Spend(input_tokens=999),

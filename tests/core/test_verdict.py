@@ -358,6 +358,12 @@ def test_the_evidence_of_a_plan(items, final, evidence):
     assert in_short(verdict.complete_plan(fold(plan(), steps), final)) == ("complete", evidence)
 
 
+@pytest.mark.parametrize("final", ["agent_tests", "still_passing"])
+def test_whose_tests_an_item_rests_on_shows_only_in_the_final_checks(final):
+    steps = [item("a", GREEN, by_ledger=["pytest"]), done("a", "agent_tests")]
+    assert verdict.complete_plan(fold(plan(GREEN), steps), final).evidence == final
+
+
 def test_the_final_checks_end_a_plan_with_its_items_evidence():
     state = fold(ITEM_A, claimed(GREEN), done("a"), item(None, GREEN))
     ending = judged(ITEM_A, claimed(GREEN), done("a"), item(None, GREEN), claimed(GREEN))
