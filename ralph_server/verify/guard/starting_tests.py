@@ -1,12 +1,13 @@
 """The guard, from a submission to its result."""
 
 import contextlib
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 
 from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.changes import Change
 from ralph_server.core.results.comparison import Comparison, total
 from ralph_server.core.run import events as ev
+from ralph_server.host.snapshots.base import SnapshotError
 from ralph_server.host.snapshots.diffs import file_diffs
 from ralph_server.host.threads import computed
 from ralph_server.verify.cheats.flags import Flagged, flags_in
@@ -39,11 +40,27 @@ async def verify_starting_tests(runner: CheckRunner, submission: Submission) -> 
     comparison = await computed(total, [one.comparison for one in assessments])
 
     source = [change for change in files.of_kind("source", "inline") if change.after]
-    cheats = await flags_in(submission.store, submission.start, source, files.is_test)
+    cheats = await _cheats(submission, source, files.is_test)
 
     if cheats.flags or not all(one.passed for one in assessments):
         return await _failed_result(context, assessments, comparison, cheats)
     return await _passed_result(context, assessments, comparison, cheats)
+
+
+async def _cheats(
+    submission: Submission, source: Sequence[Change], is_test: Callable[[str], bool]
+) -> Flagged:
+    """Search the source for cheats. A file whose starting content is not stored counts as new."""
+    store = submission.store
+    try:
+        return await flags_in(store, submission.start, source, is_test)
+    except SnapshotError:
+        lost = await store.missing(change.before.blob for change in source if change.before)
+        source = [
+            c.model_copy(update={"before": None}) if c.before and c.before.blob in lost else c
+            for c in source
+        ]
+        return await flags_in(store, submission.start, source, is_test)
 
 
 async def _contested_result(submission: Submission, changes: Sequence[Change]) -> ev.GuardFinished:
