@@ -34,7 +34,7 @@ class Shelf:
     in_use: set[str] = field(default_factory=set)
     """The files that Windows would not let be replaced."""
 
-    def save(self, name: str, data: bytes) -> None:
+    def put(self, name: str, data: bytes) -> None:
         """Back up content under a file's name."""
         self._place(name, blob_id(data)).write_bytes(data)
 
@@ -101,13 +101,13 @@ class Writer:
             if current and wanted is not None and not any(e and e.mode == LINK for e in sides):
                 result = await merge.merged(shown, data, wanted)
             if result is None and current not in (None, change.before, change.after):
-                await anyio.to_thread.run_sync(self.backups.save, name, data)
+                await anyio.to_thread.run_sync(self.backups.put, name, data)
             step = Change(path=name, before=current, after=change.after)
             content = wanted if result is None else result
             if await anyio.to_thread.run_sync(self._make, step, content):
                 return True
         if change.after and entry_at(path) != change.after:
-            self.backups.save(name, contents[change.after.blob])
+            self.backups.put(name, contents[change.after.blob])
         return False
 
     async def shelve(self, changes: Sequence[Change]) -> None:
@@ -115,7 +115,7 @@ class Writer:
         for change in changes:
             if change.after:
                 data = (await self.store.read([change.after.blob]))[change.after.blob]
-                await anyio.to_thread.run_sync(self.backups.save, change.path, data)
+                await anyio.to_thread.run_sync(self.backups.put, change.path, data)
 
     def look_at(self, name: str) -> bytes | None:
         """Return a file's content now, or None if it is gone or no snapshot could hold it."""
