@@ -118,6 +118,7 @@ def test_a_python_test_is_found_however_its_header_is_written(text, name):
     [
         ("a.py", "class TestA:\n  def test_a(s):\n    f([\n  def test_b(s): ...\n", ("TestA",)),
         ("a.js", "describe('A', () => {\n  it('a', () => {\n    f(`\n  it('b', f)\n", ("A",)),
+        ("a.py", "def test_a():\n  f(x, {1:\n\n\ndef test_b(): ...\n", ()),
         ("a.go", "func Test_a(t *T) {\n\tf(\nfunc Test_b(t *T) {}\n", ()),
         ("a.rs", "mod a {\n  #[test]\n  fn a() { f(\n  #[test]\n  fn b() {}\n", ("a",)),
     ],
@@ -125,6 +126,15 @@ def test_a_python_test_is_found_however_its_header_is_written(text, name):
 def test_a_half_typed_test_hides_neither_itself_nor_the_next(path, text, scope):
     found = [(test.name[-1], test.scope) for test in find_tests(path, text)]
     assert found == [("a", scope), ("b", scope)]
+
+
+def test_a_test_with_a_function_inside_keeps_its_end_in_a_half_typed_file():
+    text = "#[test]\nfn a() {\n    f();\n    fn inner() {}\n\n    inner();\n}\n\nfn b( {\n"
+    assert find_tests("a.rs", text) == [TestFunction("a", 2, 7)]
+
+
+def test_a_mark_in_a_macro_s_template_makes_no_later_function_a_test():
+    assert find_tests("a.rs", "fn a() { quote! { #[test] fn #name() {} } }\nfn b() {}\n") == []
 
 
 def test_a_file_too_large_to_parse_at_once_gives_all_its_tests():

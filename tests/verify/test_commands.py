@@ -97,3 +97,7 @@ def test_any_jumble_can_be_read(command, makefile):
 )
 def test_a_script_s_programs_are_told_from_its_syntax(script, programs):
     assert [" ".join(words) for words in simple_commands(script)] == programs
+
+
+def test_a_pipeline_that_does_not_end_is_read_up_to_the_limit():
+    assert list(simple_commands("a |\n" * 50_000)) == [["a"]] * 1_001

@@ -25,7 +25,8 @@ _ARGUMENT = re.compile(
     r"word|number|concatenation|(raw_|ansi_c_|translated_)?string|(simple_)?expansion|test_operator"
     r"|variable_assignment|command_substitution|brace_expression|\[\[?|for|export|declare|unset"
 )
-_LINE_CHARS = 8_000
+_MOST_PIPES = 1_000
+"""The grammar takes quadratic time and memory over a pipeline that does not end."""
 _CHUNK = 1024
 _PIECE = r"""[^ \t\n\r'"\\;&|<>()`]|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+\""""
 _WORD = rf"(?:{_PIECE})++"
@@ -88,7 +89,7 @@ def from_windows(command: str) -> str | None:
 def read(command: str) -> Pipeline | None:
     """Returns `[cd FOLDER &&] COMMAND [2>&1] [| COMMAND [2>&1]]...`, and None for all else."""
     command = command.strip(" \t\n")
-    if len(command) > _LONGEST or re.search(_NEVER, command):
+    if len(command) > _LONGEST or command.count("|") > _MOST_PIPES or re.search(_NEVER, command):
         return None
     alone = command.removesuffix(" 2>&1")
     if not may_have_operator(alone):
@@ -114,8 +115,9 @@ def commands_in(script: str) -> list[list[str]]:
 
 def _scan(script: str) -> tuple[list[list[str]], list[str]]:
     """Returns the script's commands, and the text of its here-documents."""
-    # The grammar takes quadratic time over a long pipeline that does not end.
-    source = re.sub(rf"(?m)^(.{{{_LINE_CHARS}}}).+", r"\1", script).encode(errors="replace")
+    pipes = [pipe.start() for pipe in re.finditer(r"(?<!\|)\|(?!\|)", script)]
+    end = pipes[_MOST_PIPES] if len(pipes) > _MOST_PIPES else None
+    source = script[:end].encode(errors="replace")
     commands, documents = [list[str]()], list[str]()
     # Each node comes with the command that it is an argument of, if any.
     waiting: list[tuple[Node, list[str] | None]] = [(_parse(source), None)]

@@ -94,5 +94,7 @@ def _end(source: SourceText, block: Block, indent: int) -> int:
     end = max(node.end_byte, block.keyword.node.end_byte)
     # What is indented further belongs to it too, and so does the brace that closes that.
     rest = rf"(?:\s*\n[ \t]{{{indent + 1}}}.*)++(?:\n[ \t]{{{indent}}}\}})?"
-    more = re.compile(rest).match(source.text, end) if block.keyword.is_in_piece else None
+    more = (
+        re.compile(f".?{rest}").match(source.text, end - 1) if block.keyword.is_in_piece else None
+    )
     return more.end() if more else end

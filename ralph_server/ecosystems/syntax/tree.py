@@ -71,7 +71,8 @@ class SourceText:
             stop = stop if time.thread_time() < deadline else min(stop, offset)
             return b"\n" if offset == stop else self._bytes[offset : min(stop, offset + _CHUNK)]
 
-        part = Range((0, 0), (end + 1, 0), start, end + 1)
+        last = end if self.text.endswith("\n", start, end) else end + 1
+        part = Range((0, 0), (last, 0), start, last)
         tree = Parser(_load(self.grammar.entry_point), included_ranges=[part]).parse(read)
         if stop < end:
             raise Unparsed("too slow to parse")

@@ -35,4 +35,4 @@ def _blocks(source: SourceText) -> Iterator[Block]:
                     item = item.next_sibling
             if is_marked or keyword.text == "mod":
                 yield Block(source.text_of(name), keyword, item, keyword.text == "fn", True)
-            is_marked = False
+        is_marked &= keyword.text == "#"
