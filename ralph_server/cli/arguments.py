@@ -34,7 +34,7 @@ EXIT_CODES: dict[State, int] = {
 _HELP = Flag(("--help", "-h"), "help", "", "show this")
 
 
-class Call:
+class CommandCall:
     """One use of a subcommand: the fields that its arguments give, and its terminal."""
 
     def __init__(self, fields: dict[str, Any]) -> None:
@@ -71,14 +71,14 @@ class Call:
         return 128 + self._signal if by_signal else EXIT_CODES[status.state]
 
 
-Body = Callable[[Call], int | None]
+Body = Callable[[CommandCall], int | None]
 
 
 def command(*flags: Flag, operand: str = "") -> Callable[[Body], Callable[[Sequence[str]], int]]:
     """Decorate a subcommand, so that it takes these arguments. None is the exit code 0."""
 
     def decorate(body: Body) -> Callable[[Sequence[str]], int]:
-        return lambda words: body(Call(read(body.__name__, words, flags, operand))) or 0
+        return lambda words: body(CommandCall(read(body.__name__, words, flags, operand))) or 0
 
     return decorate
 

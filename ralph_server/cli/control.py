@@ -3,7 +3,7 @@
 import sys
 
 from ralph_server.cli import wording
-from ralph_server.cli.arguments import WHICH, Call, command
+from ralph_server.cli.arguments import WHICH, CommandCall, command
 from ralph_server.cli.terminal import Terminal
 from ralph_server.core.base.hints import Fact
 from ralph_server.core.run import events as ev
@@ -27,7 +27,7 @@ class _DecisionTerminal(Terminal):
 
 
 @command(*WHICH)
-def pause(call: Call) -> None:
+def pause(call: CommandCall) -> None:
     """Pause a run, wherever it was started."""
     call.terminal = _DecisionTerminal()
     status = call.request(GoalService.pause, rq.RunParams)
@@ -35,7 +35,7 @@ def pause(call: Call) -> None:
 
 
 @command(*WHICH, operand="message")
-def steer(call: Call) -> None:
+def steer(call: CommandCall) -> None:
     """Send the agent a message, and say when it gets it."""
     call.terminal = _DecisionTerminal()
     status = call.request(GoalService.steer, rq.SteerParams)
@@ -48,21 +48,21 @@ def steer(call: Call) -> None:
 
 
 @command(*WHICH, ITEM)
-def accept(call: Call) -> None:
+def accept(call: CommandCall) -> None:
     """Accept a run or an item, and say what is left."""
     call.terminal = _DecisionTerminal()
     _show_what_is_left(call, call.request(GoalService.accept, rq.ItemParams))
 
 
 @command(*WHICH, ITEM)
-def skip(call: Call) -> None:
+def skip(call: CommandCall) -> None:
     """Drop an item, and say what is left."""
     call.terminal = _DecisionTerminal()
     _show_what_is_left(call, call.request(GoalService.skip, rq.SkipParams))
 
 
 @command(*WHICH)
-def apply(call: Call) -> int:
+def apply(call: CommandCall) -> int:
     """Merge a worktree's work into the workspace, and check it there."""
     from ralph_server.service.requests.apply import apply as apply_work
 
@@ -76,7 +76,7 @@ def apply(call: Call) -> int:
 
 
 @command(*WHICH, _FORCE)
-def discard(call: Call) -> None:
+def discard(call: CommandCall) -> None:
     """Remove a worktree, and say which branches hold its work."""
     from ralph_server.service.requests.discard import discard as discard_worktree
 
@@ -87,5 +87,5 @@ def discard(call: Call) -> None:
     call.show(result, text)
 
 
-def _show_what_is_left(call: Call, status: Status) -> None:
+def _show_what_is_left(call: CommandCall, status: Status) -> None:
     call.show(status, wording.joined(status.summary, status.detail, wording.what_next(status)))

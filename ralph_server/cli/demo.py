@@ -8,7 +8,7 @@ from pathlib import Path
 
 import anyio
 
-from ralph_server.cli.arguments import EXIT_CODES, Call, command
+from ralph_server.cli.arguments import EXIT_CODES, CommandCall, command
 from ralph_server.cli.display import Display
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import inert, spelled_out
@@ -23,7 +23,7 @@ _SET_BY_DEMO = ("verify", "file", "plain", "item", "workspace", "protect", "unpr
 
 
 @command(operand="folder")
-def sample(call: Call) -> None:
+def sample(call: CommandCall) -> None:
     """Write the project on which to follow the manual's guides."""
     if not (folder := call.fields.get("folder")):
         raise Refusal("Name a new folder, as in: ralph-server sample shop")
@@ -31,7 +31,7 @@ def sample(call: Call) -> None:
 
 
 @command(*(flag for flag in FLAGS if not flag.field.startswith(_SET_BY_DEMO)))
-def demo(call: Call) -> int:
+def demo(call: CommandCall) -> int:
     """Take a goal from start to verified in a scratch folder, through the real server."""
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-demo-")))
@@ -53,7 +53,7 @@ def demo(call: Call) -> int:
     return EXIT_CODES[status.state]
 
 
-async def _drive(workspace: Path, env: dict[str, str | None], call: Call) -> Status:
+async def _drive(workspace: Path, env: dict[str, str | None], call: CommandCall) -> Status:
     # The running Python is the one program that is sure to be there.
     python = Path(sys.executable)
     env = {**env, "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", os.defpath)])}

@@ -9,7 +9,7 @@ import anyio
 from rich.filesize import decimal
 
 from ralph_server.agents import registry
-from ralph_server.cli.arguments import Call, command
+from ralph_server.cli.arguments import CommandCall, command
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import inert, one_line
 from ralph_server.core.settings.agent_ref import AgentRef
@@ -34,12 +34,12 @@ _VARIABLES = {
 
 
 @command(*(flag for flag in FLAGS if flag.field in ("agent", "baseUrl", "workspace", "flow")))
-def doctor(call: Call) -> int:
+def doctor(call: CommandCall) -> int:
     """Print what is installed, and exit 1 if a run could not start here. It calls no model."""
     return 0 if anyio.run(_examine, call) else 1
 
 
-async def _examine(call: Call) -> bool:
+async def _examine(call: CommandCall) -> bool:
     state, config = places.state_dir(), places.user_config()
     existing = next(folder for folder in (state, *state.parents) if folder.exists())
     writable = existing.is_dir() and os.access(existing, os.W_OK)
@@ -102,7 +102,7 @@ def _way_to_free(usage: removal.Usage) -> str | None:
     return f"delete {usage.root}" if usage.root.exists() else None
 
 
-async def _describe_run(call: Call) -> bool:
+async def _describe_run(call: CommandCall) -> bool:
     """Print the terms of a run here, and return whether it could start."""
     _say("\nA run here")
     try:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import anyio
 
 from ralph_server.cli import wording
-from ralph_server.cli.arguments import WHICH, Call, command
+from ralph_server.cli.arguments import WHICH, CommandCall, command
 from ralph_server.cli.display import Display
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import inert
@@ -32,7 +32,7 @@ _UNDO = (
 
 
 @command(*WHICH, _ALL, _CHECKS_OF)
-def status(call: Call) -> None:
+def status(call: CommandCall) -> None:
     """Print where a run stands, one of its rounds, or the workspace's runs."""
     lists_runs = call.fields.pop("all", False)
 
@@ -53,14 +53,14 @@ def status(call: Call) -> None:
 
 
 @command(*WHICH)
-def report(call: Call) -> None:
+def report(call: CommandCall) -> None:
     """Print a run's result as Markdown."""
     result = call.request(make_report, rq.RunParams)
     call.show(result, result.markdown.rstrip())
 
 
 @command(*WHICH, _FOLLOW)
-def log(call: Call) -> None:
+def log(call: CommandCall) -> None:
     """Print a run's events so far or, with --follow, until it ends."""
     follow = call.fields.pop("follow", False)
 
@@ -83,7 +83,7 @@ def log(call: Call) -> None:
 
 
 @command(*WHICH, _ROUND, ITEM, _STAT)
-def diff(call: Call) -> None:
+def diff(call: CommandCall) -> None:
     """Print what changed: for reading on a terminal, and as an exact patch anywhere else."""
     if call.as_json or call.fields.get("stat"):
         result = call.request(diff_undo.diff, rq.DiffParams)
@@ -96,7 +96,7 @@ def diff(call: Call) -> None:
 
 
 @command(*WHICH, *_UNDO)
-def undo(call: Call) -> None:
+def undo(call: CommandCall) -> None:
     """Take rounds back. A user at a terminal is shown the files and asked first."""
     agreed = call.fields.pop("yes", False)
 

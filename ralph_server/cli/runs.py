@@ -6,7 +6,7 @@ import sys
 from collections.abc import Awaitable, Callable
 
 from ralph_server.cli import wording
-from ralph_server.cli.arguments import JSON, RUN_ID, Call, command
+from ralph_server.cli.arguments import JSON, RUN_ID, CommandCall, command
 from ralph_server.cli.display import Display
 from ralph_server.cli.terminal import with_goals
 from ralph_server.core.base.hints import Advice, Fact
@@ -25,7 +25,7 @@ _TRUST = Flag(("--trust",), "trust", "", "confirm what the workspace's own files
 
 
 @command(*FLAGS, _TRUST, JSON, operand="objective")
-def run(call: Call) -> int:
+def run(call: CommandCall) -> int:
     """Start a goal or a plan, and follow it to its end."""
     fields = call.fields
     if fields.get("file") == "-":
@@ -38,20 +38,20 @@ def run(call: Call) -> int:
 
 
 @command(*RESUME_FLAGS, _TRUST, RUN_ID, JSON)
-def resume(call: Call) -> int:
+def resume(call: CommandCall) -> int:
     """Resume a run, and follow it to its end."""
     params = validate(rq.ResumeParams, call.fields)
     return _follow(call, lambda service: service.resume(params))
 
 
 @command(*PLAN_FLAGS, _TRUST, JSON, operand="objective")
-def plan(call: Call) -> int:
+def plan(call: CommandCall) -> int:
     """Have the agent write a plan."""
     return _follow(call, lambda service: draft.plan(service, call.fields))
 
 
 @command(*VERIFY_FLAGS, _TRUST, JSON)
-def verify(call: Call) -> int:
+def verify(call: CommandCall) -> int:
     """Judge a branch, and print the report."""
 
     async def work(service: GoalService) -> rq.Report:
@@ -64,7 +64,7 @@ def verify(call: Call) -> int:
     return call.exit_code(report.status)
 
 
-def _follow(call: Call, begin: Callable[[GoalService], Awaitable[Status]]) -> int:
+def _follow(call: CommandCall, begin: Callable[[GoalService], Awaitable[Status]]) -> int:
     async def work(service: GoalService) -> tuple[Status, list[rq.ItemInfo]]:
         started = await begin(service)
         call.pause_on_signal(service, Fact("", Advice.RESUME()))
