@@ -297,6 +297,8 @@ class SnapshotTaken(Stamped):
     """The change since the last snapshot is the server's edit of the plan."""
     unkept: list[str] = Field(default_factory=list)
     """With a run's first: its ignored files, and its ignored and empty folders, which end in /."""
+    lacks_content: bool = False
+    """It names files whose content may not be stored, so no diff or undo is offered."""
 
 
 class FilesSkipped(Stamped):

@@ -46,6 +46,8 @@ class Upgrade:
                 # In format 1 a plan ended as its first parked item had.
                 for_parked = self._has_parked and event.get("reason") in _LIMITS_AND_STALLS
                 return {"forParked": for_parked, "facts": _ending(event.get("detail", "")), **event}
+            case "snapshot_taken" if event["store"].startswith("plain-"):
+                return event | {"lacksContent": True}  # It was made without git.
             case "item_finished" if not event["done"]:
                 self._has_parked = True
                 return event | {"parked": _parked(event)}

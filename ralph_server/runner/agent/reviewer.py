@@ -34,6 +34,6 @@ async def _patch(tracker: Tracker) -> str:
     state, store = tracker.run.state, tracker.store
     try:
         (changes,) = await store.changes([(state.work.first_tree or "", state.files.tree or "")])
+        return await diffs.patch(store, changes, PATCH_CHARS)
     except SnapshotError:
         return "The starting files are no longer stored; read the workspace."
-    return await diffs.patch(store, changes, PATCH_CHARS)

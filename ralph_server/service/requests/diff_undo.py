@@ -150,8 +150,8 @@ def _store(state: RunState) -> Iterator[GitStore]:
     store = workdir.existing_store(state)
     if store is None:
         raise Refusal(
-            "This run has no stored files: it ran without git, ended before its first round, or "
-            "its snapshots have been pruned.",
+            "This run has no stored files: it ended before its first round, or its snapshots have "
+            "been pruned.",
             Code.NO_SNAPSHOTS,
         )
     try:
