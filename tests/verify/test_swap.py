@@ -90,7 +90,7 @@ def test_an_edit_in_mid_swap_that_cannot_be_merged_is_kept(calc, shell_agent, op
     editor = open_editor()
     editor.start(shell_agent(ADDS_TESTS), swapped_out(gate))
     gate.reached()
-    assert "running your original tests" in editor.request("ralph/status")["summary"]
+    assert "running your starting tests" in editor.request("ralph/status")["summary"]
     (calc.path / TEST).write_text("# mine\n")
     gate.open()
     assert editor.ended()["reason"] == "guard_inconclusive"

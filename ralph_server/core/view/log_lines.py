@@ -9,16 +9,10 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.core.settings.flows import FLOWS
 from ralph_server.core.settings.spec import RunSpec, Turns
-from ralph_server.core.view.status_line import headline
+from ralph_server.core.view.status_line import SWAPPED_FOR, headline
 
 _OWN_CHECKS = 20
 _MOVES = {"aside": "Set aside", "back": "Merged back", "apply": "Applied"}
-_SWAPPED_FOR: dict[ev.SwapPurpose, str] = {
-    "tests": "your starting tests",
-    "source": "the new tests on the old source",
-    "start": "the checks on the starting files",
-    "base": "the checks on the base",
-}
 _ANSWERS = {"once": "Allowed once", "run": "Allowed for this run", "deny": "Denied"}
 
 
@@ -137,7 +131,7 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             return [f"On the starting files, {r.verdict()}: {r.command}" for r in event.results]
         case ev.SwapStarted() if event.changes:
             files = listing([change.path for change in event.changes])
-            return [f"Swapped out for a moment, to run {_SWAPPED_FOR[event.purpose]}: {files}"]
+            return [f"Swapped out for a moment, to run {SWAPPED_FOR[event.purpose]}: {files}"]
         case ev.ProcessesEnded():
             return [f"Ended what was still running: {listing(event.names, 20)}"]
         case ev.Undone() if event.purpose != "undo":

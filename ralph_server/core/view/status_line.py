@@ -4,6 +4,7 @@ from ralph_server.core.base.quantities import show_dollars, show_seconds, show_t
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.checks import all_pass, count_failing
 from ralph_server.core.run.ending import Ending, Evidence, Reason
+from ralph_server.core.run.events import SwapPurpose
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.spec import Budget
@@ -11,11 +12,11 @@ from ralph_server.core.state.items import item_in_hand, latest_checks, parked_it
 from ralph_server.core.state.run import RunState
 
 VERIFIED = ("fixed", "still_passing", "agent_tests")
-_SWAPS = {
-    "tests": "running your original tests",
-    "source": "running the new tests on your original source",
-    "start": "running the checks on your original files",
-    "base": "running the checks on the base",
+SWAPPED_FOR: dict[SwapPurpose, str] = {
+    "tests": "your starting tests",
+    "source": "the new tests on the old source",
+    "start": "the checks on the starting files",
+    "base": "the checks on the base",
 }
 _WORDS: dict[Reason | Evidence | None, str] = {
     "fixed": "verified: the failing checks now pass",
@@ -96,7 +97,7 @@ def _parts(state: RunState, spend: Spend) -> list[str]:
     if ending:
         lead = result(state, ending)
     elif state.files.swap:
-        lead = _SWAPS[state.files.swap.purpose]
+        lead = f"running {SWAPPED_FOR[state.files.swap.purpose]}"
     elif state.permissions.asked:
         lead = "needs permission"
     elif state.agent.waiting:
