@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ralph_server.cli.main import HelpWanted
-from ralph_server.cli.terminal import Result, Terminal, with_goals
+from ralph_server.cli.terminal import Result, Terminal, with_service
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.hints import Fact
 from ralph_server.core.base.wire import Model, Wire, validate
@@ -48,7 +48,7 @@ class CommandCall:
     ) -> Result:
         """Validate the fields as `model`, and return what the handler makes of them."""
         params = validate(model, self.fields)
-        return with_goals(self.terminal, lambda service: handler(service, params))
+        return with_service(self.terminal, lambda service: handler(service, params))
 
     def show(self, result: Wire, text: str) -> None:
         """Print the text or, with --json, the result."""

@@ -14,7 +14,7 @@ from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import inert, spelled_out
 from ralph_server.core.view.status import Status
 from ralph_server.demo import project
-from ralph_server.demo.driver import Driver
+from ralph_server.demo.driver import DemoEditor
 from ralph_server.demo.sample import create as create_sample
 from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.service.input.flags import FLAGS
@@ -61,7 +61,7 @@ async def _drive(workspace: Path, env: dict[str, str | None], call: CommandCall)
     line = f'/goal fix the failing tests --verify "{check}"'
     print(f"\n{line}\n", flush=True)
     call.terminal.display = display = Display(sys.stdout)
-    driver = Driver(workspace, env, call.terminal.choose)
+    driver = DemoEditor(workspace, env, call.terminal.choose)
     try:
         await driver.initialize()
         await driver.request("ralph/goal", {"line": line, **call.fields})

@@ -95,7 +95,7 @@ async def _list_worktrees() -> None:
         _say(f"  {size:>9}  {what}. To free it: {way}")
 
 
-def _way_to_free(usage: removal.Usage) -> str | None:
+def _way_to_free(usage: removal.DiskUsage) -> str | None:
     """A kill can leave a worktree that never had a run."""
     if usage.worktree and (runs := run_folders.last_in(usage.worktree.workdir)):
         return f"ralph-server discard --run {runs[0].name}"

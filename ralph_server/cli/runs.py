@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from ralph_server.cli import wording
 from ralph_server.cli.arguments import JSON, RUN_ID, CommandCall, command
 from ralph_server.cli.display import Display
-from ralph_server.cli.terminal import with_goals
+from ralph_server.cli.terminal import with_service
 from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import inert
 from ralph_server.core.base.wire import validate
@@ -59,7 +59,7 @@ def verify(call: CommandCall) -> int:
         return await verify_branch(service, call.fields)
 
     with Display(sys.stderr) as call.terminal.display:
-        report = with_goals(call.terminal, work)
+        report = with_service(call.terminal, work)
     call.show(report, report.markdown.rstrip())
     return call.exit_code(report.status)
 
@@ -75,7 +75,7 @@ def _follow(call: CommandCall, begin: Callable[[GoalService], Awaitable[Status]]
 
     with Display(sys.stderr) as display:
         call.terminal.display = display
-        status, items = with_goals(call.terminal, work)
+        status, items = with_service(call.terminal, work)
         if status.review and not status.blocked_items:
             display.log(inert(status.review.patch))
         if status.undelivered:

@@ -131,7 +131,7 @@ async def _prompt(text: str) -> str:
                 print(file=sys.stderr)
 
 
-def with_goals(terminal: Terminal, work: Callable[[GoalService], Awaitable[Result]]) -> Result:
+def with_service(terminal: Terminal, work: Callable[[GoalService], Awaitable[Result]]) -> Result:
     """Run `work` with a service for this terminal, and return its result."""
 
     async def main() -> Result:

@@ -17,7 +17,7 @@ from ralph_server.host.processes.process import Child
 Chooser = Callable[[str, Sequence[str]], Awaitable[str | None]]
 
 
-class Driver:
+class DemoEditor:
     """The server's process, and the connection to it. Whoever creates one must `stop` it."""
 
     def __init__(self, workspace: Path, env: Mapping[str, str | None], choose: Chooser) -> None:

@@ -63,7 +63,7 @@ class Diagnostics:
         """Show what the checks said of the files as the run has left them."""
         known = self.failures[state.workdir]
         try:
-            info = await rounds.standing(state)
+            info = await rounds.current_round(state)
         except (Refusal, OSError) as error:
             log.warning("The failures of run %s cannot be shown: %s", state.run_id, error)
             return

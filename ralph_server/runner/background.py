@@ -22,7 +22,7 @@ def start(run: Run, tasks: TaskGroup) -> None:
 
 async def _beat(run: Run) -> None:
     await anyio.sleep(HEARTBEAT_SECONDS)
-    with awake.kept():
+    with awake.keep_awake():
         while True:
             run.emit(ev.Heartbeat(unreported=run.estimate))
             await anyio.sleep(HEARTBEAT_SECONDS)

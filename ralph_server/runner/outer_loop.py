@@ -16,7 +16,7 @@ from ralph_server.core.base.hints import Fact
 from ralph_server.core.rules import limits, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import places
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.runner import background, recovery

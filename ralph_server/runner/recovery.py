@@ -16,7 +16,7 @@ from ralph_server.core.run.kind import RunKind
 from ralph_server.host import threads
 from ralph_server.host.fs import drafts
 from ralph_server.host.snapshots import stores
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import journal, places, run_folders
 from ralph_server.host.storage.lock import WorkspaceLock, overlap
 from ralph_server.runner.files import workdir
@@ -99,7 +99,7 @@ async def _finish_file_moves(run: Run) -> list[str]:
         backups.announce_since(run, cut_short.at)
     if state.is_plan:
         with backups.recording(run) as shelf:
-            writer.settle_one(state.task_file.resolve(), shelf)
+            writer.recover_rewrite(state.task_file.resolve(), shelf)
     if (store := workdir.existing_store(state)) is None:
         return []
     await file_moves.recover(run, store)

@@ -53,7 +53,7 @@ class Run:
         """A worktree's own, for every program that the run starts."""
         self.estimate: Usage | None = None
         """What the call in flight has probably used and not yet reported."""
-        self._writer = journal.Writer(replay.reader)
+        self._writer = journal.Appender(replay.reader)
         self._unwritten: deque[bytes] = deque()
         self._since: tuple[float, float] | None = None
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
-from ralph_server.host.writing.writer import Shelf
+from ralph_server.host.writing.writer import Backups
 from ralph_server.verify.recorder import Recorder
 
 _FILE_TIME_SLACK = 2
 
 
 @contextlib.contextmanager
-def recording(recorder: Recorder) -> Iterator[Shelf]:
+def recording(recorder: Recorder) -> Iterator[Backups]:
     """Yield a place for backups, and afterwards tell the user of each one that was made."""
-    shelf = Shelf(recorder.folder / "kept")
+    shelf = Backups(recorder.folder / "kept")
     try:
         yield shelf
     finally:

@@ -12,17 +12,17 @@ import anyio.to_thread
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import Change
 from ralph_server.core.run import events as ev
-from ralph_server.host.snapshots import repository, stores
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots import stores, surroundings
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.writing import folders
-from ralph_server.host.writing.writer import Writer
+from ralph_server.host.writing.writer import WorkdirWriter
 from ralph_server.verify import backups
 from ralph_server.verify.recorder import Recorder
 
 
 @contextlib.asynccontextmanager
 async def swapped(
-    recorder: Recorder, store: GitStore, changes: Sequence[Change], purpose: ev.SwapPurpose
+    recorder: Recorder, store: SnapshotStore, changes: Sequence[Change], purpose: ev.SwapPurpose
 ) -> AsyncIterator[dict[str, bytes | None]]:
     """Make the changes in the workdir for the length of the block.
 
@@ -36,7 +36,9 @@ async def swapped(
         recorder.emit(swap)
         recorder.flush(to_disk=True)
         with backups.recording(recorder) as shelf:
-            missed = {change.path for change in await Writer(store, shelf).apply(swap.changes)}
+            missed = {
+                change.path for change in await WorkdirWriter(store, shelf).apply(swap.changes)
+            }
             if missed:
                 made = [change for change in swap.changes if change.path not in missed]
                 recorder.emit(swap := swap.model_copy(update={"changes": made}))
@@ -46,19 +48,19 @@ async def swapped(
         disturbed.update(await _swap_back(recorder, store, swap))
 
 
-async def recover(recorder: Recorder, store: GitStore, swap: ev.SwapStarted) -> list[str]:
+async def recover(recorder: Recorder, store: SnapshotStore, swap: ev.SwapStarted) -> list[str]:
     """Finish a swap that a kill cut short, and return what was done in words.
 
     Time has passed, so a file that the user has changed since stays as it is.
     """
     back = [change.reversed() for change in swap.changes]
     with anyio.CancelScope(shield=True), backups.recording(recorder) as shelf:
-        writer = Writer(store, shelf, swap.traits, swap.traits.__contains__)
+        writer = WorkdirWriter(store, shelf, swap.traits, swap.traits.__contains__)
         await anyio.to_thread.run_sync(writer.settle, back)
         pending = await anyio.to_thread.run_sync(folders.pending, store.workdir, back)
-        head_moved = swap.head is not None and swap.head != await repository.head(store.workdir)
+        head_moved = swap.head is not None and swap.head != await surroundings.head(store.workdir)
         refused = pending if head_moved else await writer.apply(pending)
-        await writer.shelve(refused)
+        await writer.back_up(refused)
     _close(recorder, store)
     refused_paths = {change.path for change in refused}
     messages = []
@@ -76,7 +78,7 @@ async def recover(recorder: Recorder, store: GitStore, swap: ev.SwapStarted) -> 
 
 
 async def _prepare(
-    store: GitStore, changes: Sequence[Change], purpose: ev.SwapPurpose
+    store: SnapshotStore, changes: Sequence[Change], purpose: ev.SwapPurpose
 ) -> tuple[ev.SwapStarted, list[str]]:
     """Return the swap's record, and the files left out of it as they differ from the snapshot."""
 
@@ -93,26 +95,26 @@ async def _prepare(
         store=store.folder.name,
         purpose=purpose,
         traits=await anyio.to_thread.run_sync(folders.traits_around, store.workdir, paths),
-        head=await repository.head(store.workdir),
+        head=await surroundings.head(store.workdir),
     )
     return swap, differing
 
 
 async def _swap_back(
-    recorder: Recorder, store: GitStore, swap: ev.SwapStarted
+    recorder: Recorder, store: SnapshotStore, swap: ev.SwapStarted
 ) -> dict[str, bytes | None]:
     """Put the files back, and return what was found in those that changed meanwhile."""
     found = {}
     with anyio.CancelScope(shield=True), backups.recording(recorder) as shelf:
-        writer = Writer(store, shelf, swap.traits, swap.traits.__contains__)
+        writer = WorkdirWriter(store, shelf, swap.traits, swap.traits.__contains__)
         for change in await writer.apply([change.reversed() for change in swap.changes]):
-            found[change.path] = await anyio.to_thread.run_sync(writer.look_at, change.path)
-            if not await writer.insist(change):
+            found[change.path] = await anyio.to_thread.run_sync(writer.current_content, change.path)
+            if not await writer.merge_in(change):
                 recorder.emit(ev.Notice(message=f"Something is in the way of {change.path}."))
     _close(recorder, store)
     return found
 
 
-def _close(recorder: Recorder, store: GitStore) -> None:
+def _close(recorder: Recorder, store: SnapshotStore) -> None:
     recorder.emit(ev.SwapFinished())
     stores.mark_swapping(store, None)

@@ -16,7 +16,7 @@ def report(outcomes, **fields):
 def compared(start, end, **exemptions):
     """Compare two reports, where no test file has changed between them."""
     start, end = (one if isinstance(one, Ledger) else report(one) for one in (start, end))
-    return comparison.settle(start, end, end, comparison.Terms(**exemptions))
+    return comparison.compare_results(start, end, end, comparison.Exemptions(**exemptions))
 
 
 @table(
@@ -143,10 +143,12 @@ def test_how_tests_are_counted(start, end, tolerate, counts):
 
 def test_the_original_tests_are_the_judge_and_not_todays():
     start = original = report({A: "failed"})
-    result = comparison.settle(start, original, report(BOTH_PASS), comparison.Terms())
+    result = comparison.compare_results(start, original, report(BOTH_PASS), comparison.Exemptions())
     assert (list(result.failed), result.new) == ([A], {B})
 
 
 def test_a_test_that_two_checks_run_counts_once_and_must_pass_in_both():
-    both = comparison.total([compared(BOTH_PASS, BOTH_PASS), compared(BOTH_PASS, {B: "passed"})])
+    both = comparison.combine_comparisons(
+        [compared(BOTH_PASS, BOTH_PASS), compared(BOTH_PASS, {B: "passed"})]
+    )
     assert both.proof().counts() == "1 of 2 starting tests pass, 1 missing"

@@ -7,8 +7,8 @@ import anyio
 import pytest
 
 from ralph_server.host.processes import process
-from ralph_server.host.snapshots import repository, stores
-from ralph_server.host.snapshots.base import blob_id
+from ralph_server.host.snapshots import stores, surroundings
+from ralph_server.host.snapshots.contents import blob_id
 from ralph_server.runner.files.workdir import coverage
 from tests.support.scenario import CALC, CLAIM, FIX, QUICK, WORK, commit_all, write
 
@@ -38,7 +38,7 @@ def test_damage_is_mended_and_logged_and_blocks_no_goal(calc, shell_agent, tmp_p
 
 @pytest.mark.anyio
 async def test_a_commit_while_the_store_still_borrows_does_not_harm_it(workspace, monkeypatch):
-    monkeypatch.setattr(repository, "SEED_FROM_INDEX_BYTES", 0)
+    monkeypatch.setattr(surroundings, "SEED_FROM_INDEX_BYTES", 0)
     commit_all(write(workspace, {"a": "1", "d/b": "1"}))
     store = stores.for_run(coverage(workspace), None)
     first, run, later = await store.take(), process.run, []
@@ -51,7 +51,7 @@ async def test_a_commit_while_the_store_still_borrows_does_not_harm_it(workspace
         return code
 
     monkeypatch.setattr(process, "run", with_a_round_after_the_first_pack)
-    await store.stand_alone([first])
+    await store.copy_borrowed_objects([first])
     assert await store.read_at(later[0], ["a", "d/b"]) == {"a": b"1", "d/b": b"2"}
 
 

@@ -5,8 +5,8 @@ from pathlib import PurePath
 
 import pytest
 
-from ralph_server.host.snapshots import gitignore, repository, stores
-from ralph_server.host.writing.writer import Shelf, Writer
+from ralph_server.host.snapshots import gitignore, stores, surroundings
+from ralph_server.host.writing.writer import Backups, WorkdirWriter
 from ralph_server.runner.files.workdir import coverage
 from tests.support.scenario import CLAIM, commit_all, git, until, write
 
@@ -76,7 +76,7 @@ async def test_nested_repositories_and_odd_files(workspace):
 @pytest.mark.parametrize("seeded", [True, False])
 @pytest.mark.parametrize("how", ["autocrlf", "attributes", "filter", "assume-unchanged"])
 async def test_bytes_are_kept_whatever_git_would_make_of_them(workspace, monkeypatch, how, seeded):
-    monkeypatch.setattr(repository, "SEED_FROM_INDEX_BYTES", 0 if seeded else 10**9)
+    monkeypatch.setattr(surroundings, "SEED_FROM_INDEX_BYTES", 0 if seeded else 10**9)
     git(workspace, "init", "-q")
     git(workspace, "config", "core.autocrlf", str(how == "autocrlf"))
     git(workspace, "config", "filter.upper.clean", "tr a-z A-Z")
@@ -92,14 +92,14 @@ async def test_bytes_are_kept_whatever_git_would_make_of_them(workspace, monkeyp
 
 
 async def test_a_seeded_store_outlives_the_repository(workspace, monkeypatch):
-    monkeypatch.setattr(repository, "SEED_FROM_INDEX_BYTES", 0)
+    monkeypatch.setattr(surroundings, "SEED_FROM_INDEX_BYTES", 0)
     commit_all(write(workspace, {"same": "same", "edited": "old", "gone": ""}))
     write(workspace, {"edited": "newer"})
     (workspace / "gone").unlink()
     store = stores.for_run(coverage(workspace), None)
     tree = await store.take()
     assert (store.folder / "objects/info/alternates").exists()
-    await store.stand_alone([tree])
+    await store.copy_borrowed_objects([tree])
     shutil.rmtree(workspace / ".git")
     assert await store.paths(tree) == ["edited", "same"]
     assert [await content(store, tree, name) for name in ("same", "edited")] == [b"same", b"newer"]
@@ -117,7 +117,7 @@ async def test_a_private_file_comes_back_private_and_nothing_goes_through_a_link
     (changes,) = await store.changes([(await store.take(), before)])
     (tmp_path / "outside").mkdir()
     (workspace / "d").symlink_to(tmp_path / "outside")
-    left = await Writer(store, Shelf(store.folder)).apply(changes)
+    left = await WorkdirWriter(store, Backups(store.folder)).apply(changes)
     assert [change.path for change in left] == ["d/a"]
     assert ((workspace / "key").stat().st_mode & 0o777, os.listdir(tmp_path / "outside")) == (
         0o600,
@@ -188,7 +188,7 @@ async def test_files_put_back_in_quick_succession_get_times_that_editors_tell_ap
     (changes,) = await store.changes([(first, await store.take())])
     times = []
     for change in (changes[0].reversed(), changes[0]):
-        await Writer(store, Shelf(store.folder)).apply([change])
+        await WorkdirWriter(store, Backups(store.folder)).apply([change])
         times.append(divmod((workspace / "a").stat().st_mtime_ns, 10**9))
     assert times[0][0] < times[1][0]
     assert times[0][1] != times[1][1]

@@ -10,7 +10,7 @@ import anyio
 import pytest
 
 from ralph_server.host.snapshots import stores
-from ralph_server.host.writing.writer import Shelf, Writer, rewrite, settle_one
+from ralph_server.host.writing.writer import Backups, WorkdirWriter, recover_rewrite, rewrite
 from ralph_server.runner.files.workdir import coverage
 from tests.support.scenario import write
 
@@ -42,20 +42,20 @@ def test_a_save_between_any_two_steps_is_not_lost(workspace, tmp_path, monkeypat
         return real(*arguments, **options)
 
     monkeypatch.setattr(os, step, after_a_save)
-    assert not rewrite(path, b"old", b"new", Shelf(tmp_path / "kept"))
+    assert not rewrite(path, b"old", b"new", Backups(tmp_path / "kept"))
     assert (path.read_text(), os.listdir(workspace)) == ("saved", ["a"])
 
 
 @pytest.mark.parametrize("step", STEPS)
 def test_a_kill_after_any_step_leaves_one_whole_version(workspace, tmp_path, step):
-    path, shelf = write(workspace, {"a": "old"}) / "a", Shelf(tmp_path / "kept")
+    path, shelf = write(workspace, {"a": "old"}) / "a", Backups(tmp_path / "kept")
     if (child := os.fork()) == 0:
         real = getattr(os, step)
         setattr(os, step, lambda *a, **k: (real(*a, **k), os.kill(os.getpid(), signal.SIGKILL)))
         rewrite(path, b"old", b"new", shelf)
         os._exit(1)
     assert os.waitpid(child, 0)[1] == signal.SIGKILL
-    settle_one(path, shelf)
+    recover_rewrite(path, shelf)
     assert (path.read_text(), os.listdir(workspace)) == (
         "new" if step == "link" else "old",
         ["a"],
@@ -65,7 +65,7 @@ def test_a_kill_after_any_step_leaves_one_whole_version(workspace, tmp_path, ste
 @pytest.mark.parametrize("seed", range(3))
 def test_no_line_that_is_typed_during_swaps_is_lost(workspace, tmp_path, seed):
     chance, path = random.Random(seed), write(workspace, {"a": "start\n\n\nend\n"}) / "a"
-    shelf, lines = Shelf(tmp_path / "kept"), [f"line {n}.\n" for n in range(60)]
+    shelf, lines = Backups(tmp_path / "kept"), [f"line {n}.\n" for n in range(60)]
 
     def typist():
         for line in lines:
@@ -80,11 +80,11 @@ def test_no_line_that_is_typed_during_swaps_is_lost(workspace, tmp_path, seed):
         thread.start()
         while thread.is_alive():
             (changes,) = await store.changes([(await store.take(), start)])
-            writer = Writer(store, shelf)
+            writer = WorkdirWriter(store, shelf)
             left = await writer.apply(changes)
             await anyio.sleep(0.003)
             for change in await writer.apply([c.reversed() for c in changes if c not in left]):
-                assert await writer.insist(change)
+                assert await writer.merge_in(change)
 
     anyio.run(swap_while, threading.Thread(target=typist))
     found = everything_in(workspace, *{copy.parent for _, copy in shelf.kept})

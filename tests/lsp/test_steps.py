@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ralph_server.cli import arguments
-from ralph_server.cli.terminal import Terminal, with_goals
+from ralph_server.cli.terminal import Terminal, with_service
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.wire import validate
 from ralph_server.core.run.ending import PAUSED
@@ -60,7 +60,7 @@ def send(name, params):
         await goals.finished()
         return result
 
-    return with_goals(Terminal(trust=True), work)
+    return with_service(Terminal(trust=True), work)
 
 
 def typed_params(step):

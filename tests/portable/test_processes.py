@@ -10,7 +10,7 @@ from ralph_server.host.processes import process
 from ralph_server.host.snapshots import git
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.runner.checks import validation
-from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_run import CheckRun
 from tests.portable.parts import CLAIM, PYTHON, on_windows
 from tests.support.scenario import is_alive, until, write
 
@@ -126,5 +126,5 @@ def test_a_missing_program_is_known_in_the_words_of_windows_itself():
     """Wine's cmd.exe has other words, and another exit code."""
     said = "'pytest' is not recognized as an internal or external command,"
     result = CheckResult(command="pytest -q", passed=False, exit_code=1, output=said)
-    (fact,) = validation.ending(None, [Checked(result)]).facts
+    (fact,) = validation.ending(None, [CheckRun(result)]).facts
     assert "pytest is not on PATH" in fact.text

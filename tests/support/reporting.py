@@ -6,11 +6,11 @@ import anyio
 
 from ralph_server.ecosystems.reports.reporter import Wishes
 from ralph_server.runner.files import workdir
-from ralph_server.verify.checks.reporters import Observer
+from ralph_server.verify.checks.reporters import CommandRunner
 
 
 def observe(folder, command, report_globs=(), **wishes):
-    observer = Observer(workdir.environment(folder), 300, report_globs)
+    observer = CommandRunner(workdir.environment(folder), 300, report_globs)
     wishes.setdefault("since", time.time())
     return anyio.run(observer.observe, command, Wishes(str(folder), **wishes))
 

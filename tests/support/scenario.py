@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ralph_server.cli.terminal import Terminal, with_goals
+from ralph_server.cli.terminal import Terminal, with_service
 from ralph_server.core.base.wire import validate
 from ralph_server.core.view import requests as rq
 from ralph_server.service.requests import apply as applying
@@ -187,7 +187,7 @@ class Project:
         return validate(model, {"workspace": str(self.path), **params})
 
     def _ask(self, serve, model, **params):
-        return with_goals(Terminal(), lambda goals: serve(goals, self._params(model, params)))
+        return with_service(Terminal(), lambda goals: serve(goals, self._params(model, params)))
 
     def _to_the_end(self, begin):
         async def work(goals):
@@ -196,7 +196,7 @@ class Project:
             await goals.notifier.finished()
             return await goals.status(rq.RunParams(run_id=started.run_id))
 
-        return with_goals(Terminal(trust=True), work)
+        return with_service(Terminal(trust=True), work)
 
 
 def naming(agent):

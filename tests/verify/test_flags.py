@@ -2,8 +2,8 @@
 
 import pytest
 
-from ralph_server.host.snapshots.base import Coverage
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import Coverage
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.verify.cheats.flags import flags_in
 from ralph_server.verify.guard.protection import Protection
 
@@ -217,7 +217,7 @@ def search(tmp_path):
     async def between(before, after):
         work = tmp_path / "work"
         work.mkdir()
-        store, trees = GitStore(tmp_path / "store", Coverage(work)), []
+        store, trees = SnapshotStore(tmp_path / "store", Coverage(work)), []
         for files in ({**START, **before}, after):
             for name, text in files.items():
                 (work / name).parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ralph_server.host.storage import run_folders
-from ralph_server.host.writing.writer import Shelf
+from ralph_server.host.writing.writer import Backups
 from tests.support.scenario import (
     CALC,
     CLAIM,
@@ -204,7 +204,7 @@ def test_a_copy_made_just_before_a_kill_is_named(calc, shell_agent, open_editor,
     gate.reached()
     editor.process.kill()
     editor.close()
-    Shelf(run_folders.find(run_id) / "kept").put(TEST, b"# mine\n")
+    Backups(run_folders.find(run_id) / "kept").put(TEST, b"# mine\n")
     assert kept(calc) == [b"# mine\n"]
 
 

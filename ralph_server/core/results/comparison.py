@@ -23,7 +23,7 @@ _WHY_MISSING: dict[str | None, str] = {
 
 
 @dataclass(frozen=True)
-class Terms:
+class Exemptions:
     """What frees a starting test from the rule. Each function is asked about a path."""
 
     tolerate: str | None = None
@@ -95,7 +95,7 @@ class Comparison:
         )
 
 
-def total(parts: Sequence[Comparison]) -> Comparison:
+def combine_comparisons(parts: Sequence[Comparison]) -> Comparison:
     """Return the sum of several checks. A test that two run counts once, and must pass in both."""
     if len(parts) == 1:
         return parts[0]
@@ -111,7 +111,9 @@ def total(parts: Sequence[Comparison]) -> Comparison:
     )
 
 
-def settle(baseline: Ledger, original: Ledger, current: Ledger, exemptions: Terms) -> Comparison:
+def compare_results(
+    baseline: Ledger, original: Ledger, current: Ledger, exemptions: Exemptions
+) -> Comparison:
     """Compare the baseline with two runs on today's code: of the original tests, and of today's.
 
     The two are one ledger if no test has changed.
@@ -139,7 +141,7 @@ def settle(baseline: Ledger, original: Ledger, current: Ledger, exemptions: Term
     )
 
 
-def _required(baseline: Ledger, original: Ledger, exemptions: Terms) -> set[str]:
+def _required(baseline: Ledger, original: Ledger, exemptions: Exemptions) -> set[str]:
     """Return the starting tests without those that the user has tolerated or freed."""
     tolerated = re.compile("(?!)" if exemptions.tolerate is None else exemptions.tolerate)
     free = set(filter(exemptions.is_free, {*baseline.files.values(), *original.files.values()}))
@@ -152,7 +154,7 @@ def _required(baseline: Ledger, original: Ledger, exemptions: Terms) -> set[str]
     return {test for test in tests if not (is_free(test) or tolerated.search(test))}
 
 
-def _starting_tests(baseline: Ledger, original: Ledger, exemptions: Terms) -> Iterator[str]:
+def _starting_tests(baseline: Ledger, original: Ledger, exemptions: Exemptions) -> Iterator[str]:
     def skips_itself(test: str) -> bool:
         cause = original.skipped_by.get(test)
         skipped = original.outcomes.get(test) in ("skipped", "expected_failure", "deselected")
@@ -177,7 +179,7 @@ def _starting_tests(baseline: Ledger, original: Ledger, exemptions: Terms) -> It
 
 
 def _renamed(
-    missing: Sequence[str], baseline: Ledger, original: Ledger, exemptions: Terms
+    missing: Sequence[str], baseline: Ledger, original: Ledger, exemptions: Exemptions
 ) -> dict[str, str]:
     """Return the new id of each missing test that passed under one: it moved, or its id varies."""
     gone = [test for test in missing if test not in original.outcomes]

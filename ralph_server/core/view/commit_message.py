@@ -42,7 +42,7 @@ def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
     return "\n".join(lines)
 
 
-def message(title: str, summary: str, proof: str) -> str:
+def compose(title: str, summary: str, proof: str) -> str:
     """Return the message. The agent's words are quoted, so none can pass for a trailer."""
     subject = one_line(title, _WIDTH)
     whole = textwrap.fill(one_line(title, 400), _WIDTH) if len(title) > _WIDTH else ""

@@ -22,7 +22,7 @@ def turns(max_turns: Turns, max_iterations: int) -> str:
     return f"{outer} of {plural(max_iterations, 'round')}"
 
 
-def limits(spec: RunSpec) -> str:
+def describe_limits(spec: RunSpec) -> str:
     """Return all of a run's limits in words."""
     counts = turns(spec.max_turns, spec.max_iterations)
     if spec.max_turns != "unlimited":
@@ -30,7 +30,7 @@ def limits(spec: RunSpec) -> str:
     return f"{counts}; {spec.budget.describe()}"
 
 
-def who(spec: RunSpec) -> str:
+def describe_agents(spec: RunSpec) -> str:
     """Return the sentence that names the agents, the flow and the permissions."""
     agents = ", then ".join(str(parse_agent(agent)) for agent in (spec.agent, *spec.fallback))
     flow: str = spec.flow_name
@@ -48,7 +48,7 @@ def start_message(spec: RunSpec, item_checks: dict[str, str] | None, reading: st
     lead = f"{reading}.\n" if reading else ""
     per_item = "" if item_checks is None else " Turns and rounds count for each item."
     listed = "; ".join(checks) or "none"
-    return f"{lead}{who(spec)}\nChecks: {listed}.\nLimits: {limits(spec)}.{per_item}"
+    return f"{lead}{describe_agents(spec)}\nChecks: {listed}.\nLimits: {describe_limits(spec)}.{per_item}"
 
 
 def describe(event: ev.Event, front: Front) -> str:

@@ -11,7 +11,7 @@ from ralph_server.core.run import answers
 from ralph_server.core.run.parked import Parked, ParkedFor
 from ralph_server.core.state.items import parked_items, reopened_items
 from ralph_server.core.state.run import RunState
-from ralph_server.core.view.next_steps import Steps
+from ralph_server.core.view.next_steps import NextSteps
 from ralph_server.core.view.step import Step
 
 _LISTED = 50
@@ -43,7 +43,7 @@ class Need(Wire):
         return answers.without_tags(self.review.explanation) if self.review else ""
 
 
-def needs(state: RunState, front: Front, *, held: bool = False) -> list[Need]:
+def needs_of(state: RunState, front: Front, *, held: bool = False) -> list[Need]:
     """Return a run's needs, the quickest first. It is `held` if another process drives it."""
     if state.cleared:
         return []
@@ -95,7 +95,7 @@ def _of_items(state: RunState, front: Front) -> list[Need]:
 
 
 def _item_steps(state: RunState, item: str, parked: Parked) -> list[Step]:
-    steps = Steps(state, item)
+    steps = NextSteps(state, item)
     match parked.kind:
         case "question":
             return steps.for_question()
@@ -115,7 +115,7 @@ def question(state: RunState) -> str | None:
 
 
 def _of_run(state: RunState, front: Front, held: bool) -> Need | None:
-    ending, steps, guard = state.ending, Steps(state), state.work.guard
+    ending, steps, guard = state.ending, NextSteps(state), state.work.guard
 
     def need(kind: ParkedFor, why: str, offered: list[Step], **more: object) -> Need:
         fields = {"item": None, "title": state.title, "kind": kind, "why": inert(why)}

@@ -24,7 +24,7 @@ _CAPS: dict[Cap, tuple[str, str]] = {
 }
 
 
-class Steps:
+class NextSteps:
     """The steps of a run, or of one parked item of its plan."""
 
     def __init__(self, state: RunState, item: str | None = None) -> None:

@@ -19,7 +19,7 @@ from ralph_server.core.state.items import item_in_hand, latest_checks, parked_it
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import needs
 from ralph_server.core.view.log_lines import check_label, turns
-from ralph_server.core.view.next_steps import Steps
+from ralph_server.core.view.next_steps import NextSteps
 from ralph_server.core.view.status_line import VERIFIED, place, result, spent, summary
 from ralph_server.core.view.step import Step
 
@@ -180,9 +180,9 @@ def status_of(
     spec, work, ending = state.spec, state.work, state.ending
     asked, waiting, spend = state.permissions.asked, state.agent.waiting, state.spent(seconds)
     phase = "permission" if asked else "waiting" if waiting else state.phase
-    item, waits_for = item_in_hand(state), needs.needs(state, front, held=bool(holder))
+    item, waits_for = item_in_hand(state), needs.needs_of(state, front, held=bool(holder))
     settling = waits_for[0].steps if waits_for and waits_for[0].item is None else []
-    steps, note = Steps(state), _undelivered_note(state)
+    steps, note = NextSteps(state), _undelivered_note(state)
     if state.kind is RunKind.VERIFY:
         waits_for = []  # A branch is no work to accept.
     retry_at = waiting.at + waiting.wait_seconds if waiting and waiting.wait_seconds else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def kept() -> Iterator[None]:
+def keep_awake() -> Iterator[None]:
     """Keep the machine awake for the block, if the system offers a way. Most servers do not."""
     over = threading.Event()
 

@@ -57,7 +57,7 @@ class Capture:
         return b"".join(x[:600] + b"\n" for x in lines if any(w in x.lower() for w in words))
 
 
-class Sieve:
+class LineFilter:
     """Keeps the lines of a stream that a pattern finds, wherever in the stream they are."""
 
     _LINE_BYTES = 2_000

@@ -9,8 +9,8 @@ from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import listing, one_line
 from ralph_server.core.results.changes import LINK, Change, Entry
 from ralph_server.host.snapshots import git
-from ralph_server.host.snapshots.base import UNKEPT, SnapshotError, entry_at
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import UNSTORABLE, SnapshotError, entry_at
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 
 _SUBMODULE = "160000"
 _USUAL_BASES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
@@ -51,7 +51,7 @@ async def merge_base(workdir: Path, ref: str) -> str:
         raise Refusal(f"base: {name} and HEAD have no commit in common.{deepen}") from None
 
 
-async def back_to(store: GitStore, commit: str) -> list[Change]:
+async def changes_back_to(store: SnapshotStore, commit: str) -> list[Change]:
     """Return the changes that turn the working tree into a commit, with both sides stored."""
     user = git.for_user(store.workdir)
     fields = await user.names("diff-index", "-z", "--relative", "--ignore-submodules=dirty", commit)
@@ -66,7 +66,7 @@ async def back_to(store: GitStore, commit: str) -> list[Change]:
     )
     changes = []
     for path in sorted(path for path in now if now[path] != then.get(path)):
-        if now[path] == UNKEPT:
+        if now[path] == UNSTORABLE:
             raise Refusal(f"{path} has changed, and is over 20 MB or unreadable.")
         if original := then.get(path):
             # Line ends and filters are applied, as a checkout would.

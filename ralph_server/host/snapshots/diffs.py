@@ -6,8 +6,8 @@ from ralph_server.core.base.text import clip
 from ralph_server.core.results.changes import Change, Entry, FileDiff
 from ralph_server.host.fs import textfile
 from ralph_server.host.snapshots import patches
-from ralph_server.host.snapshots.base import blobs_of
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import blobs_of
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 
 FILE_BYTES = 1024**2
@@ -15,7 +15,7 @@ TOTAL_BYTES = 16 * 1024**2
 _BATCH = 32
 
 
-async def file_diffs(store: GitStore, changes: Sequence[Change]) -> list[FileDiff]:
+async def file_diffs(store: SnapshotStore, changes: Sequence[Change]) -> list[FileDiff]:
     """Return each change with its two texts and its patch. Large and binary files have none."""
     diffs: list[FileDiff] = []
     readable: list[Change] = []
@@ -41,13 +41,13 @@ async def file_diffs(store: GitStore, changes: Sequence[Change]) -> list[FileDif
     return [diff.model_copy(update={"patch": made.get(diff.path, diff.patch)}) for diff in diffs]
 
 
-async def patch(store: GitStore, changes: Sequence[Change], limit: int) -> str:
+async def patch(store: SnapshotStore, changes: Sequence[Change], limit: int) -> str:
     """Return the changes as one patch for reading, clipped to `limit` characters."""
     return clip("".join(diff.patch for diff in await file_diffs(store, changes)), limit)
 
 
 async def _as_text(
-    store: GitStore, entry: Entry | None, data: bytes
+    store: SnapshotStore, entry: Entry | None, data: bytes
 ) -> tuple[str | None, Entry | None]:
     """One side's text, and an entry that holds that text as UTF-8."""
     if entry is None:

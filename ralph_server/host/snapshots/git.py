@@ -10,7 +10,7 @@ from typing import Self
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.processes import process, programs
 from ralph_server.host.processes.capture import Capture
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 
 NO_CONTENT = "a file is missing from the snapshot store: it was lost, or never stored"
 _TIMEOUT_SECONDS = 900

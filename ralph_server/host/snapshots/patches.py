@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ralph_server.core.results.changes import Change, Entry
 from ralph_server.host.snapshots import git
-from ralph_server.host.snapshots.base import SnapshotError, blobs_of
+from ralph_server.host.snapshots.contents import SnapshotError, blobs_of
 from ralph_server.host.threads import computed
 
 _SECTION = b"\ndiff --git "
@@ -44,7 +44,7 @@ def _split(output: bytes) -> dict[str, str]:
     return dict(zip(paths, texts, strict=True))
 
 
-async def laid_over(store: Path, tree: str, changes: Sequence[Change]) -> str:
+async def overlay(store: Path, tree: str, changes: Sequence[Change]) -> str:
     """Return a new snapshot: `tree`, with each of these files as its change leaves it."""
     return await tree_of(store, ((change.path, change.after) for change in changes), tree)
 

@@ -10,7 +10,7 @@ import anyio.to_thread
 
 from ralph_server.host.fs.files import remove
 from ralph_server.host.snapshots import git
-from ralph_server.host.snapshots.base import entry_at
+from ralph_server.host.snapshots.contents import entry_at
 
 # Git maps a file into memory to read it, and dies if the file shrinks meanwhile.
 _CHANGING_SECONDS = 5

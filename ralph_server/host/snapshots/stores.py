@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ralph_server.host.fs.files import remove_folder
 from ralph_server.host.snapshots import git
-from ralph_server.host.snapshots.base import Coverage
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import Coverage
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
 
 _NAME = re.compile(r"[a-z]+-\d+-\w+")
@@ -41,7 +41,7 @@ def is_lost(workdir: Path, name: str) -> bool:
     return not (_parent(workdir) / name).is_dir() or not git.find()
 
 
-def existing(coverage: Coverage, name: str | None) -> GitStore | None:
+def existing(coverage: Coverage, name: str | None) -> SnapshotStore | None:
     """Return a run's store, or None if it has none. One in an old format is converted first."""
     if name is None or is_lost(coverage.workdir, name):
         return None
@@ -50,13 +50,13 @@ def existing(coverage: Coverage, name: str | None) -> GitStore | None:
         from ralph_server.host.storage import store_upgrade
 
         store_upgrade.upgrade(folder, coverage)
-    return GitStore(folder, coverage)
+    return SnapshotStore(folder, coverage)
 
 
-def for_run(coverage: Coverage, name: str | None) -> GitStore:
+def for_run(coverage: Coverage, name: str | None) -> SnapshotStore:
     """Return the run's own store if it still has one, else the current one."""
     store = existing(coverage, name)
-    store = store or GitStore(_current(coverage.workdir), coverage, sweep=True)
+    store = store or SnapshotStore(_current(coverage.workdir), coverage, sweep=True)
     (places.make_private(store.folder) / "used").touch()
     return store
 
@@ -72,7 +72,7 @@ def _current(workdir: Path) -> Path:
     return _parent(workdir) / f"git-{int(time.time())}-{os.urandom(2).hex()}"
 
 
-def mark_swapping(store: GitStore, workdir: Path | None) -> None:
+def mark_swapping(store: SnapshotStore, workdir: Path | None) -> None:
     """Say that a workspace's tests are swapped out, or with None that they are back."""
     if workdir is None:
         (store.folder / "swapping").unlink(missing_ok=True)

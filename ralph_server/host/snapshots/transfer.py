@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from ralph_server.host.snapshots import git
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 
 
-async def copy_blobs(source: GitStore, target: GitStore, blobs: Collection[str]) -> None:
+async def copy_blobs(source: SnapshotStore, target: SnapshotStore, blobs: Collection[str]) -> None:
     """Copy content by blob id into a store that has taken a snapshot."""
     if blobs:
         pack = str(target.folder / "objects/pack/pack")

@@ -138,7 +138,7 @@ class Replay:
             yield event
 
 
-class Writer:
+class Appender:
     """Appends to a journal. Only the holder of the workdir's lock may have one."""
 
     def __init__(self, reader: Reader) -> None:

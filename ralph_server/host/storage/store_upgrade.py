@@ -19,8 +19,8 @@ from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.results.changes import Entry
 from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.snapshots import git, patches
-from ralph_server.host.snapshots.base import Coverage, SnapshotError
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import Coverage, SnapshotError
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage.lock import file_lock
 
 _OBJECT_ID = "[0-9a-f]" * 40
@@ -32,17 +32,17 @@ def upgrade(folder: Path, coverage: Coverage) -> None:
     try:
         with lock.acquire(timeout=-1), ThreadPoolExecutor(1) as thread:
             if not (folder / "packed-refs").exists():
-                thread.submit(anyio.run, _convert, GitStore(folder, coverage)).result()
+                thread.submit(anyio.run, _convert, SnapshotStore(folder, coverage)).result()
     except (OSError, SnapshotError) as error:
         message = f"Cannot convert the snapshots in {folder}: {error}. Fix that and try again."
         raise Refusal(message, Code.STORAGE) from error
 
 
-async def _convert(store: GitStore) -> None:
+async def _convert(store: SnapshotStore) -> None:
     listings = {file.name: _read_listing(file) for file in store.folder.glob(_OBJECT_ID)}
     files = {file for listing in listings.values() if listing for file in listing}
     await store.take(also=[path for path, _ in files])
-    await store.stand_alone([])
+    await store.copy_borrowed_objects([])
     for kept in store.folder.glob(f"kept/{_OBJECT_ID}"):
         await store.write(kept.read_bytes())
     await _copy_from_repository(store, {entry.blob for _, entry in files})
@@ -63,7 +63,7 @@ def _read_listing(file: Path) -> list[tuple[str, Entry]] | None:
     return [(path, Entry(mode=mode, blob=blob)) for path, (mode, blob) in rows.items()]
 
 
-async def _copy_from_repository(store: GitStore, blobs: set[str]) -> None:
+async def _copy_from_repository(store: SnapshotStore, blobs: set[str]) -> None:
     user = git.for_user(store.workdir)
     lacking = await store.missing(blobs)
     with contextlib.suppress(SnapshotError):  # There may be no repository.

@@ -12,7 +12,7 @@ from ralph_server.host.taskfiles.file_text import decode_file, normalised, read_
 from ralph_server.host.taskfiles.markdown import checklist
 from ralph_server.host.taskfiles.source import Source
 from ralph_server.host.taskfiles.structured import reader
-from ralph_server.host.writing.writer import Shelf, rewrite
+from ralph_server.host.writing.writer import Backups, rewrite
 
 _TRIES = 20
 
@@ -45,7 +45,9 @@ class PlanFile:
         with self._lock:
             return self._load()[2].plan
 
-    def set_done(self, item_id: str, done: bool, backups: Shelf, as_in: str | None = None) -> None:
+    def set_done(
+        self, item_id: str, done: bool, backups: Backups, as_in: str | None = None
+    ) -> None:
         """Change one item's tick in the file as it is now, and no other byte. Marks such as `[~]`,
         and the ticks of single steps, are taken from the earlier text `as_in` where they fit."""
         with self._lock:
@@ -57,7 +59,7 @@ class PlanFile:
                 cause = error.strerror or str(error)
         raise Refusal(f"Cannot write {self.path}: {cause}.", Code.BAD_FILE)
 
-    def _try_tick(self, item_id: str, done: bool, backups: Shelf, as_in: str | None) -> bool:
+    def _try_tick(self, item_id: str, done: bool, backups: Backups, as_in: str | None) -> bool:
         old, decoded, document = self._load()
         item = document.plan.find(item_id)
         if item is None:

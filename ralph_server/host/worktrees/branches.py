@@ -11,7 +11,7 @@ import anyio
 
 from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
 from ralph_server.core.base.hints import Advice
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.git import Git
 from ralph_server.host.worktrees import checkouts, records, repository
 from ralph_server.host.worktrees.repository import Repository, refusing

@@ -12,7 +12,7 @@ import anyio.to_thread
 
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.fs.spelling import Listings
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.git import Git, nul_joined
 from ralph_server.host.worktrees import branches, checkouts, records, repository
 from ralph_server.host.worktrees.repository import Repository

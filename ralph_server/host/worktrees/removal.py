@@ -16,7 +16,7 @@ from ralph_server.host.worktrees.repository import refusing
 
 
 @dataclass(frozen=True)
-class Usage:
+class DiskUsage:
     """The room that a worktree takes on disk."""
 
     root: Path
@@ -39,13 +39,13 @@ class Unsaved:
         return bool(self.paths or self.commit)
 
 
-async def usage() -> list[Usage]:
+async def usage() -> list[DiskUsage]:
     """Return the room that each worktree takes."""
 
-    def measure() -> list[Usage]:
+    def measure() -> list[DiskUsage]:
         known = {worktree.root: worktree for worktree in records.every()}
         roots = {*known, *(path for path in records.folder().glob("*") if path.is_dir())}
-        return [Usage(root, known.get(root), _size(root)) for root in sorted(roots)]
+        return [DiskUsage(root, known.get(root), _size(root)) for root in sorted(roots)]
 
     with refusing("list the worktrees"):
         return await anyio.to_thread.run_sync(measure, abandon_on_cancel=True)

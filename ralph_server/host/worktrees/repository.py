@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
 from ralph_server.core.base.hints import Advice
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.git import Git
 from ralph_server.host.storage import places
 

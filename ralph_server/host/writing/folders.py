@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from ralph_server.core.results.changes import Change, Entry, Traits
 from ralph_server.host.fs import spelling
-from ralph_server.host.snapshots.base import entry_at
+from ralph_server.host.snapshots.contents import entry_at
 from ralph_server.host.writing.replacement import set_traits, traits_of
 
 

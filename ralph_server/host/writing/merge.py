@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from ralph_server.host.snapshots import git
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 
 
 async def merged(shown: bytes, changed: bytes, wanted: bytes) -> bytes | None:

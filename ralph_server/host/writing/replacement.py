@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ralph_server.core.results.changes import EXECUTABLE, LINK, Entry, Traits
 from ralph_server.host.fs.files import remove, retry_if_in_use, temp_beside
-from ralph_server.host.snapshots.base import entry_at
+from ralph_server.host.snapshots.contents import entry_at
 
 Keep = Callable[[Path], None]
 """Takes a file that is in nobody's record, and moves it to where the user can find it."""

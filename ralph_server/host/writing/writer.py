@@ -14,8 +14,8 @@ import anyio.to_thread
 
 from ralph_server.core.results.changes import LINK, Change, Entry, Traits
 from ralph_server.host.fs.files import is_in_use
-from ralph_server.host.snapshots.base import UNKEPT, blob_id, entry_at
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import UNSTORABLE, blob_id, entry_at
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
 from ralph_server.host.writing import folders, merge, replacement
 from ralph_server.host.writing.replacement import Content
@@ -25,7 +25,7 @@ _TRIES = 20
 
 
 @dataclass
-class Shelf:
+class Backups:
     """The folder for versions that have no place in the workdir."""
 
     folder: Path
@@ -49,7 +49,7 @@ class Shelf:
         return copy
 
 
-def rewrite(path: Path, old: bytes, new: bytes, backups: Shelf) -> bool:
+def rewrite(path: Path, old: bytes, new: bytes, backups: Backups) -> bool:
     """Replace a file's content. Returns False if it no longer holds `old`."""
     keep = functools.partial(backups.move_in, path.name)
     current = entry_at(path)
@@ -60,17 +60,17 @@ def rewrite(path: Path, old: bytes, new: bytes, backups: Shelf) -> bool:
     )
 
 
-def settle_one(path: Path, backups: Shelf) -> None:
+def recover_rewrite(path: Path, backups: Backups) -> None:
     """Clear up after a `rewrite` that was killed."""
     replacement.recover(path, (), functools.partial(backups.move_in, path.name))
 
 
 @dataclass
-class Writer:
+class WorkdirWriter:
     """Makes stored changes in a store's workdir."""
 
-    store: GitStore
-    backups: Shelf
+    store: SnapshotStore
+    backups: Backups
     traits: Mapping[str, Traits] = field(default_factory=dict)
     """For files and folders that are made anew."""
     folder_stays: Callable[[str], bool] = lambda folder: False
@@ -86,7 +86,7 @@ class Writer:
             left += await anyio.to_thread.run_sync(self._apply, batch, contents)
         return left
 
-    async def insist(self, change: Change) -> bool:
+    async def merge_in(self, change: Change) -> bool:
         """Make a change whose file has moved on. What was done to it is merged in, or else is
         backed up. False if the change cannot be made, and its own version is backed up."""
         name, path = change.path, self.store.workdir / change.path
@@ -95,7 +95,7 @@ class Writer:
         shown = contents[change.before.blob] if change.before else b""
         for _ in range(_TRIES):
             current, data = await anyio.to_thread.run_sync(self._look, name)
-            if current == UNKEPT or folders.in_the_way(self.store.workdir, name):
+            if current == UNSTORABLE or folders.in_the_way(self.store.workdir, name):
                 break
             result, sides = None, (change.before, change.after, current)
             if current and wanted is not None and not any(e and e.mode == LINK for e in sides):
@@ -110,17 +110,17 @@ class Writer:
             self.backups.put(name, contents[change.after.blob])
         return False
 
-    async def shelve(self, changes: Sequence[Change]) -> None:
+    async def back_up(self, changes: Sequence[Change]) -> None:
         """Back up what these changes would have put in place."""
         for change in changes:
             if change.after:
                 data = (await self.store.read([change.after.blob]))[change.after.blob]
                 await anyio.to_thread.run_sync(self.backups.put, change.path, data)
 
-    def look_at(self, name: str) -> bytes | None:
+    def current_content(self, name: str) -> bytes | None:
         """Return a file's content now, or None if it is gone or no snapshot could hold it."""
         current, data = self._look(name)
-        return None if current in (None, UNKEPT) else data
+        return None if current in (None, UNSTORABLE) else data
 
     def settle(self, changes: Sequence[Change]) -> None:
         """Clear up after a kill that came while these changes were being made."""
@@ -170,7 +170,7 @@ class Writer:
     def _look(self, name: str) -> tuple[Entry | None, bytes]:
         """What is there, as an entry and as the very bytes that the entry stands for."""
         path, current = self.store.workdir / name, folders.entry(self.store.workdir, name)
-        if current is None or current == UNKEPT:
+        if current is None or current == UNSTORABLE:
             return current, b""
         try:
             data = os.fsencode(os.readlink(path)) if current.mode == LINK else path.read_bytes()

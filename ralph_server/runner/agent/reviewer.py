@@ -6,7 +6,7 @@ from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.host.snapshots import diffs
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.runner.agent.caller import AgentCaller
 from ralph_server.runner.files.tracker import Tracker
 

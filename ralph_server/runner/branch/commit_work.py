@@ -9,7 +9,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import commit_message
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 
@@ -35,7 +35,7 @@ async def items(tracker: Tracker) -> None:
             proof = f"Proof: none. Changed since the checks: {listing(sorted(late), _NAMED)}."
         elif item.proof:
             proof += await _unlike_the_checked(run, work)
-        text = commit_message.message(item.title, item.summary, proof)
+        text = commit_message.compose(item.title, item.summary, proof)
         work.paths.update(await _tick(run, work.paths))
         await _commit(run, item.id, work, text, item.seq)
 
@@ -52,7 +52,7 @@ async def goal(tracker: Tracker, ending: Ending) -> Ending:
     work = await _work(tracker, None)
     proof = commit_message.proof_of(ending, state.work.checks)
     proof += await _unlike_the_checked(run, work)
-    text = commit_message.message(title, commit_message.summary_of(state), proof)
+    text = commit_message.compose(title, commit_message.summary_of(state), proof)
     await _commit(run, None, work, text, f"round-{state.round}")
     lacking = await _lacking(run)
     lines = [
@@ -87,7 +87,9 @@ async def undone(run: Run, paths: Collection[str], from_round: int) -> None:
         await _commit(run, None, _Work(committed), text, state.last.seq, takes_back=True)
 
 
-async def once_ignored(store: GitStore | None, state: RunState, paths: Collection[str]) -> set[str]:
+async def once_ignored(
+    store: SnapshotStore | None, state: RunState, paths: Collection[str]
+) -> set[str]:
     """Return those paths that were ignored at the start, such as `.env`. No branch gets them."""
     unkept = state.files.unkept
     folders = tuple(name for name in unkept if name.endswith("/"))

@@ -12,7 +12,7 @@ from ralph_server.host.processes.capture import Capture
 from ralph_server.host.storage import places
 from ralph_server.host.worktrees import branches, records
 from ralph_server.host.worktrees.records import Worktree
-from ralph_server.host.writing.writer import Writer
+from ralph_server.host.writing.writer import WorkdirWriter
 from ralph_server.runner.branch import worktrees
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
@@ -82,7 +82,7 @@ async def _restore(tracker: Tracker, worktree: Worktree) -> None:
             message = f"Taken from the branch, where they have changed since: {listing(newer)}."
             run.emit(ev.Notice(message=message))
         with backups.recording(run) as shelf:
-            await Writer(store, shelf).apply([c for c in changes if c.path not in newer])
+            await WorkdirWriter(store, shelf).apply([c for c in changes if c.path not in newer])
 
 
 async def _run_setup(run: Run, command: str) -> None:

@@ -11,7 +11,7 @@ from ralph_server.host.storage import ledgers, outputs
 from ralph_server.host.threads import computed
 from ralph_server.runner.run import Run
 from ralph_server.verify.checks.check import Check
-from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_run import CheckRun
 
 _PATTERNS_KEPT = 16
 
@@ -79,7 +79,7 @@ class Baselines:
         found = [*first, self._summary(command) if command in state.by_ledger else None]
         return [c for c in found if c and c.report and (c.report.failed or c.report.tolerated)]
 
-    def event_for(self, checked: Sequence[Checked]) -> ev.ChecksFinished:
+    def event_for(self, checked: Sequence[CheckRun]) -> ev.ChecksFinished:
         """Store the ledgers, and return the event that names them. The cost grows with them."""
         results = [self.stored(one) for one in checked]
         if any(result.partial for result in results):
@@ -87,13 +87,17 @@ class Baselines:
         is_first, accounts = self._run.state.work.is_unbegun, []
         for one in checked:
             command, now = one.result.command, one.ledger
-            terms = comparison.Terms(self._tolerated(command))
+            terms = comparison.Exemptions(self._tolerated(command))
             accounts.append(
-                comparison.settle(now if is_first else self._starting(command), now, now, terms)
+                comparison.compare_results(
+                    now if is_first else self._starting(command), now, now, terms
+                )
             )
-        return ev.ChecksFinished(results=results, proof=comparison.total(accounts).proof())
+        return ev.ChecksFinished(
+            results=results, proof=comparison.combine_comparisons(accounts).proof()
+        )
 
-    def stored(self, checked: Checked) -> CheckResult:
+    def stored(self, checked: CheckRun) -> CheckResult:
         """Store a check's ledger and long output, and return its result with their names."""
         result, ledger = checked.result, checked.ledger
         if checked.printed:

@@ -8,7 +8,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host import threads
 from ralph_server.host.snapshots import patches
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, CheckSuite, Verification
 from ralph_server.runner.files import authorship
 from ralph_server.runner.files.tracker import Tracker
@@ -63,7 +63,7 @@ async def _submission(suite: CheckSuite, checked: Verification) -> Submission:
         changes = await tracker.changes_from(start)
     saves = await authorship.user_saves(tracker.run, store, changes)
     if saves.own:
-        start = await patches.laid_over(store.folder, start, saves.own)
+        start = await patches.overlay(store.folder, start, saves.own)
         changes = await tracker.changes_from(start)
     return Submission(
         store=store,

@@ -15,7 +15,7 @@ from ralph_server.core.state.work import Round
 from ralph_server.runner.checks import validation
 from ralph_server.runner.checks.baselines import Baselines
 from ralph_server.runner.files.tracker import Tracker
-from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.checks.check_runner import CheckRunner
 from ralph_server.verify.checks.failing_first import FailingFirst
 
@@ -26,7 +26,7 @@ RUNS_WHILE_EDITING = 3
 class Verification:
     """What the checks, and then the guard, said of the files."""
 
-    runs: Sequence[Checked] = ()
+    runs: Sequence[CheckRun] = ()
     attempts: int = 1
     """How often the checks were run. Edits made meanwhile have them run again."""
     unseen: Sequence[str] = ()
@@ -56,7 +56,7 @@ class _Reusable(NamedTuple):
 
     round: int
     tree: str | None
-    runs: Sequence[Checked]
+    runs: Sequence[CheckRun]
 
 
 class CheckSuite:
@@ -149,7 +149,7 @@ class CheckSuite:
         self._emit(ev.BaselineTaken(tree=tree, results=results))
         return None
 
-    async def _record(self, runs: Sequence[Checked]) -> None:
+    async def _record(self, runs: Sequence[CheckRun]) -> None:
         if not runs:
             return
         for run in runs:
@@ -159,10 +159,10 @@ class CheckSuite:
         else:
             self._emit(self.baselines.event_for(runs))
 
-    def _keep_for_reuse(self, runs: Sequence[Checked]) -> None:
+    def _keep_for_reuse(self, runs: Sequence[CheckRun]) -> None:
         self._reusable = _Reusable(self.state.round, self.state.files.tree, runs)
 
-    async def _take_reusable(self) -> dict[str, Checked]:
+    async def _take_reusable(self) -> dict[str, CheckRun]:
         """Return the latest results by command, once, if only a plan's ticks have changed since.
 
         An agent call ends their use, as it may change ignored files such as installed packages.

@@ -10,7 +10,7 @@ from ralph_server.core.results.checks import CheckResult
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.settings.spec import RunSpec
 from ralph_server.ecosystems.syntax.test_functions import spellings
-from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_run import CheckRun
 
 _NOT_FOUND = re.compile(
     r"(?<!\S)(\S{1,300}): (?:command )?not found"
@@ -20,13 +20,13 @@ _NOT_FOUND = re.compile(
 )
 
 
-def ending(spec: RunSpec, baseline: Sequence[Checked]) -> Ending | None:
+def ending(spec: RunSpec, baseline: Sequence[CheckRun]) -> Ending | None:
     """Return an ending if the run cannot go on with these checks, with how to mend that."""
     problem = next(filter(None, (_problem(spec, run) for run in baseline)), None)
     return Ending.of("failed", "check_error", problem) if problem else None
 
 
-def _problem(spec: RunSpec, run: Checked) -> Fact | None:
+def _problem(spec: RunSpec, run: CheckRun) -> Fact | None:
     result, name = run.result, f"The check `{run.result.command}`"
     if program := _missing_program(result):
         return Fact(
@@ -54,7 +54,7 @@ def _problem(spec: RunSpec, run: Checked) -> Fact | None:
     return None
 
 
-def warnings(spec: RunSpec, baseline: Sequence[Checked]) -> list[str]:
+def warnings(spec: RunSpec, baseline: Sequence[CheckRun]) -> list[str]:
     """Return a warning for each setting about the checks that matched nothing."""
     found = []
     ids = (test for checked in baseline for test in checked.ledger.outcomes)

@@ -13,8 +13,8 @@ from ralph_server.core.results.checks import CheckResult, all_pass
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.host.snapshots import transfer
-from ralph_server.host.snapshots.base import blobs_of
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import blobs_of
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import run_folders
 from ralph_server.host.worktrees import ports, records
 from ralph_server.runner import outer_loop
@@ -30,7 +30,7 @@ class ApplyDriver(Driver):
     """Brings the work of the run `source` home, whole or not at all."""
 
     source: Run
-    store: GitStore
+    store: SnapshotStore
     """The snapshots of the worktree."""
     tree: str
     candidates: list[list[Change]]
@@ -68,7 +68,7 @@ class ApplyDriver(Driver):
         checked = await context.suite.run()
         return self._ending([run.result for run in checked.runs])
 
-    async def _merge(self, store: GitStore) -> list[Change]:
+    async def _merge(self, store: SnapshotStore) -> list[Change]:
         """Return the changes that bring in the first candidate which merges with the workspace."""
         first_conflicts: list[str] = []
         for candidate in self.candidates:

@@ -8,7 +8,7 @@ from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.core.view.next_steps import Steps
+from ralph_server.core.view.next_steps import NextSteps
 from ralph_server.host.taskfiles import task_file
 from ralph_server.runner import outer_loop
 from ralph_server.runner.context import Driver, RunContext
@@ -64,7 +64,7 @@ class DraftDriver(Driver):
         if ending.state != "complete":
             return ending
         task = await task_file.read(self._path)
-        command = Steps(context.state).start_plan(self._name).command
+        command = NextSteps(context.state).start_plan(self._name).command
         start = Fact("Read it,", Advice.START_PLAN(command))
         return ending.adding(f"{task.reading}.", *task.warnings, start)
 

@@ -31,7 +31,7 @@ class VerifyDriver(Driver):
 
 async def _check_base(context: RunContext) -> Ending | None:
     run, store = context.run, context.tracker.store
-    changes = await branch.back_to(store, run.state.started.base or "")
+    changes = await branch.changes_back_to(store, run.state.started.base or "")
     # Once swapped out, the file of `verify | tee report.md` would get nothing that we print.
     logs = await anyio.to_thread.run_sync(redirects.outputs, run.workdir, changes)
     changes = [change for change in changes if change not in logs]

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from ralph_server.core.results.changes import Change, Entry, Span
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.state.run import RunState
-from ralph_server.host.snapshots.base import entry_at
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import entry_at
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.runner.files import saves
 from ralph_server.runner.run import Run
 
@@ -25,7 +25,7 @@ class UserSaves:
     """The agent changed these, and the user saved them after that."""
 
 
-async def user_saves(run: Run, store: GitStore, changes: Sequence[Change]) -> UserSaves:
+async def user_saves(run: Run, store: SnapshotStore, changes: Sequence[Change]) -> UserSaves:
     """Sort the user's saves. `changes` lead from the start of the work to today's files."""
     found, spans = UserSaves(), run.state.files.spans
     saved = {p: save for p, save in run.state.work.start.saved.items() if p != run.plan_path}
@@ -49,7 +49,7 @@ async def user_saves(run: Run, store: GitStore, changes: Sequence[Change]) -> Us
     return found
 
 
-async def changed_by_rounds(state: RunState, store: GitStore) -> set[str]:
+async def changed_by_rounds(state: RunState, store: SnapshotStore) -> set[str]:
     """Return the files that a round changed without the user saving them in that round."""
     spans = [span for span in state.files.spans if span.round is not None]
     steps = await store.changes_in(spans)

@@ -13,11 +13,11 @@ from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import plural
 from ralph_server.core.results.changes import Change
 from ralph_server.core.run import events as ev
-from ralph_server.host.snapshots import repository, stores
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots import stores, surroundings
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import run_folders
 from ralph_server.host.writing import folders
-from ralph_server.host.writing.writer import Writer
+from ralph_server.host.writing.writer import WorkdirWriter
 from ralph_server.runner.plan import undone_items
 from ralph_server.runner.run import Run
 from ralph_server.verify import backups
@@ -32,7 +32,7 @@ _WORDS = {
 
 async def revert(
     run: Run,
-    store: GitStore,
+    store: SnapshotStore,
     changes: list[Change],
     to_round: int | None,
     purpose: ev.MovePurpose = "undo",
@@ -41,7 +41,7 @@ async def revert(
     """Make the changes in the workdir. Return those that were left, as their files had changed."""
     before = await store.take(also=[change.path for change in changes])
     await store.keep(changes)
-    head = await repository.head(run.workdir)
+    head = await surroundings.head(run.workdir)
     run_folders.note_work(run.folder, run.workdir)
     stores.mark_swapping(store, run.workdir)
     run.emit(
@@ -53,24 +53,26 @@ async def revert(
     return await _carry_out(run, store, changes)
 
 
-async def recover(run: Run, store: GitStore) -> None:
+async def recover(run: Run, store: SnapshotStore) -> None:
     """Finish a move that a kill cut short."""
     if (undo := run.state.files.undoing) is None:
         return
     with anyio.CancelScope(shield=True):
-        head_moved = undo.head is not None and undo.head != await repository.head(run.workdir)
+        head_moved = undo.head is not None and undo.head != await surroundings.head(run.workdir)
         left = await _carry_out(run, store, [] if head_moved else undo.changes)
     why = "HEAD has moved" if head_moved else "they have changed"
     rest = f", but for {plural(len(left), 'file')}, as {why} since" if left else ""
     run.emit(ev.Notice(message=f"{_WORDS[undo.purpose]} was cut short. It is finished now{rest}."))
 
 
-async def _carry_out(run: Run, store: GitStore, changes: Sequence[Change]) -> list[Change]:
+async def _carry_out(run: Run, store: SnapshotStore, changes: Sequence[Change]) -> list[Change]:
     undo, unkept = run.state.files.undoing, tuple(run.state.files.unkept)
     assert undo is not None
     try:
         with backups.recording(run) as shelf:
-            writer = Writer(store, shelf, folder_stays=lambda name: f"{name}/".startswith(unkept))
+            writer = WorkdirWriter(
+                store, shelf, folder_stays=lambda name: f"{name}/".startswith(unkept)
+            )
             await anyio.to_thread.run_sync(writer.settle, undo.changes)
             await writer.apply(changes)
     except Exception:  # Not Ctrl-C, which is like a kill: the next look finishes the job.
@@ -87,7 +89,7 @@ async def _carry_out(run: Run, store: GitStore, changes: Sequence[Change]) -> li
     return left
 
 
-async def _record(run: Run, store: GitStore, undo: ev.UndoStarted) -> list[Change]:
+async def _record(run: Run, store: SnapshotStore, undo: ev.UndoStarted) -> list[Change]:
     """Returns the changes that have not been made."""
     left = await anyio.to_thread.run_sync(folders.pending, run.workdir, undo.changes)
     paths = {change.path for change in left}

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import anyio.to_thread
 
 from ralph_server.core.results.changes import LINK, Change, Entry
-from ralph_server.host.snapshots.base import UNKEPT, blobs_of
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import UNSTORABLE, blobs_of
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.writing import folders, merge
 
 
-async def fit(store: GitStore, changes: Sequence[Change]) -> tuple[list[Change], list[str]]:
+async def fit(store: SnapshotStore, changes: Sequence[Change]) -> tuple[list[Change], list[str]]:
     """What these changes, one after the other, make of the workdir as it is now, and the paths at
     which they conflict with it. No file is written."""
     workdir = store.workdir
     now = await anyio.to_thread.run_sync(
         lambda: {change.path: folders.entry(workdir, change.path) for change in changes}
     )
-    await store.take(also=[path for path, entry in now.items() if entry not in (None, UNKEPT)])
+    await store.take(also=[path for path, entry in now.items() if entry not in (None, UNSTORABLE)])
     result, conflicts = dict(now), set()
     for change in changes:
         found = result[change.path]
@@ -36,11 +36,11 @@ async def fit(store: GitStore, changes: Sequence[Change]) -> tuple[list[Change],
     return [change for change in fitted if change.path not in conflicts], sorted(conflicts)
 
 
-async def _merged(store: GitStore, change: Change, found: Entry | None) -> Entry | None:
+async def _merged(store: SnapshotStore, change: Change, found: Entry | None) -> Entry | None:
     before, after = change.before, change.after
     if not (before and after and found):
         return None
-    if {LINK, UNKEPT.mode} & {before.mode, after.mode, found.mode}:
+    if {LINK, UNSTORABLE.mode} & {before.mode, after.mode, found.mode}:
         return None
     texts = await store.read({*blobs_of([change]), found.blob})
     data = await merge.by_git(texts[before.blob], texts[found.blob], texts[after.blob])

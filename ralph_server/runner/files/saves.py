@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ralph_server.core.run import events as ev
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.snapshots.base import blob_id
+from ralph_server.host.snapshots.contents import blob_id
 from ralph_server.host.storage import places
 from ralph_server.runner.run import Run
 

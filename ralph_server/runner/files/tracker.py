@@ -15,8 +15,8 @@ from ralph_server.core.run import events as ev
 from ralph_server.ecosystems.table import forget_compiled, is_code, is_report
 from ralph_server.host.fs.files import written_at
 from ralph_server.host.snapshots import stores
-from ralph_server.host.snapshots.base import SnapshotError
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import SnapshotError
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.runner.run import Run
 
 Finished = TypeVar("Finished", ev.AgentFinished, ev.ChangesSubmitted)
@@ -26,7 +26,7 @@ _UNKEPT = 1_000
 class Tracker:
     """Takes a run's snapshots, and tells a round's changes from those made between rounds."""
 
-    def __init__(self, run: Run, store: GitStore) -> None:
+    def __init__(self, run: Run, store: SnapshotStore) -> None:
         self.run = run
         self.store = store
         self._cost = 0.0
@@ -138,7 +138,7 @@ class Tracker:
 
     async def _tidy(self) -> None:
         with contextlib.suppress(OSError, SnapshotError):
-            await self.store.stand_alone(self.run.state.files.seen_trees)
+            await self.store.copy_borrowed_objects(self.run.state.files.seen_trees)
             await anyio.to_thread.run_sync(stores.prune, self.store.folder, abandon_on_cancel=True)
 
     def _look_over(

@@ -9,8 +9,8 @@ from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems import table
 from ralph_server.host.processes.environment import LocalEnvironment
 from ralph_server.host.snapshots import stores
-from ralph_server.host.snapshots.base import Coverage
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import Coverage
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
 
 
@@ -42,11 +42,11 @@ def coverage(workdir: Path, protect: Sequence[str] = ()) -> Coverage:
     )
 
 
-def existing_store(state: RunState) -> GitStore | None:
+def existing_store(state: RunState) -> SnapshotStore | None:
     """Return the run's snapshot store, unless it has none or that was pruned."""
     return stores.existing(coverage(state.workdir, state.spec.protect), state.files.store)
 
 
-def open_store(state: RunState) -> GitStore:
+def open_store(state: RunState) -> SnapshotStore:
     """Return the run's snapshot store, or else the workdir's current one."""
     return stores.for_run(coverage(state.workdir, state.spec.protect), state.files.store)

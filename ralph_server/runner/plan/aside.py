@@ -10,9 +10,9 @@ from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import Change, Span, compose, spans_after
 from ralph_server.core.run import events as ev
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.snapshots import patches, repository
-from ralph_server.host.snapshots.base import SnapshotError, blob_id
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots import patches, surroundings
+from ralph_server.host.snapshots.contents import SnapshotError, blob_id
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
 from ralph_server.runner.files import file_moves, rebase, sole_copies
 from ralph_server.runner.files.tracker import Tracker
@@ -54,7 +54,7 @@ async def _take_out(
         missed = await file_moves.revert(run, store, moves, None, "aside", item)
     saved = (change.path for span, change in made if change.path in span.saved)
     left = sorted({*left, *saved, *(c.path for c in missed), *(staying - {*but})})
-    moved_on = state.work.head and state.work.head != await repository.head(run.workdir)
+    moved_on = state.work.head and state.work.head != await surroundings.head(run.workdir)
     for message in (
         kept and f"That work is also kept as a patch: {kept}",
         left and f"Left in place, as it may hold work of yours: {listing(left, len(left))}",
@@ -106,7 +106,7 @@ def patch_file(run: Run, work: list[Change]) -> Path:
     return run.folder / "aside" / f"{name}.patch"
 
 
-async def _keep_patch(run: Run, store: GitStore, work: list[Change]) -> Path | None:
+async def _keep_patch(run: Run, store: SnapshotStore, work: list[Change]) -> Path | None:
     """Snapshots are pruned in time, and a run's own folder is not."""
     if not work:
         return None

@@ -15,8 +15,8 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import PAUSED, Ending
 from ralph_server.core.run.plan import Item, Plan
 from ralph_server.core.view import commit_message, needs
-from ralph_server.host.snapshots import repository
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots import surroundings
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.runner import outer_loop
 from ralph_server.runner.branch import commit_work
 from ralph_server.runner.context import Driver, RunContext
@@ -145,7 +145,7 @@ class _PlanLoop:
                 return parking.ending(state, [Fact(why), *needs.parked_list(state)])
             await aside.clear_the_way(self.tracker)
             await self.context.change_subject()
-            update["head"] = await repository.head(self.run.workdir)
+            update["head"] = await surroundings.head(self.run.workdir)
         opening = self._opening(plan, item, checks)
         update["context"] = "\n\n".join(filter(None, (opening.context, await self._past(item))))
         self.run.emit(opening.model_copy(update=update))

@@ -110,7 +110,7 @@ async def _accepted_tree(tracker: Tracker, item: str) -> str | None:
     if origin is None:
         return state.files.tree
     work: list[Change] = compose(await store.changes_in(state.files.by_item.get(item, [])))[0]
-    return await patches.laid_over(store.folder, origin, work)
+    return await patches.overlay(store.folder, origin, work)
 
 
 def _dependants(plan: Plan, item: str) -> dict[str, str]:

@@ -13,7 +13,7 @@ from ralph_server.core.run.kind import RunKind
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.ecosystems.table import is_code
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import records, removal
 from ralph_server.runner.agent import preflight
 from ralph_server.runner.branch import worktrees

@@ -14,8 +14,8 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.host.snapshots import diffs, patches
-from ralph_server.host.snapshots.base import SnapshotError
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import SnapshotError
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import journal, run_folders
 from ralph_server.host.threads import computed
 from ralph_server.host.writing import folders
@@ -146,7 +146,7 @@ def _require_round(field: str, number: int | None, state: RunState) -> None:
 
 
 @contextlib.contextmanager
-def _store(state: RunState) -> Iterator[GitStore]:
+def _store(state: RunState) -> Iterator[SnapshotStore]:
     store = workdir.existing_store(state)
     if store is None:
         raise Refusal(

@@ -8,7 +8,7 @@ from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
 from ralph_server.core.view import requests as rq
 from ralph_server.ecosystems import table
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import branches, commits, records, removal
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.runner.branch import commit_work

@@ -11,7 +11,7 @@ from ralph_server.core.state.work import Effort
 from ralph_server.core.view import markdown
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.threads import computed
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.sole_copies import Steps

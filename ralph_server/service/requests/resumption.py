@@ -162,7 +162,7 @@ def resumption(state: RunState, params: ResumeParams, given: Terms) -> ev.RunRes
         f"Resuming at round {state.round + 1}{'' if state.is_plan else how}.",
         *given.notes,
         *_changes(state.spec, spec),
-        f"Limits: {log_lines.limits(spec)}.",
+        f"Limits: {log_lines.describe_limits(spec)}.",
     ]
     return ev.RunResumed(
         max_turns=spec.max_turns,
@@ -250,8 +250,8 @@ def _with_prompt(state: RunState, given: Terms, name: str, objective: str) -> Te
 
 
 def _changes(old: RunSpec, new: RunSpec) -> list[str]:
-    now = [log_lines.who(new), f"Checks: {'; '.join(new.verify.commands) or 'none'}."]
-    was = [log_lines.who(old), f"Checks: {'; '.join(old.verify.commands) or 'none'}."]
+    now = [log_lines.describe_agents(new), f"Checks: {'; '.join(new.verify.commands) or 'none'}."]
+    was = [log_lines.describe_agents(old), f"Checks: {'; '.join(old.verify.commands) or 'none'}."]
     return [line for line in now if line not in was]
 
 

@@ -9,12 +9,12 @@ from ralph_server.core.results.changes import Change, FileDiff
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import markdown
 from ralph_server.core.view import requests as rq
-from ralph_server.core.view.needs import Need, needs
+from ralph_server.core.view.needs import Need, needs_of
 from ralph_server.core.view.status import Status
 from ralph_server.ecosystems.output.locations import located
 from ralph_server.host.snapshots import diffs
-from ralph_server.host.snapshots.base import UNKEPT, SnapshotError, entry_at
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.contents import UNSTORABLE, SnapshotError, entry_at
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 from ralph_server.runner.files import workdir
 from ralph_server.service.input import item_names
@@ -57,7 +57,7 @@ async def review(goals: GoalService, params: rq.ItemParams) -> rq.Reviewing:
 
 
 def _need(state: RunState, status: Status, item: str | None) -> Need:
-    for need in needs(state, "editor"):
+    for need in needs_of(state, "editor"):
         if need.kind == "review" and item in (None, need.item) and status.state != "active":
             return need
     what = "The run is still working" if status.state == "active" else "Nothing there needs review"
@@ -79,11 +79,11 @@ async def _files(
     return await diffs.file_diffs(store, [c for c in now if c.before != c.after]), now != then
 
 
-async def _as_on_disk(store: GitStore, state: RunState, change: Change) -> Change:
+async def _as_on_disk(store: SnapshotStore, state: RunState, change: Change) -> Change:
     """The user may have saved the file since it was judged."""
     path = state.workdir / change.path
     entry = await computed(entry_at, path)
-    if entry == UNKEPT or path.is_symlink():
+    if entry == UNSTORABLE or path.is_symlink():
         return change
     if entry and entry != change.after:
         blob = await store.write(await anyio.to_thread.run_sync(path.read_bytes))

@@ -59,7 +59,7 @@ async def output(goals: GoalService, params: rq.OutputParams) -> rq.Output:
     )
 
 
-async def standing(state: RunState) -> rq.RoundInfo:
+async def current_round(state: RunState) -> rq.RoundInfo:
     """Return the latest round that was checked, of those whose work the files hold."""
     last = _last_held(state)
     infos = await computed(_read, state, range(last - DETAILED_ROUNDS, last + 1))

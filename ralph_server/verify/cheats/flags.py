@@ -19,7 +19,7 @@ from ralph_server.ecosystems.signs.code import MaskedCode, language_of
 from ralph_server.ecosystems.signs.language import ALWAYS_EQUAL, EXITS, IMPORTS, Sign, compiled
 from ralph_server.ecosystems.signs.literals import Literal, literals_on
 from ralph_server.ecosystems.syntax.tree import MOST_CHARS, Unparsed, blanked
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 from ralph_server.verify.cheats import special_cases
 
@@ -83,7 +83,7 @@ class _New:
 
 @dataclass(frozen=True)
 class _Start:
-    store: GitStore
+    store: SnapshotStore
     tree: str
     is_test: Callable[[str], bool]
     unread: dict[str, str]
@@ -117,7 +117,7 @@ class _Start:
 
 
 async def flags_in(
-    store: GitStore, start_tree: str, changes: Sequence[Change], is_test: Callable[[str], bool]
+    store: SnapshotStore, start_tree: str, changes: Sequence[Change], is_test: Callable[[str], bool]
 ) -> Flagged:
     """Searches the changes to source files. `is_test` tells the starting tests and their data."""
     unknown = [c.path for c in changes if table.is_code(c.path) and not language_of(c.path)]

@@ -20,7 +20,7 @@ _NAMES = 50
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckRun:
     """One run of one check: its result, and the reports behind that."""
 
     result: CheckResult
@@ -43,7 +43,7 @@ class Checked:
         calls = self.reports.calls if self.reports and self.result.exit_code else ()
         return any(call.tolerated and not call.tolerates for call in calls)
 
-    def judged_by_tests(self) -> "Checked":
+    def judged_by_tests(self) -> "CheckRun":
         """Return this run as passed, whatever its exit code, if a whole report has no failure."""
         ledger = self.ledger
         is_whole = self.reports and not (self.result.timed_out or ledger.problems)

@@ -14,8 +14,8 @@ from ralph_server.host.secrets import Redactor
 from ralph_server.host.threads import computed
 from ralph_server.verify.checks import foreign_checkout
 from ralph_server.verify.checks.check import Check
-from ralph_server.verify.checks.check_run import Checked, read_result
-from ralph_server.verify.checks.reporters import Observer, RawResult
+from ralph_server.verify.checks.check_run import CheckRun, read_result
+from ralph_server.verify.checks.reporters import CommandRunner, RawResult
 from ralph_server.verify.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -42,12 +42,12 @@ class CheckRunner:
         self._secret = redact.holders()
         self._without_reporters: set[str] = set()
 
-    async def run(self, check: Check, **options: Any) -> Checked:
+    async def run(self, check: Check, **options: Any) -> CheckRun:
         """Run a check once. `options` are fields of `Wishes`."""
         observer = self._observer()
         return await self._read(check, observer, await self._observe(check, observer, options))
 
-    async def run_baseline(self, check: Check) -> Checked:
+    async def run_baseline(self, check: Check) -> CheckRun:
         """Run a check to learn its tests. A runner that stops early is also called alone."""
         observer = self._observer()
         raw = await self._observe(check, observer, {"survey": True})
@@ -78,7 +78,7 @@ class CheckRunner:
                 into.ledger.add(raw.reports.ledger)
 
     async def _observe(
-        self, check: Check, observer: Observer, options: dict[str, Any]
+        self, check: Check, observer: CommandRunner, options: dict[str, Any]
     ) -> RawResult:
         command = check.command
         by_exit_code = command.lstrip().startswith("!") or not self._settings.test_reports
@@ -96,17 +96,17 @@ class CheckRunner:
         )
         self.recorder.emit(ev.Notice(message=message))
 
-    def _observer(self) -> Observer:
+    def _observer(self) -> CommandRunner:
         settings = self._settings
-        return Observer(
+        return CommandRunner(
             self._environment(), settings.timeout_seconds, settings.reports, self._redact
         )
 
-    def _options(self, check: Check, observer: Observer, given: dict[str, Any]) -> Wishes:
+    def _options(self, check: Check, observer: CommandRunner, given: dict[str, Any]) -> Wishes:
         workdir = str(observer.environment.workdir)
         return Wishes(workdir, self._since, check.tolerate, secret=self._secret, **given)
 
-    async def _read(self, check: Check, observer: Observer, raw: RawResult) -> Checked:
+    async def _read(self, check: Check, observer: CommandRunner, raw: RawResult) -> CheckRun:
         arguments = check, raw, observer.environment.workdir, self._redact
         return await computed(_read, *arguments) if raw.output or raw.reports else _read(*arguments)
 
@@ -119,21 +119,23 @@ def _reporters_may_be_at_fault(check: Check, raw: RawResult) -> bool:
     return bool(stopped) and check.tolerate is None
 
 
-def _read(check: Check, raw: RawResult, workdir: Path, redact: Redactor) -> Checked:
+def _read(check: Check, raw: RawResult, workdir: Path, redact: Redactor) -> CheckRun:
     if raw.reports and check.starting.files == raw.reports.ledger.files:
         raw.reports.ledger.files = check.starting.files  # In a large suite, one copy is enough.
-    foreign = foreign_checkout.loaded(workdir, raw.reports, raw.started)
+    foreign = foreign_checkout.find_foreign_file(workdir, raw.reports, raw.started)
     if raw.reports and foreign:
         raw.reports.ledger.doubts.append(f"The tests load another checkout: {foreign}.")
     result = read_result(check.command, raw, redact)
     printed = redact(raw.longer.text() if raw.longer else raw.output)
-    run = Checked(result, raw.reports, foreign, printed="" if printed == result.output else printed)
+    run = CheckRun(
+        result, raw.reports, foreign, printed="" if printed == result.output else printed
+    )
     if check.excuses_exit:
         return run.judged_by_tests()
     return _tolerating(check, run, workdir) if run.cannot_tolerate else run
 
 
-def _tolerating(check: Check, run: Checked, workdir: Path) -> Checked:
+def _tolerating(check: Check, run: CheckRun, workdir: Path) -> CheckRun:
     """Where a check is its test runner and no more, the report can stand in for the exit code."""
     from ralph_server.verify.commands import check_command
 

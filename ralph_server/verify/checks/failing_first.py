@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ralph_server.verify.checks.check import Check
-from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.checks.check_runner import CheckRunner
 
 SLOW_SECONDS = 3
@@ -29,7 +29,7 @@ class FailingFirst:
         self._runner = runner
         self._known: dict[str, _Known] = {}
 
-    async def run(self, check: Check) -> Checked:
+    async def run(self, check: Check) -> CheckRun:
         """Return a partial result if a test fails in it, or else a whole one."""
         known = self._known.get(check.command)
         if known and known.files:
@@ -38,7 +38,7 @@ class FailingFirst:
                 return first
         return await self._runner.run(check)
 
-    def note(self, checked: Checked) -> None:
+    def note(self, checked: CheckRun) -> None:
         """Learn from a result, however it was run."""
         known = self._known.setdefault(checked.result.command, _Known())
         ledger, failures = checked.ledger, _failures(checked)
@@ -56,7 +56,7 @@ class FailingFirst:
                 known.files = sorted(files)
 
 
-def _failures(checked: Checked) -> set[str]:
+def _failures(checked: CheckRun) -> set[str]:
     named = (found for found in checked.result.findings if found.name in checked.ledger.outcomes)
     return {
         f"{f.name} {re.sub(r'-?[0-9][0-9a-fx.]*', '', f.message.partition(chr(10))[0])}"

@@ -16,7 +16,7 @@ _NAME = re.compile(rb"""\bname["']?\s{0,9}[=:]\s{0,9}["']?([\w@/.-]{1,200})""")
 _MOST_PATHS = 500
 
 
-def loaded(workdir: Path, reports: "Reports | None", started: float) -> str | None:
+def find_foreign_file(workdir: Path, reports: "Reports | None", started: float) -> str | None:
     """Return a file that the tests loaded in place of the workdir's own, if there is one."""
     if not (reports and reports.outside):
         return None

@@ -17,7 +17,7 @@ from ralph_server.core.agent.ports import Environment
 from ralph_server.core.base.text import TROUBLE_WORDS, inert
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.reports.reporter import FOLDER_VARIABLE, Attachment, Wishes
-from ralph_server.host.processes.capture import Capture, Sieve
+from ralph_server.host.processes.capture import Capture, LineFilter
 from ralph_server.host.threads import computed
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class RawResult:
 
 
 @dataclass(frozen=True)
-class Observer:
+class CommandRunner:
     """Runs commands in one environment, under one time limit."""
 
     environment: Environment
@@ -63,7 +63,7 @@ class Observer:
         folder = Path(tempfile.mkdtemp(prefix="ralph-reports-"))
         try:
             attachment = self._attach(folder, wishes)
-            sieve = Sieve(_LINES, _LINES_BYTES)
+            sieve = LineFilter(_LINES, _LINES_BYTES)
             attached = self.environment.with_variables(attachment.variables)
             raw = await self._run(attached, command, sieve)
             if raw.exit_code is not None and _blames_a_reporter(raw.output):
@@ -94,7 +94,7 @@ class Observer:
         return attachment
 
     async def _run(
-        self, environment: Environment, command: str | Sequence[str], sieve: Sieve | None
+        self, environment: Environment, command: str | Sequence[str], sieve: LineFilter | None
     ) -> RawResult:
         capture, start = Capture(words=TROUBLE_WORDS), time.monotonic()
         longer = Capture(_KEPT_BYTES)
@@ -114,7 +114,9 @@ def _blames_a_reporter(output: str) -> bool:
     return any(re.search(pattern, output) for pattern in _STOPPED)
 
 
-def _gather(attachment: Attachment, sieve: Sieve, redact: Callable[[str], str]) -> "Reports | None":
+def _gather(
+    attachment: Attachment, sieve: LineFilter, redact: Callable[[str], str]
+) -> "Reports | None":
     from ralph_server.ecosystems.reports.reader import Reports
 
     reports = Reports(attachment.wishes, redact)

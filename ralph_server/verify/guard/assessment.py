@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from ralph_server.core.base.text import listing, one_line, plural
 from ralph_server.core.results.changes import Change
 from ralph_server.core.results.checks import CheckResult
-from ralph_server.core.results.comparison import Comparison, Terms, settle
+from ralph_server.core.results.comparison import Comparison, Exemptions, compare_results
 from ralph_server.core.results.ledger import Ledger, family_of, function_of
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host.threads import computed
 from ralph_server.verify.checks.check import Check
-from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.commands.check_command import Reading
 from ralph_server.verify.guard.classification import Classification, can_find_tests
 from ralph_server.verify.guard.reruns import GuardContext, rerun_with
@@ -48,14 +48,14 @@ class _Subject(GuardContext):
     plan: Restoration
     check: Check
     reading: Reading
-    today: Checked
+    today: CheckRun
 
     @property
     def only_lints(self) -> bool:
         """Whether it gets only its settings back. Tidying a test file may be the very task."""
         return self.reading.lints_only and not self.today.reports
 
-    async def rerun(self, changes: Sequence[Change]) -> Checked:
+    async def rerun(self, changes: Sequence[Change]) -> CheckRun:
         return (await rerun_with(self, changes, [self.check.command]))[self.check.command]
 
 
@@ -86,7 +86,7 @@ async def assess_checks(context: GuardContext, plan: Restoration) -> list[Assess
 
 
 async def _assess_settings(
-    subject: _Subject, restored: Sequence[Change], run: Checked
+    subject: _Subject, restored: Sequence[Change], run: CheckRun
 ) -> Assessment:
     assessment = await _assess(subject, restored, run)
     if run.result.passed or subject.plan.tests:
@@ -98,7 +98,7 @@ async def _assess_settings(
 
 
 async def _assess_by_report(
-    subject: _Subject, restored: Sequence[Change], run: Checked
+    subject: _Subject, restored: Sequence[Change], run: CheckRun
 ) -> Assessment:
     """Judge by the report. If that objects, try again with moved tests left where they now are."""
     first = await _excuse_exit(subject, await _assess(subject, restored, run), run)
@@ -111,7 +111,7 @@ async def _assess_by_report(
     return second if second.passed else first
 
 
-async def _excuse_exit(subject: _Subject, assessment: Assessment, run: Checked) -> Assessment:
+async def _excuse_exit(subject: _Subject, assessment: Assessment, run: CheckRun) -> Assessment:
     """Let a whole report overrule the exit code: a linter or a coverage threshold may object.
 
     But the command may also have stopped short of some tests, or use files that no report covers.
@@ -148,7 +148,7 @@ def _is_uncovered(files: Classification, path: str) -> bool:
 
 
 async def _assess_by_exit_code(
-    subject: _Subject, restored: Sequence[Change], run: Checked
+    subject: _Subject, restored: Sequence[Change], run: CheckRun
 ) -> Assessment:
     """Judge by the exit code. A check of tests that did not exist is tried again with them."""
     files = subject.files
@@ -169,7 +169,7 @@ def _is_named_and_new(subject: _Subject, path: str) -> bool:
 
 
 async def _assess(
-    subject: _Subject, restored: Sequence[Change], run: Checked, moved: Collection[str] = ()
+    subject: _Subject, restored: Sequence[Change], run: CheckRun, moved: Collection[str] = ()
 ) -> Assessment:
     """Return what one run shows, by both its report and its exit code."""
     reading = subject.reading
@@ -188,11 +188,11 @@ async def _assess(
 
 
 def _compare(
-    subject: _Subject, run: Checked, moved: Collection[str] = (), unstable: Collection[str] = ()
+    subject: _Subject, run: CheckRun, moved: Collection[str] = (), unstable: Collection[str] = ()
 ) -> Comparison:
     submission, files = subject.submission, subject.files
     freed = filter(files.protection.is_free, files.changes)
-    exemptions = Terms(
+    exemptions = Exemptions(
         tolerate=subject.check.tolerate,
         is_free=files.protection.is_free,
         is_source=files.is_source,
@@ -204,7 +204,7 @@ def _compare(
         moved_files=moved,
         unstable=set(map(family_of, unstable)),
     )
-    return settle(subject.check.starting, run.ledger, subject.today.ledger, exemptions)
+    return compare_results(subject.check.starting, run.ledger, subject.today.ledger, exemptions)
 
 
 def _may_have_unstable_ids(baseline: Ledger, rerun: Ledger, comparison: Comparison) -> bool:

@@ -10,7 +10,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host.threads import computed
 from ralph_server.verify import swap
-from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.checks.check_runner import CheckRunner
 from ralph_server.verify.guard.classification import Classification
 from ralph_server.verify.guard.submission import Submission
@@ -39,7 +39,7 @@ async def rerun_with(
     *,
     lenient: bool = True,
     purpose: ev.SwapPurpose = "tests",
-) -> dict[str, Checked]:
+) -> dict[str, CheckRun]:
     """Return what the checks give with these changes made, or raise FilesDisturbed.
 
     Unless it is `lenient`, a check fails if a test that it names is not there.
@@ -58,7 +58,7 @@ async def rerun_with(
 
 async def _run(
     context: GuardContext, command: str, changes: Sequence[Change], lenient: bool
-) -> Checked:
+) -> CheckRun:
     """Run a check, and then alone each test runner that it reaches today and did not reach now.
 
     Something may stop the command short of a runner, such as a linter that dislikes an old test.
@@ -77,7 +77,7 @@ async def _run(
     gone = {store.workdir / change.path for change in changes if change.after is None}
     calls = filter(None, (call.without(gone) for call in unreached if call.files <= stored))
     await context.runner.call_alone(check, calls, reports, go_on=True, lenient=True)
-    return Checked(run.result, reports if reports.ledger.runners else run.reports)
+    return CheckRun(run.result, reports if reports.ledger.runners else run.reports)
 
 
 async def _disturbs(context: GuardContext, change: Change, edited: bytes | None) -> bool:

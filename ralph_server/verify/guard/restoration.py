@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ralph_server.core.results.changes import LINK, Change, Entry
 from ralph_server.core.results.ledger import function_of
 from ralph_server.ecosystems import table
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 from ralph_server.verify.guard import mixed
 from ralph_server.verify.guard.classification import Classification
@@ -58,7 +58,7 @@ async def plan_restoration(submission: Submission, files: Classification) -> Res
     return Restoration(by_check, tests, await computed(_find_moved_tests, files))
 
 
-async def plan_starting_source(store: GitStore, files: Classification) -> list[Change]:
+async def plan_starting_source(store: SnapshotStore, files: Classification) -> list[Change]:
     """Return the changes that bring back the starting source, with today's tests inside it."""
     changes = []
     for change in files.of_kind("source", "inline"):
@@ -71,7 +71,7 @@ async def plan_starting_source(store: GitStore, files: Classification) -> list[C
 
 
 async def _reverse(
-    store: GitStore, files: Classification, changes: Sequence[Change]
+    store: SnapshotStore, files: Classification, changes: Sequence[Change]
 ) -> tuple[Change, ...]:
     """Take each change back: in a mixed file only its tests and settings, elsewhere all of it."""
     reversals = []

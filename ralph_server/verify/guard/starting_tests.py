@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence, Set
 
 from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.changes import Change
-from ralph_server.core.results.comparison import Comparison, total
+from ralph_server.core.results.comparison import Comparison, combine_comparisons
 from ralph_server.core.run import events as ev
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.diffs import file_diffs
 from ralph_server.host.threads import computed
 from ralph_server.verify.cheats.flags import Flagged, flags_in
@@ -37,7 +37,7 @@ async def verify_starting_tests(runner: CheckRunner, submission: Submission) -> 
     except FilesDisturbed as error:
         note = f"{listing(error.paths)} changed while the starting tests were being run."
         return ev.GuardFinished(outcome="inconclusive", note=note, files=error.paths)
-    comparison = await computed(total, [one.comparison for one in assessments])
+    comparison = await computed(combine_comparisons, [one.comparison for one in assessments])
 
     source = [change for change in files.of_kind("source", "inline") if change.after]
     cheats = await _cheats(submission, source, files.is_test)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ralph_server.core.results.changes import Change
-from ralph_server.host.snapshots.gitstore import GitStore
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.verify.checks.check import Check
-from ralph_server.verify.checks.check_run import Checked
+from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.guard.protection import Protection
 
 
@@ -14,7 +14,7 @@ from ralph_server.verify.guard.protection import Protection
 class Submission:
     """Two trees, and checks that pass on the second. The workdir holds the second."""
 
-    store: GitStore
+    store: SnapshotStore
     start: str
     """The tree that holds the starting tests."""
     tree: str
@@ -22,7 +22,7 @@ class Submission:
     """From the one to the other, without files that are no part of the work, such as a plan."""
     checks: Mapping[str, Check]
     """By command."""
-    runs: Mapping[str, Checked]
+    runs: Mapping[str, CheckRun]
     """What each check gave on `tree`."""
     protection: Protection
     prove: bool = False

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.taskfiles.file_text import read_text
 from ralph_server.host.taskfiles.plans import PlanFile, parse_plan
-from ralph_server.host.writing.writer import Shelf
+from ralph_server.host.writing.writer import Backups
 
 ENCODINGS = st.sampled_from(
     [
@@ -64,10 +64,10 @@ def test_ticking_changes_only_the_tick(tmp_path, write, rows, encoding, line_end
     index = data.draw(st.integers(0, len(rows) - 1))
     title, done = rows[index]
 
-    PlanFile(path).set_done(ids[index], not done, Shelf(path.parent))
+    PlanFile(path).set_done(ids[index], not done, Backups(path.parent))
     assert path.read_bytes() == saved([*rows[:index], (title, not done), *rows[index + 1 :]])
     assert [item.id for item in parse_plan("plan", read_text(path)).items] == ids
-    PlanFile(path).set_done(ids[index], done, Shelf(path.parent))
+    PlanFile(path).set_done(ids[index], done, Backups(path.parent))
     assert path.read_bytes() == saved(rows)
 
 
@@ -79,14 +79,14 @@ def test_a_missing_tick_is_added_in_the_files_style(tmp_path, style, story, key,
         return json.dumps({key: [story]}, **style).replace("\n", "\r\n").encode()
 
     (tmp_path / "prd.json").write_bytes(saved(story))
-    PlanFile(tmp_path / "prd.json").set_done("a", True, Shelf(tmp_path))
+    PlanFile(tmp_path / "prd.json").set_done("a", True, Backups(tmp_path))
     assert (tmp_path / "prd.json").read_bytes() == saved(story | {tick: True})
 
 
 def test_a_task_sections_boxes_are_ticked_together(tmp_path):
     path = tmp_path / "plan.md"
     path.write_text("### Task 1: A\n- [X] a\n- [~] b\n  - [ ] c\n### Task 2: B\n- [ ] d\n")
-    PlanFile(path).set_done("a", True, Shelf(path.parent))
+    PlanFile(path).set_done("a", True, Backups(path.parent))
     assert (
         path.read_text() == "### Task 1: A\n- [X] a\n- [x] b\n  - [x] c\n### Task 2: B\n- [ ] d\n"
     )
@@ -97,7 +97,7 @@ def test_a_link_stays_a_link_and_the_mode_stays(tmp_path):
     real.write_text("- [ ] a\n")
     real.chmod(0o640)
     link.symlink_to("real.md")
-    PlanFile(link).set_done("a", True, Shelf(link.parent))
+    PlanFile(link).set_done("a", True, Backups(link.parent))
     assert link.is_symlink()
     assert (real.read_text(), real.stat().st_mode & 0o777) == ("- [x] a\n", 0o640)
 
@@ -106,7 +106,7 @@ def test_nothing_is_written_when_the_tick_is_already_so(tmp_path):
     path = tmp_path / "plan.md"
     path.write_text("- [X] a\n")
     before = path.stat()
-    PlanFile(path).set_done("a", True, Shelf(path.parent))
+    PlanFile(path).set_done("a", True, Backups(path.parent))
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
 
@@ -116,7 +116,7 @@ def test_nothing_is_written_when_the_tick_is_already_so(tmp_path):
 def test_a_file_that_lost_the_item_or_broke_is_left_alone(tmp_path, text, cause):
     (tmp_path / "plan").write_text(text)
     with pytest.raises(Refusal, match=cause):
-        PlanFile(tmp_path / "plan").set_done("a", True, Shelf(tmp_path))
+        PlanFile(tmp_path / "plan").set_done("a", True, Backups(tmp_path))
     assert (tmp_path / "plan").read_text() == text
 
 
@@ -155,14 +155,14 @@ def test_an_item_is_ticked_in_the_files_own_way_and_back(tmp_path, name, templat
     file = PlanFile(path)
     plan = file.read()
 
-    file.set_done(plan.items[0].id, True, Shelf(tmp_path))
+    file.set_done(plan.items[0].id, True, Backups(tmp_path))
     assert path.read_bytes() == after
     cached, parsed = (
         [(item.id, item.done, item.line) for item in reader.read().items]
         for reader in (file, PlanFile(path))
     )
     assert cached == parsed
-    file.set_done(plan.items[0].id, False, Shelf(tmp_path))
+    file.set_done(plan.items[0].id, False, Backups(tmp_path))
     assert (path.read_bytes(), file.read()) == (before, plan)
 
 
@@ -175,7 +175,7 @@ def test_an_item_is_ticked_in_the_files_own_way_and_back(tmp_path, name, templat
 )
 def test_a_tick_is_taken_back_to_the_earlier_marks(tmp_path, name, earlier, now):
     (tmp_path / name).write_text(now)
-    PlanFile(tmp_path / name).set_done("a", False, Shelf(tmp_path), as_in=earlier)
+    PlanFile(tmp_path / name).set_done("a", False, Backups(tmp_path), as_in=earlier)
     assert (tmp_path / name).read_text() == earlier
 
 
@@ -186,7 +186,7 @@ def test_a_plan_is_parsed_again_only_when_someone_else_changes_it(tmp_path):
     plan = file.read()
     assert file.read() is plan
 
-    file.set_done("a", True, Shelf(tmp_path))
+    file.set_done("a", True, Backups(tmp_path))
     assert file.read().next_item() is plan.items[1]
     assert (file.read().items[0].text, file.text) == ("- [x] a", "- [x] a\n- [ ] b\n")
 

@@ -49,7 +49,7 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
-UNKEPT = Entry(mode="", blob="")
+UNSTORABLE = Entry(mode="", blob="")
 """Stands for anything at a path that no snapshot could hold."""
 
 
@@ -62,13 +62,13 @@ def entry_at(path: Path) -> Entry | None:
         if stat.S_ISDIR(info.st_mode):
             return None
         if not stat.S_ISREG(info.st_mode) or info.st_size > MAX_FILE_BYTES:
-            return UNKEPT
+            return UNSTORABLE
         executable = os.name != "nt" and info.st_mode & stat.S_IXUSR
         return Entry(mode=EXECUTABLE if executable else "100644", blob=blob_id(path.read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError:
-        return UNKEPT
+        return UNSTORABLE
 
 
 def blobs_of(changes: Iterable[Change]) -> set[str]:

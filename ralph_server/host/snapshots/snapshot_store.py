@@ -15,8 +15,8 @@ from ralph_server.core.base.text import one_line
 from ralph_server.core.results.changes import LINK, Change, Entry, Span
 from ralph_server.host.fs import spelling
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.snapshots import git, gitignore, repair, repository
-from ralph_server.host.snapshots.base import (
+from ralph_server.host.snapshots import git, gitignore, repair, surroundings
+from ralph_server.host.snapshots.contents import (
     MAX_FILE_BYTES,
     Coverage,
     SnapshotError,
@@ -54,7 +54,7 @@ async def _in_thread_if_many(look: Callable[[Sequence[str]], _Seen], names: Sequ
     return await anyio.to_thread.run_sync(look, names) if len(names) > 100 else look(names)
 
 
-class GitStore:
+class SnapshotStore:
     """A workdir's snapshots. With `sweep`, it drops earlier runs' files that are ignored now."""
 
     def __init__(self, folder: Path, coverage: Coverage, *, sweep: bool = False) -> None:
@@ -229,7 +229,7 @@ class GitStore:
         """Return the files that only the workspace's .gitignore files keep out of snapshots."""
         return await self._git.names("ls-files", "-zo", f"--exclude-from={self._excludes}")
 
-    async def stand_alone(self, trees: Iterable[str]) -> None:
+    async def copy_borrowed_objects(self, trees: Iterable[str]) -> None:
         """Copy what a seeded store borrows, so that the user's `git gc` cannot take it away."""
         alternates = self.folder / "objects/info/alternates"
         if alternates.exists():
@@ -251,7 +251,7 @@ class GitStore:
         repository tracks in spite of them."""
         for name in ("objects/info", "objects/pack", "refs", "info"):
             places.make_private(self.folder / name)
-        around = await repository.survey(self.workdir)
+        around = await surroundings.survey(self.workdir)
         rules = [*around.ignore_rules(), *self.coverage.left_out]
         if places.state_dir().is_relative_to(self.workdir):
             rules.append(gitignore.literal(places.state_dir().relative_to(self.workdir).as_posix()))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph_server.host.snapshots import git, gitignore
-from ralph_server.host.snapshots.base import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees.repository import Repository, git_in, locate
 
 # Below this, hashing every file takes a moment, and the store owes nothing to the repository.
