@@ -14,12 +14,12 @@ from ralph_server.core.base.wire import Model, Wire, validate
 from ralph_server.core.run.ending import Ending, State
 from ralph_server.core.view.status import Status
 from ralph_server.host.processes import signals
-from ralph_server.service.input.flags import WORKSPACE, Flag, Word, read_flags
+from ralph_server.service.input.flags import WORKSPACE, Argument, CommandFlag, read_flags
 from ralph_server.service.input.resolve import with_budget_file
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
-JSON = Flag(("--json",), "json", "", "print the result as JSON on stdout")
-RUN_ID = Flag(("--run",), "runId", "ID", "a run other than the workspace's latest")
+JSON = CommandFlag(("--json",), "json", "", "print the result as JSON on stdout")
+RUN_ID = CommandFlag(("--run",), "runId", "ID", "a run other than the workspace's latest")
 WHICH = (WORKSPACE, RUN_ID, JSON)
 EXIT_CODES: dict[State, int] = {
     "idle": 0,
@@ -31,7 +31,7 @@ EXIT_CODES: dict[State, int] = {
     "needs_review": 5,
     "paused": 6,
 }
-_HELP = Flag(("--help", "-h"), "help", "", "show this")
+_HELP = CommandFlag(("--help", "-h"), "help", "", "show this")
 
 
 class CommandCall:
@@ -44,7 +44,7 @@ class CommandCall:
         self._signal = 0
 
     def request(
-        self, handler: Callable[[GoalService, Model], Awaitable[Result]], model: type[Model]
+        self, handler: Callable[[Service, Model], Awaitable[Result]], model: type[Model]
     ) -> Result:
         """Validate the fields as `model`, and return what the handler makes of them."""
         params = validate(model, self.fields)
@@ -54,7 +54,7 @@ class CommandCall:
         """Print the text or, with --json, the result."""
         print(json.dumps(result.to_json()) if self.as_json else text, flush=True)
 
-    def pause_on_signal(self, service: GoalService, what_next: Fact) -> None:
+    def pause_on_signal(self, service: Service, what_next: Fact) -> None:
         """Have a first signal pause the service's runs, and a second one exit at once."""
 
         def stop(number: int) -> None:
@@ -74,7 +74,9 @@ class CommandCall:
 Body = Callable[[CommandCall], int | None]
 
 
-def command(*flags: Flag, operand: str = "") -> Callable[[Body], Callable[[Sequence[str]], int]]:
+def command(
+    *flags: CommandFlag, operand: str = ""
+) -> Callable[[Body], Callable[[Sequence[str]], int]]:
     """Decorate a subcommand, so that it takes these arguments. None is the exit code 0."""
 
     def decorate(body: Body) -> Callable[[Sequence[str]], int]:
@@ -84,11 +86,11 @@ def command(*flags: Flag, operand: str = "") -> Callable[[Body], Callable[[Seque
 
 
 def read(
-    name: str, words: Sequence[str], flags: Sequence[Flag], operand: str = ""
+    name: str, words: Sequence[str], flags: Sequence[CommandFlag], operand: str = ""
 ) -> dict[str, Any]:
     """Return the fields that the flags set. Other words are joined into the field `operand`."""
     split = words.index("--") if "--" in words else len(words)
-    marked = [Word(word, quoted=at > split) for at, word in enumerate(words) if at != split]
+    marked = [Argument(word, quoted=at > split) for at, word in enumerate(words) if at != split]
     fields, loose = read_flags(marked, [*flags, _HELP])
     if "help" in fields:
         raise HelpWanted(name, operand, flags)

@@ -11,10 +11,10 @@ from ralph_server.core.view import log_lines
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
 from ralph_server.service.frontend import View
-from ralph_server.service.input.flags import ITEM, Flag
-from ralph_server.service.service import GoalService
+from ralph_server.service.input.flags import ITEM, CommandFlag
+from ralph_server.service.service import Service
 
-_FORCE = Flag(("--force",), "force", "", "do not keep work that is on no branch")
+_FORCE = CommandFlag(("--force",), "force", "", "do not keep work that is on no branch")
 
 
 class _DecisionTerminal(Terminal):
@@ -30,7 +30,7 @@ class _DecisionTerminal(Terminal):
 def pause(call: CommandCall) -> None:
     """Pause a run, wherever it was started."""
     call.terminal = _DecisionTerminal()
-    status = call.request(GoalService.pause, rq.RunParams)
+    status = call.request(Service.pause, rq.RunParams)
     call.show(status, status.summary)
 
 
@@ -38,7 +38,7 @@ def pause(call: CommandCall) -> None:
 def steer(call: CommandCall) -> None:
     """Send the agent a message, and say when it gets it."""
     call.terminal = _DecisionTerminal()
-    status = call.request(GoalService.steer, rq.SteerParams)
+    status = call.request(Service.steer, rq.SteerParams)
     if status.state == "active":
         call.show(status, "The agent gets the message in its next prompt.")
     else:
@@ -51,14 +51,14 @@ def steer(call: CommandCall) -> None:
 def accept(call: CommandCall) -> None:
     """Accept a run or an item, and say what is left."""
     call.terminal = _DecisionTerminal()
-    _show_what_is_left(call, call.request(GoalService.accept, rq.ItemParams))
+    _show_what_is_left(call, call.request(Service.accept, rq.ItemParams))
 
 
 @command(*WHICH, ITEM)
 def skip(call: CommandCall) -> None:
     """Drop an item, and say what is left."""
     call.terminal = _DecisionTerminal()
-    _show_what_is_left(call, call.request(GoalService.skip, rq.SkipParams))
+    _show_what_is_left(call, call.request(Service.skip, rq.SkipParams))
 
 
 @command(*WHICH)
@@ -66,7 +66,7 @@ def apply(call: CommandCall) -> int:
     """Merge a worktree's work into the workspace, and check it there."""
     from ralph_server.service.requests.apply import apply as apply_work
 
-    async def work(service: GoalService, params: rq.RunParams) -> rq.Apply:
+    async def work(service: Service, params: rq.RunParams) -> rq.Apply:
         call.pause_on_signal(service, Fact("Apply again to run the checks, or undo."))
         return await apply_work(service, params)
 

@@ -13,21 +13,23 @@ from ralph_server.core.base.text import inert
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.view import log_lines
 from ralph_server.core.view import requests as rq
-from ralph_server.service.input.flags import ITEM, Flag, number
+from ralph_server.service.input.flags import ITEM, CommandFlag, number
 from ralph_server.service.requests import diff_undo, history, rounds
 from ralph_server.service.requests.report import report as make_report
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 from ralph_server.service.stored_runs import WATCH_SECONDS
 
-_ALL = Flag(("--all",), "all", "", "list the workspace's runs")
-_FOLLOW = Flag(("--follow", "-f"), "follow", "", "keep printing while the run is active")
-_ROUND = Flag(("--round",), "round", "N", "one round, not the whole run", number)
+_ALL = CommandFlag(("--all",), "all", "", "list the workspace's runs")
+_FOLLOW = CommandFlag(("--follow", "-f"), "follow", "", "keep printing while the run is active")
+_ROUND = CommandFlag(("--round",), "round", "N", "one round, not the whole run", number)
 _CHECKS_OF = replace(_ROUND, about="show that round's failures, and all that its checks printed")
-_STAT = Flag(("--stat",), "stat", "", "count each file's added and removed lines")
+_STAT = CommandFlag(("--stat",), "stat", "", "count each file's added and removed lines")
 _UNDO = (
-    Flag(("--to-round", "--to"), "toRound", "N", "the round to go back to; 0 is the start", number),
-    Flag(("--preview",), "preview", "", "list the files and change nothing"),
-    Flag(("--yes", "-y"), "yes", "", "do not ask first"),
+    CommandFlag(
+        ("--to-round", "--to"), "toRound", "N", "the round to go back to; 0 is the start", number
+    ),
+    CommandFlag(("--preview",), "preview", "", "list the files and change nothing"),
+    CommandFlag(("--yes", "-y"), "yes", "", "do not ask first"),
 )
 
 
@@ -36,7 +38,7 @@ def status(call: CommandCall) -> None:
     """Print where a run stands, one of its rounds, or the workspace's runs."""
     lists_runs = call.fields.pop("all", False)
 
-    async def work(service: GoalService, params: rq.RoundsParams) -> tuple[Wire, str]:
+    async def work(service: Service, params: rq.RoundsParams) -> tuple[Wire, str]:
         if params.round is not None:
             result = await rounds.rounds(service, params)
             return result, "" if call.as_json else await _round_text(service, result)
@@ -64,7 +66,7 @@ def log(call: CommandCall) -> None:
     """Print a run's events so far or, with --follow, until it ends."""
     follow = call.fields.pop("follow", False)
 
-    async def work(service: GoalService, params: rq.EventsParams) -> None:
+    async def work(service: Service, params: rq.EventsParams) -> None:
         while True:
             active = follow and (await service.status(params)).state == "active"
             page = await history.events(service, params)
@@ -100,7 +102,7 @@ def undo(call: CommandCall) -> None:
     """Take rounds back. A user at a terminal is shown the files and asked first."""
     agreed = call.fields.pop("yes", False)
 
-    async def work(service: GoalService, params: rq.UndoParams) -> rq.Undo:
+    async def work(service: Service, params: rq.UndoParams) -> rq.Undo:
         if call.terminal.can_ask and not (agreed or params.preview):
             preview = await diff_undo.undo(service, params.model_copy(update={"preview": True}))
             question = f"{wording.of_undo(preview)}\nUndo?"
@@ -112,7 +114,7 @@ def undo(call: CommandCall) -> None:
     call.show(result, inert(wording.of_undo(result)))
 
 
-async def _round_text(service: GoalService, result: rq.Rounds) -> str:
+async def _round_text(service: Service, result: rq.Rounds) -> str:
     info, outputs = result.rounds[0], []
     for index in range(len(info.checks)):
         params = rq.OutputParams(run_id=result.run_id, round=info.round, check=index)

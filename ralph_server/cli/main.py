@@ -10,7 +10,7 @@ from ralph_server.core.base.errors import Refusal
 from ralph_server.version import __version__
 
 if TYPE_CHECKING:
-    from ralph_server.service.input.flags import Flag
+    from ralph_server.service.input.flags import CommandFlag
 
 REFUSED = 2
 # name: (the module that has a function of that name, summary)
@@ -41,7 +41,7 @@ COMMANDS = {
 class HelpWanted(Exception):
     """A command was given --help. The manual's list of commands is made from these too."""
 
-    def __init__(self, name: str, operand: str = "", flags: Sequence["Flag"] = ()) -> None:
+    def __init__(self, name: str, operand: str = "", flags: Sequence["CommandFlag"] = ()) -> None:
         self.name, self.flags = name, flags
         self.usage = f"{name} {operand.upper()}".strip()
 

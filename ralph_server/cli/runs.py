@@ -16,12 +16,18 @@ from ralph_server.core.settings.spec import GOAL_TURNS, MAX_TEXT_BYTES
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
 from ralph_server.host.taskfiles.file_text import text_of
-from ralph_server.service.input.flags import FLAGS, PLAN_FLAGS, RESUME_FLAGS, VERIFY_FLAGS, Flag
+from ralph_server.service.input.flags import (
+    FLAGS,
+    PLAN_FLAGS,
+    RESUME_FLAGS,
+    VERIFY_FLAGS,
+    CommandFlag,
+)
 from ralph_server.service.requests import draft, rounds
 from ralph_server.service.requests.verify import verify as verify_branch
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
-_TRUST = Flag(("--trust",), "trust", "", "confirm what the workspace's own files ask to run")
+_TRUST = CommandFlag(("--trust",), "trust", "", "confirm what the workspace's own files ask to run")
 
 
 @command(*FLAGS, _TRUST, JSON, operand="objective")
@@ -54,7 +60,7 @@ def plan(call: CommandCall) -> int:
 def verify(call: CommandCall) -> int:
     """Judge a branch, and print the report."""
 
-    async def work(service: GoalService) -> rq.Report:
+    async def work(service: Service) -> rq.Report:
         call.pause_on_signal(service, Fact("Run verify again."))
         return await verify_branch(service, call.fields)
 
@@ -64,8 +70,8 @@ def verify(call: CommandCall) -> int:
     return call.exit_code(report.status)
 
 
-def _follow(call: CommandCall, begin: Callable[[GoalService], Awaitable[Status]]) -> int:
-    async def work(service: GoalService) -> tuple[Status, list[rq.ItemInfo]]:
+def _follow(call: CommandCall, begin: Callable[[Service], Awaitable[Status]]) -> int:
+    async def work(service: Service) -> tuple[Status, list[rq.ItemInfo]]:
         started = await begin(service)
         call.pause_on_signal(service, Fact("", Advice.RESUME()))
         await service.finished()

@@ -20,7 +20,7 @@ from ralph_server.core.run.kind import RunKind
 from ralph_server.core.view import log_lines
 from ralph_server.service.frontend import View
 from ralph_server.service.input.resolve import ALLOW
-from ralph_server.service.service import GoalService, open_service
+from ralph_server.service.service import Service, open_service
 
 Result = TypeVar("Result")
 _LAST_LINES = 3
@@ -131,7 +131,7 @@ async def _prompt(text: str) -> str:
                 print(file=sys.stderr)
 
 
-def with_service(terminal: Terminal, work: Callable[[GoalService], Awaitable[Result]]) -> Result:
+def with_service(terminal: Terminal, work: Callable[[Service], Awaitable[Result]]) -> Result:
     """Run `work` with a service for this terminal, and return its result."""
 
     async def main() -> Result:

@@ -22,7 +22,7 @@ from ralph_server.lsp.editor import SECTION, Editor
 from ralph_server.lsp.publisher import Publisher
 from ralph_server.lsp.server import VIEWS, Server
 from ralph_server.service.methods import METHODS
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
 _CLOSED = Ending.of("paused", "editor_closed", "Resume to go on.")
 # A command whose one argument is a string takes it as this field.
@@ -41,7 +41,7 @@ class EditorSession:
         self.documents = Documents(self.editor, self.publisher, self.diagnostics)
         observers = (self.diagnostics, self.publisher, self.documents)
         self.editor.observers += [observer.observe for observer in observers]
-        self.service = GoalService(self.editor, server.tasks)
+        self.service = Service(self.editor, server.tasks)
 
     async def request(self, name: str, params: Any) -> Any:
         """Serve a `ralph/*` request."""

@@ -68,9 +68,9 @@ async def _work(context: RunContext) -> Ending:
 
         if unusable := await worktree_setup.set_up(tracker):
             return unusable
-    await commit_work.items(tracker)  # Any that were finished just before a stop.
+    await commit_work.commit_items(tracker)  # Any that were finished just before a stop.
     ending = await context.driver.drive(context)
-    return await commit_work.goal(tracker, ending) if ending.state == "complete" else ending
+    return await commit_work.commit_goal(tracker, ending) if ending.state == "complete" else ending
 
 
 async def pursue(context: RunContext) -> Ending:
@@ -84,7 +84,7 @@ async def prepare(context: RunContext, *, reusable: bool = False) -> Verificatio
     baseline = await context.suite.take_baseline(reusable=reusable)
     if not baseline.unusable:
         await close_stopped_call(context)
-        context.tracker.tidy_once(context.background)
+        context.tracker.start_housekeeping(context.background)
     return baseline
 
 

@@ -84,7 +84,7 @@ async def close_stopped_call(context: RunContext) -> None:
 async def _switch_to_fallback(agent: AgentCaller, ending: Ending) -> bool:
     """Hand the work of an agent that keeps failing or has stalled to another, if there is one."""
     is_stuck = ending.state == "stalled" or ending.reason == "agent_error"
-    if not (is_stuck and limits.round_left(agent.run.state) and agent.lineup.has_relief):
+    if not (is_stuck and limits.round_left(agent.run.state) and agent.lineup.has_fallback):
         return False
     await agent.close()
     how = "has stalled" if ending.state == "stalled" else "keeps failing"

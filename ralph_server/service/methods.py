@@ -12,16 +12,14 @@ from ralph_server.service.requests import (
     diff_undo,
     draft,
     history,
-    keys,
     options,
-    parse,
     proposals,
     report,
     review,
     rounds,
     verify,
 )
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
 
 @dataclass(frozen=True)
@@ -30,36 +28,36 @@ class Method:
 
     params: type[Input]
     result: type[Wire]
-    serve: Callable[[GoalService, Any], Awaitable[Wire]]
+    serve: Callable[[Service, Any], Awaitable[Wire]]
     layered: bool = False
     """The params lie over settings, so the handler gets them as sent and validates the sum."""
 
 
-async def _apply(goals: GoalService, params: rq.RunParams) -> rq.Apply:
+async def _apply(service: Service, params: rq.RunParams) -> rq.Apply:
     from ralph_server.service.requests import apply
 
-    return await apply.apply(goals, params)
+    return await apply.apply(service, params)
 
 
-async def _discard(goals: GoalService, params: rq.DiscardParams) -> rq.Discard:
+async def _discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
     from ralph_server.service.requests import discard
 
-    return await discard.discard(goals, params)
+    return await discard.discard(service, params)
 
 
 METHODS = {
-    "start": Method(Spec, Status, GoalService.start, layered=True),
-    "goal": Method(rq.GoalParams, Status, GoalService.goal, layered=True),
+    "start": Method(Spec, Status, Service.start, layered=True),
+    "goal": Method(rq.GoalParams, Status, Service.goal, layered=True),
     "offer": Method(Spec, Status, proposals.offer, layered=True),
-    "status": Method(rq.RunParams, Status, GoalService.status),
-    "pause": Method(rq.RunParams, Status, GoalService.pause),
-    "resume": Method(rq.ResumeParams, Status, GoalService.resume),
-    "clear": Method(rq.RunParams, Status, GoalService.clear),
-    "accept": Method(rq.ItemParams, Status, GoalService.accept),
-    "skip": Method(rq.SkipParams, Status, GoalService.skip),
+    "status": Method(rq.RunParams, Status, Service.status),
+    "pause": Method(rq.RunParams, Status, Service.pause),
+    "resume": Method(rq.ResumeParams, Status, Service.resume),
+    "clear": Method(rq.RunParams, Status, Service.clear),
+    "accept": Method(rq.ItemParams, Status, Service.accept),
+    "skip": Method(rq.SkipParams, Status, Service.skip),
     "plan": Method(rq.PlanParams, Status, draft.plan, layered=True),
-    "steer": Method(rq.SteerParams, Status, GoalService.steer),
-    "answer": Method(rq.AnswerParams, Status, GoalService.answer),
+    "steer": Method(rq.SteerParams, Status, Service.steer),
+    "answer": Method(rq.AnswerParams, Status, Service.answer),
     "runs": Method(rq.WorkspaceParams, rq.Runs, history.runs),
     "events": Method(rq.EventsParams, rq.Events, history.events),
     "report": Method(rq.RunParams, rq.Report, report.report),
@@ -67,8 +65,8 @@ METHODS = {
     "rounds": Method(rq.RoundsParams, rq.Rounds, rounds.rounds),
     "output": Method(rq.OutputParams, rq.Output, rounds.output),
     "review": Method(rq.ItemParams, rq.Reviewing, review.review),
-    "parse": Method(rq.ParseParams, rq.Parsed, parse.parse),
-    "keys": Method(rq.KeysParams, rq.Keys, keys.keys),
+    "parse": Method(rq.ParseParams, rq.Parsed, options.parse),
+    "keys": Method(rq.KeysParams, rq.Keys, options.keys),
     "diff": Method(rq.DiffParams, rq.Diff, diff_undo.diff),
     "undo": Method(rq.UndoParams, rq.Undo, diff_undo.undo),
     "apply": Method(rq.RunParams, rq.Apply, _apply),

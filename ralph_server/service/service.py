@@ -37,7 +37,7 @@ from ralph_server.service.requests import acceptance, resumption
 from ralph_server.service.stored_runs import StoredRuns
 
 
-class GoalService:
+class Service:
     """The runs of one front end: those that it drives, and the stored ones that it looks at."""
 
     def __init__(self, frontend: Frontend, tasks: TaskGroup) -> None:
@@ -48,7 +48,7 @@ class GoalService:
         self._stored = StoredRuns(frontend, tasks, self._active.__contains__)
         self._in_order: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
         """By workdir."""
-        self._saved_meanwhile = saves.Meanwhile()
+        self._saved_meanwhile = saves.PendingSaves()
         self.notifier = Notifier(tasks)
         self._closed = False
 
@@ -120,13 +120,13 @@ class GoalService:
         if worktrees.is_there(state):
             return await self._resume(state, params)
         which = rq.RunParams(run_id=state.run_id)
-        async with self.amending(which) as run:
+        async with self.reopened(which) as run:
             await worktrees.reopen(run)
         try:
             return await self._resume(state, params)
         except Refusal:
             with contextlib.suppress(Refusal):
-                async with self.amending(which) as run:
+                async with self.reopened(which) as run:
                     await worktrees.close_if_unused(run)
             raise
 
@@ -139,7 +139,7 @@ class GoalService:
             if spec.worktree:
                 from ralph_server.runner.branch import worktrees
 
-                worktrees.refuse_own_path(spec, [])
+                worktrees.refuse_workspace_paths(spec, [])
             backends = await choose_backends(spec)
             async with (
                 self._locking(state.workdir) as lock,
@@ -182,7 +182,7 @@ class GoalService:
         """Pause a run and put it away. It stays in the history."""
         status = await self.pause(params)
         if status.run_id:
-            async with self.amending(params) as run:
+            async with self.reopened(params) as run:
                 run.emit(ev.Cleared())
         return Status(workspace=status.workspace)
 
@@ -197,7 +197,7 @@ class GoalService:
         if view.status().state == "complete":
             message = "Not delivered, as the run is complete. Resume with it for a follow-up."
             raise Refusal(message, Code.WRONG_STATE)
-        async with self.amending(params) as run:
+        async with self.reopened(params) as run:
             run.emit(ev.Steered(message=params.message))
         return run.status()
 
@@ -216,7 +216,7 @@ class GoalService:
     ) -> Status:
         view = await self.view(params)
         remote.refuse_own_agent(view.state, view.status())
-        async with self.amending(params) as run:
+        async with self.reopened(params) as run:
             with anyio.CancelScope(shield=True):
                 ending = await decide(run)
             ended = run.record(ending) if ending else None
@@ -291,7 +291,7 @@ class GoalService:
         return active.run if active else stored
 
     @contextlib.asynccontextmanager
-    async def amending(self, params: rq.RunParams) -> AsyncIterator[Run]:
+    async def reopened(self, params: rq.RunParams) -> AsyncIterator[Run]:
         """An ended run, open for a few more events."""
         state = (await self.view(params)).state
         async with self._in_order[state.workdir], self._locking(state.workdir) as lock:
@@ -343,15 +343,15 @@ def _on_its_branch(started: ev.RunStarted) -> AbstractAsyncContextManager[ev.Run
         return contextlib.nullcontext(started)
     from ralph_server.runner.branch import worktrees
 
-    return worktrees.opened(started)
+    return worktrees.with_branch(started)
 
 
 @contextlib.asynccontextmanager
-async def open_service(frontend: Frontend) -> AsyncIterator[GoalService]:
+async def open_service(frontend: Frontend) -> AsyncIterator[Service]:
     """Yield a service for the length of a block. Runs that are still active then are paused."""
     try:
         async with anyio.create_task_group() as tasks:
-            yield GoalService(frontend, tasks)
+            yield Service(frontend, tasks)
             tasks.cancel_scope.cancel()
     except ExceptionGroup as group:
         raise group.exceptions[0] from None

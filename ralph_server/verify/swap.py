@@ -56,7 +56,7 @@ async def recover(recorder: Recorder, store: SnapshotStore, swap: ev.SwapStarted
     back = [change.reversed() for change in swap.changes]
     with anyio.CancelScope(shield=True), backups.recording(recorder) as shelf:
         writer = WorkdirWriter(store, shelf, swap.traits, swap.traits.__contains__)
-        await anyio.to_thread.run_sync(writer.settle, back)
+        await anyio.to_thread.run_sync(writer.recover, back)
         pending = await anyio.to_thread.run_sync(folders.pending, store.workdir, back)
         head_moved = swap.head is not None and swap.head != await surroundings.head(store.workdir)
         refused = pending if head_moved else await writer.apply(pending)

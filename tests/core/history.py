@@ -9,7 +9,7 @@ import pytest
 from ralph_server.core.results.checks import CheckResult, Reported
 from ralph_server.core.rules import verdict
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.parked import Parked
+from ralph_server.core.run.ending import Parked
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.spec import RunSpec
 from ralph_server.core.state.run import RunState

@@ -125,7 +125,7 @@ def test_a_parked_item_keeps_what_the_user_needs_to_settle_it():
     },
 )
 def test_when_a_plan_stops_early(steps, upcoming, stops):
-    assert bool(parking.waste(fold(plan(), steps), upcoming)) is stops
+    assert bool(parking.why_stop_early(fold(plan(), steps), upcoming)) is stops
 
 
 @table(

@@ -13,8 +13,8 @@ from ralph_server.core.settings.setting import AsFlag, OnResume, declared, with_
 from ralph_server.core.settings.spec import SETTINGS, Filled, RunSpec, Spec
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.requests import ResumeParams
-from ralph_server.service.input.flags import Word, flags_of, read_flags
-from ralph_server.service.requests.resumption import Terms, resumption
+from ralph_server.service.input.flags import Argument, flags_of, read_flags
+from ralph_server.service.requests.resumption import ResumeTerms, resumption
 
 RESOLVED = {"agent": "claude", "workspace": "/project"}
 
@@ -35,7 +35,7 @@ class Sample(Input):
 def test_a_flag_takes_its_shape_from_the_field():
     flags = [flag for setting in declared(Sample) for flag in flags_of(setting)]
     line = "--keep-going --no-colour --glob 1 --glob b --depth 3"
-    fields, _ = read_flags([Word(word) for word in line.split()], flags)
+    fields, _ = read_flags([Argument(word) for word in line.split()], flags)
     assert fields == {
         "keepGoing": True,
         "colour": False,
@@ -134,7 +134,7 @@ def test_a_resume_records_its_settings_and_keeps_the_rest():
     state = RunState("id", ev.RunStarted(kind="goal", spec=spec, message=""))
     state.apply(ev.RunEnded(state="paused", reason="user", detail=""))
     params = validate(ResumeParams, {"budget": {"grace": None}})
-    event = resumption(state, params, Terms(params.settings()))
+    event = resumption(state, params, ResumeTerms(params.settings()))
     assert event.settings == {"budget": {"grace": None}}
     state.apply(event.model_copy(update={"settings": {"allow": ["make"], "later": 1}}))
     assert (state.spec.budget.grace, state.spec.budget.dollars) == (None, 2)

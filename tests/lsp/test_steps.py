@@ -51,13 +51,13 @@ FLAGS = {
 
 
 def send(name, params):
-    async def work(goals):
+    async def work(service):
         method = METHODS[name]
         result = await method.serve(
-            goals, params if method.layered else validate(method.params, params)
+            service, params if method.layered else validate(method.params, params)
         )
-        goals.stop_all(PAUSED)
-        await goals.finished()
+        service.stop_all(PAUSED)
+        await service.finished()
         return result
 
     return with_service(Terminal(trust=True), work)

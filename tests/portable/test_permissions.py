@@ -3,8 +3,7 @@ import shlex
 
 from ralph_server.agents.codex.approvals import action_of
 from ralph_server.ecosystems.commands.harmless.place import Place
-from ralph_server.runner.agent.permissions.commands import question_about
-from ralph_server.runner.agent.permissions.terms import Terms
+from ralph_server.runner.agent.permissions.commands import CommandRules, question_about
 from tests.portable.parts import on_windows
 
 UTF8 = "try { [Console]::OutputEncoding=[System.Text.Encoding]::UTF8 } catch {}\n"
@@ -14,7 +13,7 @@ POWERSHELL = r"{SYSTEMROOT}\System32\WindowsPowerShell\v1.0\powershell.exe"
 
 @on_windows
 def test_allow_entries_hold_inside_the_powershell_that_codex_starts(workspace):
-    terms = Terms(
+    terms = CommandRules(
         ["pytest -q"], ["npm run", r"tools\lint"], frozenset(), Place(workspace, workspace)
     )
 

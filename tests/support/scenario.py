@@ -14,7 +14,7 @@ from ralph_server.core.view import requests as rq
 from ralph_server.service.requests import apply as applying
 from ralph_server.service.requests import diff_undo, history, rounds
 from ralph_server.service.requests import discard as discarding
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 from tests.support import warm
 
 CLAIM = "echo '<promise>COMPLETE</promise>'"
@@ -137,13 +137,15 @@ class Project:
         """Run a goal to its end. `agent` is a ShellAgent or a ScriptedModel."""
         request = {"objective": objective, "workspace": str(self.path), **naming(agent), **spec}
         request["verify"] = {"commands": list(checks), **spec.get("verify", {})}
-        return self._to_the_end(lambda goals: goals.start(request))
+        return self._to_the_end(lambda service: service.start(request))
 
     def resume(self, **params):
-        return self._to_the_end(lambda goals: goals.resume(self._params(rq.ResumeParams, params)))
+        return self._to_the_end(
+            lambda service: service.resume(self._params(rq.ResumeParams, params))
+        )
 
     def status(self, **params):
-        return self._ask(GoalService.status, rq.RunParams, **params)
+        return self._ask(Service.status, rq.RunParams, **params)
 
     def apply(self, **params):
         return self._ask(applying.apply, rq.RunParams, **params)
@@ -152,13 +154,13 @@ class Project:
         return self._ask(discarding.discard, rq.DiscardParams, **params)
 
     def accept(self, **params):
-        return self._ask(GoalService.accept, rq.ItemParams, **params)
+        return self._ask(Service.accept, rq.ItemParams, **params)
 
     def skip(self, item):
-        return self._ask(GoalService.skip, rq.SkipParams, item=item)
+        return self._ask(Service.skip, rq.SkipParams, item=item)
 
     def clear(self):
-        return self._ask(GoalService.clear, rq.RunParams)
+        return self._ask(Service.clear, rq.RunParams)
 
     def diff(self, **params):
         return {f.path: f for f in self._ask(diff_undo.diff, rq.DiffParams, **params).files}
@@ -187,14 +189,14 @@ class Project:
         return validate(model, {"workspace": str(self.path), **params})
 
     def _ask(self, serve, model, **params):
-        return with_service(Terminal(), lambda goals: serve(goals, self._params(model, params)))
+        return with_service(Terminal(), lambda service: serve(service, self._params(model, params)))
 
     def _to_the_end(self, begin):
-        async def work(goals):
-            started = await begin(goals)
-            await goals.finished()
-            await goals.notifier.finished()
-            return await goals.status(rq.RunParams(run_id=started.run_id))
+        async def work(service):
+            started = await begin(service)
+            await service.finished()
+            await service.notifier.finished()
+            return await service.status(rq.RunParams(run_id=started.run_id))
 
         return with_service(Terminal(trust=True), work)
 

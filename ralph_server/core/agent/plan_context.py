@@ -21,7 +21,7 @@ def item_objective(objective: str, name: str, item: Item) -> str:
     return _ITEM.format(objective=objective, name=name, item=item.text)
 
 
-def gate_objective(name: str, state: PlanState) -> str:
+def final_objective(name: str, state: PlanState) -> str:
     """Return the task of making a finished plan's checks pass."""
     if not state.skipped:
         return f"Every item of {name} is done. Make the checks pass."

@@ -120,7 +120,8 @@ def reviewer_prompt(state: RunState, patch: str) -> str:
     return _REVIEW.format(
         objective=_join(work.objective, _messages(state)),
         patch=patch or "No file has changed.",
-        checks=_join(verdicts, failure_list.digest(work.checks)) or "There are no checks.",
+        checks=_join(verdicts, failure_list.describe_failures(work.checks))
+        or "There are no checks.",
         answer=call.answer if call and call.answer else "It gave none.",
     )
 
@@ -133,7 +134,7 @@ def memory(state: RunState) -> str:
 def failures(state: RunState) -> str:
     """Return the latest failures, each with its age."""
     start = list(state.starting_tests.checks.values())
-    return failure_list.digest(
+    return failure_list.describe_failures(
         state.work.checks, failure_list.aged(start, state.work.earlier_checks)
     )
 
@@ -282,7 +283,7 @@ def _repair(guard: ev.GuardFinished) -> str:
     facts = (
         failure_list.listed(guard.tests, guard.failing)
         if guard.tests
-        else failure_list.digest(guard.results)
+        else failure_list.describe_failures(guard.results)
     )
     flags = explanations.flagged_lines(guard)
     return _join(

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ralph_server.core.results.checks import Finding
-from ralph_server.core.results.flag import Flag
 from ralph_server.core.results.ledger import Ledger, family_of, function_of, scope_of
-from ralph_server.core.results.proof import LISTED, Proof
+from ralph_server.core.results.proof import LISTED, Flag, Proof
 
 _WHY_MISSING: dict[str | None, str] = {
     "listed": "was found, but did not run to its end",

@@ -14,7 +14,7 @@ _CASES = 5
 Age = Callable[[CheckResult, Finding], str]
 
 
-def digest(results: Sequence[CheckResult], age: Age = lambda result, finding: "") -> str:
+def describe_failures(results: Sequence[CheckResult], age: Age = lambda result, finding: "") -> str:
     """Return each failed check with its failures, or else with its output."""
     failed = [result for result in results if not result.passed]
     share = max(FAILURE_CHARS // max(len(failed), 1), 100)

@@ -5,9 +5,17 @@ from typing import Literal
 from pydantic import Field
 
 from ralph_server.core.base.wire import Wire
-from ralph_server.core.results.flag import Flag
 
 LISTED = 100
+
+
+class Flag(Wire):
+    path: str
+    """Relative to the workspace, with forward slashes."""
+    line: int
+    """From 1, in the file as it is now."""
+    why: str
+    """What the line does, such as "compares with 617, which is found only in tests"."""
 
 
 class Proof(Wire):

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.checks import Finding
-from ralph_server.core.results.flag import Flag
+from ralph_server.core.results.proof import Flag
 
 _LISTED_FILES = 200
 

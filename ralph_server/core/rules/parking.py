@@ -7,8 +7,7 @@ from ralph_server.core.base.text import clip, one_line, quoted, run_in
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.rules import explanations
 from ralph_server.core.run import answers
-from ralph_server.core.run.ending import Ending, Reason
-from ralph_server.core.run.parked import Parked, ParkedFor
+from ralph_server.core.run.ending import Ending, Parked, ParkedFor, Reason
 from ralph_server.core.state.items import parked_items
 from ralph_server.core.state.run import RunState
 
@@ -57,7 +56,7 @@ def parked_by(state: RunState, ending: Ending, title: str) -> Parked | None:
     return None
 
 
-def waste(state: RunState, upcoming: list[str]) -> str:
+def why_stop_early(state: RunState, upcoming: list[str]) -> str:
     """Return why the next item, whose checks are `upcoming`, is not worth trying, if it is not."""
     plan, work = state.plan, state.work
     if plan.failing_in_a_row >= FAILURES_IN_A_ROW:

@@ -44,7 +44,7 @@ def decide_branch(state: RunState, current: Round) -> Ending:
     """Return the verdict on a branch, which no agent will work on."""
     if not _checks_pass(state, current):
         ages = failure_list.aged(list(state.starting_tests.checks.values()), [])
-        failures = failure_list.digest(state.work.checks, ages)
+        failures = failure_list.describe_failures(state.work.checks, ages)
         return Ending.of("failed", "checks_failed", failures, explanations.offer_to_tolerate(state))
     if objection := _needs_review(state, current):
         return objection

@@ -1,11 +1,15 @@
-"""The states of a run, and how one ends."""
+"""The states of a run, how one ends, and why an item of a plan is parked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from ralph_server.core.base.hints import Fact, as_facts
+from pydantic import computed_field
+
+from ralph_server.core.base.hints import Fact, as_facts, worded
+from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.proof import Proof
+from ralph_server.core.results.review import Review
 
 State = Literal[
     "idle", "active", "complete", "failed", "budget_limited", "stalled", "needs_review", "paused"
@@ -61,3 +65,27 @@ class Ending:
 
 PAUSED = Ending.of("paused", "user", "Resume to go on.")
 CRASHED = Ending.of("paused", "crashed", "Its process ended without warning. Resume to go on.")
+
+
+ParkedFor = Literal["question", "review", "permission", "failing"]
+
+
+class Parked(Wire):
+    """An item that waits for the user, and why."""
+
+    title: str
+    kind: ParkedFor
+    state: State
+    """With `reason`: how a goal that is no plan would have ended here."""
+    reason: Reason | None = None
+    facts: list[Fact]
+    question: str | None = None
+    allow: str | None = None
+    """The `allow` entry that would grant the permission."""
+    review: Review | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def why(self) -> str:
+        """The facts, in a terminal's words."""
+        return worded(self.facts, "terminal")

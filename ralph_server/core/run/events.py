@@ -15,9 +15,8 @@ from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.results.checks import CheckResult, Finding, count_failing
 from ralph_server.core.results.proof import Proof
-from ralph_server.core.run.ending import Ending, Evidence, Phase, Reason, State
+from ralph_server.core.run.ending import Ending, Evidence, Parked, Phase, Reason, State
 from ralph_server.core.run.kind import RunKind
-from ralph_server.core.run.parked import Parked
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.spec import Budget, RunSpec, Turns
 

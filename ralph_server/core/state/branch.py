@@ -9,7 +9,7 @@ from ralph_server.core.run import events as ev
 class BranchState:
     """What has been committed and applied, and whether the worktree is there."""
 
-    furnished: bool = False
+    is_set_up: bool = False
     """The worktree has its dependencies, and has been set up."""
     removed: bool = False
     due: list[ev.ItemFinished] = field(default_factory=list)
@@ -31,9 +31,9 @@ class BranchState:
         """Fold in the next event."""
         match event:
             case ev.WorktreeReady():
-                self.furnished, self.removed = True, False
+                self.is_set_up, self.removed = True, False
             case ev.WorktreeRemoved():
-                self.furnished, self.removed = False, True
+                self.is_set_up, self.removed = False, True
             case ev.RunResumed():
                 self.removed = False
             case ev.ItemFinished(done=True):

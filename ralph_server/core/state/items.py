@@ -4,7 +4,7 @@ from typing import Literal
 
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.parked import Parked
+from ralph_server.core.run.ending import Parked
 from ralph_server.core.state.run import RunState
 
 ItemState = Literal["open", "active", "done", "parked", "skipped"]
@@ -12,10 +12,10 @@ ItemState = Literal["open", "active", "done", "parked", "skipped"]
 
 def items_of(state: RunState) -> dict[str, tuple[str, ItemState]]:
     """The title and the state of each item of a plan, by id."""
-    return {item: (title, standing(item, state)) for item, title in state.titles.items()}
+    return {item: (title, item_state(item, state)) for item, title in state.titles.items()}
 
 
-def standing(item: str | None, state: RunState) -> ItemState:
+def item_state(item: str | None, state: RunState) -> ItemState:
     """Return an item's state. None is a goal, or a plan's final checks."""
     undone_to = state.files.back_at
     if item and state.plan.is_undone(item, undone_to):

@@ -5,14 +5,14 @@ from typing import NamedTuple, TypeVar
 
 from ralph_server.core.results.changes import Change
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.parked import Parked
+from ralph_server.core.run.ending import Parked
 
 Key = TypeVar("Key", str, str | None)
 Value = TypeVar("Value")
 _ANSWERS_KEPT = 10
 
 
-class Answer(NamedTuple):
+class UserAnswer(NamedTuple):
     """What the user told one item, and the question that it answers."""
 
     question: str | None
@@ -34,8 +34,8 @@ class PlanState:
     """The work that has been set aside, as the changes that bring it back."""
     in_place: str | None = None
     """The item that was parked last, until its work is set aside or taken up."""
-    answers: dict[str, list[Answer]] = field(default_factory=dict)
-    put_off: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, list[UserAnswer]] = field(default_factory=dict)
+    last_parked_for: dict[str, str] = field(default_factory=dict)
     """Why each item was last parked, also once it has been taken up."""
     failing_in_a_row: int = 0
     settled: bool = False
@@ -110,7 +110,7 @@ class PlanState:
 
     def _note_parked(self, item: str, parked: Parked, number: int) -> None:
         self.parked[item], self.in_place = parked, item
-        self._parked_in[item], self.put_off[item] = number, parked.why
+        self._parked_in[item], self.last_parked_for[item] = number, parked.why
         self.failing_in_a_row = self.failing_in_a_row + 1 if parked.kind == "failing" else 0
 
     def _note_move(self, event: ev.Undone) -> None:
@@ -130,7 +130,7 @@ class PlanState:
             self.checks = dict(event.item_checks)
         for item, message in event.answers.items():
             question = self.parked[item].question if item in self.parked else None
-            told = [*self.answers.get(item, ()), Answer(question, message)]
+            told = [*self.answers.get(item, ()), UserAnswer(question, message)]
             self.answers[item] = told[-_ANSWERS_KEPT:]
         taken = set(self.parked if event.items is None else event.items)
         self.parked = {item: why for item, why in self.parked.items() if item not in taken}
@@ -151,7 +151,10 @@ class PlanState:
         if new := event.renamed:
             self.checks, self.parked = renamed(self.checks, new), renamed(self.parked, new)
             self.skipped, self.aside = renamed(self.skipped, new), renamed(self.aside, new)
-            self.answers, self.put_off = renamed(self.answers, new), renamed(self.put_off, new)
+            self.answers, self.last_parked_for = (
+                renamed(self.answers, new),
+                renamed(self.last_parked_for, new),
+            )
             self._finished_in = renamed(self._finished_in, new)
             self._parked_in = renamed(self._parked_in, new)
             self.in_place = new.get(self.in_place or "", self.in_place)

@@ -48,7 +48,8 @@ def start_message(spec: RunSpec, item_checks: dict[str, str] | None, reading: st
     lead = f"{reading}.\n" if reading else ""
     per_item = "" if item_checks is None else " Turns and rounds count for each item."
     listed = "; ".join(checks) or "none"
-    return f"{lead}{describe_agents(spec)}\nChecks: {listed}.\nLimits: {describe_limits(spec)}.{per_item}"
+    limits = f"Limits: {describe_limits(spec)}.{per_item}"
+    return f"{lead}{describe_agents(spec)}\nChecks: {listed}.\n{limits}"
 
 
 def describe(event: ev.Event, front: Front) -> str:

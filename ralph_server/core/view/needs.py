@@ -8,7 +8,7 @@ from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import explanations
 from ralph_server.core.run import answers
-from ralph_server.core.run.parked import Parked, ParkedFor
+from ralph_server.core.run.ending import Parked, ParkedFor
 from ralph_server.core.state.items import parked_items, reopened_items
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.next_steps import NextSteps

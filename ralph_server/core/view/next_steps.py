@@ -123,7 +123,7 @@ class NextSteps:
 
     @property
     def _has_workdir(self) -> bool:
-        return self._state.branch.furnished or not self._state.spec.worktree
+        return self._state.branch.is_set_up or not self._state.spec.worktree
 
     def _remedies(self, ending: Ending) -> Iterator[Step]:
         state = self._state

@@ -4,12 +4,13 @@ import contextlib
 import itertools
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ralph_server.core.results.changes import Change, Entry
 from ralph_server.host.snapshots import git
 from ralph_server.host.snapshots.contents import SnapshotError, blobs_of
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 
 _SECTION = b"\ndiff --git "
@@ -74,3 +75,11 @@ def _without_workdir(store: Path) -> Iterator[git.Git]:
     with tempfile.TemporaryDirectory() as scratch:
         ours = git.for_store(store, Path(scratch)).configured("core.quotePath=false")
         yield ours.with_index(Path(scratch, "index"))
+
+
+async def copy_blobs(source: SnapshotStore, target: SnapshotStore, blobs: Collection[str]) -> None:
+    """Copy content by blob id into a store that has taken a snapshot."""
+    if blobs:
+        pack = str(target.folder / "objects/pack/pack")
+        theirs = git.for_store(source.folder, source.workdir)
+        await theirs("pack-objects", "-q", "--window=0", pack, input=git.as_lines(blobs))

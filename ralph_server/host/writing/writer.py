@@ -122,7 +122,7 @@ class WorkdirWriter:
         current, data = self._look(name)
         return None if current in (None, UNSTORABLE) else data
 
-    def settle(self, changes: Sequence[Change]) -> None:
+    def recover(self, changes: Sequence[Change]) -> None:
         """Clear up after a kill that came while these changes were being made."""
         for change in changes:
             if not folders.in_the_way(self.store.workdir, change.path):
@@ -131,7 +131,7 @@ class WorkdirWriter:
                 replacement.recover(path, (change.before, change.after), keep)
 
     def _apply(self, changes: Sequence[Change], contents: Mapping[str, bytes]) -> list[Change]:
-        self.settle(changes)
+        self.recover(changes)
         workdir, left = self.store.workdir, []
         for change in changes:
             if folders.entry(workdir, change.path) == change.after:

@@ -103,7 +103,7 @@ class AgentCaller:
         if trouble.kind == "auth":
             return Outcome(error=message, fatal=Ending.of("failed", "auth", message))
         has_answered = state.agent.has_answered or listener.tools
-        is_offline = trouble.kind == "unreachable" and has_answered and not self.lineup.has_relief
+        is_offline = trouble.kind == "unreachable" and has_answered and not self.lineup.has_fallback
         if is_offline:
             wait = attempts.wait_for_network(listener.tools)
         else:
@@ -116,7 +116,7 @@ class AgentCaller:
 
         is_long = wait is None or attempts.waited > HANDOVER_SECONDS
         at_limit = trouble.kind == "rate_limit" and is_long
-        free_in = self.lineup.relief_in
+        free_in = self.lineup.fallback_in
         hands_over = (at_limit or trouble.hopeless) and free_in < (wait or LONGEST_WAIT_SECONDS)
         wait = free_in if hands_over else wait
         if wait is None and trouble.hopeless:
@@ -152,7 +152,7 @@ class AgentCaller:
         if listener.cut_off:
             return None
         listener.limit = None
-        listener.patience = HANDOVER_SECONDS if self.lineup.has_relief else math.inf
+        listener.patience = HANDOVER_SECONDS if self.lineup.has_fallback else math.inf
         with anyio.move_on_after(self.run.state.spec.round_timeout) as listener.scope:
             return await self._session.send(call, listener)
         if listener.limit:

@@ -40,12 +40,12 @@ class Lineup:
         return self._current.backend
 
     @property
-    def has_relief(self) -> bool:
+    def has_fallback(self) -> bool:
         """Whether another agent could take over now."""
         return bool(self._free())
 
     @property
-    def relief_in(self) -> float:
+    def fallback_in(self) -> float:
         """Seconds until another agent can take over."""
         others = (one.out_until for one in self._members if one is not self._current)
         return max(min(others, default=math.inf) - time.time(), 0)

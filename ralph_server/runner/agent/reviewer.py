@@ -18,14 +18,14 @@ async def ask(reviewer: AgentCaller, tracker: Tracker) -> tuple[ev.Reviewed, End
     """Record and return a review, with an ending if the reviewer cannot work at all."""
     run = tracker.run
     run.emit(ev.PhaseChanged(phase="review"))
-    await tracker.mark()
+    await tracker.snapshot()
     prompt = prompts.reviewer_prompt(run.state, run.redact(await _patch(tracker)))
     outcome = await reviewer.ask(lambda new: prompt)
     done, notes = answers.read_review(outcome.reply.text)
     if outcome.error:
         notes = f"The review failed. {outcome.error}"
     # A command agent cannot be made read-only, and the checks have not seen what it changed.
-    if await tracker.mark():
+    if await tracker.snapshot():
         done, notes = False, f"Files changed during the review, so it is no approval.\n{notes}"
     return run.emit(ev.Reviewed(done=done, notes=clip(notes, NOTES_CHARS))), outcome.fatal
 

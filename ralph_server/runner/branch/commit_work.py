@@ -23,7 +23,7 @@ class _Work:
     """Those in which the user also had a hand meanwhile."""
 
 
-async def items(tracker: Tracker) -> None:
+async def commit_items(tracker: Tracker) -> None:
     """Commit each finished item that is not yet on the branch, with its files as they are now."""
     run = tracker.run
     for item in list(run.state.branch.due) if run.state.started.branch else ():
@@ -40,12 +40,12 @@ async def items(tracker: Tracker) -> None:
         await _commit(run, item.id, work, text, item.seq)
 
 
-async def goal(tracker: Tracker, ending: Ending) -> Ending:
+async def commit_goal(tracker: Tracker, ending: Ending) -> Ending:
     """Commit what no item has, and return the ending with how the branch stands."""
     run, state = tracker.run, tracker.run.state
     if not (branch := state.started.branch):
         return ending
-    await items(tracker)
+    await commit_items(tracker)
     title = "Make the checks pass" if state.is_plan else state.started.title
     if state.work.follows_up and state.agent.steering:
         title = commit_message.title_of(state.agent.steering[-1].message)
@@ -78,7 +78,7 @@ async def goal_is_committed(run: Run) -> bool:
     return await commits.is_made(run.workdir, state.started.branch, key)
 
 
-async def undone(run: Run, paths: Collection[str], from_round: int) -> None:
+async def commit_undo(run: Run, paths: Collection[str], from_round: int) -> None:
     """Commit what an undo took back of committed work. The branch is never rewritten."""
     state, to_round = run.state, run.state.files.undone_to or 0
     committed = state.branch.paths & {*paths}

@@ -36,7 +36,7 @@ async def set_up(tracker: Tracker) -> Ending | None:
     except Refusal as refusal:
         if state.files.start_tree:
             return Ending.of("failed", "check_error", refusal.fact, "Mend that, then resume.")
-        await worktrees.take_back(state.project, worktree.branch, worktree)
+        await worktrees.remove(state.project, worktree.branch, worktree)
         with contextlib.suppress(OSError):
             remove_folder(places.home_of(run.workdir))
         run.emit(ev.WorktreeRemoved())
@@ -55,7 +55,7 @@ def _give_variables(run: Run, worktree: Worktree) -> None:
 async def _prepare(tracker: Tracker, worktree: Worktree) -> None:
     run, state = tracker.run, tracker.run.state
     folders = worktree.original, worktree.root
-    if not state.branch.furnished:
+    if not state.branch.is_set_up:
         await _restore(tracker, worktree)
         cloned = await dependencies.clone(*folders)
         _give_variables(run, worktree)

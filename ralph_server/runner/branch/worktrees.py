@@ -19,13 +19,13 @@ from ralph_server.runner.run import Run
 
 
 @contextlib.asynccontextmanager
-async def opened(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
+async def with_branch(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
     """Make a run's branch and worktree, and yield its start with them. They go if the block
     fails."""
     spec, worktree, run_title = started.spec, None, Redactor()(started.title)
     await branches.require(spec.project)
     if spec.worktree:
-        refuse_own_path(spec, [*(started.item_checks or {}).values()])
+        refuse_workspace_paths(spec, [*(started.item_checks or {}).values()])
         worktree = await creation.create(
             spec.project, run_title, table.caches(), lambda made: _bring_plan(started, made)
         )
@@ -41,11 +41,11 @@ async def opened(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
     try:
         yield started.model_copy(update=update)
     except BaseException:
-        await take_back(spec.project, branch, worktree)
+        await remove(spec.project, branch, worktree)
         raise
 
 
-async def take_back(project: Path, branch: str, worktree: Worktree | None) -> None:
+async def remove(project: Path, branch: str, worktree: Worktree | None) -> None:
     """Remove a worktree, and its branch if that has no commit."""
     with anyio.CancelScope(shield=True):
         if worktree:
@@ -81,7 +81,7 @@ async def close_if_unused(run: Run) -> None:
         await removal.discard(worktree)
 
 
-def refuse_own_path(spec: RunSpec, item_checks: list[str]) -> None:
+def refuse_workspace_paths(spec: RunSpec, item_checks: list[str]) -> None:
     """Refuse a check that names the workspace, as it would not test the worktree."""
     for check in [*spec.verify.commands, *item_checks]:
         if dependencies.names_folder(check, spec.project, records.folder()):

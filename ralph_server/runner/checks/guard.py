@@ -91,7 +91,7 @@ async def _snapshot_hidden_tests(tracker: Tracker, protection: Protection, start
         if protection.role(path) or store.coverage.is_cache_mark(path)
     ]
     await store.take(also=sorted(set(hidden) - await store.ignored_at(start, hidden)))
-    await tracker.mark()
+    await tracker.snapshot()
 
 
 def _outdated(finding: ev.GuardFinished, edited: list[str]) -> ev.GuardFinished:

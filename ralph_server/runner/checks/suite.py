@@ -94,7 +94,7 @@ class CheckSuite:
                 self._emit(ev.Notice(message=message))
         if unusable := validation.ending(self.state.spec, runs):
             return Verification(unusable=unusable)
-        await self.tracker.mark()
+        await self.tracker.snapshot()
         if reusable:
             self._keep_for_reuse(runs)
         return Verification(runs)
@@ -137,7 +137,7 @@ class CheckSuite:
             return None
         from ralph_server.verify import swap
 
-        await self.tracker.mark()
+        await self.tracker.snapshot()
         tree, self._reusable = work.start.tree or "", None
         back = [change.reversed() for change in await self.tracker.changes_from(tree)]
         checks = [check for check in await self.baselines.checks() if check.command in new]

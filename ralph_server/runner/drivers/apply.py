@@ -12,7 +12,7 @@ from ralph_server.core.results.changes import Change
 from ralph_server.core.results.checks import CheckResult, all_pass
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.host.snapshots import transfer
+from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.contents import blobs_of
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import run_folders
@@ -48,7 +48,7 @@ class ApplyDriver(Driver):
         needs_baseline = context.state.spec.tolerate_failing
         if needs_baseline and (unusable := (await outer_loop.prepare(context)).unusable):
             return unusable
-        await context.tracker.mark()
+        await context.tracker.snapshot()
         changes = await self._merge(context.tracker.store)
         if self.conflicts:
             return Ending.of(
@@ -72,8 +72,8 @@ class ApplyDriver(Driver):
         """Return the changes that bring in the first candidate which merges with the workspace."""
         first_conflicts: list[str] = []
         for candidate in self.candidates:
-            await transfer.copy_blobs(self.store, store, blobs_of(candidate))
-            changes, conflicts = await rebase.fit(store, candidate)
+            await patches.copy_blobs(self.store, store, blobs_of(candidate))
+            changes, conflicts = await rebase.rebase_changes(store, candidate)
             if not conflicts:
                 if yours := listing(first_conflicts, _NAMED):
                     self.notes.append(
@@ -90,11 +90,11 @@ class ApplyDriver(Driver):
         self.source.flush(to_disk=True)
         run_folders.make_latest(self.source.folder, self.source.workdir)
         with anyio.CancelScope(shield=True):
-            missed = await file_moves.revert(run, store, changes, None, "apply")
+            missed = await file_moves.move_files(run, store, changes, None, "apply")
             if missed:  # The user saved one of the files in that very moment.
                 self.conflicts = [change.path for change in missed]
                 made = [change.reversed() for change in changes if change not in missed]
-                await file_moves.revert(run, store, made, 0)
+                await file_moves.move_files(run, store, made, 0)
 
     def _ending(self, results: Sequence[CheckResult]) -> Ending:
         if self.files:
@@ -105,7 +105,7 @@ class ApplyDriver(Driver):
         if all_pass(results):
             found = "The checks pass here." if results else "The run has no checks."
             return Ending.of("complete", None, applied, *self.notes, found, undo)
-        found = f"The checks fail here:\n{failure_list.digest(results)}"
+        found = f"The checks fail here:\n{failure_list.describe_failures(results)}"
         return Ending.of("failed", "checks_failed", applied, *self.notes, found, undo)
 
 

@@ -81,7 +81,7 @@ class DraftDriver(Driver):
             await self.after_call("")
             await close_stopped_call(context)
         if any(set(past.call.files) - {self._name} for past in work.rounds if past.call):
-            await aside.put_away(context.tracker, None, [self._name])
+            await aside.set_aside(context.tracker, None, [self._name])
 
     async def _problem(self) -> str:
         try:

@@ -36,7 +36,7 @@ async def _check_base(context: RunContext) -> Ending | None:
     logs = await anyio.to_thread.run_sync(redirects.outputs, run.workdir, changes)
     changes = [change for change in changes if change not in logs]
     async with swap.swapped(run, store, changes, "base") as disturbed:
-        await context.tracker.mark()  # The start is the base, whatever is saved during its checks.
+        await context.tracker.snapshot()  # The start is the base, whatever is saved meanwhile.
         unusable = (await outer_loop.prepare(context)).unusable
     edited = [path for path, data in disturbed.items() if data is None]
     if edited and not unusable:

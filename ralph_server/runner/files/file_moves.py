@@ -18,7 +18,7 @@ from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import run_folders
 from ralph_server.host.writing import folders
 from ralph_server.host.writing.writer import WorkdirWriter
-from ralph_server.runner.plan import undone_items
+from ralph_server.runner.plan import ticks
 from ralph_server.runner.run import Run
 from ralph_server.verify import backups
 
@@ -30,7 +30,7 @@ _WORDS = {
 }
 
 
-async def revert(
+async def move_files(
     run: Run,
     store: SnapshotStore,
     changes: list[Change],
@@ -73,7 +73,7 @@ async def _carry_out(run: Run, store: SnapshotStore, changes: Sequence[Change]) 
             writer = WorkdirWriter(
                 store, shelf, folder_stays=lambda name: f"{name}/".startswith(unkept)
             )
-            await anyio.to_thread.run_sync(writer.settle, undo.changes)
+            await anyio.to_thread.run_sync(writer.recover, undo.changes)
             await writer.apply(changes)
     except Exception:  # Not Ctrl-C, which is like a kill: the next look finishes the job.
         await _record(run, store, undo)
@@ -85,7 +85,7 @@ async def _carry_out(run: Run, store: SnapshotStore, changes: Sequence[Change]) 
         and (to_round := run.state.files.undone_to) is not None
     ):
         with contextlib.suppress(Refusal):
-            await undone_items.reopen(run, run.state.plan.finished_after(to_round))
+            await ticks.untick(run, run.state.plan.finished_after(to_round))
     return left
 
 

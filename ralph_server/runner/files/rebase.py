@@ -10,7 +10,9 @@ from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.writing import folders, merge
 
 
-async def fit(store: SnapshotStore, changes: Sequence[Change]) -> tuple[list[Change], list[str]]:
+async def rebase_changes(
+    store: SnapshotStore, changes: Sequence[Change]
+) -> tuple[list[Change], list[str]]:
     """What these changes, one after the other, make of the workdir as it is now, and the paths at
     which they conflict with it. No file is written."""
     workdir = store.workdir

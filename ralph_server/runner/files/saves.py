@@ -15,7 +15,7 @@ MOST_BYTES = 2 * 1024**2
 _REMEMBERED = 1_000
 
 
-class Meanwhile:
+class PendingSaves:
     """Saves that were made while no run was active, for one that is resumed."""
 
     def __init__(self) -> None:

@@ -7,17 +7,19 @@ from ralph_server.core.results.changes import Change, Span, former_places
 from ralph_server.core.state.run import RunState
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 
-Steps = list[tuple[Span, list[Change]]]
+SpanChanges = list[tuple[Span, list[Change]]]
 
 
-async def among(store: SnapshotStore, state: RunState, steps: Steps, net: list[Change]) -> set[str]:
+async def files_without_backup(
+    store: SnapshotStore, state: RunState, steps: SpanChanges, net: list[Change]
+) -> set[str]:
     """Return the added files that no snapshot could bring back. `net` is the sum of the steps."""
     unkept = {c.path for c in net if c.before is None and c.path in state.files.skipped}
     uncovered = await _there_all_along(store, steps, net)
     return unkept | uncovered | await _moved_from_hiding(store, state, net)
 
 
-async def _there_all_along(store: SnapshotStore, steps: Steps, net: list[Change]) -> set[str]:
+async def _there_all_along(store: SnapshotStore, steps: SpanChanges, net: list[Change]) -> set[str]:
     """Files that may only look added because a round stopped ignoring them, such as `.env`, or
     moved them or their folder out from under an ignore rule."""
     added = {change.path for change in net if change.before is None}

@@ -39,7 +39,7 @@ class Tracker:
         self._outputs: set[str] = set()
         self._just_changed: set[str] = set()
 
-    async def mark(self, *, tick: bool = False) -> bool:
+    async def snapshot(self, *, tick: bool = False) -> bool:
         """Take a snapshot between agent calls, and return whether any file had changed."""
         state = self.run.state
         known = dict(state.work.start.saved)
@@ -78,7 +78,7 @@ class Tracker:
     async def edits(self) -> list[str]:
         """The files that the latest checks may not have seen as they are now. Left out is the
         checks' own output: reports, new files that are no code, and what they change each time."""
-        await self.mark()
+        await self.snapshot()
         before, now = self._checked, self.run.state.files.tree or ""
         self._checked = now
         (changes,) = await self.store.changes([(before, now)]) if before and before != now else [[]]
@@ -130,7 +130,7 @@ class Tracker:
         }
         return run.emit(call.model_copy(update=facts))
 
-    def tidy_once(self, background: TaskGroup) -> None:
+    def start_housekeeping(self, background: TaskGroup) -> None:
         """Start the housekeeping that can go on while the agent works."""
         if not self._tidying:
             self._tidying = True

@@ -24,7 +24,7 @@ def environment(workdir: Path, own: Mapping[str, str] | None = None) -> LocalEnv
 
 def require(state: RunState) -> None:
     """Refuse unless the run's workdir is there and set up."""
-    if state.spec.worktree and not (state.branch.furnished and state.workdir.is_dir()):
+    if state.spec.worktree and not (state.branch.is_set_up and state.workdir.is_dir()):
         message = "The run's worktree is gone, or not set up. Resume the run to make it again."
         raise Refusal(message, Code.NO_WORKSPACE)
     places.require_folder(state.workdir)

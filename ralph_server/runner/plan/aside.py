@@ -23,14 +23,14 @@ class Conflict(Exception):
     """Set-aside work no longer merges. The message says where, and where it is kept."""
 
 
-async def put_away(tracker: Tracker, item: str | None, but: Collection[str]) -> None:
+async def set_aside(tracker: Tracker, item: str | None, but: Collection[str]) -> None:
     """Take the work in hand out of the files. What the user changed meanwhile stays."""
     state = tracker.run.state
     if state.files.undone_to is None or state.files.undone_to >= state.work.first_round:
         await _take_out(tracker, item, state.files.by_item.get(item, []), but)
 
 
-async def put_away_halves(tracker: Tracker) -> None:
+async def set_aside_partly_undone(tracker: Tracker) -> None:
     """Set aside the work that an undo into the middle of an item left in the files."""
     run = tracker.run
     for item, to_round in run.state.plan.rewound.items():
@@ -45,13 +45,16 @@ async def _take_out(
     run, store = tracker.run, tracker.store
     state = run.state
     steps = await store.changes_in(spans)
-    staying = {*but, *await sole_copies.among(store, state, steps, compose(steps)[0])}
+    staying = {
+        *but,
+        *await sole_copies.files_without_backup(store, state, steps, compose(steps)[0]),
+    }
     made = [(span, change) for span, step in steps for change in step if change.path not in staying]
     back = [change.reversed() for span, change in reversed(made) if change.path not in span.saved]
-    moves, left = await rebase.fit(store, back)
+    moves, left = await rebase.rebase_changes(store, back)
     kept = await _keep_patch(run, store, [c.reversed() for c in moves if c.path != run.plan_path])
     with anyio.CancelScope(shield=True):
-        missed = await file_moves.revert(run, store, moves, None, "aside", item)
+        missed = await file_moves.move_files(run, store, moves, None, "aside", item)
     saved = (change.path for span, change in made if change.path in span.saved)
     left = sorted({*left, *saved, *(c.path for c in missed), *(staying - {*but})})
     moved_on = state.work.head and state.work.head != await surroundings.head(run.workdir)
@@ -64,14 +67,14 @@ async def _take_out(
             run.emit(ev.Notice(message=message))
 
 
-async def clear_the_way(tracker: Tracker) -> None:
+async def set_aside_current(tracker: Tracker) -> None:
     """Set aside whichever item's work is in the files, before they are needed for another's."""
     state, plan_path = tracker.run.state, tracker.run.plan_path
     if item := state.plan.in_place or state.work.item_id:
-        await put_away(tracker, item, [plan_path] if plan_path else [])
+        await set_aside(tracker, item, [plan_path] if plan_path else [])
 
 
-async def fitted(tracker: Tracker, item: str) -> list[Change]:
+async def changes_to_restore(tracker: Tracker, item: str) -> list[Change]:
     """The changes that would bring an item's work back now."""
     run, store = tracker.run, tracker.store
     work = run.state.plan.aside.get(item)
@@ -79,7 +82,7 @@ async def fitted(tracker: Tracker, item: str) -> list[Change]:
         return []
     try:
         await store.keep(work)
-        changes, conflicts = await rebase.fit(store, work)
+        changes, conflicts = await rebase.rebase_changes(store, work)
         why = f"it conflicts with later changes to {listing(conflicts)}" if conflicts else ""
     except SnapshotError as error:
         why = str(error)
@@ -91,10 +94,12 @@ async def fitted(tracker: Tracker, item: str) -> list[Change]:
     return changes
 
 
-async def bring_back(tracker: Tracker, item: str, changes: list[Change]) -> None:
+async def restore(tracker: Tracker, item: str, changes: list[Change]) -> None:
     """Make the changes that bring an item's work back."""
     with anyio.CancelScope(shield=True):
-        missed = await file_moves.revert(tracker.run, tracker.store, changes, None, "back", item)
+        missed = await file_moves.move_files(
+            tracker.run, tracker.store, changes, None, "back", item
+        )
     if missed:
         names = listing([change.path for change in missed])
         tracker.run.emit(ev.Notice(message=f"Not merged back, as it was just changed: {names}"))

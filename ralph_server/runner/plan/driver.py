@@ -20,8 +20,8 @@ from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.runner import outer_loop
 from ralph_server.runner.branch import commit_work
 from ralph_server.runner.context import Driver, RunContext
-from ralph_server.runner.plan import aside, final_checks, item_checks, undone_items
-from ralph_server.runner.plan.ticks import Ticks
+from ralph_server.runner.plan import aside, final_checks, item_checks
+from ralph_server.runner.plan.ticks import Ticks, untick
 from ralph_server.runner.run import Run
 
 # Turn limits count for each item, so an agent that keeps adding items needs a limit of its own.
@@ -79,8 +79,8 @@ class _PlanLoop:
         resumed_from, call = self.state.resumed_from, self.state.work.latest_call
         if resumed_from and resumed_from.reason == "crashed" and call and call.interrupted:
             await self.ticks.recover(await self._plan_before_call())
-        await undone_items.reopen(self.run, self.state.plan.undone)
-        await aside.put_away_halves(self.tracker)
+        await untick(self.run, self.state.plan.undone)
+        await aside.set_aside_partly_undone(self.tracker)
         return await self._item_in_hand() or await self._items() or await self._finish()
 
     async def _item_in_hand(self) -> Ending | None:
@@ -94,11 +94,11 @@ class _PlanLoop:
             assert current.id is not None
             if self._is_withdrawn(current):
                 self.run.emit(ev.Notice(message=f"No longer in the plan: {current.title}"))
-                await aside.clear_the_way(self.tracker)
+                await aside.set_aside_current(self.tracker)
                 self.run.emit(ev.ItemSkipped(id=current.id, title=current.title))
                 return None
             if (item := plan.find(current.id)) and not item.done:
-                now = self._opening(plan, item, item_checks.of_item(self.state, item))
+                now = self._opening(plan, item, item_checks.for_item(self.state, item))
                 if (now.objective, now.commands) != (current.objective, current.commands):
                     self.run.emit(now.model_copy(update={"continued": True}))
         return await self._work()
@@ -138,12 +138,12 @@ class _PlanLoop:
             baseline = await outer_loop.prepare(self.context, reusable=True)
             if baseline.unusable:
                 return baseline.unusable
-        checks = item_checks.of_item(state, item)
+        checks = item_checks.for_item(state, item)
         update: dict[str, object] = {"continued": state.plan.in_place == item.id}
         if not update["continued"]:
-            if why := parking.waste(state, checks.commands):
+            if why := parking.why_stop_early(state, checks.commands):
                 return parking.ending(state, [Fact(why), *needs.parked_list(state)])
-            await aside.clear_the_way(self.tracker)
+            await aside.set_aside_current(self.tracker)
             await self.context.change_subject()
             update["head"] = await surroundings.head(self.run.workdir)
         opening = self._opening(plan, item, checks)
@@ -172,10 +172,10 @@ class _PlanLoop:
 
     async def _past(self, item: Item) -> str:
         """For an item that was parked: why, and its work if that no longer merges."""
-        why = self.state.plan.put_off.get(item.id)
+        why = self.state.plan.last_parked_for.get(item.id)
         told = f"This item was tried before, and put off. {clip(why, 2_000)}" if why else ""
         try:
-            await aside.fitted(self.tracker, item.id)
+            await aside.changes_to_restore(self.tracker, item.id)
         except aside.Conflict as conflict:
             self.run.emit(ev.Notice(message=f"{conflict}\nThe agent starts the item anew."))
             file = aside.patch_file(self.run, self.state.plan.aside[item.id])
@@ -198,10 +198,10 @@ class _PlanLoop:
         elif parked := parking.parked_by(state, ending, item.title):
             self.run.emit(finished.model_copy(update={"done": False, "parked": parked}))
             if state.plan.doubt.problem:  # No other item can be found until the plan is back.
-                await aside.put_away(self.tracker, item.id, [])
+                await aside.set_aside(self.tracker, item.id, [])
         else:
             return ending
-        await commit_work.items(self.tracker)
+        await commit_work.commit_items(self.tracker)
         return None
 
     async def _try(self) -> Ending:
@@ -211,17 +211,17 @@ class _PlanLoop:
         if unusable := (await outer_loop.prepare(context)).unusable:
             return unusable
         with contextlib.suppress(aside.Conflict):
-            if item and (back := await aside.fitted(self.tracker, item)):
-                await aside.bring_back(self.tracker, item, back)
+            if item and (back := await aside.changes_to_restore(self.tracker, item)):
+                await aside.restore(self.tracker, item, back)
                 return await outer_loop.pursue(context)
         return await outer_loop.take_turns(context)
 
     async def _tick(self, finished: ev.ItemFinished, ending: Ending) -> None:
         state = self.state
         unchanged = not state.files.worked_since(state.work.first_round)
-        await self.tracker.mark()
+        await self.tracker.snapshot()
         await self.ticks.tick(finished.id)
-        await self.tracker.mark(tick=True)
+        await self.tracker.snapshot(tick=True)
         facts: dict[str, object] = {"evidence": ending.evidence, "unchanged": unchanged}
         if state.started.branch:
             proof = commit_message.proof_of(ending, state.work.checks)
@@ -233,7 +233,7 @@ class _PlanLoop:
         if state.plan.parked:
             return parking.ending(state, needs.parked_list(state))
         if state.plan.in_place:  # The item has left the plan.
-            await aside.clear_the_way(self.tracker)
+            await aside.set_aside_current(self.tracker)
         if removed := self.ticks.report_dropped():
             detail = (
                 f"The agent removed from the plan, or made optional: {listing(removed)}. "

@@ -14,10 +14,10 @@ from ralph_server.runner.plan import item_checks
 async def run(context: RunContext, plan: Plan, name: str) -> Ending:
     """Run the final checks. The agent is called only if they fail, or it has a message to read."""
     state = context.state
-    commands = item_checks.of_end(state, plan.items)
+    commands = item_checks.for_final_checks(state, plan.items)
     if not (commands or state.agent.undelivered or state.work.follows_up):
         return verdict.complete_plan(state, "none")
-    objective, current = plan_context.gate_objective(name, state.plan), state.work.item
+    objective, current = plan_context.final_objective(name, state.plan), state.work.item
     if current is None:
         await context.change_subject()
     if current is None or (current.objective, current.commands) != (objective, commands):

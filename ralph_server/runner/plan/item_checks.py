@@ -23,7 +23,7 @@ def own_check(state: RunState, item: Item) -> str | None:
     return frozen.get(item.id) or (item.check if item.check in frozen.values() else None)
 
 
-def of_item(state: RunState, item: Item) -> ItemChecks:
+def for_item(state: RunState, item: Item) -> ItemChecks:
     """Return an item's own check, the run's, and those of the finished items."""
     own, notices, shared = own_check(state, item), [], []
     if item.check not in (None, own):
@@ -44,7 +44,7 @@ def of_item(state: RunState, item: Item) -> ItemChecks:
     return ItemChecks(commands, by_ledger, len(commands) - len(named), notices)
 
 
-def of_end(state: RunState, items: tuple[Item, ...]) -> list[str]:
+def for_final_checks(state: RunState, items: tuple[Item, ...]) -> list[str]:
     """Return the final checks: the run's, and those of every item that is done."""
     confirmed = set(state.plan.checks.values())
     own = [item.check for item in items if item.done and item.check and item.check in confirmed]

@@ -1,9 +1,10 @@
 """Keeping a plan file's ticks honest: they stand for evidence, or for the user's word."""
 
+import bisect
 import contextlib
 import re
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import anyio
 import anyio.to_thread
@@ -15,7 +16,6 @@ from ralph_server.host.fs.files import written_at
 from ralph_server.host.taskfiles.file_text import text_of
 from ralph_server.host.taskfiles.plans import PlanFile, parse_task_file
 from ralph_server.host.threads import computed
-from ralph_server.runner.plan.renames import followed
 from ralph_server.runner.run import Run
 from ralph_server.verify import backups
 
@@ -193,7 +193,11 @@ class Ticks:
 
         def read() -> tuple[Plan, dict[str, str], dict[str, str]]:
             plan = self._file.read()
-            return (plan, {}, {}) if plan is before else (plan, *followed(before, required, plan))
+            return (
+                (plan, {}, {})
+                if plan is before
+                else (plan, *follow_renames(before, required, plan))
+            )
 
         self._plan, renamed, gone = await computed(read)
         return renamed, gone
@@ -210,3 +214,30 @@ def _same_marks(trusted: str | None, text: str) -> bool:
 
 def _same_words(before: str, after: str) -> bool:
     return _MARKS.sub("", before).split() == _MARKS.sub("", after).split()
+
+
+async def untick(run: Run, items: Collection[str]) -> None:
+    """Untick these items. Undo leaves a plan file alone if it is ignored, or the user edited it."""
+    file = PlanFile(run.state.task_file)
+    for item in (await anyio.to_thread.run_sync(file.read)).items if items else ():
+        if item.done and item.id in items:
+            with backups.recording(run) as shelf:
+                await anyio.to_thread.run_sync(file.set_done, item.id, False, shelf)
+            run.emit(ev.Notice(message=f"Open again, as its work was undone: {item.title}"))
+
+
+def follow_renames(
+    before: Plan, was_required: Mapping[str, str], plan: Plan
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The items that a note on their title has given a new id, and the titles of those that are
+    gone or no longer required."""
+    titles = {**was_required, **{item.id: item.title for item in before.items}}
+    newcomers = sorted((item.title, item.id) for item in plan.items if item.id not in titles)
+    missing = titles.keys() - {item.id for item in plan.items}
+    renamed = {}
+    for old in sorted(missing, key=lambda item: (-len(titles[item]), item)):
+        at = bisect.bisect_left(newcomers, (titles[old], ""))
+        if at < len(newcomers) and newcomers[at][0].startswith(titles[old]):
+            renamed[old] = newcomers.pop(at)[1]
+    required = {item.id for item in plan.required}
+    return renamed, {i: t for i, t in was_required.items() if renamed.get(i, i) not in required}

@@ -20,14 +20,14 @@ _RESUMABLE = {setting.key: setting for setting in SETTINGS.values() if setting.o
 _NO_DEFAULT = ("agent", "maxTurns")
 
 
-def on_record(who: str, *layers: Mapping[str, Any] | None) -> Layers:
+def resumable_layers(who: str, *layers: Mapping[str, Any] | None) -> Layers:
     """Return the resumable settings of the user, the workspace and the editor, by source. A layer
     that is None was not read."""
     named = zip((*_FILES, f"editor {who}"), layers, strict=True)
     return {name: _read(layer) for name, layer in named if layer is not None}
 
 
-def since(then: Layers, now: Layers, spec: RunSpec) -> Values:
+def changed_since(then: Layers, now: Layers, spec: RunSpec) -> Values:
     """Return the settings that the user has changed; None unsets one. An editor that is new to the
     run changes nothing, and one that is absent counts as it was."""
     order = sorted(then, key=lambda who: who in now and who not in _FILES)

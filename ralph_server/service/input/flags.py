@@ -31,7 +31,7 @@ def _argv(kind: str) -> Callable[[str], object]:
 
 
 @dataclass(frozen=True)
-class Flag:
+class CommandFlag:
     """A flag of a command line, and the field that it sets."""
 
     names: tuple[str, ...]
@@ -47,11 +47,11 @@ class Flag:
     completes: Completion | None = None
 
 
-def flags_of(setting: Setting) -> Iterator[Flag]:
+def flags_of(setting: Setting) -> Iterator[CommandFlag]:
     """Yield the flags that a setting declares."""
     plain = number if setting.is_number else str
     for flag in setting.flags:
-        yield Flag(
+        yield CommandFlag(
             names=tuple(flag.names.split()),
             field=setting.key,
             value="" if setting.is_switch else flag.value,
@@ -64,44 +64,44 @@ def flags_of(setting: Setting) -> Iterator[Flag]:
         )
 
 
-_BUDGET = Flag(
+_BUDGET = CommandFlag(
     ("-c", "--budget"), BUDGET_FILE, "PATH", "read the caps from a budget.yaml", completes="file"
 )
-_NO_PROVE = Flag(
+_NO_PROVE = CommandFlag(
     ("--no-prove",), "prove", "", "do not run new tests on the starting source", sets=False
 )
 FLAGS = (*(flag for setting in declared(Spec) for flag in flags_of(setting)), _BUDGET, _NO_PROVE)
 WORKSPACE = next(flag for flag in FLAGS if flag.field == "workspace")
-ITEM = Flag(("--item",), "item", "ID", "one item of the plan")
+ITEM = CommandFlag(("--item",), "item", "ID", "one item of the plan")
 RESUME_FLAGS = (
     WORKSPACE,
     ITEM,
     *(flag for setting in declared(Spec) if setting.on_resume for flag in flags_of(setting)),
     _BUDGET,
-    Flag(("--message", "-m"), "message", "TEXT", "an answer, a hint or a follow-up"),
-    Flag(("--fresh",), "fresh", "", "start a new conversation from the task and memory"),
+    CommandFlag(("--message", "-m"), "message", "TEXT", "an answer, a hint or a follow-up"),
+    CommandFlag(("--fresh",), "fresh", "", "start a new conversation from the task and memory"),
 )
 
 
-def _setting(names: str) -> list[Flag]:
+def _setting(names: str) -> list[CommandFlag]:
     return [flag for flag in FLAGS if flag.field.partition(".")[0] in names.split()]
 
 
 PLAN_FLAGS = (
-    Flag(("--out",), "out", "PATH", "the file to write, in the workspace; default PLAN.md"),
+    CommandFlag(("--out",), "out", "PATH", "the file to write, in the workspace; default PLAN.md"),
     *_setting(
         "agent fallback prices baseUrl maxTurns maxIterations budget budgetFile verify "
         "permissions allow roundTimeoutSeconds notify workspace"
     ),
 )
 VERIFY_FLAGS = (
-    Flag(("--base",), "base", "REF", "the branch or commit that the work started from"),
+    CommandFlag(("--base",), "base", "REF", "the branch or commit that the work started from"),
     *_setting("verify protect unprotect tolerate tolerateFailing prove workspace"),
 )
 
 
 @dataclass(frozen=True)
-class Word:
+class Argument:
     """One argument of a command line."""
 
     text: str
@@ -109,12 +109,14 @@ class Word:
     """A quoted word is never a flag."""
 
 
-def names_of(flags: Collection[Flag]) -> dict[str, Flag]:
+def names_of(flags: Collection[CommandFlag]) -> dict[str, CommandFlag]:
     """Return the flags by each of their names."""
     return {name: flag for flag in flags for name in flag.names}
 
 
-def read_flags(words: Sequence[Word], flags: Collection[Flag]) -> tuple[dict[str, Any], list[str]]:
+def read_flags(
+    words: Sequence[Argument], flags: Collection[CommandFlag]
+) -> tuple[dict[str, Any], list[str]]:
     """A partial spec, and the words that belong to no flag."""
     known, rest = names_of(flags), list(reversed(words))
     fields: dict[str, Any] = {}
@@ -142,7 +144,7 @@ def read_flags(words: Sequence[Word], flags: Collection[Flag]) -> tuple[dict[str
     return fields, loose
 
 
-def _is_flag(word: Word) -> bool:
+def _is_flag(word: Argument) -> bool:
     name = word.text.partition("=")[0]
     return (
         not word.quoted
@@ -152,7 +154,7 @@ def _is_flag(word: Word) -> bool:
     )
 
 
-def _set(fields: dict[str, Any], flag: Flag, name: str, text: str) -> None:
+def _set(fields: dict[str, Any], flag: CommandFlag, name: str, text: str) -> None:
     try:
         value = flag.convert(text) if flag.value else flag.sets
     except ValueError as error:

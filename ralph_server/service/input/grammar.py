@@ -12,8 +12,8 @@ from ralph_server.service.input.flags import (
     FLAGS,
     ITEM,
     RESUME_FLAGS,
-    Flag,
-    Word,
+    Argument,
+    CommandFlag,
     names_of,
     read_flags,
 )
@@ -51,7 +51,7 @@ def parse(line: str) -> Line:
     return Line("start", fields_of(text, FLAGS, "objective"))
 
 
-def fields_of(text: str, flags: Collection[Flag], field: str) -> dict[str, Any]:
+def fields_of(text: str, flags: Collection[CommandFlag], field: str) -> dict[str, Any]:
     """What the flags set, and in `field` the words that stand before them."""
     words, end = _objective(text)
     fields, loose = read_flags(list(_words(text[end:])), flags)
@@ -69,7 +69,7 @@ def _without_strays(fields: dict[str, Any], loose: list[str]) -> dict[str, Any]:
     return fields
 
 
-def _flag_at(text: str, at: int, flags: Collection[Flag] = FLAGS) -> bool:
+def _flag_at(text: str, at: int, flags: Collection[CommandFlag] = FLAGS) -> bool:
     """Any `--word` is a flag. Prose has dashes too, so other forms must be known names."""
     found = _FLAG.match(text, at)
     if found is None:
@@ -105,7 +105,7 @@ def _quoted(text: str, at: int) -> tuple[str, int] | None:
     return None
 
 
-def _words(text: str) -> Iterator[Word]:
+def _words(text: str) -> Iterator[Argument]:
     at = 0
     while found := re.compile(r"\S+").search(text, at):
         word, start, at = found[0], found.start(), found.end()
@@ -113,11 +113,11 @@ def _words(text: str) -> Iterator[Word]:
         if flag := _FLAG.match(text, start):
             name = f"--{flag[2]}" if flag[1] in _DASHES else flag[0]
             if text[flag.end() : flag.end() + 1] != "=":
-                yield Word(name)
+                yield Argument(name)
                 continue
             name, start, word = f"{name}=", flag.end() + 1, text[flag.end() + 1 : at]
         if quoted := _quoted(text, start):
             word, at = quoted
         elif word[:1] in _CLOSERS:
             raise Refusal(f"The quote that opens at {one_line(text[start:], 40)} is not closed.")
-        yield Word(name + word, quoted=bool(quoted) and not name)
+        yield Argument(name + word, quoted=bool(quoted) and not name)

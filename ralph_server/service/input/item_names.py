@@ -7,7 +7,7 @@ from ralph_server.core.base.text import listing, one_line
 from ralph_server.core.base.wire import nearest
 from ralph_server.core.run.plan import Item, Plan
 from ralph_server.core.state.run import RunState
-from ralph_server.runner.plan.renames import followed
+from ralph_server.runner.plan.ticks import follow_renames
 
 
 def item_of(state: RunState, given: str, also: Mapping[str, str] | None = None) -> str:
@@ -31,6 +31,6 @@ def item_of(state: RunState, given: str, also: Mapping[str, str] | None = None) 
 
 def as_known(state: RunState, plan: Plan) -> dict[str, Item]:
     """The items of a file that the run has yet to read again, by the ids that it knows."""
-    renamed, _ = followed(Plan(()), state.plan.required, plan)
+    renamed, _ = follow_renames(Plan(()), state.plan.required, plan)
     old = {new: item for item, new in renamed.items()}
     return {old.get(item.id, item.id): item for item in plan.items}

@@ -138,7 +138,7 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
         task.reading,
         task.warnings,
         spec.objective if spec.file else None,
-        corrections.on_record(frontend.who, *layers),
+        corrections.resumable_layers(frontend.who, *layers),
     )
 
 

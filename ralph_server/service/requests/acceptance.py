@@ -36,7 +36,11 @@ async def accept(run: Run) -> ev.RunEnded:
         await _take_in(run, item)
         detail = "The item is ticked. Start the plan again for any that are still open."
         return ev.RunEnded.of(_ACCEPTED.adding(detail))
-    ending = await commit_work.goal(_tracker(run), _ACCEPTED) if state.started.branch else _ACCEPTED
+    ending = (
+        await commit_work.commit_goal(_tracker(run), _ACCEPTED)
+        if state.started.branch
+        else _ACCEPTED
+    )
     return ev.RunEnded.of(ending, starting_tree=state.files.tree)
 
 
@@ -64,7 +68,7 @@ async def skip(run: Run, given: str) -> ev.RunEnded | None:
     if item in state.plan.done:
         raise Refusal(f"item: {one_line(title)} is done. Undo takes work back.", Code.WRONG_STATE)
     if item in (state.plan.in_place, state.work.item_id):
-        await aside.clear_the_way(_tracker(run))
+        await aside.set_aside_current(_tracker(run))
     run.emit(ev.ItemSkipped(id=item, title=title))
     for other, name in _dependants(plan, item).items():
         if other not in state.plan.skipped:
@@ -77,19 +81,19 @@ async def _take_in(run: Run, item: str) -> None:
     state, ticks, tracker = run.state, Ticks(run), _tracker(run)
     title, parked = state.titles[item], state.plan.parked.get(item)
     summary = answers.without_tags(parked.review.explanation) if parked and parked.review else ""
-    await commit_work.items(tracker)
+    await commit_work.commit_items(tracker)
     await ticks.adopt()
     if item not in (state.plan.in_place, state.work.item_id):
-        await aside.clear_the_way(tracker)
+        await aside.set_aside_current(tracker)
         try:
-            if back := await aside.fitted(tracker, item):
-                await aside.bring_back(tracker, item, back)
+            if back := await aside.changes_to_restore(tracker, item):
+                await aside.restore(tracker, item, back)
         except aside.Conflict as conflict:
             ways = "Resume the item to have it done anew, or skip it."
             raise Refusal(f"{conflict}\n{ways}", Code.WRONG_STATE) from None
-    await tracker.mark()
+    await tracker.snapshot()
     await ticks.tick(item)
-    await tracker.mark(tick=True)
+    await tracker.snapshot(tick=True)
     tree = await _accepted_tree(tracker, item)
     run.emit(
         ev.ItemFinished(
@@ -101,7 +105,7 @@ async def _take_in(run: Run, item: str) -> None:
             proof=commit_message.proof_of(_ACCEPTED, []),
         )
     )
-    await commit_work.items(tracker)
+    await commit_work.commit_items(tracker)
 
 
 async def _accepted_tree(tracker: Tracker, item: str) -> str | None:

@@ -23,7 +23,7 @@ from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.plan import item_checks
 from ralph_server.runner.run import Run
 from ralph_server.service.input import resolve
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
 
 def require_worktree(state: RunState) -> None:
@@ -33,13 +33,13 @@ def require_worktree(state: RunState) -> None:
         raise Refusal(message, Code.WRONG_STATE, hint=Advice.NAME_WORKTREE())
 
 
-async def apply(goals: GoalService, params: rq.RunParams) -> rq.Apply:
+async def apply(service: Service, params: rq.RunParams) -> rq.Apply:
     """Merge a worktree's work into the workspace. Answers when the checks have run."""
-    require_worktree((await goals.view(params)).state)
-    async with goals.amending(params) as source:
+    require_worktree((await service.view(params)).state)
+    async with service.reopened(params) as source:
         state = source.state
-        driver = await _driver(source, await last_applied(goals, state))
-        checks = item_checks.of_end(state, ())
+        driver = await _driver(source, await last_applied(service, state))
+        checks = item_checks.for_final_checks(state, ())
         terms = resolve.IN_PLACE | {"verify": {"commands": checks}}
         task = {
             "objective": f"Apply run {state.run_id}",
@@ -54,16 +54,16 @@ async def apply(goals: GoalService, params: rq.RunParams) -> rq.Apply:
             title=f"Apply: {state.title}",
             applies=state.run_id,
         )
-        active = await goals.launch(started, preflight.without_agent(started.spec), driver)
+        active = await service.launch(started, preflight.without_agent(started.spec), driver)
         await active.done.wait()
     return rq.Apply(status=active.run.status(), files=driver.files, conflicts=driver.conflicts)
 
 
-async def last_applied(goals: GoalService, state: RunState) -> str | None:
+async def last_applied(service: Service, state: RunState) -> str | None:
     """The snapshot that the latest apply brought, of those that have not been taken back."""
     for applied in reversed(state.branch.applied):
         with contextlib.suppress(Refusal):
-            files = (await goals.view(rq.RunParams(run_id=applied.by))).state.files
+            files = (await service.view(rq.RunParams(run_id=applied.by))).state.files
             if files.spans and not files.is_undone:
                 return applied.tree
     return None
@@ -79,8 +79,8 @@ async def _driver(source: Run, applied: str | None) -> ApplyDriver:
             Code.NO_SNAPSHOTS,
         )
     try:
-        if worktrees.is_there(state) and state.branch.furnished:
-            await Tracker(source, store).mark()
+        if worktrees.is_there(state) and state.branch.is_set_up:
+            await Tracker(source, store).snapshot()
             tree = state.files.tree or ""
         else:
             tree = state.files.latest or ""

@@ -23,14 +23,14 @@ from ralph_server.runner.branch import commit_work
 from ralph_server.runner.files import file_moves, sole_copies, workdir
 from ralph_server.service.input import item_names
 from ralph_server.service.requests import resumption
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
 _LATER_RUNS = 50
 
 
-async def diff(goals: GoalService, params: rq.DiffParams) -> rq.Diff:
+async def diff(service: Service, params: rq.DiffParams) -> rq.Diff:
     """Return what a run, a round or an item changed."""
-    state = (await goals.view(params)).state
+    state = (await service.view(params)).state
     files = []
     if changes := await _net_changes(state, params):
         with _store(state) as store:
@@ -46,9 +46,9 @@ def _counted(file: FileDiff, only_counts: bool) -> FileDiff:
     return file.model_copy(update={**counts, **left_out})
 
 
-async def exact_patch(goals: GoalService, params: rq.DiffParams) -> bytes:
+async def exact_patch(service: Service, params: rq.DiffParams) -> bytes:
     """Return the same changes as a patch that `git apply` takes."""
-    state = (await goals.view(params)).state
+    state = (await service.view(params)).state
     if not (changes := await _net_changes(state, params)):
         return b""
     with _store(state) as store:
@@ -68,12 +68,12 @@ async def _net_changes(state: RunState, params: rq.DiffParams) -> list[Change]:
     return [change for change in changes if params.path in (None, change.path)]
 
 
-async def undo(goals: GoalService, params: rq.UndoParams) -> rq.Undo:
+async def undo(service: Service, params: rq.UndoParams) -> rq.Undo:
     """Take the files back to the end of a round, leaving those that hold the user's work."""
-    branch = (await goals.view(params)).state.branch
+    branch = (await service.view(params)).state.branch
     if branch.applied and branch.applied_last and params.to_round is None:
         params = params.model_copy(update={"run_id": branch.applied[-1].by})
-    async with goals.amending(params) as run:
+    async with service.reopened(params) as run:
         state = run.state
         resumption.require_agent(state)
         workdir.require(state)
@@ -86,7 +86,7 @@ async def undo(goals: GoalService, params: rq.UndoParams) -> rq.Undo:
         with _store(state) as store:
             steps = await store.changes_in(spans)
             changes, shared = compose(steps)
-            shared |= await sole_copies.among(store, state, steps, changes)
+            shared |= await sole_copies.files_without_backup(store, state, steps, changes)
             back = [change.reversed() for change in changes if change.path not in shared]
             left = await anyio.to_thread.run_sync(folders.conflicts, run.workdir, back)
             back = [change for change in back if change.path not in left]
@@ -94,10 +94,10 @@ async def undo(goals: GoalService, params: rq.UndoParams) -> rq.Undo:
                 with anyio.CancelScope(shield=True):
                     left |= {
                         change.path
-                        for change in await file_moves.revert(run, store, back, to_round)
+                        for change in await file_moves.move_files(run, store, back, to_round)
                     }
                     paths = [change.path for change in back if change.path not in left]
-                    await commit_work.undone(run, paths, stood_at)
+                    await commit_work.commit_undo(run, paths, stood_at)
     made = [change for change in back if change.path not in left]
     conflicts = sorted(left | (shared & {change.path for change in changes}))
     return rq.Undo(

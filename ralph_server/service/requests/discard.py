@@ -16,7 +16,7 @@ from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 from ralph_server.service.requests.apply import last_applied, require_worktree
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
 _UNFINISHED = (
     "Keep unfinished work\n\nIt was in the worktree when that was discarded. It is not verified."
@@ -25,14 +25,14 @@ _UNFINISHED = (
 _ANYWAY = Mend(retry=("Discard Anyway", {"force": True}))
 
 
-async def discard(goals: GoalService, params: rq.DiscardParams) -> rq.Discard:
+async def discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
     """Remove a run's worktree. Its unfinished work goes to a branch, unless forced."""
-    require_worktree((await goals.view(params)).state)
-    async with goals.amending(params) as run:
+    require_worktree((await service.view(params)).state)
+    async with service.reopened(params) as run:
         worktree, kept_on = records.at(run.workdir), None
         if worktree and not params.force:
-            kept_on = await _keep_unfinished(run, worktree, await last_applied(goals, run.state))
-        if worktree and run.state.branch.furnished:
+            kept_on = await _keep_unfinished(run, worktree, await last_applied(service, run.state))
+        if worktree and run.state.branch.is_set_up:
             with contextlib.suppress(Refusal, OSError):  # A lost branch or a full disk.
                 branches.note_left_at(worktree, await branches.tip(run.workdir, worktree.branch))
         # First, so that a folder which a kill leaves half deleted is not taken for the run's work.
@@ -56,9 +56,9 @@ async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) ->
             )
         return None
     state, store = run.state, workdir.existing_store(run.state)
-    if store and state.branch.furnished:
+    if store and state.branch.is_set_up:
         with contextlib.suppress(SnapshotError):
-            await Tracker(run, store).mark()
+            await Tracker(run, store).snapshot()
     work = await removal.unsaved(worktree)
     nested = await commits.in_submodules(run.workdir, work.paths)
     if nested and not (applied and applied == state.files.tree):

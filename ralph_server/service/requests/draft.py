@@ -17,17 +17,17 @@ from ralph_server.core.view.status import Status
 from ralph_server.host.storage import places
 from ralph_server.runner.drivers import draft
 from ralph_server.service.input import resolve
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
 
-async def plan(goals: GoalService, request: Mapping[str, Any]) -> Status:
+async def plan(service: Service, request: Mapping[str, Any]) -> Status:
     """Start a run that writes a plan. Answers at once."""
     from ralph_server.ecosystems.commands.suggestions import suggest_checks
 
     params = validate(rq.PlanParams, overlay(request))
     fields = {key: value for key, value in request.items() if key != "out"}
     resolved = await resolve.resolve(
-        goals.frontend, overlay(fields, resolve.IN_PLACE, {"flow": "stateful_ralph"}), 1
+        service.frontend, overlay(fields, resolve.IN_PLACE, {"flow": "stateful_ralph"}), 1
     )
     spec = resolved.spec
     path = places.real_entry(spec.project / os.path.expanduser(params.out))
@@ -44,4 +44,4 @@ async def plan(goals: GoalService, request: Mapping[str, Any]) -> Status:
     drafting_run = dataclasses.replace(
         resolved, spec=spec, drafts=name, plan_checks=owed, title=title
     )
-    return await goals.begin(drafting_run)
+    return await service.begin(drafting_run)

@@ -13,7 +13,7 @@ from ralph_server.host.storage import journal, run_folders
 from ralph_server.host.threads import computed
 from ralph_server.service.frontend import View
 from ralph_server.service.input import resolve
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 from ralph_server.service.stored_runs import StoredRun
 
 LISTED_RUNS = 50
@@ -21,9 +21,9 @@ PAGE_EVENTS = 500
 PAGE_BYTES = 1024**2
 
 
-async def runs(goals: GoalService, params: rq.WorkspaceParams) -> rq.Runs:
+async def runs(service: Service, params: rq.WorkspaceParams) -> rq.Runs:
     """Return a workspace's latest runs, without any whose journal cannot be read."""
-    workspace = resolve.workspace_of(goals.frontend, params.workspace)
+    workspace = resolve.workspace_of(service.frontend, params.workspace)
     latest = run_folders.latest(workspace)
     found: list[Status] = []
     ids = await computed(run_folders.run_ids, workspace)
@@ -33,17 +33,17 @@ async def runs(goals: GoalService, params: rq.WorkspaceParams) -> rq.Runs:
             stored = None if folder == latest else await computed(journal.Replay, folder)
             # Only a look through the service tells a run that is going on from one that crashed.
             if stored and stored.state.ending:
-                found.append(StoredRun(stored, goals.frontend.front).status())
+                found.append(StoredRun(stored, service.frontend.front).status())
             else:
-                found.append((await goals.view(rq.RunParams(run_id=run_id))).status())
+                found.append((await service.view(rq.RunParams(run_id=run_id))).status())
     return rq.Runs(runs=found, total=len(ids))
 
 
-async def events(goals: GoalService, params: rq.EventsParams) -> rq.Events:
+async def events(service: Service, params: rq.EventsParams) -> rq.Events:
     """Return the next page of a run's events, with their log."""
-    view = await goals.view(params)
+    view = await service.view(params)
     page = await computed(_page, _folder(view), params.after)
-    front = goals.frontend.front
+    front = service.frontend.front
     log = await computed(lambda: "".join(log_lines.describe(event, front) for event in page))
     return rq.Events(
         run_id=view.state.run_id,

@@ -1,4 +1,6 @@
-"""What a client can offer to someone who is about to start a goal."""
+"""What a client needs before a start: the choices to offer, a typed line read, and keys."""
+
+import os
 
 from ralph_server.agents import registry
 from ralph_server.core.base.wire import validate
@@ -9,15 +11,16 @@ from ralph_server.ecosystems.commands.suggestions import suggest_checks
 from ralph_server.host.snapshots import branch
 from ralph_server.host.storage import places
 from ralph_server.host.threads import computed
-from ralph_server.service.input import resolve
-from ralph_server.service.service import GoalService
+from ralph_server.service.input import grammar, resolve
+from ralph_server.service.input.flags import PLAN_FLAGS, RESUME_FLAGS, VERIFY_FLAGS
+from ralph_server.service.service import Service
 
 
-async def options(goals: GoalService, params: rq.WorkspaceParams) -> rq.Options:
+async def options(service: Service, params: rq.WorkspaceParams) -> rq.Options:
     """Return a workspace's settings, suggested checks, installed agents and likely base."""
-    workspace = resolve.workspace_of(goals.frontend, params.workspace)
+    workspace = resolve.workspace_of(service.frontend, params.workspace)
     places.require_folder(workspace)
-    layers = await resolve.settings_layers(goals.frontend, workspace)
+    layers = await resolve.settings_layers(service.frontend, workspace)
     return rq.Options(
         workspace=str(workspace),
         settings=validate(Settings, overlay({"maxTurns": GOAL_TURNS}, *filter(None, layers))),
@@ -26,3 +29,40 @@ async def options(goals: GoalService, params: rq.WorkspaceParams) -> rq.Options:
         flows=[rq.Choice(name=name, about=flow.about) for name, flow in FLOWS.items()],
         base=await branch.likely_base(workspace),
     )
+
+
+_AT_START: dict[str, str | None] = {}
+
+
+async def keys(service: Service, params: rq.KeysParams) -> rq.Keys:
+    """Put keys into the server's environment, where every agent looks for its own."""
+    for name, key in params.keys.items():
+        value = key.strip() if key else _AT_START.get(name, os.environ.get(name))
+        _AT_START.setdefault(name, os.environ.get(name))
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+    service.mask_new_keys()
+    return rq.Keys(names=sorted(name for name in os.environ if name.endswith("_API_KEY")))
+
+
+_LINES = {
+    "resume": (RESUME_FLAGS, "message"),
+    "plan": (PLAN_FLAGS, "objective"),
+    "verify": (VERIFY_FLAGS, "base"),
+}
+
+
+async def parse(service: Service, params: rq.ParseParams) -> rq.Parsed:
+    """Return a typed line as the params of its request."""
+    if params.request == "goal":
+        line = grammar.parse(params.line)
+    else:
+        fields = grammar.fields_of(params.line.strip(), *_LINES[params.request])
+        line = grammar.Line(params.request, fields)
+    workspace = resolve.workspace_of(
+        service.frontend, line.fields.get("workspace", params.workspace)
+    )
+    found = resolve.with_budget_file(line.fields, workspace)
+    return rq.Parsed(verb=line.verb, params=found | {"workspace": str(workspace)})

@@ -15,7 +15,7 @@ from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.host.settings import trust
 from ralph_server.host.threads import computed
 from ralph_server.service.input import resolve
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
 _TASK_FILE = re.compile(
     r"(.*/)?(prompt([_-][^/]*)?|tasks?|todo|prd|@?(fix_|implementation_)?plan)\.md"
@@ -60,10 +60,10 @@ def for_selection(name: str, line: int, text: str) -> dict[str, Any]:
     return {"objective": f"Do what this text at {name}:{line} asks for:\n\n{text}"}
 
 
-async def offer(goals: GoalService, request: Mapping[str, Any]) -> Status:
+async def offer(service: Service, request: Mapping[str, Any]) -> Status:
     """Show all that the run would do, and start only if the user says so. That one answer also
     confirms what the workspace's own files ask for."""
-    resolved = await resolve.resolve(goals.frontend, request, GOAL_TURNS)
+    resolved = await resolve.resolve(service.frontend, request, GOAL_TURNS)
     spec, concerns = resolved.spec, resolve.unconfirmed(resolved)
     what = f"item {spec.item} of {Path(spec.file or '').name}" if spec.item else spec.objective
     # A file is open in front of the user; any other objective can be read only here.
@@ -79,10 +79,10 @@ async def offer(goals: GoalService, request: Mapping[str, Any]) -> Status:
     if suggested:
         lines.append(f"Suggested check: {spelled_out(suggested[0])}")
         choices = [CHECKED, START if resolved.item_checks else UNCHECKED]
-    choice = await goals.frontend.choose("\n".join(lines), [*choices, CANCEL])
+    choice = await service.frontend.choose("\n".join(lines), [*choices, CANCEL])
     if choice in (None, CANCEL):
-        return await goals.status(RunParams(workspace=spec.workspace))
+        return await service.status(RunParams(workspace=spec.workspace))
     if concerns:
         trust.remember(spec.project, concerns)
     checks = {"verify": {"commands": suggested}} if choice == CHECKED else {}
-    return await goals.start(overlay(request, checks), GOAL_TURNS)
+    return await service.start(overlay(request, checks), GOAL_TURNS)

@@ -5,7 +5,7 @@ import contextlib
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.results.changes import LISTED_FILES, compose
 from ralph_server.core.run import answers
-from ralph_server.core.state.items import is_current, parked_items, standing
+from ralph_server.core.state.items import is_current, item_state, parked_items
 from ralph_server.core.state.run import RunState
 from ralph_server.core.state.work import Effort
 from ralph_server.core.view import markdown
@@ -14,16 +14,16 @@ from ralph_server.core.view.status import Status
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.threads import computed
 from ralph_server.runner.files import workdir
-from ralph_server.runner.files.sole_copies import Steps
-from ralph_server.service.service import GoalService
+from ralph_server.runner.files.sole_copies import SpanChanges
+from ralph_server.service.service import Service
 
 _SUMMARY_CHARS = 2_000
 _FINAL_CHECKS = "Final checks"
 
 
-async def report(goals: GoalService, params: rq.RunParams) -> rq.Report:
+async def report(service: Service, params: rq.RunParams) -> rq.Report:
     """Return a run's report."""
-    view = await goals.view(params)
+    view = await service.view(params)
     state, status = view.state, view.status()
     efforts = {item: work.effort for item, work in state.works.items()}
     titles: dict[str | None, str] = {None: one_line(state.spec.objective, 100)}
@@ -42,7 +42,7 @@ async def report(goals: GoalService, params: rq.RunParams) -> rq.Report:
         return rq.ItemReport(
             id=item,
             title=title,
-            state=standing(item, state),
+            state=item_state(item, state),
             question=parked[item].question if item in parked else _question(item, state, status),
             summary=clip(inert(answers.without_tags(effort.answer)), _SUMMARY_CHARS),
             files=files[:LISTED_FILES],
@@ -61,9 +61,9 @@ def _question(item: str | None, state: RunState, status: Status) -> str | None:
     return status.question if is_current(item, state) and not state.plan.parked else None
 
 
-async def _steps(state: RunState) -> dict[int | None, Steps]:
+async def _steps(state: RunState) -> dict[int | None, SpanChanges]:
     """What each round changed. Empty without the snapshots."""
-    store, by_round = workdir.existing_store(state), dict[int | None, Steps]()
+    store, by_round = workdir.existing_store(state), dict[int | None, SpanChanges]()
     spans = [span for span in state.files.spans if not span.is_move]
     with contextlib.suppress(SnapshotError):
         for span, changes in await store.changes_in(spans) if store and spans else ():
@@ -71,7 +71,7 @@ async def _steps(state: RunState) -> dict[int | None, Steps]:
     return by_round
 
 
-def _files(state: RunState, effort: Effort, steps: dict[int | None, Steps]) -> list[str]:
+def _files(state: RunState, effort: Effort, steps: dict[int | None, SpanChanges]) -> list[str]:
     """The net change of its rounds, or without the snapshots, what those rounds touched."""
     if not any(number in steps for number in effort.rounds):
         return sorted(effort.files)

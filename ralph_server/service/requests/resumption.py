@@ -28,7 +28,7 @@ from ralph_server.service.input import corrections, item_names, resolve
 
 
 @dataclass(frozen=True)
-class Terms:
+class ResumeTerms:
     """What a resume changes."""
 
     settings: dict[str, Any]
@@ -54,7 +54,7 @@ def require_resumable(state: RunState) -> None:
         raise Refusal(message, Code.WRONG_STATE)
 
 
-async def terms(frontend: Frontend, state: RunState, params: ResumeParams) -> Terms:
+async def terms(frontend: Frontend, state: RunState, params: ResumeParams) -> ResumeTerms:
     """Return what a resume changes: the request's settings, and the user's edits since."""
     given = corrections.values_of(overlay(params.settings()))
     layers, corrected = await _corrected(frontend, state, given)
@@ -82,15 +82,15 @@ async def _corrected(
     # What the agent wrote there is older than the run's end, and counts for nothing.
     is_users = file.exists() and written_at(file.stat()) > state.worked_until
     found = await resolve.settings_layers(frontend, state.project, workspace_too=is_users)
-    now = corrections.on_record(frontend.who, *found)
-    corrected = corrections.since(then, now, spec)
+    now = corrections.resumable_layers(frontend.who, *found)
+    corrected = corrections.changed_since(then, now, spec)
     if state.kind is RunKind.DRAFT:  # Its only check is that the file reads as a plan.
         corrected.pop("verify.commands", None)
     agent = (corrected | given).get("agent", spec.agent)
     if corrected.get("baseUrl") and not corrections.is_endpoint_of(agent, then, now, spec):
         del corrected["baseUrl"]
     own = {who: layer for who, layer in then.items() if who != corrections.WORKSPACE}
-    unaided = {k: v for k, v in corrections.since(own, now, spec).items() if k in corrected}
+    unaided = {k: v for k, v in corrections.changed_since(own, now, spec).items() if k in corrected}
     await _confirm(frontend, spec, corrected | given, unaided | given)
     return now, corrected
 
@@ -107,21 +107,21 @@ async def _confirm(
     await resolve.confirm(frontend, resolve.Resolved(spec, None, concerns))
 
 
-async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) -> Terms:
+async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) -> ResumeTerms:
     if not state.spec.file:
-        return Terms(settings)
+        return ResumeTerms(settings)
     path = state.task_file
     try:
         task = await task_file.read(path, state.started.typed or "", plain=not state.is_plan)
     except Refusal as refusal:  # A plan's loop says so itself, or lets the agent mend it.
-        return Terms(
+        return ResumeTerms(
             settings, notes=[] if state.is_plan else [f"{refusal} The task stays as it was."]
         )
     if not state.is_plan:
-        return _with_prompt(state, Terms(settings), path.name, task.objective)
+        return _with_prompt(state, ResumeTerms(settings), path.name, task.objective)
     # What the agent wrote into the plan is older than the run's end, and stays unconfirmed.
     if task.plan is None or written_at(path.stat()) <= state.worked_until:
-        return Terms(settings, plan=task.plan)
+        return ResumeTerms(settings, plan=task.plan)
     was, now = set(state.plan.checks.values()), set((task.item_checks or {}).values())
     concerns = [f"{path.name} now runs `{check}`" for check in sorted(now - was)]
     # A tick dates the file too, so the edit that took a check away may still be the agent's.
@@ -134,10 +134,10 @@ async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) 
     notes = [f"{task.reading}.", *(f"Warning: {warning}" for warning in task.warnings)]
     if dropped := sorted(was - now):
         notes.append(f"No longer run: {listing(dropped)}.")
-    return Terms(settings, task.item_checks, task.plan, notes)
+    return ResumeTerms(settings, task.item_checks, task.plan, notes)
 
 
-def resumption(state: RunState, params: ResumeParams, given: Terms) -> ev.RunResumed:
+def resumption(state: RunState, params: ResumeParams, given: ResumeTerms) -> ev.RunResumed:
     """Return the event that resumes a run, or refuse a resume that could do nothing."""
     ending = state.ending
     is_complete = ending is None or ending.state == "complete"
@@ -188,7 +188,7 @@ def _has_open_item(state: RunState, plan: Plan | None) -> bool:
     return bool(plan and plan.next_item(state.plan.skipped))
 
 
-def _addressed(state: RunState, params: ResumeParams, given: Terms) -> str | None:
+def _addressed(state: RunState, params: ResumeParams, given: ResumeTerms) -> str | None:
     """The item that the resume is about, if it is about one."""
     items = item_names.as_known(state, given.plan) if given.plan else {}
     asking = _asking(state)
@@ -229,7 +229,7 @@ def _asking(state: RunState) -> list[str]:
     return [*asking, item] if item and call and call.question else asking
 
 
-def _taken_up(state: RunState, params: ResumeParams, given: Terms) -> list[str]:
+def _taken_up(state: RunState, params: ResumeParams, given: ResumeTerms) -> list[str]:
     """Asking again what the user has not answered is the last resort."""
     parked = state.plan.parked
     if not (parked and state.ending and state.ending.for_parked):
@@ -240,7 +240,7 @@ def _taken_up(state: RunState, params: ResumeParams, given: Terms) -> list[str]:
     return list(parked) if params.message or not (other_work or state.plan.settled) else retried
 
 
-def _with_prompt(state: RunState, given: Terms, name: str, objective: str) -> Terms:
+def _with_prompt(state: RunState, given: ResumeTerms, name: str, objective: str) -> ResumeTerms:
     if objective == state.spec.objective or not objective.strip():
         return given
     settings = given.settings | {"objective": objective}

@@ -19,13 +19,13 @@ from ralph_server.host.threads import computed
 from ralph_server.runner.files import workdir
 from ralph_server.service.input import item_names
 from ralph_server.service.requests import rounds
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 from ralph_server.verify.guard import hunks
 
 
-async def review(goals: GoalService, params: rq.ItemParams) -> rq.Reviewing:
+async def review(service: Service, params: rq.ItemParams) -> rq.Reviewing:
     """Return the work that needs review, with its files as they are now."""
-    view = await goals.view(params)
+    view = await service.view(params)
     state = view.state
     need = _need(state, view.status(), params.item and item_names.item_of(state, params.item))
     found = need.review

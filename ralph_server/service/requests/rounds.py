@@ -8,7 +8,7 @@ from typing import Any
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import inert, one_line, plural
 from ralph_server.core.results.checks import Finding, count_failing
-from ralph_server.core.results.flag import Flag
+from ralph_server.core.results.proof import Flag
 from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.items import items_of
@@ -18,15 +18,15 @@ from ralph_server.core.view.log_lines import check_label
 from ralph_server.ecosystems.output.locations import located
 from ralph_server.host.storage import journal, outputs, run_folders
 from ralph_server.host.threads import computed
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
 DETAILED_ROUNDS = 50
 _GONE = "The rest of the output is no longer stored."
 
 
-async def rounds(goals: GoalService, params: rq.RoundsParams) -> rq.Rounds:
+async def rounds(service: Service, params: rq.RoundsParams) -> rq.Rounds:
     """Return a run's rounds, or one of them, and its plan's items."""
-    state, only = (await goals.view(params)).state, params.round
+    state, only = (await service.view(params)).state, params.round
     _require(state, only)
     latest = range(state.round + 1 - DETAILED_ROUNDS, sys.maxsize)
     infos = await computed(_read, state, latest if only is None else [only])
@@ -41,9 +41,9 @@ def items(state: RunState) -> list[rq.ItemInfo]:
     return [rq.ItemInfo(id=item, title=title, state=stage) for item, (title, stage) in pairs]
 
 
-async def output(goals: GoalService, params: rq.OutputParams) -> rq.Output:
+async def output(service: Service, params: rq.OutputParams) -> rq.Output:
     """Return all that is stored of what a check printed."""
-    state = (await goals.view(params)).state
+    state = (await service.view(params)).state
     _require(state, params.round)
     checks = (await computed(_read, state, [params.round]))[params.round].checks
     if params.check >= len(checks):

@@ -16,12 +16,12 @@ from ralph_server.host.snapshots import branch
 from ralph_server.runner.agent import preflight
 from ralph_server.service.input import resolve
 from ralph_server.service.requests import report
-from ralph_server.service.service import GoalService
+from ralph_server.service.service import Service
 
 NO_AGENT = "none"
 
 
-async def verify(goals: GoalService, request: Mapping[str, Any]) -> rq.Report:
+async def verify(service: Service, request: Mapping[str, Any]) -> rq.Report:
     """Hold a branch to the tests that it started with. Answers when that is done."""
     params = validate(rq.VerifyParams, overlay(request))
     fields = {key: value for key, value in request.items() if key != "base"}
@@ -29,7 +29,7 @@ async def verify(goals: GoalService, request: Mapping[str, Any]) -> rq.Report:
     fixed = {"objective": objective, "agent": NO_AGENT, "flow": "stateful_ralph"} | resolve.IN_PLACE
     once = {"maxTurns": 1, "maxIterations": 1, "verify": {"runOnEachIteration": True}}
     resolved = await resolve.resolve(
-        goals.frontend, overlay({"prove": True}, fields, fixed, once), 1
+        service.frontend, overlay({"prove": True}, fields, fixed, once), 1
     )
     spec = resolved.spec
     if not spec.verify.commands:
@@ -38,9 +38,9 @@ async def verify(goals: GoalService, request: Mapping[str, Any]) -> rq.Report:
         )
     backends = preflight.without_agent(spec)
     base = await branch.merge_base(spec.project, params.base)
-    await resolve.confirm(goals.frontend, resolved)
+    await resolve.confirm(service.frontend, resolved)
     message = f"Base: {base[:12]}.\nChecks: {'; '.join(spec.verify.commands)}."
     started = ev.RunStarted(kind=RunKind.VERIFY, spec=spec, message=message, base=base)
-    active = await goals.launch(started, backends)
+    active = await service.launch(started, backends)
     await active.done.wait()
-    return await report.report(goals, rq.RunParams(run_id=active.run.state.run_id))
+    return await report.report(service, rq.RunParams(run_id=active.run.state.run_id))

@@ -12,7 +12,7 @@ from itertools import islice, pairwise
 
 from ralph_server.core.base.text import listing, one_line
 from ralph_server.core.results.changes import LINK, Change
-from ralph_server.core.results.flag import Flag
+from ralph_server.core.results.proof import Flag
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.signs.cases import Case, cases_in
 from ralph_server.ecosystems.signs.code import MaskedCode, language_of

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ralph_server.core.base.text import clip, listing, plural
 from ralph_server.core.results.changes import FileDiff
 from ralph_server.core.results.checks import Finding
-from ralph_server.core.results.flag import Flag
+from ralph_server.core.results.proof import Flag
 from ralph_server.ecosystems.syntax.test_functions import find_tests, reported_among
 
 _PATCH_CHARS = 20_000

@@ -6,8 +6,7 @@ import re
 import pytest
 
 from ralph_server.ecosystems.commands.harmless.place import Place
-from ralph_server.runner.agent.permissions.commands import question_about
-from ralph_server.runner.agent.permissions.terms import Terms
+from ralph_server.runner.agent.permissions.commands import CommandRules, question_about
 from tests.support.scenario import CALC, write
 
 
@@ -31,7 +30,7 @@ def top(tmp_path_factory):
 @pytest.fixture
 def is_asked(top):
     def is_asked(command, check="pytest -q", observed=(), allow=(), start=None):
-        terms = Terms([check], list(allow), frozenset(observed), start or Place(top, top))
+        terms = CommandRules([check], list(allow), frozenset(observed), start or Place(top, top))
         return question_about(command.replace("TOP", str(top)), terms) is not None
 
     return is_asked
@@ -287,7 +286,7 @@ PREFIXES = {
 
 @pytest.mark.parametrize(("command", "prefix"), PREFIXES.items())
 def test_what_for_this_run_grants_and_what_entry_would_do(is_asked, top, command, prefix):
-    terms = Terms([], [], frozenset(), Place(top, top))
+    terms = CommandRules([], [], frozenset(), Place(top, top))
     question = question_about(command.replace("TOP", str(top)), terms)
     assert question.grants == prefix
     assert not is_asked(command, allow=[question.entry])

@@ -7,8 +7,7 @@ import pytest
 
 from ralph_server.core.base import shell
 from ralph_server.ecosystems.commands.harmless.place import Place
-from ralph_server.runner.agent.permissions.commands import question_about
-from ralph_server.runner.agent.permissions.terms import Terms
+from ralph_server.runner.agent.permissions.commands import CommandRules, question_about
 from tests.support.scenario import write
 
 PLAIN = ["a", "b", "c.py", "d/", "é", " ", " ", " ", "*", "'a b'", '"a b"', "''", "\\ ", "."]
@@ -22,7 +21,7 @@ PROBE = r"""PATH=/nonexistent; exec 3>&1; ls() { read -r _; printf '%s\0' "$@" >
 def test_the_words_of_a_harmless_command_are_those_that_a_real_shell_gives(tmp_path, program):
     files = ["a", "ab", "a b", "c.py", "d/a", "d/.b", "é", "[a]", "a*", ".b"]
     place = Place(write(tmp_path, dict.fromkeys(files, "")), tmp_path)
-    terms, chance, compared = Terms([], [], frozenset(), place), random.Random(13), 0
+    terms, chance, compared = CommandRules([], [], frozenset(), place), random.Random(13), 0
     for _ in range(2_500):
         pieces = chance.choices(PLAIN * 2 + SIGNS, k=chance.randint(1, 8))
         command = "ls first " + "".join(pieces) + chance.choice(["", " 2>&1 | ls second"])

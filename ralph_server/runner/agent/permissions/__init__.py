@@ -6,6 +6,6 @@ from ralph_server.runner.agent.permissions.asking import (
     Unanswered,
     stays_inside,
 )
-from ralph_server.runner.agent.permissions.note import allowed_note
+from ralph_server.runner.agent.permissions.commands import allowed_note
 
 __all__ = ["Asker", "Permissions", "Unanswered", "allowed_note", "stays_inside"]

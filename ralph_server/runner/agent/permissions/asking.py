@@ -10,8 +10,11 @@ import anyio
 from ralph_server.core.agent.ports import Action
 from ralph_server.core.base.text import clip, spelled_out
 from ralph_server.core.run import events as ev
-from ralph_server.runner.agent.permissions.commands import Question, question_about
-from ralph_server.runner.agent.permissions.terms import terms_of
+from ralph_server.runner.agent.permissions.commands import (
+    PermissionQuestion,
+    command_rules,
+    question_about,
+)
 from ralph_server.runner.run import Run
 
 Asker = Callable[[ev.PermissionAsked], Awaitable[ev.Answer | None]]
@@ -74,17 +77,17 @@ class Permissions:
             return await asker(asked)
         return None
 
-    async def _question(self, action: Action) -> Question | None:
+    async def _question(self, action: Action) -> PermissionQuestion | None:
         state = self.run.state
         if state.spec.permissions == "auto":
             return None
         if action.kind == "command":
             # Globs and `grep -r` have it look through folders.
             return await anyio.to_thread.run_sync(
-                question_about, action.subject, terms_of(state), abandon_on_cancel=True
+                question_about, action.subject, command_rules(state), abandon_on_cancel=True
             )
         inside = action.kind != "other" and stays_inside(action, self.run.workdir)
-        return None if inside else Question()
+        return None if inside else PermissionQuestion()
 
     def _copyable(self, entry: str) -> str | None:
         """None if the user could not be shown all of it, as it is, on one line."""
