@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ralph_server.demo.scripted import ScriptedModel
 from tests.support import programs, scenario
 from tests.support.editor import WarmEditor
+from tests.support.model.scripted import ScriptedModel
 
 settings.register_profile(
     "seeded",

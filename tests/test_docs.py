@@ -9,8 +9,8 @@ import pytest
 
 from ralph_server.cli.references import references
 from ralph_server.core.settings.spec import SETTINGS, Spec
-from ralph_server.demo.steps import claim, use
 from ralph_server.service.input.flags import FLAGS
+from tests.support.model.steps import claim, use
 from tests.support.programs import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "protocol/README.md", *sorted(ROOT.glob("docs/**/*.md"))]

@@ -13,10 +13,9 @@ from ralph_server.cli.display import Display
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import inert, spelled_out
 from ralph_server.core.view.status import Status
-from ralph_server.demo import project
+from ralph_server.demo import model, project
 from ralph_server.demo.driver import DemoEditor
 from ralph_server.demo.sample import create as create_sample
-from ralph_server.demo.scripted import ScriptedModel
 from ralph_server.service.input.flags import FLAGS
 
 _SET_BY_DEMO = ("verify", "file", "plain", "item", "workspace", "protect", "unprotect")
@@ -44,8 +43,8 @@ def demo(call: CommandCall) -> int:
                 "agent's tools,\nthe files and the tests are real. Watch round 1 claim a fix that "
                 "is wrong."
             )
-            model = stack.enter_context(ScriptedModel(*project.SCRIPT))
-            call.fields |= {"agent": "openai/scripted", "baseUrl": model.url}
+            url = stack.enter_context(model.serve(project.SCRIPT))
+            call.fields |= {"agent": "openai/scripted", "baseUrl": url}
             env |= {"OPENAI_API_KEY": None, "NO_PROXY": "*", "no_proxy": "*"}
             env |= {"XDG_CONFIG_HOME": str(scratch / "config")}
         status = anyio.run(_drive, project.create(scratch / "shop"), env, call)

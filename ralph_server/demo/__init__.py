@@ -1,1 +1,1 @@
-"""A sample project and a scripted model, for the demo and the tests."""
+"""The demo and the guides' sample: small projects, and scripted stand-ins for an agent."""

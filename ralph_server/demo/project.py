@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ralph_server.demo.model import say
 from ralph_server.demo.stand_in import BUG, RIGHT_FIX, WRONG_FIX
-from ralph_server.demo.steps import Say, claim, use
 
 FILES = {
     "bill.py": f'''\
@@ -28,20 +28,25 @@ class SplitTest(unittest.TestCase):
 """,
 }
 
+_CLAIM = "\n<promise>COMPLETE</promise>"
 SCRIPT = (
-    use("read_file", path="bill.py"),
-    Say(
+    say("", "read_file", path="bill.py"),
+    say(
         "The division rounds down, so I will round to the nearest cent.",
         "edit_file",
-        {"path": "bill.py", "old_text": BUG, "new_text": WRONG_FIX},
+        path="bill.py",
+        old_text=BUG,
+        new_text=WRONG_FIX,
     ),
-    claim("Fixed. All 3 tests pass."),
-    Say(
+    say(f"Fixed. All 3 tests pass.{_CLAIM}"),
+    say(
         "Rounding still loses or invents cents. The remainder has to be handed out.",
         "edit_file",
-        {"path": "bill.py", "old_text": WRONG_FIX, "new_text": RIGHT_FIX},
+        path="bill.py",
+        old_text=WRONG_FIX,
+        new_text=RIGHT_FIX,
     ),
-    claim("The first people now pay the odd cents."),
+    say(f"The first people now pay the odd cents.{_CLAIM}"),
 )
 
 

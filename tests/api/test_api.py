@@ -20,7 +20,7 @@ from ralph_server import (
     Runners,
     Task,
 )
-from ralph_server.demo.steps import Say, claim, use
+from tests.support.model.steps import Say, claim, use
 from tests.support.scenario import PYTEST, QUICK, ending
 
 pytestmark = pytest.mark.anyio

@@ -7,12 +7,12 @@ import sys
 import time
 from statistics import median, quantiles
 
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import claim, use
 from tests.bench import large, parsers, plans, rig, suites, worktrees
 from tests.bench.reporting import pytest_reporter
 from tests.support.crashes import crash_repeatedly
 from tests.support.editor import Editor
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import claim, use
 from tests.support.scenario import Gate, is_alive, until
 
 BARE_PYGLS = "from pygls.lsp.server import LanguageServer; LanguageServer('bare', '1').start_io()"

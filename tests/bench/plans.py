@@ -4,9 +4,9 @@ import json
 import time
 from statistics import median
 
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import claim
 from tests.bench import rig
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import claim
 from tests.support.scenario import CLAIM, write
 
 ITEMS_TIMED = 40

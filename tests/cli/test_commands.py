@@ -13,7 +13,7 @@ import pytest
 from ralph_server.agents.registry import BACKENDS
 from ralph_server.cli.main import COMMANDS
 from ralph_server.demo import project
-from ralph_server.demo.steps import claim, use
+from tests.support.model.steps import claim, use
 from tests.support.scenario import CLAIM, FIX, QUICK, WORK, cli, is_alive, until, write
 
 RALPH = [sys.executable, "-m", "ralph_server"]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ralph_server.demo.steps import Fail
 from tests.lsp.desk import OWN_UI
 from tests.support.editor import ErrorReply
+from tests.support.model.steps import Fail
 from tests.support.scenario import QUICK, WORK, naming, write
 
 ASK = "echo '<blocked>Which?</blocked>'"

@@ -11,10 +11,10 @@ import sys
 import pytest
 
 from ralph_server.core.base.errors import Code, Refusal
-from ralph_server.demo.steps import use
 from ralph_server.host.storage import run_folders
 from tests.support.crashes import crash_repeatedly
 from tests.support.editor import ErrorReply
+from tests.support.model.steps import use
 from tests.support.scenario import CALC, CLAIM, FIX, QUICK, WORK, cli, is_alive, until, write
 
 DAEMON = """trap '' TERM HUP; echo $$ > {0}.new; mv {0}.new {0}

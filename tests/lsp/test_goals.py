@@ -4,8 +4,8 @@ import socket
 
 import pytest
 
-from ralph_server.demo.steps import Hold, Say, claim, use
 from tests.support.editor import ErrorReply
+from tests.support.model.steps import Hold, Say, claim, use
 from tests.support.scenario import CALC, CLAIM, FIX, PYTEST, QUICK, WORK, is_alive, naming, write
 
 PROGRESS = {"window": {"workDoneProgress": True}}

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from ralph_server.core.base.hints import Advice, Fact
-from ralph_server.demo.steps import Fail, Say, claim, use
 from tests.lsp.desk import OWN_UI, ids, step_of, take
 from tests.support.editor import ErrorReply
+from tests.support.model.steps import Fail, Say, claim, use
 from tests.support.programs import ROOT
 from tests.support.scenario import (
     CLAIM,

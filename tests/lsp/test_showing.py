@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from ralph_server.demo.steps import Say, use
 from ralph_server.host.storage import outputs
 from tests.lsp.desk import OWN_UI, ids, problems, take
 from tests.lsp.test_documents import lenses
 from tests.support.editor import ErrorReply
+from tests.support.model.steps import Say, use
 from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, TEST, WORK, naming, until, write
 
 WEAKEN = f"sed -i 's/== 5/== -1/' {TEST}; {CLAIM}"

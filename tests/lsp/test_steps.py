@@ -14,12 +14,12 @@ from ralph_server.core.base.wire import validate
 from ralph_server.core.run.ending import PAUSED
 from ralph_server.core.settings.spec import overlay
 from ralph_server.core.view import requests as rq
-from ralph_server.demo.steps import Fail, Say
 from ralph_server.service.input import flags
 from ralph_server.service.methods import METHODS
 from tests.compat import recording
 from tests.compat.test_stored_runs import RECORDINGS
 from tests.lsp.desk import filled, ids, step_of
+from tests.support.model.steps import Fail, Say
 from tests.support.scenario import (
     CLAIM,
     PYTEST,

@@ -8,7 +8,7 @@ from ralph_server.core.agent.ports import Trouble
 from ralph_server.core.agent.retries import Attempts
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.run.answers import read_review
-from ralph_server.demo.steps import Fail, Say, claim, use
+from tests.support.model.steps import Fail, Say, claim, use
 from tests.support.scenario import CLAIM, FIX, QUICK, ending, write
 
 MEND = use("write_file", path="calc.py", content="a + b\n")

@@ -8,9 +8,9 @@ import httpx
 import pytest
 
 from ralph_server.core.agent import retries
-from ralph_server.demo.steps import Fail, Say, claim
 from ralph_server.runner.agent import caller
 from ralph_server.service import notifier
+from tests.support.model.steps import Fail, Say, claim
 from tests.support.scenario import CLAIM, FIX, QUICK, WORK, cli, ending
 
 DONE = f"{FIX}; {CLAIM}"

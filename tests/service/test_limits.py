@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.run.spend import Budget, Spend, Usage, exhausted, runaway
-from ralph_server.demo.steps import Hold, Say, claim, use
 from tests.support.editor import ErrorReply
+from tests.support.model.steps import Hold, Say, claim, use
 from tests.support.scenario import QUICK, WORK, Gate, ending
 
 DOLLAR = Say("Working.", input_tokens=4, output_tokens=99_999)  # At gpt-4o's list price.

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 
-from ralph_server.demo.steps import Fail, Hold, Say, claim, use
+from tests.support.model.steps import Fail, Hold, Say, claim, use
 from tests.support.scenario import PYTEST, TEST, cli, commit_all, until, write
 
 TITLES = "one mess after ask two rename install three limit four kill five"

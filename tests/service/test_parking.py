@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from ralph_server.demo.steps import Say, claim
+from tests.support.model.steps import Say, claim
 from tests.support.scenario import (
     CLAIM,
     PYTEST,

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from ralph_server.demo.steps import Say, claim
 from ralph_server.host.storage import run_folders
+from tests.support.model.steps import Say, claim
 from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, TEST, WORK, cli, ending, write
 
 DO = f"{WORK}; {CLAIM}"

@@ -7,10 +7,10 @@ import json
 import time
 from collections import Counter
 
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import claim, use
 from ralph_server.host.storage import run_folders
 from tests.support.editor import WarmEditor
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import claim, use
 from tests.support.scenario import write
 
 TOKENS = 10

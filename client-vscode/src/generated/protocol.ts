@@ -2166,6 +2166,10 @@ export interface SnapshotTaken {
    * With a run's first: its ignored files, and its ignored and empty folders, which end in /.
    */
   unkept: string[];
+  /**
+   * It names files whose content may not be stored, so no diff or undo is offered.
+   */
+  lacksContent: boolean;
 }
 /**
  * Files that snapshots leave out though they are not ignored.

@@ -16,11 +16,11 @@ from ralph_server.agents.registry import Access
 from ralph_server.core.agent.ports import Call, Trouble
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.settings.agent_ref import parse_agent
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import Fail, Say, use
 from ralph_server.host.processes import process
 from tests.agents.builtin.raw_server import delta, serving
 from tests.agents.builtin.rig import KEY
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import Fail, Say, use
 
 pytestmark = pytest.mark.anyio
 

@@ -8,9 +8,9 @@ from ralph_server.agents.prices import Tokens, price
 from ralph_server.core.agent.ports import Trouble
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.agent_ref import parse_agent
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import use
 from tests.agents.builtin.raw_server import delta, event, serving
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import use
 
 pytestmark = pytest.mark.anyio
 

@@ -4,7 +4,7 @@ import pytest
 
 from ralph_server.agents.prices import Tokens, cost
 from ralph_server.core.settings.pricing import parse_price, price_of
-from ralph_server.demo.steps import Fail, Say, claim, use
+from tests.support.model.steps import Fail, Say, claim, use
 from tests.support.scenario import CLAIM, ending
 
 SPENT = Fail(429, "The project is at its cap.", code="project_spend_limit_exceeded")

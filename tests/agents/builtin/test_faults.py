@@ -12,10 +12,10 @@ from ralph_server.agents.builtin.api import client
 from ralph_server.agents.builtin.api.faults import retry_after
 from ralph_server.core.agent.ports import Trouble
 from ralph_server.core.run.spend import Budget, Spend, runaway
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import Fail, Hold, Say, use
 from tests.agents.builtin.raw_server import delta, event, serving
 from tests.agents.builtin.rig import KEY
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import Fail, Hold, Say, use
 
 pytestmark = pytest.mark.anyio
 

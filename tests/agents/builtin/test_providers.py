@@ -8,11 +8,11 @@ import pytest
 
 from ralph_server.agents.prices import Tokens, price
 from ralph_server.core.agent.ports import Trouble
-from ralph_server.demo import rules
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import Fail, Say, use
 from tests.agents.builtin.raw_server import delta, event, serving
 from tests.agents.builtin.rig import KEY
+from tests.support.model import rules
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import Fail, Say, use
 
 pytestmark = pytest.mark.anyio
 

@@ -12,10 +12,10 @@ import pytest
 from ralph_server.agents.builtin import conversation, session
 from ralph_server.core.agent.ports import Action, Call, Reply, Trouble
 from ralph_server.core.run.spend import Usage
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import Fail, Hold, Say, use
 from ralph_server.host.processes import process
 from tests.agents.builtin.rig import KEY
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import Fail, Hold, Say, use
 
 pytestmark = pytest.mark.anyio
 

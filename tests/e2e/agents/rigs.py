@@ -14,10 +14,10 @@ import pytest
 from ralph_server.agents import registry
 from ralph_server.core.agent.ports import Call, SessionContext, Trouble
 from ralph_server.core.settings.agent_ref import AcpAgent, parse_agent
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import Fail, Say, use
 from ralph_server.host.processes.environment import LocalEnvironment
 from tests.support import programs
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import Fail, Say, use
 
 BIN = programs.TOOLS / "agents" / "bin"
 KEY = "scripted-key-0123456789"

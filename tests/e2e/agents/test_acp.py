@@ -10,9 +10,9 @@ import pytest
 from ralph_server.core.agent.ports import Call
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.settings.agent_ref import AcpAgent
-from ralph_server.demo.steps import Fail, Say, use
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import on, trouble_of
+from tests.support.model.steps import Fail, Say, use
 
 BARE = AcpAgent(acp=[sys.executable, str(Path(__file__).with_name("bare_acp_agent.py"))])
 

@@ -8,10 +8,10 @@ import time
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import Fail, Say, use
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import KEY, on, trouble_of
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import Fail, Say, use
 
 pytestmark = on("claude")
 

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from ralph_server.demo.steps import Fail, Say
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import on, trouble_of
+from tests.support.model.steps import Fail, Say
 
 pytestmark = on("codex")
 

@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 from ralph_server.core.agent.ports import Action, Call
-from ralph_server.demo.steps import Fail, Hold, Say
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import BUILTIN, KEY, PROGRAMS, on, trouble_of
+from tests.support.model.steps import Fail, Hold, Say
 
 # An agent program takes seconds to start, so a test checks all that one call can show.
 every_backend = on(*PROGRAMS, *BUILTIN, "gemini")

@@ -4,9 +4,9 @@ import anyio.to_thread
 import pytest
 
 from ralph_server.core.agent.ports import Action, Call, Trouble
-from ralph_server.demo.steps import Fail, Hold, Say
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import on, trouble_of
+from tests.support.model.steps import Fail, Hold, Say
 
 each = on("claude", "codex", "kimi")
 GOAL = Call("Make <hello.txt> say hi.", as_goal=True)

@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import Say
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import on, trouble_of
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import Say
 
 pytestmark = on("opencode")
 

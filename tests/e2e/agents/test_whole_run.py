@@ -7,9 +7,9 @@ import anyio
 import anyio.to_thread
 import pytest
 
-from ralph_server.demo.steps import Fail, Hold, Say, claim
 from ralph_server.host.worktrees import records
 from tests.e2e.agents.rigs import BUILTIN, KEY, PROGRAMS, on
+from tests.support.model.steps import Fail, Hold, Say, claim
 from tests.support.scenario import commit_all, git, write
 
 CHECK = "grep -q hello greeting.txt || { echo 'the greeting is wrong'; exit 1; }"

@@ -7,10 +7,10 @@ import subprocess
 
 import psutil
 
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import use
 from tests.e2e.nvim.editor import PATIENCE_SECONDS, Editor
 from tests.support import programs
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import use
 
 PLUGIN = programs.ROOT / "ralph_server" / "nvim"
 HELP = PLUGIN / "doc" / "ralph_server.txt"

@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from ralph_server.demo.steps import Hold, Say, claim, use
 from tests.e2e.nvim.desk import BROKEN, FIXED, GOAL, HALF_FIXED, SETTINGS, write
+from tests.support.model.steps import Hold, Say, claim, use
 
 
 def test_unsaved_buffers_are_brought_up_before_a_start_and_a_resume(desk):

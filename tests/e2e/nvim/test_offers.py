@@ -2,8 +2,8 @@
 
 import pytest
 
-from ralph_server.demo.steps import Hold, Say, claim
 from tests.e2e.nvim.desk import CHECK, FIXED, write
+from tests.support.model.steps import Hold, Say, claim
 
 ALWAYS = f"""
 vim.g.ralph_server = {{

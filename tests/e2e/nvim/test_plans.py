@@ -1,7 +1,7 @@
 """From a goal to a plan, and from its parked items to its end."""
 
-from ralph_server.demo.steps import Say, claim
 from tests.e2e.nvim.desk import CHECK, FIXED, TESTS, write
+from tests.support.model.steps import Say, claim
 
 PLAN = "# Calc\n\n- [ ] Name it\n- [ ] Triple it\n- [ ] Write notes\n- [ ] Paint it\n"
 TRIPLED = TESTS.replace("double(1), 2", "double(1), 3").replace("double(5), 10", "double(5), 15")

@@ -2,8 +2,8 @@
 
 import os
 
-from ralph_server.demo.steps import Fail, Hold, Say, claim, use
 from tests.e2e.nvim.desk import CHECK, FIXED, GOAL, HALF_FIXED, TESTS, write
+from tests.support.model.steps import Fail, Hold, Say, claim, use
 
 DEAD = "http://127.0.0.1:9/v1"
 

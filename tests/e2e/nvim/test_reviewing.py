@@ -2,8 +2,8 @@
 
 import pytest
 
-from ralph_server.demo.steps import Hold, Say, claim
 from tests.e2e.nvim.desk import BROKEN, FIXED, GOAL, HALF_FIXED, TESTS, WEAKENED, write
+from tests.support.model.steps import Hold, Say, claim
 
 
 @pytest.mark.every_neovim

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from ralph_server.demo.steps import Hold, Say, claim, use
 from tests.e2e.nvim.desk import CHECK, FIXED, GOAL, HALF_FIXED, SETTINGS, snippet, write
 from tests.e2e.nvim.editor import PATIENCE_SECONDS
+from tests.support.model.steps import Hold, Say, claim, use
 
 
 @pytest.mark.every_neovim

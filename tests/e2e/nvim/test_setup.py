@@ -8,10 +8,10 @@ import pytest
 
 from ralph_server.agents.registry import BACKENDS
 from ralph_server.core.settings.flows import FLOWS
-from ralph_server.demo.steps import claim
 from ralph_server.service.input.flags import FLAGS, PLAN_FLAGS, RESUME_FLAGS, VERIFY_FLAGS
 from tests.e2e.nvim.desk import CHECK, FIXED, MANUAL, PLUGIN, SETTINGS, snippet, write
 from tests.support import programs
+from tests.support.model.steps import claim
 
 
 @pytest.mark.every_neovim

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from ralph_server.demo.steps import Hold, Say, claim
 from tests.e2e.nvim.desk import CHECK, FIXED, HALF_FIXED, SETTINGS, write
+from tests.support.model.steps import Hold, Say, claim
 
 TRAP = "vim: set shiftwidth=7 :"
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ralph_server.demo.steps import Hold, Say, claim
 from tests.e2e.nvim.desk import BROKEN, CHECK, FIXED, GOAL, HALF_FIXED, WEAKENED, write
+from tests.support.model.steps import Hold, Say, claim
 
 
 def test_goals_in_worktrees_are_watched_opened_applied_and_discarded(desk):

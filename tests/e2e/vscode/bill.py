@@ -3,7 +3,7 @@
 import subprocess
 
 from ralph_server.demo import project
-from ralph_server.demo.steps import use
+from tests.support.model.steps import use
 
 CHECK = "python3 -m unittest"
 OBJECTIVE = "Split a bill without losing a cent"

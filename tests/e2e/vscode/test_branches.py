@@ -2,7 +2,6 @@
 
 from urllib.parse import unquote
 
-from ralph_server.demo.steps import Hold, claim
 from tests.e2e.vscode import bill
 from tests.e2e.vscode.window import (
     EDITOR,
@@ -15,6 +14,7 @@ from tests.e2e.vscode.window import (
     reached,
     until,
 )
+from tests.support.model.steps import Hold, claim
 
 
 def test_goals_run_side_by_side_and_one_is_applied_discarded_and_verified(window, project):

@@ -2,7 +2,6 @@
 
 import re
 
-from ralph_server.demo.steps import Hold, claim
 from tests.e2e.vscode import bill
 from tests.e2e.vscode.window import (
     DIALOG,
@@ -20,6 +19,7 @@ from tests.e2e.vscode.window import (
     reached,
     until,
 )
+from tests.support.model.steps import Hold, claim
 
 BEFORE = ".editor.original .view-lines"
 AFTER = ".editor.modified .view-lines"

@@ -1,6 +1,5 @@
 """Permissions, questions and reviews, each settled in place."""
 
-from ralph_server.demo.steps import Hold, Say, claim, use
 from tests.e2e.vscode import bill
 from tests.e2e.vscode.window import (
     DIALOG,
@@ -19,6 +18,7 @@ from tests.e2e.vscode.window import (
     VERIFIED,
     reached,
 )
+from tests.support.model.steps import Hold, Say, claim, use
 
 
 def test_permissions_and_questions_stay_until_answered_and_hold_no_markup(window, project):

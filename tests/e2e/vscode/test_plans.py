@@ -1,6 +1,5 @@
 """Plans, and starting from a lens or a code action."""
 
-from ralph_server.demo.steps import Hold, Say, claim
 from tests.e2e.vscode import bill
 from tests.e2e.vscode.window import (
     DIALOG,
@@ -18,6 +17,7 @@ from tests.e2e.vscode.window import (
     VERIFIED,
     reached,
 )
+from tests.support.model.steps import Hold, Say, claim
 
 ACTION = ".action-widget .monaco-list-row"
 PLAN = """\

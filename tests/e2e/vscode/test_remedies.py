@@ -2,8 +2,6 @@
 
 import dataclasses
 
-from ralph_server.demo.scripted import ScriptedModel
-from ralph_server.demo.steps import Fail, Hold, Say
 from tests.e2e.vscode import bill
 from tests.e2e.vscode.window import (
     EDITOR,
@@ -16,6 +14,8 @@ from tests.e2e.vscode.window import (
     VERIFIED,
     reached,
 )
+from tests.support.model.scripted import ScriptedModel
+from tests.support.model.steps import Fail, Hold, Say
 
 
 def start_again(window, project, line=bill.GOAL):

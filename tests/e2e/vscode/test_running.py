@@ -3,7 +3,6 @@
 import re
 import subprocess
 
-from ralph_server.demo.steps import Hold
 from tests.e2e.vscode import bill
 from tests.e2e.vscode.window import (
     DIALOG,
@@ -18,6 +17,7 @@ from tests.e2e.vscode.window import (
     reached,
     until,
 )
+from tests.support.model.steps import Hold
 
 
 def test_a_goal_is_typed_steered_paused_and_followed_up(window, project):

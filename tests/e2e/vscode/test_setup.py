@@ -4,7 +4,6 @@ import json
 import sys
 
 from ralph_server.demo import project as demo
-from ralph_server.demo.steps import Hold, Say
 from tests.e2e.vscode import bill
 from tests.e2e.vscode.window import (
     INPUT,
@@ -16,6 +15,7 @@ from tests.e2e.vscode.window import (
     VERIFIED,
     reached,
 )
+from tests.support.model.steps import Hold, Say
 
 LATER_SERVER = f"""#!{sys.executable}
 import ralph_server.version

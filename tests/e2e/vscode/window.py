@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from urllib.parse import quote
 
-from ralph_server.demo.scripted import ScriptedModel
 from tests.e2e.vscode.code_server import NODE, PORT
+from tests.support.model.scripted import ScriptedModel
 
 PATIENCE = 120
 """Seconds. Far more than anything takes, since the machine may be busy."""

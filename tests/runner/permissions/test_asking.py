@@ -2,9 +2,9 @@
 
 import hashlib
 
-from ralph_server.demo.steps import Say, claim, use
 from ralph_server.host.storage import journal
 from ralph_server.runner.agent.permissions import allowed_note
+from tests.support.model.steps import Say, claim, use
 from tests.support.scenario import CALC, PYTEST, QUICK, commit_all, write
 
 MEND = use("write_file", path="calc.py", content=CALC["calc.py"].replace("-", "+"))

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ralph_server.demo.steps import Fail
+from tests.support.model.steps import Fail
 
 Body = dict[str, Any]
 _FindFaults = Callable[[Body], Iterator[str]]

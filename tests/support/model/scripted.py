@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from ralph_server.demo import rules
-from ralph_server.demo.steps import Fail, Hold, Say, Step
-from ralph_server.demo.wires import CONTENT_TYPES, WIRES
+from tests.support.model import rules
+from tests.support.model.steps import Fail, Hold, Say, Step
+from tests.support.model.wires import CONTENT_TYPES, WIRES
 
 _GEMINI_PATH = re.compile(r"/v1beta/models/(?P<model>[^:]+)(?P<method>:\w+)")
 

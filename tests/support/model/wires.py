@@ -5,8 +5,8 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ralph_server.demo.rules import Body, signature
-from ralph_server.demo.steps import Say
+from tests.support.model.rules import Body, signature
+from tests.support.model.steps import Say
 
 
 def _id(prefix: str) -> str:
