@@ -559,6 +559,9 @@ export interface Status {
    */
   overview: OverviewLine[];
 }
+/**
+ * The starting tests and the new ones, counted.
+ */
 export interface Proof {
   /**
    * tests if a runner reported any, else exit_code.
@@ -604,6 +607,9 @@ export interface Proof {
    */
   flags: Flag[];
 }
+/**
+ * A new line of source that seems written for the tests, not for the task.
+ */
 export interface Flag {
   /**
    * Relative to the workspace, with forward slashes.
@@ -655,6 +661,9 @@ export interface Budget {
    */
   grace: number | null;
 }
+/**
+ * How one run of a check went, without its output.
+ */
 export interface CheckSummary {
   command: string;
   /**
@@ -2218,6 +2227,9 @@ export interface ChecksFinished {
    */
   proof: Proof | null;
 }
+/**
+ * How one run of a check went, with its output and its failures.
+ */
 export interface CheckResult {
   command: string;
   /**
@@ -2322,6 +2334,9 @@ export interface SwapStarted {
    */
   head: string | null;
 }
+/**
+ * One file before and after. A side is null where the file does not exist.
+ */
 export interface Change {
   /**
    * Relative to the workspace, with forward slashes.
@@ -3293,6 +3308,9 @@ export interface Reviewing {
    */
   steps: Step[];
 }
+/**
+ * One changed file, with its two texts and its patch.
+ */
 export interface FileDiff {
   /**
    * Relative to the workspace, with forward slashes.

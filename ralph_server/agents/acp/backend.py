@@ -40,7 +40,13 @@ class AcpSession(ProgramSession):
     def features(ref: AgentRef) -> Features:
         preset = _PRESETS.get(ref.backend, Preset)
         metered, priced = preset.meters_itself, preset.is_priced(ref.model)
-        return Features(conversation=True, goal=preset is Kimi, tokens=metered, dollars=priced)
+        return Features(
+            conversation=True,
+            goal=preset is Kimi,
+            tokens=metered,
+            dollars=priced,
+            ignores=preset.ignored_settings(),
+        )
 
     @staticmethod
     async def preflight(ref: AgentRef) -> list[str]:

@@ -6,6 +6,7 @@ reports a bad key and a rate limit alike.
 
 import contextlib
 import json
+import os
 import re
 import secrets
 import socket
@@ -46,6 +47,11 @@ class Opencode(Preset):
     login = "Run `opencode auth login`, or check the provider's apiKey in your opencode.json."
     meters_itself = True
     read_only_modes = ()  # Its plan mode runs commands, and yields to the user's rules.
+
+    @staticmethod
+    def ignored_settings() -> tuple[str, ...]:
+        is_trusted = os.environ.get(_NO_PROJECT) == "0"
+        return () if is_trusted else ("opencode.json", "opencode.jsonc", ".opencode")
 
     def __init__(self, ref: AgentRef, context: SessionContext) -> None:
         super().__init__(ref, context)

@@ -36,6 +36,11 @@ class Preset:
     read_only_modes: Sequence[str] = ("read-only", "plan", "ask")
     """A reviewer gets the first of these that the agent offers."""
 
+    @staticmethod
+    def ignored_settings() -> Sequence[str]:
+        """Return a repository's settings files that the agent is started without."""
+        return ()
+
     def __init__(self, ref: AgentRef, context: SessionContext) -> None:
         self.ref = ref
         self.context = context

@@ -83,7 +83,8 @@ class ClaudeSession(ProgramSession):
     def features(ref: AgentRef) -> Features:
         model = ref.model or "default"
         priced = is_priced(model) or any(name in model for name in _OWN_MODELS)
-        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
+        ignores = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+        return Features(conversation=True, goal=True, tokens=True, dollars=priced, ignores=ignores)
 
     @staticmethod
     async def preflight(ref: AgentRef) -> list[str]:

@@ -22,6 +22,8 @@ class Features:
     """Its cost is known, from its own figure or from the model's list price."""
     takes_price: bool = False
     """It uses a price that the user gives."""
+    ignores: Sequence[str] = ()
+    """A repository's settings files for it, which it is started without."""
 
 
 Sink = Callable[[bytes], object]

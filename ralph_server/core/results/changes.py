@@ -30,6 +30,8 @@ class Traits(Wire):
 
 
 class Change(Wire):
+    """One file before and after. A side is null where the file does not exist."""
+
     path: str
     """Relative to the workspace, with forward slashes."""
     before: Entry | None
@@ -46,6 +48,8 @@ class Change(Wire):
 
 
 class FileDiff(Wire):
+    """One changed file, with its two texts and its patch."""
+
     path: str
     """Relative to the workspace, with forward slashes."""
     change: ChangeKind

@@ -64,6 +64,8 @@ class Reported(Wire):
 
 
 class CheckSummary(Wire):
+    """How one run of a check went, without its output."""
+
     command: str
     passed: bool
     """Exit code 0, in time, and no test reported as failed."""
@@ -106,6 +108,8 @@ class CheckSummary(Wire):
 
 
 class CheckResult(CheckSummary):
+    """How one run of a check went, with its output and its failures."""
+
     output: str = ""
     """Of stdout and stderr together: the head, the tail, and errors from between them."""
     stored_output: str | None = None

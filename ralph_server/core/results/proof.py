@@ -10,6 +10,8 @@ LISTED = 100
 
 
 class Flag(Wire):
+    """A new line of source that seems written for the tests, not for the task."""
+
     path: str
     """Relative to the workspace, with forward slashes."""
     line: int
@@ -19,6 +21,8 @@ class Flag(Wire):
 
 
 class Proof(Wire):
+    """The starting tests and the new ones, counted."""
+
     basis: Literal["tests", "exit_code"]
     """tests if a runner reported any, else exit_code."""
     owed: int = 0

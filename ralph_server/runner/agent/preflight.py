@@ -10,6 +10,7 @@ from ralph_server.agents import registry
 from ralph_server.core.agent.ports import Backend, Features
 from ralph_server.core.base.errors import Code, Mend, Refusal
 from ralph_server.core.base.hints import Advice, Fact
+from ralph_server.core.base.text import listing
 from ralph_server.core.settings.agent_ref import AgentRef, parse_agent
 from ralph_server.core.settings.flows import FLOWS
 from ralph_server.core.settings.spec import RunSpec
@@ -65,6 +66,9 @@ async def choose_backends(
             "built-in agent, or another flow such as ralph_loop."
         )
     warnings += _unmeasured_caps(spec, features)
+    for name, has in features.items():
+        if ignored := listing([file for file in has.ignores if (workspace / file).exists()]):
+            warnings.append(Fact(f"Only your own settings apply to {name}, and not {ignored}."))
     return Backends(worker, reviewer, list(dict.fromkeys(warnings)), fallbacks, api_key)
 
 

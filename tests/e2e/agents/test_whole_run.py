@@ -145,3 +145,14 @@ async def test_with_nobody_to_ask_a_command_is_denied_and_named(agent):
     assert (code, status["state"]) == (0, "complete")
     assert "touch ran.txt" in json.dumps(status)
     assert not (agent.workspace / "ran.txt").exists()
+
+
+@on("claude", "opencode")
+async def test_the_start_names_a_repositorys_settings_that_do_not_apply(agent):
+    write(agent.workspace, {".claude/settings.json": "{}", "opencode.json": "{}"})
+    agent.script(agent.write("greeting.txt", "hello\n"), claim())
+
+    _, status = await run(agent)
+
+    own = ".claude/settings.json" if agent.choice.startswith("claude") else "opencode.json"
+    assert f"Only your own settings apply to {agent.choice}, and not {own}." in status["warnings"]
