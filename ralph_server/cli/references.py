@@ -67,7 +67,7 @@ def _commands() -> str:
     ]
     first = _markdown(["Command", "What it does", "Flags"], commands)
     lead = "Most flags are [settings](configuration.md#settings). These are the others:"
-    return "\n\n".join([first, lead, _markdown(["CommandFlag", "Commands", "What it does"], flags)])
+    return "\n\n".join([first, lead, _markdown(["Flag", "Commands", "What it does"], flags)])
 
 
 def _sentence(phrase: str) -> str:
@@ -75,7 +75,7 @@ def _sentence(phrase: str) -> str:
 
 
 def _settings() -> str:
-    head = ["Field", "CommandFlag", "Default", "Workspace", "On resume", "Meaning"]
+    head = ["Field", "Flag", "Default", "Workspace", "On resume", "Meaning"]
     # What to work on comes before how.
     settings = sorted(declared(Spec), key=lambda setting: setting.path in SETTINGS)
     return _markdown(head, map(_row, settings))

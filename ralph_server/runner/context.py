@@ -11,7 +11,7 @@ from ralph_server.core.run.spend import exhausted
 from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.caller import AgentCaller
 from ralph_server.runner.agent.lineup import Lineup
-from ralph_server.runner.agent.permissions import Asker, Permissions
+from ralph_server.runner.agent.permissions.asking import Asker, Permissions
 from ralph_server.runner.agent.preflight import Backends
 from ralph_server.runner.checks.suite import CheckSuite
 from ralph_server.runner.files import workdir
@@ -72,7 +72,7 @@ class RunContext:
         cap = exhausted(self.state.spec.budget, self.state.spent(self.run.seconds()))
         return verdict.out_of_budget(self.state, cap) if cap else None
 
-    async def change_subject(self) -> None:
+    async def reset_conversation(self) -> None:
         """End the agent's conversation before work on another objective, unless one is to last."""
         if self.worker and not self.state.spec.holds_one_conversation:
             await self.worker.forget()

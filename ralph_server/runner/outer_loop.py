@@ -21,10 +21,10 @@ from ralph_server.host.storage import places
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.runner import background, recovery
 from ralph_server.runner.agent import mirror
-from ralph_server.runner.agent.permissions import Asker
+from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
 from ralph_server.runner.branch import commit_work
-from ralph_server.runner.checks.suite import Verification
+from ralph_server.runner.checks.suite import SuiteResult
 from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.round import close_stopped_call, judge, play_round
 from ralph_server.runner.run import Run
@@ -66,8 +66,8 @@ async def _work(context: RunContext) -> Ending:
     if context.state.spec.worktree:
         from ralph_server.runner.branch import worktree_setup
 
-        if unusable := await worktree_setup.set_up(tracker):
-            return unusable
+        if failure := await worktree_setup.set_up(tracker):
+            return failure
     await commit_work.commit_items(tracker)  # Any that were finished just before a stop.
     ending = await context.driver.drive(context)
     return await commit_work.commit_goal(tracker, ending) if ending.state == "complete" else ending
@@ -75,14 +75,14 @@ async def _work(context: RunContext) -> Ending:
 
 async def pursue(context: RunContext) -> Ending:
     """Take the work in hand from its baseline to its verdict."""
-    return (await prepare(context)).unusable or await take_turns(context)
+    return (await take_baseline(context)).check_error or await take_turns(context)
 
 
-async def prepare(context: RunContext, *, reusable: bool = False) -> Verification:
+async def take_baseline(context: RunContext, *, reusable: bool = False) -> SuiteResult:
     """Find out where things stand, at the start and on resuming, by running the checks."""
     mirror.remove(context.run)
     baseline = await context.suite.take_baseline(reusable=reusable)
-    if not baseline.unusable:
+    if not baseline.check_error:
         await close_stopped_call(context)
         context.tracker.start_housekeeping(context.background)
     return baseline

@@ -113,4 +113,4 @@ async def _close_call(run: Run, users_since: float | None) -> None:
     if store := workdir.existing_store(run.state):
         with contextlib.suppress(SnapshotError):
             call = ev.AgentFinished(tree="", interrupted=True)
-            await Tracker(run, store).close_call(call, users_since)
+            await Tracker(run, store).record_work(call, users_since)

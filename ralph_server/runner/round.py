@@ -25,7 +25,7 @@ async def play_round(context: RunContext) -> Ending | None:
     context.tracker.open_call()
     run.emit(ev.RoundStarted(round=state.round + 1))
     answer, fatal = await worker.call(context.worker, driver.after_call)
-    call = await context.tracker.close_call(answer)
+    call = await context.tracker.record_work(answer)
 
     ending = fatal or await judge(context, Round(state.round, state.work.turn, call))
     if ending and await _switch_to_fallback(context.worker, ending):
@@ -78,7 +78,7 @@ async def repeat_checks(context: RunContext, current: Round) -> Round:
 async def close_stopped_call(context: RunContext) -> None:
     """Record what an agent did to the files in a call that was stopped from outside."""
     if context.state.work.call_is_open:
-        await context.tracker.close_call(ev.AgentFinished(tree="", interrupted=True))
+        await context.tracker.record_work(ev.AgentFinished(tree="", interrupted=True))
 
 
 async def _switch_to_fallback(agent: AgentCaller, ending: Ending) -> bool:

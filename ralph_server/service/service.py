@@ -80,7 +80,7 @@ class Service:
         )
 
     async def start(self, request: Mapping[str, Any], default_turns: int = 1) -> Status:
-        """Start the goal or plan that a request describes. Answers at once."""
+        """Start the goal or plan that a request describes. Answers before the first round."""
         return await self.begin(await resolve.resolve(self.frontend, request, default_turns))
 
     async def begin(self, resolved: resolve.Resolved) -> Status:
@@ -173,7 +173,7 @@ class Service:
         """Pause a run, and answer once its agent has stopped. An ended run stays as it is."""
         status = await self.status(params)
         if status.holder:
-            await self._reach(await self.view(params), Message("pause"))
+            await self._send_to_holder(await self.view(params), Message("pause"))
             return await self.status(rq.RunParams(run_id=status.run_id))
         active = self._active.get(status.run_id or "")
         return await active.stop(PAUSED) if active else status
@@ -192,7 +192,7 @@ class Service:
         if isinstance(view, Run):
             view.emit(ev.Steered(message=params.message))
             return view.status()
-        if await self._reach(view, Message("steer", params.message)):
+        if await self._send_to_holder(view, Message("steer", params.message)):
             return await self.status(rq.RunParams(run_id=view.state.run_id))
         if view.status().state == "complete":
             message = "Not delivered, as the run is complete. Resume with it for a follow-up."
@@ -204,14 +204,16 @@ class Service:
     async def accept(self, params: rq.ItemParams) -> Status:
         """Accept the work, or the item, that needs review."""
         if item := params.item:
-            return await self._settle(params, lambda run: acceptance.accept_item(run, item))
-        return await self._settle(params, acceptance.accept)
+            return await self._record_decision(
+                params, lambda run: acceptance.accept_item(run, item)
+            )
+        return await self._record_decision(params, acceptance.accept)
 
     async def skip(self, params: rq.SkipParams) -> Status:
         """Drop an item of a plan, with the items that depend on it."""
-        return await self._settle(params, lambda run: acceptance.skip(run, params.item))
+        return await self._record_decision(params, lambda run: acceptance.skip(run, params.item))
 
-    async def _settle(
+    async def _record_decision(
         self, params: rq.RunParams, decide: Callable[[Run], Awaitable[ev.RunEnded | None]]
     ) -> Status:
         view = await self.view(params)
@@ -224,7 +226,7 @@ class Service:
             run.announce(ended)
         return run.status()
 
-    async def _reach(self, view: View, message: Message) -> bool:
+    async def _send_to_holder(self, view: View, message: Message) -> bool:
         which = rq.RunParams(run_id=view.state.run_id)
         return await remote.send(view.state, message, lambda: self.status(which))
 

@@ -551,6 +551,10 @@ export interface Status {
    */
   holder: string | null;
   /**
+   * The phase in words. Empty while the run is starting, and once it has ended.
+   */
+  activity: string;
+  /**
    * It has needs, or has stopped short and is not cleared.
    */
   needsUser: boolean;
@@ -1669,14 +1673,14 @@ export interface StoredBudget {
  */
 export interface Fact {
   text: string;
-  hint?: Hint | null;
+  hint: Hint | null;
 }
 /**
  * What to do next. Make one by calling an `Advice`.
  */
 export interface Hint {
   advice: string;
-  values?: string[];
+  values: string[];
 }
 /**
  * The user has resumed the run, perhaps under other terms.

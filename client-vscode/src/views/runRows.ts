@@ -43,14 +43,6 @@ const ROUND_ICONS: Record<RoundInfo["outcome"], vscode.ThemeIcon> = {
   tolerated: TOLERATED,
   passed: PASSED,
 };
-const PHASES: Partial<Record<string, string>> = {
-  agent: "the agent is working",
-  checks: "running the checks",
-  guard: "running the original tests",
-  review: "in review",
-  waiting: "waiting for the provider",
-  permission: "waiting for you",
-};
 
 export function folderRow(workspace: string, name: string, runs: Row[]): Row {
   const command = onClick("start", { workspace });
@@ -135,7 +127,7 @@ function roundRow(status: Status, info: RoundInfo, sources: Sources): Row {
   const canUndo = status.steps.some(({ id }) => id === "undo");
   const rest = {
     ...(checks.length + files.length ? folding(`${status.runId ?? ""}/${round}`, isNow) : {}),
-    description: (running && PHASES[status.phase ?? ""]) || marks.filter(Boolean).join(" · "),
+    description: (running && status.activity) || marks.filter(Boolean).join(" · "),
     tooltip: whole(`Started ${moment(info.at ?? 0)}`, info.said),
     contextValue: [files.length && "diff", canUndo && "undo"].filter(Boolean).join(" "),
   };

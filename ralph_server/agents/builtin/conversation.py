@@ -25,7 +25,7 @@ _INTERRUPTED = (
 )
 
 
-class Conversation:
+class Transcript:
     """The messages so far, and the open file that stores them."""
 
     def __init__(self, path: Path, file: BinaryIO, redact: Redactor) -> None:

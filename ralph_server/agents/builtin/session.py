@@ -8,7 +8,7 @@ import anyio.to_thread
 
 from ralph_server.agents.builtin import instructions
 from ralph_server.agents.builtin.api.endpoint import Endpoint
-from ralph_server.agents.builtin.conversation import Conversation
+from ralph_server.agents.builtin.conversation import Transcript
 from ralph_server.agents.builtin.messages import ModelAnswer, Prompt, Query
 from ralph_server.agents.builtin.tools.toolbox import Toolbox
 from ralph_server.agents.builtin.tools.workspace import Workspace
@@ -31,7 +31,7 @@ class BuiltinSession:
     """A `Session` with the built-in agent."""
 
     _client: "ModelClient"
-    _conversation: Conversation
+    _conversation: Transcript
     _workspace: Workspace
     _system: str
 
@@ -62,7 +62,7 @@ class BuiltinSession:
 
     def _open(self) -> None:
         redact = self._endpoint.redactor()
-        self._conversation = Conversation.open(self._context, redact)
+        self._conversation = Transcript.open(self._context, redact)
         self._resources.callback(self._conversation.close)
         self._client = self._connect()
         self._resources.push_async_callback(self._client.close)

@@ -10,6 +10,8 @@ from enum import Enum
 from typing import Literal
 
 Front = Literal["terminal", "editor"]
+# Without a config of their own, their schema would depend on which model was built first.
+_AS_WIRE = {"json_schema_serialization_defaults_required": True}
 
 
 class Advice(Enum):
@@ -87,6 +89,7 @@ class Advice(Enum):
 class Hint:
     """What to do next. Make one by calling an `Advice`."""
 
+    __pydantic_config__ = _AS_WIRE
     advice: str
     values: tuple[str, ...] = ()
 
@@ -101,6 +104,7 @@ class Hint:
 class Fact:
     """One thing that the user is told, and the hint that follows it on the same line."""
 
+    __pydantic_config__ = _AS_WIRE
     text: str
     hint: Hint | None = None
 

@@ -1,13 +1,16 @@
 """The verdict: whether work is complete, needs review, cannot go on, or gets another round.
 
-Every verdict is made here, once. Others may add facts to the ending, such as where it was
-committed, but none changes its state, reason or evidence.
+Every verdict on work is made here, once. Others may add facts to the ending, such as where it was
+committed, but none changes its state, reason or evidence. A stop that judges no work, such as a
+pause, a refused key or the user's `accept`, is made where it happens.
 """
+
+from collections.abc import Sequence
 
 from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import plural, run_in
 from ralph_server.core.results import failure_list
-from ralph_server.core.results.checks import all_pass
+from ralph_server.core.results.checks import CheckResult, all_pass
 from ralph_server.core.rules import claims, explanations, limits
 from ralph_server.core.run.ending import Ending, Evidence, Reason
 from ralph_server.core.run.kind import RunKind
@@ -50,6 +53,15 @@ def decide_branch(state: RunState, current: Round) -> Ending:
         return objection
     evidence = _evidence(state, current)
     return _complete(state, "still_passing" if evidence == "no_change" else evidence)
+
+
+def decide_apply(results: Sequence[CheckResult], facts: Sequence[Fact]) -> Ending:
+    """Return the verdict on work that was merged into the workspace and checked there."""
+    if all_pass(results):
+        passed = "The checks pass here." if results else "The run has no checks."
+        return Ending.of("complete", None, *facts, passed)
+    failures = f"The checks fail here:\n{failure_list.describe_failures(results)}"
+    return Ending.of("failed", "checks_failed", *facts, failures)
 
 
 def complete_plan(state: RunState, final: Evidence | None) -> Ending:

@@ -20,4 +20,4 @@ class RunKind(StrEnum):
     @property
     def has_agent(self) -> bool:
         """Whether an agent does the work, so that the run can be steered and resumed."""
-        return self not in (RunKind.VERIFY, RunKind.APPLY)
+        return self in (RunKind.GOAL, RunKind.PLAN, RunKind.DRAFT)

@@ -26,6 +26,14 @@ from ralph_server.core.view.step import Step
 OBJECTIVE_CHARS = 4000
 Severity = Literal["ok", "info", "warning", "error"]
 _STOPPED_SHORT = ("failed", "budget_limited", "stalled", "needs_review")
+_ACTIVITIES: dict[Phase | None, str] = {
+    "agent": "the agent is working",
+    "checks": "running the checks",
+    "guard": "running the starting tests",
+    "review": "in review",
+    "waiting": "waiting for the provider",
+    "permission": "waiting for you",
+}
 
 
 class Permission(Wire):
@@ -141,6 +149,12 @@ class Status(Wire):
     """What `detail` says of those, for a client that cuts `detail` short."""
     holder: str | None = None
     """Who runs it, if that is another editor or terminal."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def activity(self) -> str:
+        """The phase in words. Empty while the run is starting, and once it has ended."""
+        return _ACTIVITIES.get(self.phase, "")
 
     @computed_field  # type: ignore[prop-decorator]
     @property

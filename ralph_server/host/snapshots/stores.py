@@ -16,6 +16,8 @@ from ralph_server.host.snapshots.contents import Coverage
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
 
+_PREFIX = "git-"
+"""Of a store in today's format."""
 _NAME = re.compile(r"[a-z]+-\d+-\w+")
 DAY = 86_400
 SHARED_FOR = 7 * DAY
@@ -46,7 +48,7 @@ def existing(coverage: Coverage, name: str | None) -> SnapshotStore | None:
     if name is None or is_lost(coverage.workdir, name):
         return None
     folder = _parent(coverage.workdir) / name
-    if not name.startswith("git-"):
+    if not name.startswith(_PREFIX):
         from ralph_server.host.storage import store_upgrade
 
         store_upgrade.upgrade(folder, coverage)
@@ -62,14 +64,14 @@ def for_run(coverage: Coverage, name: str | None) -> SnapshotStore:
 
 
 def _current(workdir: Path) -> Path:
-    stores = [folder for folder in _stores(_parent(workdir)) if folder.name.startswith("git-")]
+    stores = [folder for folder in _stores(_parent(workdir)) if folder.name.startswith(_PREFIX)]
     newest = max(stores, key=_created_at, default=None)
     if newest and time.time() - _created_at(newest) < SHARED_FOR:
         # One that still borrows from the user's repository may have lost objects to `git gc`.
         unfit = ("full", "objects/info/alternates")
         if not any((newest / name).exists() for name in unfit):
             return newest
-    return _parent(workdir) / f"git-{int(time.time())}-{os.urandom(2).hex()}"
+    return _parent(workdir) / f"{_PREFIX}{int(time.time())}-{os.urandom(2).hex()}"
 
 
 def mark_swapping(store: SnapshotStore, workdir: Path | None) -> None:

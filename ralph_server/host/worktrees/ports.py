@@ -11,18 +11,19 @@ from ralph_server.host.storage import places
 
 COUNT = 10
 # Above the ports that tools choose by habit, and below those that systems hand out.
-_FIRSTS: Sequence[int] = range(20_000, 32_000, COUNT)
+FIRST_PORTS: Sequence[int] = range(20_000, 32_000, COUNT)
 
 
 def choose(root: Path, taken: Collection[int]) -> int:
     """Return the first of ten free ports. The search starts at a place that depends on the folder,
     since another user's worktrees hold ports that `taken` does not show."""
-    start = int(places.key_of(root), 16) % len(_FIRSTS)
-    for first in [*_FIRSTS[start:], *_FIRSTS[:start]]:
+    start = int(places.key_of(root), 16) % len(FIRST_PORTS)
+    for first in [*FIRST_PORTS[start:], *FIRST_PORTS[:start]]:
         if first not in taken and not any(map(_is_in_use, range(first, first + COUNT))):
             return first
     raise Refusal(
-        f"No {COUNT} ports in a row are free from {_FIRSTS[0]} to {_FIRSTS[-1] + COUNT - 1}.",
+        f"No {COUNT} ports in a row are free from {FIRST_PORTS[0]} to "
+        f"{FIRST_PORTS[-1] + COUNT - 1}.",
         Code.BUSY,
         hint=Advice.DISCARD_WORKTREES(),
     )

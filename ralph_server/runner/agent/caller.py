@@ -18,7 +18,7 @@ from ralph_server.core.run.ending import Ending
 from ralph_server.host.storage import places
 from ralph_server.runner.agent.lineup import Lineup
 from ralph_server.runner.agent.listener import CallListener
-from ralph_server.runner.agent.permissions import Permissions
+from ralph_server.runner.agent.permissions.asking import Permissions
 
 _ERROR_CHARS = 4_000
 CLOCK_SECONDS = 1

@@ -10,7 +10,7 @@ from ralph_server.core.agent.ports import Action, Trouble
 from ralph_server.core.base.text import inert, one_line
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.spend import Cap, Usage, runaway
-from ralph_server.runner.agent.permissions import Permissions, Unanswered, stays_inside
+from ralph_server.runner.agent.permissions.asking import Permissions, Unanswered, stays_inside
 
 LOGGED_CHARS = 100_000
 _MERGE_SECONDS = 0.05

@@ -11,7 +11,7 @@ from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.agent import NOTES_CHARS
 from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.caller import AgentCaller
-from ralph_server.runner.agent.permissions import allowed_note
+from ralph_server.runner.agent.permissions.commands import allowed_note
 
 AfterCall = Callable[[str], Awaitable[bool]]
 """Gets the whole answer, before the snapshot. A true result is a claim."""

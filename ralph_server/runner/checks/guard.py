@@ -9,14 +9,14 @@ from ralph_server.ecosystems.table import is_code
 from ralph_server.host import threads
 from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.contents import SnapshotError
-from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, CheckSuite, Verification
+from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, CheckSuite, SuiteResult
 from ralph_server.runner.files import authorship
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.verify.guard.protection import Protection
 from ralph_server.verify.guard.submission import Submission
 
 
-async def run_guard(suite: CheckSuite, checked: Verification) -> Verification:
+async def run_guard(suite: CheckSuite, checked: SuiteResult) -> SuiteResult:
     """Return the results with the guard's finding, or without one if the checks do not pass.
 
     If files change meanwhile, the checks and the guard run again.
@@ -36,7 +36,7 @@ async def run_guard(suite: CheckSuite, checked: Verification) -> Verification:
     return checked
 
 
-async def _find(suite: CheckSuite, checked: Verification) -> ev.GuardFinished:
+async def _find(suite: CheckSuite, checked: SuiteResult) -> ev.GuardFinished:
     await threads.load("ralph_server.verify.guard.starting_tests")
     from ralph_server.verify.guard.starting_tests import verify_starting_tests
 
@@ -53,7 +53,7 @@ async def _find(suite: CheckSuite, checked: Verification) -> ev.GuardFinished:
     return finding.model_copy(update={"users": [p for p in finding.files if p in others]})
 
 
-async def _submission(suite: CheckSuite, checked: Verification) -> Submission:
+async def _submission(suite: CheckSuite, checked: SuiteResult) -> Submission:
     state, tracker, store = suite.state, suite.tracker, suite.tracker.store
     protection = Protection(state.spec.protect, state.spec.unprotect, state.work.commands)
     start = state.work.start.tree or ""

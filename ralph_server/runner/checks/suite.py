@@ -23,7 +23,7 @@ RUNS_WHILE_EDITING = 3
 
 
 @dataclass(frozen=True)
-class Verification:
+class SuiteResult:
     """What the checks, and then the guard, said of the files."""
 
     runs: Sequence[CheckRun] = ()
@@ -32,7 +32,7 @@ class Verification:
     unseen: Sequence[str] = ()
     """The files that were still being edited when the checks had run for the last time."""
     guard: ev.GuardFinished | None = None
-    unusable: Ending | None = None
+    check_error: Ending | None = None
     """From a baseline: why the run cannot go on with these checks."""
 
     @property
@@ -74,14 +74,14 @@ class CheckSuite:
         self._failing_first = FailingFirst(self.runner)
         self._reusable: _Reusable | None = None
 
-    async def take_baseline(self, *, reusable: bool = False) -> Verification:
+    async def take_baseline(self, *, reusable: bool = False) -> SuiteResult:
         """Check the files before any round, and on resuming.
 
         The results of the latest round serve if the files are unchanged. With `reusable`, these
         results serve the next baseline in the same way.
         """
-        if unusable := await self._baseline_new_checks():
-            return Verification(unusable=unusable)
+        if check_error := await self._baseline_new_checks():
+            return SuiteResult(check_error=check_error)
         known = await self._take_reusable()
         self.tracker.before_checks()
         runs = [
@@ -92,18 +92,18 @@ class CheckSuite:
         if self.state.round == 0:
             for message in validation.warnings(self.state.spec, runs):
                 self._emit(ev.Notice(message=message))
-        if unusable := validation.ending(self.state.spec, runs):
-            return Verification(unusable=unusable)
+        if check_error := validation.ending(self.state.spec, runs):
+            return SuiteResult(check_error=check_error)
         await self.tracker.snapshot()
         if reusable:
             self._keep_for_reuse(runs)
-        return Verification(runs)
+        return SuiteResult(runs)
 
-    async def run(self, *, failing_first: bool = False) -> Verification:
+    async def run(self, *, failing_first: bool = False) -> SuiteResult:
         """Check what the latest round left. A pass is repeated if a file changed meanwhile."""
         self._reusable = None
         if not self.state.work.commands:
-            return Verification()
+            return SuiteResult()
         if self.state.phase != "checks":
             self._emit(ev.PhaseChanged(phase="checks"))
         runner = self._failing_first if failing_first else self.runner
@@ -112,7 +112,7 @@ class CheckSuite:
             self.tracker.before_checks()
             runs = [await runner.run(check) for check in await self.baselines.checks()]
             await self._record(runs)
-            checked = Verification(runs, attempt)
+            checked = SuiteResult(runs, attempt)
             edited = await self.tracker.after_checks(
                 time.monotonic() - began, passed=checked.passed
             )
@@ -143,8 +143,8 @@ class CheckSuite:
         checks = [check for check in await self.baselines.checks() if check.command in new]
         async with swap.swapped(self.tracker.run, self.tracker.store, back, "start"):
             runs = [await self.runner.run_baseline(check) for check in checks]
-        if unusable := validation.ending(state.spec, runs):
-            return unusable
+        if check_error := validation.ending(state.spec, runs):
+            return check_error
         results = await anyio.to_thread.run_sync(list, map(self.baselines.stored, runs))
         self._emit(ev.BaselineTaken(tree=tree, results=results))
         return None

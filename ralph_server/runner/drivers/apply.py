@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from ralph_server.core.base.hints import Advice, Fact
+from ralph_server.core.base.hints import Advice, Fact, as_facts
 from ralph_server.core.base.text import listing, plural
-from ralph_server.core.results import failure_list
 from ralph_server.core.results.changes import Change
-from ralph_server.core.results.checks import CheckResult, all_pass
+from ralph_server.core.results.checks import CheckResult
+from ralph_server.core.rules import verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.host.snapshots import patches
@@ -46,8 +46,10 @@ class ApplyDriver(Driver):
         context.run.variables = _variables(self.source)
         # Which tests are old failures is a fact of the workspace, not of the worktree.
         needs_baseline = context.state.spec.tolerate_failing
-        if needs_baseline and (unusable := (await outer_loop.prepare(context)).unusable):
-            return unusable
+        if needs_baseline and (
+            check_error := (await outer_loop.take_baseline(context)).check_error
+        ):
+            return check_error
         await context.tracker.snapshot()
         changes = await self._merge(context.tracker.store)
         if self.conflicts:
@@ -64,7 +66,7 @@ class ApplyDriver(Driver):
             message = f"Taken back, as {listing(self.conflicts)} changed meanwhile. Apply again."
             return Ending.of("failed", "conflict", message)
         self.files = [change.path for change in changes]
-        await context.tracker.close_call(ev.ChangesSubmitted(tree=""))
+        await context.tracker.record_work(ev.ChangesSubmitted(tree=""))
         checked = await context.suite.run()
         return self._ending([run.result for run in checked.runs])
 
@@ -102,11 +104,7 @@ class ApplyDriver(Driver):
             undo = Fact("", Advice.UNDO_APPLY(self.source.state.run_id))
         else:
             applied, undo = "There is nothing new to apply.", None
-        if all_pass(results):
-            found = "The checks pass here." if results else "The run has no checks."
-            return Ending.of("complete", None, applied, *self.notes, found, undo)
-        found = f"The checks fail here:\n{failure_list.describe_failures(results)}"
-        return Ending.of("failed", "checks_failed", applied, *self.notes, found, undo)
+        return verdict.decide_apply(results, as_facts(applied, *self.notes)).adding(undo)
 
 
 def _variables(source: Run) -> dict[str, str]:

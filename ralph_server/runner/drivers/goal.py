@@ -12,10 +12,9 @@ class GoalDriver(Driver):
 
     async def drive(self, context: RunContext) -> Ending:
         """Take turns at the objective until there is a verdict."""
-        if unusable := (await outer_loop.prepare(context)).unusable:
-            return unusable
-        # Committed work is judged again first, as a further round would commit the goal twice.
         last = context.state.work.latest
-        is_committed = last and await commit_work.goal_is_committed(context.run)
-        ending = await judge(context, last) if last and is_committed else None
+        if not (last and await commit_work.goal_is_committed(context.run)):
+            return await outer_loop.pursue(context)
+        # A stop came just after the commit. A further round would commit the goal twice.
+        ending = (await outer_loop.take_baseline(context)).check_error or await judge(context, last)
         return ending or await outer_loop.take_turns(context)

@@ -20,10 +20,10 @@ class VerifyDriver(Driver):
 
     async def drive(self, context: RunContext) -> Ending:
         """Run the checks on the base, then on the branch, and put the result to the guard."""
-        if unusable := await _check_base(context):
-            return unusable
+        if check_error := await _check_base(context):
+            return check_error
         state, suite = context.state, context.suite
-        await context.tracker.close_call(ev.ChangesSubmitted(tree=""))
+        await context.tracker.record_work(ev.ChangesSubmitted(tree=""))
         checked = await run_guard(suite, await suite.run())
         result = await repeat_checks(context, checked.added_to(state.work.rounds[-1]))
         return verdict.decide_branch(state, result)
@@ -37,8 +37,8 @@ async def _check_base(context: RunContext) -> Ending | None:
     changes = [change for change in changes if change not in logs]
     async with swap.swapped(run, store, changes, "base") as disturbed:
         await context.tracker.snapshot()  # The start is the base, whatever is saved meanwhile.
-        unusable = (await outer_loop.prepare(context)).unusable
+        check_error = (await outer_loop.take_baseline(context)).check_error
     edited = [path for path, data in disturbed.items() if data is None]
-    if edited and not unusable:
+    if edited and not check_error:
         raise Refusal(f"{edited[0]} changed while the base was being checked. Run verify again.")
-    return unusable
+    return check_error

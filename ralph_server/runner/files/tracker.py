@@ -105,7 +105,7 @@ class Tracker:
             os.utime(self.run.folder)
             self._called_at = self.run.folder.stat().st_ctime
 
-    async def close_call(self, call: Finished, users_since: float | None = None) -> Finished:
+    async def record_work(self, call: Finished, users_since: float | None = None) -> Finished:
         """Record and return a call, or submitted work, with the files that it changed.
 
         Files written after `users_since` may be the user's work, which undo must leave alone.

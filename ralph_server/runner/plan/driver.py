@@ -135,16 +135,16 @@ class _PlanLoop:
         # Whether the run's checks are asked of an item with its own depends on their baseline.
         needs_baseline = state.spec.verify.commands and item_checks.own_check(state, item)
         if needs_baseline and state.files.start_tree is None:
-            baseline = await outer_loop.prepare(self.context, reusable=True)
-            if baseline.unusable:
-                return baseline.unusable
+            baseline = await outer_loop.take_baseline(self.context, reusable=True)
+            if baseline.check_error:
+                return baseline.check_error
         checks = item_checks.for_item(state, item)
         update: dict[str, object] = {"continued": state.plan.in_place == item.id}
         if not update["continued"]:
             if why := parking.why_stop_early(state, checks.commands):
                 return parking.ending(state, [Fact(why), *needs.parked_list(state)])
             await aside.set_aside_current(self.tracker)
-            await self.context.change_subject()
+            await self.context.reset_conversation()
             update["head"] = await surroundings.head(self.run.workdir)
         opening = self._opening(plan, item, checks)
         update["context"] = "\n\n".join(filter(None, (opening.context, await self._past(item))))
@@ -208,8 +208,8 @@ class _PlanLoop:
         """The baseline is taken without the item's earlier work, which it must answer for."""
         context, work = self.context, self.state.work
         item = work.item_id if work.is_unbegun else None
-        if unusable := (await outer_loop.prepare(context)).unusable:
-            return unusable
+        if check_error := (await outer_loop.take_baseline(context)).check_error:
+            return check_error
         with contextlib.suppress(aside.Conflict):
             if item and (back := await aside.changes_to_restore(self.tracker, item)):
                 await aside.restore(self.tracker, item, back)

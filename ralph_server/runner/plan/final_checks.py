@@ -19,7 +19,7 @@ async def run(context: RunContext, plan: Plan, name: str) -> Ending:
         return verdict.complete_plan(state, "none")
     objective, current = plan_context.final_objective(name, state.plan), state.work.item
     if current is None:
-        await context.change_subject()
+        await context.reset_conversation()
     if current is None or (current.objective, current.commands) != (objective, commands):
         total = len(plan.required)
         context.run.emit(
@@ -34,9 +34,9 @@ async def run(context: RunContext, plan: Plan, name: str) -> Ending:
             )
         )
     for _ in range(state.spec.verify.repeat):
-        checked = await outer_loop.prepare(context)
-        if checked.unusable:
-            return checked.unusable
+        checked = await outer_loop.take_baseline(context)
+        if checked.check_error:
+            return checked.check_error
         if not checked.passed:
             break
     found = (await run_guard(context.suite, checked)).guard if commands else None

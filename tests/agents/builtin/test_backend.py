@@ -187,10 +187,14 @@ async def test_the_systems_certificates_are_trusted(rig, tmp_path, monkeypatch, 
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
     await anyio.run_process([*make.split(), *names])
     if installed:
-        # The scratch file stands where the distribution keeps its bundle.
-        nowhere = ssl.get_default_verify_paths()._replace(cafile=None, capath=None)
-        monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: nowhere)
-        monkeypatch.setattr("truststore._openssl._CA_FILE_CANDIDATES", [str(certificate)])
+        # The scratch file stands for the system's bundle, which httpx alone would not read.
+        paths = ssl.get_default_verify_paths()._replace(cafile=str(certificate))
+        monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: paths)
+        monkeypatch.setattr(
+            ssl.SSLContext,
+            "set_default_verify_paths",
+            lambda context: context.load_verify_locations(certificate),
+        )
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with serving([delta("stop", content="Hi.")], tls=tls) as server:

@@ -41,7 +41,7 @@ async def test_a_name_gives_way_to_the_users_branches(repo):
 def test_processes_that_start_at_once_share_no_branch_folder_or_port(repo):
     code = (
         "import anyio, pathlib; from ralph_server.host.worktrees import creation as making, ports\n"
-        "ports._FIRSTS = ports._FIRSTS[:8]\n"
+        "ports.FIRST_PORTS = ports.FIRST_PORTS[:8]\n"
         "anyio.run(making.create, pathlib.Path.cwd(), 'Same', [], lambda _: anyio.sleep(0))"
     )
     children = [subprocess.Popen([sys.executable, "-c", code], cwd=repo) for _ in range(4)]

@@ -3,7 +3,7 @@
 import hashlib
 
 from ralph_server.host.storage import journal
-from ralph_server.runner.agent.permissions import allowed_note
+from ralph_server.runner.agent.permissions.commands import allowed_note
 from tests.support.model.steps import Say, claim, use
 from tests.support.scenario import CALC, PYTEST, QUICK, commit_all, write
 

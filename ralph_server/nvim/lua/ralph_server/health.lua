@@ -76,9 +76,7 @@ function M.check()
   if vim.fn.executable('git') == 1 then
     vim.health.ok('git is installed.')
   else
-    vim.health.warn(
-      'git is not on PATH, so there is no diff or undo, and tests cannot be compared.'
-    )
+    vim.health.error('git is not on PATH, and no run can start without it.')
   end
   if #mistakes == 0 then
     check_server()
