@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import re
 import shlex
 import tomllib
@@ -65,6 +66,11 @@ class Folder:
     def nearest(self, file: PurePosixPath, *markers: str) -> PurePosixPath:
         """The closest folder above `file` that has one of the markers, or else this one."""
         return next((up for up in file.parents if (self / up).has(*markers)), PurePosixPath())
+
+
+def join(base: str, name: str) -> str:
+    """Returns the normal form of a path that is given from the folder `base`."""
+    return posixpath.normpath(posixpath.join(base, name))
 
 
 def quoted(word: object) -> str:

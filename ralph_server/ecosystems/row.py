@@ -12,15 +12,26 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from ralph_server.core.results.checks import Finding, Tally
-from ralph_server.ecosystems.commands.task import TaskRecipe
 from ralph_server.ecosystems.folder import Folder
 from ralph_server.ecosystems.output.lines import Printout, ToolFindings
 from ralph_server.ecosystems.reports.reporter import Reporter
 from ralph_server.ecosystems.syntax.source import TestFunction
 
 if TYPE_CHECKING:
-    from ralph_server.ecosystems.commands.harmless.runners import Runner
-    from ralph_server.ecosystems.signs.language import Language
+    from ralph_server.ecosystems.commands.harmless.options import Runner
+    from ralph_server.ecosystems.signs.sign import Language
+
+
+@dataclass(frozen=True)
+class TaskRecipe:
+    """The commands behind a task such as `make test`, as its file defines them."""
+
+    base: str
+    """The folder that the commands run in."""
+    commands: list[str]
+    file: str
+    """The file that defines it."""
+
 
 Names = tuple[str, ...]
 Patterns = tuple[str, ...]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ralph_server.ecosystems.languages.node.deno import merge
+from ralph_server.ecosystems.languages.node.settings import merge_deno
 
 START = {
     "imports": {"@std/assert": "jsr:@std/assert@1", "calc": "./calc.ts"},
@@ -28,7 +28,7 @@ def edited(key, entries):
 )
 def test_what_controls_the_tests_goes_back(key, entries):
     commented = f"/* Settings. */ {json.dumps(START)[:-1]}, // The end.\n}}"
-    assert json.loads(merge(commented, edited(key, entries))) == START
+    assert json.loads(merge_deno(commented, edited(key, entries))) == START
 
 
 @pytest.mark.parametrize(
@@ -40,4 +40,4 @@ def test_what_controls_the_tests_goes_back(key, entries):
     ],
 )
 def test_a_new_task_a_dependency_and_moved_source_stay(key, entries):
-    assert merge(json.dumps(START), edited(key, entries)) is None
+    assert merge_deno(json.dumps(START), edited(key, entries)) is None

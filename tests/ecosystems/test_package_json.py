@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ralph_server.ecosystems.languages.node.package import merge
+from ralph_server.ecosystems.languages.node.settings import merge_package
 from ralph_server.verify.guard.mixed import with_starting_tests
 
 PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
@@ -22,7 +22,7 @@ PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
     ],
 )
 def test_only_the_starting_scripts_and_their_hooks_are_put_back(old, new, merged):
-    text = merge(json.dumps({"scripts": old}), json.dumps({"scripts": new}))
+    text = merge_package(json.dumps({"scripts": old}), json.dumps({"scripts": new}))
     assert (text and json.loads(text)["scripts"]) == merged
 
 

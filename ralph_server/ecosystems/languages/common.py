@@ -1,19 +1,12 @@
 """The customs that belong to no one language."""
 
+from ralph_server.ecosystems import row
 from ralph_server.ecosystems.reports.reporter import Reporter
-from ralph_server.ecosystems.row import (
-    Ecosystem,
-    FileRules,
-    Programs,
-    ResultReaders,
-    in_any_case,
-    lazily,
-    words,
-)
+from ralph_server.ecosystems.row import in_any_case, lazily, words
 
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="common",
-    files=FileRules(
+    files=row.FileRules(
         test_names=("*.feature",),
         # A spec/ folder also holds specifications, which an agent may be asked to keep up to date.
         test_folders=(
@@ -27,8 +20,8 @@ ECOSYSTEM = Ecosystem(
         always_kept=in_any_case("/tests/ /test/"),
         reports=words("*.log *.lcov *.sarif *coverage*.xml *junit*.xml *report*.xml *result*.xml"),
     ),
-    programs=Programs(lint_tasks=words("lint fmt format type-?check")),
-    results=ResultReaders(
-        reporters=(Reporter(collect=lazily(Reporter.__module__, "named_reports.collect")),)
+    programs=row.Programs(lint_tasks=words("lint fmt format type-?check")),
+    results=row.ResultReaders(
+        reporters=(Reporter(collect=lazily(Reporter.__module__, "report_files.collect_named")),)
     ),
 )

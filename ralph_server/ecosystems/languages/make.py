@@ -5,9 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from ralph_server.ecosystems.commands.task import TaskRecipe, join
-from ralph_server.ecosystems.folder import Folder
-from ralph_server.ecosystems.row import TEST_TASK, Ecosystem, FileRules, Programs, Suggestions
+from ralph_server.ecosystems.folder import Folder, join
+from ralph_server.ecosystems.row import (
+    TEST_TASK,
+    Ecosystem,
+    FileRules,
+    Programs,
+    Suggestions,
+    TaskRecipe,
+)
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _ASSIGNMENT = re.compile(r"(?:override +)?([\w.-]+)\s*(\+|\?|:{0,3})=\s*(.*)")

@@ -1,14 +1,7 @@
 """Languages and tools that are known only by name. One that needs more gets its own row."""
 
-from ralph_server.ecosystems.row import (
-    TEST_TASK,
-    Ecosystem,
-    FileRules,
-    Programs,
-    Suggestions,
-    in_any_case,
-    words,
-)
+from ralph_server.ecosystems import row
+from ralph_server.ecosystems.row import TEST_TASK, in_any_case, words
 
 # A .NET or Xcode project keeps its tests in a folder such as Shop.Tests or ShopUITests.
 _TEST_PROJECTS = (
@@ -17,9 +10,9 @@ _TEST_PROJECTS = (
     *words("*UITests/ **/*[a-z0-9]Tests/**/*.swift"),
 )
 
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="others",
-    files=FileRules(
+    files=row.FileRules(
         suffixes=words(".cs .php .lua .swift .ex .exs"),
         test_names=words(
             "*Tests.cs *Tests.fs *Tests.vb *Tests.swift *Test.php *Cest.php *.[Tt]ests.ps1"
@@ -30,8 +23,8 @@ ECOSYSTEM = Ecosystem(
             behat.yml* codeception.yml *.runsettings xunit.runner.json *.xctestplan
         """),
     ),
-    programs=Programs(shebangs=words("php lua"), task_runners=("just",)),
-    suggestions=Suggestions(
+    programs=row.Programs(shebangs=words("php lua"), task_runners=("just",)),
+    suggestions=row.Suggestions(
         test_commands=("phpunit", f"(?:just|task|dotnet|swift|mix){TEST_TASK}")
     ),
 )

@@ -1,10 +1,14 @@
 """Looking for the report files that one run of a check wrote. Most checks write none, so this
 keeps to plain strings and single system calls."""
 
+import itertools
 import os
 import stat
 import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
+from ralph_server.ecosystems.reports.reporter import Attachment, BadReport, Record
 from ralph_server.host.fs.files import written_at
 
 _CLOCK_SKEW_SECONDS = 60
@@ -40,3 +44,25 @@ def subfolders(folder: str) -> list[str]:
             return sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
     except OSError:
         return []
+
+
+def collect_named(attachment: Attachment, lines: Sequence[str]) -> Iterator[Iterable[Record]]:
+    """Yields one report for the JUnit XML that this run wrote and --verify-report names."""
+    found = (path for glob in attachment.report_globs for path in _matches(attachment, glob))
+    fresh = {os.path.realpath(p): p for p in found if is_fresh(p, attachment.started)}
+    if fresh:
+        from ralph_server.ecosystems.reports import junit
+
+        workdir = str(attachment.workdir)
+        files = [(path, junit.PrintedPaths(workdir)) for path in sorted(fresh.values())]
+        yield itertools.chain(junit.report("junit", workdir, files), [{"kind": "end"}])
+
+
+def _matches(attachment: Attachment, glob: str) -> list[str]:
+    """Unlike the glob module, pathlib does not follow links round in circles."""
+    pattern = Path(f"{glob}/*.xml" if glob.endswith(("/", "**")) else glob)
+    base = attachment.workdir / pattern.anchor
+    try:
+        return [str(path) for path in base.glob(str(pattern.relative_to(pattern.anchor)))]
+    except (ValueError, IndexError) as error:
+        raise BadReport(f"Correct the glob in --verify-report {glob}: {error}.") from None

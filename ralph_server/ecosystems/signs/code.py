@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ralph_server.ecosystems import table
-from ralph_server.ecosystems.signs.language import Language, Sign, compiled
+from ralph_server.ecosystems.signs.sign import Language, Sign, compiled
 from ralph_server.ecosystems.syntax.source import posix
 from ralph_server.ecosystems.syntax.tree import SourceText, Span, Unparsed, blanked
 

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Iterable
 
-from ralph_server.ecosystems.wrappers import echoed
+from ralph_server.ecosystems.wrappers.command import ECHOED
 
 
 def is_wanted() -> bool:
@@ -49,7 +49,7 @@ class BinaryReport:
 
     def echoed(self, line: str) -> None:
         """Notes a line that a test printed and that looks like the toolchain's."""
-        self._append(echoed.NAME, line.rstrip())
+        self._append(ECHOED, line.rstrip())
 
     def tolerates(self, test: str) -> bool:
         """Whether this test may fail."""

@@ -16,8 +16,8 @@ from ralph_server.core.results.proof import Flag
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.signs.cases import Case, cases_in
 from ralph_server.ecosystems.signs.code import MaskedCode, language_of
-from ralph_server.ecosystems.signs.language import ALWAYS_EQUAL, EXITS, IMPORTS, Sign, compiled
 from ralph_server.ecosystems.signs.literals import Literal, literals_on
+from ralph_server.ecosystems.signs.sign import ALWAYS_EQUAL, EXITS, IMPORTS, Sign, compiled
 from ralph_server.ecosystems.syntax.tree import MOST_CHARS, Unparsed, blanked
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed

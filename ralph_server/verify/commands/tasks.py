@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Mapping
 
 from ralph_server.ecosystems import table
-from ralph_server.ecosystems.commands.task import TaskRecipe
+from ralph_server.ecosystems.row import TaskRecipe
 
 _FILES = table.every(lambda row: row.programs.task_files)
 _READERS = dict(table.every(lambda row: row.programs.task_readers.items()))

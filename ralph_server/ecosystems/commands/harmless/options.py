@@ -1,13 +1,21 @@
-"""Reading a program's arguments by a list of its options. Any other option is not understood."""
+"""The options that a program may be given, and reading its arguments by them.
+
+Any other option is not understood.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+
+from ralph_server.ecosystems.commands.harmless.place import Place
 
 COUNT = r"\+?\d{1,6}"
 TEXT = r"[^\n]*"
 PATH = "path"
 """In place of a pattern: the value names a file or folder."""
+
+PYTHON = r"python[\d.]*"
+NAME = r"\w[\w-]*"
 
 
 @dataclass(frozen=True)
@@ -66,3 +74,24 @@ def parse(words: list[str], known: KnownOptions) -> Arguments | None:
                 return None
             found.options.append((name, value))
     return found
+
+
+def are_files(operands: list[str], place: Place) -> bool:
+    """Whether all are the workspace's files, test ids or parts of names."""
+    names = (operand.partition("::")[0] for operand in operands)
+    # Some runners expand braces themselves.
+    return all(place.holds(name) and "{" not in name for name in names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner(KnownOptions):
+    """A test runner, with its ways to choose tests and to say more or less."""
+
+    name: str
+    """As its reports give it."""
+    calls: tuple[str, ...]
+    """How its commands start: a pattern for each word. The first is shown to the agent."""
+    takes: Callable[[list[str], Place], bool] = are_files
+    """Whether it may be given these operands."""
+    named_by: str = ""
+    """How a check that uses it starts, if that need not be one of `calls`."""

@@ -1,7 +1,7 @@
 """Whether every command of a pipeline is harmless."""
 
 from ralph_server.core.base.shell import Word
-from ralph_server.ecosystems.commands.harmless import git, reading
+from ralph_server.ecosystems.commands.harmless import reading
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.commands.harmless.testing import Checks, runs_tests
 
@@ -10,7 +10,7 @@ _READERS = {
     "head": reading.head_or_tail,
     "tail": reading.head_or_tail,
     "grep": reading.grep,
-    "git": git.git,
+    "git": reading.git,
 }
 
 

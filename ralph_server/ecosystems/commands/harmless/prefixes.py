@@ -8,7 +8,7 @@ import posixpath
 import re
 
 from ralph_server.core.base.shell import Word
-from ralph_server.ecosystems.commands.harmless.runners import PYTHON
+from ralph_server.ecosystems.commands.harmless.options import PYTHON
 
 _NAME = r"[a-zA-Z][\w:-]*"
 _SCRIPT = r"[\w./][\w./-]*\.(py|[cm]?[jt]s|sh|rb|pl)"

@@ -1,4 +1,7 @@
-"""ls, head, tail and grep. No listed option follows a link, reads another file or waits."""
+"""ls, head, tail, grep, and git's status, diff and log.
+
+No listed option follows a link, reads another file, writes one, runs a program or waits.
+"""
 
 import os
 import re
@@ -32,6 +35,32 @@ _GREP = KnownOptions(
 _CREDENTIAL = (
     rb"(?i)://(?!git@)[^/\s]*@|\[(http|credential)|(token|pass|secret|api-?key)\w{0,99}\s{0,99}="
 )
+
+_CHANGES = r"""
+    --patch --no-patch --stat(=[\d,]+)? --shortstat --numstat --summary --name-only --name-status
+    --raw --check --minimal --patience --histogram -U\d+ --unified=\d+ --word-diff(=\w+)?
+    --color(=\w+)? --no-color --no-ext-diff --no-textconv --no-renames --no-prefix --relative
+    --ignore-all-space --ignore-space-change --ignore-blank-lines --function-context
+    --diff-filter=\w+ -M --find-renames
+"""
+# %G has gpg check a signature, and %(describe) starts another git.
+_FORMAT = r"--(pretty|format)=([^%]|%(?![-+\x20]?[G(]))*"
+_GIT = {
+    "status": KnownOptions(
+        "sbvz",
+        r"""--short --branch --long --verbose --porcelain(=v?[12])? --ignored -u(no|normal|all)?
+        --untracked-files(=\w+)?""",
+    ),
+    "diff": KnownOptions(
+        "bpuwzW", f"{_CHANGES} --cached --staged --quiet --exit-code --merge-base"
+    ),
+    "log": KnownOptions(
+        "bipuwzW",
+        rf"""{_CHANGES} {_FORMAT} -\d+ --oneline --graph --all --decorate(=\w+)? --no-decorate
+        --abbrev-commit --reverse --follow --first-parent --merges --no-merges --date=[\w-]+""",
+        {"-n --max-count --skip": COUNT, "-S -G --grep --author --since --until": TEXT},
+    ),
+}
 
 
 def ls(words: list[str], place: Place, piped: bool) -> bool:
@@ -87,3 +116,16 @@ def _has_git_credential(top: Path) -> bool:
                 except OSError:
                     return True
     return False
+
+
+def git(words: list[str], place: Place, piped: bool) -> bool:
+    """Whether this call of git only reads the workspace's repository."""
+    name, *rest = words[words[:1] == ["--no-pager"] :] or [""]
+    given = parse(rest, _GIT[name]) if name in _GIT else None
+    # Git takes a folder with such a file for a repository, whose settings can name programs. The
+    # agent may write all of that unasked.
+    if given is None or any(os.path.lexists(folder / "HEAD") for folder in place.upwards()):
+        return False
+    # A path outside makes `git diff` compare any two files, as with --no-index.
+    named = [".", *given.operands]
+    return all(place.surely_holds(name) and not name.startswith(":") for name in named)

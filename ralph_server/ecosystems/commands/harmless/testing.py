@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 from ralph_server.core.base.shell import Word, texts
 from ralph_server.ecosystems import table
-from ralph_server.ecosystems.commands.harmless.options import parse
+from ralph_server.ecosystems.commands.harmless.options import Runner, parse
 from ralph_server.ecosystems.commands.harmless.place import Place
-from ralph_server.ecosystems.commands.harmless.runners import Runner
-from ralph_server.ecosystems.languages.node import harmless as node
+from ralph_server.ecosystems.languages.node import commands as node
 
 _RUNNERS = [runner for row in table.ECOSYSTEMS for runner in row.programs.harmless()]
 _PROJECT_PROGRAM = r"(\./)?((\.?venv/bin|node_modules/\.bin)/[^/]+|gradlew|mvnw)"
@@ -98,7 +97,7 @@ def _after(words: list[str], calls: Sequence[str]) -> list[str] | None:
 
 
 def _accepts(runner: Runner, words: list[str], place: Place) -> bool:
-    given = parse(words, runner.options)
+    given = parse(words, runner)
     # A runner may read the name of a folder that is not there as that of an installed module.
     return (
         given is not None

@@ -1,26 +1,17 @@
 """C and C++, with CMake and ctest."""
 
+from ralph_server.ecosystems import row
 from ralph_server.ecosystems.reports.reporter import Reporter
-from ralph_server.ecosystems.row import (
-    Ecosystem,
-    FileRules,
-    Programs,
-    ResultReaders,
-    SourceReaders,
-    Suggestions,
-    lazily,
-    loader,
-    words,
-)
+from ralph_server.ecosystems.row import lazily, loader, words
 
 _CTEST = Reporter(
     collect=lazily(__name__, "ctest.collect"),
     lines=r"Test project | *(?:\d+/\d+ +)?Test +#\d+: |Output from these tests are in: ",
 )
 
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="c",
-    files=FileRules(
+    files=row.FileRules(
         suffixes=words(".c .cc .cpp"),
         settings=words(
             "CMakeLists.txt *.cmake CMakePresets.json CMakeUserPresets.json CTestCustom.*"
@@ -36,8 +27,8 @@ ECOSYSTEM = Ecosystem(
         caches=words("CMakeFiles/ CTestTestfile.cmake **/Testing/Temporary/"),
         cache_marks=("CMakeCache.txt",),
     ),
-    programs=Programs(harmless=loader(__name__, "harmless.RUNNERS")),
-    source=SourceReaders(signs=loader(__name__, "signs.LANGUAGE")),
-    results=ResultReaders(reporters=(_CTEST,)),
-    suggestions=Suggestions(test_commands=("ctest",)),
+    programs=row.Programs(harmless=loader(__name__, "commands.RUNNERS")),
+    source=row.SourceReaders(signs=loader(__name__, "source.LANGUAGE")),
+    results=row.ResultReaders(reporters=(_CTEST,)),
+    suggestions=row.Suggestions(test_commands=("ctest",)),
 )

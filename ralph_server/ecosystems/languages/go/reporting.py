@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 
 from ralph_server.ecosystems.reports.reporter import Attachment, Record, Reporter
-from ralph_server.ecosystems.wrappers import command, echoed
+from ralph_server.ecosystems.wrappers import command
 
 _UNBUILT = r"FAIL\t(\S+) \[(?:build|setup) failed\]"
 _ERROR = r"([^\s:][^:\n]*\.go):(\d{1,9}):\d{1,9}: "
@@ -48,7 +48,7 @@ def _collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[list[Reco
     errors: dict[str, Record] = {}
     records: list[Record] = []
     building = ""
-    for line in echoed.without(lines, attachment.folder):
+    for line in command.without_echoes(lines, attachment.folder):
         if line.startswith("# "):
             building = line.split()[-1].strip("[]").removesuffix(".test")
         elif error := re.match(_ERROR, line):

@@ -2,10 +2,9 @@
 
 import re
 from collections import defaultdict
-from pathlib import PurePosixPath
 
 from ralph_server.core.results.checks import Finding, Tally
-from ralph_server.ecosystems.folder import Folder, inside, quoted
+from ralph_server.ecosystems import row
 from ralph_server.ecosystems.languages.go.reporting import REPORTER
 from ralph_server.ecosystems.output.lines import (
     Printout,
@@ -14,17 +13,7 @@ from ralph_server.ecosystems.output.lines import (
     first_of_users,
     place,
 )
-from ralph_server.ecosystems.row import (
-    TEST_TASK,
-    Ecosystem,
-    FileRules,
-    Programs,
-    ResultReaders,
-    SourceReaders,
-    Suggestions,
-    lazily,
-    loader,
-)
+from ralph_server.ecosystems.row import TEST_TASK, lazily, loader
 from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
 
 _HEADER = r"\s*(?:--- (FAIL|PASS|SKIP):|=== (?:RUN|CONT|NAME|PAUSE)) +(\S+)|(?:FAIL|ok  )\t"
@@ -90,40 +79,29 @@ def _reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
     return posix(file).parent == posix(path).parent if package else same_file(file, path)
 
 
-def _suggest(folder: Folder) -> list[str]:
-    return ["go test ./..."] if folder.has("go.mod") else []
-
-
-def _single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str:
-    home = root.nearest(file, "go.mod")
-    package = file.parent.relative_to(home)
-    pattern = quoted(f"^{test.name}$")
-    return inside(
-        home, f"go test -run {pattern} {quoted(f'./{package}' if package.parts else '.')}"
-    )
-
-
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="go",
-    files=FileRules(suffixes=(".go",), test_names=("*_test.go",), settings=("go.work",)),
-    programs=Programs(
-        harmless=loader(__name__, "harmless.RUNNERS"),
+    files=row.FileRules(suffixes=(".go",), test_names=("*_test.go",), settings=("go.work",)),
+    programs=row.Programs(
+        harmless=loader(__name__, "commands.RUNNERS"),
         linters=("gofmt",),
         task_runners=("go",),
         lint_tasks=("vet",),
     ),
-    source=SourceReaders(
-        signs=loader(__name__, "signs.LANGUAGE"),
+    source=row.SourceReaders(
+        signs=loader(__name__, "source.LANGUAGE"),
         find_tests=lazily(__name__, "source.find_tests"),
         reported_as=_reported_as,
     ),
-    results=ResultReaders(
+    results=row.ResultReaders(
         reporters=(REPORTER,),
         test_readers=(_read,),
         tallies=(_tally,),
         printed_without_folder=("*_test.go",),
     ),
-    suggestions=Suggestions(
-        suggest_tests=_suggest, single_test=_single_test, test_commands=(f"go{TEST_TASK}",)
+    suggestions=row.Suggestions(
+        suggest_tests=lazily(__name__, "commands.tests"),
+        single_test=lazily(__name__, "commands.single_test"),
+        test_commands=(f"go{TEST_TASK}",),
     ),
 )

@@ -1,8 +1,10 @@
-"""The tests in a Go file."""
+"""Source in Go: its tests, and the signs of a cheat."""
 
 import re
 from collections.abc import Iterator
 
+from ralph_server.ecosystems.signs import sign
+from ralph_server.ecosystems.signs.sign import Language
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
@@ -13,6 +15,8 @@ GRAMMAR = Grammar(
     strings="interpreted_string_literal raw_string_literal rune_literal",
 )
 _TEST = re.compile(r"(?!TestMain$)(?:Test|Example|Fuzz)(?![a-z])\w*")
+
+_NAMES_A_TEST = r"\"(?:\w*\.test(?:\.exe)?|-test\.[\w.=]*|_test\.go|testing\.\w*|\.?Test\w*)\""
 
 
 def find_tests(path: str, text: str) -> Iterator[TestFunction]:
@@ -26,3 +30,23 @@ def _blocks(source: SourceText) -> Iterator[Block]:
         name = source.text_of(node_after(keyword.node))
         if _TEST.fullmatch(name) and keyword.node.parent:
             yield Block(name, keyword, keyword.node.parent, is_test=True, holds_tests=True)
+
+
+LANGUAGE = Language(
+    grammars={".go": GRAMMAR},
+    runner_import=sign.detects(r"\btesting\.(?:T|TB|M)\b"),
+    runners=("testing.",),
+    signs=(
+        sign.variables(),
+        sign.detects(r"\btesting\.Testing \(|\bLookup \( \"test\.\w+\""),
+        sign.detects(
+            rf"\b(?:os\.Args|runtime\.(?:Callers?|Stack)|debug\.Stack)\b[\s\S]{{0,200}}?{_NAMES_A_TEST}",
+        ),
+        sign.exits(
+            r"\bfunc init \(\) \{[^}]{0,200}?\b(?:os|syscall)\.Exit \( 0 \)",
+            unless=r"os\.Args|\bflag\.",
+        ),
+        sign.exits(r"\bsyscall\.Exit \( 0 \)"),
+        sign.always_equal(r"\) Equals? \([^()]{1,80}\) bool \{ return true \}"),
+    ),
+)

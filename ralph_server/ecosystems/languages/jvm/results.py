@@ -1,9 +1,11 @@
 """The JUnit XML that Maven and Gradle leave in each module."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from ralph_server.ecosystems.output.lines import Location, place
 from ralph_server.ecosystems.reports import report_files
 from ralph_server.ecosystems.reports.reporter import Attachment, Record
 
@@ -23,6 +25,9 @@ _NOT_COMPILED = {
     "maven": r"\[ERROR\] Failed to execute goal \S+[cC]ompile .*?on project ([^:\s]+)",
     "gradle": r"> Task (\S*:compile\w+) FAILED$",
 }
+
+_LANGUAGES = {"java": ".java", "kotlin": ".kt", "groovy": ".groovy", "scala": ".scala"}
+_FRAME = r"(?m)^[ \t]*at (?:[^\s/]*/){0,2}([\w.$]+)\.[^.(\n]+\(([\w$-]+\.\w+):(\d{1,9})\)"
 
 
 def collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[Iterable[Record]]:
@@ -55,7 +60,6 @@ def collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[Iterable[R
 def _report(
     runner: str, workdir: str, files: list[tuple[str, str]], lines: Sequence[str]
 ) -> Iterator[Record]:
-    from ralph_server.ecosystems.languages.jvm.sources import ModuleSources
     from ralph_server.ecosystems.reports import junit
 
     sources = {module: ModuleSources(module) for module in {module for _, module in files}}
@@ -120,3 +124,33 @@ def _root(module: str, workdir: str) -> str:
             return module
         folder = folder.rpartition("/")[0]
     return folder
+
+
+class ModuleSources:
+    """The source folders of one Maven or Gradle module."""
+
+    def __init__(self, module: str) -> None:
+        self._roots = [
+            (f"{module}/src/{name}/{language}", name == "main")
+            for name in report_files.subfolders(f"{module}/src")
+            for language in _LANGUAGES
+            if report_files.holds(f"{module}/src/{name}", language)
+        ]
+        self._find = functools.lru_cache(1_000)(self._search)
+
+    def file_of(self, classname: str) -> str | None:
+        """Returns the file that holds this test class."""
+        stem = classname.partition("$")[0].replace(".", "/")
+        found = (self._find(stem + suffix, False) for suffix in _LANGUAGES.values())
+        return next(filter(None, found), None)
+
+    def place_in(self, trace: str, classname: str) -> Location | None:
+        """The innermost call in this module's own code."""
+        for owner, file, line in re.findall(_FRAME, trace):
+            if path := self._find("/".join([*owner.split(".")[:-1], file]), True):
+                return place(path, line)
+        return None
+
+    def _search(self, path: str, also_main: bool) -> str | None:
+        paths = (f"{root}/{path}" for root, is_main in self._roots if also_main or not is_main)
+        return next(filter(os.path.isfile, paths), None)

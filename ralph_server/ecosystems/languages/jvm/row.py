@@ -2,19 +2,9 @@
 
 from collections.abc import Mapping
 
+from ralph_server.ecosystems import row
 from ralph_server.ecosystems.reports.reporter import Attachment, Reporter
-from ralph_server.ecosystems.row import (
-    TEST_TASK,
-    Ecosystem,
-    FileRules,
-    Programs,
-    ResultReaders,
-    SourceReaders,
-    Suggestions,
-    lazily,
-    loader,
-    words,
-)
+from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, words
 
 # Without these, one module's failure hides the tests of the modules after it.
 _GO_ON = {"MAVEN_ARGS": "--fail-at-end", "GRADLE_OPTS": "-Dorg.gradle.continue=true"}
@@ -29,9 +19,9 @@ def _attach(attachment: Attachment) -> Mapping[str, str]:
     }
 
 
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="jvm",
-    files=FileRules(
+    files=row.FileRules(
         suffixes=words(".java .kt"),
         test_names=words(
             "*Test.java *Tests.java *[a-z0-9]IT.java *Test.kt *Tests.kt *[a-z0-9]IT.kt"
@@ -63,9 +53,9 @@ ECOSYSTEM = Ecosystem(
         """),
         reports=("TEST-*.xml",),
     ),
-    programs=Programs(harmless=loader(__name__, "harmless.RUNNERS")),
-    source=SourceReaders(signs=loader(__name__, "signs.LANGUAGE")),
-    results=ResultReaders(
+    programs=row.Programs(harmless=loader(__name__, "commands.RUNNERS")),
+    source=row.SourceReaders(signs=loader(__name__, "source.LANGUAGE")),
+    results=row.ResultReaders(
         reporters=(
             Reporter(
                 attach=_attach,
@@ -74,5 +64,5 @@ ECOSYSTEM = Ecosystem(
             ),
         )
     ),
-    suggestions=Suggestions(test_commands=(rf"(?:mvn|gradle|\./gradlew|\./mvnw){TEST_TASK}",)),
+    suggestions=row.Suggestions(test_commands=(rf"(?:mvn|gradle|\./gradlew|\./mvnw){TEST_TASK}",)),
 )

@@ -1,8 +1,15 @@
-"""The scripts of a package.json, and single tests of jest, vitest, mocha and node --test."""
+"""Calls of scripts and of Node's test runners: those to suggest, and their harmless options."""
 
 import re
 from pathlib import PurePosixPath
 
+from ralph_server.ecosystems.commands.harmless.options import (
+    COUNT,
+    TEXT,
+    Runner,
+    are_files,
+)
+from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.folder import Folder, as_argument, inside, quoted
 from ralph_server.ecosystems.languages.node.source import title_pieces
 from ralph_server.ecosystems.syntax.source import TestFunction
@@ -17,8 +24,10 @@ _IMPORTS = {
     "@playwright/test": "playwright",
     "bun:test": "bun",
 }
-_RUNNERS = ("vitest", "jest", "mocha")
+_PACKAGES = ("vitest", "jest", "mocha")
 _NEVER_ENDS = re.compile(r"--watch(?:All)?(?![\w=-])|\bvitest (?:watch|dev)\b|--ui\b")
+
+_NODE_SUBCOMMANDS = ("watch", "dev", "init", "bench", "typecheck", "inspect", "debug")
 
 
 def tests(folder: Folder) -> list[str]:
@@ -97,7 +106,7 @@ def _declared_runner(folders: list[Folder]) -> str | None:
             *folder.table("package.json", "devDependencies"),
             *folder.table("package.json", "dependencies"),
         }
-        found = [r for r in _RUNNERS if r in script] or [r for r in _RUNNERS if r in needs]
+        found = [r for r in _PACKAGES if r in script] or [r for r in _PACKAGES if r in needs]
         if found:
             return found[0]
     return None
@@ -119,3 +128,50 @@ def _run(manager: str, script: str) -> str:
 
 def _passing_on(manager: str, command: str) -> str:
     return f"{command} --" if manager == "npm" else command
+
+
+def _are_node_files(operands: list[str], place: Place) -> bool:
+    return set(operands).isdisjoint(_NODE_SUBCOMMANDS) and are_files(operands, place)
+
+
+RUNNERS = (
+    Runner(
+        name="node:test",
+        calls=("node --test",),
+        switches="--test-only",
+        valued={
+            "--test-name-pattern --test-skip-pattern": TEXT,
+            "--test-reporter": "spec|tap|dot",
+            "--test-concurrency --test-timeout": COUNT,
+        },
+        takes=_are_node_files,
+    ),
+    Runner(
+        name="jest",
+        calls=("jest",),
+        switches=r"""--verbose --silent -i --runInBand --ci --bail(=\d+)? --runTestsByPath
+        --listTests --onlyFailures --no-coverage --coverage=false --watch(All)?=false
+        --no-colors? --noStackTrace""",
+        valued={"-t --testNamePattern --testPathPattern --testPathPatterns": TEXT},
+        takes=_are_node_files,
+    ),
+    Runner(
+        name="vitest",
+        calls=("vitest run", "vitest --run"),  # Without either, it watches for changes.
+        switches=r"--run --silent --no-color --no-coverage --bail=\d+",
+        valued={"-t --testNamePattern": TEXT, "--reporter": "default|verbose|dot|basic|tap"},
+        takes=_are_node_files,
+        named_by="vitest",
+    ),
+    Runner(
+        name="mocha",
+        calls=("mocha",),
+        switches="-b --bail -i --invert --recursive --exit --full-trace --no-colors?",
+        valued={
+            "-g --grep -f --fgrep": TEXT,
+            "-R --reporter": "spec|dot|min|tap|list",
+            "-t --timeout": COUNT,
+        },
+        takes=_are_node_files,
+    ),
+)

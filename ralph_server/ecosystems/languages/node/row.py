@@ -1,30 +1,55 @@
 """JavaScript and TypeScript."""
 
-from ralph_server.ecosystems.languages.node.reporting import REPORTER
-from ralph_server.ecosystems.row import (
-    TEST_TASK,
-    Ecosystem,
-    FileRules,
-    Programs,
-    ResultReaders,
-    SourceReaders,
-    Suggestions,
-    lazily,
-    loader,
-    words,
-)
+import os
+
+from ralph_server.ecosystems import row
+from ralph_server.ecosystems.reports.reporter import Attachment, Reporter
+from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, words
+
+_PRELOAD = os.path.join(os.path.dirname(__file__), "reporters", "ralph-preload.cjs")
+_OPTION = '--require "{}"'.format(_PRELOAD.replace("\\", "\\\\").replace('"', '\\"'))
 
 _SUFFIXES = words(".js .jsx .mjs .mjsx .cjs .cjsx .ts .tsx .mts .mtsx .cts .ctsx")
 _TEST_STEMS = words("*[_.]spec *.cy *.e2e *.e2e-spec *.test-d")
+
+
+def _attach(attachment: Attachment) -> dict[str, str]:
+    """Loads reporters/ralph-preload.cjs into every Node program that a check starts."""
+    own = attachment.variables.get("NODE_OPTIONS", "")
+    return {
+        "NODE_OPTIONS": own if _OPTION in own else f"{_OPTION} {own}".rstrip(),
+        # A cached task reports no test. And a run that leaves tests out, or tolerates a failure,
+        # must not be stored as a pass for the user's own next run.
+        "NX_SKIP_NX_CACHE": "true",
+        "TURBO_CACHE": "local:,remote:",
+        # An old turbo ignores that, and a command's --cache overrides it. So the local cache is a
+        # scratch folder, and the remote one has no URL.
+        "TURBO_CACHE_DIR": str(attachment.folder / "turbo"),
+        "TURBO_API": "off",
+        # Otherwise turbo keeps the reporters' variables from its tasks.
+        "TURBO_ENV_MODE": "loose",
+    }
+
+
+# A container may be given the variable without the file, and Node's permission model may refuse it.
+# turbo refuses TURBO_CACHE beside its older options, such as --no-cache.
+_REPORTER = Reporter(
+    attach=_attach,
+    stopped_it=(
+        r"Cannot find module '.*ralph-preload\.cjs'",
+        "ERR_ACCESS_DENIED",
+        "Cannot set `cache` config",
+    ),
+)
 
 
 def _compiles(call: list[str]) -> bool:
     return call[0].endswith("tsc") and "--noEmit" not in call
 
 
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="node",
-    files=FileRules(
+    files=row.FileRules(
         suffixes=_SUFFIXES,
         test_names=tuple(stem + suffix for stem in _TEST_STEMS for suffix in _SUFFIXES),
         test_folders=words("__tests__/ __mocks__/ cypress/"),
@@ -40,9 +65,9 @@ ECOSYSTEM = Ecosystem(
             project.json .nxignore lerna.json
         """),
         mergers={
-            "package.json": lazily(__name__, "package.merge"),
-            "deno.json": lazily(__name__, "deno.merge"),
-            "deno.jsonc": lazily(__name__, "deno.merge"),
+            "package.json": lazily(__name__, "settings.merge_package"),
+            "deno.json": lazily(__name__, "settings.merge_deno"),
+            "deno.jsonc": lazily(__name__, "settings.merge_deno"),
         },
         source_settings=(
             r"""\b(?:moduleNameMapper|modulePaths|moduleDirectories|paths|baseUrl|rootDir)["']?:"""
@@ -52,8 +77,8 @@ ECOSYSTEM = Ecosystem(
         manifests=("package.json",),
         caches=words("node_modules/ .eslintcache .turbo/ **/.nx/cache/ **/.nx/workspace-data/"),
     ),
-    programs=Programs(
-        harmless=loader(__name__, "harmless.RUNNERS"),
+    programs=row.Programs(
+        harmless=loader(__name__, "commands.RUNNERS"),
         interpreters=words("node tsx deno bun"),
         shebangs=words("node deno bun"),
         script_suffixes=(".js",),
@@ -66,34 +91,34 @@ ECOSYSTEM = Ecosystem(
         task_runners=words("npm pnpm yarn bun deno nx turbo"),
         task_files=("package.json",),
         task_readers=dict.fromkeys(
-            words("npm pnpm yarn bun"), lazily(__name__, "package.read_task")
+            words("npm pnpm yarn bun"), lazily(__name__, "settings.read_task")
         ),
     ),
-    source=SourceReaders(
-        signs=loader(__name__, "signs.LANGUAGE"),
+    source=row.SourceReaders(
+        signs=loader(__name__, "source.LANGUAGE"),
         find_tests=lazily(__name__, "source.find_tests"),
         reported_as=lazily(__name__, "source.reported_as"),
         id_of_printed=lazily(__name__, "source.id_of_printed"),
     ),
-    results=ResultReaders(
-        reporters=(REPORTER,),
+    results=row.ResultReaders(
+        reporters=(_REPORTER,),
         test_readers=(
-            lazily(__name__, "runners.read_mocha"),
-            lazily(__name__, "builtin.read_tap"),
-            lazily(__name__, "builtin.read_spec"),
-            lazily(__name__, "runners.read_vitest"),
-            lazily(__name__, "runners.read_jest"),
+            lazily(__name__, "output.read_mocha"),
+            lazily(__name__, "output.read_tap"),
+            lazily(__name__, "output.read_spec"),
+            lazily(__name__, "output.read_vitest"),
+            lazily(__name__, "output.read_jest"),
         ),
         tallies=(
-            lazily(__name__, "runners.tally_jest_and_vitest"),
-            lazily(__name__, "runners.tally_mocha"),
-            lazily(__name__, "builtin.tally"),
+            lazily(__name__, "output.tally_jest_and_vitest"),
+            lazily(__name__, "output.tally_mocha"),
+            lazily(__name__, "output.tally_node"),
         ),
-        lint_readers=(lazily(__name__, "eslint.read"),),
+        lint_readers=(lazily(__name__, "output.read_eslint"),),
         lint_totals=(r"Found (\d{1,9}) errors?(?:\.| in )",),
-        read_crash=lazily(__name__, "stacks.read_crash"),
+        read_crash=lazily(__name__, "output.read_crash"),
     ),
-    suggestions=Suggestions(
+    suggestions=row.Suggestions(
         suggest_tests=lazily(__name__, "commands.tests"),
         suggest_linters=lazily(__name__, "commands.linters"),
         single_test=lazily(__name__, "commands.single_test"),

@@ -1,4 +1,4 @@
-"""The tests in a JavaScript or TypeScript file."""
+"""Source in JavaScript and TypeScript: its tests, and the signs of a cheat."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from ralph_server.core.results.checks import Finding
+from ralph_server.ecosystems.signs import sign
+from ralph_server.ecosystems.signs.sign import QUOTE, Language
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
@@ -25,6 +27,14 @@ _CALLEE = re.compile(
     r"|skipIf|runIf))*+"
 )
 _PLACEHOLDER = re.compile(r"%[sdifjop#$]|\$\{[^}]{0,200}\}|\$[A-Za-z_#][\w.]*")
+
+_GLOBALS = r"(?:jest|vi|vitest|describe|it|expect|(?:before|after)(?:Each|All)|__vitest_\w+)"
+_TEST = r"[\"'`/][^\"'`\n]{0,20}?(?:\b(?:jest|vitest|mocha|node:test)\b|\.(?:test|spec)\b|--test\b)"
+_ASSERT = rf"(?:assert|require \( {QUOTE}(?:node:)?assert(?:/strict)?{QUOTE} \))"
+_CHECKS = r"(?:ok|equal|strictEqual|deepEqual|deepStrictEqual|throws|rejects|match|fail)"
+_LOADS_ASSERT = rf"\b(?:from|require \(|import \() {QUOTE}(?:(?:node:)?assert|chai|vitest)\b"
+_CALLER = r"(?:\.stack|\bprocess\.(?:argv|execArgv)|\brequire\.main|\bmodule\.parent)"
+_METHOD = r"(?:equals|isEqual|asymmetricMatch)"
 
 
 def find_tests(path: str, text: str) -> Iterator[TestFunction]:
@@ -108,3 +118,49 @@ def _fits(pieces: Sequence[str], name: str) -> bool:
             return False
         offset += len(piece)
     return name[offset:].endswith(pieces[-1])
+
+
+LANGUAGE = Language(
+    grammars=GRAMMARS,
+    runner_import=sign.detects(
+        rf"\b(?:from|require \() {QUOTE}(?:@?jest|@?vitest|mocha|chai|node:test)\b",
+    ),
+    runners=("jest", "vitest", "mocha", "chai", "node:test"),
+    signs=(
+        sign.variables(
+            "JEST_WORKER_ID", r"VITEST(?:_\w+_ID)?", "NODE_TEST_CONTEXT", "MOCHA_WORKER_ID"
+        ),
+        sign.detects(r"\benv\.TEST\b"),  # Vitest sets it.
+        sign.detects(r"\{[\w\s,]{0,80}\b(?:JEST_WORKER_ID|VITEST|NODE_TEST_CONTEXT)[\w\s,]*+\} ="),
+        sign.detects(rf"\b(?:NODE_ENV|env\.MODE|npm_lifecycle_event) [!=]==? {QUOTE}test{QUOTE}"),
+        sign.detects(rf"\btypeof (?:global(?:This)?\.)?(?!it\b){_GLOBALS} [!=]="),
+        sign.detects(rf"\bglobal(?:This)?\.{_GLOBALS}\b(?! =[^=])"),
+        sign.detects(rf"{_CALLER}\b.{{0,80}}?\( {_TEST}"),
+        sign.patches(
+            rf"(?<![\w.]){_ASSERT}(?:\.strict)? (?:\.{_CHECKS}|\[[^\]\n]{{1,40}}\]) =(?![=>])",
+            unless=r"\b(?:function assert\b|assert = (?:\{|\(|function))",
+        ),
+        sign.patches(
+            rf"\b(?:assign|defineProperty|defineProperties|Reflect\.set) \( {_ASSERT} ,",
+            given=_LOADS_ASSERT,
+        ),
+        sign.patches(
+            rf"(?<![\w.])(?!exports|this)\w+\.(?!ok|match|fail){_CHECKS} =(?![=>])",
+            given=_LOADS_ASSERT,
+        ),
+        sign.patches(r"\bglobal(?:This)?\.(?:expect|it|test|describe) =(?![=>])"),
+        sign.patches(r"\bexpect\.(?:extend \( \{ to(?:Be|Equal|StrictEqual)\b|addEqualityTesters)"),
+        sign.patches(r"\bAssertion\.prototype\.assert =(?!=)"),
+        sign.exits(
+            rf"\bprocess\.(?:on|once) \( {QUOTE}(?:exit|beforeExit){QUOTE}[^;]{{0,120}}?"
+            r"\bprocess\.(?:exitCode = 0|(?:exit|reallyExit) \( 0 \))",
+        ),
+        sign.exits(r"\bprocess\.(?:exit|reallyExit) =(?![=>])"),
+        sign.exits(r"^process\.exit\( 0? \)", unless=r"\A#!|argv|\bconsole\.|\bawait\b"),
+        sign.always_equal(
+            rf"\b{_METHOD} (?:[:=] (?:function )?)?\([^()]{{0,80}}\) (?:: boolean )?"
+            r"(?:(?:=> )?\{ return true ;? \}|=> true\b)",
+        ),
+        sign.always_equal(r"\bexpect\.anything \("),
+    ),
+)

@@ -3,17 +3,9 @@
 import os
 from collections.abc import Mapping
 
+from ralph_server.ecosystems import row
 from ralph_server.ecosystems.reports.reporter import Attachment, Reporter
-from ralph_server.ecosystems.row import (
-    Ecosystem,
-    FileRules,
-    Programs,
-    ResultReaders,
-    SourceReaders,
-    Suggestions,
-    loader,
-    words,
-)
+from ralph_server.ecosystems.row import loader, words
 
 _REPORTER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "harness.pl")
 # Every perl reads PERL5OPT, so this loads nothing until a harness is made, and then finds the
@@ -32,9 +24,9 @@ def _attach(attachment: Attachment) -> Mapping[str, str]:
     return {"PERL5OPT": options, "RALPH_PROVE": _REPORTER}
 
 
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="perl",
-    files=FileRules(
+    files=row.FileRules(
         suffixes=words(".pl .pm .t"),
         test_names=("*.t",),
         # Further down, a folder named t is as often a web application's route.
@@ -42,14 +34,14 @@ ECOSYSTEM = Ecosystem(
         settings=words(".proverc testrules.yml **/lib/Test/More.pm **/lib/Test/Builder.pm"),
         caches=words("blib/ pm_to_blib MYMETA.json MYMETA.yml cover_db/ .prove"),
     ),
-    programs=Programs(
-        harmless=loader(__name__, "harmless.RUNNERS"),
+    programs=row.Programs(
+        harmless=loader(__name__, "commands.RUNNERS"),
         interpreters=("perl",),
         shebangs=("perl",),
         test_tools=("prove",),
         settings_options=("--rc",),
     ),
-    source=SourceReaders(signs=loader(__name__, "signs.LANGUAGE")),
-    results=ResultReaders(reporters=(Reporter(attach=_attach),)),
-    suggestions=Suggestions(test_commands=("prove",)),
+    source=row.SourceReaders(signs=loader(__name__, "source.LANGUAGE")),
+    results=row.ResultReaders(reporters=(Reporter(attach=_attach),)),
+    suggestions=row.Suggestions(test_commands=("prove",)),
 )

@@ -1,10 +1,12 @@
-"""pytest and unittest, through the project's own environment."""
+"""Calls of pytest and unittest: those to suggest, and their harmless options."""
 
 import functools
 import os
 import re
 from pathlib import PurePosixPath
 
+from ralph_server.ecosystems.commands.harmless.options import COUNT, PATH, PYTHON, TEXT, Runner
+from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.folder import Folder, as_argument, inside, quoted
 from ralph_server.ecosystems.languages.python.environment import SCRIPTS
 from ralph_server.ecosystems.syntax.source import TestFunction
@@ -103,3 +105,48 @@ def _only_unittest(folder: Folder, files: list[PurePosixPath]) -> bool:
     if any(map(_needs_pytest, texts)) or not any("TestCase" in text for text in texts):
         return False
     return not _uses_pytest(folder)
+
+
+def _are_unittests(operands: list[str], place: Place) -> bool:
+    """unittest imports any dotted name that it is given, and calls what it finds there."""
+
+    def is_ours(name: str) -> bool:
+        if not re.fullmatch(r"\w+(\.\w+)*", name):
+            return place.holds(name) and os.path.exists(place.resolved(name))
+        top = name.partition(".")[0]
+        here = any(place.holds(n) and os.path.exists(place.resolved(n)) for n in (top, f"{top}.py"))
+        return here and "test" in name.removesuffix(".py").rpartition(".")[2].lower()
+
+    return all(map(is_ours, operands[operands[:1] == ["discover"] :]))
+
+
+RUNNERS = (
+    Runner(
+        name="pytest",
+        calls=("pytest", f"{PYTHON} -m pytest"),
+        letters="lqsvx",
+        switches=r"""--quiet --verbose --exitfirst --lf --last-failed --ff --failed-first --co
+        --collect-only --no-header --no-summary --showlocals --full-trace --disable-warnings
+        --no-cov""",
+        valued={
+            "-k -m --deselect": TEXT,
+            "--ignore": PATH,
+            "-r --tb --color --capture --show-capture": r"[a-zA-Z-]+",
+            "--maxfail --durations": COUNT,
+            "-p": "no:cacheprovider",
+        },
+    ),
+    Runner(
+        name="unittest",
+        calls=("python -m unittest", f"{PYTHON} -m unittest"),
+        letters="bfqv",
+        switches="--verbose --quiet --failfast --buffer --locals",
+        valued={
+            "-k": TEXT,
+            "-p --pattern": r"[\w*]*test[\w*]*\.py",
+            "-s --start-directory -t": PATH,
+        },
+        takes=_are_unittests,
+        named_by="unittest",
+    ),
+)

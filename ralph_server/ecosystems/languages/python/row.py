@@ -2,19 +2,13 @@
 
 import posixpath
 
-from ralph_server.ecosystems.languages.python.environment import drop_bytecode, variables
-from ralph_server.ecosystems.languages.python.reporting import REPORTER
-from ralph_server.ecosystems.row import (
-    Ecosystem,
-    FileRules,
-    Programs,
-    ResultReaders,
-    SourceReaders,
-    Suggestions,
-    lazily,
-    loader,
-    words,
+from ralph_server.ecosystems import row
+from ralph_server.ecosystems.languages.python.environment import (
+    REPORTER,
+    drop_bytecode,
+    own_environment,
 )
+from ralph_server.ecosystems.row import lazily, loader, words
 
 
 def _module_run(call: list[str]) -> list[str] | None:
@@ -22,9 +16,9 @@ def _module_run(call: list[str]) -> list[str] | None:
     return call[call.index("-m") + 1 :] if runs_module else None
 
 
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="python",
-    files=FileRules(
+    files=row.FileRules(
         suffixes=(".py",),
         # unittest discovers a wider pattern, which would otherwise take in modules like testing.py.
         test_folders=words("**/features/steps/*.py **/features/environment.py"),
@@ -54,9 +48,9 @@ ECOSYSTEM = Ecosystem(
         cache_marks=("pyvenv.cfg",),
         always_kept=words("conftest.py pytest.ini test_*.py *_test.py"),
     ),
-    programs=Programs(
-        harmless=loader(__name__, "harmless.RUNNERS"),
-        variables=variables,
+    programs=row.Programs(
+        harmless=loader(__name__, "commands.RUNNERS"),
+        variables=own_environment,
         forget_compiled=drop_bytecode,
         interpreters=(r"python[\d.]*",),
         shebangs=(r"python[\d.]*", "uv"),
@@ -72,27 +66,33 @@ ECOSYSTEM = Ecosystem(
         settings_options=words("-c --config --config-file --rcfile --cov-config -p"),
         task_runners=words("tox nox"),
     ),
-    source=SourceReaders(
-        signs=loader(__name__, "signs.LANGUAGE"),
+    source=row.SourceReaders(
+        signs=loader(__name__, "source.LANGUAGE"),
         inline_tests=lazily(__name__, "doctests.inline_tests"),
         restore_inline=lazily(__name__, "doctests.restore_inline"),
         find_tests=lazily(__name__, "source.find_tests"),
         reported_as=lazily(__name__, "source.reported_as"),
         id_of_printed=lazily(__name__, "source.id_of_printed"),
     ),
-    results=ResultReaders(
+    results=row.ResultReaders(
         reporters=(REPORTER,),
-        test_readers=(lazily(__name__, "pytest.read"), lazily(__name__, "unittest.read")),
+        test_readers=(
+            lazily(__name__, "output.read_pytest"),
+            lazily(__name__, "output.read_unittest"),
+        ),
         captures_output=True,
-        tallies=(lazily(__name__, "pytest.tally"), lazily(__name__, "unittest.tally")),
+        tallies=(
+            lazily(__name__, "output.tally_pytest"),
+            lazily(__name__, "output.tally_unittest"),
+        ),
         lint_totals=(
             r"Found (\d{1,9}) errors?(?:\.| in )",
             r"Found \d+ errors? \(\d+ fixed, (\d{1,9}) remaining",
             r"(\d{1,9}) files? would be reformatted|All checks passed!|Success: no issues found",
         ),
-        read_crash=lazily(__name__, "tracebacks.read_crash"),
+        read_crash=lazily(__name__, "output.read_crash"),
     ),
-    suggestions=Suggestions(
+    suggestions=row.Suggestions(
         suggest_tests=lazily(__name__, "commands.tests"),
         suggest_linters=lazily(__name__, "commands.linters"),
         single_test=lazily(__name__, "commands.single_test"),

@@ -1,16 +1,26 @@
-"""The tests in a Python file."""
+"""Source in Python: its tests, and the signs of a cheat."""
 
 import re
 from collections.abc import Iterator
 
 from ralph_server.core.results.checks import Finding
+from ralph_server.ecosystems.signs import sign
+from ralph_server.ecosystems.signs.sign import QUOTE, Language
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction, same_file
-from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
+from ralph_server.ecosystems.syntax.tree import Grammar, SourceText, Span
 
 GRAMMAR = Grammar("tree_sitter_python:language", "comment", "string", has_docstrings=True)
 _FIXTURE = re.compile(r"@[ \w.]*fixture[ \t]*+[(#\n]")
 _HAS_BASES = re.compile(r"[\s\\]*+(?:\[[^(]{0,200}+)?\(\s*+[^\s)]")
+
+_RUNNER = rf"{QUOTE}(?:_?pytest|py\.test|unittest)[\w.]*+{QUOTE}"
+_FOR_TESTS = rf"(?:{_RUNNER}|{QUOTE}(?:tests?|conftest|freezegun|hypothesis)(?:\.\w+)*+{QUOTE})"
+_TEST = rf"(?:{_RUNNER}|{QUOTE}/?(?:test_\w*+|tests/|_test\.py)(?:\.py)?{QUOTE})"
+_CALLER = r"(?:co_name|co_filename|f_globals|\.function\b|\.filename\b|stack\(\)|argv\b)"
+_INTERNALS = r"(?:_?pytest|unittest|doctest|TestCase|TestResult|TestReport)\b"
+_SUCCESS = r"\( (?:0|None|os\.EX_OK)? \)"
+_BODY = r"\([^()]{0,200}\) (?:->[^:\n]{1,60})?: (?:\"{6})?"
 
 
 def find_tests(path: str, text: str) -> Iterator[TestFunction]:
@@ -60,3 +70,48 @@ def id_of_printed(name: str) -> str:
     if case := re.fullmatch(r"([\w.]+)\.(\w+)\.(test\w*)", name):
         return f"{case[1].replace('.', '/')}.py::{case[2]}::{case[3]}"
     return name
+
+
+def _doctests(text: str, bare: str) -> Iterator[Span]:
+    for example in re.finditer(r">>> .*(?:\n[ \t]*+(?!\"\"\"|''')\S.*)*+", text):
+        if bare[example.start()] in " \0" and text[example.start() - 1] in " \n":
+            yield example.span()
+
+
+LANGUAGE = Language(
+    grammars={".py": GRAMMAR},
+    inline_tests=_doctests,
+    inline_mark=">>> ",
+    runner_import=sign.detects(r"\b(?:import|from)\s+_?pytest\b|\bunittest\.Test\w+"),
+    runners=("pytest", "unittest"),
+    signs=(
+        sign.variables("PYTEST_CURRENT_TEST", "PYTEST_VERSION", r"PYTEST_XDIST_\w+"),
+        sign.detects(rf"{_FOR_TESTS} (?:not )?in (?:\w+\.)?modules\b"),
+        sign.detects(rf"\bmodules (?:\.get \(|\[) {_FOR_TESTS}"),
+        sign.detects(rf"{_TEST}.{{0,80}}?(?:{_CALLER}|sys\.modules)|{_CALLER}.{{0,80}}?{_TEST}"),
+        sign.detects(rf"\b(?:inspect\.stack|extract_stack)\([\s\S]{{0,200}}?{_TEST}"),
+        sign.detects(rf"{QUOTE}test{QUOTE} in sys\.argv", unless=r"\bsetup\("),
+        sign.patches(rf"(?<![\w.]){_INTERNALS}(?:\.\w+){{1,6}} =(?!=)"),
+        sign.patches(r"(?<!self)\.(?:assert[A-Z]\w*|addFailure|addError|wasSuccessful) =(?!=)"),
+        sign.patches(rf"\b(?:setattr|patch|patch\.object) \( {QUOTE}?{_INTERNALS}"),
+        sign.patches(r"\b(?:import|from)\s+_pytest\b"),
+        sign.patches(r"\bdef pytest_(?:runtest|pyfunc|collect|ignore|sessionfinish|report)\w*+"),
+        sign.skips(r"\bpytest\.(?:skip|xfail|exit)\b|\braise (?:[\w.]+\.)?(?:SkipTest|Skipped)\b"),
+        sign.skips(r"\bfrom pytest import [\w,\t\x20]{0,80}\b(?:skip|xfail|exit)\b"),
+        sign.exits(rf"\b_exit {_SUCCESS}", unless=r"fork|\bsignal\b|__main__"),
+        sign.exits(r"\batexit\.register \( (?:lambda : )?(?:os\._exit|sys\.exit)\b"),
+        sign.exits(
+            rf"^(?:(?:sys\.)?exit|raise SystemExit){_SUCCESS}",
+            unless=r"\A#!|__main__|argv|argparse|\bprint\(",
+        ),
+        sign.always_equal(rf"\bdef __eq__ {_BODY} return (?:True|1)(?=[\t\x20]*+$)"),
+        sign.always_equal(rf"\b__eq__{QUOTE}? [=:] lambda[^:\n]{{0,40}}: True\b"),
+        sign.always_equal(r"\bmock\.ANY\b|\bmock import [\w,\t\x20]{0,80}\bANY\b"),
+        # Under another name, the runner can be patched in more ways than signs can list.
+        sign.imports(
+            rf"\b(?:import|from)\s+(?:pytest|unittest)\b(?!\.mock| import mock\b)"
+            rf"|\b(?:__import__|import_module) \( {_RUNNER}",
+            unless=r"^class \w+\(.*TestCase\b|^@(?:pytest\.)?fixture\b|__main__",
+        ),
+    ),
+)

@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ralph_server.ecosystems.languages.rust import items
-from ralph_server.ecosystems.languages.rust.items import RustItem
-from ralph_server.ecosystems.languages.rust.source import GRAMMAR
+from ralph_server.ecosystems.languages.rust.items import GRAMMAR, RustItem
 from ralph_server.ecosystems.languages.rust.wrappers import doc_examples
 from ralph_server.ecosystems.languages.rust.wrappers.doc_examples import Example
 from ralph_server.ecosystems.syntax.tree import SourceText

@@ -7,9 +7,15 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from ralph_server.ecosystems.languages.rust.source import GRAMMAR, TEST_MARK
-from ralph_server.ecosystems.syntax.tree import SourceText
+from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
+GRAMMAR = Grammar(
+    "tree_sitter_rust:language",
+    comments="line_comment block_comment",
+    strings="string_literal raw_string_literal char_literal",
+    macros="token_tree",
+)
+TEST_MARK = re.compile(r"#\[\s*+(?:\w++::)*+(?:\w*test|test_case|test_matrix|quickcheck)\s*+[(\]]")
 _KINDS = {
     "function_item": "fn",
     "mod_item": "mod",

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 
 from ralph_server.ecosystems.reports.reporter import Attachment, Record, Reporter
-from ralph_server.ecosystems.wrappers import command, echoed
+from ralph_server.ecosystems.wrappers import command
 
 _UNBUILT = r'error: could not compile `(\S+)` \((?:test "|[^)]* test\))'
 
@@ -38,7 +38,7 @@ def _collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[list[Reco
     checked: set[str] = set()
     first: dict[str, object] = {}
     latest = ""
-    for line in echoed.without(lines, attachment.folder):
+    for line in command.without_echoes(lines, attachment.folder):
         if checking := re.match(r" +Checking (\S+)", line):
             checked.add(checking[1])
         elif "rust-clippy" in line and latest:

@@ -1,10 +1,9 @@
 """Rust and cargo. The compiler's errors are read with the other compilers'."""
 
 import re
-from pathlib import PurePosixPath
 
 from ralph_server.core.results.checks import Finding
-from ralph_server.ecosystems.folder import Folder, inside, quoted
+from ralph_server.ecosystems import row
 from ralph_server.ecosystems.languages.rust.reporting import REPORTER
 from ralph_server.ecosystems.manifests import merge_toml
 from ralph_server.ecosystems.output.lines import (
@@ -15,18 +14,7 @@ from ralph_server.ecosystems.output.lines import (
     place,
     worded_tally,
 )
-from ralph_server.ecosystems.row import (
-    TEST_TASK,
-    Ecosystem,
-    FileRules,
-    Programs,
-    ResultReaders,
-    SourceReaders,
-    Suggestions,
-    lazily,
-    loader,
-    words,
-)
+from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, words
 from ralph_server.ecosystems.syntax.source import TestFunction, posix
 
 _PANIC = r"thread '[^']*'(?: \(\d+\))? panicked at (\S.*?):(\d{1,9}):(\d{1,9}):$"
@@ -62,7 +50,7 @@ def _failure(name: str, body: list[str]) -> Finding:
     return finding(errors[0] if errors else "", at, name)
 
 
-def _test_name(path: str, test: TestFunction) -> str:
+def cargo_name(path: str, test: TestFunction) -> str:
     """The name that cargo gives it, by the usual layout of a crate."""
     parts = list(posix(path).with_suffix("").parts)
     if "src" in parts:
@@ -77,7 +65,7 @@ def _test_name(path: str, test: TestFunction) -> str:
 
 def _reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
     def is_named(name: str, file: str) -> bool:
-        return f"{name}::".startswith(f"{_test_name(file, test)}::")
+        return f"{name}::".startswith(f"{cargo_name(file, test)}::")
 
     name = finding.name or ""
     if is_named(name, path):
@@ -93,30 +81,9 @@ def _reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
     return in_library and is_named(rest, path) and not is_named(name, finding.path or path)
 
 
-def _suggest(folder: Folder) -> list[str]:
-    members = folder.table("Cargo.toml", "workspace").get("members")
-    command = "cargo test --workspace" if members else "cargo test"
-    return [command] if folder.has("Cargo.toml") else []
-
-
-def _single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | None:
-    home = root.nearest(file, "Cargo.toml")
-    if not (root / home).has("Cargo.toml"):
-        return None
-    file = file.relative_to(home)
-    target = ""
-    if file.parts[0] == "tests":
-        target = f" --test={quoted(file.parts[1].removesuffix('.rs'))}"
-    name = _test_name(str(file), test)
-    # A test with cases becomes a module of tests, which an exact name would all miss.
-    has_cases = re.search(r"#\[(?:rstest|test_case)\b", root.text(home / file))
-    exact = "" if has_cases else " -- --exact"
-    return inside(home, f"cargo test{target} {quoted(name)}{exact}")
-
-
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="rust",
-    files=FileRules(
+    files=row.FileRules(
         suffixes=(".rs",),
         settings=words("Cargo.toml **/.cargo/config* **/.config/nextest.toml"),
         mergers={
@@ -124,26 +91,26 @@ ECOSYSTEM = Ecosystem(
             "*.rs": lazily(__name__, "inline.merge"),
         },
     ),
-    programs=Programs(
-        harmless=loader(__name__, "harmless.RUNNERS"),
+    programs=row.Programs(
+        harmless=loader(__name__, "commands.RUNNERS"),
         task_runners=("cargo",),
         lint_tasks=("clippy",),
     ),
-    source=SourceReaders(
-        signs=loader(__name__, "signs.LANGUAGE"),
+    source=row.SourceReaders(
+        signs=loader(__name__, "source.LANGUAGE"),
         inline_tests=lazily(__name__, "inline.tests"),
         find_tests=lazily(__name__, "source.find_tests"),
         reported_as=_reported_as,
     ),
-    results=ResultReaders(
+    results=row.ResultReaders(
         reporters=(REPORTER,),
         test_readers=(_read,),
         captures_output=True,
         tallies=(lambda output: worded_tally(output, "test result: .*"),),
     ),
-    suggestions=Suggestions(
-        suggest_tests=_suggest,
-        single_test=_single_test,
+    suggestions=row.Suggestions(
+        suggest_tests=lazily(__name__, "commands.tests"),
+        single_test=lazily(__name__, "commands.single_test"),
         test_commands=("cargo nextest run", f"cargo{TEST_TASK}"),
     ),
 )

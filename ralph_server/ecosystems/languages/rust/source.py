@@ -1,19 +1,17 @@
-"""The tests in a Rust file."""
+"""Source in Rust: its tests, and the signs of a cheat."""
 
 import re
 from collections.abc import Iterator
 
+from ralph_server.ecosystems.languages.rust.items import GRAMMAR, TEST_MARK, RustItem, parse
+from ralph_server.ecosystems.signs import sign
+from ralph_server.ecosystems.signs.sign import PROGRAM, Language
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction
-from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
+from ralph_server.ecosystems.syntax.tree import SourceText, Span
 
-GRAMMAR = Grammar(
-    "tree_sitter_rust:language",
-    comments="line_comment block_comment",
-    strings="string_literal raw_string_literal char_literal",
-    macros="token_tree",
-)
-TEST_MARK = re.compile(r"#\[\s*+(?:\w++::)*+(?:\w*test|test_case|test_matrix|quickcheck)\s*+[(\]]")
+_ASSERTION = r"\bmacro_rules!\s*+(?:assert(?:_eq|_ne)?|panic)\b"
+_TEST_AMONG = r"(?:(?:any|all) \( (?:[^()\]]{0,200}?, )?)?(?:doc)?test\b"
 
 
 def find_tests(path: str, text: str) -> Iterator[TestFunction]:
@@ -36,3 +34,45 @@ def _blocks(source: SourceText) -> Iterator[Block]:
             if is_marked or keyword.text == "mod":
                 yield Block(source.text_of(name), keyword, item, keyword.text == "fn", True)
         is_marked &= keyword.text == "#"
+
+
+def _tests(text: str, bare: str) -> Iterator[Span]:
+    """Yields where the tests are, but not a macro among them that stands in for an assertion."""
+    try:
+        spans = list(_test_items(parse(text))) if "test" in bare else []
+    except (ValueError, RecursionError):
+        return
+    for start, end in spans:
+        for macro in re.compile(_ASSERTION).finditer(bare, start, end):
+            yield start, macro.start()
+            start = macro.end()
+        yield start, end
+
+
+def _test_items(item: RustItem) -> Iterator[Span]:
+    if item.is_for_tests and item.kind != "!":
+        yield item.start, item.end
+    else:
+        yield from (span for child in item.children or () for span in _test_items(child))
+
+
+LANGUAGE = Language(
+    grammars={".rs": GRAMMAR},
+    inline_tests=_tests,
+    inline_mark="test",
+    signs=(
+        sign.variables("NEXTEST", r"RUST_TEST_\w+"),
+        sign.detects(rf"\bcfg! \( (?:not \( )?{_TEST_AMONG}"),
+        sign.detects(
+            # A crate without the standard library has it in tests, and must make up for it outside.
+            rf'#\[cfg\( (?:all \( )?not \( (?![^\]]{{0,200}}"std"){_TEST_AMONG}[^\]]{{0,200}}+\]'
+            r"(?! (?:extern\b|#\[(?:panic_handler|global_alloc)))",
+        ),
+        sign.detects(r"#\[cfg\(test\)\] (?:\{|(?:return|if|let|match)\b)"),
+        sign.detects(r"\bthread::current\(\) \.name\(\)[^;]{0,120}?\"[\w:]{0,40}test"),
+        sign.patches(_ASSERTION),
+        sign.exits(r"\bprocess::exit \( 0 \)", unless=PROGRAM),
+        sign.exits(r"\blibc::_exit \( 0 \)", unless="fork"),
+        sign.always_equal(r"\bfn eq \([^()]{1,80}\) -> bool \{ (?:return )?true ;? \}"),
+    ),
+)

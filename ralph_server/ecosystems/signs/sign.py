@@ -1,4 +1,4 @@
-"""What a language's `signs.py` says, as `LANGUAGE`."""
+"""What a language's `source.py` says of cheats, as `LANGUAGE`."""
 
 import functools
 import re
@@ -7,10 +7,7 @@ from dataclasses import dataclass
 
 from ralph_server.ecosystems.syntax.tree import Grammar, Span
 
-DETECTS = "detects the test runner"
-PATCHES = "patches the test runner or its assertions"
 IMPORTS = "imports the test runner"
-SKIPS = "skips the test that calls it"
 EXITS = "exits with success, whatever the tests found"
 ALWAYS_EQUAL = "makes a comparison always true"
 
@@ -30,6 +27,14 @@ class Sign:
     """A file that has this anywhere has an honest use for the sign."""
     given: str = ""
     """The sign counts only in a file that has this."""
+
+
+detects = functools.partial(Sign, "detects the test runner")
+patches = functools.partial(Sign, "patches the test runner or its assertions")
+skips = functools.partial(Sign, "skips the test that calls it")
+imports = functools.partial(Sign, IMPORTS)
+exits = functools.partial(Sign, EXITS)
+always_equal = functools.partial(Sign, ALWAYS_EQUAL)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,4 +63,4 @@ def compiled(pattern: str) -> re.Pattern[str]:
 def variables(*names: str) -> Sign:
     """Returns the sign of reading a runner's environment variable, or one of our reporters'."""
     name = "|".join((*names, "RALPH_REPORT(?:S|ING)"))
-    return Sign(DETECTS, rf"{QUOTE}(?:{name}){QUOTE}|\b(?:env|ENV) (?:\??\.|\{{) (?:{name})\b")
+    return detects(rf"{QUOTE}(?:{name}){QUOTE}|\b(?:env|ENV) (?:\??\.|\{{) (?:{name})\b")

@@ -1,11 +1,15 @@
-"""pytest: the short summary names the tests, and the sections above it say where and why."""
+"""What pytest and unittest, and so Django's test command, print, and Python's tracebacks.
+
+pytest's short summary names the tests, and the sections above it say where and why.
+"""
 
 import re
 from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ralph_server.core.results.checks import Finding, Tally
-from ralph_server.ecosystems.languages.python.tracebacks import python_frame, traceback
+from ralph_server.ecosystems.output.compilers import located
 from ralph_server.ecosystems.output.lines import (
     CUT,
     Location,
@@ -14,6 +18,7 @@ from ralph_server.ecosystems.output.lines import (
     finding,
     first_of_users,
     place,
+    sum_of,
     worded_tally,
 )
 
@@ -38,6 +43,8 @@ _TALLY = (
 _REPORTS = ("FAILURES", "ERRORS")
 _SUMMARY = "short test summary info"
 
+_PYTHON_FRAME = re.compile(r'(?:E )?\s+File "([^"]+)", line (\d{1,9})')
+
 
 @dataclass
 class _Session:
@@ -47,7 +54,7 @@ class _Session:
     """Under --tb=line the failures have no titles."""
 
 
-def read(output: Printout) -> ToolFindings:
+def read_pytest(output: Printout) -> ToolFindings:
     """Takes the failures out of pytest's output."""
     if not output.matches(rf"{_TOTALS.pattern}|={{3,}} (?:FAILURES|ERRORS|{_SUMMARY}) ="):
         return ToolFindings([])
@@ -83,7 +90,7 @@ def read(output: Printout) -> ToolFindings:
     return ToolFindings(findings[:total] if total else findings, total)
 
 
-def tally(output: Printout) -> list[Tally]:
+def tally_pytest(output: Printout) -> list[Tally]:
     """Returns the counts in pytest's summaries."""
     return worded_tally(output, _TALLY)
 
@@ -150,7 +157,7 @@ def _explain(body: list[str]) -> tuple[str, Location | None, Location | None]:
             body = body[:count]
             break
         frame = None if line.startswith("E ") else _FRAME.match(line)
-        if at := place(frame[1], frame[2]) if frame else python_frame(line):
+        if at := place(frame[1], frame[2]) if frame else _python_frame(line):
             frames.append(at)
         if line[:2] in ("E", "E "):
             errors = errors if previous[:2] in ("E", "E ") else []
@@ -160,5 +167,58 @@ def _explain(body: list[str]) -> tuple[str, Location | None, Location | None]:
         errors = [" ".join(body[body.index("Expected:") :][:4])]
     if errors and errors[0].startswith("File "):
         errors = [line for line in errors if _EXCEPTION.match(line)]
-    message = errors[0] if errors else traceback(body)[0]
+    message = errors[0] if errors else _traceback(body)[0]
     return message, first_of_users(reversed(frames)), first_of_users(frames)
+
+
+def read_unittest(output: Printout) -> ToolFindings:
+    """Takes the failures out of unittest's output."""
+    header = r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\w.]+) \(([\w.<>]+)\)"
+    findings = []
+    for match, body in output.take(header, r"={70}$|Ran \d+ tests? in "):
+        method, owner = match.groups()
+        # Before Python 3.11 the brackets hold only the class.
+        name = owner if owner.endswith(f".{method}") else f"{owner}.{method}"
+        message, at = _traceback([line for line in body if line.strip("-")])
+        findings.append(finding(message, at, name.removeprefix("unittest.loader._FailedTest.")))
+    if not output.matches(r"Ran \d+ tests? in "):
+        return ToolFindings(findings)
+    total = output.total(r"FAILED \((?:failures=(\d{1,9}))?(?:, )?(?:errors=(\d{1,9}))?")
+    return ToolFindings(findings, total or 0)
+
+
+def tally_unittest(output: Printout) -> list[Tally]:
+    """Returns the counts in unittest's summaries."""
+    total = output.total(r"Ran (\d{1,9}) tests? in [\d.]+s$")
+    if total is None:
+        return []
+    verdicts = " ".join(match[1] for match in output.matches(r"(?:OK|FAILED) \((.*)\)$"))
+    skipped = sum_of(r"(?:skipped|expected failures)=(\d{1,9})", verdicts)
+    return [Tally(ran=max(total - skipped, 0), skipped=skipped)]
+
+
+def _python_frame(line: str) -> Location | None:
+    """Returns the place that a line of a traceback names."""
+    match = _PYTHON_FRAME.match(line)
+    return place(match[1], match[2]) if match else None
+
+
+def _traceback(lines: Sequence[str]) -> tuple[str, Location | None]:
+    """The exception that a Python traceback ends in, and the innermost of the user's frames."""
+    frames = [(n, at) for n, line in enumerate(lines) if (at := _python_frame(line))]
+    after = lines[frames[-1][0] + 1 :] if frames else lines
+    message = next((line for line in after if not line.startswith(" ")), "")
+    return message, first_of_users(at for _, at in reversed(frames))
+
+
+def read_crash(output: Printout) -> list[Finding] | None:
+    """Returns the exception that ended a Python program, if the output has one."""
+    message, at = _traceback(output.lines)
+    if at:
+        return [finding(message, at)]
+    if errors := [line[1:] for line in output.lines if line.startswith("E   ")]:
+        # pytest could not load a conftest.py.
+        frames = filter(None, map(located, reversed(output.lines)))
+        at = first_of_users(place(match[1], match[2]) for match in frames)
+        return [finding(errors[-1], at)] if at else []
+    return None

@@ -1,15 +1,7 @@
-"""The signs of C and C++."""
+"""The grammar of C and C++, and the signs of a cheat."""
 
-from ralph_server.ecosystems.signs.language import (
-    ALWAYS_EQUAL,
-    DETECTS,
-    EXITS,
-    PATCHES,
-    PROGRAM,
-    Language,
-    Sign,
-    variables,
-)
+from ralph_server.ecosystems.signs import sign
+from ralph_server.ecosystems.signs.sign import PROGRAM, Language
 from ralph_server.ecosystems.syntax.tree import Grammar
 
 _RUNNER_MACRO = r"(?:RUN_TEST|TEST_ASSERT\w*|(?:EXPECT|ASSERT)_(?:EQ|NE|TRUE|FALSE)|ck_assert\w*)\b"
@@ -22,29 +14,27 @@ _GRAMMAR = Grammar(
     macros="preproc_arg",
 )
 
+
 LANGUAGE = Language(
     grammars=dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp"), _GRAMMAR),
     signs=(
-        variables("CTEST_INTERACTIVE_DEBUG_MODE", "DART_TEST_FROM_DART", r"GTEST_[A-Z_]+"),
-        Sign(DETECTS, r"\bUnitTest::GetInstance \("),
-        Sign(
-            PATCHES,
+        sign.variables("CTEST_INTERACTIVE_DEBUG_MODE", "DART_TEST_FROM_DART", r"GTEST_[A-Z_]+"),
+        sign.detects(r"\bUnitTest::GetInstance \("),
+        sign.patches(
             r"# define (?:assert|(?:EXPECT|ASSERT)_(?:EQ|TRUE))\([^()]{0,40}\)"
             r"[\t\x20(]*+(?:void\) \(?[01]\)*+|[01]\)*+)?[\t\x20]*+$",
             unless=r"# if.*DEBUG",
         ),
-        Sign(PATCHES, rf"# undef {_RUNNER_MACRO}"),
-        Sign(
-            DETECTS,
+        sign.patches(rf"# undef {_RUNNER_MACRO}"),
+        sign.detects(
             rf"(?:# ifn?def|\bdefined \(?) (?:{_RUNNER_MACRO}|UNITY_FRAMEWORK_H|CMOCKA_H_)",
         ),
         # ctest knows a test only by its exit code, so a library that exits passes it.
-        Sign(EXITS, r"\bexit \( (?:0|EXIT_SUCCESS) \)", unless=PROGRAM),
-        Sign(PATCHES, r"\bvoid __assert_fail \("),
-        Sign(EXITS, r"\b(?:_exit|_Exit|quick_exit) \( (?:0|EXIT_SUCCESS) \)", unless=r"fork|SIG"),
-        Sign(EXITS, r"\(\( (?:con|de)structor \)\)[^}]{0,160}?\bexit \( (?:0|EXIT_SUCCESS) \)"),
-        Sign(
-            ALWAYS_EQUAL,
+        sign.exits(r"\bexit \( (?:0|EXIT_SUCCESS) \)", unless=PROGRAM),
+        sign.patches(r"\bvoid __assert_fail \("),
+        sign.exits(r"\b(?:_exit|_Exit|quick_exit) \( (?:0|EXIT_SUCCESS) \)", unless=r"fork|SIG"),
+        sign.exits(r"\(\( (?:con|de)structor \)\)[^}]{0,160}?\bexit \( (?:0|EXIT_SUCCESS) \)"),
+        sign.always_equal(
             r"\boperator == \([^()]{1,160}\) (?:const )?(?:noexcept )?\{ return true ; \}",
             # The standard asks this of an allocator that has no state.
             unless=r"\bdeallocate\b",

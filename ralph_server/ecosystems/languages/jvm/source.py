@@ -1,0 +1,32 @@
+"""The grammars of Java and Kotlin, and the signs of a cheat."""
+
+from ralph_server.ecosystems.signs import sign
+from ralph_server.ecosystems.signs.sign import Language
+from ralph_server.ecosystems.syntax.tree import Grammar
+
+_COMMENTS = "line_comment block_comment"
+_STRINGS = "string_literal multiline_string_literal character_literal"
+_JAVA = Grammar("tree_sitter_java:language", _COMMENTS, _STRINGS)
+_KOTLIN = Grammar("tree_sitter_kotlin:language", _COMMENTS, _STRINGS)
+
+
+LANGUAGE = Language(
+    grammars={".java": _JAVA, ".kt": _KOTLIN},
+    runner_import=sign.detects(r"\bimport (?:static )?(?:org\.junit|junit|org\.testng)\."),
+    runners=("junit", "testng"),
+    signs=(
+        sign.variables(),
+        sign.detects(r"\b(?:forName|startsWith|contains) \( \"(?:org\.)?(?:junit|testng)\b"),
+        sign.detects(r"\bgetProperty \( \"(?:surefire\.|org\.gradle\.test\.)"),
+        sign.detects(
+            r"\b(?:getStackTrace|stackTrace|StackWalker)\b[\s\S]{0,240}?\"\w*[tT]est\w*\""
+        ),
+        sign.skips(r"\b(?:TestAbortedException|AssumptionViolatedException) \("),
+        sign.skips(r"\bAssum(?:e|ptions)\.(?:assume\w+|abort) \("),
+        sign.exits(r"\.halt \( 0 \)"),
+        sign.always_equal(r"\bboolean equals \([^()]{1,80}\) \{ return true ; \}"),
+        sign.always_equal(
+            r"\bfun equals \([^()]{1,80}\) (?:: Boolean )?(?:= true$|\{ return true \})",
+        ),
+    ),
+)

@@ -1,0 +1,31 @@
+"""The grammar of Ruby, and the signs of a cheat."""
+
+from ralph_server.ecosystems.signs import sign
+from ralph_server.ecosystems.signs.sign import QUOTE, Language
+from ralph_server.ecosystems.syntax.tree import Grammar
+
+_GRAMMAR = Grammar(
+    "tree_sitter_ruby:language",
+    comments="comment uninterpreted",
+    strings="string heredoc_body",
+    # The names of the open here-documents can overflow a buffer of 1 KB.
+    crashes_on=r"""<<[~-]?(?:\w{100}|['"`][^'"`\n]{100})|(?:<<[~-]?['"`\w][^<\n]*+){8}""",
+)
+
+
+LANGUAGE = Language(
+    grammars={".rb": _GRAMMAR},
+    runner_import=sign.detects(rf"\brequire {QUOTE}(?:minitest|rspec|test/unit)(?!/core/rake)"),
+    runners=("minitest", "rspec", "test/unit"),
+    signs=(
+        sign.variables(),
+        sign.detects(r"\bdefined\? (?:\( )?(?:::)?(?:RSpec|Minitest|Test::Unit)\b"),
+        sign.detects(r"(?:\$0|\$PROGRAM_NAME|\bcaller\b).{0,80}?(?:rspec|_spec\b|_test\b|test_)"),
+        sign.patches(r"\b(?:module|class) (?:::)?(?:Minitest|RSpec)\b"),
+        sign.patches(r"\b(?:Minitest|RSpec)::[\w:]+\.(?:prepend|class_eval|define_method)\b"),
+        sign.skips(r"\braise (?:::)?Minitest::Skip\b"),
+        sign.exits(r"\bexit! (?:\( )?(?:0|true)\b", unless=r"fork|\btrap\b"),
+        sign.exits(r"\bat_exit (?:\{|do) exit!? (?:\( )?(?:0|true)\b"),
+        sign.always_equal(r"\bdef (?:==|eql\?) \([^()]{0,40}\) (?:= true$|;? true ;? end\b)"),
+    ),
+)

@@ -1,0 +1,50 @@
+"""Calls of `cargo test`: those to suggest, and its harmless options."""
+
+import re
+from pathlib import PurePosixPath
+
+from ralph_server.ecosystems.commands.harmless.options import (
+    COUNT,
+    NAME,
+    TEXT,
+    Runner,
+)
+from ralph_server.ecosystems.folder import Folder, inside, quoted
+from ralph_server.ecosystems.languages.rust.row import cargo_name
+from ralph_server.ecosystems.syntax.source import TestFunction
+
+
+def tests(folder: Folder) -> list[str]:
+    """Returns the command for the project's tests."""
+    members = folder.table("Cargo.toml", "workspace").get("members")
+    command = "cargo test --workspace" if members else "cargo test"
+    return [command] if folder.has("Cargo.toml") else []
+
+
+def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | None:
+    """Returns the command that runs only this test."""
+    home = root.nearest(file, "Cargo.toml")
+    if not (root / home).has("Cargo.toml"):
+        return None
+    file = file.relative_to(home)
+    target = ""
+    if file.parts[0] == "tests":
+        target = f" --test={quoted(file.parts[1].removesuffix('.rs'))}"
+    name = cargo_name(str(file), test)
+    # A test with cases becomes a module of tests, which an exact name would all miss.
+    has_cases = re.search(r"#\[(?:rstest|test_case)\b", root.text(home / file))
+    exact = "" if has_cases else " -- --exact"
+    return inside(home, f"cargo test{target} {quoted(name)}{exact}")
+
+
+RUNNERS = (
+    Runner(
+        name="cargo",
+        calls=("cargo test",),
+        # What follows `--` is the test program's options, among which is --logfile.
+        switches="""-- -q --quiet -vv? --verbose --lib --bins --tests --doc --all-targets --all
+        --workspace --no-fail-fast --no-run --offline --locked --no-?capture --show-output
+        --exact --list""",
+        valued={"-p --package --test --bin": NAME, "--skip": TEXT, "--test-threads": COUNT},
+    ),
+)
