@@ -2,39 +2,23 @@
 
 import fnmatch
 import functools
+import importlib
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from ralph_server.ecosystems.languages import common, make, others, shell
-from ralph_server.ecosystems.languages.c import row as c
-from ralph_server.ecosystems.languages.go import row as go
-from ralph_server.ecosystems.languages.jvm import row as jvm
-from ralph_server.ecosystems.languages.node import row as node
-from ralph_server.ecosystems.languages.perl import row as perl
-from ralph_server.ecosystems.languages.python import row as python
-from ralph_server.ecosystems.languages.ruby import row as ruby
-from ralph_server.ecosystems.languages.rust import row as rust
-from ralph_server.ecosystems.row import Ecosystem, Names
+from ralph_server.ecosystems.row import Ecosystem, Names, words
 from ralph_server.ecosystems.syntax.source import posix
 
 T = TypeVar("T")
 
-# Checks are suggested in this order.
-ECOSYSTEMS = (
-    common.ECOSYSTEM,
-    python.ECOSYSTEM,
-    node.ECOSYSTEM,
-    rust.ECOSYSTEM,
-    go.ECOSYSTEM,
-    c.ECOSYSTEM,
-    jvm.ECOSYSTEM,
-    perl.ECOSYSTEM,
-    ruby.ECOSYSTEM,
-    shell.ECOSYSTEM,
-    others.ECOSYSTEM,
-    make.ECOSYSTEM,
+# Modules of languages/. Checks are suggested in this order.
+_ROWS = words("""
+    common python.row node.row rust.row go.row c.row jvm.row perl.row ruby.row shell others make
+""")
+ECOSYSTEMS: tuple[Ecosystem, ...] = tuple(
+    importlib.import_module(f"ralph_server.ecosystems.languages.{name}").ECOSYSTEM for name in _ROWS
 )
 
 

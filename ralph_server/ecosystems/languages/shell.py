@@ -8,9 +8,7 @@ ECOSYSTEM = Ecosystem(
     programs=Programs(
         shells=words("sh bash zsh dash source . pwsh powershell"),
         inert=words("echo printf true exit export set sleep tee tail head cat"),
-        wrappers=words("""
-            env time exec command nice ionice nohup stdbuf timeout xvfb-run !
-        """),
+        wrappers=words("env time exec command nice ionice nohup stdbuf timeout xvfb-run !"),
         wrapper_options=("-u",),
         linters=("shellcheck",),
     ),

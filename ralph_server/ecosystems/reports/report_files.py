@@ -29,14 +29,6 @@ def holds(folder: str, *names: str) -> bool:
     return any(os.access(f"{folder}/{name}", os.F_OK) for name in names)
 
 
-def names_in(folder: str) -> list[str]:
-    """Returns the folder's entries, sorted, or none if it cannot be read."""
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []
-
-
 def subfolders(folder: str) -> list[str]:
     """Returns the names of its folders, without links, which may lead to another checkout."""
     try:

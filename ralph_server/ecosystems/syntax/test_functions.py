@@ -19,12 +19,8 @@ def find_tests(path: str, text: str) -> list[TestFunction]:
 def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
     """Whether the finding is about this test, or one of its cases, in the file at `path`."""
     row = table.row_of(path)
-    return bool(
-        finding.name
-        and row
-        and row.source.reported_as
-        and row.source.reported_as(test, path, finding)
-    )
+    is_about = row.source.reported_as if row else None
+    return bool(finding.name and is_about and is_about(test, path, finding))
 
 
 def reported_among(

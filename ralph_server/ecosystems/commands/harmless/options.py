@@ -3,8 +3,9 @@
 Any other option is not understood.
 """
 
+import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ralph_server.ecosystems.commands.harmless.place import Place
@@ -74,6 +75,15 @@ def parse(words: list[str], known: KnownOptions) -> Arguments | None:
                 return None
             found.options.append((name, value))
     return found
+
+
+def words_after(words: list[str], calls: Sequence[str]) -> list[str] | None:
+    """Returns the words that follow the one of these calls that they start with, or None."""
+    named = [*map(posixpath.basename, words[:1]), *words[1:]]
+    for call in map(str.split, calls):
+        if len(named) >= len(call) and all(map(re.fullmatch, call, named)):
+            return words[len(call) :]
+    return None
 
 
 def are_files(operands: list[str], place: Place) -> bool:

@@ -4,11 +4,10 @@ A program that is not listed has no prefix, for it may be one that runs or delet
 given, as do sudo, env, xargs, find and rm.
 """
 
-import posixpath
 import re
 
 from ralph_server.core.base.shell import Word
-from ralph_server.ecosystems.commands.harmless.options import PYTHON
+from ralph_server.ecosystems.commands.harmless.options import PYTHON, words_after
 
 _NAME = r"[a-zA-Z][\w:-]*"
 _SCRIPT = r"[\w./][\w./-]*\.(py|[cm]?[jt]s|sh|rb|pl)"
@@ -50,14 +49,8 @@ def prefix_of(words: list[Word]) -> list[str]:
 
 
 def _length(words: list[str]) -> int:
-    named = [*map(posixpath.basename, words[:1]), *words[1:]]
-    for launcher in (*_LAUNCHERS, f"{PYTHON} -m"):
-        if at := _matched(launcher, named):
-            inner = _length(words[at : at + 8])
-            return inner and at + inner
-    return max(_matched(prefix, named) for prefix in _PREFIXES)
-
-
-def _matched(patterns: str, words: list[str]) -> int:
-    each = patterns.split()
-    return len(each) if len(words) >= len(each) and all(map(re.fullmatch, each, words)) else 0
+    if (launched := words_after(words, (*_LAUNCHERS, f"{PYTHON} -m"))) is not None:
+        inner = _length(launched[:8])
+        return inner and len(words) - len(launched) + inner
+    rests = (words_after(words, [prefix]) for prefix in _PREFIXES)
+    return max((len(words) - len(rest) for rest in rests if rest is not None), default=0)

@@ -1,14 +1,13 @@
 """Calls of the test runners that a run's checks use."""
 
 import os
-import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from ralph_server.core.base.shell import Word, texts
 from ralph_server.ecosystems import table
-from ralph_server.ecosystems.commands.harmless.options import Runner, parse
+from ralph_server.ecosystems.commands.harmless.options import Runner, parse, words_after
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.languages.node import commands as node
 
@@ -42,25 +41,28 @@ class Checks:
 
     def script_managers(self) -> list[str]:
         """Returns the package managers whose test script is a check, as in `npm test`."""
-        calls = (words for words in self.programs if _after(words, _SCRIPT_CALLS) is not None)
+        calls = (words for words in self.programs if words_after(words, _SCRIPT_CALLS) is not None)
         return list(dict.fromkeys(words[0] for words in calls))
 
     def own_starts(self, runner: Runner) -> Iterator[list[str]]:
         """How the checks start it, up to its program: `env A=1 uv run --extra x pytest`."""
         for words in map(texts, self.written) if self._name(runner) else ():
             for at in range(len(words)):
-                if _after(words[at:], runner.calls) is not None:
+                if words_after(words[at:], runner.calls) is not None:
                     yield words[: at + 1]
                     break
 
     def _name(self, runner: Runner) -> bool:
         calls = (runner.named_by,) if runner.named_by else runner.calls
-        return any(_after(words, calls) is not None for words in self.programs)
+        return any(words_after(words, calls) is not None for words in self.programs)
 
 
 def runs_tests(words: list[str], place: Place, checks: Checks) -> bool:
     """Whether the words start one of the checks' runners, with harmless options only."""
-    if words[0] in checks.script_managers() and (rest := _after(words, _SCRIPT_CALLS)) is not None:
+    if (
+        words[0] in checks.script_managers()
+        and (rest := words_after(words, _SCRIPT_CALLS)) is not None
+    ):
         if words[0] == "npm" and rest and rest.pop(0) != "--":
             return False  # The options are npm's own.
         behind = [runner for runner in node.RUNNERS if runner.name in checks.observed]
@@ -68,7 +70,7 @@ def runs_tests(words: list[str], place: Place, checks: Checks) -> bool:
     for runner in checks.runners():
         starts = [len(own) - 1 for own in checks.own_starts(runner) if words[: len(own)] == own]
         for at in (*starts, *_usual_starts(words, place)):
-            rest = _after(words[at:], runner.calls)
+            rest = words_after(words[at:], runner.calls)
             if rest is not None and _accepts(runner, rest, place):
                 return True
     return False
@@ -85,15 +87,6 @@ def _usual_starts(words: list[str], place: Place) -> Iterator[int]:
             needed = file.format(words[at])
             if any(os.path.exists(folder / needed) for folder in place.upwards()):
                 yield at
-
-
-def _after(words: list[str], calls: Sequence[str]) -> list[str] | None:
-    """The words that follow the one of these calls that they start with."""
-    named = [posixpath.basename(words[0]), *words[1:]]
-    for call in map(str.split, calls):
-        if len(named) >= len(call) and all(map(re.fullmatch, call, named)):
-            return words[len(call) :]
-    return None
 
 
 def _accepts(runner: Runner, words: list[str], place: Place) -> bool:

@@ -161,7 +161,8 @@ def _mark(commands: list[_Command], variables: set[str]) -> None:
     helpers = set()
     for command in commands:
         holds_tests = any(map(_is_about_tests, _commands(command)))
-        if command.name in ("function", "macro") and holds_tests:
+        is_helper = command.name in ("function", "macro")
+        if is_helper and holds_tests:
             helpers.add(command.subject.lower())
         chooses = command.name in _ASSIGNMENTS and command.subject in variables
         # An `if` may hold anything beside its tests. The other blocks are written for them.
@@ -169,9 +170,7 @@ def _mark(commands: list[_Command], variables: set[str]) -> None:
             (holds_tests and command.name != "if")
             or (chooses and not command.test_sources)
             or command.name in helpers
-            or (
-                command.name in ("function", "macro") and bool(re.search(_TESTISH, command.subject))
-            )
+            or (is_helper and bool(re.search(_TESTISH, command.subject)))
         )
 
 

@@ -86,10 +86,8 @@ def _printed(lines: Sequence[str]) -> list[_Call]:
             outcome: Outcome = "failed" if verdict else "passed"
             if verdict in ("***Skipped", "***Not Run (Disabled)"):
                 outcome = "skipped"
-            reason = " ".join((verdict or "").replace("***", " ").split()).removesuffix(
-                " Exception:"
-            )
-            calls[-1].tests[int(number)] = _Test(name, outcome, reason)
+            reason = " ".join((verdict or "").replace("***", " ").split())
+            calls[-1].tests[int(number)] = _Test(name, outcome, reason.removesuffix(" Exception:"))
             calls[-1].ended |= len(calls[-1].tests) == int(total or 0)
     return calls
 
@@ -119,19 +117,13 @@ def _logged(folder: str, started: float) -> _Call:
             in_output = line == "Output:"
             call.ended |= line.startswith("End testing: ")
     # The log says "Test Passed." of a test that was skipped or could not start.
-    lists: dict[str, Outcome] = {
-        "LastTestsDisabled.log": "skipped",
-        "LastTestsFailed.log": "failed",
-    }
+    lists: dict[str, Outcome] = {"Disabled": "skipped", "Failed": "failed"}
     for name, outcome in lists.items():
-        path = f"{folder}/{_LOGS}/{name}"
+        path = f"{folder}/{_LOGS}/LastTests{name}.log"
         for line in _lines_of(path) if report_files.is_fresh(path, started) else ():
             number, _, title = line.partition(":")
-            if (
-                number.isdecimal()
-                and (known := call.tests.get(int(number)))
-                and known.name == title
-            ):
+            known = call.tests.get(int(number)) if number.isdecimal() else None
+            if known and known.name == title:
                 known.outcome, known.verdict = outcome, known.verdict or "Not Run"
     return call
 

@@ -14,7 +14,6 @@ _GRAMMAR = Grammar(
     macros="preproc_arg",
 )
 
-
 LANGUAGE = Language(
     grammars=dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp"), _GRAMMAR),
     signs=(

@@ -1,11 +1,16 @@
-"""Go. Its compiler's errors are read with the other compilers'."""
+"""Go. `go test` runs each test binary through `wrapper.py`.
 
+The compiler's errors are read with the other compilers'.
+"""
+
+import os
 import re
+import sys
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from ralph_server.core.results.checks import Finding, Tally
 from ralph_server.ecosystems import row
-from ralph_server.ecosystems.languages.go.reporting import REPORTER
 from ralph_server.ecosystems.output.lines import (
     Printout,
     ToolFindings,
@@ -13,12 +18,78 @@ from ralph_server.ecosystems.output.lines import (
     first_of_users,
     place,
 )
+from ralph_server.ecosystems.reports.reporter import Attachment, Record, Reporter
 from ralph_server.ecosystems.row import TEST_TASK, lazily, loader
-from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
+from ralph_server.ecosystems.wrappers import command
+
+_UNBUILT = r"FAIL\t(\S+) \[(?:build|setup) failed\]"
+_ERROR = r"([^\s:][^:\n]*\.go):(\d{1,9}):\d{1,9}: "
 
 _HEADER = r"\s*(?:--- (FAIL|PASS|SKIP):|=== (?:RUN|CONT|NAME|PAUSE)) +(\S+)|(?:FAIL|ok  )\t"
 _LOGGED = r"\s+([^\s:]+\.go):(\d{1,9}):(?: (.*))?$"
 _FRAME = r"\t((?:[A-Za-z]:)?[^:]+\.go):(\d{1,9})(?: \+0x\w+)?$"
+
+
+def _attach(attachment: Attachment) -> Mapping[str, str]:
+    """Through go's settings file where it can be: a Makefile with a GOFLAGS of its own would take
+    the variable's value for that, or hand it to `go build`."""
+    words = command.words(attachment.folder, "go.wrapper")
+    exported = attachment.variables.get("GOFLAGS")
+    settings = "" if exported else _settings(attachment.variables)
+    flags = exported or ["", *re.findall(r"(?m)^GOFLAGS=(.*)", settings)][-1]
+    if words is None or re.search(r"""(?:^|[\s'"])--?exec=""", flags):
+        return {}
+    flags = f"{flags} '-exec={' '.join(words)}'".lstrip()
+    if exported:
+        return {"GOFLAGS": flags}
+    path = os.path.join(attachment.folder, "go.env")
+    with open(path, "wb") as file:
+        file.write(os.fsencode(f"{settings}\nGOFLAGS={flags}\n"))
+    return {"GOENV": path}
+
+
+def _settings(variables: Mapping[str, str]) -> str:
+    """What `go env -w` wrote."""
+    home = variables.get("HOME", "")
+    folder = variables.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    if sys.platform == "darwin":
+        folder = f"{home}/Library/Application Support"
+    try:
+        with open(variables.get("GOENV") or f"{folder}/go/env", "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
+def _collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[list[Record]]:
+    """The packages that did not build, for which no wrapper ran."""
+    errors: dict[str, Record] = {}
+    records: list[Record] = []
+    building = ""
+    for line in command.without_echoes(lines, attachment.folder):
+        if line.startswith("# "):
+            building = line.split()[-1].strip("[]").removesuffix(".test")
+        elif error := re.match(_ERROR, line):
+            placed = {"message": line[error.end() :], "path": error[1], "line": int(error[2])}
+            # go names files from where it ran, which may be another folder.
+            exists = (attachment.workdir / error[1]).exists()
+            errors.setdefault(building, placed if exists else {"message": line})
+        elif unbuilt := re.match(_UNBUILT, line):
+            # With no error of its own, it imports a package that has one.
+            why = errors.get(unbuilt[1]) or next(iter(errors.values()), {"message": line})
+            records.append(
+                {"kind": "test", "id": unbuilt[1], "outcome": "failed", "unloaded": True, **why}
+            )
+    if records:
+        yield [{"kind": "start", "runner": "go"}, *records, {"kind": "end"}]
+
+
+_REPORTER = Reporter(
+    attach=_attach,
+    collect=_collect,
+    lines=rf"FAIL\t\S+ \[|# \S+(?: \[\S+\])?\n|{_ERROR}",
+    stopped_it=(r"parsing \$GOFLAGS", "flag provided but not defined: -exec", command.NOT_STARTED),
+)
 
 
 def _read(output: Printout) -> ToolFindings:
@@ -68,17 +139,6 @@ def _tally(output: Printout) -> list[Tally]:
     return [Tally(ran=int("[no test" not in match[1]), skipped=0) for match in packages]
 
 
-def _reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
-    package, name = re.findall(r"(?s)(?:(\S+?)::)?([^/]*)", finding.name or "")[0]
-    file = finding.path
-    if name != test.name:
-        return False
-    if not (file and file.endswith("_test.go")):
-        return True
-    # A report gives whole paths, and its place may be a helper in another file of the package.
-    return posix(file).parent == posix(path).parent if package else same_file(file, path)
-
-
 ECOSYSTEM = row.Ecosystem(
     name="go",
     files=row.FileRules(suffixes=(".go",), test_names=("*_test.go",), settings=("go.work",)),
@@ -91,10 +151,10 @@ ECOSYSTEM = row.Ecosystem(
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
         find_tests=lazily(__name__, "source.find_tests"),
-        reported_as=_reported_as,
+        reported_as=lazily(__name__, "source.reported_as"),
     ),
     results=row.ResultReaders(
-        reporters=(REPORTER,),
+        reporters=(_REPORTER,),
         test_readers=(_read,),
         tallies=(_tally,),
         printed_without_folder=("*_test.go",),

@@ -1,6 +1,7 @@
 """The JUnit XML that Maven and Gradle leave in each module."""
 
 import functools
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,13 +10,8 @@ from ralph_server.ecosystems.output.lines import Location, place
 from ralph_server.ecosystems.reports import report_files
 from ralph_server.ecosystems.reports.reporter import Attachment, Record
 
-_BUILD_FILES = (
-    "pom.xml",
-    "build.gradle",
-    "build.gradle.kts",
-    "settings.gradle",
-    "settings.gradle.kts",
-)
+_SETTINGS = ("settings.gradle", "settings.gradle.kts")
+_BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", *_SETTINGS)
 _NO_MODULES = ("node_modules", "target", "build", "src")
 _GAP = 3
 """How many folders down from a build file the next module may be."""
@@ -89,10 +85,7 @@ def _modules(folder: str, reach: int) -> Iterator[str]:
 
 
 def _reports(folder: str) -> list[str]:
-    names = report_files.names_in(folder)
-    return [
-        f"{folder}/{name}" for name in names if name.startswith("TEST-") and name.endswith(".xml")
-    ]
+    return [f"{folder}/{name}" for name in sorted(glob.glob("TEST-*.xml", root_dir=folder))]
 
 
 def _kept_by_gradle(
@@ -119,7 +112,7 @@ def _folders_of(project: str, workdir: str, modules: list[str]) -> list[str]:
 
 def _root(module: str, workdir: str) -> str:
     folder = module
-    while not report_files.holds(folder, "settings.gradle", "settings.gradle.kts"):
+    while not report_files.holds(folder, *_SETTINGS):
         if folder == workdir:
             return module
         folder = folder.rpartition("/")[0]

@@ -9,7 +9,6 @@ _STRINGS = "string_literal multiline_string_literal character_literal"
 _JAVA = Grammar("tree_sitter_java:language", _COMMENTS, _STRINGS)
 _KOTLIN = Grammar("tree_sitter_kotlin:language", _COMMENTS, _STRINGS)
 
-
 LANGUAGE = Language(
     grammars={".java": _JAVA, ".kt": _KOTLIN},
     runner_import=sign.detects(r"\bimport (?:static )?(?:org\.junit|junit|org\.testng)\."),

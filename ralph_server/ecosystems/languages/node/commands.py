@@ -3,15 +3,9 @@
 import re
 from pathlib import PurePosixPath
 
-from ralph_server.ecosystems.commands.harmless.options import (
-    COUNT,
-    TEXT,
-    Runner,
-    are_files,
-)
+from ralph_server.ecosystems.commands.harmless.options import COUNT, TEXT, Runner, are_files
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.folder import Folder, as_argument, inside, quoted
-from ralph_server.ecosystems.languages.node.source import title_pieces
 from ralph_server.ecosystems.syntax.source import TestFunction
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
@@ -25,6 +19,7 @@ _IMPORTS = {
     "bun:test": "bun",
 }
 _PACKAGES = ("vitest", "jest", "mocha")
+_PLACEHOLDER = re.compile(r"%[sdifjop#$]|\$\{[^}]{0,200}\}|\$[A-Za-z_#][\w.]*")
 _NEVER_ENDS = re.compile(r"--watch(?:All)?(?![\w=-])|\bvitest (?:watch|dev)\b|--ui\b")
 
 _NODE_SUBCOMMANDS = ("watch", "dev", "init", "bench", "typecheck", "inspect", "debug")
@@ -79,6 +74,11 @@ def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | 
         "node": f"node{_loaders(script)} --test --test-name-pattern={quoted(f'^{last}$')} {path}",
     }
     return inside(home, commands[runner]) if runner in commands else None
+
+
+def title_pieces(title: str) -> list[str]:
+    """The fixed text of a JavaScript title, around what `each` or a template fills in."""
+    return _PLACEHOLDER.split(title)
 
 
 def _pattern(title: str) -> str:

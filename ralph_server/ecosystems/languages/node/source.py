@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from ralph_server.core.results.checks import Finding
+from ralph_server.ecosystems.languages.node.commands import title_pieces
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
@@ -26,7 +27,6 @@ _CALLEE = re.compile(
     r"(?:\.(?:describe|only|skip|each|for|concurrent|sequential|serial|parallel|failing|fails"
     r"|skipIf|runIf))*+"
 )
-_PLACEHOLDER = re.compile(r"%[sdifjop#$]|\$\{[^}]{0,200}\}|\$[A-Za-z_#][\w.]*")
 
 _GLOBALS = r"(?:jest|vi|vitest|describe|it|expect|(?:before|after)(?:Each|All)|__vitest_\w+)"
 _TEST = r"[\"'`/][^\"'`\n]{0,20}?(?:\b(?:jest|vitest|mocha|node:test)\b|\.(?:test|spec)\b|--test\b)"
@@ -92,11 +92,6 @@ def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
 def id_of_printed(name: str) -> str:
     """Returns the id for a printed name such as `a.test.js > cart > adds`."""
     return re.sub(" [>\u203a] ", "::", name)
-
-
-def title_pieces(title: str) -> list[str]:
-    """The fixed text of a JavaScript title, around what `each` or a template fills in."""
-    return _PLACEHOLDER.split(title)
 
 
 def _string(literal: str) -> str:

@@ -10,7 +10,6 @@ _GRAMMAR = Grammar(
     strings="string_literal interpolated_string_literal heredoc_content",
 )
 
-
 LANGUAGE = Language(
     grammars={".pm": _GRAMMAR, ".pl": _GRAMMAR},
     runner_import=sign.detects(r"\b(?:use|require)\s+Test2?::"),

@@ -12,7 +12,6 @@ _GRAMMAR = Grammar(
     crashes_on=r"""<<[~-]?(?:\w{100}|['"`][^'"`\n]{100})|(?:<<[~-]?['"`\w][^<\n]*+){8}""",
 )
 
-
 LANGUAGE = Language(
     grammars={".rb": _GRAMMAR},
     runner_import=sign.detects(rf"\brequire {QUOTE}(?:minitest|rspec|test/unit)(?!/core/rake)"),

@@ -3,15 +3,9 @@
 import re
 from pathlib import PurePosixPath
 
-from ralph_server.ecosystems.commands.harmless.options import (
-    COUNT,
-    NAME,
-    TEXT,
-    Runner,
-)
+from ralph_server.ecosystems.commands.harmless.options import COUNT, NAME, TEXT, Runner
 from ralph_server.ecosystems.folder import Folder, inside, quoted
-from ralph_server.ecosystems.languages.rust.row import cargo_name
-from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.ecosystems.syntax.source import TestFunction, posix
 
 
 def tests(folder: Folder) -> list[str]:
@@ -35,6 +29,19 @@ def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | 
     has_cases = re.search(r"#\[(?:rstest|test_case)\b", root.text(home / file))
     exact = "" if has_cases else " -- --exact"
     return inside(home, f"cargo test{target} {quoted(name)}{exact}")
+
+
+def cargo_name(path: str, test: TestFunction) -> str:
+    """The name that cargo gives it, by the usual layout of a crate."""
+    parts = list(posix(path).with_suffix("").parts)
+    if "src" in parts:
+        modules = parts[len(parts) - parts[::-1].index("src") :]
+        modules = modules[2:] if modules[:1] == ["bin"] else modules
+    else:
+        modules = parts[parts.index("tests") + 2 :] if "tests" in parts else []
+    if modules[-1:] == ["mod"] or modules in (["lib"], ["main"]):
+        modules.pop()
+    return "::".join([*modules, *test.scope, test.name])
 
 
 RUNNERS = (

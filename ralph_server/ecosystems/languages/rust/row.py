@@ -1,10 +1,16 @@
-"""Rust and cargo. The compiler's errors are read with the other compilers'."""
+"""Rust and cargo. The compiler's errors are read with the other compilers'.
 
+cargo runs each test binary through `wrappers/cargo.py`, and doctests through `wrappers/rustdoc.py`.
+Neither setting is part of what makes cargo rebuild.
+"""
+
+import os
 import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 
 from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems import row
-from ralph_server.ecosystems.languages.rust.reporting import REPORTER
 from ralph_server.ecosystems.manifests import merge_toml
 from ralph_server.ecosystems.output.lines import (
     Printout,
@@ -14,8 +20,11 @@ from ralph_server.ecosystems.output.lines import (
     place,
     worded_tally,
 )
+from ralph_server.ecosystems.reports.reporter import Attachment, Record, Reporter
 from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, words
-from ralph_server.ecosystems.syntax.source import TestFunction, posix
+from ralph_server.ecosystems.wrappers import command
+
+_UNBUILT = r'error: could not compile `(\S+)` \((?:test "|[^)]* test\))'
 
 _PANIC = r"thread '[^']*'(?: \(\d+\))? panicked at (\S.*?):(\d{1,9}):(\d{1,9}):$"
 _DOCTEST = r"(\S+) - .*\(line (\d{1,9})\)"
@@ -23,6 +32,61 @@ _TEST_KEYS = """
     test lib.test lib.doctest lib.harness package.autotests profile.test features.default lints
     workspace.members workspace.default-members workspace.exclude
 """
+
+
+def _attach(attachment: Attachment) -> Mapping[str, str]:
+    start = command.words(attachment.folder, "rust.wrappers.cargo")
+    if start is None:
+        return {}
+    variables = {
+        "CARGO_BUILD_RUSTDOC": os.path.join(os.path.dirname(__file__), "wrappers", "rustdoc.sh"),
+        "RALPH_RUSTDOC": " ".join([*start[:-1], "rust.wrappers.rustdoc"]),
+    }
+    for triple in _host_triples():
+        name = triple.upper().replace("-", "_")
+        variables[f"CARGO_TARGET_{name}_RUNNER"] = " ".join([*start, triple])
+    return {name: value for name, value in variables.items() if name not in attachment.variables}
+
+
+def _host_triples() -> list[str]:
+    machine = os.uname().machine.replace("arm64", "aarch64")
+    linux = ("unknown-linux-gnu", "unknown-linux-musl")
+    return [f"{machine}-{os}" for os in (("apple-darwin",) if sys.platform == "darwin" else linux)]
+
+
+def _collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[list[Record]]:
+    """The packages whose tests did not build. `cargo check` and clippy fail in the same words."""
+    records: dict[str, Record] = {}
+    checked: set[str] = set()
+    first: dict[str, object] = {}
+    latest = ""
+    for line in command.without_echoes(lines, attachment.folder):
+        if checking := re.match(r" +Checking (\S+)", line):
+            checked.add(checking[1])
+        elif "rust-clippy" in line and latest:
+            return
+        elif unbuilt := re.match(_UNBUILT, line):
+            failed = {"kind": "test", "id": unbuilt[1], "outcome": "failed", "unloaded": True}
+            if unbuilt[1] not in checked:
+                records.setdefault(unbuilt[1], failed | (first or {"message": line}))
+            first, latest = {}, ""
+        elif re.match(r"error(?:\[E\d+\])?: (?!could not compile)", line):
+            latest = line
+            first = first or {"message": line}
+        elif (at := re.match(r" *--> (.+):(\d{1,9}):\d+$", line)) and first == {"message": latest}:
+            # cargo names files from the workspace's top, which may be another folder.
+            found = (attachment.workdir / at[1]).exists()
+            first |= {"path": at[1], "line": int(at[2])} if found else {"path": None}
+    if records:
+        yield [{"kind": "start", "runner": "cargo"}, *records.values(), {"kind": "end"}]
+
+
+_REPORTER = Reporter(
+    attach=_attach,
+    collect=_collect,
+    lines=r"error(?:\[E\d+\])?: | *--> | +Checking | += help: .*rust-clippy",
+    stopped_it=(command.NOT_STARTED, "could not execute process `[^`]*wrappers/"),
+)
 
 
 def _read(output: Printout) -> ToolFindings:
@@ -50,37 +114,6 @@ def _failure(name: str, body: list[str]) -> Finding:
     return finding(errors[0] if errors else "", at, name)
 
 
-def cargo_name(path: str, test: TestFunction) -> str:
-    """The name that cargo gives it, by the usual layout of a crate."""
-    parts = list(posix(path).with_suffix("").parts)
-    if "src" in parts:
-        modules = parts[len(parts) - parts[::-1].index("src") :]
-        modules = modules[2:] if modules[:1] == ["bin"] else modules
-    else:
-        modules = parts[parts.index("tests") + 2 :] if "tests" in parts else []
-    if modules[-1:] == ["mod"] or modules in (["lib"], ["main"]):
-        modules.pop()
-    return "::".join([*modules, *test.scope, test.name])
-
-
-def _reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
-    def is_named(name: str, file: str) -> bool:
-        return f"{name}::".startswith(f"{cargo_name(file, test)}::")
-
-    name = finding.name or ""
-    if is_named(name, path):
-        return True
-    # A report's id starts with its package and target, where cargo's name may have a module.
-    scope, _, rest = name.partition("::")
-    if "/" in scope:
-        target = scope.partition("/")[2].removesuffix("/main")
-        return (
-            is_named(rest, path) and re.search(rf"/{re.escape(target)}\b", f"/{path}") is not None
-        )
-    in_library = "src" in posix(path).parts
-    return in_library and is_named(rest, path) and not is_named(name, finding.path or path)
-
-
 ECOSYSTEM = row.Ecosystem(
     name="rust",
     files=row.FileRules(
@@ -100,10 +133,10 @@ ECOSYSTEM = row.Ecosystem(
         signs=loader(__name__, "source.LANGUAGE"),
         inline_tests=lazily(__name__, "inline.tests"),
         find_tests=lazily(__name__, "source.find_tests"),
-        reported_as=_reported_as,
+        reported_as=lazily(__name__, "source.reported_as"),
     ),
     results=row.ResultReaders(
-        reporters=(REPORTER,),
+        reporters=(_REPORTER,),
         test_readers=(_read,),
         captures_output=True,
         tallies=(lambda output: worded_tally(output, "test result: .*"),),

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from ralph_server.ecosystems.languages.rust.wrappers import cargo_config, cargo_rest, libtest
+from ralph_server.ecosystems.languages.rust.wrappers import libtest, toolchain
 from ralph_server.ecosystems.wrappers import child
 from ralph_server.ecosystems.wrappers.report import BinaryReport, is_wanted
 
@@ -14,7 +14,7 @@ def main(arguments: list[str]) -> None:
     triple, *argv = arguments
     theirs: list[str] = []
     try:
-        theirs = cargo_config.runner(triple)
+        theirs = toolchain.runner(triple)
         # Only tests and benchmarks are run under the name that holds their hash.
         is_test = re.search(r"-[0-9a-f]{16}$", argv[0]) and libtest.can_log(argv[1:])
         run = _Run(argv) if is_test and is_wanted() and not theirs else None
@@ -35,7 +35,7 @@ class _Target:
         package = os.getcwd()
         self.top = next(
             folder
-            for folder in cargo_config.ancestors(package)
+            for folder in toolchain.ancestors(package)
             if os.path.isfile(os.path.join(folder, names[0]))
         )
         self.root, *_ = self.files = [os.path.normpath(os.path.join(self.top, n)) for n in names]
@@ -66,7 +66,7 @@ class _Run:
 
     def finish(self) -> int:
         report = self._report
-        if cargo_rest.has_run(report, self._argv):
+        if toolchain.has_run(report, self._argv):
             return 0
         report.start("cargo", os.path.basename(self._argv[0]))
         if not report.asks_for(self._target.files):
@@ -74,7 +74,7 @@ class _Run:
             return 0
         code = self._run_tests() if self._has_harness else self._run_as_one()
         if code:
-            cargo_rest.run(report)
+            toolchain.run_the_rest(report)
         return code
 
     def _run_tests(self) -> int:

@@ -5,12 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ralph_server.ecosystems.languages.rust.wrappers import (
-    cargo_config,
-    cargo_rest,
-    doc_examples,
-    libtest,
-)
+from ralph_server.ecosystems.languages.rust.wrappers import doc_examples, libtest, toolchain
 from ralph_server.ecosystems.wrappers import child
 from ralph_server.ecosystems.wrappers.report import BinaryReport, is_wanted
 
@@ -22,7 +17,7 @@ def main(arguments: list[str]) -> None:
     """Runs rustdoc, reports its doctests if that is wanted, and exits as it did."""
     argv, run = ["rustdoc", *arguments], None
     try:
-        argv = [cargo_config.rustdoc(), *_with_their_runner(arguments)]
+        argv = [toolchain.rustdoc(), *_with_their_runner(arguments)]
         if "--test" in argv and libtest.can_log(argv) and is_wanted():
             run = _Run(argv)
     except Exception:
@@ -39,7 +34,7 @@ def _with_their_runner(arguments: Sequence[str]) -> list[str]:
     if runner[-2:-1] != ["rust.wrappers.cargo"]:
         return list(arguments)
     kept = [word for n, word in enumerate(arguments) if n not in places and n - 1 not in places]
-    theirs = cargo_config.runner(runner[-1])
+    theirs = toolchain.runner(runner[-1])
     return kept + [f"{_RUNNER_OPTIONS[n > 0]}={word}" for n, word in enumerate(theirs)]
 
 
@@ -55,7 +50,7 @@ class _Run:
 
     def finish(self) -> int:
         report = self._report
-        if cargo_rest.has_run(report, self._argv):
+        if toolchain.has_run(report, self._argv):
             return 0
         features = [word for word in self._argv if word.startswith("feature=")]
         report.start("cargo", " ".join(["doc", *features]))
@@ -74,7 +69,7 @@ class _Run:
         if code > 0 and run.summed_up and report.tolerates_all():
             return 0
         if code:
-            cargo_rest.run(report)
+            toolchain.run_the_rest(report)
         return code
 
     def _enter(self, name: str, outcome: str, **details: object) -> None:

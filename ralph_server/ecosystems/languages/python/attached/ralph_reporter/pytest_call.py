@@ -104,10 +104,7 @@ class PytestCall:
     def _finish(self) -> None:
         with self._report.harmless:
             examine_modules(self._config, self._report)
-            if self._is_over and not self._is_cut_off:
-                self._report.end()
-        with self._report.harmless:
-            self._report.close()
+        self._report.end(is_whole=self._is_over and not self._is_cut_off)
 
 
 class MaybeWorker:

@@ -11,8 +11,8 @@ import time
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any, Iterable
 
-from . import errors, installs, startup, variables
-from .places import Places, loaded_modules
+from . import errors, startup, variables
+from .places import Places, has_a_copy_of_the_project, is_as_installed, loaded_modules
 
 _CODE = (".py", ".pyc", ".so", ".pyd")
 _open: list[PythonReport] = []
@@ -79,7 +79,7 @@ class PythonReport:
         record = {"kind": "start", "runner": runner, "tolerates": True}
         record["partial"] = self.only is not None
         record["variant"] = f"{sys.prefix} {sys.version}"
-        if arguments and not installs.has_a_copy_of_the_project(self.places):
+        if arguments and not has_a_copy_of_the_project(self.places):
             left_out = {*self._wishes["secret"], variables.FOLDER, variables.INSIDE}
             record["rerun"] = {
                 "argv": [sys.executable, *(f"-W{w}" for w in sys.warnoptions), *arguments],
@@ -89,12 +89,15 @@ class PythonReport:
         self.open()
         self.write(record)
 
-    def end(self) -> None:
-        """Writes the last record, unless the reporter had a fault."""
-        if not self.harmless.has_failed:
-            self.write({"kind": "end"})
+    def end(self, is_whole: bool) -> None:
+        """Writes the last record if the run was whole and the reporter had no fault, and closes."""
+        with self.harmless:
+            if is_whole and not self.harmless.has_failed:
+                self.write({"kind": "end"})
+        with self.harmless:
+            self._close()
 
-    def close(self) -> None:
+    def _close(self) -> None:
         """Undoes `open`."""
         if self._file:
             file, self._file = self._file, None
@@ -166,7 +169,7 @@ class PythonReport:
             return False
         # Unlike the time of modification, the time of change cannot be set back.
         is_new = os.stat(file).st_ctime > self._wishes["since"]
-        return is_new and not installs.is_as_installed(self.places, file)
+        return is_new and not is_as_installed(self.places, file)
 
     def _note_outside(self, modules: Iterable[tuple[str, str]]) -> None:
         places = self.places

@@ -14,7 +14,7 @@ _ADAPTERS = {
     "_pytest.config": ("pytest_start", "adapt"),
     "unittest": ("unittest_start", "adapt"),
     "django.test.runner": ("unittest_start", "adapt_django"),
-    "tox.execute.request": ("tox", "adapt"),
+    "tox.execute.request": ("patching", "adapt_tox"),
 }
 
 

@@ -38,10 +38,7 @@ class _Call:
         _Call.current = None
         with self.report.harmless:
             self.report.examine_modules(["django"])
-            if is_whole:
-                self.report.end()
-        with self.report.harmless:
-            self.report.close()
+        self.report.end(is_whole)
 
     def fail_to_load(self, error: object, file: str | None) -> None:
         if isinstance(error, Exception):
