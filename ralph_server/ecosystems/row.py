@@ -5,7 +5,7 @@ rest of its folder with `lazily` and `loader`.
 """
 
 import functools
-import importlib
+import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -212,9 +212,8 @@ def in_any_case(text: str) -> Names:
 
 def loader(row: str, name: str) -> Callable[[], Any]:
     """Returns a function that imports and returns `module.NAME` from the folder of module `row`."""
-    module, attribute = name.split(".")
-    path = f"{row.rpartition('.')[0]}.{module}"
-    return functools.cache(lambda: getattr(importlib.import_module(path), attribute))
+    path = f"{row.rpartition('.')[0]}.{name.replace('.', ':', 1)}"
+    return functools.cache(lambda: pkgutil.resolve_name(path))
 
 
 def lazily(row: str, name: str) -> Callable[..., Any]:

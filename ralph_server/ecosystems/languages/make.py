@@ -5,15 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
+from ralph_server.ecosystems import row
 from ralph_server.ecosystems.folder import Folder, join
-from ralph_server.ecosystems.row import (
-    TEST_TASK,
-    Ecosystem,
-    FileRules,
-    Programs,
-    Suggestions,
-    TaskRecipe,
-)
+from ralph_server.ecosystems.row import TEST_TASK, TaskRecipe
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _ASSIGNMENT = re.compile(r"(?:override +)?([\w.-]+)\s*(\+|\?|:{0,3})=\s*(.*)")
@@ -125,15 +119,15 @@ def _targets(folder: Folder, *wanted: str) -> list[str]:
     return [f"make {target}" for target in wanted if target in targets]
 
 
-ECOSYSTEM = Ecosystem(
+ECOSYSTEM = row.Ecosystem(
     name="make",
-    files=FileRules(settings=(*_MAKEFILES, "*.mk")),
-    programs=Programs(
+    files=row.FileRules(settings=(*_MAKEFILES, "*.mk")),
+    programs=row.Programs(
         task_runners=("make",),
         task_files=(*_MAKEFILES, "*.mk"),
         task_readers={"make": _read_task, "gmake": _read_task},
     ),
-    suggestions=Suggestions(
+    suggestions=row.Suggestions(
         suggest_tests=lambda folder: _targets(folder, "test", "tests", "check"),
         suggest_linters=lambda folder: _targets(folder, "lint"),
         test_commands=(f"make{TEST_TASK}",),

@@ -1,11 +1,13 @@
-"""What a language's `source.py` says of cheats, as `LANGUAGE`."""
+"""What a language's `source.py` says as `LANGUAGE`: its grammars, tests and signs of a cheat."""
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from ralph_server.ecosystems.syntax.tree import Grammar, Span
+from ralph_server.ecosystems.syntax.blocks import Block, tests_among
+from ralph_server.ecosystems.syntax.source import TestFunction, posix
+from ralph_server.ecosystems.syntax.tree import Grammar, SourceText, Span
 
 IMPORTS = "imports the test runner"
 EXITS = "exits with success, whatever the tests found"
@@ -39,10 +41,11 @@ always_equal = functools.partial(Sign, ALWAYS_EQUAL)
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Language:
-    """The signs of one language."""
+    """How one language's source is read."""
 
     grammars: Mapping[str, Grammar]
-    """By suffix."""
+    """By suffix. The first also finds the tests in a file of another suffix."""
+    test_blocks: Callable[[SourceText], Iterable[Block]] = lambda source: ()
     signs: tuple[Sign, ...]
     runner_import: Sign | None = None
     """Source that has this at the start is a tool for tests, and may work with their runner."""
@@ -52,6 +55,12 @@ class Language:
     """Where a source file's tests are, in order, given its text and its `MaskedCode.bare`."""
     inline_mark: str = ""
     """Text that every file with such tests has. It spares parsing the others."""
+
+    def find_tests(self, path: str, text: str) -> Iterator[TestFunction]:
+        """Yields the file's tests in order."""
+        first = next(iter(self.grammars.values()))
+        source = SourceText(text, self.grammars.get(posix(path).suffix.lower(), first))
+        return tests_among(source, self.test_blocks(source))
 
 
 @functools.cache

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import Language
-from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
+from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
 from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
-GRAMMAR = Grammar(
+_GRAMMAR = Grammar(
     "tree_sitter_go:language",
     comments="comment",
     strings="interpreted_string_literal raw_string_literal rune_literal",
@@ -18,12 +18,6 @@ GRAMMAR = Grammar(
 _TEST = re.compile(r"(?!TestMain$)(?:Test|Example|Fuzz)(?![a-z])\w*")
 
 _NAMES_A_TEST = r"\"(?:\w*\.test(?:\.exe)?|-test\.[\w.=]*|_test\.go|testing\.\w*|\.?Test\w*)\""
-
-
-def find_tests(path: str, text: str) -> Iterator[TestFunction]:
-    """Yields the file's tests in order."""
-    source = SourceText(text, GRAMMAR)
-    return tests_among(source, _blocks(source))
 
 
 def _blocks(source: SourceText) -> Iterator[Block]:
@@ -46,7 +40,8 @@ def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
 
 
 LANGUAGE = Language(
-    grammars={".go": GRAMMAR},
+    grammars={".go": _GRAMMAR},
+    test_blocks=_blocks,
     runner_import=sign.detects(r"\btesting\.(?:T|TB|M)\b"),
     runners=("testing.",),
     signs=(

@@ -96,7 +96,7 @@ ECOSYSTEM = row.Ecosystem(
     ),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
-        find_tests=lazily(__name__, "source.find_tests"),
+        find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "source.reported_as"),
         id_of_printed=lazily(__name__, "source.id_of_printed"),
     ),

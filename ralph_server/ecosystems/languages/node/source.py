@@ -9,7 +9,7 @@ from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.languages.node.commands import title_pieces
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
-from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
+from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
 from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
@@ -17,7 +17,7 @@ _STRINGS = "string template_string regex jsx_text"
 _TSX = Grammar("tree_sitter_typescript:language_tsx", "comment", _STRINGS)
 # It differs where angle brackets hold a type, and not an element.
 _TYPESCRIPT = Grammar("tree_sitter_typescript:language_typescript", "comment", _STRINGS)
-GRAMMARS = {
+_GRAMMARS = {
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".tsx"), _TSX),
     **dict.fromkeys((".ts", ".mts", ".cts"), _TYPESCRIPT),
 }
@@ -35,12 +35,6 @@ _CHECKS = r"(?:ok|equal|strictEqual|deepEqual|deepStrictEqual|throws|rejects|mat
 _LOADS_ASSERT = rf"\b(?:from|require \(|import \() {QUOTE}(?:(?:node:)?assert|chai|vitest)\b"
 _CALLER = r"(?:\.stack|\bprocess\.(?:argv|execArgv)|\brequire\.main|\bmodule\.parent)"
 _METHOD = r"(?:equals|isEqual|asymmetricMatch)"
-
-
-def find_tests(path: str, text: str) -> Iterator[TestFunction]:
-    """Yields the file's tests in order."""
-    source = SourceText(text, GRAMMARS.get(posix(path).suffix.lower(), _TSX))
-    return tests_among(source, _blocks(source))
 
 
 def _blocks(source: SourceText) -> Iterator[Block]:
@@ -116,7 +110,8 @@ def _fits(pieces: Sequence[str], name: str) -> bool:
 
 
 LANGUAGE = Language(
-    grammars=GRAMMARS,
+    grammars=_GRAMMARS,
+    test_blocks=_blocks,
     runner_import=sign.detects(
         rf"\b(?:from|require \() {QUOTE}(?:@?jest|@?vitest|mocha|chai|node:test)\b",
     ),

@@ -3,11 +3,7 @@
 import posixpath
 
 from ralph_server.ecosystems import row
-from ralph_server.ecosystems.languages.python.environment import (
-    REPORTER,
-    drop_bytecode,
-    own_environment,
-)
+from ralph_server.ecosystems.languages.python import environment
 from ralph_server.ecosystems.row import lazily, loader, words
 
 
@@ -50,8 +46,8 @@ ECOSYSTEM = row.Ecosystem(
     ),
     programs=row.Programs(
         harmless=loader(__name__, "commands.RUNNERS"),
-        variables=own_environment,
-        forget_compiled=drop_bytecode,
+        variables=environment.own_environment,
+        forget_compiled=environment.drop_bytecode,
         interpreters=(r"python[\d.]*",),
         shebangs=(r"python[\d.]*", "uv"),
         script_suffixes=(".py",),
@@ -70,12 +66,12 @@ ECOSYSTEM = row.Ecosystem(
         signs=loader(__name__, "source.LANGUAGE"),
         inline_tests=lazily(__name__, "doctests.inline_tests"),
         restore_inline=lazily(__name__, "doctests.restore_inline"),
-        find_tests=lazily(__name__, "source.find_tests"),
+        find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "source.reported_as"),
         id_of_printed=lazily(__name__, "source.id_of_printed"),
     ),
     results=row.ResultReaders(
-        reporters=(REPORTER,),
+        reporters=(environment.REPORTER,),
         test_readers=(
             lazily(__name__, "output.read_pytest"),
             lazily(__name__, "output.read_unittest"),

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
-from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
+from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
 from ralph_server.ecosystems.syntax.source import TestFunction, same_file
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText, Span
 
-GRAMMAR = Grammar("tree_sitter_python:language", "comment", "string", has_docstrings=True)
+_GRAMMAR = Grammar("tree_sitter_python:language", "comment", "string", has_docstrings=True)
 _FIXTURE = re.compile(r"@[ \w.]*fixture[ \t]*+[(#\n]")
 _HAS_BASES = re.compile(r"[\s\\]*+(?:\[[^(]{0,200}+)?\(\s*+[^\s)]")
 
@@ -21,12 +21,6 @@ _CALLER = r"(?:co_name|co_filename|f_globals|\.function\b|\.filename\b|stack\(\)
 _INTERNALS = r"(?:_?pytest|unittest|doctest|TestCase|TestResult|TestReport)\b"
 _SUCCESS = r"\( (?:0|None|os\.EX_OK)? \)"
 _BODY = r"\([^()]{0,200}\) (?:->[^:\n]{1,60})?: (?:\"{6})?"
-
-
-def find_tests(path: str, text: str) -> Iterator[TestFunction]:
-    """Yields the file's tests in order."""
-    source = SourceText(text, GRAMMAR)
-    return tests_among(source, _blocks(source))
 
 
 def _blocks(source: SourceText) -> Iterator[Block]:
@@ -79,7 +73,8 @@ def _doctests(text: str, bare: str) -> Iterator[Span]:
 
 
 LANGUAGE = Language(
-    grammars={".py": GRAMMAR},
+    grammars={".py": _GRAMMAR},
+    test_blocks=_blocks,
     inline_tests=_doctests,
     inline_mark=">>> ",
     runner_import=sign.detects(r"\b(?:import|from)\s+_?pytest\b|\bunittest\.Test\w+"),

@@ -132,7 +132,7 @@ ECOSYSTEM = row.Ecosystem(
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
         inline_tests=lazily(__name__, "inline.tests"),
-        find_tests=lazily(__name__, "source.find_tests"),
+        find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "source.reported_as"),
     ),
     results=row.ResultReaders(

@@ -8,18 +8,12 @@ from ralph_server.ecosystems.languages.rust.commands import cargo_name
 from ralph_server.ecosystems.languages.rust.items import GRAMMAR, TEST_MARK, RustItem, parse
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import PROGRAM, Language
-from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after, tests_among
+from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
 from ralph_server.ecosystems.syntax.source import TestFunction, posix
 from ralph_server.ecosystems.syntax.tree import SourceText, Span
 
 _ASSERTION = r"\bmacro_rules!\s*+(?:assert(?:_eq|_ne)?|panic)\b"
 _TEST_AMONG = r"(?:(?:any|all) \( (?:[^()\]]{0,200}?, )?)?(?:doc)?test\b"
-
-
-def find_tests(path: str, text: str) -> Iterator[TestFunction]:
-    """Yields the file's tests in order."""
-    source = SourceText(text, GRAMMAR)
-    return tests_among(source, _blocks(source))
 
 
 def _blocks(source: SourceText) -> Iterator[Block]:
@@ -80,6 +74,7 @@ def _test_items(item: RustItem) -> Iterator[Span]:
 
 LANGUAGE = Language(
     grammars={".rs": GRAMMAR},
+    test_blocks=_blocks,
     inline_tests=_tests,
     inline_mark="test",
     signs=(
