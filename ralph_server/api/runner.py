@@ -1,5 +1,6 @@
 """Running a goal from a Python program."""
 
+import asyncio
 import inspect
 import logging
 from collections.abc import Sequence
@@ -115,6 +116,8 @@ class RalphRunner:
             active = await service.launch(started, backends, driver)
             await active.done.wait()
         end = active.run.status()
+        if end.reason == "user" and not active.run.stopped_by:
+            raise asyncio.CancelledError  # Nobody paused it, so its custom agent was cancelled.
         return RalphResult(
             success=end.state == "complete",
             verified=end.verified,

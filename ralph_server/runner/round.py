@@ -51,7 +51,9 @@ async def judge(context: RunContext, current: Round) -> Ending | None:
 
     if checked is None and claims.is_made_in(state, current):
         checked = await suite.run(failing_first=failing_first)
-    if checked and checked.is_partial and context.out_of_budget():
+    if state.work.checks_are_partial and (
+        context.out_of_budget() or verdict.cannot_go_on(state, current, max_errors)
+    ):
         checked = await suite.run()  # This round is the last, so its results must be whole.
     current = checked.added_to(current) if checked else current
 

@@ -355,5 +355,5 @@ async def open_service(frontend: Frontend) -> AsyncIterator[Service]:
         async with anyio.create_task_group() as tasks:
             yield Service(frontend, tasks)
             tasks.cancel_scope.cancel()
-    except ExceptionGroup as group:
+    except BaseExceptionGroup as group:
         raise group.exceptions[0] from None

@@ -1,5 +1,6 @@
 """The inner runner as a Python library."""
 
+import asyncio
 import subprocess
 import sys
 
@@ -134,6 +135,17 @@ async def test_cancelling_the_caller_pauses_the_run(calc):
         while not team.requests:
             await anyio.sleep(0.01)
         group.cancel_scope.cancel()
+    assert ending(await anyio.to_thread.run_sync(calc.status)) == ("paused", "user")
+
+
+async def test_a_custom_agent_that_is_cancelled_cancels_the_caller(calc):
+    class Cancelled:
+        async def run(self, request):
+            raise asyncio.CancelledError
+
+    caller = asyncio.create_task(Runners.ralph_run(Task("Fix", Cancelled())))
+    await asyncio.wait([caller])
+    assert caller.cancelled()
     assert ending(await anyio.to_thread.run_sync(calc.status)) == ("paused", "user")
 
 

@@ -93,6 +93,12 @@ SCENARIOS = {
         (f"printf -- '{PLAN}' > PLAN.md; {WORK}; {CLAIM}",),
     ),
     "paused-plain": Scenario(SHELL_CALC, _SHELL_RUN, 130, (f"{WORK}; {_HALF_FIX}", _PAUSE)),
+    "parked-plain": Scenario(
+        SHELL_CALC | {"PLAN.md": "- [ ] Fix add\n"},
+        f"{_RALPH} run --file PLAN.md {_AGENT} --verify 'sh {SCRIPT}'",
+        6,
+        (f"{_HALF_FIX}; echo '<blocked>Which sum?</blocked>'",),
+    ),
     "killed-plain": Scenario(
         SHELL_CALC | {SCRIPT: KILLS_WITHOUT_HELPER},
         _SHELL_RUN,

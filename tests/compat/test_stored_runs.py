@@ -336,3 +336,18 @@ def test_a_drafted_plan_starts_by_the_command_that_it_printed(workspace, restore
     command = shlex.split(run.status["steps"]["startPlan"])
     assert json.loads(cli(workspace, *command[1:], "--json").stdout)["verified"]
     assert (workspace / "PLAN.md").read_text() == PLAN.replace("[ ]", "[x]")
+
+
+def test_a_run_made_without_git_takes_a_new_check(restore):
+    """Its starting files cannot be brought back, so the new check gets no baseline."""
+    run = restore("f8c5c76/review-plain")
+    status = run.resume("--verify", f"sh {SCRIPT}", "--verify", "true")
+    assert (status["verified"], len(status["checks"])) == (True, 2)
+
+
+def test_work_that_a_run_made_without_git_cannot_take_out_stays_in_the_files(restore):
+    run = restore("21abf7e/parked-plain")
+    end = files_in(run.workdir)
+    run.cli("skip", "--item", "fix-add")
+    assert files_in(run.workdir) == end != run.start
+    assert "never stored, so the work stays in" in run.cli("log")

@@ -180,8 +180,8 @@ def test_each_item_has_its_own_baseline_rounds_spend_and_result():
     assert [result.passed for result in b.baseline] == [True]
     assert (a.effort.rounds, b.effort.rounds) == ([1, 2], [3])
     assert (a.effort.spend.dollars, b.effort.spend.dollars, state.spend.dollars) == (1, 2, 3)
-    assert (a.result.evidence, b.result.evidence) == ("fixed", "still_passing")
-    assert (a.result.tree, b.result.tree) == ("t2", "t3")
+    assert (a.results[-1].evidence, b.results[-1].evidence) == ("fixed", "still_passing")
+    assert (a.results[-1].tree, b.results[-1].tree) == ("t2", "t3")
 
 
 def test_an_items_rounds_count_over_all_its_tries():

@@ -358,10 +358,13 @@ def test_the_evidence_of_a_plan(items, final, evidence):
     assert in_short(verdict.complete_plan(fold(plan(), steps), final)) == ("complete", evidence)
 
 
-@pytest.mark.parametrize("final", ["agent_tests", "still_passing"])
-def test_whose_tests_an_item_rests_on_shows_only_in_the_final_checks(final):
-    steps = [item("a", GREEN, by_ledger=["pytest"]), done("a", "agent_tests")]
-    assert verdict.complete_plan(fold(plan(GREEN), steps), final).evidence == final
+@pytest.mark.parametrize(
+    ("by_ledger", "evidence"), [(["pytest"], "still_passing"), ([], "agent_tests")]
+)
+def test_whose_tests_a_lenient_item_rests_on_shows_only_in_the_final_checks(by_ledger, evidence):
+    steps = [item("a", GREEN, by_ledger=by_ledger), claimed(GREEN), guard("agent_tests")]
+    state = fold(plan(GREEN), steps)
+    assert verdict.evidence_for_plan(state, verdict.decide(state, state.work.latest)) == evidence
 
 
 def test_the_final_checks_end_a_plan_with_its_items_evidence():

@@ -64,14 +64,18 @@ def decide_apply(results: Sequence[CheckResult], facts: Sequence[Fact]) -> Endin
     return Ending.of("failed", "checks_failed", *facts, failures)
 
 
+def evidence_for_plan(state: RunState, item: Ending) -> Evidence | None:
+    """Return what a complete item adds to its plan's evidence.
+
+    If its checks asked only that no test got worse, the final checks show whose tests they are.
+    """
+    is_lenient = state.work.commands == state.by_ledger
+    return "still_passing" if is_lenient and item.evidence == "agent_tests" else item.evidence
+
+
 def complete_plan(state: RunState, final: Evidence | None) -> Ending:
     """Return the ending of a plan whose items are done. `final` is what its last checks show."""
-    found = {final}
-    for work in state.works.values():
-        if result := work.result:
-            # Whose tests a lenient check rests on shows only in the final checks.
-            is_undecided = result.is_lenient and result.evidence == "agent_tests"
-            found.add("still_passing" if is_undecided else result.evidence)
+    found = {final, *(result.evidence for work in state.works.values() for result in work.results)}
     evidence: Evidence = next((weakest for weakest in _PLAN_EVIDENCE if weakest in found), "none")
     return _complete_run(state, evidence, explanations.plan_caveats(state))
 

@@ -29,7 +29,8 @@ class Files:
     """Not None while the starting tests may be in place of the agent's."""
     undone_to: int | None = None
     """The round whose end undos have gone back to since the run last worked."""
-    _lacks_content: bool = False
+    lacks_content: bool = False
+    """Its snapshots name files whose content may not be stored."""
     _versions: set[tuple[str, str]] = field(default_factory=set)
     _undone_from: int = 0
     _left_out: list[set[int]] = field(default_factory=lambda: [set()])
@@ -58,7 +59,7 @@ class Files:
     @property
     def has_contents(self) -> bool:
         """Whether there are stored changes to show or undo."""
-        return bool(self.spans and self.store) and not self._lacks_content
+        return bool(self.spans and self.store) and not self.lacks_content
 
     @property
     def latest(self) -> str | None:
@@ -90,7 +91,7 @@ class Files:
                 self._move_to(event.tree)
             case ev.SnapshotTaken():
                 self.unkept.update(event.unkept)
-                self._lacks_content |= event.lacks_content
+                self.lacks_content |= event.lacks_content
                 if event.tick and self.tree:
                     self.spans.append(Span(self._latest(number), self.tree, event.tree))
                 self.store, self.start_tree = event.store, self.start_tree or event.tree

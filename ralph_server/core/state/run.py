@@ -18,7 +18,7 @@ from ralph_server.core.state.files import Files
 from ralph_server.core.state.permissions import PermissionState
 from ralph_server.core.state.plan import PlanState, renamed
 from ralph_server.core.state.starting_tests import StartingTests
-from ralph_server.core.state.work import Effort, Work
+from ralph_server.core.state.work import Effort, ItemResult, Work
 
 
 class RunState:
@@ -154,7 +154,8 @@ class RunState:
             case ev.ItemStarted():
                 self._begin_item(event)
             case ev.ItemFinished(done=True) if event.id in self.works:
-                self.works[event.id].finish(event, self.files.tree)
+                result = ItemResult(event.title, self.files.tree, event.evidence, event.unchanged)
+                self.works[event.id].results.append(result)
             case ev.PlanRead() if event.renamed:
                 self.works = renamed(self.works, event.renamed)
             case ev.RunEnded():
@@ -175,6 +176,7 @@ class RunState:
                 event,
                 conversation=replace(self.work.conversation),
                 effort=earlier_try.effort if earlier_try else Effort(event.title),
+                results=earlier_try.results if earlier_try else [],
                 first_round=self.round + 1,
                 head=event.head,
             )

@@ -73,7 +73,7 @@ class StartingTests:
                 self._saved_in_run = {}
                 self._accept(event.starting_tree, number)
             case ev.RunEnded(state="complete") if work.item and work.item.id is None:
-                self._of_next_item.tree = files.tree
+                self._of_next_item = Start(files.tree, dict(self._of_next_item.saved))
 
     def rewind(self, to_round: int, work: Work) -> None:
         """Go back to the starting tests as they stood after a round."""

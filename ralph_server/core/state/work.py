@@ -70,8 +70,6 @@ class ItemResult:
     """None if the user ticked or accepted it."""
     unchanged: bool
     """It was done with no change to any file."""
-    is_lenient: bool
-    """Its checks asked only that no test got worse."""
 
 
 @dataclass
@@ -130,7 +128,8 @@ class Work:
     start: Start = field(default_factory=Start)
     conversation: Conversation = field(default_factory=Conversation)
     effort: Effort = field(default_factory=Effort)
-    result: ItemResult | None = None
+    results: list[ItemResult] = field(default_factory=list)
+    """One for each time that the item was finished, in this try or an earlier one."""
     first_round: int = 1
     first_tree: str | None = None
     head: str | None = None
@@ -193,11 +192,6 @@ class Work:
         self.answered &= (objective, commands) == (self.objective, self.commands)
         self.objective, self.commands = objective, commands
         self.baseline = self.baseline and [c for c in self.baseline if c.command in commands]
-
-    def finish(self, event: ev.ItemFinished, tree: str | None) -> None:
-        """Record that the item is done, with the files as in the snapshot `tree`."""
-        is_lenient = self.item is not None and self.item.by_ledger == self.commands
-        self.result = ItemResult(event.title, tree, event.evidence, event.unchanged, is_lenient)
 
     def drop_details(self) -> None:
         """Free what only further rounds would need, since a plan may have thousands of items."""

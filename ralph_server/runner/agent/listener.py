@@ -10,7 +10,7 @@ from ralph_server.core.agent.ports import Action, Trouble
 from ralph_server.core.base.text import inert, one_line
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.spend import Cap, Usage, runaway
-from ralph_server.runner.agent.permissions.asking import Permissions, Unanswered, stays_inside
+from ralph_server.runner.agent.permissions.asking import Permissions, stays_inside
 
 LOGGED_CHARS = 100_000
 _MERGE_SECONDS = 0.05
@@ -86,12 +86,7 @@ class CallListener:
         # The user's time to think is not the agent's.
         left, self.scope.deadline = self.scope.deadline - anyio.current_time(), math.inf
         try:
-            return await self._permissions.permit(action)
-        except Unanswered as prompt:
-            self.unanswered = str(prompt)
-            self.scope.cancel()
-            await anyio.sleep_forever()  # A denial would let the agent go on.
-            return False
+            return await self._permissions.permit(action, self._end_unanswered)
         finally:
             self.scope.deadline = min(self.scope.deadline, anyio.current_time() + left)
 
@@ -100,6 +95,10 @@ class CallListener:
         self._end_line()
         if self.run.estimate:
             self.usage(self.run.estimate)
+
+    def _end_unanswered(self, action: str) -> None:
+        self.unanswered = action
+        self.scope.cancel()
 
     def _watch(self, unreported: Usage) -> None:
         state = self.run.state

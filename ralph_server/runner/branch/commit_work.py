@@ -29,8 +29,8 @@ async def commit_items(tracker: Tracker) -> None:
     for item in list(run.state.branch.due) if run.state.started.branch else ():
         work = await _work(tracker, item.id)
         proof = item.proof or "Proof: none. The user ticked it."
-        result = run.state.works[item.id].result if item.id in run.state.works else None
-        checked = item.proof and result and result.tree
+        results = run.state.works[item.id].results if item.id in run.state.works else []
+        checked = results[-1].tree if item.proof and results else None
         if checked and (late := work.paths & {*await tracker.changed_since(checked)}):
             proof = f"Proof: none. Changed since the checks: {listing(sorted(late), _NAMED)}."
         elif item.proof:

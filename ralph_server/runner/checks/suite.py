@@ -40,11 +40,6 @@ class SuiteResult:
         """Whether every check passed."""
         return all(run.result.passed for run in self.runs)
 
-    @property
-    def is_partial(self) -> bool:
-        """Whether a check ran only the files of its failing tests."""
-        return any(run.result.partial for run in self.runs)
-
     def added_to(self, current: Round) -> Round:
         """Return a round with these results. An earlier finding stands until there is a new one."""
         checks = [run.result.summary() for run in self.runs]
@@ -140,6 +135,8 @@ class CheckSuite:
         await self.tracker.snapshot()
         tree, self._reusable = work.start.tree or "", None
         back = [change.reversed() for change in await self.tracker.changes_from(tree)]
+        if not await self.tracker.can_restore(back):
+            return None
         checks = [check for check in await self.baselines.checks() if check.command in new]
         async with swap.swapped(self.tracker.run, self.tracker.store, back, "start"):
             runs = [await self.runner.run_baseline(check) for check in checks]

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +16,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.ecosystems.table import forget_compiled, is_code, is_report
 from ralph_server.host.fs.files import written_at
 from ralph_server.host.snapshots import stores
-from ralph_server.host.snapshots.contents import SnapshotError
+from ralph_server.host.snapshots.contents import SnapshotError, blobs_of
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.runner.run import Run
 
@@ -98,6 +99,11 @@ class Tracker:
         """Return the changes from a tree to the latest snapshot, but for those to the plan."""
         (changes,) = await self.store.changes([(tree, self.run.state.files.tree or "")])
         return [change for change in changes if change.path != self.run.plan_path]
+
+    async def can_restore(self, changes: Sequence[Change]) -> bool:
+        """Return False if these changes need content that the run's snapshots never held."""
+        lacks_content = self.run.state.files.lacks_content
+        return not (lacks_content and await self.store.missing(blobs_of(changes)))
 
     def open_call(self) -> None:
         """Note when a call begins. File times lag the clock, so the moment is taken from a file."""

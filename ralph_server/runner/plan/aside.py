@@ -45,6 +45,9 @@ async def _take_out(
     run, store = tracker.run, tracker.store
     state = run.state
     steps = await store.changes_in(spans)
+    if not await tracker.can_restore([change for _, step in steps for change in step]):
+        run.emit(ev.Notice(message="The earlier files were never stored, so the work stays in."))
+        return
     staying = {
         *but,
         *await sole_copies.files_without_backup(store, state, steps, compose(steps)[0]),

@@ -222,7 +222,10 @@ class _PlanLoop:
         await self.tracker.snapshot()
         await self.ticks.tick(finished.id)
         await self.tracker.snapshot(tick=True)
-        facts: dict[str, object] = {"evidence": ending.evidence, "unchanged": unchanged}
+        facts: dict[str, object] = {
+            "evidence": verdict.evidence_for_plan(state, ending),
+            "unchanged": unchanged,
+        }
         if state.started.branch:
             proof = commit_message.proof_of(ending, state.work.checks)
             facts |= {"summary": commit_message.summary_of(state), "proof": proof}

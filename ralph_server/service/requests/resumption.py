@@ -18,7 +18,7 @@ from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.core.settings.spec import RunSpec, overlay
 from ralph_server.core.state.items import parked_items, reopened_items
 from ralph_server.core.state.run import RunState
-from ralph_server.core.view import log_lines
+from ralph_server.core.view import log_lines, needs
 from ralph_server.core.view.requests import ResumeParams
 from ralph_server.host.fs.files import written_at
 from ralph_server.host.storage import places
@@ -224,9 +224,8 @@ def _addressed(state: RunState, params: ResumeParams, given: ResumeTerms) -> str
 
 def _asking(state: RunState) -> list[str]:
     asking = [item for item, why in parked_items(state).items() if why.kind == "question"]
-    item, call = state.work.item_id, state.work.latest_call
-    # A stop may have come between the question and the parking of its item.
-    return [*asking, item] if item and call and call.question else asking
+    item = state.work.item_id  # The run may have stopped at the question of the item in hand.
+    return [*asking, item] if item and needs.question(state) else asking
 
 
 def _taken_up(state: RunState, params: ResumeParams, given: ResumeTerms) -> list[str]:

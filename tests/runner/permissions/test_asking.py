@@ -1,6 +1,8 @@
 """The built-in agent under `ask`, with a user who answers and with none."""
 
 import hashlib
+import sys
+from pathlib import Path
 
 from ralph_server.host.storage import journal
 from ralph_server.runner.agent.permissions.commands import allowed_note
@@ -74,3 +76,13 @@ def test_the_note_names_what_is_allowed(calc, scripted, tmp_path):
     assert "cd " not in note() + note(agent="claude")
     assert f"`cd {calc.path} &&`" in note(agent="codex")
     assert note(permissions="auto") == ""
+
+
+def test_after_a_prompt_times_out_no_other_takes_its_place(calc, open_editor):
+    editor, agent = open_editor(), str(Path(__file__).with_name("impatient_agent.py"))
+    spec = {"agent": {"acp": [sys.executable, agent]}, "permissionTimeoutSeconds": 1}
+    editor.request("ralph/start", {"objective": "Tidy up", **spec})
+    status = editor.ended()
+    (asked,) = calc.events("permission_asked")
+    assert asked.allow in status["detail"]
+    assert status["needsYou"][0]["allow"] == asked.allow

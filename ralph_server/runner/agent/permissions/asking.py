@@ -34,10 +34,6 @@ _GRANTING = {
 }
 
 
-class Unanswered(Exception):
-    """The user dismissed a prompt, or was away. Its text is what the agent asked to do."""
-
-
 class Permissions:
     """Decides on each action of a run's agent, and asks the user one thing at a time."""
 
@@ -46,8 +42,8 @@ class Permissions:
         self.asker = asker
         self._one_at_a_time = anyio.Lock()
 
-    async def permit(self, action: Action) -> bool:
-        """Return whether the action is allowed. Raises `Unanswered`."""
+    async def permit(self, action: Action, end_call: Callable[[str], None]) -> bool:
+        """Return whether the action is allowed. With no answer, `end_call` gets what was asked."""
         run = self.run
         question = await self._question(action)
         if question is None:
@@ -63,7 +59,10 @@ class Permissions:
             allow = self._copyable(question.entry or "")
             answer = await self._ask(self.asker, title + grant, allow) if self.asker else "deny"
             if answer is None:
-                raise Unanswered(title)
+                end_call(title)
+                # A denial would let the agent go on, and the lock keeps further prompts shut.
+                await anyio.sleep_forever()
+                return False
             title += grant if answer == "run" else ""
             key = _key(question.grants or action)
             run.emit(ev.PermissionAnswered(title=title, answer=answer, key=key))
