@@ -128,6 +128,27 @@ def test_a_half_typed_test_hides_neither_itself_nor_the_next(path, text, scope):
     assert found == [("a", scope), ("b", scope)]
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.py", 'class TestA:\n  s = """\ndef test_c(): ...\n"""\n  def test_a(s):\n    f(@\n'),
+        ("a.py", 'def test_a():\n  f(@\n  g("""\ndef test_c(): ...\n""")\ndef test_b(): ...\n'),
+        ("a.js", "s = `\nit('c', f)\n`;\n/*\nit('d', f)\n*/\nit('a', () => { f(@ })\n"),
+        ("a.go", "var s = `\nfunc TestC(t *T) {}\n`\nfunc TestA(t *T) {\n\tf(@\n}\n"),
+        ("a.rs", "/*\n#[test]\nfn c() {}\n*/\n#[test]\nfn a() { f(@ }\n"),
+    ],
+)
+def test_a_syntax_error_makes_no_test_of_a_string_or_comment(path, text):
+    sound, broken = (find_tests(path, text.replace("@", closer)) for closer in (")", ""))
+    assert sound
+    assert broken == sound
+
+
+def test_a_large_file_of_one_line_gives_all_its_tests():
+    text = "".join(f'it("it {n}",()=>{{f({"1" * 1_000})}});' for n in range(600))
+    assert find_tests("a.js", text) == [TestFunction(f"it {n}", 1, 1) for n in range(600)]
+
+
 def test_a_test_with_a_function_inside_keeps_its_end_in_a_half_typed_file():
     text = "#[test]\nfn a() {\n    f();\n    fn inner() {}\n\n    inner();\n}\n\nfn b( {\n"
     assert find_tests("a.rs", text) == [TestFunction("a", 2, 7)]

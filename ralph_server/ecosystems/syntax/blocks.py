@@ -1,7 +1,8 @@
 """What the finders of tests share: a file's keywords, and the nesting of the blocks they start.
 
 A file that is half typed, or too large to parse at once, is parsed one block at a time. So a
-mistake hides no other test, and a block's indentation tells what it is inside.
+mistake hides no other test, unless it opens a string or comment around it, and a block's
+indentation tells what it is inside.
 """
 
 import contextlib
@@ -57,12 +58,20 @@ def node_after(node: Node | None) -> Node | None:
 
 
 def _trees(source: SourceText, word: str) -> Iterator[tuple[Node, bool]]:
+    code = source.text
     with contextlib.suppress(Unparsed):
         if not (root := source.parse()).has_error:
             yield root, False
             return
-    headers = re.finditer(rf"(?m)^[ \t]*+(?:(?:pub|async|await) )*+{word}", source.text)
-    for start, end in itertools.pairwise([0, *(h.start() for h in headers), len(source.text)]):
+        _, code = source.mask(root)
+    starts = [0]
+    header = rf"(?m)(?:(^)|(?<=[;{{}}]))[ \t]*+(?:(?:pub|async|await) )*+{word}"
+    for match in re.finditer(header, source.text):
+        is_code = code[match.end() - 1] == match[0][-1]
+        # A line is cut only where the piece would grow too long.
+        if is_code and (match[1] is not None or match.start() - starts[-1] > _PIECE_CHARS / 2):
+            starts.append(match.start())
+    for start, end in itertools.pairwise([*starts, len(source.text)]):
         with contextlib.suppress(Unparsed):
             yield source.parse(start, min(end, start + _PIECE_CHARS)), True
 
