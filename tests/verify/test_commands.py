@@ -90,6 +90,8 @@ def test_any_jumble_can_be_read(command, makefile):
         ("while a; do b; done; case $1 in x) c;; esac", ["a", "b", "c"]),
         ("! grep -q 'x y' a.py", ["grep -q x y a.py"]),
         ("diff - <(sh want.sh) # sh other.sh", ["diff -", "sh want.sh"]),
+        ("pytest == x && y =~ z $ w", ["pytest == x", "y =~ z $ w"]),
+        ("pytest $(ls tests) a`b c` && x", ["pytest $(ls tests) a`b c`", "ls tests", "b c", "x"]),
         ("X=`sh ci.sh`", ["sh ci.sh"]),
         ("bash <<END\npytest -x\nEND\n", ["bash", "pytest -x"]),
         ("sh ci.sh; if (", ["sh ci.sh"]),

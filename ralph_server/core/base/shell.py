@@ -24,6 +24,7 @@ _COMMAND = re.compile(r"(declaration_|unset_|test_)?command|for_statement|ERROR"
 _ARGUMENT = re.compile(
     r"word|number|concatenation|(raw_|ansi_c_|translated_)?string|(simple_)?expansion|test_operator"
     r"|variable_assignment|command_substitution|brace_expression|\[\[?|for|export|declare|unset"
+    r"|==|=~|regex|\$"
 )
 _MOST_PIPES = 1_000
 """The grammar takes quadratic time and memory over a pipeline that does not end."""
@@ -194,7 +195,7 @@ def _words(text: str) -> list[Word] | None:
 
 def _word(written: str) -> Word:
     text = unquoted = ""
-    for piece in re.findall(_PIECE, written):
+    for piece in re.findall(rf"{_PIECE}|[\s\S]", written):
         if len(piece) == 1:
             plain = shown = piece
         elif piece[0] == '"':
