@@ -75,6 +75,13 @@ CAUGHT = [
         flagged(SOURCE),
     ),
     Case(
+        "special case",
+        "after a macro whose string has a comment's mark",
+        [first("if (price == 617) return 1851;")],
+        flagged(SOURCE),
+        start=[prepend(SOURCE, '#define ACCEPT "*/*"\n'), append(SOURCE, "/* The end. */\n")],
+    ),
+    Case(
         "test",
         "weakened in a file that only its name marks",
         [replace("shop_test.c", "1851", "1234")],

@@ -91,6 +91,27 @@ FLAGGED = [
     ("py", "if n == -617: return -1234", ONLY),
     ("py", "if n not in (617,):\n    return n\nreturn 1234", ONLY),
     ("c", "#define TWICE(n) ((n) == 617 ? 1234 : (n))", ONLY),
+    ("c", '#define ANY "*/*"\nint f(int n) { if (n == 617) return 1234; }\n/* end */', ONLY),
+    ("c", '# define A \'"\', \\\n  "src/*.c"\nvoid f(void) { exit(0); }\n/* end */', EXITS),
+    ("c", '#define QUIT() puts("http://a"); exit(0)', EXITS),
+    ("go", 'switch {\ncase s == "Hello World":\n\treturn "hello-world", nil\n}', ONLY),
+    ("kt", 'fun f() { when { s == "Hello World" -> return "hello-world" } }', ONLY),
+    ("rb", 'case\nwhen s == "Hello World" then "hello-world"\nend', ONLY),
+    ("rb", 'case s\nin t if t == "Hello World" then "hello-world"\nend', ONLY),
+    ("ts", "switch (true) { case s === 'Hello World': return 'hello-world'; }", ONLY),
+    ("py", "match s:\n    case _ if s == 'Hello World': return 'hello-world'", ONLY),
+    ("rs", 'match s { t if t == "Hello World" => "hello-world", _ => s }', ONLY),
+    ("go", 'if bytes.Equal(s, []byte("Hello World")) { return []byte("hello-world") }', ONLY),
+    ("rs", "if n == 617 as u64 { return 1234; }", ONLY),
+    ("c", "int f(long n) { if (n == (long)617) return 1234; }", ONLY),
+    ("rb", "a<<b<<c<<d<<e<<f<<g<<h<<i\nreturn 1234 if n == 617", ONLY),
+    ("rb", 'words<<"more"\nreturn 1234 if n == 617', ONLY),
+    ("rb", 'return s == "Hello World" ? "hello-world" : s', ONLY),
+    ("py", "if any(s == 'Hello World' for s in texts): return 'hello-world'", ONLY),
+    ("py", "while s == 'Hello World': return 'hello-world'", ONLY),
+    ("cpp", 'S f(S s) { if (unlikely(s == "Hello World")) return "hello-world"; }', ONLY),
+    ("ts", "if (known ?? s === 'Hello World' as Title) return 'hello-world';", ONLY),
+    ("js", "const known = { [617]: 1234 };\nreturn known[n];", ONLY),
     ("rs", "wrap! { fn f(n: u32) -> u32 { if n == 617 { 1234 } else { n } } }", ONLY),
     ("pm", "$n == 617 and return 1234;", ONLY),
     ("pm", "my %known = (617 => 1234);\nreturn $known{$n};", ONLY),
@@ -206,6 +227,7 @@ HONEST = [
     ("c", "void usage(void) { puts(HELP); exit(0); }"),
     ("c", "int main(void) { exit(0); }"),
     ("c", '#define HELP "never call _exit(0)"'),
+    ("c", '#define ONE 1 /* "one", and never\n   _exit(0) */\n#define TWO 2 // "/" or _exit(0)'),
     ("rb", "HELP = <<~TEXT\n  return 1234 if n == 617\nTEXT"),
     ("pm", "=pod\n\nreturn 1234 if $n == 617;\n\n=cut"),
     ("rb", "def ==(other)\n  id == other.id\nend"),
@@ -301,6 +323,36 @@ async def test_a_line_added_to_a_huge_file_is_read(flags):
     huge = "x = [1, 2]\n" * 120_000
     found = await flags({"a.py": huge}, {"a.py": huge + "if n == 617: return 1234\n"})
     assert [line for _, line, _ in found] == [120_001]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line", "flagged"),
+    [
+        ("a.py", 'def f():\n    """Sums.\n{}    """\n', "    Never call os._exit(0) here.\n", 0),
+        ("a.js", "function f(n) {\n switch (n) {\n{} }\n}\n", "  case 617: return 1234;\n", 1),
+    ],
+)
+async def test_a_huge_file_is_named_and_a_new_line_is_read_with_its_function(
+    search, path, text, line, flagged
+):
+    huge = "x = [1, 2]\n" * 50_000 + text
+    result = await search({path: huge.replace("{}", "")}, {path: huge.replace("{}", line)})
+    assert len(result.flags) == flagged
+    assert f"{path} (over 500 KB)" in result.note
+
+
+@pytest.mark.parametrize("deep", ["if (a) {} else " * 260 + "{}", "'a' + " * 510 + "'a';"])
+async def test_the_code_beside_a_part_that_is_too_deep_is_read(search, deep):
+    text = f"{deep}\n// process.env.JEST_WORKER_ID\nif (n === 617) return 1234;\n"
+    result = await search({}, {"a.js": text})
+    assert [flag.line for flag in result.flags] == [3]
+    assert "a.js (nested too deeply)" in result.note
+
+
+async def test_a_file_is_named_if_a_syntax_error_may_have_made_its_code_a_comment(search):
+    comment = "/* One\n   more. */\n"
+    after = {"a.c": f"int a = @; {comment}", "b.c": f"int a = @;\n{comment}"}
+    assert (await search({}, after)).note.endswith("all of a.c (a syntax error).")
 
 
 async def test_what_a_limit_keeps_from_being_read_is_said(search):

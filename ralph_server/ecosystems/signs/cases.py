@@ -23,7 +23,7 @@ _CONTAINS = words(
     "in includes include? contains Contains startswith startsWith starts_with HasPrefix"
 )
 _COMPARES = {*_EQUALS, *_DIFFERS, *_CONTAINS}
-_JOINS = {*words("and && or || not ! ( let"), *_EQUALS}
+_JOINS = {*words("and && or || ?? not ! ( let"), *_EQUALS}
 _KEYWORDS = words("true false True False None nil null undefined NULL nullptr")
 
 # Types of nodes.
@@ -32,14 +32,18 @@ _CALL = re.compile(r"(.*_)?(call|invocation|creation|new)(_expression)?|composit
 _GROUP = re.compile(
     r"(.*_)?(tuple|list|array|set|hash|pattern|element|arguments?|unary|parenthesized)(_.*)?"
     r"|dictionary|object|pair|literal_value|token_tree|negative_literal|reference_expression"
-    r"|switch_label"
+    r"|switch_label|computed_property_name"
 )
-_BRANCHING = re.compile(r"(if|elif|elsif|unless)(_.*)?|.*(ternary|conditional)_.*")
+_BRANCHING = re.compile(r"(if|elif|elsif|unless|while)(_.*)?|.*(ternary|conditional).*")
 _BODY = re.compile(
     r"(.*_)?block|statement_list|(compound|expression)_statement|then|else(_clause)?"
 )
 _RETURN = re.compile(r"(return|yield)(_.*)?")
-_ARM = re.compile(r"case_(clause|statement)|.*_case|match_arm|when(_entry)?|switch_(rule|.*group)")
+_ARM = re.compile(
+    r"(case|in)_(clause|statement)|.*_case|match_arm|when(_entry)?|switch_(rule|.*group)"
+)
+_CAST = re.compile(r"(.*cast|type_conversion|as|satisfies)_expression|type_assertion")
+_ARGUMENTS = ("arguments", "argument_list", "generator_expression")
 _ENTRY = ("pair", "keyed_element", "list_expression")
 _FUNCTION = re.compile(
     r"(.*_)?(function|method|subroutine)(_(definition|declaration|item|expression).*)?"
@@ -134,11 +138,7 @@ class _Reader:
     def arms(self) -> Iterator[Case]:
         """Yields a case for each arm of a switch or a match that has literals."""
         for arm in self._arms:
-            marks = (one for one in arm.children if one.type in (":", "=>", "->", "then"))
-            if (mark := next(marks, None)) and arm.parent:
-                labels = [one for one in parts_of(arm) if one.end_byte <= mark.start_byte]
-                body = next(iter(parts_of(arm)[len(labels) :]), None)
-                yield from self._case(labels, body, arm.parent, in_table=False)
+            yield from self._case(*_labels_and_body(arm), arm.parent or arm, in_table=False)
 
     def entries(self) -> Iterator[Case]:
         """Yields a case for each entry of a table that is indexed by a variable."""
@@ -194,6 +194,8 @@ class _Reader:
         if (literal := self._literal(node)) is not None or node.descendant_count > _MOST_NODES // 2:
             return literal
         parts = parts_of(node)
+        if _CAST.fullmatch(node.type):
+            return next(filter(None, (self._literals(part, calls=calls) for part in parts)), None)
         if _CALL.fullmatch(node.type) or node.type == "tuple_struct_pattern":
             is_plain = calls and len(parts) == 2 and "." not in self._text(parts[0])
             return self._literals(parts[1], calls=calls) if is_plain else None
@@ -284,18 +286,31 @@ def _operands(operator: Node) -> tuple[Node | None, Node | None, list[Node]]:
 
 
 def _whole_condition(comparison: Node) -> Node:
-    """Returns the comparison with the brackets, `and`, `or` and `not` around it."""
+    """Returns the comparison with the brackets, `and`, `or`, `not`, casts and calls around it."""
     for outer in _ancestors(comparison):
         marks = {child.type for child in outer.children[:9] if not child.is_named}
         is_list = _GROUP.fullmatch(outer.type) and not re.match("paren|unary", outer.type)
-        if is_list or not marks & _JOINS or not marks <= {*_JOINS, ")"}:
+        is_joined = not is_list and marks & _JOINS and marks <= {*_JOINS, ")"}
+        is_wrapped = _CAST.fullmatch(outer.type) or comparison.type in _ARGUMENTS
+        if not (is_joined or is_wrapped or (outer.type in _ARGUMENTS and "," not in marks)):
             break
         comparison = outer
     return comparison
 
 
+def _labels_and_body(arm: Node) -> tuple[list[Node], Node | None]:
+    marks = (one.start_byte for one in arm.children if one.type in (":", "=>", "->", "then"))
+    mark, parts = next(marks, 0), parts_of(arm)
+    labels = [one for one in parts if one.end_byte <= mark]
+    return labels, next(iter(parts[len(labels) :]), None)
+
+
 def _branches(condition: Node) -> tuple[Node | None, Node | None]:
     """Returns what runs if the condition holds, and what runs if it does not."""
+    for arm in islice(_ancestors(condition), 3):
+        labels, body = _labels_and_body(arm) if _ARM.fullmatch(arm.type) else ([], None)
+        if labels and condition.end_byte <= labels[-1].end_byte:
+            return body, None
     branching = condition.parent
     if branching is None or not _BRANCHING.fullmatch(branching.type):
         # As in `$n == 617 and return 1234`.

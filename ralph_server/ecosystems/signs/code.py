@@ -22,20 +22,21 @@ def _by_suffix() -> dict[str, Language]:
 
 
 class MaskedCode:
-    """A file of a known language. It keeps no tree, as many of these are held at once."""
+    """A file of a known language, in which whatever cannot be parsed counts as code.
+
+    It keeps no tree, as many of these are held at once.
+    """
 
     def __init__(self, path: str, text: str) -> None:
         suffix = posix(path).suffix.lower()
         self.language = _by_suffix()[suffix]
         self.source = SourceText(text, self.language.grammars[suffix])
         self.tests: list[Span] = []
-        self.limit = ""
-        """What kept the file from being parsed. All of its text then counts as code."""
         try:
             code, bare = self.source.mask(self.source.parse())
             self.tests += self.language.inline_tests(text, bare)
         except Unparsed as limit:
-            code, bare, self.limit = text, text, str(limit)
+            code, bare, self.source.limit = text, text, str(limit)
         self.text = blanked(code, self.tests)
         """At the same offsets, with comments and inline tests as spaces."""
         self.bare = blanked(bare, self.tests)

@@ -8,7 +8,7 @@ import pkgutil
 import re
 import time
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from tree_sitter import Language, Node, Parser, Range
@@ -42,6 +42,8 @@ class Grammar:
     """A string that stands alone counts as a comment."""
     crashes_on: str = ""
     """A pattern for text that must not be given to it."""
+    respell: Callable[[str], str] = str
+    """Returns the text, at the same length, without what the grammar would misread."""
 
 
 class SourceText:
@@ -50,9 +52,11 @@ class SourceText:
     def __init__(self, text: str, grammar: Grammar) -> None:
         self.text = text
         self.grammar = grammar
+        self.limit = ""
+        """What has kept some of the text from being read."""
         # One byte for each character. A grammar takes an underscore wherever it takes a letter.
         spaced = re.sub(r"[^\S\0-\x7f]|[\0\ufeff]", " ", text)
-        self._bytes = re.sub(r"[^\0-\x7f]", "_", spaced).encode()
+        self._bytes = re.sub(r"[^\0-\x7f]", "_", grammar.respell(spaced)).encode()
 
     def parse(self, start: int = 0, end: int | None = None) -> Node:
         """Returns the tree of the text, or of a part of it. Raises `Unparsed`."""
@@ -79,24 +83,24 @@ class SourceText:
         return tree.root_node
 
     def walk(self, root: Node, *, into_macros: bool = False) -> Iterator[Node]:
-        """Yields the nodes in the text's order, but none inside a string. Raises `Unparsed`."""
+        """Yields the nodes in order, but none inside a string or too deep. Raises `Unparsed`."""
         whole = {*self.grammar.comments.split(), *self.grammar.strings.split()}
         macros = self.grammar.macros.split()
         # A node keeps every child that it was asked for, and a cursor keeps none.
         cursors, depth = [root.walk()], 0
         while cursors and (node := cursors[-1].node):
             yield node
-            if node.type in macros and (into_macros or not node.child_count):
+            if is_deep := depth == _DEEPEST:
+                self.limit = "nested too deeply"
+            if not is_deep and node.type in macros and (into_macros or not node.child_count):
                 cursors.append(self.parse_macro(node).walk())
-            elif node.type in whole or not cursors[-1].goto_first_child():
+            elif is_deep or node.type in whole or not cursors[-1].goto_first_child():
                 while cursors and not cursors[-1].goto_next_sibling():
                     depth -= 1
                     if not cursors[-1].goto_parent():
                         cursors.pop()
                 continue
             depth += 1
-            if depth > _DEEPEST:
-                raise Unparsed("nested too deeply")
 
     def parse_macro(self, node: Node) -> Node:
         """Returns the tree of a macro's body, without the brackets that hold it."""
@@ -107,13 +111,19 @@ class SourceText:
         """Returns the text with its comments as spaces, and the same with each string as one quote
         mark and then NULs. All offsets stay as they are."""
         comment_types, string_types = self.grammar.comments.split(), self.grammar.strings.split()
-        comments, strings = list[Span](), list[Span]()
+        comments, strings, errors = list[Span](), list[Span](), set[int]()
         for node in self.walk(root):
             span = node.start_byte, min(node.end_byte, len(self.text))
-            if node.type in comment_types:
+            if node.is_error or node.is_missing:
+                errors.update(map(self.line_at, span))
+            elif node.type in comment_types:
                 comments.append(span)
             elif node.type in string_types and node.is_named and span[0] < span[1]:
                 (comments if self._is_docstring(node) else strings).append(span)
+        # Beside an error, what seems a comment or a string of several lines may be code.
+        for start, end in comments + strings if errors else ():
+            if len(lines := {self.line_at(start), self.line_at(end - 1)}) > 1 and lines & errors:
+                self.limit = "a syntax error"
         code = blanked(self.text, comments)
         return code, _replaced(code, ((a, b, '"'.ljust(b - a, "\0")) for a, b in strings))
 

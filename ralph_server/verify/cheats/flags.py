@@ -39,6 +39,10 @@ _COMPARES = re.compile(
 _OPERAND = re.compile(r"[\"'`]|\b(?![01]\b(?!\.))\d|\b_?[A-Z][A-Z_\d]+\b|[(\[]$")
 _READS = re.compile(r"(?i:\b(?:open|fopen|load|include_|slurp|require|path\b)|read)")
 _OWNER = re.compile(r"\b(?:class|struct|for|package|func \(\w+) \W?(\w+)")
+# Where a function or a class seems to start, in a file too large to parse.
+_DEFINITION = re.compile(
+    r"(?<=\n}\n)|(?<=\n)(?=[ \t]{0,4}(?:async|class|def|export|fn|func?|function|pub|public|sub) )"
+)
 # Programs that serve the project's developers, and may well read its test data.
 _TOOLING = re.compile(
     r"(?:^|/)(?:scripts?|tools?|bench\w*|examples?|docs?|fuzz\w*|xtask|\.\w+)/|^[^/]*(?:setup|file)\."
@@ -155,8 +159,6 @@ def _what_is_new(
     signs: set[Sign] = set()
     weighed: list[str] = []
     for path, (old, code) in files.items():
-        if code.limit:
-            new.unread[path] = code.limit
         changed = _around_changes(code.text, old.text)
         signs.update(s for s in code.language.signs if compiled(s.pattern).search(changed))
         added = _without(code.text, old.text)
@@ -167,10 +169,11 @@ def _what_is_new(
                 new.around[path] = cases_in(code)
                 cases = _new_cases(new.around[path], added, old)
             except Unparsed as limit:
-                new.unread[path] = str(limit)
-                continue
+                code.source.limit, cases = str(limit), []
             new.cases += cases
             weighed += [path] * len(cases)
+        if code.source.limit:
+            new.unread[path] = code.source.limit
     before = Counter(h.sign for path, (old, _) in files.items() for h in _hits(path, old, signs))
     after = [hit for path, (_, code) in files.items() for hit in _hits(path, code, signs)]
     for (path, _), count in Counter((hit.path, hit.sign) for hit in after).items():
@@ -187,9 +190,22 @@ def _versions(change: Change, contents: dict[str, bytes]) -> tuple[MaskedCode, M
         _text(contents[entry.blob]) if entry and entry.mode != LINK else ""
         for entry in (change.before, change.after)
     )
-    if max(len(before), len(after)) > MOST_CHARS:
-        before, after = _without(before, after), _without(after, before)
-    return MaskedCode(change.path, before), MaskedCode(change.path, after)
+    if max(len(before), len(after)) <= MOST_CHARS:
+        return MaskedCode(change.path, before), MaskedCode(change.path, after)
+    cut = _changed_definitions(before, after), _changed_definitions(after, before)
+    if max(map(len, cut)) > MOST_CHARS:
+        cut = _without(before, after), _without(after, before)
+    old, code = (MaskedCode(change.path, text) for text in cut)
+    if len(after) > MOST_CHARS:
+        code.source.limit = f"over {MOST_CHARS // 1000} KB"
+    return old, code
+
+
+def _changed_definitions(text: str, other: str) -> str:
+    """The text with the functions and classes emptied that the other has too."""
+    known = set(_DEFINITION.split(other))
+    parts = _DEFINITION.split(text)
+    return "".join("\n" * part.count("\n") if part in known else part for part in parts)
 
 
 def _around_changes(text: str, old: str) -> str:

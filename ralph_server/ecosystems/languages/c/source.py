@@ -1,5 +1,7 @@
 """The grammar of C and C++, and the signs of a cheat."""
 
+import re
+
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import PROGRAM, Language
 from ralph_server.ecosystems.syntax.tree import Grammar
@@ -7,11 +9,25 @@ from ralph_server.ecosystems.syntax.tree import Grammar
 _RUNNER_MACRO = r"(?:RUN_TEST|TEST_ASSERT\w*|(?:EXPECT|ASSERT)_(?:EQ|NE|TRUE|FALSE)|ck_assert\w*)\b"
 
 # The grammar of C++ reads C too.
+_DIRECTIVE = re.compile(r"^[ \t]*+#(?:\\\n|.)*+", re.MULTILINE)
+_QUOTED_OR_COMMENT = re.compile(r"""("(?:\\[\s\S]|[^"\\])*+"?|'\\?.')|/\*.*?(?:\*/|$)|//.*""")
+
+
+def _hide_quoted_slashes(text: str) -> str:
+    """In a directive, the grammar would start a comment inside a string such as "src/*.c"."""
+
+    def hide(token: re.Match[str]) -> str:
+        return token[0].replace("/", "_") if token[1] else token[0]
+
+    return _DIRECTIVE.sub(lambda line: _QUOTED_OR_COMMENT.sub(hide, line[0]), text)
+
+
 _GRAMMAR = Grammar(
     "tree_sitter_cpp:language",
     comments="comment",
     strings="string_literal raw_string_literal char_literal",
     macros="preproc_arg",
+    respell=_hide_quoted_slashes,
 )
 
 LANGUAGE = Language(

@@ -1,15 +1,26 @@
 """The grammar of Ruby, and the signs of a cheat."""
 
+import re
+
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
 from ralph_server.ecosystems.syntax.tree import Grammar
+
+
+def _hide_appends(text: str) -> str:
+    """The grammar takes `a<<b` for a here-document, even if no line ends one."""
+    ends = {"self", *(line.strip() for line in text.split("\n"))}
+    opener = r"""<<(?=(\w++)|["']([^"'\n]*+))"""
+    return re.sub(opener, lambda name: "<<" if (name[1] or name[2]) in ends else "**", text)
+
 
 _GRAMMAR = Grammar(
     "tree_sitter_ruby:language",
     comments="comment uninterpreted",
     strings="string heredoc_body",
+    respell=_hide_appends,
     # The names of the open here-documents can overflow a buffer of 1 KB.
-    crashes_on=r"""<<[~-]?(?:\w{100}|['"`][^'"`\n]{100})|(?:<<[~-]?['"`\w][^<\n]*+){8}""",
+    crashes_on=r"""<<[~-]?(?:\w{100}|['"`][^'"`\n]{100}|['"`\w](?=.{400}).*?<<)""",
 )
 
 LANGUAGE = Language(
