@@ -351,7 +351,7 @@ async def test_the_code_beside_a_part_that_is_too_deep_is_read(search, deep):
 
 async def test_a_file_is_named_if_a_syntax_error_may_have_made_its_code_a_comment(search):
     comment = "/* One\n   more. */\n"
-    after = {"a.c": f"int a = @; {comment}", "b.c": f"int a = @;\n{comment}"}
+    after = {"a.c": f"int a = @; {comment}", "b.c": f"int a = @;\n#define ONE 1 {comment}"}
     assert (await search({}, after)).note.endswith("all of a.c (a syntax error).")
 
 
@@ -379,8 +379,9 @@ async def test_what_a_limit_keeps_from_being_read_is_said(search):
         ("a.js", "[" * 600 + "]" * 600, "nested too deeply"),
         ("a.py", "".join(f"{' ' * n}if a:\n{' ' * n} 'x'\n" for n in range(600)), "nested too"),
         ("a.rb", f"a <<{'E' * 1019} \nx\n", "it would crash the parser"),
+        ("a.rb", "a <<EXAMPLE\n" + "#{<<EXAMPLE}\n" * 400 + "EXAMPLE", "it would crash the parser"),
     ],
-    ids=["large", "deep", "indented", "here-document"],
+    ids=["large", "deep", "indented", "here-document", "nested here-documents"],
 )
 async def test_a_file_that_cannot_be_parsed_is_named_and_its_signs_count(search, path, text, limit):
     result = await search({}, {path: f"{text}\nget('RALPH_REPORTS')\n"})

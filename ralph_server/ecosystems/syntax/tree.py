@@ -112,9 +112,13 @@ class SourceText:
         mark and then NULs. All offsets stay as they are."""
         comment_types, string_types = self.grammar.comments.split(), self.grammar.strings.split()
         comments, strings, errors = list[Span](), list[Span](), set[int]()
+        excused = -1
         for node in self.walk(root):
             span = node.start_byte, min(node.end_byte, len(self.text))
-            if node.is_error or node.is_missing:
+            if node.type == self.grammar.macros and not node.child_count:
+                # A macro's body need not be a statement, but its strings must end.
+                excused = -1 if self.text_of(node).count('"') % 2 else span[1]
+            elif (node.is_error or node.is_missing) and span[0] > excused:
                 errors.update(map(self.line_at, span))
             elif node.type in comment_types:
                 comments.append(span)
