@@ -12,7 +12,7 @@ import pytest
 
 from ralph_server.agents.registry import BACKENDS
 from ralph_server.cli.main import COMMANDS
-from ralph_server.demo import project
+from tests.support.model.demo import DEMO_STEPS
 from tests.support.model.steps import claim, use
 from tests.support.scenario import CLAIM, FIX, QUICK, WORK, cli, is_alive, until, write
 
@@ -159,7 +159,7 @@ def test_the_demo(workspace):
 
 
 def test_the_demo_with_another_agent(workspace, scripted):
-    model = scripted(*project.SCRIPT)
+    model = scripted(*DEMO_STEPS)
     done = cli(workspace, "demo", "--agent", "ollama/mine", "--base-url", model.url)
     assert (done.returncode, "scripted" in done.stdout, len(model.requests)) == (0, False, 5)
 

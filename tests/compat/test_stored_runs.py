@@ -136,10 +136,6 @@ def test_the_status_and_rounds_are_what_the_release_answered(restore, open_edito
     if name.endswith("limited-git"):
         # The release offered to tolerate the goal's own test.
         assert found.pop(f"/{run.id}/status/steps/tolerate")[0] == "absent"
-    if name == "f8c5c76/review-plain":
-        # The release had no diff to offer for a run that was made without git.
-        for step in ("steps/review", "needsYou/0/steps/0/command"):
-            assert found.pop(f"/{run.id}/status/{step}")[0] == f"ralph-server diff --run {run.id}"
     assert found == {}
 
 

@@ -86,7 +86,10 @@ def test_undo_takes_back_only_the_round(calc, shell_agent, open_editor, gate):
     preview = editor.request("ralph/undo", {"toRound": 0, "preview": True})
     assert preview["restored"] == ["c.txt", "calc.py", "new/x", "notes.txt"]
     assert (preview["conflicts"], files(calc.path)) == (["a.txt", "b.txt"], before)
-    assert editor.request("ralph/undo", {"toRound": 0}) == preview | {"preview": False}
+    undone = editor.request("ralph/undo", {"toRound": 0})
+    assert preview.pop("summary").startswith("To be put back: c.txt, calc.py\nTo be deleted: new/x")
+    assert undone.pop("summary").startswith("Put back: c.txt, calc.py\nDeleted: new/x")
+    assert undone == preview | {"preview": False}
     assert [calc.read(name) for name in ("calc.py", "a.txt", "b.txt", "c.txt", "data.csv")] == [
         *(CALC["calc.py"], "edited since", "saved during the round", "c", "1,2")
     ]

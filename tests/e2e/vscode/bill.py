@@ -3,6 +3,7 @@
 import subprocess
 
 from ralph_server.demo import project
+from tests.support.model.demo import DEMO_STEPS
 from tests.support.model.steps import use
 
 CHECK = "python3 -m unittest"
@@ -10,7 +11,7 @@ OBJECTIVE = "Split a bill without losing a cent"
 GOAL = f'/goal {OBJECTIVE} --verify "{CHECK}"'
 ORIGINAL = project.FILES["bill.py"]
 
-READ, WRONG_FIX, FALSE_CLAIM, RIGHT_FIX, CLAIM = project.SCRIPT
+READ, WRONG_FIX, FALSE_CLAIM, RIGHT_FIX, CLAIM = DEMO_STEPS
 FIX = (WRONG_FIX, RIGHT_FIX, CLAIM)
 """All in one round."""
 
