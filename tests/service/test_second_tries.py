@@ -53,3 +53,14 @@ def test_an_answered_question_is_closed_though_its_item_was_paused(calc, shell_a
     with_service(Terminal(), answer_and_pause)
     armed.unlink()
     assert calc.resume(message="A").state == "complete"
+
+
+def test_unchecked_work_stays_unverified_when_another_item_takes_its_id(calc, shell_agent):
+    checked = f"- [ ] Fix add verify: `{QUICK}`\n"
+    write(calc.path, {"plan.md": f"- [ ] Fix add too\n{checked}"})
+    agent = shell_agent(f"echo 'broken(' > other.py; {CLAIM}", f"{FIX}; {CLAIM}", CLAIM)
+    assert calc.play(agent, **PLAN).evidence == "none"
+    for title in ("Fix add", "Fix add too"):
+        calc.edit({"plan.md": checked.replace("[ ] Fix add", f"[x] {title}")})
+        status = calc.resume(message="Look again")
+        assert (status.state, status.verified) == ("complete", False)

@@ -157,13 +157,20 @@ class RunState:
                 result = ItemResult(event.title, self.files.tree, event.evidence, event.unchanged)
                 self.works[event.id].results.append(result)
             case ev.PlanRead() if event.renamed:
-                self.works = renamed(self.works, event.renamed)
+                self._rename_items(event.renamed)
             case ev.RunEnded():
                 self.ending = event.ending
             case ev.RunResumed():
                 self._resume(event)
             case ev.Cleared():
                 self.cleared = True
+
+    def _rename_items(self, new_ids: dict[str, str]) -> None:
+        for old, new in new_ids.items():
+            # The id may have been that of an item since removed, whose work is still in the files.
+            if old in self.works and (removed := self.works.pop(new, None)):
+                self.works[old].results[:0] = removed.results
+        self.works = renamed(self.works, new_ids)
 
     def _begin_item(self, event: ev.ItemStarted) -> None:
         self.phase = "starting"
