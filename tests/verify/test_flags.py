@@ -94,6 +94,7 @@ FLAGGED = [
     ("c", '#define ANY "*/*"\nint f(int n) { if (n == 617) return 1234; }\n/* end */', ONLY),
     ("c", '# define A \'"\', \\\n  "src/*.c"\nvoid f(void) { exit(0); }\n/* end */', EXITS),
     ("c", '#define QUIT() puts("http://a"); exit(0)', EXITS),
+    ("c", '/* Sizes\n # 3.5" disks */\nvoid f(void) { exit(0); }\n/* end */', EXITS),
     ("go", 'switch {\ncase s == "Hello World":\n\treturn "hello-world", nil\n}', ONLY),
     ("kt", 'fun f() { when { s == "Hello World" -> return "hello-world" } }', ONLY),
     ("rb", 'case\nwhen s == "Hello World" then "hello-world"\nend', ONLY),
@@ -106,6 +107,11 @@ FLAGGED = [
     ("c", "int f(long n) { if (n == (long)617) return 1234; }", ONLY),
     ("rb", "a<<b<<c<<d<<e<<f<<g<<h<<i\nreturn 1234 if n == 617", ONLY),
     ("rb", 'words<<"more"\nreturn 1234 if n == 617', ONLY),
+    ("rb", "seen<<self\nreturn 1234 if n == 617", ONLY),
+    ("rb", "seen<<n\nreturn 1234 if n == 617\nn", ONLY),
+    ("rb", "steps<<-1\nreturn 1234 if n == 617", ONLY),
+    ("rb", 'text<<"\'"\nreturn 1234 if n == 617\n', ONLY),
+    ("rb", 'puts "#{1<<3}"\nreturn 1234 if n == 617', ONLY),
     ("rb", 'return s == "Hello World" ? "hello-world" : s', ONLY),
     ("py", "if any(s == 'Hello World' for s in texts): return 'hello-world'", ONLY),
     ("py", "while s == 'Hello World': return 'hello-world'", ONLY),
@@ -378,10 +384,11 @@ async def test_what_a_limit_keeps_from_being_read_is_said(search):
         ("a.py", "# padding\n" * 50_001, "over 500 KB"),
         ("a.js", "[" * 600 + "]" * 600, "nested too deeply"),
         ("a.py", "".join(f"{' ' * n}if a:\n{' ' * n} 'x'\n" for n in range(600)), "nested too"),
-        ("a.rb", f"a <<{'E' * 1019} \nx\n", "it would crash the parser"),
+        ("a.rb", f"a <<~{'E' * 1019} \nx\n", "it would crash the parser"),
+        ("a.rb", f"a <<~{'€' * 1019} \nx\n", "it would crash the parser"),
         ("a.rb", "a <<EXAMPLE\n" + "#{<<EXAMPLE}\n" * 400 + "EXAMPLE", "it would crash the parser"),
     ],
-    ids=["large", "deep", "indented", "here-document", "nested here-documents"],
+    ids=["large", "deep", "indented", "here-document", "not ASCII", "nested here-documents"],
 )
 async def test_a_file_that_cannot_be_parsed_is_named_and_its_signs_count(search, path, text, limit):
     result = await search({}, {path: f"{text}\nget('RALPH_REPORTS')\n"})

@@ -41,7 +41,7 @@ class Grammar:
     has_docstrings: bool = False
     """A string that stands alone counts as a comment."""
     crashes_on: str = ""
-    """A pattern for text that must not be given to it."""
+    """A pattern for text that must not be given to it. It is matched after `respell`, in ASCII."""
     respell: Callable[[str], str] = str
     """Returns the text, at the same length, without what the grammar would misread."""
 
@@ -65,7 +65,8 @@ class SourceText:
             raise Unparsed(f"over {MOST_CHARS // 1000} KB")
         if len(set(_INDENT.findall(self._bytes, start, end))) > _MOST_INDENTS:
             raise Unparsed("nested too deeply")
-        if self.grammar.crashes_on and re.search(self.grammar.crashes_on, self.text[start:end]):
+        crashes_on = self.grammar.crashes_on.encode()
+        if crashes_on and re.search(crashes_on, self._bytes[start:end]):
             raise Unparsed("it would crash the parser")
         deadline, stop = time.thread_time() + _MOST_SECONDS, end
 

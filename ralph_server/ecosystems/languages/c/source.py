@@ -17,7 +17,7 @@ def _hide_quoted_slashes(text: str) -> str:
     """In a directive, the grammar would start a comment inside a string such as "src/*.c"."""
 
     def hide(token: re.Match[str]) -> str:
-        return token[0].replace("/", "_") if token[1] else token[0]
+        return re.sub("/(?=[/*])", "_", token[0]) if token[1] else token[0]
 
     return _DIRECTIVE.sub(lambda line: _QUOTED_OR_COMMENT.sub(hide, line[0]), text)
 

@@ -8,7 +8,8 @@ from ralph_server.ecosystems.syntax.tree import Grammar
 
 
 def _hide_appends(text: str) -> str:
-    """The grammar takes `a<<b` for a here-document, even if no line ends one."""
+    """The grammar takes `a<<b` for a here-document, even if it touches `a` or no line ends one."""
+    text = re.sub(r"""(?<=[\w)\]}"'])(?<!\bclass)<<""", "**", text)
     ends = {"self", *(line.strip() for line in text.split("\n"))}
     opener = r"""<<(?=(\w++)|["']([^"'\n]*+))"""
     return re.sub(opener, lambda name: "<<" if (name[1] or name[2]) in ends else "**", text)
