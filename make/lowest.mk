@@ -25,4 +25,5 @@ test-lowest: toolchains
 	grep -E '^(hypothesis|jsonschema|pytest[a-z-]*)==' constraints.txt \
 		| $(LOWEST_UV) pip install -q --python $(LOWEST) -r -
 	$(LOWEST)/bin/ralph-server demo < /dev/null
-	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)
+	@# The schema is generated with the pinned pydantic. Older ones leave out some descriptions.
+	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS) -k 'not test_the_schema_has_not_drifted'
