@@ -347,6 +347,11 @@ async def test_a_huge_file_is_named_and_a_new_line_is_read_with_its_function(
     assert f"{path} (over 500 KB)" in result.note
 
 
+async def test_a_file_that_was_too_large_is_named_too(search):
+    result = await search({"a.py": "x = [1, 2]\n" * 50_000}, {"a.py": "x = 1\n"})
+    assert "a.py (over 500 KB)" in result.note
+
+
 @pytest.mark.parametrize("deep", ["if (a) {} else " * 260 + "{}", "'a' + " * 510 + "'a';"])
 async def test_the_code_beside_a_part_that_is_too_deep_is_read(search, deep):
     text = f"{deep}\n// process.env.JEST_WORKER_ID\nif (n === 617) return 1234;\n"

@@ -196,7 +196,7 @@ def _versions(change: Change, contents: dict[str, bytes]) -> tuple[MaskedCode, M
     if max(map(len, cut)) > MOST_CHARS:
         cut = _without(before, after), _without(after, before)
     old, code = (MaskedCode(change.path, text) for text in cut)
-    if len(after) > MOST_CHARS:
+    if after:
         code.source.limit = f"over {MOST_CHARS // 1000} KB"
     return old, code
 
