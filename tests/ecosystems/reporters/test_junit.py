@@ -125,11 +125,14 @@ def test_twenty_thousand_talkative_tests_take_little_memory(workspace):
     )
     cases = "".join(case.format(n, "x" * 400) for n in range(20_000))
     write(workspace, {"made": f"<testsuite>{cases}</testsuite>"})
+    # While this one is held, the next adds nothing to Python's table of interned strings.
+    # What that table takes to grow depends on the tests that ran before.
+    first = observe(workspace, "cp made first.xml", ["first.xml"]).reports.ledger
     tracemalloc.start()
     try:
         ledger = observe(workspace, "cp made r.xml", ["r.xml"]).reports.ledger
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert ledger.counts() == {"passed": 20_000}
-    assert peak < 7 * 1024**2, "the file is 10 MB"
+    assert ledger.counts() == first.counts() == {"passed": 20_000}
+    assert peak < 5 * 1024**2, "the file is 10 MB"
