@@ -142,7 +142,7 @@ def test_a_renamed_item_keeps_its_check_its_answers_and_its_work():
     assert state.plan.checks == {"b2": "tox"}
     assert [answer.message for answer in state.plan.answers["b2"]] == ["Port 80"]
     assert state.works["b2"].effort.rounds == [2]
-    assert [(span.before, span.after) for span in state.files.by_item["b2"]] == [("t1", "t2")]
+    assert [(span.before, span.after) for span in state.spans_of("b2")] == [("t1", "t2")]
 
 
 @table(
@@ -180,8 +180,9 @@ def test_each_item_has_its_own_baseline_rounds_spend_and_result():
     assert [result.passed for result in b.baseline] == [True]
     assert (a.effort.rounds, b.effort.rounds) == ([1, 2], [3])
     assert (a.effort.spend.dollars, b.effort.spend.dollars, state.spend.dollars) == (1, 2, 3)
-    assert (a.results[-1].evidence, b.results[-1].evidence) == ("fixed", "still_passing")
-    assert (a.results[-1].tree, b.results[-1].tree) == ("t2", "t3")
+    assert state.plan.evidence == {"fixed", "still_passing"}
+    assert (a.result.tree, b.result.tree) == ("t2", "t3")
+    assert ([span.round for span in a.spans], [span.round for span in b.spans]) == ([1, 2], [3])
 
 
 def test_an_items_rounds_count_over_all_its_tries():

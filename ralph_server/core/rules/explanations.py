@@ -46,10 +46,9 @@ def caveats(state: RunState) -> list[Fact]:
 def plan_caveats(state: RunState) -> list[Fact]:
     """Return which of a complete plan's items had no check, no change, or no work."""
     plan = state.plan
-    results = {item: work.results[-1] for item, work in state.works.items() if work.results}
-    evidence = {result.evidence for work in state.works.values() for result in work.results}
+    results = {item: work.result for item, work in state.works.items() if work.result}
     lines = []
-    if state.work.checks and "none" in evidence:
+    if state.work.checks and "none" in plan.evidence:
         lines.append("The checks pass, but some items had none of their own.")
     lists = {
         "Done with no change to any file": [

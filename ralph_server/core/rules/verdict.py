@@ -75,7 +75,7 @@ def evidence_for_plan(state: RunState, item: Ending) -> Evidence | None:
 
 def complete_plan(state: RunState, final: Evidence | None) -> Ending:
     """Return the ending of a plan whose items are done. `final` is what its last checks show."""
-    found = {final, *(result.evidence for work in state.works.values() for result in work.results)}
+    found = {final, *state.plan.evidence}
     evidence: Evidence = next((weakest for weakest in _PLAN_EVIDENCE if weakest in found), "none")
     return _complete_run(state, evidence, explanations.plan_caveats(state))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ralph_server.core.results.changes import Span
 from ralph_server.core.run import events as ev
+from ralph_server.core.state.work import Work
 
 
 @dataclass
@@ -17,8 +18,6 @@ class Files:
     start_tree: str | None = None
     seen_trees: set[str] = field(default_factory=set)
     spans: list[Span] = field(default_factory=list)
-    by_item: dict[str | None, list[Span]] = field(default_factory=dict)
-    """The spans of each item's latest try. None stands for the goal, or a plan's final checks."""
     saved: set[str] = field(default_factory=set)
     """What the user has saved since the latest snapshot."""
     skipped: set[str] = field(default_factory=set)
@@ -37,7 +36,6 @@ class Files:
     """The rounds whose work is out of the files, before the first undo and after each."""
     _left_out_at_work: set[int] = field(default_factory=set)
     _last_worked: int = 0
-    _item: str | None = None
 
     @property
     def is_undone(self) -> bool:
@@ -70,21 +68,13 @@ class Files:
         """Whether the agent has changed a file in that round or a later one."""
         return self._last_worked >= first_round
 
-    def apply(self, event: ev.Event, number: int) -> None:
+    def apply(self, event: ev.Event, number: int, work: Work) -> None:
         """Fold in the next event. `number` is the run's round."""
         match event:
             case ev.Changed():
                 if self.tree and self.tree != event.tree:
-                    self._add(
-                        Span(
-                            number,
-                            self.tree,
-                            event.tree,
-                            self.saved,
-                            self._versions,
-                            event.vanished,
-                        )
-                    )
+                    users = (self.saved, self._versions)
+                    self._add(Span(number, self.tree, event.tree, *users, event.vanished), work)
                     if event.file_count > len(self.saved & set(event.files)):
                         self._last_worked = number
                 self.unkept.difference_update(event.vanished)
@@ -108,15 +98,10 @@ class Files:
             case ev.UndoStarted():
                 self.undoing = event
             case ev.Undone() if event.purpose != "undo":
-                self._note_move(event, number)
-            case ev.ItemStarted() if not event.continued:
-                self._item, self.by_item[event.id] = event.id, []
-            case ev.PlanRead() if new := event.renamed:
-                self._item = new.get(self._item or "", self._item)
-                self.by_item = {new.get(old or "", old): s for old, s in self.by_item.items()}
+                self._note_move(event, number, work)
             case ev.Undone():
                 self.undoing = None
-                self._add(Span(None, event.before, event.after))
+                self._add(Span(None, event.before, event.after), work)
                 stood_at = number if self.undone_to is None else self.undone_to
                 self.undone_to = self._undone_from if event.to_round is None else event.to_round
                 self._undone_from = stood_at
@@ -132,17 +117,17 @@ class Files:
         earlier = {left for left in self._left_out_at_work if left < undo.to_round}
         return earlier | set(range(undo.to_round + 1, number + 1))
 
-    def _add(self, span: Span) -> None:
+    def _add(self, span: Span, work: Work) -> None:
         self.spans.append(span)
-        self.by_item.setdefault(self._item, []).append(span)
+        work.spans.append(span)
 
-    def _note_move(self, event: ev.Undone, number: int) -> None:
+    def _note_move(self, event: ev.Undone, number: int, work: Work) -> None:
         """Work that comes back belongs to the next round, so an undo takes it away again."""
         coming = event.purpose != "aside"
         span = Span(self._latest(number + coming), event.before, event.after, is_move=True)
         self.spans.append(span)
         if coming:
-            self.by_item[event.item], self._last_worked = [span], number + 1
+            work.spans, self._last_worked = [span], number + 1
         self.undoing = None
         self._move_to(event.after)
 

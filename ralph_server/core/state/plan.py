@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from ralph_server.core.results.changes import Change
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import Parked
+from ralph_server.core.run.ending import Evidence, Parked
 
 Key = TypeVar("Key", str, str | None)
 Value = TypeVar("Value")
@@ -46,6 +46,9 @@ class PlanState:
     """The items whose work was undone before the latest resume."""
     rewound: dict[str, int] = field(default_factory=dict)
     """Those, and the items whose parking was undone, each with the round that was gone back to."""
+    evidence: set[Evidence | None] = field(default_factory=set)
+    """Of every item that was ever finished, as its work may be in the files whatever the plan says
+    now. None stands for those that the user ticked or accepted."""
     doubt: ev.PlanDoubted = field(default_factory=lambda: ev.PlanDoubted(ticked=[]))
     _finished_in: dict[str, int] = field(default_factory=dict)
     _parked_in: dict[str, int] = field(default_factory=dict)
@@ -100,6 +103,7 @@ class PlanState:
 
     def _note_done(self, event: ev.ItemFinished, number: int) -> None:
         self.done.add(event.id)
+        self.evidence.add(event.evidence)
         self._finished_since_undo.add(event.id)
         self.aside.pop(event.id, None)
         self.parked.pop(event.id, None)
@@ -167,4 +171,6 @@ class PlanState:
 
 def renamed(by_id: dict[Key, Value], new: dict[str, str]) -> dict[Key, Value]:
     """Return a table of items under their new ids."""
-    return {new.get(old or "", old): value for old, value in by_id.items()}
+    # A new id may have been that of an item which has since left the plan.
+    replaced = {new[old] for old in new if old in by_id} - new.keys()
+    return {new.get(old or "", old): value for old, value in by_id.items() if old not in replaced}

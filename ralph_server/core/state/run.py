@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ralph_server.core.base.text import one_line
+from ralph_server.core.results.changes import Span
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending, Phase
@@ -113,6 +114,10 @@ class RunState:
             return self.work.item.by_ledger
         return self.work.commands if self.is_plan else []
 
+    def spans_of(self, item: str | None) -> list[Span]:
+        """Return the changes of an item's latest try. None is the goal, or the final checks."""
+        return self.works[item].spans if item in self.works else []
+
     def spent(self, seconds: float | None = None) -> Spend:
         """The spend, with the active time of the last event unless a later one is given."""
         now = self.last.seconds if seconds is None else seconds
@@ -124,7 +129,7 @@ class RunState:
         self._apply_own(event)
         # Before the files, which then count the event's own snapshot as seen.
         self.work.apply(event, self.round, self.files.seen_trees, self.phase == "starting")
-        self.files.apply(event, self.round)
+        self.files.apply(event, self.round, self.work)
         self.starting_tests.apply(event, self.round, self.files, self.work)
         self.plan.apply(event, self.round)
         self.branch.apply(event)
@@ -154,23 +159,17 @@ class RunState:
             case ev.ItemStarted():
                 self._begin_item(event)
             case ev.ItemFinished(done=True) if event.id in self.works:
-                result = ItemResult(event.title, self.files.tree, event.evidence, event.unchanged)
-                self.works[event.id].results.append(result)
+                self.works[event.id].result = ItemResult(
+                    event.title, self.files.tree, event.unchanged
+                )
             case ev.PlanRead() if event.renamed:
-                self._rename_items(event.renamed)
+                self.works = renamed(self.works, event.renamed)
             case ev.RunEnded():
                 self.ending = event.ending
             case ev.RunResumed():
                 self._resume(event)
             case ev.Cleared():
                 self.cleared = True
-
-    def _rename_items(self, new_ids: dict[str, str]) -> None:
-        for old, new in new_ids.items():
-            # The id may have been that of an item since removed, whose work is still in the files.
-            if old in self.works and (removed := self.works.pop(new, None)):
-                self.works[old].results[:0] = removed.results
-        self.works = renamed(self.works, new_ids)
 
     def _begin_item(self, event: ev.ItemStarted) -> None:
         self.phase = "starting"
@@ -183,7 +182,7 @@ class RunState:
                 event,
                 conversation=replace(self.work.conversation),
                 effort=earlier_try.effort if earlier_try else Effort(event.title),
-                results=earlier_try.results if earlier_try else [],
+                result=earlier_try.result if earlier_try else None,
                 first_round=self.round + 1,
                 head=event.head,
             )

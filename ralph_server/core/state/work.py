@@ -4,11 +4,11 @@ from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ralph_server.core.results.changes import Span
 from ralph_server.core.results.checks import CheckResult, CheckSummary, all_pass, count_failing
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import Evidence
 from ralph_server.core.run.spend import Spend
 
 # Memory drops this many rounds at once, so that a prompt's prefix stays cacheable in between.
@@ -66,8 +66,6 @@ class ItemResult:
 
     title: str
     tree: str | None
-    evidence: Evidence | None
-    """None if the user ticked or accepted it."""
     unchanged: bool
     """It was done with no change to any file."""
 
@@ -128,8 +126,10 @@ class Work:
     start: Start = field(default_factory=Start)
     conversation: Conversation = field(default_factory=Conversation)
     effort: Effort = field(default_factory=Effort)
-    results: list[ItemResult] = field(default_factory=list)
-    """One for each time that the item was finished, in this try or an earlier one."""
+    spans: list[Span] = field(default_factory=list)
+    """Its changes to the files."""
+    result: ItemResult | None = None
+    """How the item was last finished, in this try or an earlier one."""
     first_round: int = 1
     first_tree: str | None = None
     head: str | None = None

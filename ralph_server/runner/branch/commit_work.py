@@ -29,8 +29,8 @@ async def commit_items(tracker: Tracker) -> None:
     for item in list(run.state.branch.due) if run.state.started.branch else ():
         work = await _work(tracker, item.id)
         proof = item.proof or "Proof: none. The user ticked it."
-        results = run.state.works[item.id].results if item.id in run.state.works else []
-        checked = results[-1].tree if item.proof and results else None
+        result = run.state.works[item.id].result if item.id in run.state.works else None
+        checked = result.tree if item.proof and result else None
         if checked and (late := work.paths & {*await tracker.changed_since(checked)}):
             proof = f"Proof: none. Changed since the checks: {listing(sorted(late), _NAMED)}."
         elif item.proof:
@@ -101,7 +101,7 @@ async def once_ignored(
 
 async def _work(tracker: Tracker, item: str | None) -> _Work:
     run, state = tracker.run, tracker.run.state
-    steps = await tracker.store.changes_in(state.files.by_item.get(item, []))
+    steps = await tracker.store.changes_in(state.spans_of(item))
     net, shared = compose(steps)[0], {path for span, _ in steps for path in span.saved}
     by_rounds = {
         change.path

@@ -27,14 +27,14 @@ async def set_aside(tracker: Tracker, item: str | None, but: Collection[str]) ->
     """Take the work in hand out of the files. What the user changed meanwhile stays."""
     state = tracker.run.state
     if state.files.undone_to is None or state.files.undone_to >= state.work.first_round:
-        await _take_out(tracker, item, state.files.by_item.get(item, []), but)
+        await _take_out(tracker, item, state.spans_of(item), but)
 
 
 async def set_aside_partly_undone(tracker: Tracker) -> None:
     """Set aside the work that an undo into the middle of an item left in the files."""
     run = tracker.run
     for item, to_round in run.state.plan.rewound.items():
-        spans = run.state.files.by_item.get(item, [])
+        spans = run.state.spans_of(item)
         if left := spans[: len(spans) - len(spans_after(spans, to_round))]:
             await _take_out(tracker, item, left, [run.plan_path] if run.plan_path else [])
 

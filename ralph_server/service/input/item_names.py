@@ -15,7 +15,7 @@ def item_of(state: RunState, given: str, also: Mapping[str, str] | None = None) 
     if not state.is_plan:
         raise Refusal("item: this run has no plan, and so no items.")
     known = state.titles | dict(also or {})
-    if given in known or given in state.files.by_item:
+    if given in known or given in state.works:
         return given
     plan = Plan(tuple(Item(item, title, "", False, 0) for item, title in known.items()))
     titled = [item for item in plan.items if item.title.casefold() == given.strip().casefold()]

@@ -113,7 +113,7 @@ async def _accepted_tree(tracker: Tracker, item: str) -> str | None:
     origin = state.starting_tests.origin
     if origin is None:
         return state.files.tree
-    work: list[Change] = compose(await store.changes_in(state.files.by_item.get(item, [])))[0]
+    work: list[Change] = compose(await store.changes_in(state.spans_of(item)))[0]
     return await patches.overlay(store.folder, origin, work)
 
 

@@ -58,7 +58,7 @@ async def exact_patch(service: Service, params: rq.DiffParams) -> bytes:
 async def _net_changes(state: RunState, params: rq.DiffParams) -> list[Change]:
     _require_round("round", params.round, state)
     item = params.item and item_names.item_of(state, params.item)
-    spans = state.files.by_item.get(item, []) if item else state.files.spans
+    spans = state.spans_of(item) if item else state.files.spans
     if params.round is not None:
         spans = [span for span in spans if span.round == params.round and not span.is_move]
     if not spans:

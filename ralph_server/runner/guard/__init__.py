@@ -1,1 +1,0 @@
-"""The test guard: do the checks pass with the tests that the run started with?"""
