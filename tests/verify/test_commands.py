@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph_server.verify.commands import tasks
-from ralph_server.verify.commands.check_command import Tree, is_one_command
-from ralph_server.verify.commands.shell import simple_commands
+from ralph_server.ecosystems.languages import make
+from ralph_server.verify.commands.check_command import Tree, is_one_command, simple_commands
 from tests.support.scenario import write
 
 MAKEFILE = """\
@@ -35,7 +34,8 @@ def test_the_commands_behind_a_target_are_those_that_make_prints(tmp_path, targe
     (tmp_path / "Makefile").write_text(MAKEFILE)
     printed = subprocess.check_output(["make", "-ns", *targets], cwd=tmp_path, text=True)
     lines = [line.split() for line in printed.replace("\\\n", "").splitlines() if line[0] != "#"]
-    task = tasks.behind(["make", *targets], ".", {"Makefile": MAKEFILE.encode()})
+    read_task = make.ECOSYSTEM.programs.task_readers["make"]
+    task = read_task(["make", *targets], ".", {"Makefile": MAKEFILE.encode()})
     assert [command.split() for command in task.commands] == lines
 
 

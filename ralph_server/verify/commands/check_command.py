@@ -3,13 +3,20 @@
 import itertools
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ralph_server.core.base.shell import commands_in
 from ralph_server.ecosystems import table
-from ralph_server.verify.commands import shell, tasks
 from ralph_server.verify.guard.protection import is_compiled
+
+_SHELLS = table.every(lambda row: row.programs.shells)
+_WRAPPERS = table.every(lambda row: row.programs.wrappers)
+_TAKE_A_VALUE = table.every(lambda row: row.programs.wrapper_options)
+_UNWRAPPERS = [row.programs.unwrap for row in table.ECOSYSTEMS if row.programs.unwrap]
+# A variable, or a wrapper's option, duration or signal.
+_PREFIX = re.compile(r"\w+=.*|-.*|[\d.]+[smhd]?|(SIG)?(KILL|TERM|INT|QUIT|ABRT)", re.S)
 
 _INTERPRETERS = "|".join(table.every(lambda row: row.programs.interpreters))
 _CHECKING_SCRIPT = re.compile(r"(run[-_]?)?(check|verify|validate|test)(s|all)?($|[-_.])")
@@ -23,9 +30,14 @@ _BUILDS = [row.programs.also_builds for row in table.ECOSYSTEMS if row.programs.
 _CONFIGURABLE = _LINTERS + table.every(lambda row: row.programs.test_tools)
 _SETTINGS = table.every(lambda row: row.programs.settings_options)
 _TASK_RUNNERS = table.every(lambda row: row.programs.task_runners)
+_TASK_FILES = table.every(lambda row: row.programs.task_files)
+_TASK_READERS = dict(table.every(lambda row: row.programs.task_readers.items()))
 _LINT_TASKS = "|".join(table.every(lambda row: row.programs.lint_tasks))
 _LINT_TASK = re.compile(rf"({_LINT_TASKS})([:-]\w+)?|warnings")
 _MOST_CALLS = 200
+_MOST_FILES = 200
+MOST_BYTES = 256 * 1024
+"""Of a task file or a script, no more is read."""
 
 Call = tuple[str, list[str]]
 """The folder that a program runs in, and its words."""
@@ -71,7 +83,8 @@ class Tree:
             reading.settings |= {self._relative(name, base) for name in _settings(words)}
             reading.builds |= any(also_builds(words) for also_builds in _BUILDS)
             inner: list[Call] = []
-            if task := tasks.behind(words, base, self.texts):
+            read_task = _TASK_READERS.get(posixpath.basename(words[0]))
+            if read_task and (task := read_task(words, base, self.texts)):
                 reading.scripts.add(task.file)
                 inner = [call for line in task.commands for call in self._calls(line, task.base)]
             elif script := self._script(words, base):
@@ -87,7 +100,7 @@ class Tree:
 
     def _calls(self, command: str, base: str) -> Iterator[Call]:
         """The programs that do some work."""
-        for words in shell.simple_commands(command):
+        for words in simple_commands(command):
             program = posixpath.basename(words[0])
             if program == "cd":
                 base = self._relative(words[-1], base)
@@ -106,13 +119,36 @@ class Tree:
         # An interpreter may be running the code under test. Only the name tells that from a check.
         if foreign or re.fullmatch(_INTERPRETERS, program):
             return path if _CHECKING_SCRIPT.match(posixpath.basename(path)) else None
-        return path if program in shell.SHELLS or (executed and not is_compiled(text)) else None
+        return path if program in _SHELLS or (executed and not is_compiled(text)) else None
 
     def _relative(self, word: str, base: str) -> str:
         word = re.sub(r"^\$(PWD|\{PWD\})(?=/|$)", ".", word)
         if word == self.workdir or word.startswith(f"{self.workdir}/"):
             return posixpath.normpath(f".{word[len(self.workdir) :]}")
         return posixpath.normpath(posixpath.join(base, word))
+
+
+def simple_commands(command: str) -> Iterator[list[str]]:
+    """Yields the words of each program that the line runs, without redirections."""
+    for words in commands_in(command):
+        yield from _unwrapped(words)
+
+
+def _unwrapped(words: list[str]) -> Iterator[list[str]]:
+    """The command itself, without the variables, wrappers or shell around it."""
+    while words and words[0] != "." and (words[0] in _WRAPPERS or _PREFIX.fullmatch(words[0])):
+        words = words[2 if words[0] in _TAKE_A_VALUE else 1 :]
+    program = posixpath.basename(words[0]) if words else ""
+    if program in _SHELLS and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]):
+        yield from simple_commands(words[2])
+    elif words:
+        yield next(filter(None, (unwrap(words) for unwrap in _UNWRAPPERS)), words)
+
+
+def task_files_among(paths: Iterable[str]) -> list[str]:
+    """Returns the paths that may define tasks, nearest the top first."""
+    found = [path for path in paths if table.is_named(path, _TASK_FILES) and "\n" not in path]
+    return sorted(found, key=lambda path: path.count("/"))[:_MOST_FILES]
 
 
 def is_one_command(command: str, workdir: Path) -> bool:
@@ -131,7 +167,7 @@ class _Disk(Mapping[str, bytes]):
         try:
             if (self._folder / path).is_file():
                 with (self._folder / path).open("rb") as file:
-                    return file.read(tasks.MOST_BYTES)
+                    return file.read(MOST_BYTES)
         except (OSError, ValueError):
             pass
         raise KeyError(path)

@@ -11,8 +11,7 @@ from ralph_server.core.results.changes import EXECUTABLE, Change
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.host.threads import computed
-from ralph_server.verify.commands import tasks
-from ralph_server.verify.commands.check_command import Reading, Tree
+from ralph_server.verify.commands.check_command import MOST_BYTES, Reading, Tree, task_files_among
 from ralph_server.verify.guard import mixed
 from ralph_server.verify.guard.protection import Protection
 from ralph_server.verify.guard.submission import Submission
@@ -114,7 +113,7 @@ async def _read_commands(submission: Submission, files: Classification) -> dict[
     old, new = dict[str, bytes](), dict[str, bytes]()
 
     def read(command: str, texts: Mapping[str, bytes]) -> Reading:
-        heads = {path: text[: tasks.MOST_BYTES] for path, text in texts.items()}
+        heads = {path: text[:MOST_BYTES] for path, text in texts.items()}
         return Tree(str(store.workdir), paths, heads).read(command)
 
     def read_all() -> dict[str, Reading]:
@@ -122,7 +121,7 @@ async def _read_commands(submission: Submission, files: Classification) -> dict[
         then = {command: read(command, old) for command in submission.checks}
         return {c: r if r.scripts & old.keys() else read(c, new | old) for c, r in then.items()}
 
-    unread = set(await computed(tasks.files_among, paths))
+    unread = set(await computed(task_files_among, paths))
     for _ in range(_SCRIPT_DEPTH):
         old |= await store.read_at(submission.start, list(unread & files.at_start))
         new |= await store.read_at(submission.tree, list(unread & files.added))
