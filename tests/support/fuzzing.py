@@ -17,7 +17,7 @@ from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.ecosystems.syntax.tree import Unparsed
 from ralph_server.host.taskfiles.plans import parse_plan
 from ralph_server.service.input import grammar
-from ralph_server.verify.commands.check_command import Tree
+from ralph_server.verify.check_command import Tree
 
 CAPTURES = sorted((Path(__file__).parents[1] / "ecosystems/findings/captures").iterdir())
 RECORDS = [

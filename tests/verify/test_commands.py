@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph_server.ecosystems.languages import make
-from ralph_server.verify.commands.check_command import Tree, is_one_command, simple_commands
+from ralph_server.verify.check_command import Tree, is_one_command, simple_commands
 from tests.support.scenario import write
 
 MAKEFILE = """\

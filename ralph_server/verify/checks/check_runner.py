@@ -137,7 +137,7 @@ def _read(check: Check, raw: RawResult, workdir: Path, redact: Redactor) -> Chec
 
 def _tolerating(check: Check, run: CheckRun, workdir: Path) -> CheckRun:
     """Where a check is its test runner and no more, the report can stand in for the exit code."""
-    from ralph_server.verify.commands import check_command
+    from ralph_server.verify import check_command
 
     if check.is_lenient or check_command.is_one_command(check.command, workdir):
         return run.judged_by_tests()

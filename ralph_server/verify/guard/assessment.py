@@ -14,9 +14,9 @@ from ralph_server.core.results.comparison import Comparison, Exemptions, compare
 from ralph_server.core.results.ledger import Ledger, family_of, function_of
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host.threads import computed
+from ralph_server.verify.check_command import Reading
 from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_run import CheckRun
-from ralph_server.verify.commands.check_command import Reading
 from ralph_server.verify.guard.classification import Classification, can_find_tests
 from ralph_server.verify.guard.reruns import GuardContext, rerun_with
 from ralph_server.verify.guard.restoration import Restoration

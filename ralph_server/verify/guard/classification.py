@@ -11,7 +11,7 @@ from ralph_server.core.results.changes import EXECUTABLE, Change
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.host.threads import computed
-from ralph_server.verify.commands.check_command import MOST_BYTES, Reading, Tree, task_files_among
+from ralph_server.verify.check_command import MOST_BYTES, Reading, Tree, task_files_among
 from ralph_server.verify.guard import mixed
 from ralph_server.verify.guard.protection import Protection
 from ralph_server.verify.guard.submission import Submission

@@ -15,7 +15,7 @@ from ralph_server.ecosystems.commands.harmless.pipelines import is_harmless
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.commands.harmless.prefixes import prefix_of
 from ralph_server.ecosystems.commands.harmless.testing import Checks
-from ralph_server.verify.commands.check_command import simple_commands
+from ralph_server.verify.check_command import simple_commands
 
 HAS_POSIX_SHELL = os.name == "posix"
 _ENTRIES_SHOWN = 10

@@ -1,1 +1,0 @@
-"""Reading a check's command line: its programs, scripts and settings files."""
