@@ -10,7 +10,7 @@ from typing import Self
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.checks import CheckResult, Finding
 from ralph_server.core.state.run import RunState
-from ralph_server.ecosystems.output.locations import located
+from ralph_server.ecosystems.output.findings import located
 from ralph_server.host.storage import ledgers, run_folders
 
 _FEW = 500

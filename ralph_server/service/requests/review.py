@@ -11,7 +11,7 @@ from ralph_server.core.view import markdown
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.needs import Need, needs_of
 from ralph_server.core.view.status import Status
-from ralph_server.ecosystems.output.locations import located
+from ralph_server.ecosystems.output.findings import located
 from ralph_server.host.snapshots import diffs
 from ralph_server.host.snapshots.contents import UNSTORABLE, SnapshotError, entry_at
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore

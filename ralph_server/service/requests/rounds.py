@@ -15,7 +15,7 @@ from ralph_server.core.state.items import items_of
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.log_lines import check_label
-from ralph_server.ecosystems.output.locations import located
+from ralph_server.ecosystems.output.findings import located
 from ralph_server.host.storage import journal, outputs, run_folders
 from ralph_server.host.threads import computed
 from ralph_server.service.service import Service
