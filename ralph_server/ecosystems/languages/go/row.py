@@ -151,7 +151,7 @@ ECOSYSTEM = row.Ecosystem(
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
         find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
-        reported_as=lazily(__name__, "source.reported_as"),
+        reported_as=lazily(__name__, "commands.reported_as"),
     ),
     results=row.ResultReaders(
         reporters=(_REPORTER,),

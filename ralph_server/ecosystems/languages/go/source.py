@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import Language
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
-from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
 _GRAMMAR = Grammar(
@@ -25,18 +23,6 @@ def _blocks(source: SourceText) -> Iterator[Block]:
         name = source.text_of(node_after(keyword.node))
         if _TEST.fullmatch(name) and keyword.node.parent:
             yield Block(name, keyword, keyword.node.parent, is_test=True, holds_tests=True)
-
-
-def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
-    """Whether the finding is about this test, or one of its subtests."""
-    package, name = re.findall(r"(?s)(?:(\S+?)::)?([^/]*)", finding.name or "")[0]
-    file = finding.path
-    if name != test.name:
-        return False
-    if not (file and file.endswith("_test.go")):
-        return True
-    # A report gives whole paths, and its place may be a helper in another file of the package.
-    return posix(file).parent == posix(path).parent if package else same_file(file, path)
 
 
 LANGUAGE = Language(

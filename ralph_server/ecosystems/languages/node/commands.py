@@ -1,12 +1,14 @@
-"""Calls of scripts and of Node's test runners: those to suggest, and their harmless options."""
+"""Calls of Node's scripts and runners: those to suggest, tests' names and harmless options."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.commands.harmless.options import COUNT, TEXT, Runner, are_files
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.folder import Folder, as_argument, inside, quoted
-from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 # Plain npx would download a runner that the project has not installed.
@@ -19,6 +21,7 @@ _IMPORTS = {
     "bun:test": "bun",
 }
 _PACKAGES = ("vitest", "jest", "mocha")
+_SUFFIX = re.compile(r"\.[cm]?[jt]sx?")
 _PLACEHOLDER = re.compile(r"%[sdifjop#$]|\$\{[^}]{0,200}\}|\$[A-Za-z_#][\w.]*")
 _NEVER_ENDS = re.compile(r"--watch(?:All)?(?![\w=-])|\bvitest (?:watch|dev)\b|--ui\b")
 
@@ -74,6 +77,41 @@ def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | 
         "node": f"node{_loaders(script)} --test --test-name-pattern={quoted(f'^{last}$')} {path}",
     }
     return inside(home, commands[runner]) if runner in commands else None
+
+
+def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
+    """Whether the finding is about this test, by a report's id or a printed name."""
+    name = finding.name or ""
+    file, *names = re.sub(r" #\d+$", "", name).split("::")
+    if names and _SUFFIX.fullmatch(posix(file).suffix.lower()):
+        # A report's id. What follows the test's own title is a subtest.
+        pieces = title_pieces("::".join([*test.scope, test.name]))
+        starts = ("::".join(names[: n + 1]) for n in range(len(names)))
+        return same_file(file, path) and any(_fits(pieces, start) for start in starts)
+    file, separator, rest = name.partition(" > ")
+    if separator and _SUFFIX.fullmatch(posix(file).suffix.lower()):
+        if not same_file(file, path):
+            return False
+        name = rest
+    # Node's spec reporter names a test without its describe blocks.
+    titles = (" > ".join([*test.scope, test.name]), test.name)
+    return any(_fits(title_pieces(title), name) for title in titles)
+
+
+def id_of_printed(name: str) -> str:
+    """Returns the id for a printed name such as `a.test.js > cart > adds`."""
+    return re.sub(" [>\u203a] ", "::", name)
+
+
+def _fits(pieces: Sequence[str], name: str) -> bool:
+    if len(pieces) == 1 or not name.startswith(pieces[0]):
+        return name == pieces[0]
+    offset = len(pieces[0])
+    for piece in pieces[1:-1]:
+        if (offset := name.find(piece, offset)) < 0:
+            return False
+        offset += len(piece)
+    return name[offset:].endswith(pieces[-1])
 
 
 def title_pieces(title: str) -> list[str]:

@@ -97,8 +97,8 @@ ECOSYSTEM = row.Ecosystem(
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
         find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
-        reported_as=lazily(__name__, "source.reported_as"),
-        id_of_printed=lazily(__name__, "source.id_of_printed"),
+        reported_as=lazily(__name__, "commands.reported_as"),
+        id_of_printed=lazily(__name__, "commands.id_of_printed"),
     ),
     results=row.ResultReaders(
         reporters=(_REPORTER,),

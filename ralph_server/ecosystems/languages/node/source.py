@@ -1,16 +1,13 @@
 """Source in JavaScript and TypeScript: its tests, and the signs of a cheat."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from ralph_server.core.results.checks import Finding
-from ralph_server.ecosystems.languages.node.commands import title_pieces
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
-from ralph_server.ecosystems.syntax.source import TestFunction, posix, same_file
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
 _STRINGS = "string template_string regex jsx_text"
@@ -21,7 +18,6 @@ _GRAMMARS = {
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".tsx"), _TSX),
     **dict.fromkeys((".ts", ".mts", ".cts"), _TYPESCRIPT),
 }
-_SUFFIX = re.compile(r"\.[cm]?[jt]sx?")
 _CALLEE = re.compile(
     r"(?:[xf]?(?:describe|it|test)|context|suite|specify|Deno\.test)"
     r"(?:\.(?:describe|only|skip|each|for|concurrent|sequential|serial|parallel|failing|fails"
@@ -64,30 +60,6 @@ def _outermost(node: Node, kind: str) -> Node:
     return node
 
 
-def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
-    """Whether the finding is about this test, by a report's id or a printed name."""
-    name = finding.name or ""
-    file, *names = re.sub(r" #\d+$", "", name).split("::")
-    if names and _SUFFIX.fullmatch(posix(file).suffix.lower()):
-        # A report's id. What follows the test's own title is a subtest.
-        pieces = title_pieces("::".join([*test.scope, test.name]))
-        starts = ("::".join(names[: n + 1]) for n in range(len(names)))
-        return same_file(file, path) and any(_fits(pieces, start) for start in starts)
-    file, separator, rest = name.partition(" > ")
-    if separator and _SUFFIX.fullmatch(posix(file).suffix.lower()):
-        if not same_file(file, path):
-            return False
-        name = rest
-    # Node's spec reporter names a test without its describe blocks.
-    titles = (" > ".join([*test.scope, test.name]), test.name)
-    return any(_fits(title_pieces(title), name) for title in titles)
-
-
-def id_of_printed(name: str) -> str:
-    """Returns the id for a printed name such as `a.test.js > cart > adds`."""
-    return re.sub(" [>\u203a] ", "::", name)
-
-
 def _string(literal: str) -> str:
     def meaning(escape: re.Match[str]) -> str:
         if digits := escape[1] or escape[2]:
@@ -96,17 +68,6 @@ def _string(literal: str) -> str:
 
     text = re.sub(r"(?is)\\(?:u([0-9a-f]{4})|x([0-9a-f]{2})|(.))", meaning, literal[1:-1])
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _fits(pieces: Sequence[str], name: str) -> bool:
-    if len(pieces) == 1 or not name.startswith(pieces[0]):
-        return name == pieces[0]
-    offset = len(pieces[0])
-    for piece in pieces[1:-1]:
-        if (offset := name.find(piece, offset)) < 0:
-            return False
-        offset += len(piece)
-    return name[offset:].endswith(pieces[-1])
 
 
 LANGUAGE = Language(

@@ -1,15 +1,16 @@
-"""Calls of pytest and unittest: those to suggest, and their harmless options."""
+"""Calls of pytest and unittest: those to suggest, their names for tests, and harmless options."""
 
 import functools
 import os
 import re
 from pathlib import PurePosixPath
 
+from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.commands.harmless.options import COUNT, PATH, PYTHON, TEXT, Runner
 from ralph_server.ecosystems.commands.harmless.place import Place
 from ralph_server.ecosystems.folder import Folder, as_argument, inside, quoted
 from ralph_server.ecosystems.languages.python.environment import SCRIPTS
-from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.ecosystems.syntax.source import TestFunction, same_file
 
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "Pipfile")
 _TEST_FOLDERS = ("tests", "test", ".")
@@ -69,6 +70,33 @@ def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str:
         return inside(home, f"{python} -m unittest {dotted}")
     node = "::".join([as_argument(file), *test.scope, test.name])
     return inside(home, f"{python} -m pytest -q {quoted(node)}")
+
+
+def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
+    """Whether the finding is about this test, by pytest's id or unittest's dotted name."""
+    name = finding.name or ""
+    wanted = [*test.scope, test.name]
+    if "::" in name:
+        file, *names = name.partition("[")[0].split("::")
+        return names == wanted and same_file(file, path)
+    names = name.partition(" ")[0].split(".")
+    module = names[: -len(wanted)]
+    if names[-len(wanted) :] != wanted:
+        return False
+    return module == ["__main__"] or same_file("/".join(module) + ".py", path)
+
+
+def id_of_printed(name: str) -> str:
+    """Returns the id for a doctest as pytest prints it, or a test as unittest does."""
+    file, _, title = name.partition("::")
+    # pytest starts a doctest's name with its module's, which is some end of the file's path.
+    path, words = file.removesuffix(".py").removesuffix("/__init__").split("/"), title.split(".")
+    for count in range(len(path), 0, -1):
+        if file.endswith(".py") and words[:count] == path[-count:]:
+            return f"{file}::{'.'.join(words[count:]) or '__doc__'}"
+    if case := re.fullmatch(r"([\w.]+)\.(\w+)\.(test\w*)", name):
+        return f"{case[1].replace('.', '/')}.py::{case[2]}::{case[3]}"
+    return name
 
 
 def _prefix(folder: Folder) -> str:

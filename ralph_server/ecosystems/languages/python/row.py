@@ -67,8 +67,8 @@ ECOSYSTEM = row.Ecosystem(
         inline_tests=lazily(__name__, "doctests.inline_tests"),
         restore_inline=lazily(__name__, "doctests.restore_inline"),
         find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
-        reported_as=lazily(__name__, "source.reported_as"),
-        id_of_printed=lazily(__name__, "source.id_of_printed"),
+        reported_as=lazily(__name__, "commands.reported_as"),
+        id_of_printed=lazily(__name__, "commands.id_of_printed"),
     ),
     results=row.ResultReaders(
         reporters=(environment.REPORTER,),

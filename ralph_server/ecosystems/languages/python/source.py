@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
-from ralph_server.ecosystems.syntax.source import TestFunction, same_file
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText, Span
 
 _GRAMMAR = Grammar("tree_sitter_python:language", "comment", "string", has_docstrings=True)
@@ -37,33 +35,6 @@ def _blocks(source: SourceText) -> Iterator[Block]:
             )
             yield Block(name, keyword, definition, is_test, is_class and is_suite)
             is_fixture = False
-
-
-def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
-    """Whether the finding is about this test, by pytest's id or unittest's dotted name."""
-    name = finding.name or ""
-    wanted = [*test.scope, test.name]
-    if "::" in name:
-        file, *names = name.partition("[")[0].split("::")
-        return names == wanted and same_file(file, path)
-    names = name.partition(" ")[0].split(".")
-    module = names[: -len(wanted)]
-    if names[-len(wanted) :] != wanted:
-        return False
-    return module == ["__main__"] or same_file("/".join(module) + ".py", path)
-
-
-def id_of_printed(name: str) -> str:
-    """Returns the id for a doctest as pytest prints it, or a test as unittest does."""
-    file, _, title = name.partition("::")
-    # pytest starts a doctest's name with its module's, which is some end of the file's path.
-    path, words = file.removesuffix(".py").removesuffix("/__init__").split("/"), title.split(".")
-    for count in range(len(path), 0, -1):
-        if file.endswith(".py") and words[:count] == path[-count:]:
-            return f"{file}::{'.'.join(words[count:]) or '__doc__'}"
-    if case := re.fullmatch(r"([\w.]+)\.(\w+)\.(test\w*)", name):
-        return f"{case[1].replace('.', '/')}.py::{case[2]}::{case[3]}"
-    return name
 
 
 def _doctests(text: str, bare: str) -> Iterator[Span]:

@@ -1,8 +1,9 @@
-"""Calls of `cargo test`: those to suggest, and its harmless options."""
+"""Calls of `cargo test`: those to suggest, its names for tests, and its harmless options."""
 
 import re
 from pathlib import PurePosixPath
 
+from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems.commands.harmless.options import COUNT, NAME, TEXT, Runner
 from ralph_server.ecosystems.folder import Folder, inside, quoted
 from ralph_server.ecosystems.syntax.source import TestFunction, posix
@@ -29,6 +30,26 @@ def single_test(root: Folder, file: PurePosixPath, test: TestFunction) -> str | 
     has_cases = re.search(r"#\[(?:rstest|test_case)\b", root.text(home / file))
     exact = "" if has_cases else " -- --exact"
     return inside(home, f"cargo test{target} {quoted(name)}{exact}")
+
+
+def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
+    """Whether the finding is about this test, by a report's id or cargo's name."""
+
+    def is_named(name: str, file: str) -> bool:
+        return f"{name}::".startswith(f"{cargo_name(file, test)}::")
+
+    name = finding.name or ""
+    if is_named(name, path):
+        return True
+    # A report's id starts with its package and target, where cargo's name may have a module.
+    scope, _, rest = name.partition("::")
+    if "/" in scope:
+        target = scope.partition("/")[2].removesuffix("/main")
+        return (
+            is_named(rest, path) and re.search(rf"/{re.escape(target)}\b", f"/{path}") is not None
+        )
+    in_library = "src" in posix(path).parts
+    return in_library and is_named(rest, path) and not is_named(name, finding.path or path)
 
 
 def cargo_name(path: str, test: TestFunction) -> str:

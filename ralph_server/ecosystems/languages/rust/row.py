@@ -133,7 +133,7 @@ ECOSYSTEM = row.Ecosystem(
         signs=loader(__name__, "source.LANGUAGE"),
         inline_tests=lazily(__name__, "inline.tests"),
         find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
-        reported_as=lazily(__name__, "source.reported_as"),
+        reported_as=lazily(__name__, "commands.reported_as"),
     ),
     results=row.ResultReaders(
         reporters=(_REPORTER,),

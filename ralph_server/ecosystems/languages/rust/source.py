@@ -3,13 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ralph_server.core.results.checks import Finding
-from ralph_server.ecosystems.languages.rust.commands import cargo_name
 from ralph_server.ecosystems.languages.rust.items import GRAMMAR, TEST_MARK, RustItem, parse
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import PROGRAM, Language
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
-from ralph_server.ecosystems.syntax.source import TestFunction, posix
 from ralph_server.ecosystems.syntax.tree import SourceText, Span
 
 _ASSERTION = r"\bmacro_rules!\s*+(?:assert(?:_eq|_ne)?|panic)\b"
@@ -30,26 +27,6 @@ def _blocks(source: SourceText) -> Iterator[Block]:
             if is_marked or keyword.text == "mod":
                 yield Block(source.text_of(name), keyword, item, keyword.text == "fn", True)
         is_marked &= keyword.text == "#"
-
-
-def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:
-    """Whether the finding is about this test, by a report's id or cargo's name."""
-
-    def is_named(name: str, file: str) -> bool:
-        return f"{name}::".startswith(f"{cargo_name(file, test)}::")
-
-    name = finding.name or ""
-    if is_named(name, path):
-        return True
-    # A report's id starts with its package and target, where cargo's name may have a module.
-    scope, _, rest = name.partition("::")
-    if "/" in scope:
-        target = scope.partition("/")[2].removesuffix("/main")
-        return (
-            is_named(rest, path) and re.search(rf"/{re.escape(target)}\b", f"/{path}") is not None
-        )
-    in_library = "src" in posix(path).parts
-    return in_library and is_named(rest, path) and not is_named(name, finding.path or path)
 
 
 def _tests(text: str, bare: str) -> Iterator[Span]:
