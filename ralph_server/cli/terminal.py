@@ -73,14 +73,17 @@ class Terminal:
         if view.state.kind is RunKind.VERIFY and isinstance(event, ev.RunEnded):
             return
         if self.display:
-            text = log_lines.describe(event, self.front)
-            if isinstance(event, ev.RunEnded) and _summary_would_repeat(event):
-                text = text.partition("\n")[2]
-            if isinstance(event, ev.ChecksFinished):
-                text = "".join(map(_check_text, event.results))
-            self.display.log(text)
+            self.display.log(_log_text(event))
             if self.display.is_live and view.state.ending is None:
                 self.display.status(view.status().summary)
+
+
+def _log_text(event: ev.Event) -> str:
+    if isinstance(event, ev.RunEnded) and _summary_would_repeat(event):
+        return f"{inert(event.detail)}\n" if event.detail else ""
+    if isinstance(event, ev.ChecksFinished):
+        return "".join(map(_check_text, event.results))
+    return log_lines.describe(event, "terminal")
 
 
 def _check_text(result: CheckResult) -> str:
@@ -94,7 +97,7 @@ def _check_text(result: CheckResult) -> str:
 
 def _summary_would_repeat(ended: ev.RunEnded) -> bool:
     """The summary goes to stdout. Where that shows with the log, only a long ending needs both."""
-    is_short = ended.state == "complete" or ended.reason == "user" or not ended.facts
+    is_short = ended.state == "complete" or ended.reason == "user" or not ended.detail
     try:
         return is_short and os.path.sameopenfile(1, 2)
     except OSError:

@@ -13,7 +13,7 @@ from ralph_server.core.results.checks import all_pass
 from ralph_server.core.state.items import ItemState
 from ralph_server.core.view import log_lines
 from ralph_server.core.view import requests as rq
-from ralph_server.core.view.status import Status, next_commands
+from ralph_server.core.view.status import Status, suggested_steps
 
 _LISTED = 30
 _MARKS: dict[ItemState, str] = {
@@ -46,11 +46,13 @@ def progress(items: Sequence[rq.ItemInfo]) -> str:
 
 def what_next(status: Status) -> str:
     """Return the commands that the user is likeliest to want now."""
-    first, *others = next_commands(status) or [""]
-    # Every other command names its run, and so works in any folder.
-    if first.startswith("ralph-server run ") and Path(status.workspace) != Path.cwd():
-        first = inert(f"cd {shlex.quote(status.workspace)} && {first}")
-    return joined(f"Next: {first}", *(f"  or: {other}" for other in others)) if first else ""
+    commands = []
+    for step in suggested_steps(status):
+        # Every other command names its run, and so works in any folder.
+        is_elsewhere = step.id == "startPlan" and Path(status.workspace) != Path.cwd()
+        go_there = inert(f"cd {shlex.quote(status.workspace)} && ") if is_elsewhere else ""
+        commands.append(go_there + step.command)
+    return "Next: " + "\n  or: ".join(commands) if commands else ""
 
 
 def of_runs(history: rq.Runs) -> str:

@@ -52,10 +52,7 @@ class StoredRun:
         if state.files.store and stores.is_lost(state.workdir, state.files.store):
             # Nor is it told when the snapshots are pruned, and then no step may need them.
             state.files = replace(state.files, store=None)
-        status = status_of(state, self.front, holder=self.holder)
-        if not self.trouble:
-            return status
-        return status.model_copy(update={"detail": f"{self.trouble}\n{status.detail}".strip()})
+        return status_of(state, self.front, holder=self.holder, trouble=self.trouble)
 
 
 class StoredRuns:

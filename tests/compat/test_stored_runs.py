@@ -278,6 +278,12 @@ def test_an_answered_item_gets_back_the_work_that_was_set_aside(workspace, resto
     assert (workspace / "notes.txt").read_text() == "1\n"
 
 
+@pytest.mark.parametrize(("command", "times"), [("status", 1), ("log", 1), ("report", 0)])
+def test_the_list_of_parked_items_is_not_shown_twice(restore, command, times):
+    """The report has a section for each item in its place."""
+    assert restore("21abf7e/parked-git").cli(command).count("Parked: 1.") == times
+
+
 def test_a_parked_item_can_be_skipped(workspace, restore):
     run = restore("21abf7e/parked-git")
     assert json.loads(run.cli("skip", "--item", "name-the-module", "--json"))["needsYou"] == []

@@ -4,6 +4,7 @@ from ralph_server.core.results.checks import CheckResult
 from ralph_server.core.rules import parking
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
+from ralph_server.core.view import needs
 from tests.core.history import (
     GREEN,
     RED,
@@ -145,4 +146,6 @@ def test_when_a_plan_stops_early(steps, upcoming, stops):
     },
 )
 def test_how_a_plan_with_parked_items_ends(items, state, reason):
-    assert parking.ending(fold(plan(), items), []) == Ending(state, reason, [], for_parked=True)
+    ending = needs.ending_for_parked(fold(plan(), items))
+    assert (ending.state, ending.reason, ending.for_parked) == (state, reason, True)
+    assert ending.facts == []

@@ -94,6 +94,27 @@ def test_whether_an_old_plan_ended_for_its_parked_items(before, reason, expected
     assert read(START, *before, end)[-1].for_parked is expected
 
 
+@table(
+    "own, listed",
+    {
+        "format 1": ([], "Blocked: A. Resume to give each blocked item its turns again."),
+        "format 2": ([], "0 of 1 item done. Parked: 1.\n\n* A\n  1 of 2 items done. Parked: 9."),
+        "stopped early": (["The run stopped early."], "0 of 4 items done. Parked: 3.\n\n* A"),
+    },
+)
+def test_the_list_of_parked_items_is_kept_apart_from_an_endings_own_facts(own, listed):
+    detail = "\n".join([*own, listed])
+    stored = {"type": "run_ended", "state": "stalled", "reason": "no_progress", "detail": detail}
+    end = read(START, PARKED, stored)[-1]
+    assert ([fact.text for fact in end.facts], end.detail) == (own, detail)
+
+
+def test_each_note_of_a_complete_run_is_a_fact_of_its_own():
+    notes = ["The work is on the branch b.", "No hook was run."]
+    _, end = read(START, {"type": "run_ended", "state": "complete", "detail": "\n".join(notes)})
+    assert [fact.text for fact in end.facts] == notes
+
+
 def test_a_parked_item_keeps_its_cause_or_counts_as_failing():
     cause = {"title": "A", "kind": "question", "state": "paused", "why": "Which?"}
     _, without, asked = read(START, PARKED, PARKED | {"parked": cause})

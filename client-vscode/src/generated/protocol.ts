@@ -1799,11 +1799,15 @@ export interface RunEnded {
    */
   forParked: boolean;
   /**
+   * If it did: those items as they stood, with the commands that settle each.
+   */
+  parkedList: Fact[];
+  /**
    * When the user accepts: the snapshot that holds the starting tests from now on.
    */
   startingTree: string | null;
   /**
-   * The facts, in a terminal's words.
+   * The facts and then the parked items, in a terminal's words.
    */
   detail: string;
 }

@@ -1,7 +1,5 @@
 """A plan's parked items: which endings park one, and when going on is a waste."""
 
-from collections.abc import Sequence
-
 from ralph_server.core.base.hints import Fact, as_facts
 from ralph_server.core.base.text import clip, one_line, quoted, run_in
 from ralph_server.core.results.checks import CheckSummary
@@ -79,11 +77,10 @@ def first(state: RunState, kind: ParkedFor) -> tuple[str, Parked] | None:
     return next((pair for pair in parked_items(state).items() if pair[1].kind == kind), None)
 
 
-def ending(state: RunState, facts: Sequence[Fact]) -> Ending:
-    """Return the ending of a run that has nothing left to do but its parked items."""
-    lead = first(state, "question") or first(state, "review")
-    parked = lead[1] if lead else next(iter(state.plan.parked.values()))
-    return Ending(parked.state, parked.reason, facts, for_parked=True)
+def lead(state: RunState) -> Parked:
+    """Return the parked item whose state and reason become those of the run that it stops."""
+    asking = first(state, "question") or first(state, "review")
+    return asking[1] if asking else next(iter(state.plan.parked.values()))
 
 
 def _opaque_failures(results: list[CheckSummary]) -> set[str]:

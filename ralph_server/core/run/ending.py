@@ -52,6 +52,8 @@ class Ending:
     proof: Proof | None = None
     for_parked: bool = False
     """A plan has only parked items left, or stopped early because of them."""
+    parked_list: Sequence[Fact] = ()
+    """Then: those items as they stood, for the log. A status lists them as they are now."""
 
     @classmethod
     def of(cls, state: State, reason: Reason | None, *facts: Fact | str | None) -> Self:

@@ -125,14 +125,16 @@ class RunEnded(Stamped):
     """What happened, with hints on what to do next."""
     for_parked: bool = False
     """It ended because its parked items need the user."""
+    parked_list: list[Fact] = Field(default_factory=list)
+    """If it did: those items as they stood, with the commands that settle each."""
     starting_tree: str | None = None
     """When the user accepts: the snapshot that holds the starting tests from now on."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def detail(self) -> str:
-        """The facts, in a terminal's words."""
-        return worded(self.facts, "terminal")
+        """The facts and then the parked items, in a terminal's words."""
+        return worded([*self.facts, *self.parked_list], "terminal")
 
     @property
     def ending(self) -> Ending:

@@ -9,7 +9,7 @@ from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.run import RunState
-from ralph_server.core.view.status_line import headline
+from ralph_server.core.view.status_line import grounds
 
 _WIDTH = 72
 _SUMMARY_CHARS = 2_000
@@ -30,7 +30,7 @@ def summary_of(state: RunState) -> str:
 
 def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
     """Return what an ending rests on, and how each check came out."""
-    lines = [f"Proof: {headline(ending).removeprefix('Complete, ')}."]
+    lines = [f"Proof: {grounds(ending)}."]
     if ending.proof and (tolerated := ending.proof.tolerated):
         names = listing(
             [one_line(name, 200) for name in tolerated], 5, ending.proof.tolerated_count

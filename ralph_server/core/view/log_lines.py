@@ -73,7 +73,7 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
         case ev.Cleared():
             return ["Cleared"]
         case ev.RunEnded():
-            return [headline(event.ending), worded(event.facts, front)]
+            return [headline(event.ending), worded([*event.facts, *event.parked_list], front)]
         case ev.TurnStarted() if event.turn > 1:
             return [f"== Turn {event.turn}"]
         case ev.RoundStarted():

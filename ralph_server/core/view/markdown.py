@@ -11,10 +11,11 @@ from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.review import Review
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.state.run import RunState
-from ralph_server.core.view.needs import Need, tally
+from ralph_server.core.view.needs import Need
 from ralph_server.core.view.requests import ItemReport
-from ralph_server.core.view.status import Status, next_commands
+from ralph_server.core.view.status import Status, ending_facts, suggested_steps
 from ralph_server.core.view.status_line import spent
+from ralph_server.core.view.step import Step
 
 _SHOWN = 20
 _MESSAGE_CHARS = 1_500
@@ -29,13 +30,14 @@ def report(state: RunState, status: Status, items: Sequence[ItemReport]) -> str:
     title = file_name if is_plan and file_name else status.objective.strip().partition("\n")[0]
     effort = f"Base: {status.base[:12]}" if status.base else _effort(status.round, status.spend)
     needs_you = status.blocked_items or status.state not in ("active", "complete")
+    told = {fact.text for fact in ending_facts(state)}
     parts = [
         f"# {_text(one_line(title, 100))}",
         f"**{_text(status.headline)}.** {effort}.",
         f"Branch: {_code(status.branch)}" if status.branch else "",
         "\n".join(_evidence(status)),
-        *(_text(note) for note in state.branch.notes if note not in status.detail),
-        *(_needs_you(state, status) if needs_you else map(_text, status.detail.splitlines())),
+        *(_text(note) for note in state.branch.notes if note not in told),
+        *(_needs_you(status) if needs_you else map(_text, status.detail.splitlines())),
         "## Items" if is_plan else "## The work",
         *(part for item in items for part in _item(item, is_plan, status.undone_to is not None)),
     ]
@@ -88,28 +90,29 @@ def _proof(proof: Proof) -> Iterator[str]:
             yield f"- {word}: {_names(names, count)}"
 
 
-def _needs_you(state: RunState, status: Status) -> list[str]:
+def _needs_you(status: Status) -> list[str]:
     if status.blocked_items:
-        return ["## Needs you", *_parked(state, status)]
+        return ["## Needs you", *_parked(status)]
     patch = _block(status.review.patch, "diff") if status.review and status.review.patch else ""
-    commands = [] if status.base else next_commands(status)
-    ways = _block("\n".join(commands), "sh") if commands else ""
+    ways = "" if status.base else _commands(suggested_steps(status))
     return ["## Needs you", _block(status.detail) if status.detail else "", patch, ways]
 
 
-def _parked(state: RunState, status: Status) -> Iterator[str]:
-    # An ending stores its list of parked items, and these sections take the place of that list.
-    if own := status.detail.partition(tally(state))[0].strip():
+def _parked(status: Status) -> Iterator[str]:
+    if own := status.own_detail.strip():
         yield _block(own)
     listed = [need for need in status.needs_you if need.item]
     for need in listed:
         yield f"### {_text(one_line(need.title))}"
         yield _block(need.why)
         yield _block(need.review.patch, "diff") if need.review and need.review.patch else ""
-        if need.steps:
-            yield _block("\n".join(step.command for step in need.steps if step.command), "sh")
+        yield _commands(need.steps)
     if (more := len(status.blocked_items) - len(listed)) > 0:
         yield f"{more} more items are parked."
+
+
+def _commands(steps: Sequence[Step]) -> str:
+    return _block("\n".join(step.command for step in steps if step.command), "sh") if steps else ""
 
 
 def _item(item: ItemReport, is_plan: bool, is_undone: bool) -> list[str]:

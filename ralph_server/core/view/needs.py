@@ -2,13 +2,13 @@
 
 from pydantic import computed_field
 
-from ralph_server.core.base.hints import Advice, Fact, Front, worded
+from ralph_server.core.base.hints import Advice, Fact, Front, as_facts, worded
 from ralph_server.core.base.text import inert, one_line, plural, run_in
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import explanations
+from ralph_server.core.rules import explanations, parking
 from ralph_server.core.run import answers
-from ralph_server.core.run.ending import Parked, ParkedFor
+from ralph_server.core.run.ending import Ending, Parked, ParkedFor
 from ralph_server.core.state.items import parked_items, reopened_items
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.next_steps import NextSteps
@@ -50,16 +50,19 @@ def needs_of(state: RunState, front: Front, *, held: bool = False) -> list[Need]
     return [*filter(None, [_of_run(state, front, held)]), *_of_items(state, front)]
 
 
-def tally(state: RunState) -> str:
-    """Return how many of a plan's items are done, and how many are parked."""
-    required = state.plan.required
-    done = len(state.plan.done.intersection(required).difference(reopened_items(state)))
-    return f"{done} of {plural(len(required), 'item')} done. Parked: {len(parked_items(state))}."
+def ending_for_parked(state: RunState, why_early: str = "") -> Ending:
+    """Return the ending of a run that can do nothing more about its parked items."""
+    lead, listed = parking.lead(state), parked_list(state)
+    return Ending(lead.state, lead.reason, as_facts(why_early), for_parked=True, parked_list=listed)
 
 
 def parked_list(state: RunState) -> list[Fact]:
     """Return a plan's progress, then each parked item with the commands that settle it."""
-    parked, facts = _in_order(state), [Fact(tally(state))]
+    if not (parked := _in_order(state)):
+        return []
+    required = state.plan.required
+    done = len(state.plan.done.intersection(required).difference(reopened_items(state)))
+    facts = [Fact(f"{done} of {plural(len(required), 'item')} done. Parked: {len(parked)}.")]
     for item, why in parked[:_IN_DETAIL]:
         facts.append(Fact(f"\n* {one_line(why.title)}"))
         facts += [Fact(_indented(fact.text), fact.hint) for fact in why.facts]

@@ -89,6 +89,8 @@ class Status(Wire):
     """For a colour. `warning` is an ending that is neither verified nor the user's choice."""
     detail: str = ""
     """Why the run ended, and what to do next."""
+    own_detail: str = Field(default="", exclude=True)
+    """`detail` without its list of parked items, for the report. It is not sent."""
     cause: str = ""
     """The gist of `detail`, for a notification."""
     message: str = ""
@@ -188,9 +190,16 @@ class Status(Wire):
 
 
 def status_of(
-    state: RunState, front: Front, seconds: float | None = None, holder: str | None = None
+    state: RunState,
+    front: Front,
+    seconds: float | None = None,
+    holder: str | None = None,
+    trouble: str = "",
 ) -> Status:
-    """Return a run's status in a front end's words. `holder` is another process that drives it."""
+    """Return a run's status in a front end's words.
+
+    `holder` is another process that drives it, and `trouble` why it cannot be recovered.
+    """
     spec, work, ending = state.spec, state.work, state.ending
     asked, waiting, spend = state.permissions.asked, state.agent.waiting, state.spent(seconds)
     phase = "permission" if asked else "waiting" if waiting else state.phase
@@ -201,6 +210,8 @@ def status_of(
         waits_for = []  # A branch is no work to accept.
     retry_at = waiting.at + waiting.wait_seconds if waiting and waiting.wait_seconds else None
     verified = bool(ending and ending.evidence in VERIFIED and not state.files.is_undone)
+    facts, parked = ending_facts(state), needs.parked_list(state) if ending else []
+    own_facts = as_facts(trouble, *facts, note)
     return Status(
         run_id=state.run_id,
         workspace=spec.workspace or "",
@@ -216,8 +227,9 @@ def status_of(
         summary=summary(state, spend),
         headline=result(state, ending) if ending else "Still working",
         severity="ok" if verified else _severity(ending),
-        detail=inert(worded(_facts(state, note), front)),
-        cause=inert(_cause(state, waits_for, front)),
+        detail=inert(worded([*own_facts, *parked], front)),
+        own_detail=inert(worded(own_facts, front)),
+        cause=inert(_cause(state, waits_for, [*facts, *parked], front)),
         message=inert(state.message),
         warnings=_warnings(state, front),
         title=state.title,
@@ -255,13 +267,23 @@ def status_of(
     )
 
 
-def next_commands(status: Status) -> list[str]:
-    """Return the commands that settle the run's first need, or else its likeliest one."""
+def ending_facts(state: RunState) -> list[Fact]:
+    """Return what an ended run has to tell, given any undo since its end."""
+    if (ending := state.ending) is None:
+        return []
+    # An apply that meets a conflict takes itself back, and says why.
+    if (to_round := state.files.back_at) is not None and ending.reason != "conflict":
+        return as_facts(f"The files are back at {place(to_round)}. Undo can also go forward again.")
+    return [*ending.facts]
+
+
+def suggested_steps(status: Status) -> list[Step]:
+    """Return the terminal's steps that settle the run's first need, or else its likeliest one."""
     if status.state == "active" or (status.base and status.state != "failed"):
         return []
     asked = status.needs_you[0].steps if status.needs_you else []
-    commands = [step.command for step in asked or status.steps if step.command]
-    return commands if asked else commands[:1]
+    typed = [step for step in asked or status.steps if step.command]
+    return typed if asked else typed[:1]
 
 
 def _severity(ending: Ending | None) -> Severity:
@@ -301,28 +323,15 @@ def _undelivered_note(state: RunState) -> str:
     return f"Not delivered yet: {listing(late, 3)}. Resume, and the agent gets it."
 
 
-def _cause(state: RunState, waits_for: list[needs.Need], front: Front) -> str:
+def _cause(state: RunState, waits_for: list[needs.Need], facts: list[Fact], front: Front) -> str:
     """Return the only need, the first fact beside several, or else the ending's facts."""
     if len(waits_for) == 1:
         (need,) = waits_for
         tests = need.review.tests if need.review else []
         why = f"{tests[0].key}: " + tests[0].message.partition("\n")[0] if tests else need.why
         return f"{need.title}: {why}" if need.item else why
-    facts = _facts(state)
     if waits_for:
         facts = facts[:1]
     elif state.ending and state.ending.state in ("budget_limited", "stalled"):
         facts = facts[:1] + [fact for fact in facts[1:] if "\n" not in fact.text]  # No quotations.
     return worded(facts, front)
-
-
-def _facts(state: RunState, note: str = "") -> list[Fact]:
-    """Return what an ended run has to tell, given any undo since its end."""
-    if (ending := state.ending) is None:
-        return []
-    # An apply that meets a conflict takes itself back, and says why.
-    if (to_round := state.files.back_at) is not None and ending.reason != "conflict":
-        undone = f"The files are back at {place(to_round)}. Undo can also go forward again."
-        return as_facts(undone, note, *(needs.parked_list(state) if parked_items(state) else []))
-    is_unlisted = state.plan.parked and not ending.for_parked
-    return as_facts(*ending.facts, note, *(needs.parked_list(state) if is_unlisted else []))

@@ -63,16 +63,15 @@ def result(state: RunState, ending: Ending) -> str:
 
 
 def headline(ending: Ending) -> str:
-    """Return the state in words, then what it is worth or why it came about."""
-    name = ending.state.replace("_", " ").capitalize()
-    why = _rests_on(ending) or _WORDS.get(ending.reason or ending.evidence)
-    return f"{name}, {why}" if why else name
+    """Return the state in words, then its grounds."""
+    return ", ".join(filter(None, (ending.state.replace("_", " ").capitalize(), grounds(ending))))
 
 
-def _rests_on(ending: Ending) -> str:
+def grounds(ending: Ending) -> str:
+    """Return what an ending is worth, or why it came about."""
     proof = ending.proof
     if proof is None or ending.evidence not in VERIFIED:
-        return ""
+        return _WORDS.get(ending.reason or ending.evidence, "")
     if ending.evidence == "agent_tests":
         how = proof.counts() if proof.basis == "tests" else "by exit code only"
         return f"{_WORDS['agent_tests']}: {how}"

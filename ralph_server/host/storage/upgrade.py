@@ -18,6 +18,7 @@ from ralph_server.core.run.kind import RunKind
 Data = dict[str, Any]
 """An event as it is stored."""
 _LIMITS_AND_STALLS = ("max_turns", "max_iterations", "no_progress", "empty_rounds")
+_PARKED_LIST = re.compile(r"(?:\A|\n)(?=Blocked: |\d+ of \d+ items? done\. Parked: )")
 _LIMIT_ADVICE = {
     "MORE_TURNS": r"(The limit of .*) Resume with --max-turns (\d+) or more to go on\.",
     "HIGHER_CAP": r"(The allowance .*) Resume with a higher --([a-z-]+) to go on\.",
@@ -45,7 +46,7 @@ class Upgrade:
             case "run_ended" if "facts" not in event:
                 # In format 1 a plan ended as its first parked item had.
                 for_parked = self._has_parked and event.get("reason") in _LIMITS_AND_STALLS
-                return {"forParked": for_parked, "facts": _ending(event.get("detail", "")), **event}
+                return _ended({"forParked": for_parked, **event})
             case "snapshot_taken" if event["store"].startswith("plain-"):
                 return event | {"lacksContent": True}  # It was made without git.
             case "item_finished" if not event["done"]:
@@ -100,6 +101,15 @@ def _parked(event: Data) -> Data:
         "why": "It ran out of turns, or made no progress.",
     }
     return {"facts": _facts(parked.get("why")), **parked}
+
+
+def _ended(event: Data) -> Data:
+    """The text is cut where today's has separate facts: the parked items, and notes on commits."""
+    detail = event.get("detail", "")
+    if event["state"] == "complete":
+        return event | {"facts": _facts(*re.split(r"\n(?=\S)", detail))}
+    own, *listed = _PARKED_LIST.split(detail, maxsplit=1) if event["forParked"] else [detail]
+    return event | {"facts": _ending(own), "parkedList": _facts(*listed)}
 
 
 def _ending(detail: str) -> list[Data]:

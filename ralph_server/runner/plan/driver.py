@@ -8,7 +8,6 @@ import anyio
 
 from ralph_server.core.agent import plan_context
 from ralph_server.core.base.errors import Code, Refusal
-from ralph_server.core.base.hints import Fact
 from ralph_server.core.base.text import clip, listing
 from ralph_server.core.rules import parking, verdict
 from ralph_server.core.run import events as ev
@@ -142,7 +141,7 @@ class _PlanLoop:
         update: dict[str, object] = {"continued": state.plan.in_place == item.id}
         if not update["continued"]:
             if why := parking.why_stop_early(state, checks.commands):
-                return parking.ending(state, [Fact(why), *needs.parked_list(state)])
+                return needs.ending_for_parked(state, why)
             await aside.set_aside_current(self.tracker)
             await self.context.reset_conversation()
             update["head"] = await surroundings.head(self.run.workdir)
@@ -234,7 +233,7 @@ class _PlanLoop:
     async def _finish(self) -> Ending:
         state, plan = self.state, await self.ticks.adopt()
         if state.plan.parked:
-            return parking.ending(state, needs.parked_list(state))
+            return needs.ending_for_parked(state)
         if state.plan.in_place:  # The item has left the plan.
             await aside.set_aside_current(self.tracker)
         if removed := self.ticks.report_dropped():

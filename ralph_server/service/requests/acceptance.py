@@ -135,8 +135,7 @@ def _ending_now(run: Run) -> ev.RunEnded | None:
     state = run.state
     if not (state.ending and state.ending.for_parked):
         return None
-    ending = parking.ending(state, needs.parked_list(state)) if state.plan.parked else _GO_ON
-    return ev.RunEnded.of(ending)
+    return ev.RunEnded.of(needs.ending_for_parked(state) if state.plan.parked else _GO_ON)
 
 
 def _require_work(run: Run) -> None:
