@@ -7,17 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import clip, one_line
 from ralph_server.core.run.plan import Item, Plan
-from ralph_server.host.taskfiles.source import Source
+from ralph_server.host.taskfiles.source import MAX_CONTEXT_CHARS, Source
 
-MAX_ITEMS = 10_000
-MAX_SECTION_CHARS = 1500
 _SLUG_CHARS = 48
 # What agents add to a line as they tick it.
 _DONE_NOTE = re.compile(r"(?:[✅✓✔]\ufe0f?|[(\[](?:done|completed?)\b[^()]*[)\]]| - done\W*$)")
-MAX_CONTEXT_CHARS = 6000
 
 
 @dataclass(frozen=True)
@@ -48,16 +44,6 @@ class Group:
 
     marks: tuple[Mark, ...]
     members: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class ParsedPlan:
-    """What the reader of any format returns."""
-
-    entries: Sequence[ParsedItem] = ()
-    """Empty for a prompt."""
-    groups: Sequence[Group] = ()
-    context: str = ""
 
 
 class Ids:
@@ -97,25 +83,26 @@ def all_of(commands: Sequence[str]) -> str | None:
     return commands[0] if commands else None
 
 
-def require_room(source: Source, count: int, line: int) -> None:
-    """Refuse a plan whose items number more than the limit."""
-    if count > MAX_ITEMS:
-        raise source.fault(line, f"a plan may have up to {MAX_ITEMS:,} items.", Advice.SPLIT_PLAN())
-
-
 class Document:
-    """A plan's text, cut at its ticks."""
+    """A plan's text, cut at its ticks. The reader of every format returns one."""
 
-    def __init__(self, source: Source, parsed: ParsedPlan) -> None:
+    def __init__(
+        self,
+        source: Source,
+        entries: Sequence[ParsedItem] = (),
+        groups: Sequence[Group] = (),
+        context: str = "",
+    ) -> None:
+        """A prompt has no entries."""
         self._source = source
-        self._entries = parsed.entries
-        self._index = {entry.item.id: n for n, entry in enumerate(parsed.entries)}
+        self._entries = entries
+        self._index = {entry.item.id: n for n, entry in enumerate(entries)}
         self._groups: dict[str, list[Group]] = {}
-        for group in parsed.groups:
+        for group in groups:
             for member in group.members:
                 self._groups.setdefault(member, []).append(group)
-        marks = [mark for entry in parsed.entries for mark in entry.marks]
-        marks += [mark for group in parsed.groups for mark in group.marks]
+        marks = [mark for entry in entries for mark in entry.marks]
+        marks += [mark for group in groups for mark in group.marks]
         self._pieces: list[str] = []
         self._slots: dict[Mark, int] = {}
         offset = 0
@@ -123,11 +110,8 @@ class Document:
             self._pieces += [source.text[offset : mark.start], self._as_read(mark)]
             self._slots[mark], offset = len(self._pieces) - 1, mark.end
         self._pieces.append(source.text[offset:])
-        self.plan = Plan(
-            tuple(entry.item for entry in parsed.entries),
-            clip(parsed.context.strip(), MAX_CONTEXT_CHARS),
-            source.warnings(),
-        )
+        items = tuple(entry.item for entry in entries)
+        self.plan = Plan(items, clip(context.strip(), MAX_CONTEXT_CHARS), source.warnings())
 
     @property
     def text(self) -> str:

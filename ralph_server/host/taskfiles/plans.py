@@ -101,6 +101,6 @@ class PlanFile:
 
 def _parse(name: str, text: str) -> Document:
     source = Source(name, text)
-    parsed = reader.read(source) or checklist.read(source)
+    document = reader.read(source) or checklist.read(source)
     source.raise_first()
-    return Document(source, parsed)
+    return document

@@ -1,17 +1,20 @@
-"""A file being read: its lines, and the problems found in it so far."""
+"""A file being read: its lines, its limits, and the problems found in it so far."""
 
 import re
 from bisect import bisect_right
 from functools import cached_property, lru_cache
 
 from ralph_server.core.base.errors import FileProblem
-from ralph_server.core.base.hints import Hint
+from ralph_server.core.base.hints import Advice, Hint
 from ralph_server.core.base.text import plural
 
+MAX_ITEMS = 10_000
 MAX_DEPTH = 20
 MAX_PROBLEMS = 100
 MAX_WARNINGS = 8
 MAX_CONFIG_CHARS = 64 * 1024
+MAX_CONTEXT_CHARS = 6000
+MAX_SECTION_CHARS = 1500
 
 
 @lru_cache(maxsize=1024)
@@ -69,6 +72,12 @@ class Source:
     def too_deep(self, line: int) -> FileProblem:
         """Return the problem of nesting past the limit."""
         return self.fault(line, f"this is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+
+    def require_room(self, count: int, line: int) -> None:
+        """Refuse a plan whose items number more than the limit."""
+        if count > MAX_ITEMS:
+            cause = f"a plan may have up to {MAX_ITEMS:,} items."
+            raise self.fault(line, cause, Advice.SPLIT_PLAN())
 
     def require_unfenced(self) -> None:
         """Refuse data that was pasted with its Markdown fence."""

@@ -9,16 +9,7 @@ from itertools import groupby
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.run.plan import Item
-from ralph_server.host.taskfiles.document import (
-    MAX_SECTION_CHARS,
-    Group,
-    Ids,
-    Mark,
-    ParsedItem,
-    ParsedPlan,
-    all_of,
-    require_room,
-)
+from ralph_server.host.taskfiles.document import Document, Group, Ids, Mark, ParsedItem, all_of
 from ralph_server.host.taskfiles.markdown import tasks
 from ralph_server.host.taskfiles.markdown.outline import (
     VERIFY,
@@ -29,7 +20,7 @@ from ralph_server.host.taskfiles.markdown.outline import (
     starts_with_box,
 )
 from ralph_server.host.taskfiles.markdown.tasks import MarkdownTask
-from ralph_server.host.taskfiles.source import Source
+from ralph_server.host.taskfiles.source import MAX_SECTION_CHARS, Source
 
 _MAX_LINES = 100_000
 _MAY_BE_TASK = re.compile(
@@ -38,14 +29,14 @@ _MAY_BE_TASK = re.compile(
 _STRAY_BOX = re.compile(r"(?:^[\W\d]{0,40}?|\|\s{0,9})(?:\[ \](?![(\[])|[☐⬜□])")
 
 
-def read(source: Source) -> ParsedPlan:
+def read(source: Source) -> Document:
     """Return the plan in a Markdown file. That of a prompt has no entries."""
     lines = re.split(r"\r\n?|\n", source.text.rstrip("\x1a"))
     if not any(map(_MAY_BE_TASK.search, lines)):
-        return ParsedPlan()
+        return Document(source)
     if len(lines) > _MAX_LINES:
         if not any(map(starts_with_box, lines)):
-            return ParsedPlan()
+            return Document(source)
         cause = f"a checklist may have up to {_MAX_LINES:,} lines."
         raise source.fault(_MAX_LINES + 1, cause, Advice.SPLIT_PLAN())
     outline = outline_of(source, lines)
@@ -53,11 +44,11 @@ def read(source: Source) -> ParsedPlan:
     tasks.warn_of_headings(source, outline, items)
     _warn_of_stray_boxes(source, lines, outline, items)
     if not items:
-        return ParsedPlan()
+        return Document(source)
     _require_merged(source, lines)
     for count, task in enumerate(items, 1):
-        require_room(source, count, task.start + 1)
-    return _Checklist(source, lines, outline, items).parsed()
+        source.require_room(count, task.start + 1)
+    return _Checklist(source, lines, outline, items).document()
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,13 +93,13 @@ class _Checklist:
         for section in own:
             self._used_lines.update(range(section.start, section.body_end))
 
-    def parsed(self) -> ParsedPlan:
+    def document(self) -> Document:
         entries = [self._entry(task) for task in self._tasks]
         groups = [
             Group(tuple(map(self._mark, parent.boxes)), tuple(members))
             for parent, members in self._members.items()
         ]
-        return ParsedPlan(entries, groups, self._rest(0, len(self._lines)))
+        return Document(self._source, entries, groups, self._rest(0, len(self._lines)))
 
     def _rest(self, start: int, end: int) -> str:
         kept = (self._lines[n].rstrip() for n in range(start, end) if n not in self._used_lines)

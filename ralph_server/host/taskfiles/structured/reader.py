@@ -2,22 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 
 from ralph_server.core.base.errors import FileProblem
 from ralph_server.core.base.text import clip, one_line
 from ralph_server.core.run.plan import Item
-from ralph_server.host.taskfiles.document import (
-    MAX_SECTION_CHARS,
-    Group,
-    Ids,
-    ParsedItem,
-    ParsedPlan,
-    require_room,
-)
-from ralph_server.host.taskfiles.source import Source, fold
+from ralph_server.host.taskfiles.document import Document, Group, Ids, ParsedItem
+from ralph_server.host.taskfiles.source import MAX_SECTION_CHARS, Source, fold
 from ralph_server.host.taskfiles.structured import shapes, ticks
 from ralph_server.host.taskfiles.structured.nodes import Node, parse_json, parse_yaml
 from ralph_server.host.taskfiles.structured.records import NEEDS, Record, describe
@@ -33,30 +26,28 @@ _LATER = re.compile(r"optional|future|deferred|cancell?ed|outofscope|nicetohave"
 _IN_ORDER = re.compile(r"phase|milestone|sprint|stage|wave|iteration")
 
 
-def read(source: Source) -> ParsedPlan | None:
+def read(source: Source) -> Document | None:
     """Return the plan in a file of JSON or YAML, or None if the file is in neither."""
+    opens_as_plan = _JSON_OPENING.match(source.text) and _PLAN_WORD.search(source.text)
     if re.search(r"\.ya?ml(?:\.(?!md$)\w+)?$", source.name, re.IGNORECASE):
-        return _read(source, parse_yaml, quote="")
-    is_named_json = source.name.lower().endswith((".json", ".jsonl", ".ndjson"))
-    if is_named_json or (_JSON_OPENING.match(source.text) and _PLAN_WORD.search(source.text)):
-        return _read(source, parse_json, quote='"')
-    return None
-
-
-def _read(source: Source, parse: Callable[[Source], Node], quote: str) -> ParsedPlan:
+        parse, quote = parse_yaml, ""
+    elif opens_as_plan or source.name.lower().endswith((".json", ".jsonl", ".ndjson")):
+        parse, quote = parse_json, '"'
+    else:
+        return None
     try:
         root = parse(source)
     except FileProblem as problem:
         if shapes.is_prd(source) or _PLAN_WORD.search(source.text):
             raise
         source.warn(problem.line, f"{problem.cause} The file is read as a prompt.")
-        return ParsedPlan()
+        return Document(source)
     lists = shapes.find(source, root)
     if not lists:
         cause = "no list of tasks was found, so the file is read as a prompt. For a plan, give each"
         source.warn(source.line_at(root.start), f"{cause} task a title and a status.")
-        return ParsedPlan()
-    return _Plan(source, lists, quote).parsed(root)
+        return Document(source)
+    return _Plan(source, lists, quote).document(root)
 
 
 @dataclass(eq=False)
@@ -90,7 +81,7 @@ class _Plan:
         for task in self._items:
             task.dropped = next(filter(None, (t.dropped for t in (task, *task.parents))), "")
 
-    def parsed(self, root: Node) -> ParsedPlan:
+    def document(self, root: Node) -> Document:
         entries = [self._entry(task) for task in self._items]
         items = self._link([entry.item for entry in entries])
         if len({task.stage for task in self._items}) > 1:
@@ -102,7 +93,7 @@ class _Plan:
             and (marks := self._spelling.marks(parent.record.node))
         ]
         entries = [replace(entry, item=item) for entry, item in zip(entries, items, strict=True)]
-        return ParsedPlan(entries, groups, self._context(root))
+        return Document(self._source, entries, groups, self._context(root))
 
     def _add(self, tasks: TaskList, number: int) -> None:
         source = self._source
@@ -113,7 +104,7 @@ class _Plan:
         keys = {value: str(key.value) for key, value in tasks.node.members}
         for node in tasks.node.elements:
             line = source.line_at(node.start)
-            require_room(source, len(self._tasks) + 1, line)
+            source.require_room(len(self._tasks) + 1, line)
             if source.text.startswith("*", node.start):
                 source.report(line, "this item is an alias, so it cannot be ticked. Write it out.")
                 continue

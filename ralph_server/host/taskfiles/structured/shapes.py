@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import PurePath
 
 from ralph_server.core.base.text import one_line, plural
-from ralph_server.host.taskfiles.document import require_room
 from ralph_server.host.taskfiles.source import Source, fold
 from ralph_server.host.taskfiles.structured.nodes import Node
 from ralph_server.host.taskfiles.structured.ticks import flags_of, status_of
@@ -38,7 +37,7 @@ class TaskList:
         """Whether any element has a tick that says true or false."""
         return any(map(flags_of, self.node.elements))
 
-    @property
+    @cached_property
     def rank(self) -> tuple[bool, int, bool]:
         """Higher for a list that is more likely the plan."""
         named = bool(_WORK.search(fold(self.name)))
@@ -51,9 +50,8 @@ def find(source: Source, root: Node) -> list[TaskList]:
     if not candidates:
         _require_filled(source, root)
         return []
-    ranks = [tasks.rank for tasks in candidates]
-    highest = max(ranks)
-    best = [tasks for tasks, rank in zip(candidates, ranks, strict=True) if rank == highest]
+    highest = max(tasks.rank for tasks in candidates)
+    best = [tasks for tasks in candidates if tasks.rank == highest]
     if best[0].top and len(best) > 1:
         cause = f"a second list of items; the first is on line {best[0].line}. Keep one."
         raise source.fault(best[1].line, cause)
@@ -92,7 +90,7 @@ def is_prd(source: Source) -> bool:
 def _lists(source: Source, here: TaskList) -> Iterator[TaskList]:
     node, name = here.node, fold(here.name)
     if _lists_objects(node):
-        require_room(source, len(node.value), here.line)
+        source.require_room(len(node.value), here.line)
     elif not isinstance(node.value, dict):
         return
     is_tasks = _is_tasks(source, here)
