@@ -48,7 +48,7 @@ def read(source: Source) -> Document:
     _require_merged(source, lines)
     for count, task in enumerate(items, 1):
         source.require_room(count, task.start + 1)
-    return _Checklist(source, lines, outline, items).document()
+    return _Checklist(source, outline, items).document()
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,17 +70,13 @@ class _Text:
 
 
 class _Checklist:
-    def __init__(
-        self, source: Source, lines: list[str], outline: MarkdownOutline, items: list[MarkdownTask]
-    ):
+    def __init__(self, source: Source, outline: MarkdownOutline, items: list[MarkdownTask]):
         self._source = source
-        self._lines = lines
+        self._lines = outline.lines
         self._checks = outline.checks
         self._tasks = items
         self._ids = Ids()
-        self._members: dict[MarkdownTask, list[str]] = {
-            p: [] for task in items for p in task.parents
-        }
+        self._members = {parent: list[str]() for task in items for parent in task.parents}
         self._used_lines: set[int] = set()
         for task in (*items, *self._members):
             self._used_lines.update(range(task.start, task.end))

@@ -71,6 +71,7 @@ class Box:
 class MarkdownOutline:
     """What in a Markdown file may make up a plan."""
 
+    lines: list[str]
     sections: list[Section]
     """The first stands for the whole file."""
     boxes: list[Box] = field(default_factory=list)
@@ -94,10 +95,9 @@ def outline_of(source: Source, lines: list[str]) -> MarkdownOutline:
     front = _front_matter(lines)
     tidy = [""] * front + [_tidied(line) for line in lines[front:]]
     tokens = parser.disable(["inline", "text_join", "reference"]).parse("\n".join(tidy))
-    outline = MarkdownOutline(
-        [Section(0, len(lines), 0, "", (), len(lines))], examples=set(range(front))
-    )
-    boxed = _boxed_items(tokens, lines, outline)
+    whole_file = Section(0, len(lines), 0, "", (), len(lines))
+    outline = MarkdownOutline(lines, [whole_file], examples=set(range(front)))
+    boxed = _boxed_items(tokens, outline)
     quotes, label = 0, ""
     for index, token in enumerate(tokens):
         quotes += token.nesting if token.tag == "blockquote" else 0
@@ -114,7 +114,7 @@ def outline_of(source: Source, lines: list[str]) -> MarkdownOutline:
         if quotes:
             continue
         if token.type == "heading_open" and token.level == 0:
-            _add_section(outline, lines, start, int(token.tag[1]), tokens[index + 1].content)
+            _add_section(outline, start, int(token.tag[1]), tokens[index + 1].content)
             label = ""
         elif token.type == "list_item_open" and (match := boxed.get(start)):
             rest = [lines[start][match.end() :], *lines[start + 1 : end]]
@@ -148,9 +148,7 @@ def _is_sure(match: re.Match[str] | None) -> bool:
     return mark.lower() in ("wip", "todo", "done", "doing", "blocked", "in progress")
 
 
-def _boxed_items(
-    tokens: list["Token"], lines: list[str], outline: MarkdownOutline
-) -> dict[int, re.Match[str]]:
+def _boxed_items(tokens: list["Token"], outline: MarkdownOutline) -> dict[int, re.Match[str]]:
     """The list items that start with a box. Beside a sure box, any mark is one."""
     boxed: dict[int, re.Match[str]] = {}
     lists: list[dict[int, re.Match[str]]] = []
@@ -163,19 +161,15 @@ def _boxed_items(
                 boxed |= items
             else:
                 outline.doubtful += (n for n, m in items.items() if len(m["mark"].strip()) == 1)
-        elif (
-            token.type == "list_item_open"
-            and token.map
-            and (box := _BOX.match(lines[token.map[0]]))
-        ):
-            lists[-1][token.map[0]] = box
+        elif token.type == "list_item_open" and token.map:
+            start = token.map[0]
+            if box := _BOX.match(outline.lines[start]):
+                lists[-1][start] = box
     return boxed
 
 
-def _add_section(
-    outline: MarkdownOutline, lines: list[str], start: int, depth: int, title: str
-) -> None:
-    last = outline.sections[-1]
+def _add_section(outline: MarkdownOutline, start: int, depth: int, title: str) -> None:
+    lines, last = outline.lines, outline.sections[-1]
     last.body_end = start
     for closed in (section for section in last.path if section.depth >= depth):
         closed.end = start
