@@ -12,7 +12,7 @@ from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.text import one_line
 from ralph_server.core.run.events import Event, RunStarted, Skipped
 from ralph_server.core.state.run import RunState
-from ralph_server.host.fs.files import retry_if_in_use
+from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.storage import run_folders, upgrade
 from ralph_server.host.threads import READ_BYTES
 
@@ -34,10 +34,8 @@ def encode(event: Event) -> bytes:
 def create(started: RunStarted) -> Path:
     """Make a new run's folder. Its journal appears whole, with its first event, or not at all."""
     folder = run_folders.new(started.spec.project)
-    draft = folder / "draft"
-    draft.touch(mode=0o600)
-    draft.write_bytes(_HEADER + encode(started.model_copy(update={"seq": 1, "at": time.time()})))
-    retry_if_in_use(lambda: draft.replace(folder / run_folders.JOURNAL))
+    first = started.model_copy(update={"seq": 1, "at": time.time()})
+    write_atomic(folder / run_folders.JOURNAL, _HEADER + encode(first), 0o600)
     # After a `verify` or an `apply`, a bare `resume` or `undo` still means the user's goal.
     if started.kind.has_agent:
         run_folders.make_latest(folder, started.works_in)
