@@ -1,11 +1,13 @@
+from functools import partial
+
 import pytest
 
 from ralph_server.core.base.errors import FileProblem
-from ralph_server.host.settings.config_files import (
-    parse_budget,
-    parse_settings,
-    parse_workspace_settings,
-)
+from ralph_server.host.settings import budget_yaml, config_files
+
+parse_settings = partial(config_files.parse, config_files.read_user)
+parse_workspace_settings = partial(config_files.parse, config_files.read_workspace)
+parse_budget = partial(config_files.parse, budget_yaml.read)
 
 
 def test_settings_hold_only_the_given_keys_however_they_are_spelled():

@@ -1,4 +1,4 @@
-"""The files that configure a run. Each `parse_` function raises FileProblem for the first fault."""
+"""The TOML files that configure a run. Each is read as a partial spec of the keys that it gives."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any
 from ralph_server.core.base.text import one_line
 from ralph_server.core.base.wire import FieldRefusal, validate
 from ralph_server.core.settings.spec import GROUPS, SETTINGS, Settings, overlay
-from ralph_server.host.settings import budget_yaml, located_toml
+from ralph_server.host.settings import located_toml
 from ralph_server.host.settings.located_toml import KeyPath
 from ralph_server.host.taskfiles.source import Source, fold
 
@@ -20,32 +20,25 @@ _ELSEWHERE = (
     "Set it in your editor's user settings, in your own config.toml or with a flag."
 )
 
+SettingsReader = Callable[[Source], dict[str, Any]]
 _LineKeysValue = tuple[int, KeyPath, Any]
 
 
-def parse_settings(name: str, text: str) -> dict[str, Any]:
-    """Return the user's own config file as a partial spec, with only the keys that it gives."""
-    return _parse(lambda source: _validated(source, list(_settings(source))), Source(name, text))
-
-
-def parse_workspace_settings(name: str, text: str) -> dict[str, Any]:
-    """Return a workspace's file as a partial spec. It may not choose what runs or where keys go."""
-    return _parse(read_workspace, Source(name, text))
-
-
-def parse_budget(name: str, text: str) -> dict[str, Any]:
-    """Return the keys of a Budget that a budget.yaml gives."""
-    return _parse(budget_yaml.read, Source(name, text))
-
-
-def _parse(read: Callable[[Source], dict[str, Any]], source: Source) -> dict[str, Any]:
+def parse(read: SettingsReader, name: str, text: str) -> dict[str, Any]:
+    """Return what a reader finds in a file's text. Raises FileProblem for the first fault."""
+    source = Source(name, text)
     values = read(source)
     source.raise_first()
     return values
 
 
+def read_user(source: Source) -> dict[str, Any]:
+    """Return the settings in the user's own file, and report every fault to `source`."""
+    return _validated(source, list(_settings(source)))
+
+
 def read_workspace(source: Source) -> dict[str, Any]:
-    """Return the settings that a workspace may give, and report every fault to `source`."""
+    """Like `read_user`, for a workspace's file. It may not choose what runs or where keys go."""
     allowed = []
     for line, path, value in _settings(source):
         if forbidden := _user_only(path, value):

@@ -14,7 +14,7 @@ from ralph_server.core.base.wire import FieldRefusal, nearest, validate
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.plan import Item, Plan
 from ralph_server.core.settings.spec import SETTINGS, RunSpec, Settings, Spec, overlay, setting_at
-from ralph_server.host.settings import config_files, trust
+from ralph_server.host.settings import budget_yaml, config_files, trust
 from ralph_server.host.storage import places
 from ralph_server.host.taskfiles import task_file
 from ralph_server.host.taskfiles.file_text import read_text
@@ -64,7 +64,7 @@ def with_budget_file(fields: Mapping[str, Any], base: Path) -> dict[str, Any]:
     rest = dict(fields)
     if (name := rest.pop(BUDGET_FILE, None)) is None:
         return rest
-    caps = config_files.parse_budget(name, read_text(base / os.path.expanduser(name)))
+    caps = config_files.parse(budget_yaml.read, name, read_text(base / os.path.expanduser(name)))
     return overlay({"budget": caps}, rest)
 
 
@@ -82,16 +82,14 @@ async def settings_layers(
         raise Refusal(f"In the editor's settings, {refusal}", mend=mend) from None
     user, project = places.user_config(), workspace / places.WORKSPACE_FILE
     return [
-        config_files.parse_settings(str(user), read_text(user)) if user.exists() else {},
-        _workspace_settings(project) if workspace_too else None,
+        _settings_in(user, str(user), config_files.read_user),
+        _settings_in(project, project.name, config_files.read_workspace) if workspace_too else None,
         None if answer is None else editor,
     ]
 
 
-def _workspace_settings(file: Path) -> dict[str, Any]:
-    return (
-        config_files.parse_workspace_settings(file.name, read_text(file)) if file.exists() else {}
-    )
+def _settings_in(file: Path, name: str, read: config_files.SettingsReader) -> dict[str, Any]:
+    return config_files.parse(read, name, read_text(file)) if file.exists() else {}
 
 
 async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns: int) -> Resolved:
