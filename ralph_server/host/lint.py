@@ -5,11 +5,11 @@ import difflib
 from ralph_server.core.base.errors import FileProblem
 from ralph_server.core.base.text import one_line
 from ralph_server.host.settings import budget_yaml, config_files
-from ralph_server.host.taskfiles.plans import parse_task_file
 from ralph_server.host.taskfiles.source import Source, fold
 from ralph_server.host.taskfiles.structured import reader, shapes
 from ralph_server.host.taskfiles.structured.nodes import parse_json
 from ralph_server.host.taskfiles.structured.ticks import FLAGS, flags_of
+from ralph_server.host.taskfiles.task_file import parse_task_file
 
 _PLAN_KEYS = ("userStories", "tasks", "project", "name", "branchName", "description", "metadata")
 _ITEM_KEYS = (

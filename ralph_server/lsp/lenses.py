@@ -20,7 +20,7 @@ from ralph_server.core.view.status import Status
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.ecosystems.syntax.test_functions import find_tests, reported_among
-from ralph_server.host.taskfiles.plans import parse_plan
+from ralph_server.host.taskfiles.task_file import parse_plan
 from ralph_server.service.requests import proposals
 from ralph_server.verify.guard.protection import Protection
 

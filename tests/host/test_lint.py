@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph_server.host.lint import problems
-from ralph_server.host.taskfiles.plans import parse_plan
+from ralph_server.host.taskfiles.task_file import parse_plan
 
 FAULTY = {
     "Budget.YML": (

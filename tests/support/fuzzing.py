@@ -15,7 +15,7 @@ from ralph_server.ecosystems.signs.cases import cases_in
 from ralph_server.ecosystems.signs.code import MaskedCode
 from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.ecosystems.syntax.tree import Unparsed
-from ralph_server.host.taskfiles.plans import parse_plan
+from ralph_server.host.taskfiles.task_file import parse_plan
 from ralph_server.service.input import grammar
 from ralph_server.verify.check_command import Tree
 

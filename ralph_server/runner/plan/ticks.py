@@ -14,7 +14,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.plan import Item, Plan
 from ralph_server.host.fs.files import written_at
 from ralph_server.host.taskfiles.file_text import text_of
-from ralph_server.host.taskfiles.plans import PlanFile, parse_task_file
+from ralph_server.host.taskfiles.task_file import PlanFile, parse_task_file
 from ralph_server.host.threads import computed
 from ralph_server.runner.run import Run
 from ralph_server.verify import backups

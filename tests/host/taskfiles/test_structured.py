@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from ralph_server.core.base.errors import FileProblem
-from ralph_server.host.taskfiles.plans import parse_plan, parse_task_file
+from ralph_server.host.taskfiles.task_file import parse_plan, parse_task_file
 
 
 def prd(*stories, key="userStories"):

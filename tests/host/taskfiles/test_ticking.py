@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.taskfiles.file_text import read_text
-from ralph_server.host.taskfiles.plans import PlanFile, parse_plan
+from ralph_server.host.taskfiles.task_file import PlanFile, parse_plan
 from ralph_server.host.writing.writer import Backups
 
 ENCODINGS = st.sampled_from(
