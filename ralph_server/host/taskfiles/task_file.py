@@ -23,13 +23,12 @@ _TRIES = 20
 class TaskFile:
     """What a task file asks for."""
 
-    plan: Plan | None
     objective: str
-    item_checks: dict[str, str] | None
+    reading: str = ""
+    warnings: tuple[str, ...] = ()
+    plan: Plan | None = None
+    item_checks: dict[str, str] | None = None
     """Not None for a plan."""
-    concerns: list[str]
-    reading: str
-    warnings: list[str]
 
 
 async def read(path: Path, typed: str = "", *, plain: bool = False) -> TaskFile:
@@ -38,17 +37,11 @@ async def read(path: Path, typed: str = "", *, plain: bool = False) -> TaskFile:
     plan, warnings = (None, ()) if plain else await computed(parse_task_file, name, text)
     if plan is None:
         objective = "\n\n".join(filter(None, (typed, text)))
-        return TaskFile(None, objective, None, [], f"{name} is a prompt", list(warnings))
+        return TaskFile(objective, f"{name} is a prompt", warnings)
     checks = {item.id: item.check for item in plan.items if item.check}
     still_open = sum(not item.done for item in plan.required)
-    return TaskFile(
-        plan,
-        typed or f"Work through {name}.",
-        checks,
-        sorted(f"{name} runs `{check}`" for check in set(checks.values())),
-        f"{name} is a plan of {plural(len(plan.required), 'item')}, {still_open} open",
-        list(warnings),
-    )
+    reading = f"{name} is a plan of {plural(len(plan.required), 'item')}, {still_open} open"
+    return TaskFile(typed or f"Work through {name}.", reading, warnings, plan, checks)
 
 
 def parse_task_file(name: str, text: str) -> tuple[Plan | None, tuple[str, ...]]:

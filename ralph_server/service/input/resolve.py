@@ -40,7 +40,7 @@ class Resolved:
     """What the workspace's own files would have the run do, which needs the user's word."""
     reading: str = ""
     """How the task file was read. Empty if there is none."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: tuple[str, ...] = ()
     typed: str | None = None
     """With a task file: the objective that was given beside it."""
     layers: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -105,12 +105,14 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
     update: dict[str, Any] = {"workspace": str(workspace)}
     for name in ("protect", "unprotect"):
         update[name] = [anchored(glob, workspace) for glob in getattr(spec, name)]
-    task = TaskFile(None, spec.objective, None, [], "", [])
+    task = TaskFile(spec.objective)
     if spec.file:
         given = places.from_uri(spec.file) if spec.file.startswith("file:") else Path(spec.file)
         path = Path(os.path.abspath(workspace / os.path.expanduser(given)))
         task = await task_file.read(path, spec.objective, plain=bool(spec.plain))
         if task.plan:
+            checks = {item.check for item in task.plan.items if item.check}
+            concerns += [f"{path.name} runs `{check}`" for check in checks]
             only = item_named(task.plan, spec.item, path.name) if spec.item else None
             _require_work(task.plan, only, path.name)
             update["item"] = only and only.id
@@ -128,11 +130,10 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
         )
     update["agent"] = spec.agent or registry.default_agent()
     resolved = RunSpec.of(validate(Spec, spec.to_json() | update))
-    concerns = sorted(concerns + task.concerns)
     return Resolved(
         resolved,
         task.item_checks,
-        concerns,
+        sorted(concerns),
         task.reading,
         task.warnings,
         spec.objective if spec.file else None,
@@ -151,10 +152,8 @@ async def confirm(frontend: Frontend, resolved: Resolved) -> None:
     workspace = resolved.spec.project
     if not (concerns := unconfirmed(resolved)):
         return
-    if (
-        await frontend.choose(f"{concerns}. Allow this in {workspace.name}?", [ALLOW, "Cancel"])
-        != ALLOW
-    ):
+    question = f"{concerns}. Allow this in {workspace.name}?"
+    if await frontend.choose(question, [ALLOW, "Cancel"]) != ALLOW:
         raise Refusal(f"Not confirmed: {concerns}.", Code.UNTRUSTED, hint=Advice.CONFIRM())
     trust.remember(workspace, concerns)
 
