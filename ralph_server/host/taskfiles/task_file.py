@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 
 from ralph_server.core.base.errors import Code, Refusal
@@ -65,7 +66,7 @@ class PlanFile:
         self._lock = threading.Lock()
         self._data: bytes | None = None
         self._parsed: tuple[Decoded, Document] | Refusal = Refusal("")
-        self._earlier: tuple[str, Document] | None = None
+        self._parse_earlier = lru_cache(maxsize=1)(partial(_parse, path.name))
 
     def read(self) -> Plan:
         """Return the plan, as the same object while nothing changes. Refuses a file with none."""
@@ -93,10 +94,9 @@ class PlanFile:
             raise Refusal(f"{self.path} no longer has the item {one_line(item_id)}.", Code.BAD_FILE)
         if item.done == done:
             return True
-        if as_in and not (self._earlier and self._earlier[0] == as_in):
-            self._earlier = as_in, _parse(self.path.name, as_in)
+        earlier = self._parse_earlier(as_in) if as_in else None
         self._data = None  # Until the write succeeds, the document is ahead of the file.
-        document.set_done(item_id, done, self._earlier[1] if as_in and self._earlier else None)
+        document.set_done(item_id, done, earlier)
         text = document.text
         new = decoded.encode(text)
         if not rewrite(self.path.resolve(), old, new, backups):
