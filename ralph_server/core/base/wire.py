@@ -42,7 +42,6 @@ class FieldRefusal(Refusal):
     def __init__(self, path: tuple[str, ...], cause: str) -> None:
         super().__init__(f"{'.'.join(path)}: {cause}" if path else cause)
         self.path = path
-        self.cause = cause
 
 
 Model = TypeVar("Model", bound=Input)

@@ -144,8 +144,7 @@ class Child:
                 self._popen.kill()
             with anyio.move_on_after(1):
                 for done in (self._exited, *self._drained):
-                    if not done.is_set():
-                        await done.wait()
+                    await done.wait()
 
     async def _end_all(self) -> dict[int, str]:
         if sys.platform == "win32":
