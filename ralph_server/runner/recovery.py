@@ -14,7 +14,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import CRASHED, Ending
 from ralph_server.core.run.kind import RunKind
 from ralph_server.host import threads
-from ralph_server.host.fs import drafts
+from ralph_server.host.fs.files import remove_noted_draft
 from ralph_server.host.snapshots import stores
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import journal, places, run_folders
@@ -65,7 +65,7 @@ async def after_crash(folder: Path, locked: Path) -> None:
         return
     with contextlib.closing(Run(replay, "terminal")) as run:
         run.observers.append(_warn_of_notice)
-        drafts.clear(folder)
+        remove_noted_draft(folder)
         try:
             messages = await _finish_file_moves(run)
             await _close_call(run, users_since=run.state.last.at)

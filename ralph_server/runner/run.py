@@ -18,7 +18,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.view.status import Status, status_of
-from ralph_server.host.fs import drafts
+from ralph_server.host.fs.files import write_noted
 from ralph_server.host.secrets import Redactor
 from ralph_server.host.storage import journal, places
 from ralph_server.runner.files import workdir
@@ -73,7 +73,7 @@ class Run:
         return dataclasses.replace(
             workdir.environment(self.workdir, self.variables),
             ended=self._ended,
-            write_file=functools.partial(drafts.write, run_folder=self.folder),
+            write_file=functools.partial(write_noted, run_folder=self.folder),
         )
 
     def _ended(self, names: dict[int, str]) -> None:

@@ -1,5 +1,6 @@
 """Replacing and deleting files. A crash leaves the old content or the new, never a mix."""
 
+import contextlib
 import hashlib
 import os
 import shutil
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 TEMP_PREFIX = ".ralph-tmp-"
+_NOTE = "writing"
 # Windows's errors for a file that is open elsewhere: denied, sharing violation, lock violation.
 _IN_USE = (5, 32, 33)
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.3, 0.5)
@@ -35,6 +37,21 @@ def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
     except OSError:
         remove(temp)
         raise
+
+
+def write_noted(path: Path, data: bytes, run_folder: Path) -> None:
+    """Write an agent's file. The run's folder names it for as long as its draft may exist, so that
+    a kill leaves no draft among the user's files for long."""
+    write_atomic(run_folder / _NOTE, os.fsencode(path), 0o600)
+    write_atomic(path, data)
+    remove(run_folder / _NOTE)
+
+
+def remove_noted_draft(run_folder: Path) -> None:
+    """Delete a draft that a kill left. The file itself is whole, as it was or as it was to be."""
+    with contextlib.suppress(OSError):
+        remove(temp_beside(Path(os.fsdecode((run_folder / _NOTE).read_bytes()))))
+        remove(run_folder / _NOTE)
 
 
 def written_at(info: os.stat_result) -> float:
