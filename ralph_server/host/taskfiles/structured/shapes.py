@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 
@@ -114,24 +114,16 @@ def _lists_objects(node: Node) -> bool:
 
 
 def _places(source: Source, here: TaskList) -> Iterator[TaskList]:
-    node = here.node
-    if isinstance(node.value, list):
-        for element in node.elements:
-            yield from _members(source, element, (*here.owners, (here.name, element)))
-    elif here.name:
-        yield from _members(source, node, (*here.owners, (here.name, node)))
-    else:
-        for place in _members(source, node, ()):
-            is_list = isinstance(place.node.value, list)
-            yield replace(place, top=is_list and fold(place.name) in _TOP_NAMES)
-
-
-def _members(
-    source: Source, node: Node, owners: tuple[tuple[str, Node], ...]
-) -> Iterator[TaskList]:
-    for key, value in node.members:
-        if isinstance(value.value, list | dict):
-            yield TaskList(str(key.value), source.line_at(key.start), value, owners)
+    """Yield the lists and objects that are members of this object, or of this list's objects."""
+    in_list = isinstance(here.node.value, list)
+    at_root = not (in_list or here.name)
+    for owner in here.node.elements if in_list else [here.node]:
+        owners = () if at_root else (*here.owners, (here.name, owner))
+        for key, node in owner.members:
+            if isinstance(node.value, list | dict):
+                name = str(key.value)
+                top = at_root and isinstance(node.value, list) and fold(name) in _TOP_NAMES
+                yield TaskList(name, source.line_at(key.start), node, owners, top)
 
 
 def _is_tasks(source: Source, here: TaskList) -> bool:
