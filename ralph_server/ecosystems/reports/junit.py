@@ -7,8 +7,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
-from junitparser import Skipped, TestCase
-
 from ralph_server.ecosystems.output.lines import Location, first_of_users, place
 from ralph_server.ecosystems.reports.junit_xml import JunitCase, Unreadable, cases_in
 from ralph_server.ecosystems.reports.reporter import BadReport, Record
@@ -70,10 +68,9 @@ def report(runner: str, workdir: str, files: Iterable[tuple[str, Sources]]) -> I
 def _record(
     case: JunitCase, sources: Sources, existing: Callable[[str], str | None]
 ) -> dict[str, Any]:
-    test = TestCase.fromelem(case.element)  # type: ignore[no-untyped-call]
-    given = case.element.attrib
+    given = case.attributes
     suites = (suite["name"] for suite in case.suites if suite.get("name"))
-    scope, name = test.classname or " > ".join(suites) or "tests", test.name or ""
+    scope, name = given.get("classname") or " > ".join(suites) or "tests", given.get("name", "")
     file = given.get("file") or (case.suites and case.suites[-1].get("file"))
     record: dict[str, Any] = {
         "kind": "test",
@@ -81,18 +78,14 @@ def _record(
         "outcome": "passed",
         "file": existing(file) if file else sources.file_of(scope),
     }
-    results = test.result
-    failure = next((result for result in results if not isinstance(result, Skipped)), None)
-    # Surefire keeps the failures before a pass as flakyFailure, which is no result.
-    if failure is not None or len(case.element) > len(results):
-        trace = (failure.text or "").strip() if failure is not None else ""
-        message = failure.message if failure is not None else ""
+    if case.results - {"skipped"}:
+        trace, message = case.trace.strip(), case.message
         record |= {"outcome": "failed", "message": message or "\n".join(trace.splitlines()[:5])}
         if at := sources.place_in(trace, scope):
             record |= {"path": at.path, "line": at.line}
         if name in (*_WHOLE_CLASS, scope) or message == "collection failure":
             record["unloaded"] = True
-    elif results or given.get("status") in _NOT_RUN:
+    elif case.results or given.get("status") in _NOT_RUN:
         record["outcome"] = "skipped"
     return record
 

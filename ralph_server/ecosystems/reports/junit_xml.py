@@ -1,14 +1,13 @@
 """Taking the test cases out of a JUnit XML file one at a time, in bounded time and memory.
 
-junitparser's own loader holds the whole file, with all that the tests printed.
+A loader that builds a tree would hold the whole file, with all that the tests printed.
 """
 
 import io
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
-from xml.etree.ElementTree import Element, SubElement
+from dataclasses import dataclass, field
 from xml.parsers import expat
 
 MAX_FILE_BYTES = 256 * 1024**2
@@ -20,6 +19,7 @@ _CHUNK_CHARS = 256 * 1024
 _KEPT_CHARS = 8_000
 _ROOTS = ("testsuites", "testsuite")
 _FAILURES = ("failure", "error")
+# Surefire keeps the failures before a pass as flakyFailure, which is no result.
 _RESULTS = (*_FAILURES, "skipped", "rerunFailure", "rerunError")
 _DECLARED = re.compile(rb"<\?xml[^>]*?encoding\s*=\s*[\"']([\w.-]+)")
 # XML forbids them, yet runners copy them from a test's coloured output.
@@ -30,13 +30,18 @@ class Unreadable(Exception):
     """A file is no usable report. The message goes on from the file's name."""
 
 
-class JunitCase(NamedTuple):
-    """A test case, with the suites around it."""
+@dataclass
+class JunitCase:
+    """A testcase with its results. A suite's own failure is a case with no name."""
 
-    element: Element
-    """A testcase with its results. A suite's own failure is a testcase with no name."""
+    attributes: dict[str, str]
     suites: tuple[dict[str, str], ...]
     """The attributes of the suites around it, outermost first."""
+    results: set[str] = field(default_factory=set)
+    """The tags of its results, such as "failure" and "skipped"."""
+    message: str = ""
+    trace: str = ""
+    """Both are those of its first failure or error."""
 
 
 def cases_in(path: str) -> Iterator[JunitCase]:
@@ -102,9 +107,9 @@ class _Collector:
         self._done: list[JunitCase] = []
         self._open: list[str] = []
         self._suites: tuple[dict[str, str], ...] = ()
-        self._case: Element | None = None
+        self._case: JunitCase | None = None
         self._case_depth = 0
-        self._result: Element | None = None
+        self._in_trace = False
         self._count = 0
 
     def take(self) -> list[JunitCase]:
@@ -123,27 +128,32 @@ class _Collector:
         if self._case is not None:
             if tag == "testcase":
                 raise Unreadable("has a testcase inside a testcase")
-            if tag in _RESULTS and parent == "testcase" and self._case.find(tag) is None:
-                self._result = SubElement(self._case, tag, _shortened(attributes))
+            if tag in _RESULTS and parent == "testcase":
+                self._start_result(self._case, tag, attributes)
         elif tag == "testsuite":
             self._suites += (_shortened(attributes),)
         elif tag == "testcase":
-            self._case, self._case_depth = Element(tag, _shortened(attributes)), depth
+            self._case, self._case_depth = JunitCase(_shortened(attributes), self._suites), depth
         elif tag in _FAILURES and parent in _ROOTS:
-            self._case, self._case_depth = Element("testcase"), depth
-            self._result = SubElement(self._case, tag, _shortened(attributes))
+            self._case, self._case_depth = JunitCase({}, self._suites), depth
+            self._start_result(self._case, tag, attributes)
+
+    def _start_result(self, case: JunitCase, tag: str, attributes: dict[str, str]) -> None:
+        if tag in _FAILURES and case.results.isdisjoint(_FAILURES):
+            case.message, self._in_trace = _shortened(attributes).get("message", ""), True
+        case.results.add(tag)
 
     def text(self, text: str) -> None:
-        if self._result is not None and len(known := self._result.text or "") < _KEPT_CHARS:
-            self._result.text = (known + text)[:_KEPT_CHARS]
+        if self._case and self._in_trace and len(self._case.trace) < _KEPT_CHARS:
+            self._case.trace = (self._case.trace + text)[:_KEPT_CHARS]
 
     def end(self, tag: str) -> None:
         if tag in _RESULTS:
-            self._result = None
+            self._in_trace = False
         if self._case is None:
             self._suites = self._suites[:-1] if tag == "testsuite" else self._suites
         elif len(self._open) == self._case_depth:
-            self._done.append(JunitCase(self._case, self._suites))
+            self._done.append(self._case)
             self._case = None
         self._open.pop()
 
