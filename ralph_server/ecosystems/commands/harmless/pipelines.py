@@ -34,6 +34,7 @@ _GREP = KnownOptions(
         "-e --regexp --include --exclude --exclude-dir": TEXT,
     },
 )
+_READERS = {"ls": _LS, "head": _ENDS, "tail": _ENDS, "grep": _GREP}
 _CREDENTIAL = (
     rb"(?i)://(?!git@)[^/\s]*@|\[(http|credential)|(token|pass|secret|api-?key)\w{0,99}\s{0,99}="
 )
@@ -76,28 +77,21 @@ def _passes(words: list[Word], place: Place, checks: Checks, *, piped: bool) -> 
     arguments = place.arguments(words)
     if arguments is None or words[0].is_glob:
         return False
-    if reader := _READERS.get(arguments[0]):
-        return reader(arguments[1:], place, piped)
-    return runs_tests(arguments, place, checks)
-
-
-def _ls(words: list[str], place: Place, piped: bool) -> bool:
-    """Whether this call of ls lists only the workspace."""
-    given = parse(words, _LS)
-    return given is not None and all(map(place.surely_holds, given.operands or ["."]))
-
-
-def _head_or_tail(words: list[str], place: Place, piped: bool) -> bool:
-    """Whether this call of head or tail reads only the workspace or its pipe."""
-    given = parse(words, _ENDS)
-    return given is not None and _reads(given.operands, place, piped)
-
-
-def _grep(words: list[str], place: Place, piped: bool) -> bool:
-    """Whether this call of grep reads only the workspace or its pipe, and no git credential."""
-    given = parse(words, _GREP)
+    program, *rest = arguments
+    if program == "git":
+        return _git(rest, place)
+    if program not in _READERS:
+        return runs_tests(arguments, place, checks)
+    given = parse(rest, _READERS[program])
     if given is None:
         return False
+    if program == "ls":
+        return all(map(place.surely_holds, given.operands or ["."]))
+    return _grep(given, place, piped) if program == "grep" else _reads(given.operands, place, piped)
+
+
+def _grep(given: Arguments, place: Place, piped: bool) -> bool:
+    """Whether this call of grep reads only the workspace or its pipe, and no git credential."""
     files = given.operands if given.values("-e", "--regexp") else given.operands[1:]
     if not given.values("-r", "--recursive"):
         return _reads(files, place, piped)
@@ -108,7 +102,7 @@ def _grep(words: list[str], place: Place, piped: bool) -> bool:
 
 
 def _reads(files: list[str], place: Place, piped: bool) -> bool:
-    """With no file and no pipe, it could wait for input for ever."""
+    """Whether it reads only the workspace or its pipe. With neither, it could wait for ever."""
     return bool(files or piped) and all(map(place.surely_holds, files))
 
 
@@ -136,7 +130,7 @@ def _has_git_credential(top: Path) -> bool:
     return False
 
 
-def _git(words: list[str], place: Place, piped: bool) -> bool:
+def _git(words: list[str], place: Place) -> bool:
     """Whether this call of git only reads the workspace's repository."""
     name, *rest = words[words[:1] == ["--no-pager"] :] or [""]
     given = parse(rest, _GIT[name]) if name in _GIT else None
@@ -147,6 +141,3 @@ def _git(words: list[str], place: Place, piped: bool) -> bool:
     # A path outside makes `git diff` compare any two files, as with --no-index.
     named = [".", *given.operands]
     return all(place.surely_holds(name) and not name.startswith(":") for name in named)
-
-
-_READERS = {"ls": _ls, "head": _head_or_tail, "tail": _head_or_tail, "grep": _grep, "git": _git}

@@ -32,6 +32,10 @@ class Place:
             return False
         return os.path.isfile(path) or os.path.isdir(path) or not os.path.lexists(path)
 
+    def has(self, name: str) -> bool:
+        """As `holds`, but false for a name that leads to nothing."""
+        return self.holds(name) and os.path.exists(self.resolved(name))
+
     def surely_holds(self, name: str) -> bool:
         """As `holds`, but false for a relative name in an unknown folder, as it may be a link."""
         return (self.exact or os.path.isabs(name)) and self.holds(name)

@@ -94,7 +94,7 @@ def _accepts(runner: Runner, words: list[str], place: Place) -> bool:
     # A runner may read the name of a folder that is not there as that of an installed module.
     return (
         given is not None
-        and all(place.holds(name) and os.path.exists(place.resolved(name)) for name in given.paths)
+        and all(map(place.has, given.paths))
         and place.holds(".")
         and runner.takes(given.operands, place)
     )

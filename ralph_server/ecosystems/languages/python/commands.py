@@ -140,9 +140,9 @@ def _are_unittests(operands: list[str], place: Place) -> bool:
 
     def is_ours(name: str) -> bool:
         if not re.fullmatch(r"\w+(\.\w+)*", name):
-            return place.holds(name) and os.path.exists(place.resolved(name))
+            return place.has(name)
         top = name.partition(".")[0]
-        here = any(place.holds(n) and os.path.exists(place.resolved(n)) for n in (top, f"{top}.py"))
+        here = place.has(top) or place.has(f"{top}.py")
         return here and "test" in name.removesuffix(".py").rpartition(".")[2].lower()
 
     return all(map(is_ours, operands[operands[:1] == ["discover"] :]))
