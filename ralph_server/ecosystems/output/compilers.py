@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from ralph_server.core.results.checks import Finding
-from ralph_server.ecosystems.output.lines import Printout, ToolFindings, finding, place
+from ralph_server.ecosystems.output.lines import Location, Printout, ToolFindings, finding, place
 
 # A folder's name may have spaces, but so has any sentence: only a path with a slash may.
 _PATH = r"(?:[A-Za-z]:)?(?:[^\s:\"'(|]++|[^\s:\"'(|/\\]*+[/\\][^:\"'(|]++)"
@@ -25,8 +25,8 @@ def read(output: Printout, totals: str) -> ToolFindings:
     for above, line in pairwise(["", *output.lines]):
         if (arrow := _ARROW.match(line)) and not _ASIDE.match(above):
             message, at = above, place(*arrow.groups())
-        elif match := located(line):
-            message, at = match[6], place(match[1], match[2] or match[4], match[3] or match[5])
+        elif placed := split_place(line):
+            message, at = placed
             if _ASIDE.match(message) or not (at.column or _ERROR.match(message)):
                 continue
         else:
@@ -38,14 +38,13 @@ def read(output: Printout, totals: str) -> ToolFindings:
 
 def read_places(output: Printout) -> list[Finding]:
     """Every line that has a place, whether or not it reads as an error."""
-    return [
-        finding(match[6], place(match[1], match[2] or match[4], match[3] or match[5]))
-        for match in filter(None, map(located, output.lines))
-        if not match[6].startswith("note:")
-    ]
+    placed = filter(None, map(split_place, output.lines))
+    return [finding(message, at) for message, at in placed if not message.startswith("note:")]
 
 
-def located(line: str) -> re.Match[str] | None:
-    """Matches a line that starts with a file and a line number."""
+def split_place(line: str) -> tuple[str, Location] | None:
+    """Returns the message and the place of a line that starts with a file and a line number."""
     match = _LOCATED.match(line.removeprefix("vet: "))
-    return match if match and FILE.search(match[1]) else None
+    if not (match and FILE.search(match[1])):
+        return None
+    return match[6], place(match[1], match[2] or match[4], match[3] or match[5])

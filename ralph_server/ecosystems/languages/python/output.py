@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ralph_server.core.results.checks import Finding, Tally
-from ralph_server.ecosystems.output.compilers import located
+from ralph_server.ecosystems.output.compilers import split_place
 from ralph_server.ecosystems.output.lines import (
     CUT,
     Location,
@@ -218,7 +218,7 @@ def read_crash(output: Printout) -> list[Finding] | None:
         return [finding(message, at)]
     if errors := [line[1:] for line in output.lines if line.startswith("E   ")]:
         # pytest could not load a conftest.py.
-        frames = filter(None, map(located, reversed(output.lines)))
-        at = first_of_users(place(match[1], match[2]) for match in frames)
+        frames = filter(None, map(split_place, reversed(output.lines)))
+        at = first_of_users(Location(at.path, at.line) for _, at in frames)
         return [finding(errors[-1], at)] if at else []
     return None
