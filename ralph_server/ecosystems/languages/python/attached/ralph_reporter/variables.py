@@ -16,7 +16,7 @@ def _quoted(word: str) -> str:
 
 # pytest splits the variable into words, and then the setting.
 OVERRIDE = f"pythonpath={_quoted(SITE)}"
-_OPTIONS = f"-o {_quoted(OVERRIDE)} -p ralph_reporter.by_option"
+_OPTIONS = f"-o {_quoted(OVERRIDE)} -p ralph_reporter.pytest_start"
 
 
 def with_options(options: str) -> str:
