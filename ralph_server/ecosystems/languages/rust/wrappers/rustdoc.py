@@ -1,5 +1,6 @@
 """What cargo starts as rustdoc. A runner sees each doctest's binary, but never its name."""
 
+import functools
 import os
 import re
 from collections import Counter
@@ -44,7 +45,6 @@ class _Run:
         self._report = BinaryReport()
         self._package = os.environ["CARGO_MANIFEST_DIR"]
         self._scope = f"{os.environ['CARGO_PKG_NAME']}/doc"
-        self._examples: dict[str, list[doc_examples.Example]] = {}
         self._ids: dict[str, str] = {}
         self._times: Counter[str] = Counter()
 
@@ -77,7 +77,7 @@ class _Run:
         file = os.path.abspath(file)
         if name not in self._ids:
             # In a block comment, rustdoc counts one line short.
-            examples = self._examples_in(file)
+            examples = _examples_in(file)
             places = (int(line), int(line) + 1)
             found = (one.name for at in places for one in examples if at in one.lines)
             # One that a macro pieced together cannot be found, so its item names it.
@@ -95,11 +95,11 @@ class _Run:
         test = f"{self._scope}::{self._ids[name]}"
         self._report.test(test, outcome, file=file, inline=True, **details)
 
-    def _examples_in(self, path: str) -> list[doc_examples.Example]:
-        if path not in self._examples:
-            self._examples[path] = []
-            if os.path.isfile(path):
-                read = doc_examples.in_source if path.endswith(".rs") else doc_examples.in_markdown
-                with open(path, encoding="utf-8-sig", errors="replace") as file:
-                    self._examples[path] = list(read(file.read()))
-        return self._examples[path]
+
+@functools.cache
+def _examples_in(path: str) -> list[doc_examples.Example]:
+    if not os.path.isfile(path):
+        return []
+    read = doc_examples.in_source if path.endswith(".rs") else doc_examples.in_markdown
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return list(read(file.read()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import sys
@@ -25,16 +26,14 @@ class Places:
         self._sources = [
             os.path.join(top, inner) for top in (self.root, os.getcwd()) for inner in ("", "src")
         ]
-        self._folders: dict[str, str] = {}
+        self._real_folder = functools.lru_cache(None)(os.path.realpath)
 
     def real(self, path: str) -> str:
         """Returns the path with only its folder resolved, as installers link single files."""
         folder, name = os.path.split(path)
         if not os.path.isabs(folder):
             folder = os.path.abspath(folder)
-        if folder not in self._folders:
-            self._folders[folder] = os.path.realpath(folder)
-        return os.path.join(self._folders[folder], name)
+        return os.path.join(self._real_folder(folder), name)
 
     def relative(self, path: str) -> str:
         """Returns the path from the workdir, or the absolute one if it is outside."""

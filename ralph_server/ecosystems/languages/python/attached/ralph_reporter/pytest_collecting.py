@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import functools
 import importlib.util
 import os
 from typing import Any, Generator
@@ -27,7 +28,7 @@ class Collecting:
 
     def __init__(self, config: Any, report: PythonReport) -> None:
         self._config, self._report = config, report
-        self._files: dict[str, str] = {}
+        self._relative = functools.lru_cache(None)(report.places.relative)
         self._passed_over: set[str] = set()
         self._found: list[Any] = []
 
@@ -159,7 +160,4 @@ class Collecting:
         return not any(fnmatch.fnmatch(name, glob) for glob in self._config.getini("python_files"))
 
     def _file(self, node: Any) -> str:
-        path = str(getattr(node, "path", None) or node.fspath)
-        if path not in self._files:
-            self._files[path] = self._report.places.relative(path)
-        return self._files[path]
+        return self._relative(str(getattr(node, "path", None) or node.fspath))
