@@ -142,8 +142,7 @@ class Collecting:
         is_inline = hasattr(item, "dtest") and self._holds_doctests(item.parent)
         if is_inline:
             title = doctest_title(item.dtest)
-        test, head = self._report.name(self._file(item), title)
-        item._ralph_name = known = (test, head + ',"inline":true' if is_inline else head)
+        item._ralph_name = known = self._report.name(self._file(item), title, is_inline)
         return known
 
     def name_by_nodeid(self, nodeid: str) -> tuple[str, str]:

@@ -115,13 +115,13 @@ class PythonReport:
         """Whether this file's tests are not to be run."""
         return self.only is not None and file not in self.only
 
-    def name(self, file: str, title: str) -> tuple[str, str]:
+    def name(self, file: str, title: str, is_inline: bool) -> tuple[str, str]:
         """A new test's id, and what all its records start with."""
         test = f"{file}::{title}"
         times = self._times[test] = self._times.get(test, 0) + 1
         if times > 1:
             test += f" #{times}"
-        return test, self.head(test, file)
+        return test, self.head(test, file) + (',"inline":true' if is_inline else "")
 
     @staticmethod
     def head(test: str, file: str | None) -> str:

@@ -159,9 +159,8 @@ class Results:
         known: tuple[str, str] | None = vars(test).get("_ralph_name")
         if not known:
             file, title = self._place(test)
-            name, head = self._report.name(file, title)
             is_inline = hasattr(test, "_dt_test") and file.endswith(".py")
-            test._ralph_name = known = (name, head + ',"inline":true' if is_inline else head)
+            test._ralph_name = known = self._report.name(file, title, is_inline)
             kind = type(test)
             for scope in (kind.__module__, f"{kind.__module__}.{kind.__qualname__}"):
                 self._by_scope.setdefault(scope, []).append(known)
