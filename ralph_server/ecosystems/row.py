@@ -162,8 +162,8 @@ class ResultReaders:
     """Each takes its runner's lines out of the output, so that no later reader sees them."""
     captures_output: bool = False
     """Its runners repeat what a test printed inside their report, so their readers go first."""
-    tallies: tuple[Callable[[Printout], list[Tally]], ...] = ()
-    """Each reads the counts in a runner's summaries."""
+    tally: Callable[[Printout], list[Tally]] | None = None
+    """Reads the counts in its runners' summaries."""
     lint_readers: tuple[Reader, ...] = ()
     """For the linters that do not print `file:line: message`."""
     lint_totals: Patterns = ()

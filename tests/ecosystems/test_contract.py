@@ -112,22 +112,21 @@ def test_each_reader_finds_failures_in_real_output_and_no_other_reader_takes_the
             assert [one for one in found if one not in read_findings(text)[1]] == []
 
 
-@rows_with("tallies")
+@rows_with("tally")
 def test_each_tally_counts_real_output_and_no_other_counts_it_again(row):
-    for tally in row.results.tallies:
-        own = [(text, found) for text in CAPTURES if (found := tally(Printout(text)))]
-        assert own, "Save what the real tool prints for a run in findings/captures/."
-        for text, found in own:
-            assert read_tally(text).ran == sum(one.ran for one in found)
+    own = [(text, found) for text in CAPTURES if (found := row.results.tally(Printout(text)))]
+    assert own, "Save what the real tool prints for a run in findings/captures/."
+    for text, found in own:
+        assert read_tally(text).ran == sum(one.ran for one in found)
 
 
-@rows_with("test_readers", "lint_readers", "tallies", "read_crash")
+@rows_with("test_readers", "lint_readers", "tally", "read_crash")
 def test_other_output_is_left_alone(row):
     for text in HALF_TYPED:
         output = Printout(text)
         for read in (*row.results.test_readers, *row.results.lint_readers):
             assert read(output).count is None
-        assert not any(tally(output) for tally in row.results.tallies)
+        assert not (row.results.tally and row.results.tally(output))
         assert not (row.results.read_crash and row.results.read_crash(output))
         assert output.lines == Printout(text).lines
 

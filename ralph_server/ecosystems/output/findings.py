@@ -43,9 +43,8 @@ def read_findings(output: str) -> tuple[int | None, list[Finding]]:
 def read_tally(output: str) -> Tally | None:
     """How many tests a check ran, and how many it skipped, by its runners' own summaries."""
     lines = Printout(output)
-    found = [
-        tally for row in table.ECOSYSTEMS for read in row.results.tallies for tally in read(lines)
-    ]
+    readers = [row.results.tally for row in table.ECOSYSTEMS if row.results.tally]
+    found = [tally for read in readers for tally in read(lines)]
     if not found:
         return None
     return Tally(ran=sum(t.ran for t in found), skipped=sum(t.skipped for t in found))

@@ -156,7 +156,7 @@ ECOSYSTEM = row.Ecosystem(
     results=row.ResultReaders(
         reporters=(_REPORTER,),
         test_readers=(_read,),
-        tallies=(_tally,),
+        tally=_tally,
         printed_without_folder=("*_test.go",),
     ),
     suggestions=row.Suggestions(

@@ -94,18 +94,6 @@ def read_mocha(output: Printout) -> ToolFindings:
     return ToolFindings(findings, output.total(r"  (\d{1,9}) failing$") or 0)
 
 
-def tally_jest_and_vitest(output: Printout) -> list[Tally]:
-    """Returns the counts in their summaries."""
-    return worded_tally(output, _TALLY)
-
-
-def tally_mocha(output: Printout) -> list[Tally]:
-    """Returns the counts in mocha's summary."""
-    passed = output.total(r"  (\d{1,9}) passing \(")
-    failed, pending = (output.total(rf"  (\d{{1,9}}) {word}$") for word in ("failing", "pending"))
-    return [] if passed is None else [Tally(ran=passed + (failed or 0), skipped=pending or 0)]
-
-
 def _up_to_end_of_stack(lines: list[str]) -> list[str]:
     """Nothing marks the end of mocha's last failure, and another tool's output may follow."""
     frames = [line.startswith("      at ") for line in lines]
@@ -154,11 +142,17 @@ def read_spec(output: Printout) -> ToolFindings:
     return ToolFindings(findings, total)
 
 
-def tally_node(output: Printout) -> list[Tally]:
-    """Returns the counts in the summary of `node --test`."""
-    ran = output.total(r"[#ℹ] (?:pass|fail|cancelled) +(\d{1,9})$")
-    skipped = output.total(r"[#ℹ] (?:skipped|skip|todo) +(\d{1,9})$")
-    return [] if ran is None else [Tally(ran=ran, skipped=skipped or 0)]
+def tally(output: Printout) -> list[Tally]:
+    """Returns the counts in the summaries of jest and vitest, of mocha, and of `node --test`."""
+    found = worded_tally(output, _TALLY)
+    if (passed := output.total(r"  (\d{1,9}) passing \(")) is not None:
+        failed = output.total(r"  (\d{1,9}) failing$") or 0
+        pending = output.total(r"  (\d{1,9}) pending$") or 0
+        found.append(Tally(ran=passed + failed, skipped=pending))
+    if (ran := output.total(r"[#ℹ] (?:pass|fail|cancelled) +(\d{1,9})$")) is not None:
+        skipped = output.total(r"[#ℹ] (?:skipped|skip|todo) +(\d{1,9})$") or 0
+        found.append(Tally(ran=ran, skipped=skipped))
+    return found
 
 
 def _failure(

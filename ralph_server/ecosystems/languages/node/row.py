@@ -109,11 +109,7 @@ ECOSYSTEM = row.Ecosystem(
             lazily(__name__, "output.read_vitest"),
             lazily(__name__, "output.read_jest"),
         ),
-        tallies=(
-            lazily(__name__, "output.tally_jest_and_vitest"),
-            lazily(__name__, "output.tally_mocha"),
-            lazily(__name__, "output.tally_node"),
-        ),
+        tally=lazily(__name__, "output.tally"),
         lint_readers=(lazily(__name__, "output.read_eslint"),),
         lint_totals=(r"Found (\d{1,9}) errors?(?:\.| in )",),
         read_crash=lazily(__name__, "output.read_crash"),

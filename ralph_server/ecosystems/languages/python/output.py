@@ -90,11 +90,6 @@ def read_pytest(output: Printout) -> ToolFindings:
     return ToolFindings(findings[:total] if total else findings, total)
 
 
-def tally_pytest(output: Printout) -> list[Tally]:
-    """Returns the counts in pytest's summaries."""
-    return worded_tally(output, _TALLY)
-
-
 def _cut_off(section: str, entry: re.Match[str]) -> bool:
     """Whether this is a line of a short summary whose heading was lost."""
     return section in _REPORTS and "::" in entry[2]
@@ -187,14 +182,14 @@ def read_unittest(output: Printout) -> ToolFindings:
     return ToolFindings(findings, total or 0)
 
 
-def tally_unittest(output: Printout) -> list[Tally]:
-    """Returns the counts in unittest's summaries."""
-    total = output.total(r"Ran (\d{1,9}) tests? in [\d.]+s$")
-    if total is None:
-        return []
-    verdicts = " ".join(match[1] for match in output.matches(r"(?:OK|FAILED) \((.*)\)$"))
-    skipped = sum_of(r"(?:skipped|expected failures)=(\d{1,9})", verdicts)
-    return [Tally(ran=max(total - skipped, 0), skipped=skipped)]
+def tally(output: Printout) -> list[Tally]:
+    """Returns the counts in the summaries of pytest and of unittest."""
+    found = worded_tally(output, _TALLY)
+    if (total := output.total(r"Ran (\d{1,9}) tests? in [\d.]+s$")) is not None:
+        verdicts = " ".join(match[1] for match in output.matches(r"(?:OK|FAILED) \((.*)\)$"))
+        skipped = sum_of(r"(?:skipped|expected failures)=(\d{1,9})", verdicts)
+        found.append(Tally(ran=max(total - skipped, 0), skipped=skipped))
+    return found
 
 
 def _python_frame(line: str) -> Location | None:

@@ -77,10 +77,7 @@ ECOSYSTEM = row.Ecosystem(
             lazily(__name__, "output.read_unittest"),
         ),
         captures_output=True,
-        tallies=(
-            lazily(__name__, "output.tally_pytest"),
-            lazily(__name__, "output.tally_unittest"),
-        ),
+        tally=lazily(__name__, "output.tally"),
         lint_totals=(
             r"Found (\d{1,9}) errors?(?:\.| in )",
             r"Found \d+ errors? \(\d+ fixed, (\d{1,9}) remaining",

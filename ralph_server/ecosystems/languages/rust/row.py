@@ -139,7 +139,7 @@ ECOSYSTEM = row.Ecosystem(
         reporters=(_REPORTER,),
         test_readers=(_read,),
         captures_output=True,
-        tallies=(lambda output: worded_tally(output, "test result: .*"),),
+        tally=lambda output: worded_tally(output, "test result: .*"),
     ),
     suggestions=row.Suggestions(
         suggest_tests=lazily(__name__, "commands.tests"),
