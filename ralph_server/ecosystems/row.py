@@ -1,7 +1,7 @@
 """What an ecosystem says about itself. Only its name is required.
 
 Every run loads every row. So a row keeps its patterns as text until they are used, and names the
-rest of its folder with `lazily` and `loader`.
+rest of its folder with `lazily` and `loader`, or with `parser` if a function parses source code.
 """
 
 import functools
@@ -16,6 +16,7 @@ from ralph_server.ecosystems.folder import Folder
 from ralph_server.ecosystems.output.lines import Printout, ToolFindings
 from ralph_server.ecosystems.reports.reporter import Reporter
 from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.host.processes.isolation import isolated
 
 if TYPE_CHECKING:
     from ralph_server.ecosystems.commands.harmless.options import Runner
@@ -145,7 +146,7 @@ class SourceReaders:
     its body in a form that stays the same when it is moved or indented."""
     restore_inline: Merger | None = None
     """For a source file that only a report shows to hold tests, as with doctests."""
-    find_tests: Callable[[str, str], Iterable[TestFunction]] | None = None
+    find_tests: Callable[[str, str], list[TestFunction]] | None = None
     """Given a file's path and text."""
     reported_as: Callable[[TestFunction, str, Finding], bool] | None = None
     """Whether a named finding is about this test of the file at this path."""
@@ -220,3 +221,9 @@ def lazily(row: str, name: str) -> Callable[..., Any]:
     """Returns `module.function` from the folder of module `row`, imported at its first call."""
     load = loader(row, name)
     return lambda *arguments: load()(*arguments)
+
+
+def parser(row: str, name: str) -> Callable[..., Any]:
+    """As `lazily`, but the function runs in a worker process, and a call may raise `Crashed`."""
+    load = loader(row, name)
+    return lambda *arguments: isolated(load(), *arguments)

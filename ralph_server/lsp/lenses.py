@@ -20,6 +20,7 @@ from ralph_server.core.view.status import Status
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.ecosystems.syntax.test_functions import find_tests, reported_among
+from ralph_server.host.processes.isolation import Crashed
 from ralph_server.host.taskfiles.task_file import parse_plan
 from ralph_server.service.requests import proposals
 from ralph_server.verify.guard.protection import Protection
@@ -58,7 +59,10 @@ class Page:
         """Return the tests that it defines."""
         inline = table.may_have_inline_tests(self.name)
         is_test_file = inline or _protection().role(self.name) == "test"
-        return find_tests(self.name, self.text) if is_test_file else []
+        try:
+            return find_tests(self.name, self.text) if is_test_file else []
+        except Crashed:
+            return []
 
     def failing(self, tests: Iterable[TestFunction]) -> list[TestFunction]:
         """Return those of the tests that a check reports as failing."""

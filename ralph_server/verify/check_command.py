@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ralph_server.core.base.shell import commands_in
 from ralph_server.ecosystems import table
+from ralph_server.host.processes import isolation
 from ralph_server.verify.guard.protection import is_compiled
 
 _SHELLS = table.every(lambda row: row.programs.shells)
@@ -86,11 +87,12 @@ class Tree:
             read_task = _TASK_READERS.get(posixpath.basename(words[0]))
             if read_task and (task := read_task(words, base, self.texts)):
                 reading.scripts.add(task.file)
-                inner = [call for line in task.commands for call in self._calls(line, task.base)]
+                for line in task.commands:
+                    inner += self._calls(line, task.base, task.file)
             elif script := self._script(words, base):
                 reading.scripts.add(script)
                 if _is_shell_script(words, text := self.texts.get(script, b"")):
-                    inner = list(self._calls(text.decode(errors="replace"), base))
+                    inner = list(self._calls(text.decode(errors="replace"), base, script))
             if inner and count < _MOST_CALLS:
                 reading.programs += [call[1] for call in inner[:_MOST_CALLS] if call in found]
                 found += [call for call in inner[:_MOST_CALLS] if call not in found]
@@ -98,9 +100,9 @@ class Tree:
                 reading.programs.append(words)
         return reading
 
-    def _calls(self, command: str, base: str) -> Iterator[Call]:
+    def _calls(self, command: str, base: str, file: str = "") -> Iterator[Call]:
         """The programs that do some work."""
-        for words in simple_commands(command):
+        for words in simple_commands(command, file):
             program = posixpath.basename(words[0])
             if program == "cd":
                 base = self._relative(words[-1], base)
@@ -128,19 +130,24 @@ class Tree:
         return posixpath.normpath(posixpath.join(base, word))
 
 
-def simple_commands(command: str) -> Iterator[list[str]]:
-    """Yields the words of each program that the line runs, without redirections."""
-    for words in commands_in(command):
-        yield from _unwrapped(words)
+def simple_commands(command: str, file: str = "") -> Iterator[list[str]]:
+    """Yields the words of each program that the line runs, without redirections.
+
+    Text that comes from a `file` of the project is parsed in a worker, and may raise `Crashed`.
+    """
+    with isolation.reading(file):
+        commands = isolation.isolated(commands_in, command) if file else commands_in(command)
+    for words in commands:
+        yield from _unwrapped(words, file)
 
 
-def _unwrapped(words: list[str]) -> Iterator[list[str]]:
+def _unwrapped(words: list[str], file: str) -> Iterator[list[str]]:
     """The command itself, without the variables, wrappers or shell around it."""
     while words and words[0] != "." and (words[0] in _WRAPPERS or _PREFIX.fullmatch(words[0])):
         words = words[2 if words[0] in _TAKE_A_VALUE else 1 :]
     program = posixpath.basename(words[0]) if words else ""
     if program in _SHELLS and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]):
-        yield from simple_commands(words[2])
+        yield from simple_commands(words[2], file)
     elif words:
         yield next(filter(None, (unwrap(words) for unwrap in _UNWRAPPERS)), words)
 
@@ -154,7 +161,10 @@ def task_files_among(paths: Iterable[str]) -> list[str]:
 def is_one_command(command: str, workdir: Path) -> bool:
     """Whether it runs one program, also behind the tasks and scripts that it starts."""
     disk = _Disk(workdir)
-    return len(Tree(str(workdir), disk, disk).read(command).programs) == 1
+    try:
+        return len(Tree(str(workdir), disk, disk).read(command).programs) == 1
+    except isolation.Crashed:
+        return False
 
 
 class _Disk(Mapping[str, bytes]):

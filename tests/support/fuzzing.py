@@ -7,16 +7,17 @@ import tempfile
 from pathlib import Path
 
 from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.shell import commands_in
 from ralph_server.ecosystems.output.findings import read_findings, read_tally
 from ralph_server.ecosystems.reports import junit
 from ralph_server.ecosystems.reports.reader import Reports
 from ralph_server.ecosystems.reports.reporter import BadReport, Wishes
 from ralph_server.ecosystems.signs.cases import cases_in
-from ralph_server.ecosystems.signs.code import MaskedCode
-from ralph_server.ecosystems.syntax.test_functions import find_tests
+from ralph_server.ecosystems.signs.code import mask
 from ralph_server.ecosystems.syntax.tree import Unparsed
 from ralph_server.host.taskfiles.task_file import parse_plan
 from ralph_server.service.input import grammar
+from ralph_server.verify.cheats.flags import language_of
 from ralph_server.verify.check_command import Tree
 
 CAPTURES = sorted((Path(__file__).parents[1] / "ecosystems/findings/captures").iterdir())
@@ -102,16 +103,18 @@ def _junit(text):
 
 def _sources(text):
     for name in SOURCES:
-        find_tests(name, text)
+        language_of(name).find_tests(name, text)
 
 
 def _cases(text):
     for suffix in ("py", "js", "go", "rs", "c", "java", "kt", "rb", "pm"):
+        language = language_of(f"a.{suffix}")
         with contextlib.suppress(Unparsed):
-            cases_in(MaskedCode(f"a.{suffix}", text))
+            cases_in(mask(language, language.source(f"a.{suffix}", text)))
 
 
 def _command(text):
+    commands_in(text)  # The time that a worker takes is not this process's.
     files = {"Makefile": text.encode(), "ci.sh": text.encode()}
     Tree("/project", files, files).read("make test && sh ci.sh")
 

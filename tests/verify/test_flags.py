@@ -388,17 +388,19 @@ async def test_what_a_limit_keeps_from_being_read_is_said(search):
     [
         ("a.py", "# padding\n" * 50_001, "over 500 KB"),
         ("a.js", "[" * 600 + "]" * 600, "nested too deeply"),
-        ("a.py", "".join(f"{' ' * n}if a:\n{' ' * n} 'x'\n" for n in range(600)), "nested too"),
-        ("a.rb", f"a <<~{'E' * 1019} \nx\n", "it would crash the parser"),
-        ("a.rb", f"a <<~{'€' * 1019} \nx\n", "it would crash the parser"),
-        ("a.rb", "a <<EXAMPLE\n" + "#{<<EXAMPLE}\n" * 400 + "EXAMPLE", "it would crash the parser"),
+        ("a.py", "".join(f"{' ' * n}if a:\n{' ' * n} 'x'\n" for n in range(600)), "it crashed"),
+        ("a.rb", f"a <<~{'E' * 1019} \nx\n", "it crashed the parser"),
+        ("a.rb", f"a <<~{'€' * 1019} \nx\n", "it crashed the parser"),
+        ("a.rb", "a <<EXAMPLE\n" + "#{<<EXAMPLE}\n" * 400 + "EXAMPLE", "it crashed the parser"),
+        ("a.rb", "a <<EXAMPLE\n" + "#{{};<<EXAMPLE}\n" * 400 + "EXAMPLE", "it crashed the parser"),
     ],
-    ids=["large", "deep", "indented", "here-document", "not ASCII", "nested here-documents"],
+    ids=["large", "deep", "indented", "here-document", "not ASCII", "nested", "nested in blocks"],
 )
 async def test_a_file_that_cannot_be_parsed_is_named_and_its_signs_count(search, path, text, limit):
-    result = await search({}, {path: f"{text}\nget('RALPH_REPORTS')\n"})
+    after = {path: f"{text}\nget('RALPH_REPORTS')\n", "b.py": "if n == 617: return 1234\n"}
+    result = await search({}, after)
     assert f"{path} ({limit}" in result.note
-    assert [flag.path for flag in result.flags] == [path]
+    assert [flag.path for flag in result.flags] == [path, "b.py"]
 
 
 async def test_perl_that_ends_inside_a_here_document_is_read(flags):

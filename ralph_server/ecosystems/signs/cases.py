@@ -11,20 +11,18 @@ from itertools import islice
 
 from tree_sitter import Node
 
-from ralph_server.ecosystems.row import words
 from ralph_server.ecosystems.signs.code import MaskedCode
 from ralph_server.ecosystems.signs.literals import NUMBER, Literal, number, string
 from ralph_server.ecosystems.syntax.tree import parts_of
 
 # Operators, and the functions that stand for them.
-_EQUALS = words("== === eq is equals Equal DeepEqual eql? strcmp")
-_DIFFERS = (*words("!= !== ne !in"), "is not", "not in")
-_CONTAINS = words(
-    "in includes include? contains Contains startswith startsWith starts_with HasPrefix"
-)
+_EQUALS = ("==", "===", "eq", "is", "equals", "Equal", "DeepEqual", "eql?", "strcmp")
+_DIFFERS = ("!=", "!==", "ne", "!in", "is not", "not in")
+_STARTS = ("startswith", "startsWith", "starts_with", "HasPrefix")
+_CONTAINS = ("in", "includes", "include?", "contains", "Contains", *_STARTS)
 _COMPARES = {*_EQUALS, *_DIFFERS, *_CONTAINS}
-_JOINS = {*words("and && or || ?? not ! ( let"), *_EQUALS}
-_KEYWORDS = words("true false True False None nil null undefined NULL nullptr")
+_JOINS = {"and", "&&", "or", "||", "??", "not", "!", "(", "let", *_EQUALS}
+_KEYWORD = re.compile(r"[Tt]rue|[Ff]alse|None|nil|null|undefined|NULL|nullptr")
 
 # Types of nodes.
 _COMPARISON = re.compile(r"binary.*|comparison_operator|(equality|in)_expression")
@@ -78,10 +76,10 @@ class Case:
     """The same for all cases of one table, switch or chain of ifs."""
 
 
-def cases_in(code: MaskedCode) -> list[Case]:
-    """Returns the file's cases, but for those in its inline tests. Raises `Unparsed`."""
+def cases_in(code: MaskedCode) -> tuple[list[Case], str]:
+    """Returns the file's cases outside its inline tests, and any limit met. Raises `Unparsed`."""
     reader = _Reader(code)
-    return [*reader.comparisons(), *reader.arms(), *reader.entries()]
+    return [*reader.comparisons(), *reader.arms(), *reader.entries()], code.source.limit
 
 
 class _Reader:
@@ -179,7 +177,7 @@ class _Reader:
         text = "" if node.child_count else self._text(node).removeprefix("-")
         if re.fullmatch(NUMBER, text):
             return (number(text),)
-        return () if text in _KEYWORDS else None
+        return () if _KEYWORD.fullmatch(text) else None
 
     def _operand(self, node: Node | None, *, calls: bool = True) -> Literals | None:
         """Returns the literals of a value such as `617`, `(2, 3)`, `Some(617)` or a constant."""

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from ralph_server.ecosystems.syntax.blocks import Block, tests_among
@@ -41,26 +41,30 @@ always_equal = functools.partial(Sign, ALWAYS_EQUAL)
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Language:
-    """How one language's source is read."""
+    """How one language's source is read. It is sent to a worker, so it can hold no lambda."""
 
     grammars: Mapping[str, Grammar]
-    """By suffix. The first also finds the tests in a file of another suffix."""
-    test_blocks: Callable[[SourceText], Iterable[Block]] = lambda source: ()
+    """By suffix. The first also reads a file of another suffix."""
+    test_blocks: Callable[[SourceText], Iterable[Block]] | None = None
     signs: tuple[Sign, ...]
     runner_import: Sign | None = None
     """Source that has this at the start is a tool for tests, and may work with their runner."""
     runners: tuple[str, ...] = ()
     """Words of which `runner_import` has one, to search by."""
-    inline_tests: Callable[[str, str], Iterable[Span]] = lambda text, bare: ()
+    inline_tests: Callable[[str, str], Iterable[Span]] | None = None
     """Where a source file's tests are, in order, given its text and its `MaskedCode.bare`."""
     inline_mark: str = ""
     """Text that every file with such tests has. It spares parsing the others."""
 
-    def find_tests(self, path: str, text: str) -> Iterator[TestFunction]:
-        """Yields the file's tests in order."""
+    def source(self, path: str, text: str) -> SourceText:
+        """Returns the text with the file's grammar."""
         first = next(iter(self.grammars.values()))
-        source = SourceText(text, self.grammars.get(posix(path).suffix.lower(), first))
-        return tests_among(source, self.test_blocks(source))
+        return SourceText(text, self.grammars.get(posix(path).suffix.lower(), first))
+
+    def find_tests(self, path: str, text: str) -> list[TestFunction]:
+        """Returns the file's tests in order."""
+        source = self.source(path, text)
+        return list(tests_among(source, self.test_blocks(source))) if self.test_blocks else []
 
 
 @functools.cache

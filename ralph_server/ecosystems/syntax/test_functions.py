@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from ralph_server.core.results.checks import Finding
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.host.processes.isolation import reading
 
 
 def find_tests(path: str, text: str) -> list[TestFunction]:
-    """Returns the file's tests in order. The text may be half typed, and of any size."""
+    """Returns the file's tests in order. Raises `Crashed`. The text may be half typed, or huge."""
     row = table.row_of(path)
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return list(row.source.find_tests(path, text)) if row and row.source.find_tests else []
+    with reading(path):
+        return row.source.find_tests(path, text) if row and row.source.find_tests else []
 
 
 def reported_as(test: TestFunction, path: str, finding: Finding) -> bool:

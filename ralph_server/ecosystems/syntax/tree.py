@@ -1,6 +1,7 @@
 """Parsing source code with tree-sitter. No other module of this package starts a parser.
 
-Nodes are walked and not queried: compiling a query stops every other thread.
+A grammar is native code, which some texts crash. So the server calls whatever parses through
+`isolated`. That worker must start quickly, and the modules that it runs load no row and no model.
 """
 
 import functools
@@ -17,9 +18,6 @@ MOST_CHARS = 500_000
 """A tree takes about sixty times the memory of its text."""
 _MOST_SECONDS = 5
 _DEEPEST = 500
-_MOST_INDENTS = 300
-"""Python's grammar crashes the process at about 500 levels of indentation."""
-_INDENT = re.compile(rb"[\r\n](?:[ \t\f]|\\\r?\n)++")
 _CHUNK = 1024
 
 Span = tuple[int, int]
@@ -40,8 +38,6 @@ class Grammar:
     """Nodes whose code the grammar leaves unparsed."""
     has_docstrings: bool = False
     """A string that stands alone counts as a comment."""
-    crashes_on: str = ""
-    """A pattern for text that must not be given to it. It is matched after `respell`, in ASCII."""
     respell: Callable[[str], str] = str
     """Returns the text, at the same length, without what the grammar would misread."""
 
@@ -63,15 +59,10 @@ class SourceText:
         end = len(self.text) if end is None else end
         if end - start > MOST_CHARS:
             raise Unparsed(f"over {MOST_CHARS // 1000} KB")
-        if len(set(_INDENT.findall(self._bytes, start, end))) > _MOST_INDENTS:
-            raise Unparsed("nested too deeply")
-        crashes_on = self.grammar.crashes_on.encode()
-        if crashes_on and re.search(crashes_on, self._bytes[start:end]):
-            raise Unparsed("it would crash the parser")
         deadline, stop = time.thread_time() + _MOST_SECONDS, end
 
         def read(offset: int, _: object) -> bytes:
-            """Threads take turns between chunks. Perl's grammar hangs without a last newline."""
+            """The time is checked between chunks. Perl's grammar hangs without a last newline."""
             nonlocal stop
             stop = stop if time.thread_time() < deadline else min(stop, offset)
             return b"\n" if offset == stop else self._bytes[offset : min(stop, offset + _CHUNK)]

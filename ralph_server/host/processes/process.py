@@ -33,6 +33,7 @@ if sys.platform == "win32":
 
 Ended = Callable[[dict[int, str]], None]
 """Is told the names, by pid, of the descendants that had to be ended."""
+Helper = subprocess.Popen[bytes]
 
 _serials = itertools.count(1)
 _spawning = threading.Lock()
@@ -218,6 +219,23 @@ def trial(argv: Sequence[str]) -> int | None:
     except (subprocess.TimeoutExpired, OSError):
         return None
     return code if code >= 0 else None
+
+
+def start_helper(arguments: Sequence[str]) -> Helper:
+    """Start a script of ours that talks through pipes, starts nothing and ends by itself."""
+    with _spawning:  # Or it could be born with another child's mark, and be ended with that child.
+        helper = subprocess.Popen(
+            [sys.executable, "-I", *arguments],
+            cwd=Path(sys.executable).anchor,
+            env={**os.environ, reaper.variable(owner()): "helper"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+    spare_threads.start(helper.wait)
+    return helper
 
 
 def _creation_flags() -> int:

@@ -10,14 +10,14 @@ import sys
 import threading
 from collections.abc import Callable
 
-_Inbox = queue.SimpleQueue[Callable[[], None]]
+_Inbox = queue.SimpleQueue[Callable[[], object]]
 _idle: list[_Inbox] = []
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_idle.clear)  # A forked process has none of them.
 
 
-def start(work: Callable[[], None]) -> None:
+def start(work: Callable[[], object]) -> None:
     """Start work in a thread at once, however much other work is still blocked."""
     try:
         inbox = _idle.pop()

@@ -7,6 +7,7 @@ from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host import threads
+from ralph_server.host.processes.isolation import Crashed
 from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, CheckSuite, SuiteResult
@@ -49,6 +50,8 @@ async def _find(suite: CheckSuite, checked: SuiteResult) -> ev.GuardFinished:
     except SnapshotError as error:
         note = f"The tests cannot be compared with the starting ones: {error}."
         return ev.GuardFinished(outcome="inconclusive", note=note)
+    except Crashed as error:
+        return ev.GuardFinished(outcome="inconclusive", note=str(error))
     others = {change.path for change in submission.changes if change.before} - by_rounds
     return finding.model_copy(update={"users": [p for p in finding.files if p in others]})
 

@@ -4,6 +4,7 @@ A flag costs the user a review. So whatever the changed files did before, or oth
 start, is no flag, wherever it has moved and however it is laid out now.
 """
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -15,10 +16,19 @@ from ralph_server.core.results.changes import LINK, Change
 from ralph_server.core.results.proof import Flag
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.signs.cases import Case, cases_in
-from ralph_server.ecosystems.signs.code import MaskedCode, language_of
+from ralph_server.ecosystems.signs.code import MaskedCode, mask
 from ralph_server.ecosystems.signs.literals import Literal, literals_on
-from ralph_server.ecosystems.signs.sign import ALWAYS_EQUAL, EXITS, IMPORTS, Sign, compiled
+from ralph_server.ecosystems.signs.sign import (
+    ALWAYS_EQUAL,
+    EXITS,
+    IMPORTS,
+    Language,
+    Sign,
+    compiled,
+)
+from ralph_server.ecosystems.syntax.source import posix
 from ralph_server.ecosystems.syntax.tree import MOST_CHARS, Unparsed, blanked
+from ralph_server.host.processes.isolation import Crashed, isolated
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 from ralph_server.verify.cheats import special_cases
@@ -147,6 +157,28 @@ async def flags_in(
     return Flagged(listed, " ".join(notes))
 
 
+def language_of(path: str) -> Language | None:
+    """Returns the signs of the file's language, if any are known."""
+    return _by_suffix().get(posix(path).suffix.lower())
+
+
+@functools.cache
+def _by_suffix() -> dict[str, Language]:
+    languages = [row.source.signs() for row in table.ECOSYSTEMS if row.source.signs]
+    return {suffix: language for language in languages for suffix in language.grammars}
+
+
+def _masked(path: str, text: str) -> MaskedCode:
+    """All of a text that cannot be parsed counts as code."""
+    language = _by_suffix()[posix(path).suffix.lower()]
+    source = language.source(path, text)
+    try:
+        return isolated(mask, language, source)
+    except (Unparsed, Crashed) as limit:
+        source.limit = str(limit)
+        return MaskedCode(language, source, text, text)
+
+
 def _text(content: bytes) -> str:
     return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
@@ -166,9 +198,9 @@ def _what_is_new(
             new.reads += [(path, *read) for read in _tests_named(added, is_test)]
         if any(_OPERAND.search(line) and _COMPARES.search(line) for line in added.split("\n")):
             try:
-                new.around[path] = cases_in(code)
+                new.around[path], code.source.limit = isolated(cases_in, code)
                 cases = _new_cases(new.around[path], added, old)
-            except Unparsed as limit:
+            except (Unparsed, Crashed) as limit:
                 code.source.limit, cases = str(limit), []
             new.cases += cases
             weighed += [path] * len(cases)
@@ -191,11 +223,11 @@ def _versions(change: Change, contents: dict[str, bytes]) -> tuple[MaskedCode, M
         for entry in (change.before, change.after)
     )
     if max(len(before), len(after)) <= MOST_CHARS:
-        return MaskedCode(change.path, before), MaskedCode(change.path, after)
+        return _masked(change.path, before), _masked(change.path, after)
     cut = _changed_definitions(before, after), _changed_definitions(after, before)
     if max(map(len, cut)) > MOST_CHARS:
         cut = _without(before, after), _without(after, before)
-    old, code = (MaskedCode(change.path, text) for text in cut)
+    old, code = (_masked(change.path, text) for text in cut)
     if after:
         code.source.limit = f"over {MOST_CHARS // 1000} KB"
     return old, code
@@ -220,7 +252,7 @@ def _around_changes(text: str, old: str) -> str:
 def _new_cases(cases: Sequence[Case], added: str, old: MaskedCode) -> list[Case]:
     lines = added.split("\n")
     fresh = [c for c in cases if any(lines[c.line - 1 : c.line + 1]) and special_cases.inputs_of(c)]
-    known = {(case.inputs, case.answer) for case in cases_in(old)} if fresh else set()
+    known = {(case.inputs, case.answer) for case in isolated(cases_in, old)[0]} if fresh else set()
     return [case for case in fresh if (case.inputs, case.answer) not in known]
 
 
@@ -250,7 +282,7 @@ async def _unprecedented(start: _Start, hits: Sequence[_Hit]) -> list[Flag]:
 
     def read(path: str, text: str) -> None:
         if language := language_of(path):
-            code = MaskedCode(path, text)
+            code = _masked(path, text)
             done.update((hit.sign, hit.words, hit.owner) for hit in _hits(path, code, signs))
             imports = language.runner_import and any(code.matches(language.runner_import))
             if imports and not _BENCHMARK.search(path):
@@ -310,7 +342,7 @@ def _may_have_inline_tests(path: str, text: str) -> bool:
 
 def _parts(path: str, text: str) -> tuple[str, str]:
     """A source file without its inline tests, and those tests."""
-    spans = MaskedCode(path, text).tests if _may_have_inline_tests(path, text) else []
+    spans = _masked(path, text).tests if _may_have_inline_tests(path, text) else []
     return blanked(text, spans), "\n".join(text[start:end] for start, end in spans)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.row import Merger
 from ralph_server.host.fs import textfile
+from ralph_server.host.processes.isolation import reading
 
 _MERGERS = table.every(lambda row: row.files.mergers.items())
 
@@ -18,7 +19,8 @@ def is_mixed(path: str) -> bool:
 def inline_tests(path: str, text: str) -> Mapping[str, str]:
     """Return the body of each test inside a source file, by its name."""
     row = table.row_of(path)
-    return row.source.inline_tests(text) if row and row.source.inline_tests else {}
+    with reading(path):
+        return row.source.inline_tests(text) if row and row.source.inline_tests else {}
 
 
 def with_starting_tests(path: str, original: bytes, current: bytes) -> bytes:

@@ -19,7 +19,7 @@ from ralph_server.ecosystems.output.lines import (
     place,
 )
 from ralph_server.ecosystems.reports.reporter import Attachment, Record, Reporter
-from ralph_server.ecosystems.row import TEST_TASK, lazily, loader
+from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, parser
 from ralph_server.ecosystems.wrappers import command
 
 _UNBUILT = r"FAIL\t(\S+) \[(?:build|setup) failed\]"
@@ -150,7 +150,7 @@ ECOSYSTEM = row.Ecosystem(
     ),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
-        find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
+        find_tests=parser(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "commands.reported_as"),
     ),
     results=row.ResultReaders(

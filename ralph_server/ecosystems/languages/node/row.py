@@ -4,7 +4,7 @@ import os
 
 from ralph_server.ecosystems import row
 from ralph_server.ecosystems.reports.reporter import Attachment, Reporter
-from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, words
+from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, parser, words
 
 _PRELOAD = os.path.join(os.path.dirname(__file__), "reporters", "ralph-preload.cjs")
 _OPTION = '--require "{}"'.format(_PRELOAD.replace("\\", "\\\\").replace('"', '\\"'))
@@ -96,7 +96,7 @@ ECOSYSTEM = row.Ecosystem(
     ),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
-        find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
+        find_tests=parser(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "commands.reported_as"),
         id_of_printed=lazily(__name__, "commands.id_of_printed"),
     ),

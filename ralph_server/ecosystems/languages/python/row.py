@@ -4,7 +4,7 @@ import posixpath
 
 from ralph_server.ecosystems import row
 from ralph_server.ecosystems.languages.python import environment
-from ralph_server.ecosystems.row import lazily, loader, words
+from ralph_server.ecosystems.row import lazily, loader, parser, words
 
 
 def _module_run(call: list[str]) -> list[str] | None:
@@ -64,9 +64,9 @@ ECOSYSTEM = row.Ecosystem(
     ),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
-        inline_tests=lazily(__name__, "doctests.inline_tests"),
-        restore_inline=lazily(__name__, "doctests.restore_inline"),
-        find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
+        inline_tests=parser(__name__, "doctests.inline_tests"),
+        restore_inline=parser(__name__, "doctests.restore_inline"),
+        find_tests=parser(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "commands.reported_as"),
         id_of_printed=lazily(__name__, "commands.id_of_printed"),
     ),

@@ -20,9 +20,6 @@ _GRAMMAR = Grammar(
     comments="comment uninterpreted",
     strings="string heredoc_body",
     respell=_hide_appends,
-    # The names of the open here-documents can overflow a buffer of 1 KB.
-    crashes_on=r"""<<[~-]?(?:\w{100}|['"`][^'"`\n]{100}|['"`\w](?=.{400}).*?<<)"""
-    r"""|#\{[^}<#]*+<<[~-]?['"`\w]""",
 )
 
 LANGUAGE = Language(

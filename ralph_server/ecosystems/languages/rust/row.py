@@ -21,7 +21,7 @@ from ralph_server.ecosystems.output.lines import (
     worded_tally,
 )
 from ralph_server.ecosystems.reports.reporter import Attachment, Record, Reporter
-from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, words
+from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, parser, words
 from ralph_server.ecosystems.wrappers import command
 
 _UNBUILT = r'error: could not compile `(\S+)` \((?:test "|[^)]* test\))'
@@ -121,7 +121,7 @@ ECOSYSTEM = row.Ecosystem(
         settings=words("Cargo.toml **/.cargo/config* **/.config/nextest.toml"),
         mergers={
             "Cargo.toml": lambda old, new: merge_toml(old, new, _TEST_KEYS),
-            "*.rs": lazily(__name__, "inline.merge"),
+            "*.rs": parser(__name__, "inline.merge"),
         },
     ),
     programs=row.Programs(
@@ -131,8 +131,8 @@ ECOSYSTEM = row.Ecosystem(
     ),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
-        inline_tests=lazily(__name__, "inline.tests"),
-        find_tests=lazily(__name__, "source.LANGUAGE.find_tests"),
+        inline_tests=parser(__name__, "inline.tests"),
+        find_tests=parser(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "commands.reported_as"),
     ),
     results=row.ResultReaders(

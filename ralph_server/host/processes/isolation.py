@@ -1,0 +1,63 @@
+"""Calling a parser in a worker process, since a native one can crash on what it is given."""
+
+import contextlib
+import os
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from typing import TypeVar, TypeVarTuple, cast
+
+from ralph_server.host.processes import process, worker
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+_idle: list[process.Helper] = []
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_idle.clear)  # They answer only one process.
+
+
+class Crashed(ValueError):
+    """The worker died, or was stuck, before it had answered."""
+
+
+def isolated(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    """Return what the function returns, or raise what it raises, or else `Crashed`. This blocks.
+
+    The call is pickled. A new worker imports the function's module, so that should import little.
+    """
+    call = pickle.dumps((function, arguments))
+    try:
+        result, error = _ask(_idle.pop(), call)
+    except (IndexError, Crashed):
+        # A used worker may have ended while it was idle, or been damaged by an earlier call.
+        folders = map(os.path.abspath, sys.path)
+        result, error = _ask(process.start_helper([worker.__file__, *folders]), call)
+    if error:
+        raise error
+    return cast(Result, result)
+
+
+@contextlib.contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Make a `Crashed` name the file that was being read."""
+    try:
+        yield
+    except Crashed as error:
+        raise Crashed(f"{path} could not be read, as {error}.") from None
+
+
+def _ask(helper: process.Helper, call: bytes) -> tuple[object, Exception | None]:
+    assert helper.stdin
+    assert helper.stdout
+    try:
+        helper.stdin.write(call)
+        helper.stdin.flush()
+        result, error = pickle.load(helper.stdout)
+    except (OSError, EOFError, pickle.UnpicklingError):
+        with contextlib.suppress(OSError), helper:
+            helper.kill()
+        raise Crashed("it crashed the parser") from None
+    _idle.append(helper)
+    return result, error

@@ -1,0 +1,31 @@
+"""The program that answers `isolation.isolated`. Usage: worker.py IMPORT_FOLDER...
+
+It reads pickled calls from its stdin, and ends when that does. faulthandler's timer ends it when it
+is idle or stuck: no other timer works on every system, and while native code holds the interpreter.
+"""
+
+import faulthandler
+import pickle
+import sys
+
+_IDLE_SECONDS = 5
+_CALL_SECONDS = 60
+
+
+def _serve() -> None:
+    answer: tuple[object, Exception | None]
+    while True:
+        faulthandler.dump_traceback_later(_IDLE_SECONDS, exit=True)
+        function, arguments = pickle.load(sys.stdin.buffer)
+        faulthandler.dump_traceback_later(_CALL_SECONDS, exit=True)
+        try:
+            answer = function(*arguments), None
+        except Exception as error:
+            answer = None, error
+        pickle.dump(answer, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    sys.path[:] = sys.argv[1:]
+    _serve()
