@@ -46,7 +46,7 @@ class Terminal:
         """Return no settings, since a terminal has only flags."""
         return {}
 
-    async def choose(self, question: str, choices: Sequence[str]) -> str | None:
+    async def choose(self, question: str, choices: Sequence[str], title: str = "") -> str | None:
         """Ask until a choice's number or start is typed. Return None if nobody can answer."""
         if self._trust and ALLOW in choices:
             return ALLOW

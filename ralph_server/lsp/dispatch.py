@@ -36,6 +36,11 @@ class Dispatcher(LanguageServerProtocol):
         """Return a standard method's result as JSON. Any thread may call it."""
         return Encoded(self._converter.unstructure(result))
 
+    def get_message_type(self, method: str) -> type[Any] | None:
+        """Return a method's type, or None for plain JSON. Our questions have keys beyond LSP's."""
+        is_question = method == types.WINDOW_SHOW_MESSAGE_REQUEST
+        return None if is_question else super().get_message_type(method)
+
     def receive(self, frame: bytes | BadFrame) -> None:
         """Handle one frame, or answer it with an error."""
         if isinstance(frame, BadFrame):

@@ -78,10 +78,10 @@ class Editor:
             raise Refusal(f"The editor's {SECTION} settings should be an object.")
         return settings
 
-    async def choose(self, question: str, choices: Sequence[str]) -> str | None:
+    async def choose(self, question: str, choices: Sequence[str], title: str = "") -> str | None:
         """Ask the user to choose. Return None if nobody chose, or the editor cannot ask."""
         with contextlib.suppress(EditorError):
-            return await self._offer(question, choices)
+            return await self._offer(question, choices, title)
         return None
 
     async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
@@ -115,8 +115,8 @@ class Editor:
             raise EditorError from error
 
     def show(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
-        """Show a message, under the product's name."""
-        message = _without_links(f"Ralph: {text}".strip())
+        """Show a message, under the product's name unless the client's own UI adds that."""
+        message = _without_links((text if self.server.own_ui else f"Ralph: {text}").strip())
         self.notify(types.WINDOW_SHOW_MESSAGE, types.ShowMessageParams(kind, message))
 
     def refresh_lenses(self) -> None:
@@ -132,14 +132,16 @@ class Editor:
         with contextlib.suppress(EditorError):
             await self.request(types.WORKSPACE_CODE_LENS_REFRESH, None)
 
-    async def _offer(self, text: str, choices: Sequence[str]) -> str | None:
-        actions = [types.MessageActionItem(choice) for choice in choices]
+    async def _offer(self, text: str, choices: Sequence[str], title: str = "") -> str | None:
+        actions: list[dict[str, Any]] = [{"title": choice} for choice in choices]
         # VS Code hides an information message after a while; a warning stays longer.
         kind = types.MessageType.Warning
-        params = types.ShowMessageRequestParams(kind, _without_links(text), actions)
+        params = {"type": kind, "message": _without_links(text), "actions": actions}
+        if self.server.own_ui:
+            params["title"], actions[-1]["declines"] = title, True
         answer = await self.request(types.WINDOW_SHOW_MESSAGE_REQUEST, params, None)
-        title = answer.get("title") if isinstance(answer, dict) else None
-        return title if title in choices else None
+        chosen = answer.get("title") if isinstance(answer, dict) else None
+        return chosen if chosen in choices else None
 
 
 def _without_links(text: str) -> str:

@@ -96,10 +96,10 @@ def lenses_for(page: Page) -> list[types.CodeLens]:
     return [types.CodeLens(types.Range(place, place), command) for place, command in places]
 
 
-def _status_command(status: Status, words: str = "") -> types.Command:
+def _status_command(status: Status, words: str = "", **about: str | None) -> types.Command:
     # VS Code reads $(name) in a title as an icon.
     title = f"Ralph: {words or status.summary}".replace("$(", "$ (")
-    return types.Command(title, "ralph.status", arguments=[{"runId": status.run_id}])
+    return types.Command(title, "ralph.status", arguments=[{"runId": status.run_id, **about}])
 
 
 def _task_lenses(page: Page) -> Iterator[tuple[int, types.Command]]:
@@ -132,7 +132,7 @@ def _task_lenses(page: Page) -> Iterator[tuple[int, types.Command]]:
 
 def _parked_commands(status: Status, need: Need) -> Iterator[types.Command]:
     """A lens cannot ask for a value, and work is accepted only where it is shown."""
-    yield _status_command(status, f"parked, {_WAITS_FOR[need.kind]}")
+    yield _status_command(status, f"parked, {_WAITS_FOR[need.kind]}", item=need.item)
     for step in need.steps:
         if step.id in ("resume", "skip") and not step.asks:
             yield types.Command(step.title, f"ralph.{step.request}", arguments=[step.params])

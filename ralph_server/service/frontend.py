@@ -42,8 +42,11 @@ class Frontend(Protocol):
     def front(self) -> Front:
         """Whose words its hints are in."""
 
-    async def choose(self, question: str, choices: Sequence[str]) -> str | None:
-        """Ask the user to choose. Return None if nobody chose."""
+    async def choose(self, question: str, choices: Sequence[str], title: str = "") -> str | None:
+        """Ask the user to choose, and return None if nobody chose. The last choice declines.
+
+        `title` is the question in short, for a dialog.
+        """
 
     async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
         """Ask the user for a permission. Return None if the prompt was dismissed."""

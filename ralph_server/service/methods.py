@@ -49,7 +49,7 @@ METHODS = {
     "start": Method(Spec, Status, Service.start, layered=True),
     "goal": Method(rq.GoalParams, Status, Service.goal, layered=True),
     "offer": Method(Spec, Status, proposals.offer, layered=True),
-    "status": Method(rq.RunParams, Status, Service.status),
+    "status": Method(rq.StatusParams, Status, Service.status),
     "pause": Method(rq.RunParams, Status, Service.pause),
     "resume": Method(rq.ResumeParams, Status, Service.resume),
     "clear": Method(rq.RunParams, Status, Service.clear),

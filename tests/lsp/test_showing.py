@@ -162,7 +162,13 @@ def test_any_checklist_starts_with_one_confirmation_and_shows_each_items_state(
     assert "a plan of 4 items, 4 open" in offer
     assert "checklist.md runs `test -e notes.txt`" in offer
     status = editor.ended()
-    assert len(editor.sent("window/showMessageRequest")) == 1
+    (question,) = editor.sent("window/showMessageRequest")
+    assert question["title"] == "Start this goal?"
+    assert [action["title"] for action in question["actions"] if "declines" in action] == ["Cancel"]
+    parked = lenses(editor, plan)[3, "Ralph: parked, needs your answer"]
+    assert parked["arguments"] == [{"runId": status["runId"], "item": "ask"}]
+    assert editor.request("workspace/executeCommand", parked)["runId"] == status["runId"]
+    assert editor.sent("window/showMessage")[-1]["message"].startswith(status["summary"])
     tree = editor.request("ralph/rounds")
     assert [(item["title"], item["state"]) for item in tree["items"]] == [
         ("Notes", "done"),

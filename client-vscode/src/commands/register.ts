@@ -123,7 +123,7 @@ export function intercept(ralph: Ralph, name: string, params: unknown): Promise<
     .fetch({ runId, workspace: more.workspace ?? undefined })
     .then((status) => {
       const need = status.needsYou.find((one) => one.item === item);
-      if (!need) return showMenu(ralph, { status });
+      if (!need || id === "status") return showMenu(ralph, { status });
       const step = stepOf(need, id);
       return step ? perform(ralph, { status }, step) : settle(ralph, status, need);
     })

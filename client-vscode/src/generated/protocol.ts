@@ -60,7 +60,7 @@ export interface Protocol {
       result: Status;
     };
     "ralph/status": {
-      params: RunParams;
+      params: StatusParams;
       result: Status;
     };
     "ralph/pause": {
@@ -1020,6 +1020,23 @@ export interface GoalParams {
    */
   workspace?: string | null;
   line: string;
+}
+/**
+ * Names a run whose status is wanted.
+ */
+export interface StatusParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+  /**
+   * The parked item that a lens stands on, for a client to lead to. The answer is the same.
+   */
+  item?: string | null;
 }
 /**
  * Names a run.

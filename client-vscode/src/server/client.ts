@@ -1,12 +1,19 @@
 // The language client, and where it departs from a stock one.
 import { homedir } from "node:os";
-import type * as vscode from "vscode";
+import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { SECTION, userSettings } from "./settings";
 
 export interface Handlers {
   executeCommand: NonNullable<lsp.Middleware["executeCommand"]>;
   choose: (question: string, text: string, choices: string[]) => Promise<string | undefined>;
+}
+
+/** The params of `window/showMessageRequest`, as a client with its own UI gets them. */
+interface Question {
+  title: string;
+  message: string;
+  actions: { title: string; declines?: boolean }[];
 }
 
 interface Launch extends Handlers {
@@ -45,11 +52,17 @@ export class Client extends lsp.LanguageClient {
       },
     );
     // With `ownUi` the server asks only before work starts. A notification would cut that short.
-    this.onRequest(lsp.ShowMessageRequest.type, async ({ message, actions = [] }) => {
-      const choices = actions.map(({ title }) => title).filter((title) => title !== "Cancel");
-      const question = choices.includes("Allow") ? "Allow this?" : "Start this goal?";
-      const title = await choose(question, message, choices);
+    this.onRequest(lsp.ShowMessageRequest.method, async (question: Question) => {
+      // A dialog has a Cancel button of its own.
+      const choices = question.actions.filter(({ declines }) => !declines);
+      const titles = choices.map(({ title }) => title);
+      const title = await choose(question.title, question.message, titles);
       return title ? { title } : null;
+    });
+    this.onNotification(lsp.ShowMessageNotification.type, ({ type, message }) => {
+      if (type <= lsp.MessageType.Warning)
+        void vscode.window.showWarningMessage(`Ralph: ${message}`);
+      else void vscode.window.showInformationMessage(`Ralph: ${message}`);
     });
   }
 

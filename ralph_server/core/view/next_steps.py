@@ -200,7 +200,7 @@ class NextSteps:
 
     def _other_terms(self, ending: Ending) -> list[Step]:
         if ending.state == "complete":
-            more = Ask(field="message", prompt="What else should the agent do?")
+            more = Ask(field="message", prompt="What else the agent should do")
             return [self._resume("followUp", "Follow Up", more)]
         agents = Ask(field="fallback", prompt="Agents to take over, in order", kind="agents")
         return [

@@ -67,6 +67,13 @@ class ItemParams(RunParams):
     """The id of one item of the run's plan."""
 
 
+class StatusParams(RunParams):
+    """Names a run whose status is wanted."""
+
+    item: Filled | None = None
+    """The parked item that a lens stands on, for a client to lead to. The answer is the same."""
+
+
 class SkipParams(RunParams):
     """Names an item to drop."""
 

@@ -153,7 +153,7 @@ async def confirm(frontend: Frontend, resolved: Resolved) -> None:
     if not (concerns := unconfirmed(resolved)):
         return
     question = f"{concerns}. Allow this in {workspace.name}?"
-    if await frontend.choose(question, [ALLOW, "Cancel"]) != ALLOW:
+    if await frontend.choose(question, [ALLOW, "Cancel"], "Allow this?") != ALLOW:
         raise Refusal(f"Not confirmed: {concerns}.", Code.UNTRUSTED, hint=Advice.CONFIRM())
     trust.remember(workspace, concerns)
 

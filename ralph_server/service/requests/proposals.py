@@ -79,7 +79,7 @@ async def offer(service: Service, request: Mapping[str, Any]) -> Status:
     if suggested:
         lines.append(f"Suggested check: {spelled_out(suggested[0])}")
         choices = [CHECKED, START if resolved.item_checks else UNCHECKED]
-    choice = await service.frontend.choose("\n".join(lines), [*choices, CANCEL])
+    choice = await service.frontend.choose("\n".join(lines), [*choices, CANCEL], "Start this goal?")
     if choice in (None, CANCEL):
         return await service.status(RunParams(workspace=spec.workspace))
     if concerns:

@@ -92,7 +92,7 @@ def test_a_mistyped_check_a_spent_budget_and_an_old_failure_are_each_got_past(de
     nvim.type(":Ralph steer add a docstring")
     nvim.sees("Not delivered, as the run is complete", "Your message is kept")
     nvim.type(":Ralph step followUp")
-    nvim.sees("What else should the agent do: add a docstring")
+    nvim.sees("What else the agent should do: add a docstring")
 
 
 def test_a_failing_agent_gives_way_to_another_endpoint_setting_agent_and_fallback(desk):

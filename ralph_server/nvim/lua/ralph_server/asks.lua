@@ -83,7 +83,7 @@ end
 ---@return ralph.TextQuestion
 local function question(asking, default, more)
   return {
-    title = asking.ask.prompt:gsub('%?$', ''),
+    title = asking.ask.prompt,
     details = vim.list_extend(vim.list_slice(asking.details), more or {}),
     default = default,
     dismissed = asking.dismissed,

@@ -90,7 +90,7 @@ M.methods = {
     end
   end,
   ['window/showMessage'] = function(_, params)
-    notice.say(params.message:gsub('^Ralph: ', ''), params.type <= 2 and 'Warn' or nil)
+    notice.say(params.message, params.type <= 2 and 'Warn' or nil)
   end,
   ['window/showMessageRequest'] = ask,
   ['workspace/codeLens/refresh'] = function(failure, params, context)
@@ -118,9 +118,8 @@ end
 M.commands = {
   ['ralph.offer'] = lens(require('ralph_server.goals').offer),
   ['ralph.status'] = lens(function(params)
-    local line = vim.api.nvim_get_current_line()
     require('ralph_server.target').fetch(params.runId, function(status)
-      require('ralph_server.needs').lead_to(status, line)
+      require('ralph_server.needs').lead_to(status, params.item)
     end)
   end),
   ['ralph.resume'] = lens(function(params)

@@ -147,7 +147,9 @@ end
 ---@return ralph.Card
 function M.card(status)
   local lines = { status.summary, M.goal(status) }
-  if runs.has_worktree(status) and not status.detail:find(status.branch, 1, true) then
+  -- The ending of complete work says for itself how the branch stands.
+  local is_finished = status.state == 'complete' and not status.undoneTo
+  if runs.has_worktree(status) and not is_finished then
     table.insert(lines, 'In a worktree, on the branch ' .. status.branch)
   end
   if status.state == 'idle' then

@@ -60,14 +60,14 @@ function M.open()
   end)
 end
 
---- For a lens that tells a run's state, on a line that may be one of its items.
+--- For a lens that tells a run's state, or that of one parked item.
 ---@param status ralph.Status
----@param line string
-function M.lead_to(status, line)
-  local on_line = vim.tbl_filter(function(need)
-    return line:find(need.title, 1, true) ~= nil
-  end, status.needsYou)
-  local meant = #on_line > 0 and on_line or status.needsYou
+---@param item? string
+function M.lead_to(status, item)
+  local own = vim.iter(status.needsYou):find(function(need)
+    return item ~= nil and need.item == item
+  end)
+  local meant = own and { own } or status.needsYou
   if #meant == 1 then
     M.settle(status, meant[1])
   elseif #meant > 1 then
