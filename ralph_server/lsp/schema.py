@@ -3,12 +3,9 @@
 import json
 from typing import Any
 
-from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
 
-from ralph_server.core.settings.spec import Settings
-from ralph_server.core.view.requests import ErrorData
-from ralph_server.service.methods import METHODS, NOTIFICATIONS
+from ralph_server.service.methods import METHODS, NOTIFICATIONS, model
 from ralph_server.version import PROTOCOL_VERSION
 
 
@@ -19,11 +16,10 @@ class _Untitled(GenerateJsonSchema):
 
 def schema() -> dict[str, Any]:
     """Return the JSON Schema of every request, notification and setting."""
-    sent: list[type[BaseModel]] = [*(method.params for method in METHODS.values()), Settings]
-    received: list[type[BaseModel]] = [method.result for method in METHODS.values()]
-    received += [*NOTIFICATIONS.values(), ErrorData]
-    models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(model, "validation") for model in sent]
-    models += [(model, "serialization") for model in received]
+    sent = [*(method.params for method in METHODS.values()), "Settings"]
+    received = [*(m.result for m in METHODS.values()), *NOTIFICATIONS.values(), "ErrorData"]
+    models: list[tuple[Any, JsonSchemaMode]] = [(model(name), "validation") for name in sent]
+    models += [(model(name), "serialization") for name in received]
     refs, definitions = models_json_schema(models, schema_generator=_Untitled)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -31,16 +27,17 @@ def schema() -> dict[str, Any]:
         "protocolVersion": PROTOCOL_VERSION,
         "requests": {
             f"ralph/{name}": {
-                "params": refs[method.params, "validation"],
-                "result": refs[method.result, "serialization"],
+                "params": refs[model(method.params), "validation"],
+                "result": refs[model(method.result), "serialization"],
             }
             for name, method in METHODS.items()
         },
         "notifications": {
-            f"ralph/{name}": refs[model, "serialization"] for name, model in NOTIFICATIONS.items()
+            f"ralph/{name}": refs[model(params), "serialization"]
+            for name, params in NOTIFICATIONS.items()
         },
-        "errorData": refs[ErrorData, "serialization"],
-        "settings": refs[Settings, "validation"],
+        "errorData": refs[model("ErrorData"), "serialization"],
+        "settings": refs[model("Settings"), "validation"],
         **definitions,
     }
 

@@ -13,14 +13,9 @@ from pygls.lsp.server import LanguageServer
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.lsp.dispatch import Dispatcher
 from ralph_server.lsp.transport import Outbox
+from ralph_server.service.methods import METHODS
 from ralph_server.version import PROTOCOL_VERSION, __version__
 
-VIEWS = ("runs", "rounds", "events", "diff", "report", "output", "review", "options")
-"""The requests that only look, and so wait their turn for a thread."""
-REQUESTS = (
-    *("start", "goal", "status", "pause", "resume", "clear", "accept", "steer", "answer"),
-    *("verify", "undo", "offer", "skip", "plan", "apply", "discard", "keys", "parse", *VIEWS),
-)
 # Standard methods, and the methods of EditorSession that serve them.
 _STANDARD = {
     types.INITIALIZED: "greet",
@@ -97,7 +92,7 @@ class Server(LanguageServer):
 
         for method, name in _STANDARD.items():
             self.feature(method)(standard(name))
-        for name in REQUESTS:
+        for name in METHODS:
             self.feature(f"ralph/{name}")(request(name))
             self.command(f"ralph.{name}")(lambda: None)  # Advertised here, served just below.
         self.feature(types.SHUTDOWN)(shutdown)

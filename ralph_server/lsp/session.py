@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import one_line
-from ralph_server.core.base.wire import nearest, validate
+from ralph_server.core.base.wire import nearest
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
@@ -20,7 +20,7 @@ from ralph_server.lsp.dispatch import Encoded
 from ralph_server.lsp.documents import Documents
 from ralph_server.lsp.editor import SECTION, Editor
 from ralph_server.lsp.publisher import Publisher
-from ralph_server.lsp.server import VIEWS, Server
+from ralph_server.lsp.server import Server
 from ralph_server.service.methods import METHODS
 from ralph_server.service.service import Service
 
@@ -52,9 +52,8 @@ class EditorSession:
         if not isinstance(params, dict):
             raise Refusal(f"The params of ralph/{name} should be an object.")
         method = METHODS[name]
-        given = params if method.layered else validate(method.params, params)
-        with queued(self.documents.views) if name in VIEWS else contextlib.nullcontext():
-            result = await method.serve(self.service, given)
+        with queued(self.documents.views) if method.is_view else contextlib.nullcontext():
+            result = await method.serve(self.service, params)
             if isinstance(result, Status):  # It is small, and must not wait for a thread.
                 return result.to_json()
             return await computed(lambda: Encoded(result.to_json()))

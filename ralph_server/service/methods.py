@@ -1,76 +1,64 @@
-"""The `ralph/*` requests. The schema is generated from this table."""
+"""The `ralph/*` requests. The server's commands and the schema are made from this table.
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any
+Rows hold names, since the server lists the requests before it has loaded a model or a handler.
+"""
 
-from ralph_server.core.base.wire import Input, Wire
-from ralph_server.core.settings.spec import Spec
-from ralph_server.core.view import requests as rq
-from ralph_server.core.view.status import Status
-from ralph_server.service.requests import (
-    diff_undo,
-    draft,
-    history,
-    options,
-    proposals,
-    report,
-    review,
-    rounds,
-    verify,
-)
-from ralph_server.service.service import Service
+import pkgutil
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True)
-class Method:
-    """One request: its params, its result and its handler."""
+class Method(NamedTuple):
+    """One request: the models of its params and result, and its handler in this package."""
 
-    params: type[Input]
-    result: type[Wire]
-    serve: Callable[[Service, Any], Awaitable[Wire]]
+    params: str
+    result: str
+    handler: str
     layered: bool = False
     """The params lie over settings, so the handler gets them as sent and validates the sum."""
+    is_view: bool = False
+    """It only looks, and so waits its turn for a thread."""
+
+    async def serve(self, service: object, fields: Mapping[str, Any]) -> Any:
+        """Validate the fields, and return what the handler makes of them."""
+        from ralph_server.core.base.wire import validate
+
+        handler = pkgutil.resolve_name(f"ralph_server.service.{self.handler}")
+        params = fields if self.layered else validate(model(self.params), fields)
+        return await handler(service, params)
 
 
-async def _apply(service: Service, params: rq.RunParams) -> rq.Apply:
-    from ralph_server.service.requests import apply
-
-    return await apply.apply(service, params)
-
-
-async def _discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
-    from ralph_server.service.requests import discard
-
-    return await discard.discard(service, params)
+def model(name: str) -> Any:
+    """Return the model that a row names."""
+    return pkgutil.resolve_name(f"ralph_server.core.view.requests:{name}")
 
 
 METHODS = {
-    "start": Method(Spec, Status, Service.start, layered=True),
-    "goal": Method(rq.GoalParams, Status, Service.goal, layered=True),
-    "offer": Method(Spec, Status, proposals.offer, layered=True),
-    "status": Method(rq.StatusParams, Status, Service.status),
-    "pause": Method(rq.RunParams, Status, Service.pause),
-    "resume": Method(rq.ResumeParams, Status, Service.resume),
-    "clear": Method(rq.RunParams, Status, Service.clear),
-    "accept": Method(rq.ItemParams, Status, Service.accept),
-    "skip": Method(rq.SkipParams, Status, Service.skip),
-    "plan": Method(rq.PlanParams, Status, draft.plan, layered=True),
-    "steer": Method(rq.SteerParams, Status, Service.steer),
-    "answer": Method(rq.AnswerParams, Status, Service.answer),
-    "runs": Method(rq.WorkspaceParams, rq.Runs, history.runs),
-    "events": Method(rq.EventsParams, rq.Events, history.events),
-    "report": Method(rq.RunParams, rq.Report, report.report),
-    "verify": Method(rq.VerifyParams, rq.Report, verify.verify, layered=True),
-    "rounds": Method(rq.RoundsParams, rq.Rounds, rounds.rounds),
-    "output": Method(rq.OutputParams, rq.Output, rounds.output),
-    "review": Method(rq.ItemParams, rq.Reviewing, review.review),
-    "parse": Method(rq.ParseParams, rq.Parsed, options.parse),
-    "keys": Method(rq.KeysParams, rq.Keys, options.keys),
-    "diff": Method(rq.DiffParams, rq.Diff, diff_undo.diff),
-    "undo": Method(rq.UndoParams, rq.Undo, diff_undo.undo),
-    "apply": Method(rq.RunParams, rq.Apply, _apply),
-    "discard": Method(rq.DiscardParams, rq.Discard, _discard),
-    "options": Method(rq.WorkspaceParams, rq.Options, options.options),
+    "start": Method("Spec", "Status", "service:Service.start", layered=True),
+    "goal": Method("GoalParams", "Status", "requests.options:goal", layered=True),
+    "offer": Method("Spec", "Status", "requests.proposals:offer", layered=True),
+    "status": Method("StatusParams", "Status", "service:Service.status"),
+    "pause": Method("RunParams", "Status", "service:Service.pause"),
+    "resume": Method("ResumeParams", "Status", "service:Service.resume"),
+    "clear": Method("RunParams", "Status", "service:Service.clear"),
+    "accept": Method("ItemParams", "Status", "service:Service.accept"),
+    "skip": Method("SkipParams", "Status", "service:Service.skip"),
+    "plan": Method("PlanParams", "Status", "requests.draft:plan", layered=True),
+    "steer": Method("SteerParams", "Status", "service:Service.steer"),
+    "answer": Method("AnswerParams", "Status", "service:Service.answer"),
+    "runs": Method("WorkspaceParams", "Runs", "requests.history:runs", is_view=True),
+    "events": Method("EventsParams", "Events", "requests.history:events", is_view=True),
+    "report": Method("RunParams", "Report", "requests.report:report", is_view=True),
+    "verify": Method("VerifyParams", "Report", "requests.verify:verify", layered=True),
+    "rounds": Method("RoundsParams", "Rounds", "requests.rounds:rounds", is_view=True),
+    "output": Method("OutputParams", "Output", "requests.rounds:output", is_view=True),
+    "review": Method("ItemParams", "Reviewing", "requests.review:review", is_view=True),
+    "parse": Method("ParseParams", "Parsed", "requests.options:parse"),
+    "keys": Method("KeysParams", "Keys", "requests.options:keys"),
+    "diff": Method("DiffParams", "Diff", "requests.diff_undo:diff", is_view=True),
+    "undo": Method("UndoParams", "Undo", "requests.diff_undo:undo"),
+    "apply": Method("RunParams", "Apply", "requests.apply:apply"),
+    "discard": Method("DiscardParams", "Discard", "requests.discard:discard"),
+    "options": Method("WorkspaceParams", "Options", "requests.options:options", is_view=True),
 }
-NOTIFICATIONS: dict[str, type[Wire]] = {"didChangeStatus": Status, "event": rq.EventNotice}
+NOTIFICATIONS = {"didChangeStatus": "Status", "event": "EventNotice"}

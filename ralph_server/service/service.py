@@ -11,10 +11,8 @@ import anyio
 from anyio.abc import TaskGroup
 
 from ralph_server.core.base.errors import IN_WORKTREE, Code, Refusal
-from ralph_server.core.base.wire import validate
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import PAUSED, Ending
-from ralph_server.core.settings.spec import GOAL_TURNS, overlay
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
@@ -31,7 +29,7 @@ from ralph_server.runner.run import Run
 from ralph_server.service import remote
 from ralph_server.service.active_run import ActiveRun
 from ralph_server.service.frontend import Frontend, View
-from ralph_server.service.input import grammar, resolve, start_event
+from ralph_server.service.input import resolve, start_event
 from ralph_server.service.notifier import Notifier
 from ralph_server.service.requests import acceptance, resumption
 from ralph_server.service.stored_runs import StoredRuns
@@ -51,33 +49,6 @@ class Service:
         self._saved_meanwhile = saves.PendingSaves()
         self.notifier = Notifier(tasks)
         self._closed = False
-
-    async def goal(self, params: Mapping[str, Any]) -> Status:
-        """Do what a `/goal` line says."""
-        given = validate(rq.GoalParams, overlay(params))
-        line = grammar.parse(given.line)
-        workspace = resolve.workspace_of(
-            self.frontend, line.fields.get("workspace", given.workspace)
-        )
-        fields = resolve.with_budget_file(line.fields, workspace)
-        if line.verb == "start":
-            defaults = {key: value for key, value in params.items() if key != "line"}
-            return await self.start(overlay(defaults, fields), GOAL_TURNS)
-        if line.verb == "resume":
-            return await self.resume(
-                validate(rq.ResumeParams, fields | {"workspace": str(workspace)})
-            )
-        if line.verb == "skip":
-            return await self.skip(validate(rq.SkipParams, fields | {"workspace": str(workspace)}))
-        verbs = {
-            "status": self.status,
-            "pause": self.pause,
-            "clear": self.clear,
-            "accept": self.accept,
-        }
-        return await verbs[line.verb](
-            validate(rq.ItemParams, fields | {"workspace": str(workspace)})
-        )
 
     async def start(self, request: Mapping[str, Any], default_turns: int = 1) -> Status:
         """Start the goal or plan that a request describes. Answers before the first round."""

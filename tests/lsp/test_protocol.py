@@ -1,15 +1,15 @@
 """protocol/ describes the real server."""
 
 import json
+import pkgutil
 import re
 
 import jsonschema
 import pytest
 
 from ralph_server.core.base.errors import Code
-from ralph_server.lsp import server
 from ralph_server.lsp.schema import schema
-from ralph_server.service.methods import METHODS
+from ralph_server.service.methods import METHODS, model
 from tests.support.editor import ErrorReply
 from tests.support.programs import ROOT
 from tests.support.scenario import write
@@ -25,7 +25,9 @@ def test_the_schema_has_not_drifted():
 
 def test_every_request_is_served_and_documented(open_editor):
     readme = (PROTOCOL / "README.md").read_text()
-    assert set(server.REQUESTS) == set(METHODS)
+    for method in METHODS.values():
+        handler = pkgutil.resolve_name(f"ralph_server.service.{method.handler}")
+        assert handler.__annotations__["return"] is model(method.result)
     commands = open_editor().capabilities["executeCommandProvider"]["commands"]
     assert set(commands) == {f"ralph.{name}" for name in METHODS}
     assert set(re.findall(r"`(ralph/\w+)`", readme)) == {

@@ -52,10 +52,7 @@ FLAGS = {
 
 def send(name, params):
     async def work(service):
-        method = METHODS[name]
-        result = await method.serve(
-            service, params if method.layered else validate(method.params, params)
-        )
+        result = await METHODS[name].serve(service, params)
         service.stop_all(PAUSED)
         await service.finished()
         return result

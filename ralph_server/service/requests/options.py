@@ -1,18 +1,22 @@
-"""What a client needs before a start: the choices to offer, a typed line read, and keys."""
+"""What comes before a start: the choices to offer, keys, and typed lines."""
 
 import os
+from collections.abc import Mapping
+from typing import Any
 
 from ralph_server.agents import registry
 from ralph_server.core.base.wire import validate
 from ralph_server.core.settings.flows import FLOWS
 from ralph_server.core.settings.spec import GOAL_TURNS, Settings, overlay
 from ralph_server.core.view import requests as rq
+from ralph_server.core.view.status import Status
 from ralph_server.ecosystems.commands.suggestions import suggest_checks
 from ralph_server.host.snapshots import branch
 from ralph_server.host.storage import places
 from ralph_server.host.threads import computed
 from ralph_server.service.input import grammar, resolve
 from ralph_server.service.input.flags import PLAN_FLAGS, RESUME_FLAGS, VERIFY_FLAGS
+from ralph_server.service.methods import METHODS
 from ralph_server.service.service import Service
 
 
@@ -66,3 +70,15 @@ async def parse(service: Service, params: rq.ParseParams) -> rq.Parsed:
     )
     found = resolve.with_budget_file(line.fields, workspace)
     return rq.Parsed(verb=line.verb, params=found | {"workspace": str(workspace)})
+
+
+async def goal(service: Service, request: Mapping[str, Any]) -> Status:
+    """Do what a `/goal` line says."""
+    given = validate(rq.GoalParams, overlay(request))
+    typed = rq.ParseParams(request="goal", line=given.line, workspace=given.workspace)
+    line = await parse(service, typed)
+    if line.verb == "start":
+        defaults = {key: value for key, value in request.items() if key != "line"}
+        return await service.start(overlay(defaults, line.params), GOAL_TURNS)
+    status: Status = await METHODS[line.verb].serve(service, line.params)
+    return status
