@@ -1,7 +1,9 @@
-"""The parts of Gradle's scripts, in Groovy or Kotlin, that control tests."""
+"""The parts of Gradle's scripts that control tests.
+
+Groovy and Kotlin are read alike, by their brackets and line ends alone.
+"""
 
 import re
-from collections.abc import Iterator
 
 from ralph_server.ecosystems.parts import Part, put_back
 
@@ -19,28 +21,11 @@ _NAMES_A_TASK = rf"""["'](?:[\w:-]*:)?{_TASK}["']"""
 _FREE = (
     r"(?:.*\.)?(?:dependencies|plugins|repositories|buildscript|configurations)\b|import |apply "
 )
-_GOES_ON = r"\s*+(?:[.{]|\?[.:]|&&|\|\||else\b|catch\b|finally\b)"
+# A line's end is no statement's end after an operator, or before one.
+_GAP = r"[^\S\n]++|(?<=[,=+&|.:\\])\s++|\s++(?=[.{]|\?[.:]|&&|\|\||(?:else|catch|finally)\b)"
+_STATEMENT = rf"[^\s;]++(?:(?:{_GAP})[^\s;]++)*+"
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _TEST_PROPERTY = r"(?i)\s*+[\w.-]{0,200}(?:test|junit|jacoco)(?![\w.-]{0,200}version)"
-
-
-class _Script:
-    """Groovy and Kotlin scripts are read alike, by their brackets alone."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.code = re.sub(_LITERALS, _masked, text, flags=re.DOTALL)
-        """At the same offsets, with comments as spaces and strings as quote marks."""
-        self.closers: dict[int, int] = {}
-        opened: list[int] = []
-        for bracket in re.finditer(r"[(){}]", self.code):
-            if bracket[0] in "({":
-                opened.append(bracket.start())
-            elif opened:
-                self.closers[opened.pop()] = bracket.start()
-
-
-def _masked(literal: re.Match[str]) -> str:
-    return (" " if literal[0].startswith(("//", "/*")) else '"') * len(literal[0])
 
 
 def merge(old: str, new: str) -> str | None:
@@ -69,16 +54,25 @@ def _properties(text: str) -> Part:
 
 
 def _read(text: str) -> Part:
-    source = _Script(text)
-    inner, at = _parts(source, 0, len(text), False)
-    return Part("", "", False, inner, text[at:])
+    code = re.sub(_LITERALS, _masked, text, flags=re.DOTALL)
+    inner, tail = _parts(text, code, among_tests=False)
+    return Part("", "", False, inner, tail)
 
 
-def _parts(source: _Script, start: int, end: int, among_tests: bool) -> tuple[list[Part], int]:
-    """The statements between two offsets, and where the last of them ends."""
-    text, code, parts = source.text, source.code, []
-    for first, block, last in _statements(source, start, end):
-        head_end = last if block is None else block + 1
+def _masked(literal: re.Match[str]) -> str:
+    return (" " if literal[0].startswith(("//", "/*")) else '"') * len(literal[0])
+
+
+def _parts(text: str, code: str, among_tests: bool) -> tuple[list[Part], str]:
+    """The text's statements, and what follows the last of them.
+
+    `code` is the text with its comments as spaces and its strings as quote marks.
+    """
+    parts, start = [], 0
+    for statement in re.finditer(_STATEMENT, _outline(code)):
+        first, last = statement.span()
+        is_block = statement[0].endswith("}")
+        head_end = first + statement[0].rfind("{") + 1 if is_block else last
         bare = " ".join(code[first:head_end].split())
         key = "".join(text[at] for at in range(first, head_end) if not code[at].isspace())
         key = key.replace("'", '"')
@@ -87,31 +81,22 @@ def _parts(source: _Script, start: int, end: int, among_tests: bool) -> tuple[li
         else:
             tests = among_tests or bool(re.search(_ABOUT_TESTS, bare))
             tests |= bool(re.search(_NAMES_A_TASK, key)) and not re.match(r"include\b", bare)
-            inner, at = ([], last) if block is None else _parts(source, head_end, last - 1, tests)
-            parts.append(Part(key, text[start:head_end], tests, inner, text[at:last]))
+            # The closing brace is no statement, and so becomes part of the tail.
+            inner, tail = _parts(text[head_end:last], code[head_end : last - 1], tests)
+            parts.append(Part(key, text[start:head_end], tests, inner, tail))
         start = last
-    return parts, start
+    return parts, text[start:]
 
 
-def _statements(source: _Script, at: int, end: int) -> Iterator[tuple[int, int | None, int]]:
-    """Each one's start, the brace of the block that it ends with, if any, and its end."""
-    code = source.code
-    while opening := re.compile(r"[^\s;]").search(code, at, end):
-        first = at = last = opening.start()
-        block, lists = None, 0
-        while token := re.compile(r'[\w"]+|\S|\n').search(code, at, end):
-            mark, at = token[0], token.end()
-            if mark in ("\n", ";"):
-                goes_on = code[last - 1] in ",=+&|.:\\" or re.compile(_GOES_ON).match(code, at, end)
-                if mark == ";" or not (lists or goes_on):
-                    break
-                continue
-            if mark in ("(", "{"):
-                at = source.closers.get(token.start(), len(code) - 1) + 1
-            if mark in (")", "}") or (mark in ("(", "{") and code[at - 1] != ")}"[mark == "{"]):
-                raise ValueError("unbalanced brackets")
-            lists += (mark == "[") - (mark == "]")
-            block, last = token.start() if mark == "{" else None, at
-        else:
-            at = end
-        yield first, block, last
+def _outline(code: str) -> str:
+    """The code with quote marks in place of all that its brackets hold."""
+    pieces, closers = [], list[str]()
+    for piece in re.split(r"([()\[\]{}])", code):
+        if piece in _CLOSERS.values() and (not closers or closers.pop() != piece):
+            raise ValueError("unbalanced brackets")
+        pieces.append('"' * len(piece) if closers else piece)
+        if piece in _CLOSERS:
+            closers.append(_CLOSERS[piece])
+    if closers:
+        raise ValueError("unbalanced brackets")
+    return "".join(pieces)
