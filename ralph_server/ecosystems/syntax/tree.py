@@ -21,6 +21,8 @@ _DEEPEST = 500
 _CHUNK = 1024
 
 Span = tuple[int, int]
+Edit = tuple[int, int, str]
+"""A span, and the text that takes its place."""
 
 
 class Unparsed(ValueError):
@@ -121,7 +123,7 @@ class SourceText:
             if len(lines := {self.line_at(start), self.line_at(end - 1)}) > 1 and lines & errors:
                 self.limit = "a syntax error"
         code = blanked(self.text, comments)
-        return code, _replaced(code, ((a, b, '"'.ljust(b - a, "\0")) for a, b in strings))
+        return code, replaced(code, ((a, b, '"'.ljust(b - a, "\0")) for a, b in strings))
 
     def text_of(self, node: Node | None) -> str:
         """Returns the node as it is written, and nothing for None."""
@@ -147,10 +149,11 @@ def parts_of(node: Node) -> list[Node]:
 
 def blanked(text: str, spans: Iterable[Span]) -> str:
     """Returns the text with spaces in place of the spans, on the same lines."""
-    return _replaced(text, ((a, b, re.sub(".", " ", text[a:b])) for a, b in spans))
+    return replaced(text, ((a, b, re.sub(".", " ", text[a:b])) for a, b in spans))
 
 
-def _replaced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+def replaced(text: str, edits: Iterable[Edit]) -> str:
+    """Returns the text with the edits made, which come in order."""
     parts, at = [], 0
     for start, end, new in edits:
         parts += [text[at:start], new]

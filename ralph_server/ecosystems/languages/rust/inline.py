@@ -8,9 +8,7 @@ from ralph_server.ecosystems.languages.rust import items
 from ralph_server.ecosystems.languages.rust.items import GRAMMAR, RustItem
 from ralph_server.ecosystems.languages.rust.wrappers import doc_examples
 from ralph_server.ecosystems.languages.rust.wrappers.doc_examples import Example
-from ralph_server.ecosystems.syntax.tree import SourceText
-
-Edit = tuple[int, int, str]
+from ralph_server.ecosystems.syntax.tree import Edit, SourceText, replaced
 
 
 def tests(text: str) -> dict[str, str]:
@@ -34,10 +32,8 @@ def merge(old: str, new: str) -> str | None:
     before, after = items.parse(old), items.parse(new)
     if before.is_for_tests:
         return None if _bodies(before.children or ()) == _bodies(after.children or ()) else old
-    merged = new
     unchanged = {_body(item) for item in after.walk() if item.is_for_tests}
-    for start, end, text in sorted(_edits(old, before, after, unchanged), reverse=True):
-        merged = merged[:start] + text + merged[end:]
+    merged = replaced(new, sorted(_edits(old, before, after, unchanged)))
     merged += "".join(_lost_examples(old, before, merged))
     return None if merged == new else merged
 
