@@ -31,21 +31,12 @@ _BY_SUFFIX = {suffix: row for row in ECOSYSTEMS for suffix in row.files.suffixes
 _SUFFIXES = tuple(_BY_SUFFIX)
 _INLINE_SUFFIXES = every(lambda row: row.files.suffixes if row.source.inline_tests else ())
 _REPORTS = every(lambda row: row.files.reports)
-
-
-def caches() -> Names:
-    """Returns the rules for what no snapshot keeps."""
-    return every(lambda row: row.files.caches)
-
-
-def cache_marks() -> Names:
-    """Returns the names of the files that mark a folder as a cache."""
-    return every(lambda row: row.files.cache_marks)
-
-
-def always_kept() -> Names:
-    """Returns the rules for what snapshots keep even if it is ignored."""
-    return every(lambda row: row.files.always_kept)
+CACHES = every(lambda row: row.files.caches)
+"""The rules for what no snapshot keeps."""
+CACHE_MARKS = every(lambda row: row.files.cache_marks)
+"""The names of the files that mark a folder as a cache."""
+ALWAYS_KEPT = every(lambda row: row.files.always_kept)
+"""The rules for what snapshots keep even if it is ignored."""
 
 
 def variables(workdir: Path, path: str) -> dict[str, str]:

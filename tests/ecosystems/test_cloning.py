@@ -66,7 +66,7 @@ async def start(project, *checks):
         await dependencies.require_own_code(environment, *asked)
         got.update(environment.variables)
 
-    return await creation.create(project, "Goal", table.caches(), prepare), got
+    return await creation.create(project, "Goal", table.CACHES, prepare), got
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_its_code_is_its_own_and_only_the_tests_are_protected(row):
 
 @rows_with("test_names", "test_folders", "test_data", "settings")
 def test_its_tests_and_settings_are_protected_and_are_no_ones_cache(row):
-    protection, caches = Protection(), GitIgnoreSpec.from_lines(table.caches())
+    protection, caches = Protection(), GitIgnoreSpec.from_lines(table.CACHES)
     rules = {
         "test": (*row.files.test_names, *row.files.test_folders, *row.files.test_data),
         "config": row.files.settings,

@@ -18,7 +18,7 @@ def environment(workdir: Path, own: Mapping[str, str] | None = None) -> LocalEnv
     """Return the environment of a folder, with its project's tools and `own` variables."""
     tools = table.variables(workdir, (own or {}).get("PATH") or os.environ.get("PATH", os.defpath))
     return LocalEnvironment(
-        workdir, {**(own or {}), **tools}, table.forget_compiled, table.caches(), own=own or {}
+        workdir, {**(own or {}), **tools}, table.forget_compiled, table.CACHES, own=own or {}
     )
 
 
@@ -34,9 +34,9 @@ def coverage(workdir: Path, protect: Sequence[str] = ()) -> Coverage:
     """Return which of a folder's files its snapshots hold."""
     return Coverage(
         workdir,
-        caches=table.caches(),
-        cache_marks=table.cache_marks(),
-        always=table.always_kept(),
+        caches=table.CACHES,
+        cache_marks=table.CACHE_MARKS,
+        always=table.ALWAYS_KEPT,
         protected=protect,
         forget_compiled=table.forget_compiled,
     )

@@ -74,6 +74,6 @@ async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) ->
     if not (paths or work.commit):
         return None
     name = f"unfinished {worktree.branch.rpartition('/')[2]}"
-    branch = await branches.start(run.workdir, name, table.caches())
+    branch = await branches.start(run.workdir, name, table.CACHES)
     await commits.commit(run.workdir, branch, paths, _UNFINISHED, f"{state.run_id}/unfinished")
     return branch

@@ -92,7 +92,7 @@ def assert_failures_are_told(ledger, top):
 
 def assert_output_is_no_edit(folder, written):
     made = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
-    left = made - set(written) - set(GitIgnoreSpec.from_lines(table.caches()).match_files(made))
+    left = made - set(written) - set(GitIgnoreSpec.from_lines(table.CACHES).match_files(made))
     assert len(made) > len(written)
     assert [path for path in left if Protection().role(path) or path.endswith(".xml")] == []
 
