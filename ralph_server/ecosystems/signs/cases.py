@@ -11,8 +11,8 @@ from itertools import islice
 
 from tree_sitter import Node
 
-from ralph_server.ecosystems.signs.code import MaskedCode
 from ralph_server.ecosystems.signs.literals import NUMBER, Literal, number, string
+from ralph_server.ecosystems.signs.sign import MaskedCode
 from ralph_server.ecosystems.syntax.tree import parts_of
 
 # Operators, and the functions that stand for them.

@@ -2,12 +2,12 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ralph_server.ecosystems.syntax.blocks import Block, tests_among
 from ralph_server.ecosystems.syntax.source import TestFunction, posix
-from ralph_server.ecosystems.syntax.tree import Grammar, SourceText, Span
+from ralph_server.ecosystems.syntax.tree import Grammar, SourceText, Span, blanked
 
 IMPORTS = "imports the test runner"
 EXITS = "exits with success, whatever the tests found"
@@ -61,10 +61,38 @@ class Language:
         first = next(iter(self.grammars.values()))
         return SourceText(text, self.grammars.get(posix(path).suffix.lower(), first))
 
+    def mask(self, source: SourceText) -> "MaskedCode":
+        """Parses the source, and returns it with its parts told apart. Raises `Unparsed`."""
+        code, bare = source.mask(source.parse())
+        tests = list(self.inline_tests(source.text, bare)) if self.inline_tests else []
+        return MaskedCode(self, source, blanked(code, tests), blanked(bare, tests), tests)
+
     def find_tests(self, path: str, text: str) -> list[TestFunction]:
         """Returns the file's tests in order."""
         source = self.source(path, text)
         return list(tests_among(source, self.test_blocks(source))) if self.test_blocks else []
+
+
+@dataclass(frozen=True)
+class MaskedCode:
+    """A source file, with its comments, strings and inline tests told from its code.
+
+    It keeps no tree, as many of these are held at once.
+    """
+
+    language: Language
+    source: SourceText
+    text: str
+    """At the same offsets, with comments and inline tests as spaces."""
+    bare: str
+    """The same, with each string as one quote mark and then NULs."""
+    tests: Sequence[Span] = ()
+
+    def matches(self, sign: Sign) -> Iterator[re.Match[str]]:
+        """Yields the sign's matches that start outside a string."""
+        for match in compiled(sign.pattern).finditer(self.text):
+            if self.bare[match.start()] != "\0":
+                yield match
 
 
 @functools.cache

@@ -16,13 +16,13 @@ from ralph_server.core.results.changes import LINK, Change
 from ralph_server.core.results.proof import Flag
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.signs.cases import Case, cases_in
-from ralph_server.ecosystems.signs.code import MaskedCode, mask
 from ralph_server.ecosystems.signs.literals import Literal, literals_on
 from ralph_server.ecosystems.signs.sign import (
     ALWAYS_EQUAL,
     EXITS,
     IMPORTS,
     Language,
+    MaskedCode,
     Sign,
     compiled,
 )
@@ -173,7 +173,7 @@ def _masked(path: str, text: str) -> MaskedCode:
     language = _by_suffix()[posix(path).suffix.lower()]
     source = language.source(path, text)
     try:
-        return isolated(mask, language, source)
+        return isolated(language.mask, source)
     except (Unparsed, Crashed) as limit:
         source.limit = str(limit)
         return MaskedCode(language, source, text, text)
