@@ -15,10 +15,9 @@ from ralph_server.host.storage import places
 from ralph_server.host.threads import computed, queued
 from ralph_server.lsp.diagnostics import Diagnostics
 from ralph_server.lsp.editor import Editor
-from ralph_server.lsp.lenses import Page, actions_for, lenses_for
+from ralph_server.lsp.lenses import Page, actions_for, is_task_file, lenses_for
 from ralph_server.lsp.publisher import Publisher
 from ralph_server.service.frontend import View
-from ralph_server.service.requests import proposals
 
 
 class Documents:
@@ -44,7 +43,7 @@ class Documents:
         path, text = document
         self.diagnostics.uris[path] = uri
         folder = self.editor.folder_of(path)
-        is_task = bool(folder and proposals.is_task_file(path.relative_to(folder).as_posix()))
+        is_task = bool(folder and is_task_file(path.relative_to(folder).as_posix()))
         self._typed[uri] = text
 
         def parse() -> tuple[list[FileProblem], list[FileProblem]]:

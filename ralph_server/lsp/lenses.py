@@ -3,6 +3,7 @@
 import functools
 import io
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,11 +19,11 @@ from ralph_server.core.state.items import ItemState
 from ralph_server.core.view.needs import Need
 from ralph_server.core.view.status import Status
 from ralph_server.ecosystems import table
+from ralph_server.ecosystems.commands.suggestions import single_test_check
 from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.ecosystems.syntax.test_functions import find_tests, reported_among
 from ralph_server.host.processes.isolation import Crashed
 from ralph_server.host.taskfiles.task_file import parse_plan
-from ralph_server.service.requests import proposals
 from ralph_server.verify.guard.protection import Protection
 
 RUN = "Run with Ralph"
@@ -32,6 +33,12 @@ _WAITS_FOR = {
     "permission": "needs a permission",
     "failing": "not done",
 }
+_TASK_FILE = re.compile(
+    r"(.*/)?(prompt([_-][^/]*)?|tasks?|todo|prd|@?(fix_|implementation_)?plan)\.md"
+    r"|(.*/)?prd\.json|(.*/)?plans/[^/]+\.md",
+    re.I,
+)
+_TODO = re.compile(r"\b(?:TODO|FIXME)\b(?:\([^)]*\))?:?\s+(\S.*)")
 _TODO_CHARS = 2_000
 _protection = functools.cache(Protection)
 
@@ -82,15 +89,30 @@ class Page:
         ends = (types.Position(at.line - start.line, at.character) for at in (start, end))
         return part.source[slice(*map(part.offset_at_position, ends))]
 
+    def goal_for(self, test: TestFunction) -> dict[str, Any]:
+        """Return the goal of making one of its tests pass."""
+        check = single_test_check(self.workspace, self.name, test)
+        title = " > ".join([*test.scope, test.name])
+        verify = {"verify": {"commands": [check]}} if check else {}
+        return {"objective": f"Make the test {title} in {self.name} pass.", **verify}
+
     def offer(self, title: str, request: dict[str, Any]) -> types.Command:
         """Return a command that asks the user to confirm a goal, and then starts it."""
         request = request | {"workspace": str(self.workspace)}
         return types.Command(title, "ralph.offer", arguments=[request])
 
 
+def is_task_file(name: str) -> bool:
+    """Return whether a file is named like a prompt or a plan."""
+    return bool(_TASK_FILE.fullmatch(name))
+
+
 def lenses_for(page: Page) -> list[types.CodeLens]:
     """Return the lenses of a task file's items, or of a test file's failing tests."""
-    may_be_plan = page.status_of_file or proposals.may_be_plan(page.name)
+    name = page.name
+    # A repository's templates are nobody's plan.
+    is_checklist = name.lower().endswith((".md", ".markdown")) and not name.startswith(".github/")
+    may_be_plan = page.status_of_file or is_checklist or is_task_file(name)
     commands = _task_lenses(page) if may_be_plan else _test_lenses(page)
     places = ((types.Position(line - 1, 0), command) for line, command in commands)
     return [types.CodeLens(types.Range(place, place), command) for place, command in places]
@@ -109,7 +131,7 @@ def _task_lenses(page: Page) -> Iterator[tuple[int, types.Command]]:
     except Refusal:
         return
     has_work = bool(plan.next_item() if plan else page.text.strip())
-    if not (run or (has_work and (plan or proposals.is_task_file(page.name)))):
+    if not (run or (has_work and (plan or is_task_file(page.name)))):
         return
     running = bool(run and run.state == "active")
     if has_work and not running:
@@ -141,7 +163,7 @@ def _parked_commands(status: Status, need: Need) -> Iterator[types.Command]:
 def _test_lenses(page: Page) -> Iterator[tuple[int, types.Command]]:
     status = page.status
     for test in page.failing(page.tests() if page.findings else ()):
-        request = proposals.for_test(page.workspace, page.name, test)
+        request = page.goal_for(test)
         if not status or status.state != "active":
             yield test.line, page.offer(RUN, request)
         elif status.objective == request["objective"]:
@@ -167,12 +189,15 @@ def _offers(
     line = params.range.start.line + 1
     for test in page.tests() if asked or page.findings else ():
         if test.line <= line <= test.end_line and (asked or page.failing([test])):
-            yield "Ralph: make this test pass", proposals.for_test(page.workspace, page.name, test)
+            yield "Ralph: make this test pass", page.goal_for(test)
     for problem in params.context.diagnostics[:3]:
-        request = proposals.for_diagnostic(page.name, problem.range.start.line + 1, problem.message)
-        yield f"Ralph: fix “{one_line(problem.message, 50)}”", request
-    if todo := proposals.TODO.search(page.lines(line - 1, line - 1)[:_TODO_CHARS]):
-        yield "Ralph: do this TODO", proposals.for_todo(page.name, line, todo[1].strip())
+        place = f"{page.name}:{problem.range.start.line + 1}"
+        objective = f"Fix this problem at {place}:\n\n{problem.message}"
+        yield f"Ralph: fix “{one_line(problem.message, 50)}”", {"objective": objective}
+    place = f"{page.name}:{line}"
+    if todo := _TODO.search(page.lines(line - 1, line - 1)[:_TODO_CHARS]):
+        objective = f"Do this TODO at {place}, and remove the comment:\n\n{todo[1].strip()}"
+        yield "Ralph: do this TODO", {"objective": objective}
     if asked and selection.strip():
-        request = proposals.for_selection(page.name, line, selection)
-        yield "Ralph: do what the selection says", request
+        objective = f"Do what this text at {place} asks for:\n\n{selection}"
+        yield "Ralph: do what the selection says", {"objective": objective}

@@ -1,6 +1,5 @@
-"""Goals made from what is in front of the user, shown in full before they start."""
+"""`ralph/offer`: a goal that is shown in full before it starts."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,54 +9,13 @@ from ralph_server.core.settings.spec import GOAL_TURNS, overlay
 from ralph_server.core.view import log_lines
 from ralph_server.core.view.requests import RunParams
 from ralph_server.core.view.status import OBJECTIVE_CHARS, Status
-from ralph_server.ecosystems.commands.suggestions import single_test_check, suggest_checks
-from ralph_server.ecosystems.syntax.source import TestFunction
+from ralph_server.ecosystems.commands.suggestions import suggest_checks
 from ralph_server.host.settings import trust
 from ralph_server.host.threads import computed
 from ralph_server.service.input import resolve
 from ralph_server.service.service import Service
 
-_TASK_FILE = re.compile(
-    r"(.*/)?(prompt([_-][^/]*)?|tasks?|todo|prd|@?(fix_|implementation_)?plan)\.md"
-    r"|(.*/)?prd\.json|(.*/)?plans/[^/]+\.md",
-    re.I,
-)
-TODO = re.compile(r"\b(?:TODO|FIXME)\b(?:\([^)]*\))?:?\s+(\S.*)")
 START, UNCHECKED, CHECKED, CANCEL = "Start", "Start unchecked", "Start with this check", "Cancel"
-
-
-def is_task_file(name: str) -> bool:
-    """Return whether a file is named like a prompt or a plan."""
-    return bool(_TASK_FILE.fullmatch(name))
-
-
-def may_be_plan(name: str) -> bool:
-    """Return whether a file may be a checklist. A repository's templates are nobody's plan."""
-    is_checklist = name.lower().endswith((".md", ".markdown")) and not name.startswith(".github/")
-    return is_checklist or is_task_file(name)
-
-
-def for_test(workspace: Path, name: str, test: TestFunction) -> dict[str, Any]:
-    """Return the goal of making one test pass."""
-    check = single_test_check(workspace, name, test)
-    title = " > ".join([*test.scope, test.name])
-    verify = {"verify": {"commands": [check]}} if check else {}
-    return {"objective": f"Make the test {title} in {name} pass.", **verify}
-
-
-def for_diagnostic(name: str, line: int, message: str) -> dict[str, Any]:
-    """Return the goal of fixing a diagnostic."""
-    return {"objective": f"Fix this problem at {name}:{line}:\n\n{message}"}
-
-
-def for_todo(name: str, line: int, text: str) -> dict[str, Any]:
-    """Return the goal of doing a TODO comment."""
-    return {"objective": f"Do this TODO at {name}:{line}, and remove the comment:\n\n{text}"}
-
-
-def for_selection(name: str, line: int, text: str) -> dict[str, Any]:
-    """Return the goal of doing what selected text asks for."""
-    return {"objective": f"Do what this text at {name}:{line} asks for:\n\n{text}"}
 
 
 async def offer(service: Service, request: Mapping[str, Any]) -> Status:
