@@ -34,7 +34,7 @@ def caveats(state: RunState) -> list[Fact]:
             lines.append(f"`{name}` skips {plural(more, 'test')} not seen skipped at the start.")
     proof, guard = state.work.proof, state.work.guard
     if proof and proof.tolerated:
-        names = _some(proof.tolerated, proof.tolerated_count)
+        names = named_tests(proof.tolerated, proof.tolerated_count)
         lines.append(f"Tolerated, and still failing: {names}.")
     if guard and guard.is_fine:
         lines.append(guard.note)
@@ -130,7 +130,7 @@ def unfinished(state: RunState) -> list[Fact]:
     for check in state.work.checks:
         if not check.passed:
             count = check.report.failed if check.report else len(check.failed_tests)
-            names = _some(check.failed_tests, count)
+            names = named_tests(check.failed_tests, count)
             failing.append(f"{check.command}: {check.verdict()} {names}".rstrip())
     call = state.work.latest_call
     if call and call.error:
@@ -156,5 +156,6 @@ def stall_causes(state: RunState) -> str:
     return causes
 
 
-def _some(names: Sequence[str], count: int) -> str:
-    return listing([one_line(name, 200) for name in names[:5]], 5, count)
+def named_tests(names: Sequence[str], count: int, limit: int = _TESTS_SHOWN) -> str:
+    """Return the first names of `count` tests on one line, each cut to a bounded length."""
+    return listing([one_line(name, 200) for name in names[:limit]], limit, count)

@@ -1,6 +1,8 @@
 """A plan's parked items: which endings park one, and when going on is a waste."""
 
-from ralph_server.core.base.hints import Fact, as_facts
+import functools
+
+from ralph_server.core.base.hints import as_facts
 from ralph_server.core.base.text import clip, one_line, quoted, run_in
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.rules import explanations
@@ -23,34 +25,30 @@ def parked_by(state: RunState, ending: Ending, title: str) -> Parked | None:
     """Return why an ending parks the item in hand, or None if it ends the whole run."""
     work, asked = state.work, state.permissions.asked
     call = work.latest_call
-
-    def parked(kind: ParkedFor, *why: Fact | str) -> Parked:
-        return Parked(
-            title=title, kind=kind, state=ending.state, reason=ending.reason, facts=as_facts(*why)
-        )
-
+    parked = functools.partial(Parked, title=title, state=ending.state, reason=ending.reason)
     if ending.state == "needs_review" and work.guard:
         said = clip(answers.without_tags(call.answer), _ANSWER_CHARS) if call else ""
         explained = f"The agent says:\n{quoted(said)}" if said else ""
-        found = parked("review", explanations.objection(work.guard), explained)
-        return found.model_copy(update={"review": explanations.review(work)})
+        why = as_facts(explanations.objection(work.guard), explained)
+        return parked(kind="review", facts=why, review=explanations.review(work))
     if ending.reason == "needs_input" and asked:
-        found = parked("permission", f"The agent asked to {asked.title}, and got no answer.")
-        return found.model_copy(update={"allow": asked.allow})
+        why = as_facts(f"The agent asked to {asked.title}, and got no answer.")
+        return parked(kind="permission", facts=why, allow=asked.allow)
     if ending.reason == "needs_input" and call and call.question:
-        found = parked("question", f"The agent asks: {run_in(call.question)}")
-        return found.model_copy(update={"question": call.question})
+        why = as_facts(f"The agent asks: {run_in(call.question)}")
+        return parked(kind="question", facts=why, question=call.question)
     own = state.plan.checks.get(work.item.id or "") if work.item else None
     unfound = [check.command for check in work.checks if check.lacks_program]
     if ending.reason == "check_error" and own in unfound and own not in state.spec.verify.commands:
-        return parked(
-            "failing",
+        why = as_facts(
             f"Its check `{one_line(own or '')}` names a program that is not on PATH. "
-            "Install that, or correct the check in the plan.",
+            "Install that, or correct the check in the plan."
         )
+        return parked(kind="failing", facts=why)
     if ending.reason in _FAILING:
         denied = explanations.stall_causes(state) if ending.state == "stalled" else ""
-        return parked("failing", _FAILING[ending.reason] + denied, *explanations.unfinished(state))
+        why = as_facts(_FAILING[ending.reason] + denied, *explanations.unfinished(state))
+        return parked(kind="failing", facts=why)
     return None
 
 

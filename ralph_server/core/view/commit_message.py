@@ -4,8 +4,9 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from ralph_server.core.base.text import clip, inert, listing, one_line
+from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.results.checks import CheckSummary
+from ralph_server.core.rules.explanations import named_tests
 from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.run import RunState
@@ -31,11 +32,8 @@ def summary_of(state: RunState) -> str:
 def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
     """Return what an ending rests on, and how each check came out."""
     lines = [f"Proof: {grounds(ending)}."]
-    if ending.proof and (tolerated := ending.proof.tolerated):
-        names = listing(
-            [one_line(name, 200) for name in tolerated], 5, ending.proof.tolerated_count
-        )
-        lines.append(f"Failing, as before: {names}")
+    if (proof := ending.proof) and proof.tolerated:
+        lines.append(f"Failing, as before: {named_tests(proof.tolerated, proof.tolerated_count)}")
     lines += [f"Check {c.verdict()}: {one_line(c.command, 200)}" for c in checks[:_CHECKS]]
     if len(checks) > _CHECKS:
         lines.append(f"And {len(checks) - _CHECKS} more.")

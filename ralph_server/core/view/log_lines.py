@@ -5,6 +5,7 @@ import re
 from ralph_server.core.base.hints import Front, worded
 from ralph_server.core.base.text import MARGIN, inert, listing, one_line, plural, quoted, run_in
 from ralph_server.core.results.checks import CheckSummary
+from ralph_server.core.rules.explanations import named_tests
 from ralph_server.core.run import events as ev
 from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.core.settings.flows import FLOWS
@@ -168,11 +169,12 @@ def check_label(result: CheckSummary) -> str:
 def check_lines(result: CheckSummary) -> list[str]:
     """Return a check's result, with the tests that fail or are tolerated."""
     lines, report = [f"Check {result.verdict()}: {result.command}"], result.report
-    if names := [one_line(name, 200) for name in result.failed_tests[:3]]:
+    if result.failed_tests:
         count = report.failed if report else len(result.failed_tests)
-        lines.append(f"  Failing: {listing(names, 3, count)}")
-    if report and (names := [one_line(name, 200) for name in report.tolerated]):
-        lines.append(f"  Failing, and let pass: {listing(names, 3, report.tolerated_count)}")
+        lines.append(f"  Failing: {named_tests(result.failed_tests, count, 3)}")
+    if report and report.tolerated:
+        names = named_tests(report.tolerated, report.tolerated_count, 3)
+        lines.append(f"  Failing, and let pass: {names}")
     if report and not result.timed_out:
         lines += [f"  {problem}" for problem in report.problems]
     return lines

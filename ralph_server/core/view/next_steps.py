@@ -36,7 +36,7 @@ class NextSteps:
         """Return the steps of a run that is working."""
         steering = [self._steer()] if self._state.kind.has_agent else []
         pause = self._sent("pause", "Pause")
-        return [pause, *steering, *self._views(), self._clear("Stop and Clear")]
+        return [pause, *steering, *self._views(), self._sent("clear", "Stop and Clear")]
 
     def after(self, ending: Ending, first: Sequence[Step]) -> list[Step]:
         """Return the steps of an ended run. `first` are those that settle what it asks."""
@@ -49,7 +49,7 @@ class NextSteps:
         if state.spec.worktree and not state.branch.removed:
             steps.append(self._sent("discard", "Discard the Worktree"))
         if not state.cleared:
-            steps.append(self._clear("Clear"))
+            steps.append(self._sent("clear", "Clear"))
         if any(why.kind == "question" for why in parked_items(state).values()):
             # A message to the whole run would be taken for an answer.
             steps = [step for step in steps if step.id not in ("hint", "followUp", "steer")]
@@ -60,13 +60,9 @@ class NextSteps:
 
     def for_prompt(self, prompt_id: str) -> list[Step]:
         """Return the answers to an open permission prompt."""
+        which = {**self._which, "id": prompt_id}
         return [
-            Step(
-                id=f"answer.{answer}",
-                title=title,
-                request="answer",
-                params={**self._which, "id": prompt_id, "answer": answer},
-            )
+            request_step(f"answer.{answer}", title, "answer", {**which, "answer": answer})
             for answer, title in _ANSWERS.items()
         ]
 
@@ -140,9 +136,8 @@ class NextSteps:
     def _when_complete(self) -> Iterator[Step]:
         state, plan = self._state, self._state.started.drafts
         if plan and not state.files.is_undone:
-            yield Step(
-                id="openPlan", title="Open the Plan", params={"path": str(state.project / plan)}
-            )
+            path = str(state.project / plan)
+            yield Step(id="openPlan", title="Open the Plan", params={"path": path})
             yield self.start_plan(plan)
         if state.agent.undelivered or reopened_items(state):
             yield self._resume("resume", "Resume")
@@ -184,9 +179,8 @@ class NextSteps:
             tolerant = {**params, "tolerateFailing": True}
             yield request_step("tolerate", "Tolerate the Old Failures", "verify", tolerant)
         if ending.reason == "check_error":
-            yield request_step(
-                "changeCheck", "Change the Checks", "verify", params, [self._checks()]
-            )
+            asks = [self._checks()]
+            yield request_step("changeCheck", "Change the Checks", "verify", params, asks)
         yield request_step("verify", "Verify Again", "verify", params)
 
     def _results(self) -> list[Step]:
@@ -227,9 +221,6 @@ class NextSteps:
         return Step(
             id="steer", title="Steer", request="steer", params=self._which, asks=asks, command=typed
         )
-
-    def _clear(self, title: str) -> Step:
-        return Step(id="clear", title=title, request="clear", params=self._which)
 
     def _hint(self) -> Step:
         hint = Ask(field="message", prompt="A hint for the agent")

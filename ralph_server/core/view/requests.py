@@ -429,15 +429,12 @@ class Discard(Wire):
     @property
     def summary(self) -> str:
         """Where the work is kept, in words."""
-        kept = (
-            f" Its commits stay on the branch {self.status.branch}." if self.status.branch else ""
-        )
-        rest = (
-            f" Its unfinished work is on {self.unfinished_branch}."
-            if self.unfinished_branch
-            else ""
-        )
-        return f"The worktree is removed.{kept}{rest}"
+        said = "The worktree is removed."
+        if self.status.branch:
+            said += f" Its commits stay on the branch {self.status.branch}."
+        if self.unfinished_branch:
+            said += f" Its unfinished work is on {self.unfinished_branch}."
+        return said
 
 
 class Choice(Wire):

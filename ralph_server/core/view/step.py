@@ -18,6 +18,7 @@ _FLAGS = {
     "prove": "--no-prove",
     "runId": "--run",
 }
+_EDITOR_ONLY = ("answer", "clear")
 _BLANKS = {"verify.commands": "COMMAND", "baseUrl": "URL"}
 _MESSAGES = {"answer": "ANSWER", "hint": "HINT"}
 
@@ -54,7 +55,7 @@ class Step(Wire):
 def request_step(
     id: str, title: str, request: str, params: dict[str, Any], asks: Sequence[Ask] = ()
 ) -> Step:
-    """Return a step that sends a request. Its command has the request's name."""
+    """Return a step that sends a request. Its command, if any, has the request's name."""
     blanks = {**_BLANKS, "message": _MESSAGES.get(id, "MESSAGE")}
     # To run it again with the old checks or address would mend nothing.
     asked = {
@@ -63,7 +64,7 @@ def request_step(
         else blanks.get(ask.field, "AGENT")
         for ask in asks
     }
-    typed = command(request, params | asked)
+    typed = "" if request in _EDITOR_ONLY else command(request, params | asked)
     return Step(id=id, title=title, request=request, params=params, asks=[*asks], command=typed)
 
 
