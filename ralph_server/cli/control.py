@@ -39,12 +39,9 @@ def steer(call: CommandCall) -> None:
     """Send the agent a message, and say when it gets it."""
     call.terminal = _DecisionTerminal()
     status = call.request(Service.steer, rq.SteerParams)
-    if status.state == "active":
-        call.show(status, "The agent gets the message in its next prompt.")
-    else:
-        call.show(
-            status, "Not delivered yet, as the run has stopped. Resume, and the agent gets it."
-        )
+    soon = "The agent gets the message in its next prompt."
+    later = "Not delivered yet, as the run has stopped. Resume, and the agent gets it."
+    call.show(status, soon if status.state == "active" else later)
 
 
 @command(*WHICH, ITEM)

@@ -24,19 +24,14 @@ def as_rpc_error(error: Exception, own_ui: bool) -> JsonRpcException:
         return JsonRpcException(message, int(types.ErrorCodes.InternalError))
     if not own_ui:
         return JsonRpcException(redact(str(error)), int(error.code))
-    data = _where_to_mend(error).to_json()
-    return JsonRpcException(redact(error.fact.worded("editor")), int(error.code), data)
-
-
-def _where_to_mend(refusal: Refusal) -> rq.ErrorData:
-    """Return the setting, key, file or retry that would mend a refusal."""
-    mend = refusal.mend
-    setting = setting_at(refusal.path) if isinstance(refusal, FieldRefusal) else None
-    return rq.ErrorData(
+    mend, in_file = error.mend, error if isinstance(error, FileProblem) else None
+    setting = setting_at(error.path) if isinstance(error, FieldRefusal) else None
+    data = rq.ErrorData(
         setting=mend.setting or setting,
         in_settings=mend.in_settings,
         key=mend.key,
-        file=refusal.name if isinstance(refusal, FileProblem) else None,
-        line=refusal.line if isinstance(refusal, FileProblem) else None,
+        file=in_file.name if in_file else None,
+        line=in_file.line if in_file else None,
         retry=rq.Retry(title=mend.retry[0], params=mend.retry[1]) if mend.retry else None,
     )
+    return JsonRpcException(redact(error.fact.worded("editor")), int(error.code), data.to_json())

@@ -11,7 +11,8 @@ from ralph_server.core.base.text import one_line
 from ralph_server.core.results.checks import CheckResult, Finding
 from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems.output.findings import located
-from ralph_server.host.storage import ledgers, run_folders
+from ralph_server.host.storage import ledgers
+from ralph_server.service.stored_runs import folder_of
 
 _FEW = 500
 
@@ -63,7 +64,7 @@ def _tried(state: RunState, results: Sequence[CheckResult]) -> set[str] | None:
     they count as the whole suite."""
     if sum(result.tests.ran + result.tests.skipped for result in results if result.tests) > _FEW:
         return None
-    folder = run_folders.of(state.project, state.run_id)
+    folder = folder_of(state)
     stored = (ledgers.load(folder, result.report.ledger) for result in results if result.report)
     found = [ledger for ledger in stored if ledger]
     ran = ("passed", "failed", "tolerated", "expected_failure")

@@ -24,23 +24,18 @@ class View(Protocol):
 class Frontend(Protocol):
     """An editor, a terminal or a program."""
 
-    @property
-    def who(self) -> str:
-        """How others are told who holds a workspace."""
-
-    @property
-    def can_ask(self) -> bool:
-        """Whether there is a user to put a permission prompt to."""
+    who: str
+    """How others are told who holds a workspace."""
+    front: Front
+    """Whose words its hints are in."""
+    can_ask: bool
+    """Whether there is a user to put a permission prompt to."""
 
     def default_workspace(self) -> Path:
         """Return the workspace of a request that names none."""
 
     async def settings(self, workspace: Path) -> dict[str, Any] | None:
         """The editor's settings, as a partial spec. None if it was asked and did not answer."""
-
-    @property
-    def front(self) -> Front:
-        """Whose words its hints are in."""
 
     async def choose(self, question: str, choices: Sequence[str], title: str = "") -> str | None:
         """Ask the user to choose, and return None if nobody chose. The last choice declines.

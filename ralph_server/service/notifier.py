@@ -37,22 +37,17 @@ class Notifier:
             await done.wait()
 
     async def _notify(self, command: str, run: Run, status: Status, done: anyio.Event) -> None:
+        said, given = Capture(2_000), json.dumps(status.to_json()).encode()
+        environment = LocalEnvironment(run.state.project)
         try:
-            await _tell(command, run, status)
+            code = await environment.run(command, input=given, stdout=said.feed, timeout=SECONDS)
+        except OSError as error:
+            log.warning("The notify command could not start: %s", error.strerror)
+            return
         finally:
             self._running.remove(done)
             done.set()
-
-
-async def _tell(command: str, run: Run, status: Status) -> None:
-    said = Capture(2_000)
-    try:
-        code = await LocalEnvironment(run.state.project).run(
-            command, input=json.dumps(status.to_json()).encode(), stdout=said.feed, timeout=SECONDS
-        )
-    except OSError as error:
-        log.warning("The notify command could not start: %s", error.strerror)
-        return
-    if code != 0:
-        how = f"was ended after {SECONDS} seconds" if code is None else f"exited with code {code}"
-        log.warning("The notify command %s. %s", how, one_line(run.redact(said.text()), 300))
+        if code != 0:
+            ended = f"was ended after {SECONDS} seconds"
+            how = ended if code is None else f"exited with code {code}"
+            log.warning("The notify command %s. %s", how, one_line(run.redact(said.text()), 300))

@@ -7,8 +7,8 @@ import anyio
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.status import Status
-from ralph_server.host.storage import run_folders
 from ralph_server.host.storage.inbox import Inbox, Message
+from ralph_server.service.stored_runs import folder_of
 
 PATIENCE_SECONDS = 15
 _LOOK_SECONDS = 0.05
@@ -16,20 +16,19 @@ _LOOK_SECONDS = 0.05
 
 def refuse_own_agent(state: RunState, status: Status) -> None:
     """Refuse a request that comes from the run's own agent or checks."""
-    if status.holder and _inbox(state).is_own_driver:
+    if status.holder and Inbox(folder_of(state)).is_own_driver:
         message = "A run's own agent and checks may not pause, steer or accept it."
         raise Refusal(message, Code.WRONG_STATE)
 
 
 async def send(state: RunState, message: Message, look: Callable[[], Awaitable[Status]]) -> bool:
     """Deliver a message, and wait for a pause. Return False if the run ended before reading it."""
-    status, inbox = await look(), _inbox(state)
+    status, inbox = await look(), Inbox(folder_of(state))
     refuse_own_agent(state, status)
-    holder = status.holder
-    if holder and not inbox.is_open:
-        raise Refusal(f"{holder} is running this goal, and takes no messages.", Code.BUSY)
-    if not holder:
+    if not (holder := status.holder):
         return False
+    if not inbox.is_open:
+        raise Refusal(f"{holder} is running this goal, and takes no messages.", Code.BUSY)
     posted = inbox.post(message)
     try:
         with anyio.fail_after(PATIENCE_SECONDS):
@@ -42,7 +41,3 @@ async def send(state: RunState, message: Message, look: Callable[[], Awaitable[S
         raise Refusal(f"{holder} is running this goal, and {what}.", Code.BUSY) from None
     finally:
         posted.unlink(missing_ok=True)
-
-
-def _inbox(state: RunState) -> Inbox:
-    return Inbox(run_folders.of(state.project, state.run_id))

@@ -32,7 +32,7 @@ from ralph_server.service.frontend import Frontend, View
 from ralph_server.service.input import resolve, start_event
 from ralph_server.service.notifier import Notifier
 from ralph_server.service.requests import acceptance, resumption
-from ralph_server.service.stored_runs import StoredRuns
+from ralph_server.service.stored_runs import StoredRuns, folder_of
 
 
 class Service:
@@ -116,7 +116,7 @@ class Service:
                 self._locking(state.workdir) as lock,
                 contextlib.AsyncExitStack() as on_failure,
             ):
-                run = await self._reopen(state)
+                run = await Run.reopen(folder_of(state), self.frontend.front)
                 on_failure.callback(run.close)
                 resumed = resumption.resumption(run.state, params, terms)
                 run_folders.make_latest(run.folder, run.workdir)
@@ -174,11 +174,7 @@ class Service:
 
     async def accept(self, params: rq.ItemParams) -> Status:
         """Accept the work, or the item, that needs review."""
-        if item := params.item:
-            return await self._record_decision(
-                params, lambda run: acceptance.accept_item(run, item)
-            )
-        return await self._record_decision(params, acceptance.accept)
+        return await self._record_decision(params, lambda run: acceptance.accept(run, params.item))
 
     async def skip(self, params: rq.SkipParams) -> Status:
         """Drop an item of a plan, with the items that depend on it."""
@@ -268,7 +264,7 @@ class Service:
         """An ended run, open for a few more events."""
         state = (await self.view(params)).state
         async with self._in_order[state.workdir], self._locking(state.workdir) as lock:
-            run = await self._reopen(state)
+            run = await Run.reopen(folder_of(state), self.frontend.front)
             with contextlib.closing(lock), contextlib.closing(run):
                 run.observers.append(self.frontend.observe)
                 yield run
@@ -287,9 +283,6 @@ class Service:
                 with contextlib.suppress(Refusal):  # Looking at the other's run starts the watch.
                     await self.view(rq.RunParams(workspace=str(workdir)))
             raise
-
-    async def _reopen(self, state: RunState) -> Run:
-        return await Run.reopen(run_folders.of(state.project, state.run_id), self.frontend.front)
 
     def _activate(self, active: ActiveRun, opening: ev.Event) -> None:
         run = active.run

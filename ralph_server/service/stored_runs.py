@@ -18,7 +18,7 @@ from ralph_server.core.run.ending import CRASHED
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.status import Status, status_of
 from ralph_server.host.snapshots import stores
-from ralph_server.host.storage import journal, places
+from ralph_server.host.storage import journal, places, run_folders
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.host.threads import computed
 from ralph_server.runner import recovery
@@ -27,6 +27,11 @@ from ralph_server.service.frontend import Frontend
 WATCH_SECONDS = 0.25
 _KEPT = 8
 log = logging.getLogger(__name__)
+
+
+def folder_of(state: RunState) -> Path:
+    """Return the folder that holds a run's journal."""
+    return run_folders.of(state.project, state.run_id)
 
 
 @dataclass

@@ -23,8 +23,10 @@ _ACCEPTED = Ending("complete", "accepted")
 _GO_ON = Ending.of("paused", "user", "Nothing is parked now. Resume to finish the plan.")
 
 
-async def accept(run: Run) -> ev.RunEnded:
-    """Accept what is under review, and end the run."""
+async def accept(run: Run, given: str | None) -> ev.RunEnded | None:
+    """Accept what is under review and end the run, or else only the item that is `given`."""
+    if given:
+        return await _accept_item(run, given)
     state = run.state
     if (status := run.status()).state != "needs_review":
         hint = Advice.ACCEPT_ITEM() if parking.first(state, "review") else None
@@ -36,15 +38,13 @@ async def accept(run: Run) -> ev.RunEnded:
         await _take_in(run, item)
         detail = "The item is ticked. Start the plan again for any that are still open."
         return ev.RunEnded.of(_ACCEPTED.adding(detail))
-    ending = (
-        await commit_work.commit_goal(_tracker(run), _ACCEPTED)
-        if state.started.branch
-        else _ACCEPTED
-    )
+    ending = _ACCEPTED
+    if state.started.branch:
+        ending = await commit_work.commit_goal(_tracker(run), ending)
     return ev.RunEnded.of(ending, starting_tree=state.files.tree)
 
 
-async def accept_item(run: Run, given: str) -> ev.RunEnded | None:
+async def _accept_item(run: Run, given: str) -> ev.RunEnded | None:
     """Accept one parked item, leaving the run resumable. Return its new ending, if any."""
     state = run.state
     item = item_names.item_of(state, given)

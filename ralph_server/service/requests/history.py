@@ -11,10 +11,9 @@ from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
 from ralph_server.host.storage import journal, run_folders
 from ralph_server.host.threads import computed
-from ralph_server.service.frontend import View
 from ralph_server.service.input import resolve
 from ralph_server.service.service import Service
-from ralph_server.service.stored_runs import StoredRun
+from ralph_server.service.stored_runs import StoredRun, folder_of
 
 LISTED_RUNS = 50
 PAGE_EVENTS = 500
@@ -42,7 +41,7 @@ async def runs(service: Service, params: rq.WorkspaceParams) -> rq.Runs:
 async def events(service: Service, params: rq.EventsParams) -> rq.Events:
     """Return the next page of a run's events, with their log."""
     view = await service.view(params)
-    page = await computed(_page, _folder(view), params.after)
+    page = await computed(_page, folder_of(view.state), params.after)
     front = service.frontend.front
     log = await computed(lambda: "".join(log_lines.describe(event, front) for event in page))
     return rq.Events(
@@ -51,10 +50,6 @@ async def events(service: Service, params: rq.EventsParams) -> rq.Events:
         log=log,
         more=bool(page) and page[-1].seq < view.state.last.seq,
     )
-
-
-def _folder(view: View) -> Path:
-    return run_folders.of(view.state.project, view.state.run_id)
 
 
 def _page(folder: Path, after: int) -> list[ev.Event]:

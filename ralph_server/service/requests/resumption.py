@@ -114,11 +114,13 @@ async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) 
     try:
         task = await task_file.read(path, state.started.typed or "", plain=not state.is_plan)
     except Refusal as refusal:  # A plan's loop says so itself, or lets the agent mend it.
-        return ResumeTerms(
-            settings, notes=[] if state.is_plan else [f"{refusal} The task stays as it was."]
-        )
+        notes = [] if state.is_plan else [f"{refusal} The task stays as it was."]
+        return ResumeTerms(settings, notes=notes)
     if not state.is_plan:
-        return _with_prompt(state, ResumeTerms(settings), path.name, task.objective)
+        if task.objective == state.spec.objective or not task.objective.strip():
+            return ResumeTerms(settings)
+        notes = [f"{path.name} has changed, and is read again."]
+        return ResumeTerms(settings | {"objective": task.objective}, notes=notes)
     # What the agent wrote into the plan is older than the run's end, and stays unconfirmed.
     if task.plan is None or written_at(path.stat()) <= state.worked_until:
         return ResumeTerms(settings, plan=task.plan)
@@ -161,7 +163,7 @@ def resumption(state: RunState, params: ResumeParams, given: ResumeTerms) -> ev.
     lines = [
         f"Resuming at round {state.round + 1}{'' if state.is_plan else how}.",
         *given.notes,
-        *_changes(state.spec, spec),
+        *(line for line in _agents_and_checks(spec) if line not in _agents_and_checks(state.spec)),
         f"Limits: {log_lines.describe_limits(spec)}.",
     ]
     return ev.RunResumed(
@@ -205,11 +207,8 @@ def _addressed(state: RunState, params: ResumeParams, given: ResumeTerms) -> str
     title = one_line(now.title if now else state.titles.get(item, item))
     is_done = now.done and item not in state.plan.doubt.ticked if now else item in state.plan.done
     if is_done:
-        why = (
-            "is done. For a follow-up, give only a message."
-            if params.item
-            else "is done. Untick it first."
-        )
+        way_on = "For a follow-up, give only a message." if params.item else "Untick it first."
+        why = f"is done. {way_on}"
     elif items and now is None:
         new = [one.id for known, one in items.items() if known not in state.plan.required]
         hint = Advice.NEW_ID(listing(new)) if new else None
@@ -239,19 +238,9 @@ def _taken_up(state: RunState, params: ResumeParams, given: ResumeTerms) -> list
     return list(parked) if params.message or not (other_work or state.plan.settled) else retried
 
 
-def _with_prompt(state: RunState, given: ResumeTerms, name: str, objective: str) -> ResumeTerms:
-    if objective == state.spec.objective or not objective.strip():
-        return given
-    settings = given.settings | {"objective": objective}
-    return dataclasses.replace(
-        given, settings=settings, notes=[f"{name} has changed, and is read again."]
-    )
-
-
-def _changes(old: RunSpec, new: RunSpec) -> list[str]:
-    now = [log_lines.describe_agents(new), f"Checks: {'; '.join(new.verify.commands) or 'none'}."]
-    was = [log_lines.describe_agents(old), f"Checks: {'; '.join(old.verify.commands) or 'none'}."]
-    return [line for line in now if line not in was]
+def _agents_and_checks(spec: RunSpec) -> list[str]:
+    checks = "; ".join(spec.verify.commands) or "none"
+    return [log_lines.describe_agents(spec), f"Checks: {checks}."]
 
 
 def _refusal(limit: Ending) -> Refusal:

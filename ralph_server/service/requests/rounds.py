@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Container, Sequence
-from pathlib import Path
 from typing import Any
 
 from ralph_server.core.base.errors import Refusal
@@ -16,9 +15,10 @@ from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.log_lines import check_label
 from ralph_server.ecosystems.output.findings import located
-from ralph_server.host.storage import journal, outputs, run_folders
+from ralph_server.host.storage import journal, outputs
 from ralph_server.host.threads import computed
 from ralph_server.service.service import Service
+from ralph_server.service.stored_runs import folder_of
 
 DETAILED_ROUNDS = 50
 _GONE = "The rest of the output is no longer stored."
@@ -51,7 +51,7 @@ async def output(service: Service, params: rq.OutputParams) -> rq.Output:
         raise Refusal(f"check: there is no check {params.check}. Round {params.round} has {has}.")
     check = checks[params.check]
     name = check.stored_output
-    printed = await computed(outputs.load, _folder(state), name) if name else check.output
+    printed = await computed(outputs.load, folder_of(state), name) if name else check.output
     text = f"{check.output}\n\n{_GONE}" if printed is None else printed or "It printed nothing."
     head = f"$ {check.command}\n{check.verdict().capitalize()}, in {check.seconds:g} s."
     return rq.Output(
@@ -74,9 +74,8 @@ def objections(tests: Sequence[Finding], flags: Sequence[Flag]) -> list[Finding]
 
 def objections_of(guard: ev.GuardFinished) -> list[Finding]:
     """Return what the guard held against checks that passed."""
-    return (
-        [] if guard.is_fine else objections(guard.tests, guard.proof.flags if guard.proof else [])
-    )
+    flags = guard.proof.flags if guard.proof else []
+    return [] if guard.is_fine else objections(guard.tests, flags)
 
 
 def _require(state: RunState, number: int | None) -> None:
@@ -88,60 +87,45 @@ def _last_held(state: RunState) -> int:
     return state.round if state.files.back_at is None else state.files.back_at
 
 
-def _folder(state: RunState) -> Path:
-    return run_folders.of(state.project, state.run_id)
-
-
 def _shown(info: rq.RoundInfo, state: RunState) -> rq.RoundInfo:
     def placed(check: rq.RoundCheck) -> rq.RoundCheck:
         findings = located(state.workdir, check.command, check.findings)
         return check.model_copy(update={"findings": findings})
 
     commands = " ; ".join(check.command for check in info.checks)
+    outcome, verdict = _outcome(info, is_going=state.ending is None and info.round == state.round)
+    tolerated = sum(check.report.tolerated_count for check in info.checks if check.report)
+    summary = [
+        verdict,
+        f"{tolerated} tolerated" if tolerated else "",
+        plural(info.file_count, "file") if info.file_count else "",
+        "undone" if info.undone else "",
+    ]
     update = {
         "best": info.round == state.work.best_round,
-        "outcome": _outcome(info),
-        "summary": _summary(info, is_going=state.ending is None and info.round == state.round),
+        "outcome": "tolerated" if tolerated and outcome == "passed" else outcome,
+        "summary": ", ".join(filter(None, summary)),
         "checks": [*map(placed, info.checks)],
         "objections": located(state.workdir, commands, info.objections),
     }
     return info.model_copy(update=update)
 
 
-def _outcome(info: rq.RoundInfo) -> str:
+def _outcome(info: rq.RoundInfo, *, is_going: bool) -> tuple[str, str]:
+    """Return how a round came out, by name and in words."""
     if info.failing is None:
-        return "unchecked"
+        return "unchecked", "working" if is_going else "not checked"
     if info.objections or (info.failing and not count_failing(info.checks)):
-        return "objected"
+        return "objected", "checks pass, the guard objects"
     if info.failing:
-        return "failed"
-    return "tolerated" if _count_tolerated(info) else "passed"
-
-
-def _count_tolerated(info: rq.RoundInfo) -> int:
-    return sum(check.report.tolerated_count for check in info.checks if check.report)
-
-
-def _summary(info: rq.RoundInfo, *, is_going: bool) -> str:
-    verdicts = {
-        "unchecked": "working" if is_going else "not checked",
-        "objected": "checks pass, the guard objects",
-        "failed": f"failing {info.failing}",
-    }
-    tolerated = _count_tolerated(info)
-    parts = [
-        verdicts.get(_outcome(info), "checks pass"),
-        f"{tolerated} tolerated" if tolerated else "",
-        plural(info.file_count, "file") if info.file_count else "",
-        "undone" if info.undone else "",
-    ]
-    return ", ".join(filter(None, parts))
+        return "failed", f"failing {info.failing}"
+    return "passed", "checks pass"
 
 
 def _read(state: RunState, detailed: Container[int]) -> Sequence[rq.RoundInfo]:
     infos, in_round, item = [rq.RoundInfo(round=0)], True, None
     judged_again: dict[str, object] = {}
-    for event in journal.Reader(_folder(state)).read():
+    for event in journal.Reader(folder_of(state)).read():
         update: dict[str, object] = {}
         match event:
             case ev.RunStarted():
