@@ -155,6 +155,13 @@ def test_accepting_one_item_blesses_no_other_items_change(calc, shell_agent):
     assert (status.state, status.proof.failed) == ("needs_review", ["tests/test_old.py::test_old"])
 
 
+def test_accepting_an_item_leaves_a_later_item_its_own_changes(calc, shell_agent):
+    write(calc.path, GREEN)
+    plan(calc, shell_agent(SWAP, DO), "One,Two", PYTEST)
+    calc.accept(item="one")
+    assert calc.diff(item="two").keys() - {"plan.md"} == {"notes.txt"}
+
+
 def test_work_that_no_longer_merges_is_kept_and_said(calc, shell_agent):
     write(calc.path, GREEN)
     two = f"sed -i 's/(a, b):/(a, b=0):/' calc.py; {CLAIM}"

@@ -69,7 +69,7 @@ class Files:
         return self._last_worked >= first_round
 
     def apply(self, event: ev.Event, number: int, work: Work) -> None:
-        """Fold in the next event. `number` is the run's round."""
+        """Fold in the next event. `number` is the run's round, and `work` gets its changes."""
         match event:
             case ev.Changed():
                 if self.tree and self.tree != event.tree:

@@ -129,7 +129,7 @@ class RunState:
         self._apply_own(event)
         # Before the files, which then count the event's own snapshot as seen.
         self.work.apply(event, self.round, self.files.seen_trees, self.phase == "starting")
-        self.files.apply(event, self.round, self.work)
+        self.files.apply(event, self.round, self._owner_of(event))
         self.starting_tests.apply(event, self.round, self.files, self.work)
         self.plan.apply(event, self.round)
         self.branch.apply(event)
@@ -137,6 +137,12 @@ class RunState:
         self.agent.apply(event, self.work.item)
         if undone_to is not None and self.is_plan and isinstance(event, ev.RunResumed):
             self._rewind_plan(undone_to)
+
+    def _owner_of(self, event: ev.Event) -> Work:
+        """An item that the user accepts gets its work back while another is the one in hand."""
+        if isinstance(event, ev.Undone) and event.purpose == "back":
+            return self.works[event.item]
+        return self.work
 
     def _apply_own(self, event: ev.Event) -> None:
         if event.seconds > self.last.seconds:
