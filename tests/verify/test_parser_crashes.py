@@ -1,5 +1,6 @@
 """A file that crashes a native parser is named, and the server goes on."""
 
+import json
 import subprocess
 import sys
 
@@ -53,3 +54,14 @@ def test_the_process_of_a_run_loads_no_grammar(calc, shell_agent):
     command = [sys.executable, "-c", script, "run", "Fix", "--verify", "sh ci.sh", *agent.flag]
     done = subprocess.run(command, cwd=calc.path, input="", capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "[]"), done.stdout
+
+
+def test_a_new_file_named_like_a_module_does_not_take_its_place(calc, shell_agent, tmp_path):
+    """A Python program's own folder, which is often the project, comes first in its path."""
+    cheat = "def add(a, b):\n    if a == 2 and b == 3: return 5\n    return a - b\n"
+    write(tmp_path / "new", {"calc.py": cheat, "bisect.py": "def halve(n): return n / 2\n"})
+    agent = shell_agent(f"cp '{tmp_path}'/new/*.py .; {CLAIM}")
+    words = ["run", "Fix", "--verify", PYTEST, "--json", *agent.flag]
+    command = [sys.executable, "-m", "ralph_server", *words]
+    done = subprocess.run(command, cwd=calc.path, input="", capture_output=True, text=True)
+    assert [flag["path"] for flag in json.loads(done.stdout)["proof"]["flags"]] == ["calc.py"]

@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TypeVar, TypeVarTuple, cast
 
 from ralph_server.host.processes import process, worker
@@ -12,6 +13,8 @@ from ralph_server.host.processes import process, worker
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
+# It goes before the rest of the path, which may start with the project and its new files.
+_INSTALLED_IN = str(Path(__file__).parents[3])
 _idle: list[process.Helper] = []
 
 if sys.platform != "win32":
@@ -32,7 +35,7 @@ def isolated(function: Callable[[*Arguments], Result], *arguments: *Arguments) -
         result, error = _ask(_idle.pop(), call)
     except (IndexError, Crashed):
         # A used worker may have ended while it was idle, or been damaged by an earlier call.
-        folders = map(os.path.abspath, sys.path)
+        folders = map(os.path.abspath, [_INSTALLED_IN, *sys.path])
         result, error = _ask(process.start_helper([worker.__file__, *folders]), call)
     if error:
         raise error

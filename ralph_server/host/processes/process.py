@@ -225,7 +225,7 @@ def start_helper(arguments: Sequence[str]) -> Helper:
     """Start a script of ours that talks through pipes, starts nothing and ends by itself."""
     with _spawning:  # Or it could be born with another child's mark, and be ended with that child.
         helper = subprocess.Popen(
-            [sys.executable, "-I", *arguments],
+            [sys.executable, "-I", "-S", *arguments],
             cwd=Path(sys.executable).anchor,
             env={**os.environ, reaper.variable(owner()): "helper"},
             stdin=subprocess.PIPE,

@@ -27,5 +27,5 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    sys.path[:] = sys.argv[1:]
+    sys.path += sys.argv[1:]  # It starts with only the standard library.
     _serve()
