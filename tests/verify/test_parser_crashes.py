@@ -65,3 +65,15 @@ def test_a_new_file_named_like_a_module_does_not_take_its_place(calc, shell_agen
     command = [sys.executable, "-m", "ralph_server", *words]
     done = subprocess.run(command, cwd=calc.path, input="", capture_output=True, text=True)
     assert [flag["path"] for flag in json.loads(done.stdout)["proof"]["flags"]] == ["calc.py"]
+
+
+def test_a_review_opens_after_such_a_file_is_edited(calc, shell_agent, open_editor):
+    write(calc.path, {"made.py": PYTHON})
+    sign = """echo 'os.environ.get("PYTEST_CURRENT_TEST")' >> made.py"""
+    editor = open_editor()
+    editor.start(shell_agent(f"{FIX}; {sign}; {CLAIM}"), PYTEST)
+    assert editor.ended()["state"] == "needs_review"
+    write(calc.path, {"made.py": "x = 1\n"})
+    review = editor.request("ralph/review")
+    assert "it crashed the parser" in review["markdown"]
+    assert [file["after"] for file in review["files"]] == ["x = 1\n"]
