@@ -2,11 +2,12 @@
 
 import asyncio
 import codecs
+from dataclasses import dataclass
+from functools import partial
 
 from ralph_server.agents.channel import users_program
-from ralph_server.agents.program import ProgramBackend, ProgramSession
-from ralph_server.agents.registry import Access
-from ralph_server.core.agent.ports import Call, Features, Listener, Reply, Trouble
+from ralph_server.agents.registry import Access, PlainBackend
+from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext, Trouble
 from ralph_server.core.base.text import clip, one_line
 from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.host.processes.capture import Capture
@@ -15,17 +16,18 @@ _STREAMED_BYTES = 256 * 1024
 _TITLE_CHARS = 1_000
 
 
-def create(ref: AgentRef, access: Access) -> ProgramBackend:
+def create(ref: AgentRef, access: Access) -> PlainBackend:
     """Return the backend for the user's own command."""
-    return ProgramBackend(ref, CommandSession)
+    features = Features(conversation=False, goal=False, tokens=False, dollars=False)
+    return PlainBackend(features, partial(CommandSession, ref.argv))
 
 
-class CommandSession(ProgramSession):
+@dataclass
+class CommandSession:
     """A `Session` that runs the command once for each call, and remembers nothing."""
 
-    @staticmethod
-    def features(ref: AgentRef) -> Features:
-        return Features(conversation=False, goal=False, tokens=False, dollars=False)
+    argv: tuple[str, ...]
+    context: SessionContext
 
     async def send(self, call: Call, listener: Listener) -> Reply:
         answer, errors = Capture(), Capture(8_000)
@@ -39,7 +41,7 @@ class CommandSession(ProgramSession):
 
         title = call.item and one_line(call.item, _TITLE_CHARS)
         variables = {"RALPH_ROUND": str(call.round), "RALPH_ITEM": title}
-        environment, argv = self._context.environment, self._ref.argv
+        environment, argv = self.context.environment, self.argv
         try:
             code = await environment.with_variables(variables).run(
                 users_program(argv, environment),
@@ -56,3 +58,6 @@ class CommandSession(ProgramSession):
             trouble.answer = answer.text()
             raise trouble
         return Reply(answer.text())
+
+    async def close(self) -> None:
+        """Do nothing, as each call ends its own processes."""

@@ -1,9 +1,11 @@
 """An agent, or a team of them, written in Python."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from ralph_server.agents.registry import PlainBackend
 from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext, Trouble
 from ralph_server.core.run.spend import Usage
 
@@ -40,18 +42,10 @@ class CustomAgent(Protocol):
         """Work on the files in `request.workspace`. An exception is a failed round."""
 
 
-@dataclass(frozen=True)
-class CustomBackend:
-    """The `Backend` for a `CustomAgent`."""
-
-    agent: CustomAgent
+def custom_backend(agent: CustomAgent) -> PlainBackend:
+    """Return the backend for a `CustomAgent`."""
     features = Features(conversation=False, goal=False, tokens=True, dollars=True)
-
-    async def preflight(self) -> list[str]:
-        return []
-
-    def session(self, context: SessionContext) -> "CustomSession":
-        return CustomSession(self.agent, context.workdir)
+    return PlainBackend(features, partial(CustomSession, agent))
 
 
 @dataclass
@@ -59,11 +53,11 @@ class CustomSession:
     """A `Session` with a `CustomAgent`."""
 
     agent: CustomAgent
-    workspace: Path
+    context: SessionContext
     is_new: bool = True
 
     async def send(self, call: Call, listener: Listener) -> Reply:
-        request = AgentRequest(call.prompt, self.workspace, call.round, self.is_new)
+        request = AgentRequest(call.prompt, self.context.workdir, call.round, self.is_new)
         self.is_new = False
         try:
             given = await self.agent.run(request)

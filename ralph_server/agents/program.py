@@ -1,12 +1,10 @@
-"""What the agent programs have in common: their backend, and how a prompt is put to them."""
+"""What the agent programs have in common: how a prompt is put to them."""
 
 import contextlib
-import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from pathlib import Path
 
-from ralph_server.core.agent.ports import Call, Features, Listener, Reply, SessionContext, Trouble
+from ralph_server.core.agent.ports import Call, Listener, Reply, SessionContext, Trouble
 from ralph_server.core.base.text import clip
 from ralph_server.core.settings.agent_ref import AgentRef
 
@@ -23,61 +21,36 @@ class ProgramSession(ABC):
         self._context = context
         self._conversation = context.conversation
 
-    @staticmethod
-    @abstractmethod
-    def features(ref: AgentRef) -> Features:
-        """Return what the program can do with this model. May load the price list."""
+    async def send(self, call: Call, listener: Listener) -> Reply:
+        """Make one call, and on a retry only say "go on".
 
-    @staticmethod
-    async def preflight(ref: AgentRef) -> list[str]:
-        return []
-
-    @abstractmethod
-    async def send(self, call: Call, listener: Listener) -> Reply: ...
+        Each repeat of a prompt takes up more of the context window. Leaving it out needs proof that
+        it arrived, which trouble from the provider is and a crash is not.
+        """
+        receipt = self._context.folder / "prompt-arrived"
+        arrived = call.retry and self._keeps_prompts() and receipt.exists()
+        if not arrived:
+            receipt.unlink(missing_ok=True)
+        text = _encodable(call.prompt)
+        # Agents run a message that starts with a slash as a command of their own, such as /clear.
+        text = f"Task:\n\n{text}" if text.lstrip().startswith("/") else text
+        try:
+            return await self._send(call, _GO_ON if arrived else text, listener)
+        except Trouble as trouble:
+            if trouble.kind in ("rate_limit", "dropped", "unreachable"):
+                with contextlib.suppress(OSError):
+                    receipt.touch()
+            raise
 
     async def close(self) -> None:  # noqa: B027
         """Do nothing, as each call ends its own processes."""
 
+    @abstractmethod
+    async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
+        """Make the call, with `message` as the user's message."""
 
-class ProgramBackend:
-    """The `Backend` for one kind of `ProgramSession`."""
-
-    def __init__(self, ref: AgentRef, kind: type[ProgramSession]) -> None:
-        self._ref = ref
-        self._kind = kind
-
-    @functools.cached_property
-    def features(self) -> Features:
-        return self._kind.features(self._ref)
-
-    async def preflight(self) -> list[str]:
-        return await self._kind.preflight(self._ref)
-
-    def session(self, context: SessionContext) -> ProgramSession:
-        return self._kind(self._ref, context)
-
-
-@contextlib.contextmanager
-def message(call: Call, context: SessionContext, *, reopened: bool) -> Iterator[str]:
-    """Yield what to send as the user's message, for the call that the block makes.
-
-    Each repeat of a prompt takes up more of the context window, so a retry only says "go on".
-    That needs proof that the prompt arrived, which trouble from the provider is and a crash is not.
-    """
-    receipt = context.folder / "prompt-arrived"
-    arrived = call.retry and reopened and receipt.exists()
-    if not arrived:
-        receipt.unlink(missing_ok=True)
-    text = _encodable(call.prompt)
-    # Agents run a message that starts with a slash as a command of their own, such as /clear.
-    text = f"Task:\n\n{text}" if text.lstrip().startswith("/") else text
-    try:
-        yield _GO_ON if arrived else text
-    except Trouble as trouble:
-        if trouble.kind in ("rate_limit", "dropped", "unreachable"):
-            with contextlib.suppress(OSError):
-                receipt.touch()
-        raise
+    def _keeps_prompts(self) -> bool:
+        return bool(self._conversation)
 
 
 def objective(call: Call) -> str:

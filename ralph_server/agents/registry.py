@@ -1,10 +1,10 @@
 """The table of backends. A new agent is one package and one row here."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ralph_server.core.agent.ports import Backend
+from ralph_server.core.agent.ports import Backend, Features, Session, SessionContext
 from ralph_server.core.base.errors import Code, Mend, Refusal
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.wire import nearest
@@ -19,6 +19,17 @@ class Access:
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
     prices: Sequence[str] = ()
+
+
+@dataclass
+class PlainBackend:
+    """A `Backend` that has nothing to check before a run."""
+
+    features: Features
+    session: Callable[[SessionContext], Session]
+
+    async def preflight(self) -> list[str]:
+        return []
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 import anyio
 
 from ralph_server.agents import registry
-from ralph_server.agents.custom import CustomAgent, CustomBackend
+from ralph_server.agents.custom import CustomAgent, custom_backend
 from ralph_server.api.config import (
     AgentConfig,
     CompletionCriteria,
@@ -103,7 +103,7 @@ class RalphRunner:
         agent = self.task.agent
         own_model = agent.conf.llm_config if isinstance(agent, Agent) else None
         model = own_model if agent else config.llm_config
-        custom = CustomBackend(agent) if isinstance(agent, CustomAgent) else None
+        custom = custom_backend(agent) if isinstance(agent, CustomAgent) else None
         key = model.llm_api_key if model else None
         spec = self._spec(config, criteria, model)
         places.require_folder(spec.project)

@@ -15,7 +15,7 @@ import anyio.to_thread
 
 from ralph_server.agents import prices
 from ralph_server.agents.acp.preset import POLL_SECONDS, Logs, Preset
-from ralph_server.core.agent.ports import Listener, SessionContext, Trouble, TroubleKind
+from ralph_server.core.agent.ports import Features, Listener, SessionContext, Trouble, TroubleKind
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.host.fs.files import write_atomic
@@ -52,8 +52,9 @@ class Gemini(Preset):
         self._counted: set[str] = set()
 
     @staticmethod
-    def is_priced(model: str | None) -> bool:
-        return prices.is_priced(model, "google")
+    def features(model: str | None) -> Features:
+        priced = prices.is_priced(model, "google")
+        return Features(conversation=True, goal=False, tokens=True, dollars=priced)
 
     @property
     def argv(self) -> Sequence[str]:

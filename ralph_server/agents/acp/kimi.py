@@ -11,7 +11,7 @@ import anyio.to_thread
 from ralph_server.agents import prices
 from ralph_server.agents.acp import kimi_events
 from ralph_server.agents.acp.preset import POLL_SECONDS, Preset
-from ralph_server.core.agent.ports import Action, Listener, SessionContext, Trouble
+from ralph_server.core.agent.ports import Action, Features, Listener, SessionContext, Trouble
 from ralph_server.core.settings.agent_ref import AgentRef
 
 _LOG_LAG_SECONDS = 5
@@ -32,8 +32,9 @@ class Kimi(Preset):
         self._subagent_requests: dict[str, object] = {}
 
     @staticmethod
-    def is_priced(model: str | None) -> bool:
-        return prices.is_priced(kimi_events.model_name(model))
+    def features(model: str | None) -> Features:
+        priced = prices.is_priced(kimi_events.model_name(model))
+        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
 
     @property
     def env(self) -> Mapping[str, str]:

@@ -21,7 +21,14 @@ import httpx_sse
 from ralph_server.agents import prices, program, statuses
 from ralph_server.agents.acp.preset import Preset
 from ralph_server.agents.channel import Message
-from ralph_server.core.agent.ports import Action, Listener, SessionContext, Trouble, TroubleKind
+from ralph_server.core.agent.ports import (
+    Action,
+    Features,
+    Listener,
+    SessionContext,
+    Trouble,
+    TroubleKind,
+)
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.agent_ref import AgentRef
 
@@ -48,11 +55,6 @@ class Opencode(Preset):
     meters_itself = True
     read_only_modes = ()  # Its plan mode runs commands, and yields to the user's rules.
 
-    @staticmethod
-    def ignored_settings() -> tuple[str, ...]:
-        is_trusted = os.environ.get(_NO_PROJECT) == "0"
-        return () if is_trusted else ("opencode.json", "opencode.jsonc", ".opencode")
-
     def __init__(self, ref: AgentRef, context: SessionContext) -> None:
         super().__init__(ref, context)
         with socket.create_server((_HOST, 0)) as free:
@@ -64,9 +66,12 @@ class Opencode(Preset):
         self._counted: set[str] = set()
 
     @staticmethod
-    def is_priced(model: str | None) -> bool:
+    def features(model: str | None) -> Features:
         provider, _, name = (model or "").partition("/")
-        return prices.is_priced(name, provider)
+        priced = prices.is_priced(name, provider)
+        is_trusted = os.environ.get(_NO_PROJECT) == "0"
+        ignores = () if is_trusted else ("opencode.json", "opencode.jsonc", ".opencode")
+        return Features(conversation=True, goal=False, tokens=True, dollars=priced, ignores=ignores)
 
     @property
     def argv(self) -> Sequence[str]:

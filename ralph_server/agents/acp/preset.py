@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import ClassVar
 
 from ralph_server.agents.channel import Message
-from ralph_server.core.agent.ports import Action, Listener, SessionContext, Trouble, TroubleKind
+from ralph_server.core.agent.ports import (
+    Action,
+    Features,
+    Listener,
+    SessionContext,
+    Trouble,
+    TroubleKind,
+)
 from ralph_server.core.settings.agent_ref import AgentRef
 
 POLL_SECONDS = 0.1
@@ -36,11 +43,6 @@ class Preset:
     read_only_modes: Sequence[str] = ("read-only", "plan", "ask")
     """A reviewer gets the first of these that the agent offers."""
 
-    @staticmethod
-    def ignored_settings() -> Sequence[str]:
-        """Return a repository's settings files that the agent is started without."""
-        return ()
-
     def __init__(self, ref: AgentRef, context: SessionContext) -> None:
         self.ref = ref
         self.context = context
@@ -48,9 +50,9 @@ class Preset:
         """By the protocol's account."""
 
     @staticmethod
-    def is_priced(model: str | None) -> bool:
-        """Return whether the model, as the user names it, has a list price."""
-        return False
+    def features(model: str | None) -> Features:
+        """Return what the agent can do with the model, as the user names it."""
+        return Features(conversation=True, goal=False, tokens=False, dollars=False)
 
     @property
     def title(self) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 
 import anyio.to_thread
@@ -11,8 +12,8 @@ from ralph_server.agents.channel import Channel
 from ralph_server.agents.claude import files
 from ralph_server.agents.claude.stream import TITLE, Stream
 from ralph_server.agents.prices import is_priced
-from ralph_server.agents.program import ProgramBackend, ProgramSession
-from ralph_server.agents.registry import Access
+from ralph_server.agents.program import ProgramSession
+from ralph_server.agents.registry import Access, PlainBackend
 from ralph_server.core.agent.ports import Call, Features, Listener, Reply, Trouble
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.settings.agent_ref import AgentRef
@@ -54,11 +55,29 @@ _READ_ONLY = ("--tools=Read,Grep,Glob", "--strict-mcp-config")
 _ENV = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_DISABLE_CRON": "1"}
 
 
-def create(ref: AgentRef, access: Access) -> ProgramBackend:
+def create(ref: AgentRef, access: Access) -> "ClaudeBackend":
     """Return the backend for Claude Code."""
     if ref.effort and ref.effort not in _EFFORTS:
         raise Refusal(f"agent: {TITLE} has no effort {ref.effort!r}. Use {', '.join(_EFFORTS)}.")
-    return ProgramBackend(ref, ClaudeSession)
+    model = ref.model or "default"
+    priced = is_priced(model) or any(name in model for name in _OWN_MODELS)
+    ignores = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+    features = Features(conversation=True, goal=True, tokens=True, dollars=priced, ignores=ignores)
+    return ClaudeBackend(features, partial(ClaudeSession, ref))
+
+
+class ClaudeBackend(PlainBackend):
+    """The `Backend` for Claude Code, which warns of a key that overrides a subscription."""
+
+    async def preflight(self) -> list[str]:
+        keys = [name for name in _KEYS if os.environ.get(name)]
+        if not keys or not await _has_subscription():
+            return []
+        return [
+            f"{name} is set, so {TITLE} bills that key by the token and does not use your "
+            "subscription. Unset it to use the subscription."
+            for name in keys
+        ]
 
 
 async def _has_subscription() -> bool:
@@ -78,28 +97,6 @@ async def _has_subscription() -> bool:
 
 class ClaudeSession(ProgramSession):
     """A `Session` with Claude Code."""
-
-    @staticmethod
-    def features(ref: AgentRef) -> Features:
-        model = ref.model or "default"
-        priced = is_priced(model) or any(name in model for name in _OWN_MODELS)
-        ignores = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
-        return Features(conversation=True, goal=True, tokens=True, dollars=priced, ignores=ignores)
-
-    @staticmethod
-    async def preflight(ref: AgentRef) -> list[str]:
-        keys = [name for name in _KEYS if os.environ.get(name)]
-        if not keys or not await _has_subscription():
-            return []
-        return [
-            f"{name} is set, so {TITLE} bills that key by the token and does not use your "
-            "subscription. Unset it to use the subscription."
-            for name in keys
-        ]
-
-    async def send(self, call: Call, listener: Listener) -> Reply:
-        with program.message(call, self._context, reopened=bool(self._conversation)) as message:
-            return await self._send(call, message, listener)
 
     async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
         # A goal outlives its process, and would be applied to the next prompt.

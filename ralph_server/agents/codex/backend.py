@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from functools import partial
 from pathlib import Path
 
 from ralph_server.agents import program
@@ -9,15 +10,17 @@ from ralph_server.agents.channel import Channel, Message
 from ralph_server.agents.codex.errors import TITLE
 from ralph_server.agents.codex.thread import Thread
 from ralph_server.agents.prices import is_priced
-from ralph_server.agents.program import ProgramBackend, ProgramSession
-from ralph_server.agents.registry import Access
+from ralph_server.agents.program import ProgramSession
+from ralph_server.agents.registry import Access, PlainBackend
 from ralph_server.core.agent.ports import Call, Features, Listener, Reply
 from ralph_server.core.settings.agent_ref import AgentRef
 
 
-def create(ref: AgentRef, access: Access) -> ProgramBackend:
+def create(ref: AgentRef, access: Access) -> PlainBackend:
     """Return the backend for Codex."""
-    return ProgramBackend(ref, CodexSession)
+    priced = is_priced(ref.model or _configured_model(), "openai")
+    features = Features(conversation=True, goal=True, tokens=True, dollars=priced)
+    return PlainBackend(features, partial(CodexSession, ref))
 
 
 def _configured_model() -> str | None:
@@ -31,15 +34,6 @@ def _configured_model() -> str | None:
 
 class CodexSession(ProgramSession):
     """A `Session` with Codex."""
-
-    @staticmethod
-    def features(ref: AgentRef) -> Features:
-        priced = is_priced(ref.model or _configured_model(), "openai")
-        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
-
-    async def send(self, call: Call, listener: Listener) -> Reply:
-        with program.message(call, self._context, reopened=bool(self._conversation)) as message:
-            return await self._send(call, message, listener)
 
     async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
         channel = Channel(TITLE, ["codex", "app-server"], self._context, {})

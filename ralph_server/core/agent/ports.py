@@ -221,5 +221,5 @@ class Backend(Protocol):
     async def preflight(self) -> list[str]:
         """Raise `Refusal` if it cannot work, else return warnings. Quick, and spends nothing."""
 
-    def session(self, context: SessionContext) -> Session:
+    def session(self, context: SessionContext, /) -> Session:
         """A session that starts nothing until its first `send`."""

@@ -10,6 +10,8 @@ import pytest
 from ralph_server.core.agent.ports import Call
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.settings.agent_ref import AcpAgent
+from ralph_server.core.settings.spec import RunSpec, Spec
+from ralph_server.runner.agent.preflight import choose_backends
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import on, trouble_of
 from tests.support.model.steps import Fail, Say, use
@@ -55,8 +57,10 @@ async def test_an_agent_that_cannot_reopen_keeps_its_process_between_rounds(agen
 
 @on("acp")
 async def test_a_program_that_is_not_installed_is_refused(agent):
-    with pytest.raises(Refusal, match="no-such-agent is not on PATH"):
-        await agent.backend(AcpAgent(acp=["no-such-agent"])).preflight()
+    spec = Spec(objective="Work.", workspace=str(agent.workspace), agent={"acp": ["no-such-agent"]})
+
+    with pytest.raises(Refusal, match="no-such-agent is not an executable program"):
+        await choose_backends(RunSpec.of(spec))
 
 
 @on("kimi", "gemini")
