@@ -1,8 +1,8 @@
 """What tokens cost, at the user's price or by the list that genai-prices bundles."""
 
 import functools
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.pricing import Price
@@ -13,15 +13,37 @@ CHARACTERS_PER_TOKEN = 4
 class Tokens(NamedTuple):
     """The tokens of one model call."""
 
-    input: int
+    input: int = 0
     """Cached input included."""
-    output: int
+    output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+
+    def usage(self, dollars: float | None) -> Usage:
+        """Return the tokens with their cost."""
+        return Usage(input_tokens=self.input, output_tokens=self.output, dollars=dollars)
 
 
 Tariff = Callable[[Tokens], float | None]
 """Returns the dollars that tokens cost."""
+
+
+def count(usage: Mapping[str, Any], name: str) -> int:
+    """Return a token count, or 0 if it is missing or malformed."""
+    value = usage.get(name)
+    return max(0, int(value)) if isinstance(value, int | float) else 0
+
+
+def read_tokens(usage: Mapping[str, Any], *names: str) -> Tokens:
+    """Read a usage whose input leaves out the cached input. `names` follow `Tokens`' order."""
+    uncached, output, read, write = (count(usage, name) for name in names)
+    return Tokens(uncached + read + write, output, read, write)
+
+
+def anthropic_tokens(usage: Mapping[str, Any]) -> Tokens:
+    """Read a usage of Anthropic's API."""
+    cached = ("cache_read_input_tokens", "cache_creation_input_tokens")
+    return read_tokens(usage, "input_tokens", "output_tokens", *cached)
 
 
 def price(model: str, provider: str | None, tokens: Tokens) -> float | None:
@@ -47,7 +69,7 @@ def is_priced(model: str | None, provider: str | None = None) -> bool:
 
 def listed_usage(model: str, provider: str | None, tokens: Tokens) -> Usage:
     """Return the tokens with their cost by the list."""
-    return usage(tokens, lambda tokens: price(model, provider, tokens) or None)
+    return tokens.usage(price(model, provider, tokens) or None)
 
 
 def cost(own: Price, tokens: Tokens) -> float:
@@ -69,9 +91,3 @@ def find_tariff(backend: str, model: str, own: Price | None) -> Tariff | None:
     entries += [(name, vendor), (model, "openrouter")] if vendor else []
     entry = next((entry for entry in entries if price(*entry, Tokens(1000, 1000))), None)
     return functools.partial(price, *entry) if entry else None
-
-
-def usage(tokens: Tokens, tariff: Tariff | None) -> Usage:
-    """Return the tokens with their cost."""
-    dollars = tariff(tokens) if tariff else None
-    return Usage(input_tokens=tokens.input, output_tokens=tokens.output, dollars=dollars)

@@ -83,10 +83,13 @@ def wait_in(words: str) -> float | None:
     return hours * 3600 + minutes * 60 + seconds or None
 
 
-def rejected(title: str, message: str, fix: str) -> Trouble:
-    """Return the trouble for a bad key or login."""
-    reason = message.strip()[:500]
-    return Trouble("auth", f"{title} has no working key or login ({reason}). {fix}")
+def relayed(
+    title: str, kind: TroubleKind, text: str, fix: str, wait: float | None = None
+) -> Trouble:
+    """Return the trouble for an agent program's error. `fix` says how to mend a bad key."""
+    if kind == "auth":
+        return Trouble(kind, f"{title} has no working key or login ({text.strip()[:500]}). {fix}")
+    return Trouble(kind, f"{title}: {text}", wait)
 
 
 def hopeless(message: str) -> Trouble:

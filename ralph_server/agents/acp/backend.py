@@ -43,12 +43,13 @@ class AcpSession(ProgramSession):
             await self._connection.close()
 
     async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
+        context = replace(self._context, conversation=self._conversation)
         if call.as_goal and self._preset is Kimi:
-            goal = KimiGoal(self._ref, self._context, self._conversation)
+            goal = KimiGoal(self._ref, context)
             reply = await goal.pursue(message, program.objective(call), listener)
             self._conversation = goal.conversation
             return reply
-        connection = self._connection = self._connection or await self._connect()
+        connection = self._connection = self._connection or await self._connect(context)
         reply = await connection.ask(message, listener)
         self._conversation = connection.conversation
         if connection.can_reopen:
@@ -59,10 +60,9 @@ class AcpSession(ProgramSession):
     def _keeps_prompts(self) -> bool:
         return super()._keeps_prompts() and not self._preset.rolls_back
 
-    async def _connect(self) -> "Connection":
+    async def _connect(self, context: SessionContext) -> "Connection":
         # The library takes half a second to load, which would stall the event loop.
         await anyio.to_thread.run_sync(importlib.import_module, "acp", abandon_on_cancel=True)
         from ralph_server.agents.acp.connection import Connection
 
-        context = replace(self._context, conversation=self._conversation)
         return Connection(self._preset(self._ref, context))

@@ -182,11 +182,9 @@ class Connection:
         kind: TroubleKind = "auth" if error.code == _AUTH_REQUIRED else "error"
         if 400 <= error.code < 600:  # The provider's HTTP status, as Gemini CLI passes it on.
             kind = statuses.kind_of(error.code, str(error))
-        if kind == "auth":
-            return statuses.rejected(self._preset.title, str(error), self._preset.login)
-        details = f" {error.data}" if error.data else ""
+        message = f"{error} {error.data}" if error.data and kind != "auth" else str(error)
         wait = statuses.wait_in(str(error)) if kind == "rate_limit" else None
-        return Trouble(kind, f"{self._preset.title}: {error}{details}", wait)
+        return statuses.relayed(self._preset.title, kind, message, self._preset.login, wait)
 
 
 async def _choose_options(

@@ -10,12 +10,10 @@ from typing import Any
 from urllib.parse import quote
 
 import anyio
-import anyio.to_thread
 import httpx
 
 from ralph_server.agents import actions, statuses
-from ralph_server.agents.acp import kimi_events
-from ralph_server.agents.acp.kimi_events import TITLE, SessionLog
+from ralph_server.agents.acp.kimi import Kimi, action_of
 from ralph_server.agents.acp.preset import POLL_SECONDS
 from ralph_server.agents.channel import Channel, Message
 from ralph_server.core.agent.ports import Action, Listener, Reply, SessionContext, Trouble
@@ -28,14 +26,12 @@ _NO_SUCH_SESSION = 40401
 _DISABLED_TOOLS = ("AskUserQuestion", "CreateGoal")
 
 
-class KimiGoal:
-    """One call to Kimi's goal feature."""
+class KimiGoal(Kimi):
+    """Kimi Code started as a server, for one call to its goal feature."""
 
-    def __init__(self, ref: AgentRef, context: SessionContext, conversation: str | None) -> None:
-        self._ref = ref
-        self._context = context
-        self.conversation = conversation
-        self._events: SessionLog | None = None
+    def __init__(self, ref: AgentRef, context: SessionContext) -> None:
+        super().__init__(ref, context)
+        self.conversation = context.conversation
         self._tasks: set[asyncio.Task[Any]] = set()
         self._status = "active"
         self._in_turn = True
@@ -44,7 +40,7 @@ class KimiGoal:
 
     async def pursue(self, text: str, objective: str, listener: Listener) -> Reply:
         """Send the text, set the goal, and return once Kimi stops working on it."""
-        self._channel = Channel(TITLE, _ARGV, self._context, kimi_events.ENV)
+        self._channel = Channel(self.title, _ARGV, self.context, self.env)
         try:
             async with self._channel.starting():
                 origin, token = (await self._channel.expect(_READY)).groups()
@@ -55,50 +51,52 @@ class KimiGoal:
                 timeout=None,
                 trust_env=False,
             ) as self._http:
-                events = self._events = await self._open(listener)
+                await self._open(listener)
                 await self._begin(text, objective)
-                await self._follow(events, listener)
+                await self._follow_goal(listener)
         finally:
             with anyio.CancelScope(shield=True):
                 await self._end(listener)
         if self._error and self._status != "complete":
-            raise kimi_events.trouble(self._error)
+            raise self._trouble(self._error)
         return Reply(self._answer, goal_met=self._status == "complete")
 
-    async def _open(self, listener: Listener) -> SessionLog:
+    def unfamiliar(self, what: str) -> Trouble:
+        return Trouble(
+            "error",
+            f"This version of {self.title} {what}, so its goal cannot be followed. Use another "
+            "flow, such as ralph_loop.",
+        )
+
+    async def _open(self, listener: Listener) -> None:
         if self.conversation is None:
-            place = {"metadata": {"cwd": str(self._context.workdir)}}
+            place = {"metadata": {"cwd": str(self.context.workdir)}}
             self.conversation = str((await self._request("/sessions", place))["id"])
         elif await self._ask_session("goal"):
             await self._ask_session("profile", {"agent_config": {"goal_control": "cancel"}})
-        env = self._context.environment.variables
-        if not (folder := kimi_events.session_folder(env, self.conversation)):
-            raise Trouble(
-                "error",
-                f"This version of {TITLE} does not keep its sessions in {kimi_events.home(env)}, "
-                "so its goal cannot be followed. Use another flow, such as ralph_loop.",
-            )
+        await self.attach(self.conversation)
         listener.conversation(self.conversation)
-        return SessionLog(folder)
 
     async def _begin(self, text: str, objective: str) -> None:
-        model = self._ref.model or (await self._request("/config")).get("default_model")
+        model = self.ref.model or (await self._request("/config")).get("default_model")
         if not model:
-            raise statuses.rejected(TITLE, "no model is configured", kimi_events.login())
+            raise statuses.relayed(self.title, "auth", "no model is configured", self.login)
         await self._ask_session("profile", {"agent_config": {"goal_objective": objective}})
         prompt: Message = {"content": [{"type": "text", "text": text}], "model": model}
-        if effort := self._ref.effort:
+        if effort := self.ref.effort:
             prompt["thinking"] = "off" if effort == "none" else effort
         taken = await self._ask_session("prompts", {**prompt, "disabled_tools": _DISABLED_TOOLS})
         if taken.get("status") == "blocked":
-            raise Trouble("error", f"{TITLE} did not accept the goal: a hook blocked the prompt.")
+            raise Trouble(
+                "error", f"{self.title} did not accept the goal: a hook blocked the prompt."
+            )
 
-    async def _follow(self, events: SessionLog, listener: Listener) -> None:
+    async def _follow_goal(self, listener: Listener) -> None:
         # The status changes in mid-turn, and Kimi is idle between the turns of an active goal.
         while self._status == "active" or self._in_turn:
             await anyio.sleep(POLL_SECONDS)
-            for event in await anyio.to_thread.run_sync(events.logs.new_records):
-                events.report(event, listener)
+            for event in await self._new_events():
+                self._report(event, listener)
                 self._note(event, listener)
             for task in [task for task in self._tasks if task.done()]:
                 self._tasks.remove(task)
@@ -110,9 +108,8 @@ class KimiGoal:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._channel.stop()
-        if self._events:
-            for event in await anyio.to_thread.run_sync(self._events.logs.new_records):
-                self._events.report(event, listener)
+        for event in await self._new_events():
+            self._report(event, listener)
 
     def _note(self, event: Message, listener: Listener) -> None:
         match event, event.get("agentId") == "main":
@@ -120,8 +117,8 @@ class KimiGoal:
                 # As a task, so that subagents are counted while the user thinks.
                 self._tasks.add(asyncio.create_task(self._decide(asked, listener)))
             case {"event": {"type": "tool.call", "name": str(name)} as call}, _:
-                action = kimi_events.action_of(call.get("display")) or Action("other", name)
-                listener.tool(actions.title(action, self._context.workdir))
+                action = action_of(call.get("display")) or Action("other", name)
+                listener.tool(actions.title(action, self.context.workdir))
             case {"event": {"type": "step.begin"}}, True:
                 self._answer = ""
             case {"event": {"part": {"type": "text", "text": str(text)}}}, True:
@@ -140,7 +137,7 @@ class KimiGoal:
 
     async def _decide(self, asked: Message, listener: Listener) -> None:
         other = Action("other", f"{asked.get('toolName')} {asked.get('action')}")
-        allowed = await listener.permit(kimi_events.action_of(asked.get("display")) or other)
+        allowed = await listener.permit(action_of(asked.get("display")) or other)
         decision = {"decision": "approved" if allowed else "rejected"}
         await self._ask_session(f"approvals/{quote(str(asked.get('id')))}", decision)
 
@@ -153,6 +150,6 @@ class KimiGoal:
         except (httpx.HTTPError, ValueError) as error:
             raise await self._channel.crash() from error
         if code := answer.get("code"):
-            lost = code == _NO_SUCH_SESSION
-            raise Trouble("conversation_lost" if lost else "error", f"{TITLE}: {answer.get('msg')}")
+            message = f"{self.title}: {answer.get('msg')}"
+            raise Trouble("conversation_lost" if code == _NO_SUCH_SESSION else "error", message)
         return answer.get("data")

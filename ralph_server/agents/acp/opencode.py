@@ -158,10 +158,9 @@ class Opencode(Preset):
         input = tokens.get("input", 0) + read + write
         output = tokens.get("output", 0) + tokens.get("reasoning", 0)
         model, provider = self._models.get(step.get("messageID", ""), ("", ""))
-        # It gives 0 for a model that it has no price for.
         used = prices.Tokens(input, output, read, write)
-        dollars = step.get("cost") or prices.price(model, provider, used)
-        return Usage(input_tokens=input, output_tokens=output, dollars=dollars or None)
+        # It gives 0 for a model that it has no price for.
+        return used.usage(step.get("cost") or prices.price(model, provider, used) or None)
 
     def _trouble(self, error: Message) -> Trouble:
         name, data = error.get("name", ""), error.get("data") or {}
@@ -169,10 +168,9 @@ class Opencode(Preset):
         message = str(data.get("message") or name)
         if name == "APIError":
             kind = statuses.kind_of(data.get("statusCode"), message)
-        if kind == "auth":
-            return statuses.rejected(self.title, message, self.login)
-        wait = str((data.get("responseHeaders") or {}).get("retry-after"))
-        return Trouble(kind, f"{self.title}: {message}", int(wait) if wait.isdecimal() else None)
+        header = str((data.get("responseHeaders") or {}).get("retry-after"))
+        wait = int(header) if header.isdecimal() else None
+        return statuses.relayed(self.title, kind, message, self.login, wait)
 
 
 def _action(request: Message) -> Action:

@@ -8,13 +8,14 @@ is reported as it ends, at list price, and the result corrects the sum, up or do
 import json
 from collections import Counter
 
+from ralph_server.agents import prices
 from ralph_server.agents.channel import Message
 from ralph_server.agents.prices import CHARACTERS_PER_TOKEN, Tokens, price
 from ralph_server.core.agent.ports import Listener
-from ralph_server.core.run.spend import Usage
 
 _STAND_IN_MODEL = "claude-opus-4-5"
 """Prices a Claude model newer than the price list, until the result says better."""
+_COUNTS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
 class Meter:
@@ -40,7 +41,7 @@ class Meter:
         dollars = _price(self._model, tokens)
         self._reported += tokens
         self._reported_dollars += dollars or 0
-        self._listener.usage(_usage(tokens, dollars))
+        self._listener.usage(Tokens(**tokens).usage(dollars))
         self._estimate()
 
     def subagent(self, message: Message) -> None:
@@ -61,37 +62,28 @@ class Meter:
         total: Counter[str] = Counter()
         dollars = 0.0
         for model, used in by_model.items():
-            read = used.get("cacheReadInputTokens", 0)
-            write = used.get("cacheCreationInputTokens", 0)
-            input, output = used.get("inputTokens", 0) + read + write, used.get("outputTokens", 0)
-            tokens = Counter(input=input, output=output, read=read, write=write)
+            tokens = Counter(prices.read_tokens(used, *_COUNTS)._asdict())
             total += tokens
             # It states a cost even for a model whose price it does not know.
             own = used.get("costUSD") if used.get("costBasis") != "unknown" else None
             dollars += own or _price(model, tokens) or 0
         correction = round(dollars - self._reported_dollars, 9) if dollars else None
-        self._listener.usage(_usage(total - self._reported, correction))
+        self._listener.usage(Tokens(**(total - self._reported)).usage(correction))
         self._reported, self._reported_dollars, self._guessed = Counter(), 0.0, Counter()
 
     def _estimate(self) -> None:
         if self._guessed:
-            self._listener.estimate(_usage(self._guessed, _price(self._model, self._guessed)))
-
-
-def _usage(tokens: Counter[str], dollars: float | None) -> Usage:
-    return Usage(input_tokens=tokens["input"], output_tokens=tokens["output"], dollars=dollars)
+            dollars = _price(self._model, self._guessed)
+            self._listener.estimate(Tokens(**self._guessed).usage(dollars))
 
 
 def _tokens(usage: Message) -> Counter[str]:
-    read = usage.get("cache_read_input_tokens") or 0
-    write = usage.get("cache_creation_input_tokens") or 0
-    fresh, output = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
-    return Counter(input=fresh + read + write, output=output, read=read, write=write)
+    """Return the fields of `Tokens` as a `Counter`, which can be added to others."""
+    return Counter(prices.anthropic_tokens(usage)._asdict())
 
 
 def _price(model: str, tokens: Counter[str]) -> float | None:
-    counts = Tokens(tokens["input"], tokens["output"], tokens["read"], tokens["write"])
-    dollars = price(model, None, counts)
+    dollars = price(model, None, Tokens(**tokens))
     if dollars is None and "claude" in model:
-        dollars = price(_STAND_IN_MODEL, None, counts)
+        dollars = price(_STAND_IN_MODEL, None, Tokens(**tokens))
     return dollars or None

@@ -121,7 +121,7 @@ class Stream:
         kind = _ERRORS.get(retry.get("error", "")) or statuses.kind_of(status)
         # It would retry a bad key for three minutes. A login gets one retry, which renews it.
         if kind == "auth" and (self._key_source in os.environ or retry.get("attempt") != 1):
-            raise self._rejected(f"HTTP {status}")
+            raise statuses.relayed(TITLE, kind, f"HTTP {status}", self._login())
         self._listener.waiting(
             retry.get("retry_delay_ms", 0) / 1000, statuses.why_waiting(TITLE, kind)
         )
@@ -153,21 +153,18 @@ class Stream:
             # A subscription's limit ends at a known time, whatever its message calls it.
             stated = None if self._limit_resets else statuses.stated(status, message)
             kind = stated or _ERRORS.get(self._error) or statuses.kind_of(status)
-        if kind == "auth":
-            return self._rejected(message)
-        wait = max(0, self._limit_resets - time.time()) if self._limit_resets else None
-        trouble = Trouble(kind, f"{TITLE}: {message}", wait if kind == "rate_limit" else None)
+        resets = self._limit_resets if kind == "rate_limit" else None
+        wait = max(0, resets - time.time()) if resets else None
+        trouble = statuses.relayed(TITLE, kind, message, self._login(), wait)
         trouble.hopeless |= self._error == "model_not_found"
         return trouble
 
-    def _rejected(self, message: str) -> Trouble:
+    def _login(self) -> str:
         if os.environ.get("ANTHROPIC_AUTH_TOKEN"):
-            fix = "Check ANTHROPIC_AUTH_TOKEN."
-        elif self._key_source not in ("", "none"):
-            fix = f"Check {self._key_source}."
-        else:
-            fix = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
-        return statuses.rejected(TITLE, message, fix)
+            return "Check ANTHROPIC_AUTH_TOKEN."
+        if self._key_source not in ("", "none"):
+            return f"Check {self._key_source}."
+        return "Run `claude auth login`, or set ANTHROPIC_API_KEY."
 
 
 def _action(tool: str, arguments: Message) -> Action:

@@ -54,20 +54,14 @@ def kind_of(error: Message) -> TroubleKind:
     return "error"
 
 
-def trouble(error: Message, limits: Message, key: str | None) -> Trouble:
-    """Return the trouble for a turn's error. `key` is the variable with the provider's key."""
+def trouble(error: Message, limits: Message, login: str) -> Trouble:
+    """Return the trouble for a turn's error. `login` says how to mend a bad key."""
     kind = kind_of(error)
     message = error.get("additionalDetails") or error.get("message") or "the turn did not finish"
-    if kind == "auth":
-        return rejected(message, key)
-    failure = Trouble(kind, f"{TITLE}: {message}", _wait(limits) if kind == "rate_limit" else None)
+    wait = _wait(limits) if kind == "rate_limit" else None
+    failure = statuses.relayed(TITLE, kind, message, login, wait)
     failure.hopeless |= error.get("codexErrorInfo") == "modelNotFound"
     return failure
-
-
-def rejected(message: str, key: str | None) -> Trouble:
-    """Return the trouble for a bad key or a missing login."""
-    return statuses.rejected(TITLE, message, f"Check {key}." if key else "Run `codex login`.")
 
 
 def _wait(limits: Message) -> float | None:

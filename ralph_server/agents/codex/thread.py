@@ -26,10 +26,10 @@ class Thread:
         self._listener = listener
         self._context = context
         self._request_ids = itertools.count(1)
-        self._tokens = _Totals()
+        self._totals: dict[str, list[int]] = {}
         self._id = ""
         self._model = ""
-        self._key: str | None = None
+        self._login = "Run `codex login`."
         self._limits: Message = {}
         self._running: dict[str, Action] = {}
         self._turns: set[str] = set()
@@ -100,14 +100,14 @@ class Thread:
     async def _check_credentials(self, config: Message) -> None:
         """Without them a turn fails with no error code, or only after several retries."""
         provider = (config.get("model_providers") or {}).get(config.get("model_provider")) or {}
-        self._key = provider.get("env_key")
-        if self._key:
-            if not self._context.environment.variables.get(self._key):
-                raise errors.rejected("the variable is not set", self._key)
+        if key := provider.get("env_key"):
+            self._login = f"Check {key}."
+            if not self._context.environment.variables.get(key):
+                raise statuses.relayed(TITLE, "auth", "the variable is not set", self._login)
             return
         login = await self._request("account/read")
         if login.get("requiresOpenaiAuth") and not login.get("account"):
-            raise errors.rejected("not logged in", None)
+            raise statuses.relayed(TITLE, "auth", "not logged in", self._login)
 
     async def _resume(self, conversation: str, options: Message) -> Message:
         # Resuming would restart an active goal, unasked.
@@ -128,7 +128,7 @@ class Thread:
 
     def _raise_if_failed(self) -> None:
         if self._ended and self._ended.get("status") != "completed":
-            raise errors.trouble(self._ended.get("error") or {}, self._limits, self._key)
+            raise errors.trouble(self._ended.get("error") or {}, self._limits, self._login)
 
     async def _request(self, method: str, **params: Any) -> Message:
         id = next(self._request_ids)
@@ -167,7 +167,7 @@ class Thread:
             case "turn/started", {"turn": {"id": str(turn)}}:
                 self._turns.add(turn)
             case "thread/tokenUsage/updated", {"threadId": thread, "tokenUsage": dict(tokens)}:
-                usage = self._tokens.advance(thread, tokens, self._model)
+                usage = self._new_usage(thread, tokens)
                 # Resuming replays the totals of an earlier turn, which were reported then.
                 if usage and params.get("turnId") in self._turns:
                     self._listener.usage(usage)
@@ -202,26 +202,19 @@ class Thread:
     def _retrying(self, error: Message) -> None:
         kind = errors.kind_of(error)
         if kind == "auth":
-            raise errors.trouble(error, self._limits, self._key)
+            raise errors.trouble(error, self._limits, self._login)
         # Codex honours Retry-After, but does not say how long that is.
         self._listener.waiting(0, statuses.why_waiting(TITLE, kind))
 
-
-class _Totals:
-    """Codex's running token totals, by thread."""
-
-    def __init__(self) -> None:
-        self._totals: dict[str, list[int]] = {}
-
-    def advance(self, thread: str, tokens: Message, model: str) -> Usage | None:
-        """Return the usage since the last report, or None: Codex repeats notifications."""
+    def _new_usage(self, thread: str, tokens: Message) -> Usage | None:
+        """Return the usage since a thread's last totals, or None: Codex repeats notifications."""
         total, before = _counts(tokens.get("total")), self._totals.get(thread)
         self._totals[thread] = total
         new = [now - then for now, then in zip(total, before or total, strict=True)]
         # A subagent's first total may include its parent's, and an overflow resets the totals.
         if before is None or min(new) < 0:
             new = list(map(min, _counts(tokens.get("last")), total))
-        return listed_usage(model, "openai", Tokens(*new)) if any(new) else None
+        return listed_usage(self._model, "openai", Tokens(*new)) if any(new) else None
 
 
 def _counts(tokens: Message | None) -> list[int]:

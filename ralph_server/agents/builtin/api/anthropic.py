@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ralph_server.agents.builtin.api.dialect import Dialect, Draft, count, refused
+from ralph_server.agents.builtin.api.dialect import Dialect, Draft, refused
 from ralph_server.agents.builtin.messages import (
     BLANK,
     Json,
@@ -15,7 +15,7 @@ from ralph_server.agents.builtin.messages import (
     Query,
     ToolCall,
 )
-from ralph_server.agents.prices import Tokens
+from ralph_server.agents.prices import anthropic_tokens
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _THINKING = ("thinking", "redacted_thinking")
@@ -131,10 +131,7 @@ class _Draft(Draft):
 
     def _take_usage(self, usage: Json) -> None:
         self._usage |= {name: value for name, value in usage.items() if value}
-        read = count(self._usage, "cache_read_input_tokens")
-        written = count(self._usage, "cache_creation_input_tokens")
-        total = count(self._usage, "input_tokens") + read + written
-        self.reported = Tokens(total, count(self._usage, "output_tokens"), read, written)
+        self.reported = anthropic_tokens(self._usage)
 
     def answer(self) -> ModelAnswer:
         cut_off = self._stop == "max_tokens"

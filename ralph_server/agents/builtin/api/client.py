@@ -24,9 +24,10 @@ from ralph_server.agents.builtin.api.endpoint import Endpoint, Route
 from ralph_server.agents.builtin.api.ollama import OLLAMA
 from ralph_server.agents.builtin.api.responses import RESPONSES
 from ralph_server.agents.builtin.messages import Json, ModelAnswer, Query
-from ralph_server.agents.prices import Tariff, usage
+from ralph_server.agents.prices import Tariff
 from ralph_server.core.agent.ports import Listener, Trouble
 from ralph_server.core.base.text import one_line
+from ralph_server.core.run.spend import Usage
 
 STALL_SECONDS = 900.0
 """A local server may load its model and read a long prompt on a CPU before its first word."""
@@ -111,9 +112,9 @@ class ModelClient:
             await self._receive(request, draft, listener)
         except BaseException:
             if draft.characters or draft.reported.input:
-                listener.estimate(usage(draft.guess(len(request)), self._tariff))
+                listener.estimate(self._usage(draft, request))
             raise
-        listener.usage(usage(draft.guess(len(request)), self._tariff))
+        listener.usage(self._usage(draft, request))
         if draft.refusal:
             words = one_line(self._redact(draft.refusal), 400).rstrip(".")
             raise Trouble("refused", f"{words}. {faults.REPHRASE}")
@@ -138,7 +139,7 @@ class ModelClient:
                             break
                         if draft.characters - estimated >= _ESTIMATE_EVERY:
                             estimated = draft.characters
-                            listener.estimate(usage(draft.guess(len(request)), self._tariff))
+                            listener.estimate(self._usage(draft, request))
                             # One read holds many events, and the estimate may have ended the call.
                             await anyio.lowlevel.checkpoint()
         except TimeoutError:
@@ -156,6 +157,10 @@ class ModelClient:
             ending = f"could not be reached, or broke off ({cause})"
         if not draft.finished:
             raise self._dropped(ending)
+
+    def _usage(self, draft: Draft, request: bytes) -> Usage:
+        tokens = draft.guess(len(request))
+        return tokens.usage(self._tariff(tokens) if self._tariff else None)
 
     def _take(self, draft: Draft, event: Json) -> str:
         if event.get("error") or "error" in (event.get("type"), event.get("object")):

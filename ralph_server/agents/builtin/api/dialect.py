@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ralph_server.agents.builtin.messages import Json, ModelAnswer, Query
-from ralph_server.agents.prices import CHARACTERS_PER_TOKEN, Tokens
+from ralph_server.agents.prices import CHARACTERS_PER_TOKEN, Tokens, count
 
 FILTERED = "The provider's content filter stopped the answer (content_filter)"
 
@@ -78,9 +78,3 @@ def openai_tokens(usage: Json, read: str, written: str) -> Tokens:
     cached = min(count(details, "cached_tokens"), prompt)
     stored = min(count(details, "cache_write_tokens"), prompt - cached)
     return Tokens(prompt, max(count(usage, written), beyond_prompt), cached, stored)
-
-
-def count(usage: Json, name: str) -> int:
-    """Return a token count, or 0 if it is missing or malformed."""
-    value = usage.get(name)
-    return max(0, int(value)) if isinstance(value, int | float) else 0

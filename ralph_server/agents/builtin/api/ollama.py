@@ -5,9 +5,9 @@ import json
 import os
 import uuid
 
-from ralph_server.agents.builtin.api.dialect import Dialect, Draft, count
+from ralph_server.agents.builtin.api.dialect import Dialect, Draft
 from ralph_server.agents.builtin.messages import BLANK, Json, ModelAnswer, Prompt, Query, ToolCall
-from ralph_server.agents.prices import Tokens
+from ralph_server.agents.prices import Tokens, count
 
 CONTEXT_VARIABLE = "OLLAMA_CONTEXT_LENGTH"
 _SMALL_CONTEXT, _LARGE_CONTEXT = 32_768, 65_536
