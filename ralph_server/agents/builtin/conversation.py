@@ -8,7 +8,7 @@ import os
 import re
 import uuid
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -28,50 +28,30 @@ _INTERRUPTED = (
 class Transcript:
     """The messages so far, and the open file that stores them."""
 
-    def __init__(self, path: Path, file: BinaryIO, redact: Redactor) -> None:
-        self.id = path.stem
-        self.messages: list[Message] = []
-        self.size = 0
-        self._file = file
-        self._redact = redact
-
-    @classmethod
-    def open(cls, context: SessionContext, redact: Redactor) -> Self:
+    def __init__(self, context: SessionContext, redact: Redactor) -> None:
         """Reopen the conversation that the context names, or else begin a new one."""
         folder = context.folder / "conversations"
-        if context.conversation is None:
-            return cls._begin(folder, "review" if context.read_only else "work", redact)
+        self.id = context.conversation or _begin(folder, "review" if context.read_only else "work")
+        self._redact = redact
         try:
-            if not _ID.fullmatch(context.conversation):
-                raise ValueError(context.conversation)
-            return cls._reopen(folder / f"{context.conversation}.jsonl", redact)
+            if not _ID.fullmatch(self.id):
+                raise ValueError(self.id)
+            self._load(folder / f"{self.id}.jsonl")
         except (OSError, ValueError) as error:
             raise Trouble(
                 "conversation_lost", "The stored conversation is missing or damaged."
             ) from error
 
-    @classmethod
-    def _begin(cls, folder: Path, kind: str, redact: Redactor) -> Self:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with contextlib.suppress(OSError):
-            earlier = sorted(folder.glob(f"{kind}-*.jsonl"), key=lambda p: -p.stat().st_mtime_ns)
-            for stale in earlier[KEPT - 1 :]:
-                stale.unlink()
-        path = folder / f"{kind}-{uuid.uuid4().hex}.jsonl"
-        return cls(path, open(path, "xb", opener=lambda p, f: os.open(p, f, 0o600)), redact)
-
-    @classmethod
-    def _reopen(cls, path: Path, redact: Redactor) -> Self:
+    def _load(self, path: Path) -> None:
         data = path.read_bytes()
         whole = data[: data.rfind(b"\n") + 1]
-        messages = [_reader().validate_python(json.loads(line)) for line in whole.splitlines()]
+        self.messages = [_reader().validate_python(json.loads(line)) for line in whole.splitlines()]
+        self.size = len(whole)
         # A crash can leave half a line, which would spoil the next one.
-        os.truncate(path, len(whole))
-        conversation = cls(path, path.open("ab"), redact)
-        conversation.messages, conversation.size = messages, len(whole)
-        for call_id in _unanswered(messages):
-            conversation.add(Result(call_id, _INTERRUPTED, failed=True))
-        return conversation
+        os.truncate(path, self.size)
+        self._file = path.open("ab")
+        for call_id in _unanswered(self.messages):
+            self.add(Result(call_id, _INTERRUPTED, failed=True))
 
     def add(self, message: Message) -> None:
         """Store a message, masked. The model is sent that too, so reopening keeps its cache."""
@@ -99,6 +79,18 @@ class Transcript:
         if isinstance(value, list | tuple):
             return type(value)(self._masked(inner) for inner in value)
         return value
+
+
+def _begin(folder: Path, kind: str) -> str:
+    """Store an empty conversation in place of the oldest, and return its id."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with contextlib.suppress(OSError):
+        earlier = sorted(folder.glob(f"{kind}-*.jsonl"), key=lambda p: -p.stat().st_mtime_ns)
+        for stale in earlier[KEPT - 1 :]:
+            stale.unlink()
+    path = folder / f"{kind}-{uuid.uuid4().hex}.jsonl"
+    path.touch(mode=0o600, exist_ok=False)
+    return path.stem
 
 
 @functools.cache

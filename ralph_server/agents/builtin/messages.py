@@ -67,9 +67,6 @@ class Result:
 
 Message = Prompt | ModelAnswer | Result
 
-# Several APIs turn down a conversation that holds an empty message.
-BLANK = "(nothing)"
-
 
 @dataclass(frozen=True)
 class Offer:

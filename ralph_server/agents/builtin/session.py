@@ -62,7 +62,7 @@ class BuiltinSession:
 
     def _open(self) -> None:
         redact = self._endpoint.redactor()
-        self._conversation = Transcript.open(self._context, redact)
+        self._conversation = Transcript(self._context, redact)
         self._resources.callback(self._conversation.close)
         self._client = self._connect()
         self._resources.push_async_callback(self._client.close)

@@ -3,18 +3,9 @@
 import io
 import json
 from collections import defaultdict
-from dataclasses import dataclass, field
 
-from ralph_server.agents.builtin.api.dialect import Dialect, Draft, refused
-from ralph_server.agents.builtin.messages import (
-    BLANK,
-    Json,
-    Message,
-    ModelAnswer,
-    Prompt,
-    Query,
-    ToolCall,
-)
+from ralph_server.agents.builtin.api.dialect import BLANK, Dialect, Draft
+from ralph_server.agents.builtin.messages import Json, Message, ModelAnswer, Prompt, Query, ToolCall
 from ralph_server.agents.prices import anthropic_tokens
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -75,23 +66,12 @@ def _blocks(message: Message) -> list[Json]:
     return [{**result, "is_error": message.failed}]
 
 
-@dataclass
-class _Block:
-    start: Json
-    fields: defaultdict[str, io.StringIO] = field(default_factory=lambda: defaultdict(io.StringIO))
-
-    def whole(self) -> Json:
-        added = {
-            name: (self.start.get(name) or "") + text.getvalue()
-            for name, text in self.fields.items()
-        }
-        return {**self.start, **added}
-
-
 class _Draft(Draft):
     def __init__(self) -> None:
         super().__init__()
-        self._blocks: dict[int, _Block] = {}
+        self._blocks: dict[int, Json] = {}
+        self._added: dict[int, defaultdict[str, io.StringIO]] = {}
+        """What the deltas have added to each block, by the name of the field."""
         self._usage: Json = {}
         self._stop: str | None = None
 
@@ -103,8 +83,7 @@ class _Draft(Draft):
             case "content_block_start":
                 return self._take_block(event["index"], event["content_block"])
             case "content_block_delta" if name := _DELTA_FIELDS.get(event["delta"].get("type")):
-                buffer = self._blocks[event["index"]].fields[name]
-                piece = self._extend(buffer, event["delta"][name])
+                piece = self._extend(self._added[event["index"]][name], event["delta"][name])
                 return piece if name == "text" else ""
             case "message_delta":
                 self._take_end(event["delta"], event.get("usage"))
@@ -116,7 +95,8 @@ class _Draft(Draft):
         return ""
 
     def _take_block(self, index: int, block: Json) -> str:
-        self._blocks[index] = _Block(block)
+        self._blocks[index] = block
+        self._added[index] = defaultdict(io.StringIO)
         self._count(len(json.dumps(block)))
         return str(block.get("text") or "")
 
@@ -124,21 +104,24 @@ class _Draft(Draft):
         self._take_usage(usage or {})
         self._stop = end.get("stop_reason") or self._stop
         self.finished = self._stop is not None
+        self._cut_off = self._stop == "max_tokens"
         self.overflowed = self._stop == "model_context_window_exceeded"
         if end.get("stop_reason") == "refusal":
             details = end.get("stop_details") or {}
-            self.refusal = refused(details.get("explanation") or details.get("category") or "")
+            self._refuse(details.get("explanation") or details.get("category") or "")
 
     def _take_usage(self, usage: Json) -> None:
         self._usage |= {name: value for name, value in usage.items() if value}
         self.reported = anthropic_tokens(self._usage)
 
     def answer(self) -> ModelAnswer:
-        cut_off = self._stop == "max_tokens"
-        blocks = [block.whole() for block in self._blocks.values()]
+        for index, block in self._blocks.items():
+            for name, added in self._added[index].items():
+                block[name] = (block.get(name) or "") + added.getvalue()
+        blocks = list(self._blocks.values())
         content, calls = [], []
         for block in blocks:
-            broken = cut_off and block is blocks[-1]
+            broken = self._cut_off and block is blocks[-1]
             if block["type"] == "tool_use":
                 arguments = block.pop("partial_json", "") or json.dumps(block.get("input") or {})
                 call = ToolCall(str(block["id"]), str(block["name"]), arguments, broken)
@@ -150,7 +133,7 @@ class _Draft(Draft):
         while content and content[-1]["type"] in _THINKING:
             content.pop()
         text = "".join(block["text"] for block in content if block["type"] == "text")
-        return ModelAnswer(text, tuple(calls), cut_off, {"content": content})
+        return ModelAnswer(text, tuple(calls), self._cut_off, {"content": content})
 
 
 MESSAGES = Dialect(_body, _Draft, {"anthropic-version": "2023-06-01"})

@@ -5,8 +5,8 @@ import json
 import uuid
 from dataclasses import dataclass, field
 
-from ralph_server.agents.builtin.api.dialect import FILTERED, Dialect, Draft, openai_tokens, refused
-from ralph_server.agents.builtin.messages import BLANK, Json, ModelAnswer, Prompt, Query, ToolCall
+from ralph_server.agents.builtin.api.dialect import BLANK, FILTERED, Dialect, Draft, openai_tokens
+from ralph_server.agents.builtin.messages import Json, ModelAnswer, Prompt, Query, ToolCall
 
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -94,7 +94,6 @@ class _Draft(Draft):
         self._refusal = io.StringIO()
         self._calls: list[_Call] = []
         self._open: dict[int | None, _Call] = {}
-        self._cut_off = False
         self._failed = False
 
     def take(self, event: Json) -> str:
@@ -110,7 +109,7 @@ class _Draft(Draft):
         delta = choice.get("delta") or choice.get("message") or {}
         self._take_thinking(delta)
         if self._extend(self._refusal, delta.get("refusal")):
-            self.refusal = refused(self._refusal.getvalue()[:1000])
+            self._refuse(self._refusal.getvalue()[:1000])
         for part in delta.get("tool_calls") or ():
             self._take_call(part)
         if reason := choice.get("finish_reason"):

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from ralph_server.agents.builtin.messages import Json, ModelAnswer, Query
 from ralph_server.agents.prices import CHARACTERS_PER_TOKEN, Tokens, count
 
+# Several APIs turn down a conversation that holds an empty message.
+BLANK = "(nothing)"
 FILTERED = "The provider's content filter stopped the answer (content_filter)"
 
 
@@ -23,8 +25,9 @@ class Draft(ABC):
         self.refusal: str | None = None
         """Who stopped the answer and why, as a sentence without its full stop."""
         self.characters = 0
-        self.reported = Tokens(0, 0)
+        self.reported = Tokens()
         self._pieces = 0
+        self._cut_off = False
 
     @abstractmethod
     def take(self, event: Json) -> str:
@@ -44,6 +47,10 @@ class Draft(ABC):
         input = reported.input or request_size // CHARACTERS_PER_TOKEN
         return reported._replace(input=input, output=output)
 
+    def _refuse(self, words: str) -> None:
+        reason = f": {words}" if words else ", and gave no reason"
+        self.refusal = f"The model refused{reason}"
+
     def _extend(self, buffer: io.StringIO, piece: str | None) -> str:
         if piece:
             self._count(buffer.write(piece))
@@ -62,11 +69,6 @@ class Dialect:
     """From the model, the effort and the question."""
     draft: Callable[[], Draft]
     headers: Mapping[str, str] = field(default_factory=dict)
-
-
-def refused(words: str) -> str:
-    """Return the sentence for a refusal by the model."""
-    return f"The model refused: {words}" if words else "The model refused, and gave no reason"
 
 
 def openai_tokens(usage: Json, read: str, written: str) -> Tokens:

@@ -17,6 +17,8 @@ from ralph_server.core.base.text import one_line
 
 _EFFORT_WORDS = re.compile(r"effort|thinking\.type|support thinking|adaptive thinking|think value")
 _RESPONSES_WORDS = re.compile(r"v1/responses|Responses API|chatCompletion operation does not work")
+# Ollama's 500 for a model and context that are too large for the machine.
+_LACKS_MEMORY = "requires more system memory"
 REPHRASE = "Reword the task, or use another model."
 # An error inside a stream comes after a 200, so its name stands in for the status.
 _STATUS_BY_NAME = {
@@ -130,18 +132,13 @@ def _kind(status: int | None, names: set[str], words: str) -> TroubleKind:
         return "auth"
     if status == 429:
         return "rate_limit"
-    if _lacks_memory(words):
+    if _LACKS_MEMORY in words:
         return "rejected"
     if status in (408, 409):
         return "dropped"
     if (status or 0) >= 500 or "overloaded_error" in names:
         return "rate_limit"
     return "rejected" if status else "error"
-
-
-def _lacks_memory(words: str) -> bool:
-    """Ollama's 500 for a model and context that are too large for the machine."""
-    return "requires more system memory" in words
 
 
 def _advice(endpoint: Endpoint, kind: TroubleKind, status: int | None, words: str) -> str:
@@ -154,7 +151,7 @@ def _advice(endpoint: Endpoint, kind: TroubleKind, status: int | None, words: st
         return f"That is the provider's content filter. {REPHRASE}"
     if kind != "rejected":
         return ""
-    if _lacks_memory(words):
+    if _LACKS_MEMORY in words:
         return f"Use a smaller model, or set {CONTEXT_VARIABLE} to a smaller context."
     if _EFFORT_WORDS.search(words):
         return "Give another effort after the model's name, or leave the effort out."

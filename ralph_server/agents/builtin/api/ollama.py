@@ -5,8 +5,8 @@ import json
 import os
 import uuid
 
-from ralph_server.agents.builtin.api.dialect import Dialect, Draft
-from ralph_server.agents.builtin.messages import BLANK, Json, ModelAnswer, Prompt, Query, ToolCall
+from ralph_server.agents.builtin.api.dialect import BLANK, Dialect, Draft
+from ralph_server.agents.builtin.messages import Json, ModelAnswer, Prompt, Query, ToolCall
 from ralph_server.agents.prices import Tokens, count
 
 CONTEXT_VARIABLE = "OLLAMA_CONTEXT_LENGTH"
@@ -71,7 +71,6 @@ class _Draft(Draft):
         self._text = io.StringIO()
         self._thinking = io.StringIO()
         self._calls: list[Json] = []
-        self._cut_off = False
 
     def take(self, event: Json) -> str:
         message = event.get("message") or {}

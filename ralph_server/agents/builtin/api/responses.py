@@ -2,16 +2,8 @@
 
 import json
 
-from ralph_server.agents.builtin.api.dialect import FILTERED, Dialect, Draft, openai_tokens, refused
-from ralph_server.agents.builtin.messages import (
-    BLANK,
-    Json,
-    Message,
-    ModelAnswer,
-    Prompt,
-    Query,
-    ToolCall,
-)
+from ralph_server.agents.builtin.api.dialect import BLANK, FILTERED, Dialect, Draft, openai_tokens
+from ralph_server.agents.builtin.messages import Json, Message, ModelAnswer, Prompt, Query, ToolCall
 
 
 def _body(model: str, effort: str | None, query: Query) -> Json:
@@ -61,7 +53,6 @@ class _Draft(Draft):
         super().__init__()
         self._items: list[Json] = []
         self._shown = False
-        self._cut_off = False
 
     def take(self, event: Json) -> str:
         kind = str(event.get("type"))
@@ -85,7 +76,7 @@ class _Draft(Draft):
         why = (response.get("incomplete_details") or {}).get("reason")
         self._cut_off = response.get("status") == "incomplete" or why is not None
         if words := self._text("refusal", "refusal"):
-            self.refusal = refused(words)
+            self._refuse(words)
         elif why == "content_filter":
             self.refusal = FILTERED
         return "" if self._shown else self._text("output_text", "text")

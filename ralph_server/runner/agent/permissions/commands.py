@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph_server.agents.actions import bare
-from ralph_server.agents.registry import BACKENDS
 from ralph_server.core.base import shell
 from ralph_server.core.base.text import one_line
 from ralph_server.core.rules.allow_list import has_prefix, is_listed
+from ralph_server.core.settings.agent_ref import BUILT_IN
 from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems.commands.harmless.pipelines import is_harmless
 from ralph_server.ecosystems.commands.harmless.place import Place
@@ -53,7 +53,7 @@ def command_rules(state: RunState) -> CommandRules:
 def _start(state: RunState) -> Place:
     workdir = state.workdir
     backend = state.worker.backend
-    if backend in BACKENDS and BACKENDS[backend].program is None:
+    if backend in BUILT_IN:
         return Place(workdir, workdir)
     # Claude Code stays where its last `cd` led, but never outside the project. With the other
     # programs, the model can name any folder for each command.
@@ -76,7 +76,7 @@ def question_about(command: str, rules: CommandRules) -> PermissionQuestion | No
     """Return what to ask about a shell command, or None if it is allowed."""
     if is_listed(command, [*rules.commands, *rules.allow]):
         return None
-    line = _read(command)
+    line = shell.read(_as_posix(command))
     if line is None:
         return PermissionQuestion(command)
     if HAS_POSIX_SHELL and _is_harmless(line, rules.start, rules):
@@ -93,10 +93,6 @@ def question_about(command: str, rules: CommandRules) -> PermissionQuestion | No
     return PermissionQuestion(
         f"{command.strip().removesuffix(' 2>&1')} 2>&1" if is_bare else command
     )
-
-
-def _read(command: str) -> shell.Pipeline | None:
-    return shell.read(_as_posix(command))
 
 
 def _as_posix(command: str) -> str:
