@@ -14,9 +14,10 @@ from ralph_server.core.settings.spec import RunSpec, Spec
 from ralph_server.runner.agent.preflight import choose_backends
 from tests.e2e.agents.recorder import Recorder
 from tests.e2e.agents.rigs import on, trouble_of
+from tests.support import bare_acp_agent
 from tests.support.model.steps import Fail, Say, use
 
-BARE = AcpAgent(acp=[sys.executable, str(Path(__file__).with_name("bare_acp_agent.py"))])
+BARE = AcpAgent(acp=[sys.executable, bare_acp_agent.__file__])
 
 
 @on("kimi")

@@ -2,10 +2,10 @@
 
 import hashlib
 import sys
-from pathlib import Path
 
 from ralph_server.host.storage import journal
 from ralph_server.runner.agent.permissions.commands import allowed_note
+from tests.support import bare_acp_agent
 from tests.support.model.steps import Say, claim, use
 from tests.support.scenario import CALC, PYTEST, QUICK, commit_all, write
 
@@ -79,8 +79,9 @@ def test_the_note_names_what_is_allowed(calc, scripted, tmp_path):
 
 
 def test_after_a_prompt_times_out_no_other_takes_its_place(calc, open_editor):
-    editor, agent = open_editor(), str(Path(__file__).with_name("impatient_agent.py"))
-    spec = {"agent": {"acp": [sys.executable, agent]}, "permissionTimeoutSeconds": 1}
+    editor = open_editor()
+    argv = [sys.executable, bare_acp_agent.__file__, "touch first", "rmdir second"]
+    spec = {"agent": {"acp": argv}, "permissionTimeoutSeconds": 1}
     editor.request("ralph/start", {"objective": "Tidy up", **spec})
     status = editor.ended()
     (asked,) = calc.events("permission_asked")
