@@ -63,6 +63,8 @@ class Result:
     text: str
     failed: bool = False
     role: Literal["tool"] = "tool"
+    seen: dict[str, str] = field(default_factory=dict)
+    """What the call added to `Workspace.seen`, so that a reopened conversation still knows it."""
 
 
 Message = Prompt | ModelAnswer | Result

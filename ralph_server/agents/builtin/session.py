@@ -1,7 +1,9 @@
 """The tool loop: ask the model, run the tools that it calls, and ask again."""
 
 import contextlib
+import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import anyio.to_thread
@@ -9,7 +11,7 @@ import anyio.to_thread
 from ralph_server.agents.builtin import instructions
 from ralph_server.agents.builtin.api.endpoint import Endpoint
 from ralph_server.agents.builtin.conversation import Transcript
-from ralph_server.agents.builtin.messages import ModelAnswer, Prompt, Query
+from ralph_server.agents.builtin.messages import ModelAnswer, Prompt, Query, Result
 from ralph_server.agents.builtin.tools.toolbox import Toolbox
 from ralph_server.agents.builtin.tools.workspace import Workspace
 from ralph_server.core.agent.ports import Call, Listener, Reply, SessionContext, Trouble
@@ -73,7 +75,8 @@ class BuiltinSession:
         self._opened = True
 
     async def _work(self, call: Call, listener: Listener) -> Reply:
-        tools = Toolbox(self._workspace, listener, self._context.read_only, call.as_goal)
+        workspace = replace(self._workspace, seen=self._files_seen(), called_at=time.time())
+        tools = Toolbox(workspace, listener, self._context.read_only, call.as_goal)
         system = self._system + instructions.GOAL if call.as_goal else self._system
         query = Query(system, self._conversation.messages, tools.offers(), self._conversation.id)
         limit = GOAL_MODEL_CALLS if call.as_goal else MODEL_CALLS
@@ -106,6 +109,10 @@ class BuiltinSession:
                     return Reply(answer.text)
                 self._conversation.add(Prompt(instructions.GO_ON))
         return Reply(f"Stopped after {limit} model calls that brought no final answer.")
+
+    def _files_seen(self) -> dict[str, str]:
+        results = (m for m in self._conversation.messages if isinstance(m, Result))
+        return {name: digest for result in results for name, digest in result.seen.items()}
 
     async def _ask(self, query: Query, listener: Listener) -> ModelAnswer:
         if self._conversation.size > CONVERSATION_BYTES:

@@ -103,6 +103,7 @@ async def test_writing_back_what_was_seen_changes_nothing(tool, workspace, piece
     text = "".join(pieces)
     (workspace / "a").write_bytes(text.encode())
     seen = text.replace("\r\n", "\n").replace(KEY, MASK).replace(OTHER_KEY, MASK)
+    await tool("read_file", path="a")
     assert (await tool("write_file", path="a", content=seen)).startswith("Wrote")
     assert (workspace / "a").read_bytes() == text.encode()
 

@@ -45,6 +45,7 @@ class _Change(Tool):
         if path.exists() and not os.access(path, os.W_OK):
             raise ToolError(f"{self.path} is read-only.")
         workspace.environment.write(path, data)
+        workspace.note_seen(path, text)
         return f"Wrote {workspace.name(path)} ({len(data)} bytes)."
 
     @abstractmethod
@@ -59,7 +60,7 @@ class WriteFile(_Change):
     content: str
 
     def _revise(self, workspace: Workspace, path: Path) -> tuple[Decoded, str]:
-        old = workspace.read(path) if path.exists() else Decoded("")
+        old = workspace.read_unchanged(path) if path.exists() else Decoded("")
         content = self.content.removeprefix("\ufeff") if old.bom else self.content
         return old, _with_line_ends(_with_keys(content, old.text, workspace.redact), old.text)
 
@@ -75,7 +76,7 @@ class EditFile(_Change):
     """Replace every occurrence."""
 
     def _revise(self, workspace: Workspace, path: Path) -> tuple[Decoded, str]:
-        old = workspace.read(path)
+        old = workspace.read_unchanged(path)
         text = workspace.redact(old.text) if MASK in self.old_text else old.text
         pattern = re.compile(r"\r?\n".join(map(re.escape, _lines(self.old_text))))
         matches = sum(1 for _ in pattern.finditer(text))

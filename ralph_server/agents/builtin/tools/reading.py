@@ -34,7 +34,10 @@ class ReadFile(Tool):
         return await anyio.to_thread.run_sync(self._read, workspace)
 
     def _read(self, workspace: Workspace) -> str:
-        text = workspace.redact(workspace.read(workspace.locate(self.path)).text)
+        path = workspace.locate(self.path)
+        content = workspace.read(path)
+        workspace.note_seen(path, content.text)
+        text = workspace.redact(content.text)
         if not text:
             return "[The file is empty.]"
         lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")

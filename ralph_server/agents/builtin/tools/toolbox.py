@@ -66,6 +66,7 @@ class Toolbox:
 
     async def use(self, call: ToolCall) -> Result:
         """Run a call if it is valid and permitted, and return the result or the error."""
+        seen_before = set(self._workspace.seen.items())
         try:
             text, failed = await self._use(self._read(call)), False
         except ToolError as error:
@@ -73,7 +74,8 @@ class Toolbox:
         except OSError as error:
             text, failed = f"Error: {error.strerror or error}.", True
         # Masked first, since clipping could cut a key in two.
-        return Result(call.id, clip(self._workspace.redact(text), OUTPUT_LIMIT), failed)
+        text = clip(self._workspace.redact(text), OUTPUT_LIMIT)
+        return Result(call.id, text, failed, seen=dict(self._workspace.seen.items() - seen_before))
 
     def _read(self, call: ToolCall) -> Tool:
         if call.cut_off:

@@ -1,12 +1,15 @@
 """The folder that the file tools stay inside."""
 
+import hashlib
+import math
 import os
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ralph_server.core.agent.ports import Environment
 from ralph_server.host.fs import textfile
+from ralph_server.host.fs.files import written_at
 from ralph_server.host.secrets import Redactor
 
 FILE_LIMIT = 10_000_000
@@ -25,6 +28,10 @@ class Workspace:
     """With symlinks resolved."""
     environment: Environment
     redact: Redactor
+    seen: dict[str, str] = field(default_factory=dict)
+    """By name, a digest of each file's text when the model last read or wrote it."""
+    called_at: float = math.inf
+    """When the agent's call began."""
 
     def locate(self, name: str) -> Path:
         """Return the real path that a name leads to. Raise ToolError if it is off limits."""
@@ -61,3 +68,29 @@ class Workspace:
             return textfile.decode(path.read_bytes())
         except textfile.NotText:
             raise ToolError(f"{name} is not a text file.") from None
+
+    def note_seen(self, path: Path, text: str) -> None:
+        """Remember that the model knows this to be the file's text."""
+        self.seen[self.name(path)] = _digest(text)
+
+    def read_unchanged(self, path: Path) -> textfile.Decoded:
+        """Return a file's content, or raise ToolError if the model has not seen its last change.
+
+        A command can show the model a file too. So one that the tools have not shown counts as
+        read when the call began.
+        """
+        name, content = self.name(path), self.read(path)
+        if name in self.seen:
+            is_stale = self.seen[name] != _digest(content.text)
+        else:
+            is_stale = written_at(path.stat()) > self.called_at
+        if is_stale:
+            raise ToolError(
+                f"Nothing was written: {name} has changed since you last saw it, perhaps by the "
+                "user's hand. Read it again with read_file, and keep what is new."
+            )
+        return content
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
