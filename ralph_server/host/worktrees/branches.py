@@ -13,7 +13,7 @@ from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
 from ralph_server.core.base.hints import Advice
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.git import Git
-from ralph_server.host.worktrees import checkouts, records, repository
+from ralph_server.host.worktrees import checkouts, filters, records, repository
 from ralph_server.host.worktrees.repository import Repository, refusing
 
 _NAME_CHARS = 40
@@ -24,6 +24,7 @@ async def require(workspace: Path) -> None:
     async with repository.opened(workspace, "read the repository") as repo:
         await _head(repo)
         await require_identity(repo)
+        await filters.require_working(repo)
 
 
 async def require_identity(repo: Repository) -> None:

@@ -18,7 +18,7 @@ import anyio.to_thread
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.snapshots.git import Git, nul_joined
 from ralph_server.host.storage import places
-from ralph_server.host.worktrees import file_copies, repository
+from ralph_server.host.worktrees import file_copies, filters, repository
 
 _SUBMODULE = "160000"
 _INCLUDE_FILE = ".worktreeinclude"
@@ -111,25 +111,25 @@ async def _unhide(git: Git, listed: list[str]) -> None:
 
 async def copy_checkout(source: Path, target: Path, caches: Sequence[str]) -> None:
     """Copy a checkout's index and its tracked and untracked files, but for caches."""
-    theirs, ours = await repository.find(source), await repository.find(target)
+    theirs = await repository.find(source)
     if (theirs.own / "MERGE_HEAD").exists() or await theirs.git("ls-files", "--unmerged"):
         raise Refusal(
             f"{source} is in the middle of a merge, or has files in conflict. Finish or abort "
             "that first; `git status` says how.",
             Code.WRONG_STATE,
         )
+    await copy_tracked(theirs, target, caches)
+    await _copy(source, target, await _untracked(theirs.git, caches), caches)
+
+
+async def copy_tracked(theirs: repository.Repository, target: Path, caches: Sequence[str]) -> None:
+    """Copy a checkout's index, its tracked files and submodules, and the keys to its files."""
+    ours = await repository.find(target)
+    filters.copy_keys(theirs.own, ours.own)
     for index in (*theirs.own.glob("index"), *theirs.own.glob("sharedindex.*")):
         shutil.copy2(index, ours.own)
-    tracked = await theirs.git.names("ls-files", "-z")
-    await _copy(source, target, [*tracked, *await _untracked(theirs.git, caches)], caches)
+    await _copy(theirs.top, target, await theirs.git.names("ls-files", "-z"), caches)
     await ours.git("update-index", "-q", "--ignore-submodules", "--refresh", fine=(0, 1))
-
-
-async def copy_submodules(source: Path, target: Path, caches: Sequence[str]) -> None:
-    """Fill the submodules of `target` from those of `source`."""
-    listed = await repository.git_in(target).names("ls-files", "-z", "--stage")
-    names = [e.partition("\t")[2] for e in listed if e.startswith(_SUBMODULE)]
-    await _copy(source, target, names, caches)
 
 
 async def copy_included(source: Path, project: Path, target: Path, caches: Sequence[str]) -> None:

@@ -153,7 +153,7 @@ async def _tree(repo: Repository, parent: str, names: list[str]) -> str:
         await git.update_index(gone, "--force-remove", "--stdin")
         wanted = set(present) - set(await checkouts.ignored(git, present))
         await git.update_index(wanted, "--add", "--replace", "--stdin")
-        return await git.query("write-tree")
+        return await git.query("write-tree", "--missing-ok")  # A partial clone lacks blobs.
 
 
 async def _as_recorded(repo: Repository, names: Collection[str]) -> list[str]:

@@ -51,9 +51,9 @@ async def reopen(workspace: Path, branch: str, prepare: Prepare) -> Worktree:
         await removal.clear(root, repo.common)
 
         async def fill(worktree: Worktree) -> None:
+            # Git then checks out only what differs, and so need not download what the user lacks.
+            await checkouts.copy_tracked(repo, root, records.start_of(repo.common, branch).caches)
             await repository.git_in(root)("read-tree", "--reset", "-u", "HEAD")
-            caches = records.start_of(repo.common, branch).caches
-            await checkouts.copy_submodules(repo.top, root, caches)
 
         return await _build(repo, branch, fill, prepare)
 

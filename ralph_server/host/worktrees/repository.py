@@ -23,6 +23,7 @@ _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
     "core.longpaths=true",
+    "core.safecrlf=false",
     "core.filesRefLockTimeout=5000",
     "protocol.allow=never",
     "protocol.file.allow=always",
