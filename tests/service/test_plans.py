@@ -193,12 +193,12 @@ def test_a_reworded_item_is_not_mistaken_for_its_neighbour(calc, shell_agent):
 
 def test_saving_the_file_does_not_vouch_for_the_agents_ticks(calc, shell_agent, open_editor, gate):
     write(calc.path, {"plan.md": "- [ ] One\n- [ ] Two\n"})
-    tick = "sed -i 's/\\[ \\]/[x]/' plan.md; sleep 3"
+    tick = "sed -i 's/\\[ \\]/[x]/' plan.md"
     editor = open_editor()
     editor.start(
         shell_agent(f"{tick}; {gate.wait}; {DO}", DO), "true", objective="", file="plan.md"
     )
-    gate.reached()
+    until(lambda: calc.events("plan_doubted"))
     editor.save(calc.path / "plan.md", calc.read("plan.md") + "\nA note.\n")
     gate.open()
     assert editor.ended()["round"] == 2
@@ -227,7 +227,8 @@ def test_after_a_crash_the_users_tick_stands_and_the_agents_does_not(
     until(lambda: calc.events("plan_doubted"))
     editor.process.kill()
     editor.close()
-    calc.edit({"plan.md": calc.read("plan.md").replace("[ ] Three", "[x] Three")}, after=1)
+    assert calc.status().reason == "crashed"
+    write(calc.path, {"plan.md": calc.read("plan.md").replace("[ ] Three", "[x] Three")})
     assert calc.resume().verified
     assert titles(calc) == ["One", "Two", "Final checks"]
 

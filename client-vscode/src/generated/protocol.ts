@@ -2551,6 +2551,10 @@ export interface PlanRead {
    * those have not changed.
    */
   dropped: string[] | null;
+  /**
+   * Of the file's text without its ticks; null if that has not changed.
+   */
+  textDigest: string | null;
 }
 /**
  * The plan file holds something of the agent's that has yet to be taken back.

@@ -418,6 +418,8 @@ class PlanRead(Stamped):
     dropped: list[str] | None = None
     """The titles of open items that the agent took out, until the user has been told; null if
     those have not changed."""
+    text_digest: str | None = None
+    """Of the file's text without its ticks; null if that has not changed."""
 
 
 class PlanDoubted(Stamped):

@@ -45,6 +45,11 @@ def reopened_items(state: RunState) -> list[str]:
     return [] if back_at is None else state.plan.finished_after(back_at)
 
 
+def finished_items(state: RunState) -> set[str]:
+    """Return the items that the run has finished, and that no undo has taken back."""
+    return state.plan.finished.difference(reopened_items(state))
+
+
 def item_in_hand(state: RunState) -> ev.ItemStarted | None:
     """Return the item that is being worked on, unless an undo went back past its start."""
     back_at = state.files.back_at

@@ -26,6 +26,11 @@ class PlanState:
     checks: dict[str, str]
     """The items' own checks, as the user last confirmed them."""
     done: set[str] = field(default_factory=set)
+    finished: set[str] = field(default_factory=set)
+    """Those of the done items that the run finished or the user accepted, and nobody merely ticked.
+    A resume that names one gives it back to the file's word."""
+    text_digest: str | None = None
+    """Of the file's text without its ticks, as last read."""
     required: dict[str, str] = field(default_factory=dict)
     """Titles."""
     parked: dict[str, Parked] = field(default_factory=dict)
@@ -79,6 +84,7 @@ class PlanState:
     def rewind(self, to_round: int) -> None:
         """Open the items that were finished or parked after a round."""
         self.undone = self.finished_after(to_round)
+        self.finished.difference_update(self.undone)
         later = (item for item, at in self._parked_in.items() if at > to_round)
         unparked = [item for item in later if item not in self._finished_since_undo]
         self.rewound = dict.fromkeys([*self.undone, *unparked], to_round)
@@ -110,6 +116,7 @@ class PlanState:
         self.settled |= bool(event.starting_tree)
         self.in_place, self.failing_in_a_row = None, 0
         if event.evidence or event.starting_tree:
+            self.finished.add(event.id)
             self._finished_in[event.id] = number + bool(event.starting_tree)
 
     def _note_parked(self, item: str, parked: Parked, number: int) -> None:
@@ -137,6 +144,7 @@ class PlanState:
             told = [*self.answers.get(item, ()), UserAnswer(question, message)]
             self.answers[item] = told[-_ANSWERS_KEPT:]
         taken = set(self.parked if event.items is None else event.items)
+        self.finished -= taken
         self.parked = {item: why for item, why in self.parked.items() if item not in taken}
         self.skipped = {
             item: skip
@@ -146,6 +154,8 @@ class PlanState:
 
     def _note_reading(self, event: ev.PlanRead) -> None:
         self.done = set(event.done)
+        self.finished = {event.renamed.get(item, item) for item in self.finished} & self.done
+        self.text_digest = event.text_digest or self.text_digest
         settled = set(self.done)  # By the user's tick, or by taking it out of the plan.
         if event.required is not None:
             settled |= self.required.keys() - event.required.keys()

@@ -1,6 +1,7 @@
 """Reading a task file as a plan in any of its formats, or else as a prompt, and ticking a plan."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -54,6 +55,21 @@ def parse_task_file(name: str, text: str) -> tuple[Plan | None, tuple[str, ...]]
 def parse_plan(name: str, text: str) -> Plan | None:
     """Return the plan, or None for a prompt."""
     return parse_task_file(name, text)[0]
+
+
+def plan_of(name: str, data: bytes) -> Plan:
+    """Return the plan in a file's bytes. A prompt has no items."""
+    return _parse(name, decode_file(name, data).text).plan
+
+
+def with_ticks(name: str, data: bytes, ticks: Mapping[str, bool]) -> bytes:
+    """Return a plan's bytes with these items ticked or open, as far as it has them."""
+    decoded = decode_file(name, data)
+    document = _parse(name, decoded.text)
+    for item in document.plan.items:
+        if ticks.get(item.id, item.done) != item.done:
+            document.set_done(item.id, not item.done, None)
+    return decoded.encode(document.text)
 
 
 class PlanFile:

@@ -19,7 +19,8 @@ from ralph_server.host.storage import run_folders
 from ralph_server.host.worktrees import ports, records
 from ralph_server.runner import outer_loop
 from ralph_server.runner.context import Driver, RunContext
-from ralph_server.runner.files import file_moves, rebase
+from ralph_server.runner.files import file_moves
+from ralph_server.runner.plan.plan_merge import rebase_with_plan
 from ralph_server.runner.run import Run
 
 _NAMED = 50
@@ -75,7 +76,7 @@ class ApplyDriver(Driver):
         first_conflicts: list[str] = []
         for candidate in self.candidates:
             await patches.copy_blobs(self.store, store, blobs_of(candidate))
-            changes, conflicts = await rebase.rebase_changes(store, candidate)
+            changes, conflicts = await rebase_with_plan(store, candidate, self.source.state)
             if not conflicts:
                 if yours := listing(first_conflicts, _NAMED):
                     self.notes.append(

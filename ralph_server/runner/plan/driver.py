@@ -77,7 +77,9 @@ class _PlanLoop:
     async def pursue(self) -> Ending:
         resumed_from, call = self.state.resumed_from, self.state.work.latest_call
         if resumed_from and resumed_from.reason == "crashed" and call and call.interrupted:
-            await self.ticks.recover(await self._plan_before_call())
+            await self.ticks.recover(*await self._plan_around_call())
+        if not self.state.plan.required:
+            await self.ticks.restore_earlier_ticks()
         await untick(self.run, self.state.plan.undone)
         await aside.set_aside_partly_undone(self.tracker)
         return await self._item_in_hand() or await self._items() or await self._finish()
@@ -253,9 +255,15 @@ class _PlanLoop:
             return Ending.of("paused", "needs_input", detail)
         return await final_checks.run(self.context, plan, self.ticks.path.name)
 
-    async def _plan_before_call(self) -> bytes | None:
-        store, spans, name = self.tracker.store, self.state.files.spans, self.run.plan_path
-        if spans and name:
+    async def _plan_around_call(self) -> tuple[bytes | None, bytes | None]:
+        """The plan before and after the latest call, as far as the snapshots have it."""
+        spans = self.state.files.spans
+        if not spans:
+            return None, None
+        return await self._plan_at(spans[-1].before), await self._plan_at(spans[-1].after)
+
+    async def _plan_at(self, tree: str) -> bytes | None:
+        if name := self.run.plan_path:
             with contextlib.suppress(SnapshotError):  # It may be ignored.
-                return (await store.read_at(spans[-1].before, [name]))[name]
+                return (await self.tracker.store.read_at(tree, [name]))[name]
         return None

@@ -1,31 +1,29 @@
-"""Keeping a plan file's ticks honest: they stand for evidence, or for the user's word."""
+"""Keeping a plan file's ticks true to the journal, which takes evidence or the user's word."""
 
 import bisect
 import contextlib
-import re
-import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import anyio
 import anyio.to_thread
 
 from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.plan import Item, Plan
-from ralph_server.host.fs.files import written_at
+from ralph_server.core.state.items import finished_items
 from ralph_server.host.taskfiles.file_text import text_of
-from ralph_server.host.taskfiles.task_file import PlanFile, parse_task_file
+from ralph_server.host.taskfiles.task_file import PlanFile, parse_plan
 from ralph_server.host.threads import computed
+from ralph_server.runner.plan import lost_ticks
 from ralph_server.runner.run import Run
 from ralph_server.verify import backups
 
-# Longer than an editor takes to report a save, shorter than a person takes to make one.
-_SAVE_SECONDS = 0.3
-# An agent can go on writing for this long after the last event of a server that is killed.
-_DYING_SECONDS = 1
-_MARKS = re.compile(
-    r"""(?i)\[[^\]\n]?]|\b(?:passes|completed?|done|status)["']?\s{0,9}:\s{0,9}["']?\w*"""
-)
+_POLL_SECONDS = 0.05
+_TO_OPEN = "To open an item again, take its tick away and change nothing else."
+
+Version = tuple[int, int]
+"""Tells one write of a file from another."""
 
 
 class Ticks:
@@ -38,11 +36,11 @@ class Ticks:
         self._file = PlanFile(self.path)
         self._plan = Plan(())
         self._trusted_text: str | None = None
-        self._appeared: dict[str, float] = {}
-        self._unsaved: set[str] = set()
-        """The items that the server has ticked since the user last saved the file."""
-        self._saved_at: float | None = None
-        """Of a save that has yet to be read."""
+        self._digest: str | None = None
+        self._appeared: dict[str, Version] = {}
+        """For each tick that came during a call, the version of the file that first had it."""
+        self._saved: Version | None = None
+        """A save of the user's that has yet to be read."""
         self._user_broke_it = False
         self._in_turn = anyio.Lock()
 
@@ -52,21 +50,33 @@ class Ticks:
             await self._read_save()
             return await self._adopt()
 
+    async def restore_earlier_ticks(self) -> None:
+        """In a new run, put back the ticks that a stale save took after the plan's previous run."""
+        async with self._in_turn:
+            plan = await self._read()
+            digest = await computed(lost_ticks.text_digest, self._file.text)
+            await self._tick_again(
+                await lost_ticks.lost_since_earlier_run(self.state, plan, digest)
+            )
+
     def note_save(self) -> None:
         """Note that the user has just saved the file."""
-        self._saved_at = time.monotonic()
+        with contextlib.suppress(OSError):
+            self._saved = self._version()
 
     async def watch(self) -> None:
-        """Note when ticks appear during agent calls, so that a later save cannot vouch for them."""
+        """Note the ticks that appear during agent calls, so that no later save vouches for them."""
         seen = None
         while True:
-            await anyio.sleep(_SAVE_SECONDS / 6)
+            await anyio.sleep(_POLL_SECONDS)
             with contextlib.suppress(OSError, Refusal):
                 async with self._in_turn:
                     await self._read_save()
-                    if self.state.work.call_is_open and seen != self.path.stat().st_mtime_ns:
-                        seen = self.path.stat().st_mtime_ns
-                        self._note_appeared(await self._read())
+                    if self.state.work.call_is_open and seen != self._version():
+                        seen = self._version()
+                        plan = await self._read()
+                        if seen == self._version():
+                            self._note_appeared(plan, seen)
 
     async def take_back(self) -> None:
         """Undo what the agent did to the ticks. A file that it broke is its own to mend."""
@@ -74,18 +84,22 @@ class Ticks:
             await self._read_save()
             await self._take_back()
 
-    async def recover(self, before_call: bytes | None) -> None:
-        """Take back the ticks of a call that crashed. A file written later may hold the user's."""
-        with contextlib.suppress(Refusal):
-            text = text_of(str(self.path), before_call or b"")
-            plan, _ = await computed(parse_task_file, self.path.name, text)
-            self._trusted_text = text if plan else None
-        written = written_at(self.path.stat()) if self.path.exists() else 0
+    async def recover(self, before_call: bytes | None, after_call: bytes | None) -> None:
+        """Take back the ticks of a call that crashed, given the file as the snapshots have it.
+
+        The call lasts until the crash is noticed, so only a tick made after that is the user's.
+        """
+        self._trusted_text, _ = await self._parse(before_call)
+        text, left = await self._parse(after_call)
         async with self._in_turn:
-            if written < self.state.worked_until + _DYING_SECONDS:
+            with contextlib.suppress(Refusal):
+                await self._read()
+            if left is None or text == self._file.text:
                 await self._take_back()
-            elif not self.state.plan.doubt.broken:
-                doubted, plan = self.state.plan.doubt.ticked, await self._read()
+            else:
+                doubted = {item.id for item in left.items if item.done} - self.state.plan.done
+                doubted.update(self.state.plan.doubt.ticked)
+                plan = await self._read()
                 await self._restore([i for i in plan.items if i.done and i.id in doubted])
 
     def report_dropped(self) -> list[str]:
@@ -102,7 +116,6 @@ class Ticks:
             await self._read_save()
             if (await self._read()).find(item_id):
                 await self._set(item_id, True)
-                self._unsaved.add(item_id)
 
     async def _adopt(self, but_for: Collection[str] = ()) -> Plan:
         self._user_broke_it = not self.state.plan.doubt.problem
@@ -111,25 +124,32 @@ class Ticks:
             await self._take_back()
         renamed, _ = await self._reread()
         self._user_broke_it = False
-        self._note({i.id for i in self._plan.items if i.done and i.id not in but_for}, renamed)
+        if renamed:
+            self._note({renamed.get(item, item) for item in self.state.plan.done}, renamed, None)
+        if lost := lost_ticks.lost_in(self.state, self._plan, self._digest or ""):
+            await self._tick_again(lost)
+            await self._reread()
+        for item in self._plan.items:
+            if not item.done and item.id in finished_items(self.state):
+                self.run.emit(ev.Notice(message=f"You opened again: {item.title}"))
+        done = {item.id for item in self._plan.items if item.done and item.id not in but_for}
+        self._note(done, {}, self._digest)
         self._trusted_text = self._trusted_text if but_for else self._file.text
         return self._plan
 
     async def _read_save(self) -> None:
         """The user saved the file, perhaps with ticks of the agent's that the editor reloaded."""
-        saved_at, self._saved_at = self._saved_at, None
-        if saved_at is None:
+        saved, self._saved = self._saved, None
+        if saved is None:
             return
-        earlier = {item for item, when in self._appeared.items() if when < saved_at - _SAVE_SECONDS}
-        self._user_broke_it = not self.state.plan.doubt.problem
+        earlier = {item for item, version in self._appeared.items() if version != saved}
         with contextlib.suppress(Refusal):
-            await self._restore_overwritten()
             await self._adopt(but_for=earlier)
 
-    def _note_appeared(self, plan: Plan) -> None:
+    def _note_appeared(self, plan: Plan, version: Version) -> None:
         doubt, done = self.state.plan.doubt, self.state.plan.done
         ticked = (item.id for item in plan.items if item.done and item.id not in done)
-        self._appeared = {item: self._appeared.get(item, time.monotonic()) for item in ticked}
+        self._appeared = {item: self._appeared.get(item, version) for item in ticked}
         self._doubt(self._appeared, broken=doubt.broken, problem=doubt.problem)
 
     async def _take_back(self) -> None:
@@ -138,7 +158,7 @@ class Ticks:
             renamed, gone = await self._reread()
             done = {renamed.get(item, item) for item in self.state.plan.done}
             dropped = [title for item, title in gone.items() if renamed.get(item, item) not in done]
-            self._note(done, renamed, dropped)
+            self._note(done, renamed, self._digest, dropped)
             await self._restore([i for i in self._plan.items if i.done != (i.id in done)])
         except Refusal as refusal:
             same = await computed(_same_marks, self._trusted_text, self._file.text)
@@ -148,17 +168,15 @@ class Ticks:
         with backups.recording(self.run) as shelf:
             await anyio.to_thread.run_sync(self._file.set_done, item_id, done, shelf, as_in)
 
-    async def _restore_overwritten(self) -> None:
-        """An editor that had unsaved text never saw the latest ticks, and has saved them away. A
-        save that changes nothing else is the user's way to open an item again."""
-        before, ours, self._unsaved = self._trusted_text or self._file.text, self._unsaved, set()
-        lost = [item for item in (await self._read()).items if item.id in ours and not item.done]
-        by_hand = await computed(_same_words, before, self._file.text)
+    async def _tick_again(self, lost: Sequence[Item]) -> None:
         for item in lost:
-            if not by_hand:
-                await self._set(item.id, True)
-            verb = "You opened again" if by_hand else "Ticked again, as a save took the tick of"
-            self.run.emit(ev.Notice(message=f"{verb}: {item.title}"))
+            await self._set(item.id, True)
+        if lost:
+            titles = listing([item.title for item in lost])
+            message = (
+                f"Ticked again, as a save took the tick of finished work: {titles}. {_TO_OPEN}"
+            )
+            self.run.emit(ev.Notice(message=message))
 
     async def _restore(self, items: Sequence[Item]) -> None:
         for item in items:
@@ -172,18 +190,26 @@ class Ticks:
         if (now, broken, problem) != (known.ticked, known.broken, known.problem):
             self.run.emit(ev.PlanDoubted(ticked=now, broken=broken, problem=problem))
 
-    def _note(self, done: set[str], renamed: dict[str, str], dropped: Sequence[str] = ()) -> None:
+    def _note(
+        self,
+        done: set[str],
+        renamed: dict[str, str],
+        digest: str | None,
+        dropped: Sequence[str] = (),
+    ) -> None:
         known = self.state.plan
-        self._appeared = {item: when for item, when in self._appeared.items() if item not in done}
+        self._appeared = {item: seen for item, seen in self._appeared.items() if item not in done}
         self._doubt(set(known.doubt.ticked) - done, broken=known.doubt.broken)
         required = {item.id: item.title for item in self._plan.required}
-        if renamed or done != known.done or required != known.required:
+        digest = None if digest == known.text_digest else digest
+        if renamed or digest or done != known.done or required != known.required:
             self.run.emit(
                 ev.PlanRead(
                     done=sorted(done),
                     renamed=renamed,
                     required=None if required == known.required else required,
                     dropped=[*known.dropped, *dropped] if dropped else None,
+                    text_digest=digest,
                 )
             )
 
@@ -193,11 +219,10 @@ class Ticks:
 
         def read() -> tuple[Plan, dict[str, str], dict[str, str]]:
             plan = self._file.read()
-            return (
-                (plan, {}, {})
-                if plan is before
-                else (plan, *follow_renames(before, required, plan))
-            )
+            if plan is before:
+                return plan, {}, {}
+            self._digest = lost_ticks.text_digest(self._file.text)
+            return plan, *follow_renames(before, required, plan)
 
         self._plan, renamed, gone = await computed(read)
         return renamed, gone
@@ -205,15 +230,24 @@ class Ticks:
     async def _read(self) -> Plan:
         return await computed(self._file.read)
 
+    async def _parse(self, data: bytes | None) -> tuple[str, Plan] | tuple[None, None]:
+        with contextlib.suppress(Refusal):
+            text = text_of(str(self.path), data or b"")
+            if plan := await computed(parse_plan, self.path.name, text):
+                return text, plan
+        return None, None
+
+    def _version(self) -> Version:
+        info = self.path.stat()
+        return info.st_ino, info.st_mtime_ns
+
 
 def _same_marks(trusted: str | None, text: str) -> bool:
     """Compares whatever may be a tick, or the lack of one, as the text cannot be parsed."""
-    marks = [[m for m in _MARKS.findall(one) if m != "[]"] for one in (trusted or "", text)]
+    marks = [
+        [m for m in lost_ticks.MARKS.findall(one) if m != "[]"] for one in (trusted or "", text)
+    ]
     return trusted is not None and marks[0] == marks[1]
-
-
-def _same_words(before: str, after: str) -> bool:
-    return _MARKS.sub("", before).split() == _MARKS.sub("", after).split()
 
 
 async def untick(run: Run, items: Collection[str]) -> None:
