@@ -14,8 +14,11 @@ from ralph_server.core.base.wire import Wire
 from ralph_server.core.view import log_lines
 from ralph_server.core.view import requests as rq
 from ralph_server.service.input.flags import ITEM, CommandFlag, number
-from ralph_server.service.requests import diff_undo, history, rounds
+from ralph_server.service.requests import history, rounds
+from ralph_server.service.requests.diff import diff as make_diff
+from ralph_server.service.requests.diff import exact_patch
 from ralph_server.service.requests.report import report as make_report
+from ralph_server.service.requests.undo import undo as undo_rounds
 from ralph_server.service.service import Service
 from ralph_server.service.stored_runs import WATCH_SECONDS
 
@@ -28,6 +31,8 @@ _UNDO = (
     CommandFlag(
         ("--to-round", "--to"), "toRound", "N", "the round to go back to; 0 is the start", number
     ),
+    CommandFlag(("--path",), "path", "FILE", "take back only this file; by default to the start"),
+    CommandFlag(("--keep",), "keep", "FILE", "leave this file as it is; repeats", repeats=True),
     CommandFlag(("--preview",), "preview", "", "list the files and change nothing"),
     CommandFlag(("--yes", "-y"), "yes", "", "do not ask first"),
 )
@@ -88,30 +93,31 @@ def log(call: CommandCall) -> None:
 def diff(call: CommandCall) -> None:
     """Print what changed: for reading on a terminal, and as an exact patch anywhere else."""
     if call.as_json or call.fields.get("stat"):
-        result = call.request(diff_undo.diff, rq.DiffParams)
+        result = call.request(make_diff, rq.DiffParams)
         call.show(result, wording.of_diff_stat(result))
     elif sys.stdout.isatty():
-        files = call.request(diff_undo.diff, rq.DiffParams).files
+        files = call.request(make_diff, rq.DiffParams).files
         print(inert("".join(file.patch for file in files)) or "No file changed.\n", end="")
     else:
-        sys.stdout.buffer.write(call.request(diff_undo.exact_patch, rq.DiffParams))
+        sys.stdout.buffer.write(call.request(exact_patch, rq.DiffParams))
 
 
 @command(*WHICH, *_UNDO)
-def undo(call: CommandCall) -> None:
+def undo(call: CommandCall) -> int:
     """Take rounds back. A user at a terminal is shown the files and asked first."""
     agreed = call.fields.pop("yes", False)
 
     async def work(service: Service, params: rq.UndoParams) -> rq.Undo:
         if call.terminal.can_ask and not (agreed or params.preview):
-            preview = await diff_undo.undo(service, params.model_copy(update={"preview": True}))
+            preview = await undo_rounds(service, params.model_copy(update={"preview": True}))
             question = f"{wording.of_undo(preview)}\nUndo?"
             if preview.restored and await call.terminal.choose(question, ["yes", "no"]) != "yes":
                 raise Refusal("Nothing was undone.")
-        return await diff_undo.undo(service, params)
+        return await undo_rounds(service, params)
 
     result = call.request(work, rq.UndoParams)
     call.show(result, inert(wording.of_undo(result)))
+    return 1 if result.blocking else 0
 
 
 async def _round_text(service: Service, result: rq.Rounds) -> str:

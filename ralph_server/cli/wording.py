@@ -120,7 +120,8 @@ def of_undo(result: rq.Undo) -> str:
     delete = "Would delete" if result.preview else "Deleted"
     deleted = set(result.deleted)
     lines = [f"{delete if name in deleted else restore} {name}" for name in result.restored]
-    lines = lines or ["There is nothing to restore."]
+    if not (lines or result.blocking):
+        lines.append("There is nothing to restore.")
     lines += result.note.splitlines()
     if result.restored and not result.preview:
         lines.append(f"To take this back: ralph-server undo --run {result.run_id}")

@@ -94,8 +94,10 @@ def test_an_undo_names_the_later_run_that_changed_a_file(calc, editor, shell_age
     editor.ended()
     write(calc.path, {"notes.txt": "mine\n"})
     assert editor.request("ralph/undo", {"runId": first})["note"].splitlines() == [
-        f"Left alone, as the later run {later} changed them: calc.py. Undo that run first.",
-        "Left alone, as they may hold work of yours: notes.txt.",
+        "Nothing was changed, as the undo conflicts with other edits.",
+        f"The later run {later} changed: calc.py. Undo that run first.",
+        "You changed the same or neighbouring lines: notes.txt. Take those edits out and undo "
+        "again, or leave those files as they are and undo the rest.",
     ]
 
 

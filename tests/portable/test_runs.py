@@ -66,15 +66,15 @@ def test_undo_takes_back_a_change_of_case_and_a_read_only_file(workspace, calc, 
 
 
 @on_windows
-def test_undo_goes_on_past_a_file_that_is_open(workspace, calc, python_agent):
+def test_undo_changes_nothing_while_a_file_is_open(workspace, calc, python_agent):
     before = files_in(workspace)
     everywhere = f"for name in {list(before)}: write(name, '# new')\n{CLAIM}"
     calc.play(python_agent(everywhere), "exit 0", unprotect=["**"])
     with (workspace / "calc.py").open():
         assert calc.undo().conflicts == ["calc.py"]
-    assert files_in(workspace) == before | {"calc.py": b"# new"}
+    assert files_in(workspace) == dict.fromkeys(before, b"# new")
     assert "Open in another program, and so not replaced: calc.py" in calc.log()
-    assert calc.undo(toRound=0).restored == ["calc.py"]
+    assert calc.undo(toRound=0).restored == sorted(before)
     assert files_in(workspace) == before
 
 

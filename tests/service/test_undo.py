@@ -83,10 +83,13 @@ def test_undo_takes_back_only_the_round(calc, shell_agent, open_editor, gate):
     write(calc.path, {"data.csv": "1,2", "a.txt": "edited since"})
     before, repository = files(calc.path), files(calc.path / ".git")
 
-    preview = editor.request("ralph/undo", {"toRound": 0, "preview": True})
+    blocked = editor.request("ralph/undo", {"toRound": 0})
+    assert (blocked["restored"], blocked["blocking"], files(calc.path)) == ([], ["a.txt"], before)
+    rest = {"toRound": 0, "keep": blocked["blocking"]}
+    preview = editor.request("ralph/undo", rest | {"preview": True})
     assert preview["restored"] == ["c.txt", "calc.py", "new/x", "notes.txt"]
-    assert (preview["conflicts"], files(calc.path)) == (["a.txt", "b.txt"], before)
-    undone = editor.request("ralph/undo", {"toRound": 0})
+    assert files(calc.path) == before
+    undone = editor.request("ralph/undo", rest)
     assert preview.pop("summary").startswith("To be put back: c.txt, calc.py\nTo be deleted: new/x")
     assert undone.pop("summary").startswith("Put back: c.txt, calc.py\nDeleted: new/x")
     assert undone == preview | {"preview": False}
@@ -164,6 +167,10 @@ def script_of(steps, mark=""):
     return "\n".join(lines)
 
 
+def without_mode(found):
+    return found[0] if isinstance(found, tuple) else found
+
+
 _serials = itertools.count()
 
 
@@ -188,13 +195,17 @@ def test_undo_restores_bytes_exactly_and_never_loses_an_edit(
     edited = files(folder)
     target = min(target, len(rounds) - 1)
 
-    undone = project.undo(toRound=target)
+    blocking = []
+    while (undone := project.undo(toRound=target, keep=blocking)).blocking:
+        assert files(folder) == edited
+        blocking += undone.blocking
     now = files(folder)
     touched = {name for name in edited | states[-1] if edited.get(name) != states[-1].get(name)}
-    assert {name: now.get(name) for name in touched} == {name: edited.get(name) for name in touched}
-    for name in (now | states[target]).keys() - touched - set(undone.conflicts):
+    for name in touched:  # A round's change of mode is taken back all the same.
+        assert without_mode(now.get(name)) == without_mode(edited.get(name))
+    for name in (now | states[target]).keys() - touched - {*undone.conflicts, *blocking}:
         assert now.get(name) == states[target].get(name)
-    assert mine or not undone.conflicts
+    assert mine or not (undone.conflicts or blocking)
 
     project.undo(toRound=len(rounds))
     assert files(folder) == edited

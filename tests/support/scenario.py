@@ -12,7 +12,7 @@ from ralph_server.cli.terminal import Terminal, with_service
 from ralph_server.core.base.wire import validate
 from ralph_server.core.view import requests as rq
 from ralph_server.service.requests import apply as applying
-from ralph_server.service.requests import diff_undo, history, rounds
+from ralph_server.service.requests import diff, history, rounds, undo
 from ralph_server.service.requests import discard as discarding
 from ralph_server.service.service import Service
 from tests.support import warm
@@ -163,10 +163,10 @@ class Project:
         return self._ask(Service.clear, rq.RunParams)
 
     def diff(self, **params):
-        return {f.path: f for f in self._ask(diff_undo.diff, rq.DiffParams, **params).files}
+        return {f.path: f for f in self._ask(diff.diff, rq.DiffParams, **params).files}
 
     def undo(self, **params):
-        return self._ask(diff_undo.undo, rq.UndoParams, **params)
+        return self._ask(undo.undo, rq.UndoParams, **params)
 
     def rounds(self):
         return self._ask(rounds.rounds, rq.RoundsParams).rounds

@@ -1393,6 +1393,7 @@ export interface Events {
     | ItemFinished
     | ItemSkipped
     | UndoStarted
+    | UndoAbandoned
     | Undone
     | WorktreeReady
     | WorktreeRemoved
@@ -2776,6 +2777,29 @@ export interface UndoStarted {
    */
   purpose: "undo" | "aside" | "back" | "apply";
   item: string | null;
+  /**
+   * The files will not be just as that round left them: some keep edits of the user's or stay as
+   * they are, or only one is taken back.
+   */
+  mixed: boolean;
+}
+/**
+ * The last `undo_started` could not be made whole. Its files are as they were before it.
+ */
+export interface UndoAbandoned {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "undo_abandoned";
 }
 /**
  * The files of the last `undo_started` have been changed.
@@ -2804,6 +2828,10 @@ export interface Undone {
    * For work that is set aside: the changes that bring it back.
    */
   back: Change[];
+  /**
+   * As in `undo_started`.
+   */
+  mixed: boolean;
 }
 /**
  * The worktree has its dependencies, and has been set up.
@@ -3473,6 +3501,14 @@ export interface UndoParams {
    */
   toRound?: number | null;
   /**
+   * Take back only this file, by default to the start. Absolute, or relative to the workspace.
+   */
+  path?: string | null;
+  /**
+   * Files to leave as they are, such as those that conflict.
+   */
+  keep?: string[];
+  /**
    * List the files and change nothing.
    */
   preview?: boolean;
@@ -3497,7 +3533,12 @@ export interface Undo {
    */
   conflicts: string[];
   /**
-   * Why those are left alone, in words.
+   * Those of them that do not merge. If there are any, nothing is changed: send them as `keep`
+   * to undo the rest.
+   */
+  blocking: string[];
+  /**
+   * Why those are left alone, and the way on, in words.
    */
   note: string;
   /**
@@ -3755,6 +3796,7 @@ export interface EventNotice {
     | ItemFinished
     | ItemSkipped
     | UndoStarted
+    | UndoAbandoned
     | Undone
     | WorktreeReady
     | WorktreeRemoved

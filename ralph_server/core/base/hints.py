@@ -70,6 +70,10 @@ class Advice(Enum):
     IN_PLACE = ("leave out --worktree and --commit.", "work in place with no commits.")
     NAME_WORKTREE = ("Name a worktree's run with --run.", "Choose a worktree's run.")
     UNDO_APPLY = ("To take it back: ralph-server undo --run {}", "Undo takes it back.")
+    KEEP_FILES = (
+        "give --keep FILE for each, to leave it as it is and undo the rest.",
+        "leave those files as they are and undo the rest.",
+    )
     SALVAGE = (
         "Take what you need from it, then give --force.",
         "Take what you need from it, then discard it anyway.",

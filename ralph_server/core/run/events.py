@@ -497,6 +497,15 @@ class UndoStarted(Stamped):
     purpose: MovePurpose = "undo"
     """Files also move when an item's work is set aside or comes back, and for `apply`."""
     item: str | None = None
+    mixed: bool = False
+    """The files will not be just as that round left them: some keep edits of the user's or stay as
+    they are, or only one is taken back."""
+
+
+class UndoAbandoned(Stamped):
+    """The last `undo_started` could not be made whole. Its files are as they were before it."""
+
+    type: Literal["undo_abandoned"] = "undo_abandoned"
 
 
 class Undone(Stamped):
@@ -511,6 +520,8 @@ class Undone(Stamped):
     item: str | None = None
     back: list[Change] = Field(default_factory=list)
     """For work that is set aside: the changes that bring it back."""
+    mixed: bool = False
+    """As in `undo_started`."""
 
 
 class WorktreeReady(Stamped):
@@ -609,6 +620,7 @@ Event = Annotated[
     | ItemFinished
     | ItemSkipped
     | UndoStarted
+    | UndoAbandoned
     | Undone
     | WorktreeReady
     | WorktreeRemoved

@@ -32,6 +32,8 @@ class Files:
     """Its snapshots name files whose content may not be stored."""
     _versions: set[tuple[str, str]] = field(default_factory=set)
     _undone_from: int = 0
+    _mixed: bool = False
+    _mixed_before: bool = False
     _left_out: list[set[int]] = field(default_factory=lambda: [set()])
     """The rounds whose work is out of the files, before the first undo and after each."""
     _left_out_at_work: set[int] = field(default_factory=set)
@@ -43,6 +45,11 @@ class Files:
         undos = list(itertools.takewhile(lambda span: span.round is None, reversed(self.spans)))
         begun = self.undoing and self.undoing.purpose == "undo"
         return bool(begun or (undos and undos[0].after != undos[-1].before))
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether undos have left files that no round had, and so no check has seen."""
+        return self.is_undone and (self._mixed or self.undoing is not None)
 
     @property
     def back_at(self) -> int | None:
@@ -97,6 +104,8 @@ class Files:
                 self.swap = None
             case ev.UndoStarted():
                 self.undoing = event
+            case ev.UndoAbandoned():
+                self.undoing = None
             case ev.Undone() if event.purpose != "undo":
                 self._note_move(event, number, work)
             case ev.Undone():
@@ -105,6 +114,8 @@ class Files:
                 stood_at = number if self.undone_to is None else self.undone_to
                 self.undone_to = self._undone_from if event.to_round is None else event.to_round
                 self._undone_from = stood_at
+                mixed = event.mixed or (event.to_round is None and self._mixed_before)
+                self._mixed, self._mixed_before = mixed, self._mixed
                 self._left_out.append(self._left_out_by(event, number))
             case ev.RoundStarted():
                 self._left_out_at_work = self.undone_rounds

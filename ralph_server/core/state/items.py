@@ -59,6 +59,8 @@ def item_in_hand(state: RunState) -> ev.ItemStarted | None:
 def latest_checks(state: RunState) -> list[CheckSummary]:
     """Return the latest results: after an undo, those of the round that it went back to."""
     work, back_at = state.work, state.files.back_at
+    if state.files.is_mixed:
+        return []
     if back_at is None:
         return [result.summary() for result in work.checks]
     if back_at == work.first_round - 1:

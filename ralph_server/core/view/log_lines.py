@@ -149,6 +149,8 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             return [made, *event.notes]
         case ev.Applied():
             return [f"Applied to the workspace by run {event.by}"]
+        case ev.UndoAbandoned():
+            return ["Not every file could be changed, so all are as they were"]
         case ev.Undone():
             return [f"Undo restored: {listing(event.files) or 'no file'}"]
     return []

@@ -150,6 +150,10 @@ class UndoParams(RunParams):
     to_round: Index | None = None
     """Go back to the end of this round; 0 is the start. A later round undoes an undo.
     Default: take back the latest round or undo."""
+    path: Filled | None = None
+    """Take back only this file, by default to the start. Absolute, or relative to the workspace."""
+    keep: list[Filled] = Field(default_factory=list)
+    """Files to leave as they are, such as those that conflict."""
     preview: StrictBool = False
     """List the files and change nothing."""
 
@@ -392,8 +396,11 @@ class Undo(Wire):
     """Those of them that did not exist then."""
     conflicts: list[str]
     """The files left alone, because the user or a later run has had a hand in them."""
+    blocking: list[str] = Field(default_factory=list)
+    """Those of them that do not merge. If there are any, nothing is changed: send them as `keep`
+    to undo the rest."""
     note: str = ""
-    """Why those are left alone, in words."""
+    """Why those are left alone, and the way on, in words."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

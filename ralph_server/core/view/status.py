@@ -271,10 +271,13 @@ def ending_facts(state: RunState) -> list[Fact]:
     """Return what an ended run has to tell, given any undo since its end."""
     if (ending := state.ending) is None:
         return []
-    # An apply that meets a conflict takes itself back, and says why.
-    if (to_round := state.files.back_at) is not None and ending.reason != "conflict":
-        return as_facts(f"The files are back at {place(to_round)}. Undo can also go forward again.")
-    return [*ending.facts]
+    # An apply of an earlier release took itself back at a conflict, and says why.
+    if (to_round := state.files.back_at) is None or ending.reason == "conflict":
+        return [*ending.facts]
+    where = f"The files are back at {place(to_round)}"
+    if state.files.is_mixed:
+        where = f"Some files differ from {place(to_round)}, and no check has seen them"
+    return as_facts(f"{where}. Undo can also go forward again.")
 
 
 def suggested_steps(status: Status) -> list[Step]:

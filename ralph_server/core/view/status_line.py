@@ -104,6 +104,8 @@ def _parts(state: RunState, spend: Spend) -> list[str]:
     has_rounds = state.kind is not RunKind.VERIFY
     parked, to_round = parked_items(state), state.files.back_at
     at = f"round {state.round}" if to_round is None else f"back at {place(to_round)}"
+    if to_round is not None and state.files.is_mixed:
+        at = f"{place(to_round)}, with changes"
     denied, item = _denial(state), item_in_hand(state)
     limit = "" if spec.max_turns == "unlimited" else f"/{spec.max_turns}"
     return [

@@ -140,7 +140,17 @@ def _write_through(path: Path, new: Content, old: os.stat_result) -> None:
     """A file with several names must stay one file."""
     permissions = stat.S_IMODE(old.st_mode)
     path.chmod(permissions | stat.S_IWUSR)
-    path.write_bytes(new.data)
+    try:
+        # It grows before a byte is overwritten, so that a full disk leaves it as it was.
+        with path.open("ab") as file:
+            file.write(new.data[old.st_size :])
+    except OSError:
+        os.truncate(path, old.st_size)
+        path.chmod(permissions)
+        raise
+    with path.open("r+b") as file:
+        file.write(new.data)
+        file.truncate()
     path.chmod(_fitting(permissions, new.mode))
     _date(path, old)
 

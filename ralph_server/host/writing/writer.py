@@ -24,6 +24,10 @@ _BATCH = 64
 _TRIES = 20
 
 
+class Unwritable(OSError):
+    """A file in the workdir could not be written, and is as it was."""
+
+
 @dataclass
 class Backups:
     """The folder for versions that have no place in the workdir."""
@@ -146,6 +150,7 @@ class WorkdirWriter:
         if folders.entry(workdir, name) != change.before:
             return False
         new, keep = None, functools.partial(self.backups.move_in, name)
+        new_folders = [folder for folder in folders.above(name) if not (workdir / folder).is_dir()]
         try:
             if change.after and data is not None:
                 folders.make_room(workdir, name, self.traits)
@@ -153,10 +158,13 @@ class WorkdirWriter:
             if not replacement.replace(workdir / name, change.before, new, keep):
                 return False
         except OSError as error:
-            if not is_in_use(error):
+            if is_in_use(error):
+                self.backups.in_use.add(name)
+                return False
+            if Path(error.filename2 or error.filename or "").is_relative_to(self.backups.folder):
                 raise
-            self.backups.in_use.add(name)
-            return False
+            folders.remove_emptied(workdir, name, lambda folder: folder not in new_folders)
+            raise Unwritable(error.errno, error.strerror, str(workdir / name)) from error
         self.backups.in_use.discard(name)
         self.store.coverage.forget_compiled(workdir / name)
         if new is None:

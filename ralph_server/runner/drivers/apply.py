@@ -64,8 +64,8 @@ class ApplyDriver(Driver):
         if changes:
             await self._write(context, changes)
         if self.conflicts:
-            message = f"Taken back, as {listing(self.conflicts)} changed meanwhile. Apply again."
-            return Ending.of("failed", "conflict", message)
+            message = f"Nothing was changed, as you just edited {listing(self.conflicts)}."
+            return Ending.of("failed", "conflict", f"{message} Apply again.")
         self.files = [change.path for change in changes]
         await context.tracker.record_work(ev.ChangesSubmitted(tree=""))
         checked = await context.suite.run()
@@ -94,10 +94,7 @@ class ApplyDriver(Driver):
         run_folders.make_latest(self.source.folder, self.source.workdir)
         with anyio.CancelScope(shield=True):
             missed = await file_moves.move_files(run, store, changes, None, "apply")
-            if missed:  # The user saved one of the files in that very moment.
-                self.conflicts = [change.path for change in missed]
-                made = [change.reversed() for change in changes if change not in missed]
-                await file_moves.move_files(run, store, made, 0)
+        self.conflicts = [change.path for change in missed]
 
     def _ending(self, results: Sequence[CheckResult]) -> Ending:
         if self.files:

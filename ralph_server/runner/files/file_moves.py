@@ -1,23 +1,25 @@
-"""Moving files for an undo, or to set work aside and bring it back.
+"""Moving files for an undo or an apply, or to set work aside and bring it back.
 
-The move is on record first, so that it is finished after a kill.
+The move is on record first, so that it is finished after a kill. One that cannot be written, as on
+a full disk, is taken back.
 """
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 
 import anyio
 import anyio.to_thread
 
-from ralph_server.core.base.errors import Refusal
-from ralph_server.core.base.text import plural
-from ralph_server.core.results.changes import Change
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.text import listing, plural
+from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.run import events as ev
-from ralph_server.host.snapshots import stores, surroundings
+from ralph_server.host.snapshots import patches, stores, surroundings
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import run_folders
 from ralph_server.host.writing import folders
-from ralph_server.host.writing.writer import WorkdirWriter
+from ralph_server.host.writing.writer import Unwritable, WorkdirWriter
+from ralph_server.runner.files import rebase
 from ralph_server.runner.plan import ticks
 from ralph_server.runner.run import Run
 from ralph_server.verify import backups
@@ -37,76 +39,143 @@ async def move_files(
     to_round: int | None,
     purpose: ev.MovePurpose = "undo",
     item: str | None = None,
+    *,
+    mixed: bool = False,
 ) -> list[Change]:
-    """Make the changes in the workdir. Return those that were left, as their files had changed."""
+    """Make the changes in the workdir, and return those whose files were edited in that moment so
+    that they conflict. An undo or an apply has then changed nothing, and other moves the rest.
+
+    Refuse, with the files as they were, if one cannot be written. `mixed` is as in `UndoStarted`.
+    """
     before = await store.take(also=[change.path for change in changes])
     await store.keep(changes)
     head = await surroundings.head(run.workdir)
     run_folders.note_work(run.folder, run.workdir)
     stores.mark_swapping(store, run.workdir)
-    run.emit(
-        ev.UndoStarted(
-            before=before, to_round=to_round, changes=changes, head=head, purpose=purpose, item=item
-        )
+    move = ev.UndoStarted(
+        before=before,
+        to_round=to_round,
+        changes=changes,
+        head=head,
+        purpose=purpose,
+        item=item,
+        mixed=mixed,
     )
+    run.emit(move)
     run.flush(to_disk=True)
-    return await _carry_out(run, store, changes)
+    async with _taken_back_on_failure(run, store, move) as traits:
+        left = await _write(run, store, changes)
+    if left and purpose in ("undo", "apply"):
+        await _take_back(run, store, [c for c in changes if c not in left], traits)
+    else:
+        await _record(run, store, move, left)
+    return left
 
 
 async def recover(run: Run, store: SnapshotStore) -> None:
-    """Finish a move that a kill cut short."""
-    if (undo := run.state.files.undoing) is None:
+    """Finish a move that a kill cut short, or take it back if it cannot be written."""
+    if (move := run.state.files.undoing) is None:
         return
+    cut_short = f"{_WORDS[move.purpose]} was cut short."
     with anyio.CancelScope(shield=True):
-        head_moved = undo.head is not None and undo.head != await surroundings.head(run.workdir)
-        left = await _carry_out(run, store, [] if head_moved else undo.changes)
-    why = "HEAD has moved" if head_moved else "they have changed"
-    rest = f", but for {plural(len(left), 'file')}, as {why} since" if left else ""
-    run.emit(ev.Notice(message=f"{_WORDS[undo.purpose]} was cut short. It is finished now{rest}."))
-
-
-async def _carry_out(run: Run, store: SnapshotStore, changes: Sequence[Change]) -> list[Change]:
-    undo, unkept = run.state.files.undoing, tuple(run.state.files.unkept)
-    assert undo is not None
-    try:
         with backups.recording(run) as shelf:
-            writer = WorkdirWriter(
-                store, shelf, folder_stays=lambda name: f"{name}/".startswith(unkept)
-            )
-            await anyio.to_thread.run_sync(writer.recover, undo.changes)
-            await writer.apply(changes)
-    except Exception:  # Not Ctrl-C, which is like a kill: the next look finishes the job.
-        await _record(run, store, undo)
-        raise
-    left = await _record(run, store, undo)
-    if (
-        run.state.is_plan
-        and undo.purpose == "undo"
-        and (to_round := run.state.files.undone_to) is not None
-    ):
-        with contextlib.suppress(Refusal):
-            await ticks.untick(run, run.state.plan.finished_after(to_round))
-    return left
+            await anyio.to_thread.run_sync(WorkdirWriter(store, shelf).recover, move.changes)
+        head_moved = move.head is not None and move.head != await surroundings.head(run.workdir)
+        if head_moved:
+            left = await anyio.to_thread.run_sync(folders.pending, run.workdir, move.changes)
+        else:
+            try:
+                async with _taken_back_on_failure(run, store, move):
+                    left = await _write(run, store, move.changes)
+            except Refusal as refusal:
+                run.emit(ev.Notice(message=f"{cut_short} {refusal}"))
+                return
+        await _record(run, store, move, left)
+    why = "HEAD has moved" if head_moved else "they have changed"
+    names = listing([change.path for change in left])
+    rest = f", but for {plural(len(left), 'file')}, as {why} since: {names}" if left else ""
+    run.emit(ev.Notice(message=f"{cut_short} It is finished now{rest}."))
 
 
-async def _record(run: Run, store: SnapshotStore, undo: ev.UndoStarted) -> list[Change]:
-    """Returns the changes that have not been made."""
-    left = await anyio.to_thread.run_sync(folders.pending, run.workdir, undo.changes)
-    paths = {change.path for change in left}
-    made = [change for change in undo.changes if change.path not in paths]
-    done = [change.path for change in made]
-    back = [c.reversed() for c in made if undo.purpose == "aside" and c.path != run.plan_path]
-    after = await store.take(also=done)
+async def _write(
+    run: Run,
+    store: SnapshotStore,
+    changes: Sequence[Change],
+    traits: Mapping[str, Traits] | None = None,
+) -> list[Change]:
+    """Make the changes, merged with any edit since they were planned. Return those that conflict.
+
+    `traits` are those of the files and folders to bring back, when a move is taken back.
+    """
+    unkept, known = tuple(run.state.files.unkept), traits or {}
+
+    def stays(folder: str) -> bool:
+        return folder in known if traits is not None else f"{folder}/".startswith(unkept)
+
+    with backups.recording(run) as shelf:
+        writer = WorkdirWriter(store, shelf, known, stays)
+        missed = await writer.apply(changes)
+        edited = [change for change in missed if change.path not in shelf.in_use]
+        merged, conflicts = await rebase.rebase_changes(store, edited)
+        left = {*conflicts, *(change.path for change in await writer.apply(merged)), *shelf.in_use}
+    return [change for change in missed if change.path in left]
+
+
+@contextlib.asynccontextmanager
+async def _taken_back_on_failure(
+    run: Run, store: SnapshotStore, move: ev.UndoStarted
+) -> AsyncIterator[dict[str, Traits]]:
+    """Yield the traits of the move's files and folders. If a file cannot be written, take back
+    what has been, and refuse. If that fails too, the move stays on record for `recover`."""
+    paths = [change.path for change in move.changes]
+    traits = await anyio.to_thread.run_sync(folders.traits_around, run.workdir, paths)
+    try:
+        yield traits
+    except Unwritable as error:
+        undone = [change.reversed() for change in move.changes]
+        made = await anyio.to_thread.run_sync(folders.pending, run.workdir, undone)
+        await _take_back(run, store, [change.reversed() for change in made], traits)
+        raise Refusal(
+            f"Cannot write {error.filename}: {error.strerror}. Nothing was changed. Free some "
+            f"space on the disk that holds {run.workdir}, or fix the permissions, and try again.",
+            Code.STORAGE,
+        ) from error
+
+
+async def _take_back(
+    run: Run, store: SnapshotStore, made: Sequence[Change], traits: Mapping[str, Traits]
+) -> None:
+    """In the opposite order, each file needs no more room than there was when it was written."""
+    back = [change.reversed() for change in reversed(made)]
+    if left := await _write(run, store, back, traits):
+        names = listing([change.path for change in left])
+        run.emit(ev.Notice(message=f"Not put back, as you have just edited it: {names}"))
+    run.emit(ev.UndoAbandoned())
+    stores.mark_swapping(store, None)
+
+
+async def _record(
+    run: Run, store: SnapshotStore, move: ev.UndoStarted, left: Sequence[Change]
+) -> None:
+    left_paths = {change.path for change in left}
+    made = [change for change in move.changes if change.path not in left_paths]
+    back = [c.reversed() for c in made if move.purpose == "aside" and c.path != run.plan_path]
+    await store.take(also=[change.path for change in made])
     run.emit(
         ev.Undone(
-            before=undo.before,
-            after=after,
-            to_round=undo.to_round,
-            files=done,
-            purpose=undo.purpose,
-            item=undo.item,
+            before=move.before,
+            # Not the snapshot: what the user saved meanwhile is no part of the move.
+            after=await patches.overlay(store.folder, move.before, made),
+            to_round=move.to_round,
+            files=[change.path for change in made],
+            purpose=move.purpose,
+            item=move.item,
             back=back,
+            mixed=move.mixed or bool(left),
         )
     )
     stores.mark_swapping(store, None)
-    return left
+    to_round = run.state.files.undone_to
+    if run.state.is_plan and move.purpose == "undo" and to_round is not None:
+        with contextlib.suppress(Refusal):
+            await ticks.untick(run, run.state.plan.finished_after(to_round))

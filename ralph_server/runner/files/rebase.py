@@ -1,6 +1,6 @@
 """Carrying changes over to files that have moved on since."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import anyio.to_thread
 
@@ -13,38 +13,79 @@ from ralph_server.host.writing import folders, merge
 async def rebase_changes(
     store: SnapshotStore, changes: Sequence[Change]
 ) -> tuple[list[Change], list[str]]:
-    """What these changes, one after the other, make of the workdir as it is now, and the paths at
-    which they conflict with it. No file is written."""
-    workdir = store.workdir
+    """Return what these changes, one after the other, make of the workdir as it is now, and the
+    paths at which they conflict with it. No file is written."""
+    workdir, chains = store.workdir, _by_path(changes)
     now = await anyio.to_thread.run_sync(
-        lambda: {change.path: folders.entry(workdir, change.path) for change in changes}
+        lambda: {path: folders.entry(workdir, path) for path in chains}
     )
-    await store.take(also=[path for path, entry in now.items() if entry not in (None, UNSTORABLE)])
-    result, conflicts = dict(now), set()
-    for change in changes:
-        found = result[change.path]
-        if found in (change.before, change.after):
-            result[change.path] = change.after
-        elif merged := await _merged(store, change, found):
-            result[change.path] = merged
-        else:
-            conflicts.add(change.path)
-    fitted = [
-        Change(path=path, before=now[path], after=after)
-        for path, after in sorted(result.items())
-        if after != now[path] and path not in conflicts
-    ]
+    fitted, conflicts = [], set()
+    for path, chain in sorted(chains.items()):
+        before = now[path]
+        if before not in (chain[0].before, chain[0].after):
+            before = await _stored(store, path, before)
+        try:
+            after = await _merge_chain(store, chain, before)
+        except _Conflict:
+            if before != chain[-1].after:  # Or somebody has already made the whole change.
+                conflicts.add(path)
+            continue
+        if after != before:
+            fitted.append(Change(path=path, before=before, after=after))
     conflicts |= await anyio.to_thread.run_sync(folders.conflicts, workdir, fitted)
     return [change for change in fitted if change.path not in conflicts], sorted(conflicts)
 
 
-async def _merged(store: SnapshotStore, change: Change, found: Entry | None) -> Entry | None:
+class _Conflict(Exception):
+    pass
+
+
+def _by_path(changes: Iterable[Change]) -> dict[str, list[Change]]:
+    """Return each file's changes in order. Those with no other edit between them are joined, so
+    that a line which was changed and changed back conflicts with nothing."""
+    chains: dict[str, list[Change]] = {}
+    for change in changes:
+        chain = chains.setdefault(change.path, [])
+        is_next = chain and chain[-1].after == change.before
+        before = chain.pop().before if is_next else change.before
+        if before != change.after:
+            chain.append(Change(path=change.path, before=before, after=change.after))
+    return {path: chain for path, chain in chains.items() if chain}
+
+
+async def _stored(store: SnapshotStore, path: str, found: Entry | None) -> Entry | None:
+    """Store a file's content, and return the entry of the very bytes that were read."""
+    if found is None or found.mode in (LINK, UNSTORABLE.mode):
+        return found
+    try:
+        data = await anyio.to_thread.run_sync((store.workdir / path).read_bytes)
+    except FileNotFoundError:
+        return None
+    return Entry(mode=found.mode, blob=await store.write(data))
+
+
+async def _merge_chain(
+    store: SnapshotStore, chain: Sequence[Change], found: Entry | None
+) -> Entry | None:
+    for change in chain:
+        is_plain = found in (change.before, change.after)
+        found = change.after if is_plain else await _merge(store, change, found)
+    return found
+
+
+async def _merge(store: SnapshotStore, change: Change, found: Entry | None) -> Entry:
     before, after = change.before, change.after
     if not (before and after and found):
-        return None
+        raise _Conflict
     if {LINK, UNSTORABLE.mode} & {before.mode, after.mode, found.mode}:
-        return None
+        raise _Conflict
+    mode = found.mode if before.mode == after.mode else after.mode
+    if before.blob == after.blob:
+        return Entry(mode=mode, blob=found.blob)
+    if found.blob in (before.blob, after.blob):
+        return Entry(mode=mode, blob=after.blob)
     texts = await store.read({*blobs_of([change]), found.blob})
     data = await merge.by_git(texts[before.blob], texts[found.blob], texts[after.blob])
-    mode = found.mode if before.mode == after.mode else after.mode
-    return None if data is None else Entry(mode=mode, blob=await store.write(data))
+    if data is None:
+        raise _Conflict
+    return Entry(mode=mode, blob=await store.write(data))

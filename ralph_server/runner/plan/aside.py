@@ -7,14 +7,14 @@ from pathlib import Path
 import anyio
 
 from ralph_server.core.base.text import listing
-from ralph_server.core.results.changes import Change, Span, compose, spans_after
+from ralph_server.core.results.changes import Change, Span, spans_after
 from ralph_server.core.run import events as ev
 from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.snapshots import patches, surroundings
 from ralph_server.host.snapshots.contents import SnapshotError, blob_id
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
-from ralph_server.runner.files import file_moves, rebase, sole_copies
+from ralph_server.runner.files import file_moves, rebase, reversal
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 
@@ -48,18 +48,12 @@ async def _take_out(
     if not await tracker.can_restore([change for _, step in steps for change in step]):
         run.emit(ev.Notice(message="The earlier files were never stored, so the work stays in."))
         return
-    staying = {
-        *but,
-        *await sole_copies.files_without_backup(store, state, steps, compose(steps)[0]),
-    }
-    made = [(span, change) for span, step in steps for change in step if change.path not in staying]
-    back = [change.reversed() for span, change in reversed(made) if change.path not in span.saved]
-    moves, left = await rebase.rebase_changes(store, back)
+    planned = await reversal.plan(run, store, spans, lambda path: path not in but)
+    moves = planned.changes
     kept = await _keep_patch(run, store, [c.reversed() for c in moves if c.path != run.plan_path])
     with anyio.CancelScope(shield=True):
         missed = await file_moves.move_files(run, store, moves, None, "aside", item)
-    saved = (change.path for span, change in made if change.path in span.saved)
-    left = sorted({*left, *saved, *(c.path for c in missed), *(staying - {*but})})
+    left = sorted({*planned.conflicts, *planned.spared, *(change.path for change in missed)})
     moved_on = state.work.head and state.work.head != await surroundings.head(run.workdir)
     for message in (
         kept and f"That work is also kept as a patch: {kept}",

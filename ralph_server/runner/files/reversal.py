@@ -1,0 +1,50 @@
+"""What taking spans back would do to the files as they are now."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ralph_server.core.results.changes import Change, Span, compose
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.runner.files import rebase, sole_copies
+from ralph_server.runner.run import Run
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """The changes that take spans back and keep the user's lines."""
+
+    changes: list[Change]
+    conflicts: list[str]
+    """The files in which the spans' lines cannot be parted from somebody else's."""
+    spared: list[str]
+    """The files that changed in the spans, but may be the user's own work or an only copy."""
+    is_exact: bool
+    """Each file that the spans changed would be just as it was before them."""
+
+
+async def plan(
+    run: Run, store: SnapshotStore, spans: Sequence[Span], wanted: Callable[[str], bool]
+) -> Reversal:
+    """Return the three-way merge that takes the spans out of the `wanted` files."""
+    steps = await store.changes_in(spans)
+    net = compose(steps)[0]
+    only_copies = await sole_copies.files_without_backup(store, run.state, steps, net)
+    back, spared, entangled = [], set(), set()
+    for span, made in reversed(steps):
+        for change in (change for change in made if wanted(change.path)):
+            if change.path not in span.saved and change.path not in only_copies:
+                back.append(change.reversed())
+            elif _changed_after_save(span, change):
+                entangled.add(change.path)
+            else:
+                spared.add(change.path)
+    changes, conflicts = await rebase.rebase_changes(store, back)
+    results = {change.path: change.after for change in changes}
+    is_exact = all(results.get(change.path, change.after) == change.before for change in net)
+    return Reversal(changes, sorted({*conflicts, *entangled}), sorted(spared), is_exact)
+
+
+def _changed_after_save(span: Span, change: Change) -> bool:
+    """Whether the round, too, has surely changed a file that the user saved during it."""
+    blobs = {blob for path, blob in span.versions if path == change.path}
+    return bool(blobs) and not (change.after and change.after.blob in blobs)

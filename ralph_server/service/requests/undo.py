@@ -1,0 +1,161 @@
+"""`ralph/undo`: taking the rounds' own changes back, all of them or none."""
+
+import contextlib
+import os
+import posixpath
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+import anyio
+
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.hints import Advice, Fact, worded
+from ralph_server.core.base.text import listing
+from ralph_server.core.results.changes import Span, spans_after
+from ralph_server.core.run import events as ev
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view import requests as rq
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.host.storage import journal, places, run_folders
+from ralph_server.host.threads import computed
+from ralph_server.runner.branch import commit_work
+from ralph_server.runner.files import file_moves, reversal, workdir
+from ralph_server.runner.run import Run
+from ralph_server.service.requests import resumption
+from ralph_server.service.requests.diff import require_round, store_of
+from ralph_server.service.service import Service
+
+_LATER_RUNS = 50
+
+
+async def undo(service: Service, params: rq.UndoParams) -> rq.Undo:
+    """Take the files back to the end of a round, and keep the user's lines in them."""
+    async with service.reopened(await _addressed(service, params)) as run:
+        state = run.state
+        resumption.require_agent(state)
+        workdir.require(state)
+        require_round("toRound", params.to_round, state)
+        to_round, spans = _destination(state, params)
+        with store_of(state) as store:
+            planned = await reversal.plan(run, store, spans, await _choice(state, store, params))
+            conflicts = planned.conflicts
+            if planned.changes and not (conflicts or params.preview):
+                with anyio.CancelScope(shield=True):
+                    conflicts = await _carry_out(run, store, planned, to_round, params)
+    made = [] if conflicts else planned.changes
+    facts = await computed(_why_not, state, conflicts) if conflicts else []
+    if spared := planned.spared:
+        facts.append(Fact(f"Left alone, as they may hold work of yours: {_all(spared)}."))
+    return rq.Undo(
+        run_id=state.run_id,
+        to_round=to_round,
+        preview=params.preview,
+        restored=[change.path for change in made],
+        deleted=[change.path for change in made if change.after is None],
+        conflicts=sorted({*conflicts, *spared}),
+        blocking=conflicts,
+        note=worded(facts, run.front),
+    )
+
+
+async def _addressed(service: Service, params: rq.UndoParams) -> rq.RunParams:
+    """Return the run whose files are meant: that of the latest apply, if no round came since."""
+    state = (await service.view(params)).state
+    if state.branch.applied_last and params.to_round is None:
+        for applied in reversed(state.branch.applied):
+            which = rq.RunParams(run_id=applied.by)
+            if (await service.view(which)).state.files.spans:
+                return which
+    return rq.RunParams(run_id=state.run_id)
+
+
+def _destination(state: RunState, params: rq.UndoParams) -> tuple[int | None, Sequence[Span]]:
+    """Return the round to go back to, or None for before the latest undo, and the spans since."""
+    spans = state.files.spans
+    if params.to_round is not None:
+        to_round = params.to_round
+    elif params.path or not spans:
+        to_round = 0
+    elif spans[-1].round is None:
+        return None, spans[-1:]
+    else:
+        to_round = max(spans[-1].round - 1, 0)
+    return to_round, spans_after(spans, to_round)
+
+
+async def _choice(
+    state: RunState, store: SnapshotStore, params: rq.UndoParams
+) -> Callable[[str], bool]:
+    """Return the test of whether a file is to be taken back."""
+    if not (params.path or params.keep):
+        return lambda path: True
+    changed = {c.path for _, step in await store.changes_in(state.files.spans) for c in step}
+    kept = {_changed_file(state, changed, "keep", given) for given in params.keep}
+    chosen = {_changed_file(state, changed, "path", params.path)} if params.path else changed
+    return (chosen - kept).__contains__
+
+
+def _changed_file(state: RunState, changed: Collection[str], field: str, given: str) -> str:
+    """Return the name in snapshots of a file that the user names, or refuse one with no change."""
+    name = posixpath.normpath(given.replace(os.sep, "/"))
+    if os.path.isabs(given):
+        real = places.real_entry(Path(given))
+        for root in (state.project, state.workdir):
+            name = real.relative_to(root).as_posix() if real.is_relative_to(root) else name
+    if name not in changed:
+        known = f"It changed: {listing(sorted(changed))}." if changed else "It changed none."
+        raise Refusal(f"{field}: the run changed no file {listing([given[:300]])}. {known}")
+    return name
+
+
+async def _carry_out(
+    run: Run,
+    store: SnapshotStore,
+    planned: reversal.Reversal,
+    to_round: int | None,
+    params: rq.UndoParams,
+) -> list[str]:
+    """Move the files, and commit that. Return those that kept anything from being changed."""
+    state = run.state
+    stood_at = state.round if state.files.undone_to is None else state.files.undone_to
+    # One file takes no round back, so a plan's items stay done.
+    stands_at = stood_at if params.path else to_round
+    mixed = bool(params.path) or not planned.is_exact
+    # Such a file may come from any round, and so from a commit.
+    from_round = 0 if params.path or state.files.is_mixed else stood_at
+    left = await file_moves.move_files(run, store, planned.changes, stands_at, mixed=mixed)
+    if not left:
+        await commit_work.commit_undo(run, [c.path for c in planned.changes], from_round)
+    return [change.path for change in left]
+
+
+def _why_not(state: RunState, conflicts: Sequence[str]) -> list[Fact]:
+    """Return who else has changed the files that conflict, and the way on."""
+    by_run = _later_runs(state, conflicts)
+    facts = [Fact("Nothing was changed, as the undo conflicts with other edits.")]
+    for run_id in sorted(set(by_run.values())):
+        names = _all([path for path in conflicts if by_run.get(path) == run_id])
+        facts.append(Fact(f"The later run {run_id} changed: {names}. Undo that run first."))
+    if yours := [path for path in conflicts if path not in by_run]:
+        in_use = ", or have open in a program" if os.name == "nt" else ""
+        said = f"You changed the same or neighbouring lines{in_use}: {_all(yours)}."
+        facts.append(Fact(f"{said} Take those edits out and undo again, or", Advice.KEEP_FILES()))
+    return facts
+
+
+def _later_runs(state: RunState, paths: Collection[str]) -> dict[str, str]:
+    """Return the last later run in the same folder that changed each of these files."""
+    by_run: dict[str, str] = {}
+    ids = run_folders.run_ids(state.project)
+    for run_id in ids[ids.index(state.run_id) + 1 :][-_LATER_RUNS:]:
+        with contextlib.suppress(Refusal):
+            for event in journal.Reader(run_folders.of(state.project, run_id)).read():
+                if isinstance(event, ev.RunStarted) and event.works_in != state.workdir:
+                    break
+                if isinstance(event, ev.AgentFinished):
+                    by_run |= dict.fromkeys(set(paths).intersection(event.files), run_id)
+    return by_run
+
+
+def _all(paths: Sequence[str]) -> str:
+    return listing(paths, len(paths))
