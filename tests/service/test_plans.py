@@ -327,7 +327,7 @@ def test_a_final_check_that_cannot_run_is_found_before_any_spend(calc, shell_age
 def test_an_undone_item_is_open_again_though_undo_left_the_plan_alone(calc, shell_agent):
     agent = shell_agent(f"touch one; {CLAIM}", "echo '<blocked>Go on?</blocked>'", DO)
     plan(calc, agent, "- [ ] One\n- [ ] Two\n", "true")
-    write(calc.path, {"plan.md": calc.read("plan.md") + "\nA note.\n"})
+    write(calc.path, {"plan.md": calc.read("plan.md").replace("Two", "Two ")})
     assert calc.undo(toRound=0).conflicts == ["plan.md"]
     calc.resume()
     assert titles(calc) == ["One", "Two", "One", "Two", "Final checks"]

@@ -34,17 +34,20 @@ async def plan(
         for change in (change for change in made if wanted(change.path)):
             if change.path not in span.saved and change.path not in only_copies:
                 back.append(change.reversed())
-            elif _changed_after_save(span, change):
-                entangled.add(change.path)
-            else:
+            elif change.path in only_copies or _may_be_users(span, change):
                 spared.add(change.path)
+            else:
+                entangled.add(change.path)
     changes, conflicts = await rebase.rebase_changes(store, back)
     results = {change.path: change.after for change in changes}
     is_exact = all(results.get(change.path, change.after) == change.before for change in net)
-    return Reversal(changes, sorted({*conflicts, *entangled}), sorted(spared), is_exact)
+    conflicting = {*conflicts, *entangled}
+    # A plan's ticks follow the journal, and so need no merge.
+    spared |= {path for path in conflicting if path == run.plan_path}
+    return Reversal(changes, sorted(conflicting - spared), sorted(spared), is_exact)
 
 
-def _changed_after_save(span: Span, change: Change) -> bool:
-    """Whether the round, too, has surely changed a file that the user saved during it."""
-    blobs = {blob for path, blob in span.versions if path == change.path}
-    return bool(blobs) and not (change.after and change.after.blob in blobs)
+def _may_be_users(span: Span, change: Change) -> bool:
+    """Whether a file that the user wrote during a round is new, or just as they saved it."""
+    is_as_saved = change.after is not None and (change.path, change.after.blob) in span.versions
+    return change.before is None or is_as_saved
