@@ -16,6 +16,7 @@ from ralph_server.core.base.hints import Fact
 from ralph_server.core.rules import limits, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.kind import RunKind
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import places
 from ralph_server.host.storage.lock import WorkspaceLock
@@ -70,6 +71,9 @@ async def _work(context: RunContext) -> Ending:
             return failure
     await commit_work.commit_items(tracker)  # Any that were finished just before a stop.
     ending = await context.driver.drive(context)
+    if context.state.kind is not RunKind.VERIFY:  # Its snapshots are never undone.
+        with contextlib.suppress(OSError, SnapshotError):
+            await tracker.store.copy_borrowed_objects(context.state.files.seen_trees)
     return await commit_work.commit_goal(tracker, ending) if ending.state == "complete" else ending
 
 

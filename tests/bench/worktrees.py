@@ -1,6 +1,7 @@
 """What it costs to work in worktrees."""
 
 import os
+import random
 import shutil
 import sys
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from tests.bench import rig
-from tests.support.scenario import commit_all, write
+from tests.support.scenario import CLAIM, commit_all, write
 
 
 def project_with_dependencies():
@@ -90,4 +91,37 @@ def four_goals():
     yield what, f"{four:.1f} s", f"{one:.1f} s", four / one, 1.3, "x"
 
 
-FIGURES = (worktree_start, worktree_round, four_goals)
+def _project_like_sympy():
+    """2,100 files with 34 MB of text, which compresses as source does."""
+    words = random.Random(0)
+    names = [f"{words.getrandbits(32):x}" for _ in range(4_000)]
+    texts = {
+        f"library/subject{n // 30}/topic{n // 10}/module_about_{n}.py": "".join(
+            "    {} = {}({}, {})\n".format(*words.choices(names, k=4)) for _ in range(370)
+        )
+        for n in range(2_100)
+    }
+    project = write(rig.scratch("project"), texts)
+    commit_all(project)
+    return project
+
+
+def _bytes_on_disk(*folders):
+    return sum(path.lstat().st_blocks * 512 for folder in folders for path in folder.rglob("*"))
+
+
+def discarded_worktrees():
+    _identified()
+    project, state, left = _project_like_sympy(), rig.scratch("state"), []
+    before = _bytes_on_disk(project)
+    with rig.server(project, state) as editor:
+        for _ in range(10):
+            run = rig.start(editor, f"{rig.INSTANT}; {CLAIM}", "test -e work.txt", worktree=True)
+            editor.status(runId=run["runId"], state="complete")
+            editor.request("ralph/discard", {"runId": run["runId"]})
+            left.append((_bytes_on_disk(state, project) - before) / 1e6)
+    what = "Disk left by ten discarded worktrees of a 34 MB project, against that left by one"
+    yield what, f"{left[-1]:.1f} MB", f"{left[0]:.1f} MB", left[-1] / left[0], 1.1, "x"
+
+
+FIGURES = (worktree_start, worktree_round, four_goals, discarded_worktrees)

@@ -109,6 +109,11 @@ class Git:
         answer = await self.text("cat-file", "--batch-check", input=as_lines(objects))
         return {line.split()[0] for line in answer.splitlines() if line.endswith(" missing")}
 
+    async def pack(self, objects: Iterable[str], folder: Path, *options: str) -> None:
+        """Write these objects as one pack, into a folder of objects."""
+        asked = ("pack-objects", "-q", "--window=0", *options, str(folder / "pack/pack"))
+        await self(*asked, input=as_lines(objects))
+
     async def require(self, objects: Iterable[str]) -> None:
         """Raise SnapshotError unless the repository has all of these objects."""
         if await self.missing(objects):

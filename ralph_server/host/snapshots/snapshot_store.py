@@ -15,7 +15,7 @@ from ralph_server.core.base.text import one_line
 from ralph_server.core.results.changes import LINK, Change, Entry, Span
 from ralph_server.host.fs import spelling
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.snapshots import git, gitignore, repair, surroundings
+from ralph_server.host.snapshots import alternates, git, gitignore, repair, surroundings
 from ralph_server.host.snapshots.contents import (
     MAX_FILE_BYTES,
     Coverage,
@@ -74,6 +74,7 @@ class SnapshotStore:
         self._modes: dict[str, int] = {}
         self.mended: list[str] = []
         self._writing = anyio.Lock()
+        self._copying = anyio.Lock()
         self._written: set[str] = set()
         try:
             self._modes = dict(json.loads((folder / "modes.json").read_text()))
@@ -112,6 +113,8 @@ class SnapshotStore:
         if reused and self._sweep and (self.folder / "index").stat().st_size < _QUICK_INDEX_BYTES:
             objects = await self._git.text("rev-list", "--objects", "--no-object-names", after)
             await self._git.require(objects.split())
+        if before and before != after and alternates.is_borrowing(self.folder):
+            await self._copy_difference(before, after)
         self._tree, self._last_step = after, (before, after, touched)
         self._written.add(after)
         return after
@@ -231,20 +234,26 @@ class SnapshotStore:
 
     async def copy_borrowed_objects(self, trees: Iterable[str]) -> None:
         """Copy what a seeded store borrows, so that the user's `git gc` cannot take it away."""
-        alternates = self.folder / "objects/info/alternates"
-        if alternates.exists():
+        async with self._copying:
+            if not alternates.is_borrowing(self.folder):
+                return
             packed = {*trees, *self._written}
             await self._pack(packed, ())
             # Git stores nothing that it can borrow, as when the agent has just made a commit.
             async with self._writing:
                 await self._pack(self._written - packed, packed)
-                alternates.unlink()
+                alternates.use(self.folder, None)
+
+    async def _copy_difference(self, before: str, after: str) -> None:
+        """Copy what an undo of this step needs. A pause or a kill may cut the full copy short."""
+        rows = (await self._git.names("diff-tree", "-r", "-t", "-z", before, after))[::2]
+        objects = {name for row in rows for name in row.split()[2:4] if int(name, 16)}
+        await self._git.pack({before, after, *objects}, self.folder / "objects")
 
     async def _pack(self, roots: Collection[str], but: Collection[str]) -> None:
         if roots:
-            lines = git.as_lines([*roots, *(f"^{root}" for root in but)])
-            pack = str(self.folder / "objects/pack/pack")
-            await self._git("pack-objects", "-q", "--revs", "--window=0", pack, input=lines)
+            revisions = [*roots, *(f"^{root}" for root in but)]
+            await self._git.pack(revisions, self.folder / "objects", "--revs")
 
     async def _prepare(self) -> list[str]:
         """Bring the store in line with today's ignore rules. Returns the files that the user's
@@ -265,7 +274,7 @@ class SnapshotStore:
             write_atomic(self.folder / name, text.encode(errors="surrogateescape"))
         used = (self.folder / "index").exists()
         tracked: list[str] = []
-        if used or not await around.seed(self.folder):
+        if used or alternates.of(self.folder) or not await around.seed(self.folder):
             tracked = await around.tracked_though_ignored()
         if used and self._sweep:
             ignored = await self._git.names("ls-files", "-zci", "--exclude-standard", *self._always)

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from ralph_server.host.fs.files import remove_folder
-from ralph_server.host.snapshots import git
+from ralph_server.host.snapshots import alternates, git
 from ralph_server.host.snapshots.contents import Coverage
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
@@ -68,8 +68,8 @@ def _current(workdir: Path) -> Path:
     newest = max(stores, key=_created_at, default=None)
     if newest and time.time() - _created_at(newest) < SHARED_FOR:
         # One that still borrows from the user's repository may have lost objects to `git gc`.
-        unfit = ("full", "objects/info/alternates")
-        if not any((newest / name).exists() for name in unfit):
+        is_unfit = (newest / "full").exists() or alternates.is_borrowing(newest)
+        if not is_unfit:
             return newest
     return _parent(workdir) / f"{_PREFIX}{int(time.time())}-{os.urandom(2).hex()}"
 
@@ -93,6 +93,7 @@ def swapping() -> set[Path]:
 
 def prune(in_use: Path) -> None:
     """Drop every workspace's stale stores, and this one's oldest while they are too large."""
+    from ralph_server.host.snapshots import pooling
     from ralph_server.host.worktrees import records
 
     # A worktree's snapshots hold work that may be on no branch, and `apply` needs them.
@@ -108,6 +109,7 @@ def prune(in_use: Path) -> None:
         total += _size(folder)
         if total > WORKSPACE_BYTES:
             _drop(folder)
+    pooling.prune(list(places.state_dir().glob("workspaces/*/snapshots/*-*")))
 
 
 def _drop(folder: Path) -> None:

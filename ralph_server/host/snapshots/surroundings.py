@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph_server.host.snapshots import git, gitignore
+from ralph_server.host.snapshots import alternates, git, gitignore
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees.repository import Repository, git_in, locate
 
@@ -47,7 +47,7 @@ class Surroundings:
 
     async def seed(self, store: Path) -> bool:
         """Start a store from a large repository's index, if its blobs are the bytes on disk."""
-        repo, seed, alternates = self.repo, store / "seed", store / "objects/info/alternates"
+        repo, seed = self.repo, store / "seed"
         if not (repo and repo.is_sha1 and repo.top == self.workspace):
             return False
         if self.config.get("core.autocrlf", "false").lower() not in ("false", "no", "off", "0"):
@@ -56,7 +56,7 @@ class Surroundings:
         with contextlib.suppress(OSError, SnapshotError):
             if (repo.own / "index").stat().st_size < SEED_FROM_INDEX_BYTES:
                 return False
-            alternates.write_bytes(os.fsencode((repo.common / "objects").resolve()) + b"\n")
+            alternates.use(store, (repo.common / "objects").resolve())
             # The copy keeps its time, by which git knows which entries it may not trust.
             shutil.copy2(repo.own / "index", seed)
             seeded = git.for_store(store, self.workspace).with_index(seed)
@@ -64,7 +64,7 @@ class Surroundings:
                 seed.replace(store / "index")
                 return True
         seed.unlink(missing_ok=True)
-        alternates.unlink(missing_ok=True)
+        alternates.use(store, None)
         return False
 
     def _is_faithful(self, repo: Repository, listed: bytes) -> bool:

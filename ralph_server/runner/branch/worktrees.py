@@ -13,8 +13,11 @@ from ralph_server.core.settings.spec import RunSpec
 from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems import dependencies, table
 from ralph_server.host.secrets import Redactor
+from ralph_server.host.snapshots import pooling
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import branches, creation, records, removal
 from ralph_server.host.worktrees.records import Worktree
+from ralph_server.runner.files import workdir
 from ralph_server.runner.run import Run
 
 
@@ -51,6 +54,13 @@ async def remove(project: Path, branch: str, worktree: Worktree | None) -> None:
         if worktree:
             await removal.discard(worktree)
         await branches.drop_if_unused(project, branch)
+
+
+async def shrink_snapshots(state: RunState) -> None:
+    """Have a discarded worktree's snapshots share their room with those of the project's others."""
+    if store := workdir.existing_store(state):
+        with contextlib.suppress(OSError, SnapshotError):  # They are whole, only larger.
+            await pooling.move_to_pool(store, state.project, list(state.files.seen_trees))
 
 
 def is_there(state: RunState) -> bool:

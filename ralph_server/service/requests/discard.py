@@ -11,7 +11,7 @@ from ralph_server.ecosystems import table
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import branches, commits, records, removal
 from ralph_server.host.worktrees.records import Worktree
-from ralph_server.runner.branch import commit_work
+from ralph_server.runner.branch import commit_work, worktrees
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
@@ -40,6 +40,7 @@ async def discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
             run.emit(ev.WorktreeRemoved(kept_on=kept_on))
         if worktree:
             await removal.discard(worktree)
+        await worktrees.shrink_snapshots(run.state)
     return rq.Discard(status=run.status(), unfinished_branch=kept_on)
 
 
