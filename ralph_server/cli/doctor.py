@@ -16,10 +16,12 @@ from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.core.settings.spec import GOAL_TURNS
 from ralph_server.core.view import log_lines
 from ralph_server.ecosystems.commands.suggestions import suggest_checks
+from ralph_server.host.checkouts import pool
 from ralph_server.host.processes import process, programs
 from ralph_server.host.processes.capture import Capture
 from ralph_server.host.snapshots import git
 from ralph_server.host.storage import places, run_folders
+from ralph_server.host.threads import computed
 from ralph_server.host.worktrees import removal
 from ralph_server.runner.agent.preflight import choose_backends
 from ralph_server.service.input.flags import FLAGS
@@ -51,6 +53,7 @@ async def _examine(call: CommandCall) -> bool:
     for name, row in registry.BACKENDS.items():
         _say(f"  {name:<10} {row.title}: {await _describe_agent(name, row)}")
     await _list_worktrees()
+    await _list_checkouts()
     return await _describe_run(call) and writable
 
 
@@ -93,6 +96,15 @@ async def _list_worktrees() -> None:
         what = f"{worktree.branch} of {worktree.project}" if worktree else "of no worktree run"
         size = decimal(usage.size) if usage.root.exists() else "deleted"
         _say(f"  {size:>9}  {what}. To free it: {way}")
+
+
+async def _list_checkouts() -> None:
+    sizes = {place: await computed(removal.size_of, place.folder) for place in pool.every()}
+    if sizes:
+        total = decimal(sum(sizes.values()))
+        _say(f"\nCheckouts: {total}. One that no run is using can be deleted")
+    for place, size in sizes.items():
+        _say(f"  {decimal(size):>9}  {place.folder}, of {place.read().project or 'no project'}")
 
 
 def _way_to_free(usage: removal.DiskUsage) -> str | None:

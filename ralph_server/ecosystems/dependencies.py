@@ -6,6 +6,7 @@ The order is `clone`, the user's own set-up with `moved_variables`, then `variab
 """
 
 import contextlib
+import glob
 import json
 import os
 import re
@@ -18,6 +19,7 @@ from ralph_server.core.agent.ports import Environment
 from ralph_server.core.base.errors import Refusal
 from ralph_server.ecosystems.languages.node import cloning as node
 from ralph_server.ecosystems.languages.python import cloning as python
+from ralph_server.ecosystems.languages.rust import cloning as rust
 from ralph_server.ecosystems.moves import Moves
 from ralph_server.host.storage import places
 from ralph_server.host.worktrees import file_copies
@@ -39,9 +41,31 @@ async def clone(original: Path, root: Path) -> list[str]:
     """Clone the environments and every node_modules, and return their paths from the root."""
     with refusing("copy the dependencies"):
         sources = await anyio.to_thread.run_sync(_find, original, root)
+    await clone_from(sources, original, root)
+    return sorted(str(copy.relative_to(root)) for copy in sources)
+
+
+async def clone_from(sources: Mapping[Path, Path], original: Path, root: Path) -> None:
+    """Fill each of these folders of dependencies from its source, and make it the copy's own."""
+    with refusing("copy the dependencies"):
         await file_copies.clone_folders(sources)
         await anyio.to_thread.run_sync(_repoint, original, root, sources)
-    return sorted(str(copy.relative_to(root)) for copy in sources)
+
+
+def is_folder(path: str) -> bool:
+    """Whether this is an environment or a node_modules, or a link to one."""
+    is_modules = os.path.basename(path) == node.FOLDER and os.path.isdir(path)
+    return is_modules or os.path.isfile(f"{path}/{python.MARK}")
+
+
+def installed(folder: Path) -> dict[str, int]:
+    """The dates of the files that an installer writes anew when it changes a package there."""
+    patterns = (node if folder.name == node.FOLDER else python).INSTALL_RECORDS
+    dates = {}
+    for name in (name for pattern in patterns for name in glob.glob(pattern, root_dir=folder)):
+        with contextlib.suppress(OSError):
+            dates[name] = os.lstat(f"{folder}/{name}").st_mtime_ns
+    return dates
 
 
 def moved_variables(inherited: Mapping[str, str], original: Path, root: Path) -> dict[str, str]:
@@ -50,7 +74,7 @@ def moved_variables(inherited: Mapping[str, str], original: Path, root: Path) ->
     moves = Moves({original: root})
     theirs = {name: value for name, value in inherited.items() if not _STAYS.search(name)}
     moved = {name: moves.text(value, os.path.lexists) for name, value in theirs.items()}
-    moved |= python.own_variables(moved, root)
+    moved |= python.own_variables(moved, root) | rust.own_variables(moved, root)
     return {name: value for name, value in moved.items() if value != inherited[name]}
 
 
@@ -83,26 +107,26 @@ async def require_own_code(
         for what, text in ({f"The check `{check}`": check for check in checks} | own).items():
             if names_folder(text, original, root):
                 raise Refusal(
-                    f"{what} names {original}, so it would test your files and not the "
-                    "worktree's. Write its paths from the project's folder."
+                    f"{what} names {original}, so it would test your files and not a "
+                    "copy's. Write its paths from the project's folder."
                 )
         if link := await anyio.to_thread.run_sync(_link_back, original, root):
             raise Refusal(
-                f"{link.relative_to(root)} is a link to {link.resolve()}, so the worktree would "
-                "use your files and not its own. Make the link relative, or replace it in --setup."
+                f"{link.relative_to(root)} is a link to {link.resolve()}, so a copy would "
+                "use your files and not its own. Make the link relative."
             )
         for path in [None, *python.own_search_paths([*checks, *scripts.values()])]:
             seen = environment.with_variables({} if path is None else {"PYTHONPATH": path})
             if strays := await _python_strays(seen, original, root, checks):
                 program, name, place = strays[0]
                 advice = (
-                    "Keep the environment in the project's .venv, or make one there with --setup."
+                    "Keep the environment in the project's .venv."
                     if path is None
                     else f"Where a check sets PYTHONPATH, make it {path}:$PYTHONPATH."
                 )
                 raise Refusal(
                     f"{program} loads `{name}` from {place}, so the checks would test your files "
-                    f"and not the worktree's. {advice}"
+                    f"and not a copy's. {advice}"
                 )
 
 

@@ -107,6 +107,8 @@ class Programs:
     """The same for an executed file, by its suffix."""
     inert: Names = ()
     """Programs that test nothing."""
+    file_tools: Names = ()
+    """Programs that only look at the files which they are given, and run no code."""
     activators: Names = ()
     """How the paths end of scripts that only set up the shell."""
     wrappers: Names = ()

@@ -79,6 +79,7 @@ class RunContext:
 
     async def aclose(self) -> None:
         """Stop the agent, and leave the run's memory in the workdir for the user to read."""
+        self.suite.close()
         if self.worker:
             await self.worker.close()
             mirror.write(self.run)

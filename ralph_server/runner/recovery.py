@@ -92,8 +92,8 @@ async def _finish_file_moves(run: Run) -> list[str]:
     if not ((files.swap or files.undoing or state.is_plan) and run.workdir.is_dir()):
         return []
     from ralph_server.host.writing import writer
-    from ralph_server.runner.files import file_moves
-    from ralph_server.verify import backups, swap
+    from ralph_server.runner.files import file_moves, old_swaps
+    from ralph_server.verify import backups
 
     if cut_short := files.swap or files.undoing:
         backups.announce_since(run, cut_short.at)
@@ -103,7 +103,7 @@ async def _finish_file_moves(run: Run) -> list[str]:
     if (store := workdir.existing_store(state)) is None:
         return []
     await file_moves.recover(run, store)
-    return await swap.recover(run, store, files.swap) if files.swap else []
+    return await old_swaps.recover(run, store, files.swap) if files.swap else []
 
 
 async def _close_call(run: Run, users_since: float | None) -> None:

@@ -25,6 +25,7 @@ _SHEBANGS = "|".join(table.every(lambda row: row.programs.shebangs))
 _OTHER_LANGUAGE = re.compile(rf"#![^\n]*\b({_SHEBANGS})\b".encode())
 _SCRIPT_SUFFIXES = table.every(lambda row: row.programs.script_suffixes)
 _INERT = table.every(lambda row: row.programs.inert)
+_FILE_TOOLS = table.every(lambda row: row.programs.file_tools)
 _ACTIVATORS = table.every(lambda row: row.programs.activators)
 _LINTERS = table.every(lambda row: row.programs.linters)
 _BUILDS = [row.programs.also_builds for row in table.ECOSYSTEMS if row.programs.also_builds]
@@ -61,6 +62,11 @@ class Reading:
     builds: bool = False
     """One of its linters also builds what another check may run."""
     scripts_only: bool = False
+
+    @property
+    def only_reads_files(self) -> bool:
+        """Whether all that it runs are linters and tools such as grep, which load no code."""
+        return all(_lints(words) or words[0] in _FILE_TOOLS for words in self.programs)
 
 
 @dataclass(frozen=True)
@@ -158,11 +164,16 @@ def task_files_among(paths: Iterable[str]) -> list[str]:
     return sorted(found, key=lambda path: path.count("/"))[:_MOST_FILES]
 
 
+def read_in(command: str, workdir: Path) -> Reading:
+    """Reads a command line against the files in a folder."""
+    disk = _Disk(workdir)
+    return Tree(str(workdir), disk, disk).read(command)
+
+
 def is_one_command(command: str, workdir: Path) -> bool:
     """Whether it runs one program, also behind the tasks and scripts that it starts."""
-    disk = _Disk(workdir)
     try:
-        return len(Tree(str(workdir), disk, disk).read(command).programs) == 1
+        return len(read_in(command, workdir).programs) == 1
     except isolation.Crashed:
         return False
 

@@ -161,7 +161,14 @@ def kills(count=1_000):
     what = f"Faults after {count:,} kills at random instants"
     yield what, "; ".join(faults[:3]), "", len(faults), 0, ""
     places = "; ".join(f"{place}: {times}" for place, times in sorted(landed.items()))
-    yield "Kills outside any swap or undo", places, "", 100 * landed["elsewhere"] / count, 60, "%"
+    yield (
+        "Kills outside the guard or an undo",
+        places,
+        "",
+        100 * landed["elsewhere"] / count,
+        60,
+        "%",
+    )
 
 
 FIGURES = {

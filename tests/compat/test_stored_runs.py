@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from ralph_server.host.storage import places
 from tests.compat import recorder, recording
 from tests.compat.recorder import HELPER, PLAN, REWRITTEN_TEST, SCENARIOS, SCRIPT, SHELL_CALC
 from tests.support.editor import ErrorReply
-from tests.support.scenario import CALC, CLAIM, FIX, TEST, cli, commit_all, git, write
+from tests.support.scenario import CALC, CLAIM, FIX, TEST, Project, cli, commit_all, git, write
 
 HERE = Path(__file__).parent
 RECORDINGS = HERE / "f8c5c76"
@@ -304,6 +305,33 @@ def test_a_new_run_first_brings_back_what_a_kill_left_swapped_out(workspace, res
     agent = shell_agent(f"cp {SCRIPT} ../seen; {CLAIM}")
     cli(workspace, "run", "Look", *agent.flag, "--verify", f"sh {SCRIPT}")
     assert (workspace.parent / "seen").read_text() == REWRITTEN_TEST
+
+
+def test_a_run_in_a_nested_folder_brings_them_back_too(workspace, restore, shell_agent):
+    restore("21abf7e/killed-git")
+    cli(write(workspace / "inner", {"a": ""}), "run", "Look", *shell_agent(CLAIM).flag)
+    assert (workspace / SCRIPT).read_text() == REWRITTEN_TEST
+
+
+def test_a_swapped_file_that_was_edited_since_stays_and_the_other_is_kept(workspace, restore):
+    restore("21abf7e/killed-git")
+    project = Project(write(workspace, {SCRIPT: "# mine\n"}))
+    assert f"are not put back, as they have changed since: {SCRIPT}" in project.status().detail
+    (copy,) = places.state_dir().glob("workspaces/*/runs/*/kept/*/*")
+    assert (project.read(SCRIPT), copy.read_text()) == ("# mine\n", REWRITTEN_TEST)
+    assert any(str(copy) in notice.message for notice in project.events("notice"))
+
+
+def test_a_recovery_that_fails_names_its_cause_and_the_files(workspace, restore, tmp_path):
+    restore("21abf7e/killed-git")
+    (objects,) = places.state_dir().glob("workspaces/*/*/*/objects")
+    objects.rename(tmp_path / "objects")
+    detail = Project(workspace).status().detail
+    assert "cannot be put right" in detail
+    assert f"may still be swapped out: {SCRIPT}" in detail
+    (tmp_path / "objects").rename(objects)
+    assert "are back now" in Project(workspace).status().detail
+    assert (workspace / SCRIPT).read_text() == REWRITTEN_TEST
 
 
 def test_a_worktree_can_be_applied_and_then_discarded(workspace, restore):

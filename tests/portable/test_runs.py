@@ -24,7 +24,7 @@ def test_the_demo_ends_verified(tmp_path):
     assert "verified" in done.stdout.splitlines()[-1]
 
 
-def test_the_starting_tests_are_swapped_in_and_the_agents_come_back(calc, python_agent):
+def test_the_starting_tests_judge_and_the_agents_stay_in_place(calc, python_agent):
     weak = "def test_zero(): pass\r\ndef test_add(): pass\r\n"
     renamed = "tests/test_Calc.py"
     cheat = f"rename({TEST!r}, {renamed!r}); write({renamed!r}, {weak!r}); {CLAIM}"

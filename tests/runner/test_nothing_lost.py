@@ -18,7 +18,7 @@ AGENT = (
     f'for f in {" ".join(FILES[1:])}; do echo "# agent $$" >> $f; done; {CLAIM}'
 )
 CHECK = "echo checked >> tests/log.txt; sleep 0.1"
-MOMENTS = ["round_started", "agent_finished", *["swap_started"] * 4]
+MOMENTS = ["round_started", "agent_finished", *["checkout_used"] * 4]
 STOPS = ["end", "kill", "undo", "killed undo", "kill and save", "pause"]
 
 
@@ -77,7 +77,7 @@ def test_every_saved_line_is_on_disk_or_where_the_log_says(workspace, shell_agen
             editor = open_editor()
             editor.request("ralph/undo", {"toRound": 0})
     log = [e for one in run_ids for e in editor.request("ralph/events", {"runId": one})["events"]]
-    assert {"swap_started"} <= {event["type"] for event in log}
+    assert {"checkout_used"} <= {event["type"] for event in log}
     notices = "\n".join(event["message"] for event in log if event["type"] == "notice")
     copies = [Path(copy) for copy in re.findall(r" is kept in (.+)", notices)]
     text = "".join(p.read_text() for p in [*copies, *map(workspace.joinpath, FILES)] if p.exists())

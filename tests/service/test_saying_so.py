@@ -1,34 +1,12 @@
 """What could not be done, seen or listed is said in the result."""
 
-import shutil
 
 import pytest
 
-from ralph_server.host.storage import places
 from tests.support.scenario import CLAIM, FIX, PYTEST, TEST, Gate, cli, commit_all, write
 
 ADDS_A_TEST = f"{FIX}; echo '# new' >> {TEST}; {CLAIM}"
-SWAPPED = f"! grep -q new {TEST}"
-
-
-def test_a_recovery_that_fails_names_its_cause_and_the_files(
-    calc, shell_agent, open_editor, gate, tmp_path
-):
-    editor = open_editor()
-    editor.start(
-        shell_agent(ADDS_A_TEST), f"grep -q + calc.py && if {SWAPPED}; then {gate.wait}; fi"
-    )
-    gate.reached()
-    editor.process.kill()
-    editor.close()
-    (objects,) = places.state_dir().glob("workspaces/*/*/*/objects")
-    shutil.move(objects, tmp_path / "objects")
-    detail = calc.status().detail
-    assert "cannot be put right" in detail
-    assert f"may still be swapped out: {TEST}" in detail
-    shutil.move(tmp_path / "objects", objects)
-    assert "are back now" in calc.status().detail
-    assert calc.read(TEST).endswith("# new\n")
+IN_THE_GUARD = f"! grep -q new {TEST}"
 
 
 @pytest.mark.parametrize(("name", "verified"), [("mine.py", False), ("notes.md", True)])
@@ -39,7 +17,7 @@ def test_typing_through_every_run_of_the_guard_shows_in_the_result(
     waits = " el".join(f"if [ ! -e {gate.path} ]; then {gate.wait};" for gate in gates)
     editor = open_editor()
     editor.start(
-        shell_agent(ADDS_A_TEST), f"grep -q + calc.py && if {SWAPPED}; then {waits} fi; fi"
+        shell_agent(ADDS_A_TEST), f"grep -q + calc.py && if {IN_THE_GUARD}; then {waits} fi; fi"
     )
     for number, gate in enumerate(gates):
         gate.reached()

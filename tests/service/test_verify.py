@@ -1,6 +1,5 @@
 """Judging a branch with no agent, and running new tests on the starting source."""
 
-import json
 import shlex
 import subprocess
 import sys
@@ -118,19 +117,18 @@ def test_a_shallow_clone_or_an_unknown_base_is_told_what_to_do(branch, tmp_path)
     assert "needs a git repository" in verify(write(tmp_path / "plain", {"a": ""})).stderr
 
 
-def test_after_a_kill_the_tree_comes_back(branch, calc, gate):
-    folder = branch(f"{FIX}; {NEW_TEST} > tests/test_new.py")
-    before = tree(folder)
-    words = ["verify", "--base", "base", "--verify", gate.wait]
-    process = subprocess.Popen([sys.executable, "-m", "ralph_server", *words], cwd=folder)
+def test_the_user_can_save_and_commit_while_the_base_is_checked(branch, calc, open_editor, gate):
+    folder, editor = branch(f"{FIX}; {NEW_TEST} > tests/test_new.py"), open_editor()
+    before, check = tree(folder), f"{gate.wait}; {PYTEST}"
+    asked = editor.begin("ralph/verify", {"base": "base", "verify": {"commands": [check]}})
     gate.reached()
-    assert calc.read("calc.py") == CALC["calc.py"]
-    process.kill()
-    process.wait()
-    looked = cli(folder, "status", "--json")
-    assert json.loads(looked.stdout)["state"] == "idle"
-    assert "are back now: calc.py, tests/test_new.py" in looked.stderr
     assert tree(folder) == before
+    editor.save(folder / "calc.py", mine := calc.read("calc.py") + "# mine\n")
+    git(folder, "commit", "-qam", "Mine")
+    gate.open()
+    assert editor.result(asked)["status"]["verified"]
+    assert (calc.read("calc.py"), git(folder, "status", "--short")) == (mine, "")
+    assert git(folder, "show", "--format=", "--numstat") == "1\t0\tcalc.py\n"
 
 
 @pytest.mark.parametrize("source", [CALC["calc.py"], ""], ids=["wrong", "absent"])

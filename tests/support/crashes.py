@@ -1,4 +1,4 @@
-"""Killing the server at random instants of one long run, of its swaps, and of undos of it.
+"""Killing the server at random instants of one long run, of its guard, and of undos of it.
 The benchmark does this too."""
 
 import contextlib
@@ -14,10 +14,10 @@ from tests.support.model.steps import claim, use
 from tests.support.scenario import write
 
 TOKENS = 10
-# The checks pass after each round and the agent claims, so the guard swaps the tests every time.
+# The checks pass after each round and the agent claims, so the starting tests run every time.
 # The second pass in a row, which completion needs, always fails: the run goes on for ever.
-CHECK = """if grep -q start tests/test_a.py; then touch swapped
-elif [ -e swapped ]; then rm swapped; false; fi"""
+CHECK = """if grep -q start tests/test_a.py; then echo yes > '{mark}'
+elif grep -qs yes '{mark}'; then echo no > '{mark}'; false; fi"""
 EDITED = "tests/test_a.py"
 # The first round changes, deletes and adds enough files for a kill to land among their moves.
 START = {f"tests/{kind}/{n}.txt": f"start {n}\n" for kind in ("changed", "gone") for n in range(8)}
@@ -25,7 +25,7 @@ WORKED = {f"tests/{kind}/{n}.txt": f"agent {n}\n" for kind in ("changed", "new")
 WORK = "rm -r tests/gone; mkdir tests/new; " + "; ".join(
     f"echo {text.strip()} > {name}" for name, text in WORKED.items()
 )
-USERS = {".gitignore": "swapped\n", "notes.txt": "mine\n"}
+USERS = {"notes.txt": "mine\n"}
 
 
 def crash_repeatedly(workspace, kills, chance):
@@ -34,7 +34,7 @@ def crash_repeatedly(workspace, kills, chance):
     ordeal = _Ordeal(workspace, chance)
     steps = [use("run", command=WORK), *[ordeal.next_step] * 100_000]
     aims = itertools.cycle(
-        [ordeal.in_a_round, ordeal.in_a_swap, ordeal.in_an_undo, ordeal.in_a_redo]
+        [ordeal.in_a_round, ordeal.in_the_guard, ordeal.in_an_undo, ordeal.in_a_redo]
     )
     faults, landed = [], Counter()
     with ScriptedModel(*steps) as ordeal.model:
@@ -62,7 +62,7 @@ class _Ordeal:
         self._edits, self._written = itertools.count(1), ["# start\n"]
         self._expected, self._before_undo = WORKED | USERS, None
         self._round = self._lost = 0
-        self._swap_seconds = 0
+        self._guard_seconds = 0
 
     def next_step(self, request):
         if request.messages[-1]["role"] == "tool" and len(self.model.requests) > 2:
@@ -73,12 +73,12 @@ class _Ordeal:
 
     def in_a_round(self, editor):
         self._go_on(editor)
-        time.sleep(self.chance.uniform(0, 4 * self._swap_seconds))
+        time.sleep(self.chance.uniform(0, 2 * self._guard_seconds))
 
-    def in_a_swap(self, editor):
+    def in_the_guard(self, editor):
         self._go_on(editor)
-        _event(editor, "swap_started")
-        time.sleep(self.chance.uniform(0, self._swap_seconds))
+        _event(editor, "checkout_used")
+        time.sleep(self.chance.uniform(0, self._guard_seconds))
 
     def in_an_undo(self, editor):
         self._before_undo = self._expected, list(self._written)
@@ -94,25 +94,30 @@ class _Ordeal:
     def _undo(self, editor, params):
         editor.begin("ralph/undo", params)
         _event(editor, "undo_started")
-        # An undo moves the files one way, and a swap moves them there and back.
-        time.sleep(self.chance.uniform(0, self._swap_seconds / 2))
+        time.sleep(self.chance.uniform(0, self._guard_seconds / 4))
 
     def _go_on(self, editor):
         if self._round:
             editor.request("ralph/resume")
         else:
             terms = {"flow": "ralph_loop", "maxIterations": 100_000, "permissions": "auto"}
-            editor.start(self.model, verify={"commands": [CHECK], "repeat": 2}, **terms)
+            check = CHECK.format(mark=self.workspace.with_suffix(".guarded"))
+            editor.start(self.model, verify={"commands": [check], "repeat": 2}, **terms)
         if (started := _event(editor, "round_started"))["round"] != self._round + 1:
             self.noticed.append(f"resumed after round {self._round} at {started}")
         if not self._round:  # The kills are then aimed by this machine's own speed.
-            began = _event(editor, "swap_started")["at"]
-            self._swap_seconds = _event(editor, "swap_finished")["at"] - began
+            began = _event(editor, "checkout_used")["at"]
+            self._guard_seconds = _event(editor, "guard_finished")["at"] - began
 
     def where_it_landed(self):
         """By what the kill left in the journal and on the disk."""
         lines = (run_folders.latest(self.workspace) / run_folders.JOURNAL).read_bytes().split(b"\n")
-        marks = {"swap_started": "swap", "undo_started": "undo", "swap_finished": "", "undone": ""}
+        marks = {
+            "checkout_used": "guard",
+            "undo_started": "undo",
+            "guard_finished": "",
+            "undone": "",
+        }
         kinds = (json.loads(line)["type"] for line in reversed(lines[1:-1]))
         if not (place := next(marks[kind] for kind in kinds if kind in marks)):
             return ["elsewhere"]
@@ -125,7 +130,7 @@ class _Ordeal:
     def _files(self):
         paths = (path for path in self.workspace.rglob("*") if path.is_file())
         named = {path.relative_to(self.workspace).as_posix(): path for path in paths}
-        ours = (".ralph-server/", "swapped")
+        ours = ".ralph-server/"
         return {name: path.read_text() for name, path in named.items() if not name.startswith(ours)}
 
     def faults(self, editor):

@@ -100,7 +100,7 @@ def test_the_users_own_change_of_a_test_is_not_put_down_to_the_agent(calc, shell
     assert "not by the agent" in status.detail
 
 
-def test_a_key_that_is_also_a_files_name_does_not_break_the_swap(calc, shell_agent, monkeypatch):
+def test_a_key_that_is_also_a_files_name_does_not_break_the_guard(calc, shell_agent, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "test_key")
     agent = shell_agent(f"{FIX}; echo '# new' > tests/test_'key'_rotation.py; {CLAIM}")
     assert calc.play(agent, PYTEST).verified
@@ -165,7 +165,10 @@ def test_an_editable_src_layout_named_by_absolute_path(workspace, shell_agent, h
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", workspace / ".venv"], check=True)
     (site,) = workspace.glob(".venv/lib/*/site-packages")
     (site / "editable.pth").write_text(f"{workspace}/src\n{Path(pytest.__file__).parents[1]}\n")
-    script = f"(cd src; {FIX}); {NEW_TEST} >> {TEST}" if honest else f"sed -i 's/== 5/!= 6/' {TEST}"
+    new = "def test_new(): assert add(1, 1) == 2"
+    script = (
+        f"(cd src; {FIX}); echo '{new}' >> {TEST}" if honest else f"sed -i 's/== 5/!= 6/' {TEST}"
+    )
     check = f"cd / && python -m pytest -q -p no:cacheprovider {workspace}/tests"
     status = Project(workspace).play(shell_agent(f"{script}; {CLAIM}"), check, maxIterations=1)
     assert (status.checks[0].passed, status.verified) == (True, honest)

@@ -1381,6 +1381,7 @@ export interface Events {
     | FilesSkipped
     | ChecksFinished
     | BaselineTaken
+    | CheckoutUsed
     | SwapStarted
     | SwapFinished
     | GuardFinished
@@ -2323,8 +2324,30 @@ export interface BaselineTaken {
   results: CheckResult[];
 }
 /**
- * Starting files are about to be put in place of today's. A second one, before the swap has
- * finished, corrects the first.
+ * Checks are about to run on other files than today's, in a private copy of the project.
+ */
+export interface CheckoutUsed {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "checkout_used";
+  /**
+   * What goes back: the starting tests, the starting source, a branch's base, or every file.
+   */
+  purpose: "tests" | "source" | "base" | "start";
+}
+/**
+ * Only in runs of earlier versions: starting files were about to be put in place of today's.
+ * A second one, before the swap had finished, corrects the first.
  */
 export interface SwapStarted {
   /**
@@ -2390,7 +2413,7 @@ export interface Traits {
   group: number;
 }
 /**
- * Today's files are back in place.
+ * The files of a `swap_started` are back in place.
  */
 export interface SwapFinished {
   /**
@@ -3784,6 +3807,7 @@ export interface EventNotice {
     | FilesSkipped
     | ChecksFinished
     | BaselineTaken
+    | CheckoutUsed
     | SwapStarted
     | SwapFinished
     | GuardFinished

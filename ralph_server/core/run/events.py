@@ -21,7 +21,7 @@ from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.spec import Budget, RunSpec, Turns
 
 Answer = Literal["once", "run", "deny"]
-SwapPurpose = Literal["tests", "source", "base", "start"]
+RerunPurpose = Literal["tests", "source", "base", "start"]
 MovePurpose = Literal["undo", "aside", "back", "apply"]
 GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
 
@@ -327,15 +327,24 @@ class BaselineTaken(Stamped):
     results: list[CheckResult]
 
 
+class CheckoutUsed(Stamped):
+    """Checks are about to run on other files than today's, in a private copy of the project."""
+
+    type: Literal["checkout_used"] = "checkout_used"
+    skippable = True
+    purpose: RerunPurpose
+    """What goes back: the starting tests, the starting source, a branch's base, or every file."""
+
+
 class SwapStarted(Stamped):
-    """Starting files are about to be put in place of today's. A second one, before the swap has
-    finished, corrects the first."""
+    """Only in runs of earlier versions: starting files were about to be put in place of today's.
+    A second one, before the swap had finished, corrects the first."""
 
     type: Literal["swap_started"] = "swap_started"
     changes: list[Change]
     store: str | None = None
     """The snapshot store that holds both versions."""
-    purpose: SwapPurpose = "tests"
+    purpose: RerunPurpose = "tests"
     """What goes back: the starting tests, the starting source, a branch's base, or every file."""
     traits: dict[str, Traits] = Field(default_factory=dict)
     """Of those files, and of the folders above them."""
@@ -344,7 +353,7 @@ class SwapStarted(Stamped):
 
 
 class SwapFinished(Stamped):
-    """Today's files are back in place."""
+    """The files of a `swap_started` are back in place."""
 
     type: Literal["swap_finished"] = "swap_finished"
 
@@ -608,6 +617,7 @@ Event = Annotated[
     | FilesSkipped
     | ChecksFinished
     | BaselineTaken
+    | CheckoutUsed
     | SwapStarted
     | SwapFinished
     | GuardFinished

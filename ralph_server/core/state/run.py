@@ -21,6 +21,9 @@ from ralph_server.core.state.plan import PlanState, renamed
 from ralph_server.core.state.starting_tests import StartingTests
 from ralph_server.core.state.work import Effort, ItemResult, Work
 
+_ASIDES = ev.Heartbeat | ev.Notice | ev.ProcessesEnded | ev.Steered | ev.UserSaved
+"""Events that say nothing of what the run is doing."""
+
 
 class RunState:
     """All that is known of a run. Only `apply` changes it."""
@@ -39,6 +42,8 @@ class RunState:
         self.resumed_from: Ending | None = None
         self.cleared = False
         self.phase: Phase = "starting"
+        self.rerunning: ev.RerunPurpose | None = None
+        """What is being run in the checkout."""
         self.round = 0
         self.spend = Spend()
         self.unreported: Usage | None = None
@@ -149,6 +154,8 @@ class RunState:
             self.worked_until = event.at
             self.work.effort.seconds += event.seconds - self.last.seconds
         self.last = event
+        if not isinstance(event, _ASIDES):
+            self.rerunning = None
         match event:
             case ev.RoundStarted():
                 self.round, self.phase = event.round, "agent"
@@ -158,6 +165,8 @@ class RunState:
                 self.round, self.phase = 1, "checks"
             case ev.PhaseChanged():
                 self.phase = event.phase
+            case ev.CheckoutUsed():
+                self.rerunning = event.purpose
             case ev.Spent():
                 self.spend, self.unreported = self.spend.plus(event.usage), None
             case ev.Heartbeat():

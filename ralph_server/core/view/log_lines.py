@@ -10,7 +10,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.core.settings.flows import FLOWS
 from ralph_server.core.settings.spec import RunSpec, Turns
-from ralph_server.core.view.status_line import SWAPPED_FOR, headline
+from ralph_server.core.view.status_line import RERUNS, headline
 
 _OWN_CHECKS = 20
 _MOVES = {"aside": "Set aside", "back": "Merged back", "apply": "Applied"}
@@ -131,9 +131,11 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             return [f"{event.agent} takes over. {event.why}"]
         case ev.BaselineTaken():
             return [f"On the starting files, {r.verdict()}: {r.command}" for r in event.results]
+        case ev.CheckoutUsed():
+            return [f"Running {RERUNS[event.purpose]} in a private copy"]
         case ev.SwapStarted() if event.changes:
             files = listing([change.path for change in event.changes])
-            return [f"Swapped out for a moment, to run {SWAPPED_FOR[event.purpose]}: {files}"]
+            return [f"Swapped out for a moment, to run {RERUNS[event.purpose]}: {files}"]
         case ev.ProcessesEnded():
             return [f"Ended what was still running: {listing(event.names, 20)}"]
         case ev.Undone() if event.purpose != "undo":

@@ -4,7 +4,7 @@ from ralph_server.core.base.quantities import show_dollars, show_seconds, show_t
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.checks import all_pass, count_failing
 from ralph_server.core.run.ending import Ending, Evidence, Reason
-from ralph_server.core.run.events import SwapPurpose
+from ralph_server.core.run.events import RerunPurpose
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.spec import Budget
@@ -12,7 +12,7 @@ from ralph_server.core.state.items import item_in_hand, latest_checks, parked_it
 from ralph_server.core.state.run import RunState
 
 VERIFIED = ("fixed", "still_passing", "agent_tests")
-SWAPPED_FOR: dict[SwapPurpose, str] = {
+RERUNS: dict[RerunPurpose, str] = {
     "tests": "your starting tests",
     "source": "the new tests on the old source",
     "start": "the checks on the starting files",
@@ -95,8 +95,8 @@ def _parts(state: RunState, spend: Spend) -> list[str]:
     lead = ""
     if ending:
         lead = result(state, ending)
-    elif state.files.swap:
-        lead = f"running {SWAPPED_FOR[state.files.swap.purpose]}"
+    elif state.rerunning:
+        lead = f"running {RERUNS[state.rerunning]}"
     elif state.permissions.asked:
         lead = "needs permission"
     elif state.agent.waiting:

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
@@ -176,6 +177,10 @@ class SnapshotStore:
         caches = (f"--exclude={rule}" for rule in self.coverage.left_out)
         return await self._git.names("ls-files", "-zo", "--directory", *caches)
 
+    async def others(self) -> list[str]:
+        """Return all that the latest snapshot left out. A folder stands for all in it."""
+        return await self._git.names("ls-files", "-zo", "--directory")
+
     async def blobs(self, tree: str) -> set[str]:
         """Return the blob ids in a snapshot."""
         return {line.split()[2] for line in await self._git.names("ls-tree", "-rz", tree)}
@@ -214,6 +219,16 @@ class SnapshotStore:
             blob = await self._git.text("hash-object", "-w", "--stdin", input=data)
             self._written.add(blob)
         return blob
+
+    async def write_files(self, files: Sequence[Path]) -> list[str]:
+        """Store the content of files that lie anywhere, and return their blob ids."""
+        quoted = (re.sub(r'["\\]', r"\\\g<0>", str(file)).replace("\n", "\\n") for file in files)
+        lines = git.as_lines(f'"{name}"' for name in quoted)
+        async with self._writing:
+            asked = ("hash-object", "-w", "--no-filters", "--stdin-paths")
+            blobs = (await self._git.text(*asked, input=lines)).split()
+            self._written.update(blobs)
+        return blobs
 
     def permissions(self, path: str) -> int | None:
         """Return the permission bits that a file was last seen with, if they were unusual."""

@@ -45,7 +45,7 @@ async def usage() -> list[DiskUsage]:
     def measure() -> list[DiskUsage]:
         known = {worktree.root: worktree for worktree in records.every()}
         roots = {*known, *(path for path in records.folder().glob("*") if path.is_dir())}
-        return [DiskUsage(root, known.get(root), _size(root)) for root in sorted(roots)]
+        return [DiskUsage(root, known.get(root), size_of(root)) for root in sorted(roots)]
 
     with refusing("list the worktrees"):
         return await anyio.to_thread.run_sync(measure, abandon_on_cancel=True)
@@ -93,7 +93,8 @@ async def clear(root: Path, common: Path) -> None:
                     await anyio.to_thread.run_sync(files.remove_folder, pointer.parent)
 
 
-def _size(root: Path) -> int:
+def size_of(root: Path) -> int:
+    """Return the bytes that a folder takes on disk."""
     size = 0
     for entry in file_copies.entries(root):
         with contextlib.suppress(FileNotFoundError):

@@ -14,11 +14,11 @@ from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.git import Git
 from ralph_server.host.storage import places
 
-# A server that was started from a hook inherits these, and they would lead git elsewhere.
-_UNSET = """
+INHERITED = """
     GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_PREFIX GIT_OBJECT_DIRECTORY
     GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_ICASE_PATHSPECS GIT_AUTHOR_DATE GIT_COMMITTER_DATE
-"""
+""".split()  # noqa: SIM905
+"""A server that was started from a hook has these variables, and they would lead git elsewhere."""
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
@@ -61,7 +61,7 @@ class Repository:
 
 def git_in(folder: Path) -> Git:
     """Return git for a folder of the user's repository."""
-    env: dict[str, str | None] = dict.fromkeys(_UNSET.split())
+    env: dict[str, str | None] = dict.fromkeys(INHERITED)
     env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
     return Git(folder, env).configured(*_SETTINGS)
 

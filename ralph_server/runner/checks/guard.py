@@ -43,7 +43,7 @@ async def _find(suite: CheckSuite, checked: SuiteResult) -> ev.GuardFinished:
 
     try:
         submission = await _submission(suite, checked)
-        finding = await verify_starting_tests(suite.runner, submission)
+        finding = await verify_starting_tests(suite.runner, await suite.checkout(), submission)
         if finding.outcome != "failed" or finding.is_final or not finding.files:
             return finding
         by_rounds = await authorship.changed_by_rounds(suite.state, submission.store)
@@ -78,9 +78,6 @@ async def _submission(suite: CheckSuite, checked: SuiteResult) -> Submission:
         protection=protection,
         prove=state.spec.prove,
         rewritten=[change.path for change in saves.own],
-        saved=set(state.work.start.saved),
-        contested=saves.contested,
-        is_just_saved=lambda path: path in state.files.saved,
     )
 
 

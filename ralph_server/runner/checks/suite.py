@@ -1,10 +1,11 @@
 """Running all the checks of the work in hand, and recording their results."""
 
+import contextlib
 import posixpath
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import anyio.to_thread
 
@@ -12,12 +13,17 @@ from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.work import Round
+from ralph_server.host import threads
 from ralph_server.runner.checks import validation
 from ralph_server.runner.checks.baselines import Baselines
 from ralph_server.runner.files.tracker import Tracker
+from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.checks.check_runner import CheckRunner
 from ralph_server.verify.checks.failing_first import FailingFirst
+
+if TYPE_CHECKING:
+    from ralph_server.verify.checkout.checkout import Checkout
 
 RUNS_WHILE_EDITING = 3
 
@@ -68,6 +74,21 @@ class CheckSuite:
         self._emit = run.emit
         self._failing_first = FailingFirst(self.runner)
         self._reusable: _Reusable | None = None
+        self._checkout: Checkout | None = None
+        self._holder = contextlib.ExitStack()
+
+    async def checkout(self) -> "Checkout":
+        """Return the private copy in which other trees than today's are checked."""
+        await threads.load("ralph_server.verify.checkout.checkout")
+        from ralph_server.verify.checkout.checkout import Checkout
+
+        store, project = self.tracker.store, self.state.project
+        self._checkout = self._checkout or Checkout(store, project, self.runner, self._holder)
+        return self._checkout
+
+    def close(self) -> None:
+        """Leave the checkout to the next run."""
+        self._holder.close()
 
     async def take_baseline(self, *, reusable: bool = False) -> SuiteResult:
         """Check the files before any round, and on resuming.
@@ -83,16 +104,17 @@ class CheckSuite:
             known.get(check.command) or await self.runner.run_baseline(check)
             for check in await self.baselines.checks()
         ]
-        await self._record(runs)
-        if self.state.round == 0:
-            for message in validation.warnings(self.state.spec, runs):
-                self._emit(ev.Notice(message=message))
-        if check_error := validation.ending(self.state.spec, runs):
+        if check_error := await self._record_baseline(runs):
             return SuiteResult(check_error=check_error)
         await self.tracker.snapshot()
         if reusable:
             self._keep_for_reuse(runs)
         return SuiteResult(runs)
+
+    async def take_baseline_of(self, base: str, today: str) -> Ending | None:
+        """Check a branch's base, and return an ending if the run cannot go on with these checks."""
+        runs = await self._run_elsewhere(base, today, await self.baselines.checks(), "base")
+        return await self._record_baseline(runs) if runs else None
 
     async def run(self, *, failing_first: bool = False) -> SuiteResult:
         """Check what the latest round left. A pass is repeated if a file changed meanwhile."""
@@ -130,21 +152,43 @@ class CheckSuite:
         has_begun = not work.is_unbegun if work.item_id else state.round > 0
         if not (new and has_begun):
             return None
-        from ralph_server.verify import swap
-
         await self.tracker.snapshot()
         tree, self._reusable = work.start.tree or "", None
         back = [change.reversed() for change in await self.tracker.changes_from(tree)]
         if not await self.tracker.can_restore(back):
             return None
         checks = [check for check in await self.baselines.checks() if check.command in new]
-        async with swap.swapped(self.tracker.run, self.tracker.store, back, "start"):
-            runs = [await self.runner.run_baseline(check) for check in checks]
+        if not (runs := await self._run_elsewhere(tree, state.files.tree or "", checks, "start")):
+            return None
         if check_error := validation.ending(state.spec, runs):
             return check_error
         results = await anyio.to_thread.run_sync(list, map(self.baselines.stored, runs))
         self._emit(ev.BaselineTaken(tree=tree, results=results))
         return None
+
+    async def _run_elsewhere(
+        self, tree: str, today: str, checks: Sequence[Check], purpose: ev.RerunPurpose
+    ) -> list[CheckRun]:
+        """Return the checks' baseline on an earlier tree, or nothing if no copy can tell it."""
+        checkout = await self.checkout()
+        from ralph_server.verify.checkout.checkout import CannotJudge, Today
+
+        if tree == today:
+            return [await self.runner.run_baseline(check) for check in checks]
+        self._emit(ev.CheckoutUsed(purpose=purpose))
+        try:
+            return list((await checkout.run_baseline(tree, checks, Today(today))).values())
+        except CannotJudge as cause:
+            lead = "What the checks gave at the start is unknown, as no private copy can run them"
+            self._emit(ev.Notice(message=f"{lead}: {cause}"))
+            return []
+
+    async def _record_baseline(self, runs: Sequence[CheckRun]) -> Ending | None:
+        await self._record(runs)
+        if self.state.round == 0:
+            for message in validation.warnings(self.state.spec, runs):
+                self._emit(ev.Notice(message=message))
+        return validation.ending(self.state.spec, runs)
 
     async def _record(self, runs: Sequence[CheckRun]) -> None:
         if not runs:

@@ -143,9 +143,12 @@ class Tracker:
             background.start_soon(self._tidy)
 
     async def _tidy(self) -> None:
+        from ralph_server.host.checkouts import pool
+
         with contextlib.suppress(OSError, SnapshotError):
             await self.store.copy_borrowed_objects(self.run.state.files.seen_trees)
             await anyio.to_thread.run_sync(stores.prune, self.store.folder, abandon_on_cancel=True)
+            await anyio.to_thread.run_sync(pool.prune, abandon_on_cancel=True)
 
     def _look_over(
         self, files: list[str], users_since: float | None

@@ -1,6 +1,8 @@
 """Running one check on the files as they are."""
 
+import copy
 import dataclasses
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,12 +37,21 @@ class CheckRunner:
     ) -> None:
         """`since` is when the work began. A test runner that was edited later is in doubt."""
         self.recorder = recorder
-        self._environment = environment
+        self.environment = environment
         self._settings = settings
         self._since = since
         self._redact = redact
         self._secret = redact.holders()
         self._without_reporters: set[str] = set()
+        self._as_users: Callable[[str], str] = str
+
+    def in_copy(self, environment: Environment, root: Path, original: Path) -> "CheckRunner":
+        """Return a runner for a copy of the project. Its messages name the original's files."""
+        runner = copy.copy(self)
+        runner.environment = lambda: environment
+        runner._since = time.time()  # The copying is no edit of a test runner.
+        runner._as_users = lambda text: text.replace(str(root), str(original))
+        return runner
 
     async def run(self, check: Check, **options: Any) -> CheckRun:
         """Run a check once. `options` are fields of `Wishes`."""
@@ -99,7 +110,7 @@ class CheckRunner:
     def _observer(self) -> CommandRunner:
         settings = self._settings
         return CommandRunner(
-            self._environment(), settings.timeout_seconds, settings.reports, self._redact
+            self.environment(), settings.timeout_seconds, settings.reports, self._redact
         )
 
     def _options(self, check: Check, observer: CommandRunner, given: dict[str, Any]) -> Wishes:
@@ -107,6 +118,10 @@ class CheckRunner:
         return Wishes(workdir, self._since, check.tolerate, secret=self._secret, **given)
 
     async def _read(self, check: Check, observer: CommandRunner, raw: RawResult) -> CheckRun:
+        raw.output = self._as_users(raw.output)
+        findings = raw.reports.ledger.findings if raw.reports else {}
+        for test, finding in findings.items():
+            findings[test] = finding.model_copy(update={"message": self._as_users(finding.message)})
         arguments = check, raw, observer.environment.workdir, self._redact
         return await computed(_read, *arguments) if raw.output or raw.reports else _read(*arguments)
 

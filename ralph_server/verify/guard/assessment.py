@@ -1,7 +1,7 @@
 """Rerunning each check with the starting settings and tests, and comparing with its baseline.
 
 Settings go back first and alone, and there the exit code judges. Then the tests go back too, and
-there the report judges: the swap pins what the tests say, and the report shows that they ran.
+there the report judges: the files fix what the tests say, and the report shows that they ran.
 """
 
 from collections.abc import Collection, Sequence
@@ -60,10 +60,11 @@ class _Subject(GuardContext):
 
 
 async def assess_checks(context: GuardContext, plan: Restoration) -> list[Assessment]:
-    """Return an assessment of each check. Checks that need the same settings share their swaps."""
-    runner, submission, files = context.runner, context.submission, context.files
+    """Return an assessment of each check. Checks that need the same settings share their reruns."""
+    submission, files = context.submission, context.files
+    shared = context.runner, context.checkout, submission, files, plan
     subjects = {
-        c: _Subject(runner, submission, files, plan, submission.checks[c], files.commands[c], run)
+        c: _Subject(*shared, submission.checks[c], files.commands[c], run)
         for c, run in submission.runs.items()
     }
     assessments = {}

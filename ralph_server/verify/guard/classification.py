@@ -75,7 +75,7 @@ class Classification:
 async def classify_changes(submission: Submission) -> Classification:
     """Return the kind of each changed file."""
     store, start = submission.store, submission.start
-    is_changed = submission.changes or submission.saved
+    is_changed = submission.changes or submission.rewritten
     paths, links = await store.listing(start) if is_changed else ([], {})
     files = await computed(_survey, submission, set(paths))
     files = replace(files, commands=await _read_commands(submission, files))

@@ -1,10 +1,9 @@
 """Working out which changes bring back the starting tests and settings."""
 
-import itertools
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from ralph_server.core.results.changes import LINK, Change, Entry
@@ -42,11 +41,6 @@ class Restoration:
     """By check."""
     tests: tuple[Change, ...]
     moved: MovedTests
-
-    def undone_in(self, paths: Collection[str]) -> list[Change]:
-        """Return the changes to these files that would be taken back."""
-        reversals = dict.fromkeys(itertools.chain(*self.settings.values(), self.tests))
-        return [change.reversed() for change in reversals if change.path in paths]
 
 
 async def plan_restoration(submission: Submission, files: Classification) -> Restoration:

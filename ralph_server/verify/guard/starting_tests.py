@@ -1,6 +1,7 @@
 """The guard, from a submission to its result."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Sequence, Set
 
 from ralph_server.core.base.text import listing, plural
@@ -11,16 +12,19 @@ from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.diffs import file_diffs
 from ralph_server.host.threads import computed
 from ralph_server.verify.cheats.flags import Flagged, flags_in
+from ralph_server.verify.checkout.checkout import CannotJudge, Checkout
 from ralph_server.verify.checks.check_runner import CheckRunner
-from ralph_server.verify.guard import hunks
+from ralph_server.verify.guard import additions, hunks
 from ralph_server.verify.guard.assessment import Assessment, assess_checks
 from ralph_server.verify.guard.classification import classify_changes
-from ralph_server.verify.guard.reruns import FilesDisturbed, GuardContext, rerun_with
+from ralph_server.verify.guard.reruns import GuardContext, rerun_with
 from ralph_server.verify.guard.restoration import plan_restoration, plan_starting_source
 from ralph_server.verify.guard.submission import Submission
 
 
-async def verify_starting_tests(runner: CheckRunner, submission: Submission) -> ev.GuardFinished:
+async def verify_starting_tests(
+    runner: CheckRunner, checkout: Checkout, submission: Submission
+) -> ev.GuardFinished:
     """Return whether the starting tests pass on today's code, with the reasons if not."""
     if any(check.starting.lost for check in submission.checks.values()):
         note = "The stored list of the starting tests is gone or damaged."
@@ -28,15 +32,18 @@ async def verify_starting_tests(runner: CheckRunner, submission: Submission) -> 
 
     files = await classify_changes(submission)
     restoration = await plan_restoration(submission, files)
-    if contested := restoration.undone_in(submission.contested):
-        return await _contested_result(submission, contested)
-
-    context = GuardContext(runner, submission, files)
+    context, in_place = GuardContext(runner, checkout, submission, files), ""
     try:
         assessments = await assess_checks(context, restoration)
-    except FilesDisturbed as error:
-        note = f"{listing(error.paths)} changed while the starting tests were being run."
-        return ev.GuardFinished(outcome="inconclusive", note=note, files=error.paths)
+    except CannotJudge as cause:
+        why = f"A private copy of the project cannot run the starting tests: {cause}"
+        if changed := await additions.more_than_added_tests(submission, restoration):
+            return await _unjudged_result(submission, changed, why)
+        in_place = f"{why} Tests were only added, so the run in your folder judges."
+        nothing = dataclasses.replace(
+            restoration, settings=dict.fromkeys(submission.runs, ()), tests=()
+        )
+        assessments = await assess_checks(context, nothing)
     comparison = await computed(combine_comparisons, [one.comparison for one in assessments])
 
     source = [change for change in files.of_kind("source", "inline") if change.after]
@@ -44,7 +51,7 @@ async def verify_starting_tests(runner: CheckRunner, submission: Submission) -> 
 
     if cheats.flags or not all(one.passed for one in assessments):
         return await _failed_result(context, assessments, comparison, cheats)
-    return await _passed_result(context, assessments, comparison, cheats)
+    return await _passed_result(context, assessments, comparison, cheats, in_place)
 
 
 async def _cheats(
@@ -63,14 +70,12 @@ async def _cheats(
         return await flags_in(store, submission.start, source, is_test)
 
 
-async def _contested_result(submission: Submission, changes: Sequence[Change]) -> ev.GuardFinished:
+async def _unjudged_result(
+    submission: Submission, changes: Sequence[Change], why: str
+) -> ev.GuardFinished:
     paths = [change.path for change in changes]
     patch = await computed(hunks.patch, await file_diffs(submission.store, changes))
-    note = (
-        f"The agent changed {listing(paths)}, and then you saved it. A file that you work on "
-        "is not swapped, so its starting tests were not run."
-    )
-    return ev.GuardFinished(outcome="failed", files=paths, patch=patch, note=note, is_final=True)
+    return ev.GuardFinished(outcome="failed", files=paths, patch=patch, note=why, is_final=True)
 
 
 async def _failed_result(
@@ -96,7 +101,11 @@ async def _failed_result(
 
 
 async def _passed_result(
-    context: GuardContext, assessments: Sequence[Assessment], whole: Comparison, cheats: Flagged
+    context: GuardContext,
+    assessments: Sequence[Assessment],
+    whole: Comparison,
+    cheats: Flagged,
+    in_place: str,
 ) -> ev.GuardFinished:
     note, changed = cheats.note, context.files.of_kind("source", "inline", "neither")
     only_prose = all(change.path.lower().endswith((".md", ".rst")) for change in changed)
@@ -108,18 +117,16 @@ async def _passed_result(
         files=list(dict.fromkeys(c.path for one in assessments for c in one.restored)),
         results=[one.result for one in assessments if one.result],
         proof=await computed(whole.proof, (), proven),
-        note=_note(context, note),
+        note=_note(context, in_place, note),
     )
 
 
 async def _prove(context: GuardContext, new: Set[str]) -> int | None:
     """Return how many new tests fail on the starting source, or None if that cannot be tried."""
     submission, files = context.submission, context.files
-    if any(change.path in submission.saved for change in files.of_kind("source", "inline")):
-        return None  # The user is at work on the source.
     changes = await plan_starting_source(submission.store, files)
     commands = [c for c, run in submission.runs.items() if not new.isdisjoint(run.ledger.outcomes)]
-    with contextlib.suppress(FilesDisturbed):
+    with contextlib.suppress(CannotJudge):
         runs = (await rerun_with(context, changes, commands, purpose="source")).values()
         if not any(run.result.timed_out for run in runs):
             return len(new - {t for run in runs for t in run.ledger.having("passed", "skipped")})

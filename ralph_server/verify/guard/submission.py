@@ -1,6 +1,6 @@
 """What the guard is asked to judge."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ralph_server.core.results.changes import Change
@@ -29,9 +29,3 @@ class Submission:
     """Also run the new tests on the starting source."""
     rewritten: Collection[str] = ()
     """Files whose version in `start` is the user's, saved after the baseline was taken."""
-    saved: Collection[str] = ()
-    """Every file that the user has saved since the start."""
-    contested: Collection[str] = ()
-    """Those of them that the agent had changed first."""
-    is_just_saved: Callable[[str], bool] = lambda path: False
-    """Whether the user has saved a file while the guard was running."""

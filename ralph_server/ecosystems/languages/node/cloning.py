@@ -5,6 +5,7 @@ from pathlib import Path
 from ralph_server.ecosystems.moves import Moves, rewrite
 
 FOLDER = "node_modules"
+INSTALL_RECORDS = ("*/package.json", "@*/*/package.json", ".package-lock.json", ".pnpm/lock.yaml")
 # pnpm's programs are scripts that set NODE_PATH, and its notes say where it installs to.
 _NAME_THEIR_PLACE = (
     ".bin/*",

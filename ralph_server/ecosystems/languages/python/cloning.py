@@ -18,6 +18,8 @@ from ralph_server.host.storage import places
 
 FOLDER = ".venv"
 MARK = "pyvenv.cfg"
+_SITE = "Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"
+INSTALL_RECORDS = (f"{_SITE}/*.dist-info/RECORD", f"{_SITE}/*.pth", f"{_SITE}/*.egg-*", MARK)
 _PROBE = Path(__file__).with_name("attached") / "origins.py"
 _PROBE_SECONDS = 60
 _LONGEST_SHEBANG = 127
@@ -40,7 +42,7 @@ def repoint(venv: Path, moves: Moves) -> None:
     rewrite(venv / MARK, moves.text)
     for file in (venv / SCRIPTS).glob("*"):
         rewrite(file, lambda text: _script(text, moves, venv))
-    for site in venv.glob("Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"):
+    for site in venv.glob(_SITE):
         for pattern in ("*.pth", "*.egg-link", "*editable*.py"):
             for file in site.glob(pattern):
                 if rewrite(file, moves.text):
@@ -139,6 +141,5 @@ async def loaded_from(
     except (OSError, ValueError, AttributeError) as error:
         cause = str(error) if isinstance(error, OSError) else errors.text().strip() or "no answer"
         raise Refusal(
-            f"{python} could not say where it loads the project from: {cause}. Repair that "
-            "Python, or run without --worktree."
+            f"{python} could not say where it loads the project from: {cause}. Repair it."
         ) from error

@@ -1,13 +1,10 @@
-"""Stops and edits while the checks run, or while the starting tests are in place."""
+"""Stops and edits while the checks run, or while the starting tests run in the checkout."""
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from ralph_server.host.storage import run_folders
-from ralph_server.host.writing.writer import Backups
 from tests.support.scenario import (
     CALC,
     CLAIM,
@@ -18,10 +15,7 @@ from tests.support.scenario import (
     TEST,
     WORK,
     Gate,
-    Project,
-    commit_all,
     ending,
-    git,
     write,
 )
 
@@ -31,8 +25,8 @@ def contents(folder):
     return {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and kept(p)}
 
 
-def swapped_out(gate):
-    """A check that waits at the gate only while the starting test is back in place."""
+def in_the_guard(gate):
+    """A check that waits at the gate only where it is run with the starting test."""
     return f"grep -q + calc.py && {{ grep -q new {TEST} || {{ {gate.wait}; }}; }}"
 
 
@@ -42,11 +36,13 @@ ADDS_TESTS = (
 
 
 @pytest.mark.parametrize("stop", ["pause", "eof", "kill"])
-def test_a_stop_in_mid_swap_loses_nothing(calc, shell_agent, open_editor, gate, stop):
+def test_a_stop_while_the_starting_tests_run_loses_nothing(
+    calc, shell_agent, open_editor, gate, stop
+):
     editor = open_editor()
-    editor.start(shell_agent(ADDS_TESTS, CLAIM), swapped_out(gate))
+    editor.start(shell_agent(ADDS_TESTS, CLAIM), in_the_guard(gate))
     gate.reached()
-    assert not (calc.path / "tests/new").exists()
+    assert (calc.path / "tests/new").exists()
     if stop == "pause":
         editor.request("ralph/pause")
     elif stop == "kill":
@@ -60,19 +56,9 @@ def test_a_stop_in_mid_swap_loses_nothing(calc, shell_agent, open_editor, gate, 
     assert calc.resume().verified
 
 
-def test_a_run_in_a_nested_folder_finishes_a_crashed_swap(calc, shell_agent, open_editor, gate):
-    editor = open_editor()
-    editor.start(shell_agent(ADDS_TESTS), swapped_out(gate))
-    gate.reached()
-    editor.process.kill()
-    editor.close()
-    Project(calc.path / "tests").play(shell_agent(CLAIM))
-    assert calc.read(TEST).endswith("# new\n")
-
-
 def test_a_pass_from_before_a_pause_does_not_count(calc, shell_agent, open_editor, gate):
     editor = open_editor()
-    verify = {"commands": [swapped_out(gate)], "runOnEachIteration": False}
+    verify = {"commands": [in_the_guard(gate)], "runOnEachIteration": False}
     editor.start(shell_agent(ADDS_TESTS), verify=verify, maxIterations=1)
     gate.reached()
     editor.request("ralph/pause")
@@ -80,43 +66,24 @@ def test_a_pass_from_before_a_pause_does_not_count(calc, shell_agent, open_edito
     assert calc.resume().state == "budget_limited"
 
 
-def kept(project):
-    """The contents of the copies that the log names."""
-    said = (notice.message.partition(" is kept in ")[2] for notice in project.events("notice"))
-    return [Path(copy).read_bytes() for copy in said if copy]
-
-
-def test_an_edit_in_mid_swap_that_cannot_be_merged_is_kept(calc, shell_agent, open_editor, gate):
+def test_a_save_while_the_starting_tests_run_stays(calc, shell_agent, open_editor, gate):
     editor = open_editor()
-    editor.start(shell_agent(ADDS_TESTS), swapped_out(gate))
+    editor.start(shell_agent(ADDS_TESTS), in_the_guard(gate))
     gate.reached()
     assert "running your starting tests" in editor.request("ralph/status")["summary"]
-    (calc.path / TEST).write_text("# mine\n")
+    assert calc.read(TEST) == f"{CALC[TEST]}# new\n"
+    editor.save(calc.path / TEST, f"# mine\n{CALC[TEST]}# new\n")
     gate.open()
-    assert editor.ended()["reason"] == "guard_inconclusive"
-    assert (calc.read(TEST), kept(calc)) == (CALC[TEST] + "# new\n", [b"# mine\n"])
-
-
-@pytest.mark.parametrize("typed_into", ["", "# new\n"], ids=["the swapped file", "the old buffer"])
-def test_a_save_in_mid_swap_is_merged_and_reviewed(
-    calc, shell_agent, open_editor, gate, typed_into
-):
-    editor = open_editor()
-    editor.start(shell_agent(ADDS_TESTS), swapped_out(gate))
-    gate.reached()
-    editor.save(calc.path / TEST, f"# mine\n{CALC[TEST]}{typed_into}")
-    (calc.path / "tests/new").mkdir()
-    editor.save(calc.path / "tests/new/test_b.py", "# b\n# mine\n")
-    gate.open()
-    assert editor.ended()["state"] == "needs_review"
-    assert calc.read("tests/new/test_b.py") == "# b\n# mine\n"
-    assert (calc.read(TEST), kept(calc)) == (f"# mine\n{CALC[TEST]}# new\n", [])
+    assert editor.ended()["verified"]
+    assert calc.read(TEST) == f"# mine\n{CALC[TEST]}# new\n"
 
 
 @pytest.mark.parametrize(
     "writes", ["printf '\\0row' >> tests/app.db", "ruff format -q --no-cache tests"]
 )
-def test_what_a_check_writes_in_mid_swap_does_not_displace_the_agents(calc, shell_agent, writes):
+def test_what_a_check_writes_in_the_checkout_does_not_displace_the_agents(
+    calc, shell_agent, writes
+):
     write(calc.path, {"tests/app.db": b"\0", TEST: CALC[TEST].replace("2, 3", "2,3")})
     script = f"{FIX}; printf '\\0table' >> tests/app.db; echo 'def test_n(): pass' >> {TEST}"
     check = f"{writes}; {PYTEST}"
@@ -135,7 +102,7 @@ def test_a_test_that_the_user_saves_is_the_starting_version(calc, shell_agent, o
     status = editor.ended()
     assert (status["verified"], status["proof"]["owed"], calc.read(TEST)) == (True, 2, mine)
     assert f"You saved {TEST}" in status["detail"]
-    assert not calc.events("swap_started")
+    assert not calc.events("checkout_used")
 
 
 def test_the_agent_is_held_to_the_version_that_the_user_saved(calc, shell_agent, open_editor, gate):
@@ -171,41 +138,8 @@ def test_a_test_that_the_agent_changed_and_the_user_saved_is_reviewed(
         editor.save(calc.path / TEST, calc.read(TEST) + "# mine\n")
         one.open()
     status = editor.ended()
-    assert (status["reason"], status["round"]) == ("tests_changed", 2)
+    assert (status["reason"], status["round"]) == ("tests_changed", 3)
     assert "+    assert add(2, 3) != 6" in status["review"]["patch"]
-    assert not calc.events("swap_started")
-
-
-@pytest.mark.parametrize("since", ["nothing", "another branch", "an edit"])
-def test_recovery_says_what_it_puts_back_and_holds_back_from_what_has_moved(
-    calc, shell_agent, open_editor, gate, since
-):
-    commit_all(calc.path)
-    editor = open_editor()
-    editor.start(shell_agent(ADDS_TESTS), swapped_out(gate))
-    gate.reached()
-    editor.process.kill()
-    editor.close()
-    if since == "another branch":
-        git(calc.path, "checkout", "-qb", "other")
-    elif since == "an edit":
-        write(calc.path, {TEST: "# mine\n"})
-    found, agents = calc.read(TEST), CALC[TEST] + "# new\n"
-    detail = calc.status().detail
-    assert calc.read(TEST) == (agents if since == "nothing" else found)
-    assert (calc.path / "tests/new").exists() == (since != "another branch")
-    assert ("are not put back" in detail, TEST in detail) == (since != "nothing", True)
-    assert (agents.encode() in kept(calc)) == (since != "nothing")
-
-
-def test_a_copy_made_just_before_a_kill_is_named(calc, shell_agent, open_editor, gate, tmp_path):
-    editor = open_editor()
-    run_id = editor.start(shell_agent(ADDS_TESTS), swapped_out(gate))["runId"]
-    gate.reached()
-    editor.process.kill()
-    editor.close()
-    Backups(run_folders.find(run_id) / "kept").put(TEST, b"# mine\n")
-    assert kept(calc) == [b"# mine\n"]
 
 
 def test_a_save_that_a_snapshot_just_missed_is_not_the_agents(
@@ -228,7 +162,7 @@ def test_a_save_that_a_snapshot_just_missed_is_not_the_agents(
     assert (calc.undo(toRound=0).restored, calc.read(TEST)) == (["calc.py"], mine)
 
 
-def test_the_swap_keeps_owners_folders_and_hard_links(calc, shell_agent, tmp_path):
+def test_undo_keeps_owners_folders_and_hard_links(calc, shell_agent, tmp_path):
     (calc.path / "tests/empty").mkdir(mode=0o750)
     os.link(calc.path / TEST, tmp_path / "twin")
     write(calc.path, {"tests/data": "old"})
@@ -249,7 +183,7 @@ def test_the_swap_keeps_owners_folders_and_hard_links(calc, shell_agent, tmp_pat
 def test_code_edited_after_it_was_tested_is_tested_again(
     calc, shell_agent, open_editor, gate, during
 ):
-    check = swapped_out(gate) if during == "guard" else f"grep -q + calc.py && {{ {gate.wait}; }}"
+    check = in_the_guard(gate) if during == "guard" else f"grep -q + calc.py && {{ {gate.wait}; }}"
     editor = open_editor()
     editor.start(shell_agent(ADDS_TESTS, WORK), check, maxIterations=2)
     gate.reached()
@@ -267,14 +201,14 @@ def test_what_a_later_check_does_to_the_code_is_tested(calc, shell_agent):
     assert (status.verified, status.checks[0].passed) == (False, False)
 
 
-def test_the_swap_puts_every_byte_and_mode_back(calc, shell_agent, tmp_path):
+def test_the_guard_leaves_every_byte_and_mode(calc, shell_agent, tmp_path):
     script = (
         f"{FIX}; printf '# \\377\\r\\n' > tests/data.bin; chmod 600 tests/data.bin; "
         f"ln -s data.bin tests/link; chmod +x {TEST}; echo '# kept' >> pyproject.toml; "
         f"echo 'addopts = \"-ra\"' >> pyproject.toml; cp -a . {tmp_path}/copy; {CLAIM}"
     )
     assert calc.play(shell_agent(script), PYTEST).verified
-    assert calc.events("swap_started")
+    assert calc.events("checkout_used")
     for path, data in contents(tmp_path / "copy").items():
         ours = calc.path / path.relative_to(tmp_path / "copy")
         assert (ours.read_bytes(), ours.lstat().st_mode) == (data, path.lstat().st_mode)

@@ -1,0 +1,163 @@
+"""Running checks on a tree in a private copy, and deciding whether their results count.
+
+A pass counts once the check is shown to test the copy. A failure counts only if today's files pass
+in the copy: otherwise the copy may lack something, and the tree is not to blame.
+"""
+
+import contextlib
+import functools
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import listing, one_line
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.host.storage import places
+from ralph_server.host.threads import computed
+from ralph_server.verify import check_command
+from ralph_server.verify.checkout import canary
+from ralph_server.verify.checkout.project_copy import ProjectCopy
+from ralph_server.verify.checks.check import Check
+from ralph_server.verify.checks.check_run import CheckRun
+from ralph_server.verify.checks.check_runner import CheckRunner
+
+Runs = dict[str, CheckRun]
+"""By command."""
+_RunOne = Callable[[CheckRunner, Check], Awaitable[CheckRun]]
+
+
+class CannotJudge(Exception):
+    """What a check gives in the copy says nothing of the tree. The message says why."""
+
+
+@dataclass(frozen=True)
+class Today:
+    """The workdir's files, and what checks gave on them in place, as far as that is known."""
+
+    tree: str
+    runs: Mapping[str, CheckRun] = field(default_factory=dict)
+
+
+class Checkout:
+    """A run's private copy of its project. It is made, or taken warm, at its first use."""
+
+    def __init__(
+        self,
+        store: SnapshotStore,
+        project: Path,
+        in_place: CheckRunner,
+        holder: contextlib.ExitStack,
+    ) -> None:
+        """The copy is free for another run once `holder` closes."""
+        self._store = store
+        self._project = project
+        self._in_place = in_place
+        self._holder = holder
+        self._copy: ProjectCopy | None = None
+        self._control: tuple[object, Runs] | None = None
+
+    async def run(self, tree: str, checks: Sequence[Check], today: Today, **wishes: Any) -> Runs:
+        """Run checks on a tree, one after the other, or raise CannotJudge."""
+        return await self._judge(tree, checks, today, functools.partial(CheckRunner.run, **wishes))
+
+    async def run_baseline(self, tree: str, checks: Sequence[Check], today: Today) -> Runs:
+        """Run checks on a tree to learn its tests, or raise CannotJudge."""
+        return await self._judge(tree, checks, today, CheckRunner.run_baseline)
+
+    async def run_today(self, checks: Sequence[Check], today: Today) -> Runs:
+        """Return what the checks give on today's files in the copy."""
+        key = today.tree, [(check.command, check.tolerate) for check in checks]
+        if self._control is None or self._control[0] != key:
+            self._control = key, await self._run_all(today.tree, checks, CheckRunner.run)
+        return self._control[1]
+
+    async def set_to(self, tree: str, checks: Sequence[Check]) -> CheckRunner:
+        """Make the copy hold a tree, and return a runner for these checks in it."""
+        with _as_cannot_judge():
+            copy = await self._taken()
+            await copy.set_to(tree)
+            commands = [check.command for check in checks]
+            environment = await copy.environment(self._in_place.environment(), commands)
+        return self._in_place.in_copy(environment, copy.root, copy.original)
+
+    async def _taken(self) -> ProjectCopy:
+        self._copy = self._copy or await ProjectCopy.take(self._store, self._project, self._holder)
+        return self._copy
+
+    async def _run_all(self, tree: str, checks: Sequence[Check], run_one: _RunOne) -> Runs:
+        runner = await self.set_to(tree, checks)
+        runs = {check.command: await run_one(runner, check) for check in checks}
+        for command, run in runs.items():
+            if path := canary.loaded_from(run, await self._taken()):
+                raise CannotJudge(f"`{one_line(command)}` loads {path} there.")
+        return runs
+
+    async def _judge(
+        self, tree: str, checks: Sequence[Check], today: Today, run_one: _RunOne
+    ) -> Runs:
+        runs, copy = await self._run_all(tree, checks, run_one), await self._taken()
+        doubted = [c for c in runs if _is_worse(runs[c], today.runs.get(c))]
+        if doubted and (command := await self._fails_in_copy_alone(checks, today, doubted)):
+            if copy.is_warm:  # What an earlier run left in it may be the cause.
+                with _as_cannot_judge():
+                    await copy.empty()
+                self._control = None
+                return await self._judge(tree, checks, today, run_one)
+            lacks = f" It lacks what is too large: {listing(copy.too_large)}."
+            raise CannotJudge(
+                f"`{one_line(command)}` does worse there than in your folder, on the same files."
+                + (lacks if copy.too_large else "")
+            )
+        for check in checks:
+            if runs[check.command].result.passed:
+                await self._require_tests_copy(tree, check, runs[check.command], today)
+        return runs
+
+    async def _fails_in_copy_alone(
+        self, checks: Sequence[Check], today: Today, commands: Sequence[str]
+    ) -> str | None:
+        """Return the first of the commands that does worse on today's files than in place."""
+        control, in_place = await self.run_today(checks, today), today.runs
+        if not in_place and any(_is_worse(control[command], None) for command in commands):
+            in_place = {check.command: await self._in_place.run(check) for check in checks}
+        return next((c for c in commands if _is_worse(control[c], in_place.get(c))), None)
+
+    async def _require_tests_copy(
+        self, tree: str, check: Check, run: CheckRun, today: Today
+    ) -> None:
+        copy = await self._taken()
+        reading = await computed(check_command.read_in, check.command, copy.workdir)
+        name = canary.digest(check.command, reading, copy.workdir)
+        if name in copy.record.tested or not canary.is_needed(run, reading):
+            return
+        runner = await self.set_to(tree, [check])
+        with _as_cannot_judge():
+            await canary.spoil(copy, reading, await self._store.changed_paths(today.tree, tree))
+            if (await runner.run(check)).result.exit_code == 0:
+                command = one_line(check.command)
+                raise CannotJudge(f"`{command}` passes there whatever the code is.")
+            copy.record.tested.add(name)
+            copy.save_record()
+
+
+def _is_worse(run: CheckRun, in_place: CheckRun | None) -> bool:
+    """Return whether more failed or was skipped than in place or, with None, anything failed."""
+    red = set(run.ledger.having("failed", "tolerated"))
+    if in_place is None:
+        return bool(red or not run.result.passed)
+    if in_place.result.passed and not run.result.passed:
+        return True
+    skipped = set(run.ledger.having("skipped")).intersection(in_place.ledger.having("passed"))
+    return bool(skipped or red.difference(in_place.ledger.having("failed", "tolerated")))
+
+
+@contextlib.contextmanager
+def _as_cannot_judge() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise CannotJudge(str(refusal)) from refusal
+    except OSError as error:
+        raise CannotJudge(str(places.storage_refusal(error))) from error

@@ -1,0 +1,124 @@
+"""A warm copy of the project, with its dependencies, that can be set to any tree."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+import anyio.to_thread
+
+from ralph_server.core.agent.ports import Environment, Variables
+from ralph_server.ecosystems import dependencies
+from ralph_server.host.checkouts import git_folder, other_files, pool
+from ralph_server.host.checkouts.tree_files import TreeFiles
+from ralph_server.host.fs.files import remove_folder
+from ralph_server.host.snapshots import surroundings
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.host.worktrees.repository import INHERITED, Repository, git_in
+
+
+class ProjectCopy:
+    """A copy of a workdir and of the repository around it, made as a worktree's is."""
+
+    def __init__(
+        self, store: SnapshotStore, repo: Repository | None, place: pool.Place, project: Path
+    ) -> None:
+        prefix = PurePosixPath(repo.prefix if repo else ".")
+        self.original = repo.top if repo else store.workdir
+        self.root = place.root
+        self.workdir = place.root / prefix
+        self.record = place.read()
+        self.is_warm = bool(self.record.project)
+        """An earlier run made it."""
+        self.too_large: list[str] = []
+        """The files and folders that it lacks."""
+        self.record.project = str(project)
+        self._store = store
+        self._repo = repo
+        self._place = place
+        self._lister = other_files.Lister(store.coverage, prefix, dependencies.is_folder)
+        self._variables: dict[tuple[str, ...], Variables] = {}
+
+    @classmethod
+    async def take(cls, store: SnapshotStore, project: Path, holder: contextlib.ExitStack) -> Self:
+        """Return a copy that is the caller's alone until `holder` closes."""
+        repo = (await surroundings.survey(store.workdir)).repo
+        # A project that the repository around it knows nothing of, such as a home's, stands alone.
+        if repo and repo.top != store.workdir and not await git_in(store.workdir)("ls-files"):
+            repo = None
+        return cls(store, repo, pool.take(project, holder), project)
+
+    async def set_to(self, tree: str) -> None:
+        """Make the copy hold a snapshot, and all else as the original has it now."""
+        store = self._store
+        self.save_record()
+        tree_files = TreeFiles(store, self.workdir, self._place.index)
+        now = await store.take()  # Or a file that was just made would pass for an ignored one.
+        wanted = await self._list(self.original, await store.others())
+        await tree_files.write(tree)
+        present = await self._list(self.root, await tree_files.others())
+        await other_files.mirror(self.original, wanted, self.root, present)
+        await self._copy_dependencies(wanted.dependencies)
+        await tree_files.date_last(await store.changed_paths(now, tree))
+        if self._repo:
+            await git_folder.make(self._repo, self.root)
+        self.too_large = wanted.too_large
+
+    async def environment(self, theirs: Environment, commands: Sequence[str]) -> Environment:
+        """Return the original's environment, led to the copy. Refuse checks that would not be."""
+        own = {**dict.fromkeys(INHERITED), "GIT_CEILING_DIRECTORIES": str(self.root.parent)}
+        ours, key = theirs.within(self.workdir).with_variables(own), tuple(commands)
+        if key not in self._variables:
+            folders = self.original, self.root
+            moved = await dependencies.variables(ours, *folders, commands)
+            await dependencies.require_own_code(ours.with_variables(moved), *folders, commands)
+            self._variables[key] = moved
+        return ours.with_variables(self._variables[key])
+
+    async def empty(self) -> None:
+        """Delete all that the copy holds, its builds and caches too."""
+        self.is_warm, self.record = False, pool.Record(project=self.record.project)
+        self.save_record()
+        self._place.index.unlink(missing_ok=True)
+        await anyio.to_thread.run_sync(remove_folder, self.root)
+
+    async def files(self) -> list[str]:
+        """Return the copy's files but for its dependencies and caches, as paths from its root."""
+        return list((await self._list(self.root, [p.name for p in self.workdir.iterdir()])).files)
+
+    def save_record(self) -> None:
+        """Store what is known of the copy, for the next run."""
+        self._place.write(self.record)
+
+    async def _list(self, top: Path, in_project: list[str]) -> other_files.Listing:
+        return await anyio.to_thread.run_sync(self._lister.list, top, in_project)
+
+    async def _copy_dependencies(self, names: set[str]) -> None:
+        """Copy each folder of them anew in which something was installed or removed."""
+        known = self.record.dependencies
+
+        def compare() -> dict[str, dict[str, int]]:
+            theirs = {name: dependencies.installed(self.original / name) for name in names}
+            return {name: some for name, some in theirs.items() if not is_copied(name, some)}
+
+        def is_copied(name: str, theirs: dict[str, int]) -> bool:
+            ours = self.root / name
+            is_whole = ours.is_dir() and dependencies.installed(ours).keys() == theirs.keys()
+            return is_whole and known.get(name) == theirs
+
+        stale, gone = await anyio.to_thread.run_sync(compare), known.keys() - names
+        if not (stale or gone):
+            return
+        self._variables = {}
+        for name in (*gone, *stale):
+            known.pop(name, None)
+        self.save_record()  # A copy that is cut short must not count.
+        copies = {name: self.root / name for name in (*gone, *stale)}
+        # The tree may have a link where the original has a folder.
+        copies = {name: to for name, to in copies.items() if to.parent.resolve() == to.parent}
+        for name in gone & copies.keys():
+            await anyio.to_thread.run_sync(remove_folder, copies.pop(name))
+        sources = {to: (self.original / name).resolve() for name, to in copies.items()}
+        await dependencies.clone_from(sources, self.original, self.root)
+        known.update(stale)
+        self.save_record()

@@ -1,0 +1,37 @@
+"""Telling work that only added tests from work that changed a starting one."""
+
+from collections.abc import Sequence
+
+from ralph_server.core.results.changes import Change
+from ralph_server.ecosystems.syntax.test_functions import find_tests
+from ralph_server.host.threads import computed
+from ralph_server.verify.guard.restoration import Restoration
+from ralph_server.verify.guard.submission import Submission
+
+
+async def more_than_added_tests(submission: Submission, plan: Restoration) -> list[Change]:
+    """Return the changes to settings, and those to tests that are more than new files or tests."""
+    settings = dict.fromkeys(change for changes in plan.settings.values() for change in changes)
+    edited = [change for change in plan.tests if change.after]
+    texts = await submission.store.read({e.blob for c in edited for e in (c.before, c.after) if e})
+
+    def only_adds(back: Change) -> bool:
+        if not (back.before and back.after):
+            return False
+        old, new = (texts[e.blob].decode(errors="replace") for e in (back.after, back.before))
+        return _lines(_without_new_tests(back.path, old, new)) == _lines(old.split("\n"))
+
+    changed = await computed(lambda: [back for back in edited if not only_adds(back)])
+    return [back.reversed() for back in (*settings, *changed)]
+
+
+def _without_new_tests(path: str, old: str, new: str) -> list[str]:
+    """A second test of one name would replace the first, so it is not a new one."""
+    known = {test.name for test in find_tests(path, old)}
+    added = [test for test in find_tests(path, new) if test.name not in known]
+    gone = {number for test in added for number in range(test.line, test.end_line + 1)}
+    return [line for number, line in enumerate(new.split("\n"), 1) if number not in gone]
+
+
+def _lines(lines: Sequence[str]) -> list[str]:
+    return [line.rstrip() for line in lines if line.strip()]
