@@ -5,7 +5,7 @@ import type { Runs } from "./runs";
 import { brief, listing, plural } from "./text";
 
 /** The requests that judge the files on disk. */
-export const READS_FILES = ["resume", "apply", "verify", "accept"];
+export const READS_FILES = ["resume", "recheck", "apply", "verify", "accept"];
 
 const SAVE = "Save and Continue";
 const SKIP = "Continue Without Saving";

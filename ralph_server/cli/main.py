@@ -26,6 +26,7 @@ COMMANDS = {
     "log": ("inspection", "show what a run has done"),
     "diff": ("inspection", "show what a run or a round changed"),
     "undo": ("inspection", "take rounds back"),
+    "recheck": ("runs", "judge a stopped run's files again, with no agent"),
     "accept": ("control", "accept a run, or an item, that needs review"),
     "skip": ("control", "drop an item of a plan"),
     "apply": ("control", "merge a worktree's work into the workspace"),

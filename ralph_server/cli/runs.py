@@ -1,4 +1,4 @@
-"""The commands that drive a run: `run`, `resume`, `plan` and `verify`."""
+"""The commands that drive a run: `run`, `resume`, `recheck`, `plan` and `verify`."""
 
 import contextlib
 import os
@@ -6,7 +6,7 @@ import sys
 from collections.abc import Awaitable, Callable
 
 from ralph_server.cli import wording
-from ralph_server.cli.arguments import JSON, RUN_ID, CommandCall, command
+from ralph_server.cli.arguments import JSON, RUN_ID, WHICH, CommandCall, command
 from ralph_server.cli.display import Display
 from ralph_server.cli.terminal import with_service
 from ralph_server.core.base.hints import Advice, Fact
@@ -48,6 +48,19 @@ def resume(call: CommandCall) -> int:
     """Resume a run, and follow it to its end."""
     params = validate(rq.ResumeParams, call.fields)
     return _follow(call, lambda service: service.resume(params))
+
+
+@command(*WHICH)
+def recheck(call: CommandCall) -> int:
+    """Judge a stopped run's files again, and show the verdict."""
+    from ralph_server.service.requests.recheck import begin
+
+    params = validate(rq.RunParams, call.fields)
+
+    async def work(service: Service) -> Status:
+        return (await begin(service, params)).run.status()
+
+    return _follow(call, work)
 
 
 @command(*PLAN_FLAGS, _TRUST, JSON, operand="objective")

@@ -70,7 +70,7 @@ class RunContext:
     def out_of_budget(self) -> Ending | None:
         """Return an ending if the budget allows no further call."""
         cap = exhausted(self.state.spec.budget, self.state.spent(self.run.seconds()))
-        return verdict.out_of_budget(self.state, cap) if cap else None
+        return verdict.out_of_budget(self.state, cap) if cap and not self.state.recheck else None
 
     async def reset_conversation(self) -> None:
         """End the agent's conversation before work on another objective, unless one is to last."""

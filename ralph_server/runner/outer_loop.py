@@ -13,10 +13,12 @@ import anyio
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.hints import Fact
+from ralph_server.core.results.checks import all_pass
 from ralph_server.core.rules import limits, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.kind import RunKind
+from ralph_server.core.state.work import Round
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import places
 from ralph_server.host.storage.lock import WorkspaceLock
@@ -95,6 +97,8 @@ async def take_baseline(context: RunContext, *, reusable: bool = False) -> Suite
 async def take_turns(context: RunContext) -> Ending:
     """Play rounds until a verdict, the budget or the last turn ends the work."""
     state = context.state
+    if state.recheck:
+        return await _recheck(context)
     # After a stop in the very last round, that round's work has yet to be judged.
     unjudged = None if limits.round_left(state) else state.work.latest
     if unjudged and (ending := await judge(context, unjudged)):
@@ -107,6 +111,14 @@ async def take_turns(context: RunContext) -> Ending:
         if ending := await play_round(context):
             break
     return ending
+
+
+async def _recheck(context: RunContext) -> Ending:
+    """Judge the files, whose baseline has just been taken, as if a round had left them."""
+    state = context.state
+    current = Round(state.round, state.work.turn)
+    ending = await judge(context, current) if all_pass(state.work.checks) else None
+    return ending or verdict.failed_recheck(state)
 
 
 def _failure(run: Run, error: Exception) -> Ending:

@@ -57,6 +57,7 @@ METHODS = {
     "keys": Method("KeysParams", "Keys", "requests.options:keys"),
     "diff": Method("DiffParams", "Diff", "requests.diff:diff", is_view=True),
     "undo": Method("UndoParams", "Undo", "requests.undo:undo"),
+    "recheck": Method("RunParams", "Status", "requests.recheck:recheck"),
     "apply": Method("RunParams", "Apply", "requests.apply:apply"),
     "discard": Method("DiscardParams", "Discard", "requests.discard:discard"),
     "options": Method("WorkspaceParams", "Options", "requests.options:options", is_view=True),

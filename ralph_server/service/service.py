@@ -1,6 +1,7 @@
 """Starting, steering and stopping runs. Editors, the terminal and Python all come through here."""
 
 import contextlib
+import functools
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
@@ -33,6 +34,8 @@ from ralph_server.service.input import resolve, start_event
 from ralph_server.service.notifier import Notifier
 from ralph_server.service.requests import acceptance, resumption
 from ralph_server.service.stored_runs import StoredRuns, folder_of
+
+Opening = Callable[[RunState], ev.RunResumed]
 
 
 class Service:
@@ -112,22 +115,34 @@ class Service:
 
                 worktrees.refuse_workspace_paths(spec, [])
             backends = await choose_backends(spec)
-            async with (
-                self._locking(state.workdir) as lock,
-                contextlib.AsyncExitStack() as on_failure,
-            ):
-                run = await Run.reopen(folder_of(state), self.frontend.front)
-                on_failure.callback(run.close)
-                resumed = resumption.resumption(run.state, params, terms)
-                run_folders.make_latest(run.folder, run.workdir)
-                on_failure.pop_all()
-            active = ActiveRun(run, lock, driver_for(run), backends, self.frontend)
-            self._activate(active, run.record(resumed))
-            for path in self._saved_meanwhile.take(run.workdir, state.worked_until):
-                saves.note(run, path)
-            if params.message and not resumed.answers:
-                run.emit(ev.Steered(message=params.message))
-            return run.status()
+            resumed = functools.partial(resumption.resumption, params=params, given=terms)
+            active = await self._reactivate(state, backends, resumed, params.message)
+            return active.run.status()
+
+    async def reactivate(self, state: RunState, backends: Backends, opening: Opening) -> ActiveRun:
+        """Start the outer loop of a run that has ended, with the event that `opening` returns."""
+        async with self._in_order[state.workdir]:
+            return await self._reactivate(state, backends, opening)
+
+    async def _reactivate(
+        self, state: RunState, backends: Backends, opening: Opening, message: str | None = None
+    ) -> ActiveRun:
+        async with (
+            self._locking(state.workdir) as lock,
+            contextlib.AsyncExitStack() as on_failure,
+        ):
+            run = await Run.reopen(folder_of(state), self.frontend.front)
+            on_failure.callback(run.close)
+            resumed = opening(run.state)
+            run_folders.make_latest(run.folder, run.workdir)
+            on_failure.pop_all()
+        active = ActiveRun(run, lock, driver_for(run), backends, self.frontend)
+        self._activate(active, run.record(resumed))
+        for path in self._saved_meanwhile.take(run.workdir, state.worked_until):
+            saves.note(run, path)
+        if message and not resumed.answers:
+            run.emit(ev.Steered(message=message))
+        return active
 
     async def status(self, params: rq.RunParams) -> Status:
         """Return a run's status, or an idle one if the workspace has no run."""

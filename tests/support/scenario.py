@@ -12,7 +12,7 @@ from ralph_server.cli.terminal import Terminal, with_service
 from ralph_server.core.base.wire import validate
 from ralph_server.core.view import requests as rq
 from ralph_server.service.requests import apply as applying
-from ralph_server.service.requests import diff, history, rounds, undo
+from ralph_server.service.requests import diff, history, recheck, rounds, undo
 from ralph_server.service.requests import discard as discarding
 from ralph_server.service.service import Service
 from tests.support import warm
@@ -167,6 +167,9 @@ class Project:
 
     def undo(self, **params):
         return self._ask(undo.undo, rq.UndoParams, **params)
+
+    def recheck(self, **params):
+        return self._ask(recheck.recheck, rq.RunParams, **params)
 
     def rounds(self):
         return self._ask(rounds.rounds, rq.RoundsParams).rounds

@@ -24,6 +24,7 @@ const STEP_COMMANDS = {
   report: "no goal has run yet",
   diff: "no round has changed a file yet",
   undo: "there is no round to undo. A running goal must be paused first",
+  recheck: "no stopped run has work to judge",
   open: "no run has a worktree",
   apply: "no worktree has work to apply. A running goal must be paused first",
   discard: "there is no worktree to discard. A running goal must be paused first",

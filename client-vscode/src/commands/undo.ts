@@ -52,11 +52,22 @@ async function destinations({ server }: Ralph, status: Status): Promise<Destinat
   return undone ? [BEFORE_UNDO, ...ordered] : ordered;
 }
 
-async function goBack(ralph: Ralph, status: Status, { toRound, question }: Destination) {
+async function goBack(
+  ralph: Ralph,
+  status: Status,
+  destination: Destination,
+  keep: string[] = [],
+): Promise<void> {
+  const { toRound, question } = destination;
   if (!(await saveFirst(ralph.runs.workdirOf(status)))) return;
-  const params = { ...runParams(status), toRound };
+  const params = { ...runParams(status), toRound, keep };
   const preview = await ralph.server.request("ralph/undo", { ...params, preview: true });
   const dialog = { modal: true, detail: inert(preview.summary.slice(0, 2500)) };
+  if (preview.blocking.length > 0) {
+    if (await vscode.window.showWarningMessage("The undo conflicts.", dialog, "Undo the Rest"))
+      await goBack(ralph, status, destination, [...keep, ...preview.blocking]);
+    return;
+  }
   if (preview.restored.length === 0) {
     await vscode.window.showInformationMessage("There is nothing to put back.", dialog);
     return;

@@ -139,6 +139,10 @@ export interface Protocol {
       params: UndoParams;
       result: Undo;
     };
+    "ralph/recheck": {
+      params: RunParams;
+      result: Status;
+    };
     "ralph/apply": {
       params: RunParams;
       result: Apply;
@@ -1753,6 +1757,10 @@ export interface RunResumed {
   answers: {
     [k: string]: string;
   };
+  /**
+   * The files are only judged again. No agent is called before the run ends.
+   */
+  recheck: boolean;
 }
 /**
  * The run has stopped. It may be resumed.

@@ -26,6 +26,7 @@ const ICONS: Partial<Record<string, string>> = {
   open: "empty-window",
   openPlan: "checklist",
   pause: "debug-pause",
+  recheck: "beaker",
   reject: "close",
   report: "book",
   resume: "debug-continue",

@@ -70,6 +70,7 @@ class Advice(Enum):
     IN_PLACE = ("leave out --worktree and --commit.", "work in place with no commits.")
     NAME_WORKTREE = ("Name a worktree's run with --run.", "Choose a worktree's run.")
     UNDO_APPLY = ("To take it back: ralph-server undo --run {}", "Undo takes it back.")
+    RECHECK = ("To judge them: ralph-server recheck --run {}", "Recheck judges them.")
     KEEP_FILES = (
         "give --keep FILE for each, to leave it as it is and undo the rest.",
         "leave those files as they are and undo the rest.",

@@ -13,7 +13,14 @@ def is_optional(state: RunState) -> bool:
 
 
 def is_made_in(state: RunState, current: Round) -> bool:
-    """Return whether a round has a claim: the agent's word or, with a reviewer, its approval."""
+    """Return whether a round has a claim: the agent's word or, with a reviewer, its approval.
+
+    Whoever asks for a recheck says that the work is done.
+    """
+    return state.recheck is not None or _is_made_by_agent(state, current)
+
+
+def _is_made_by_agent(state: RunState, current: Round) -> bool:
     if state.flow.reviewed:
         return bool(current.review and current.review.done)
     return bool(current.call and current.call.claim)
@@ -27,4 +34,4 @@ def is_made(state: RunState) -> bool:
     """
     if state.kind is RunKind.VERIFY or (state.is_plan and state.ending and state.ending.evidence):
         return state.round > 0
-    return state.work.latest is not None and is_made_in(state, state.work.latest)
+    return state.work.latest is not None and _is_made_by_agent(state, state.work.latest)

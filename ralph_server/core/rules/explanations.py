@@ -38,7 +38,10 @@ def caveats(state: RunState) -> list[Fact]:
         lines.append(f"Tolerated, and still failing: {names}.")
     if guard and guard.is_fine:
         lines.append(guard.note)
-    if not (state.is_plan or claims.is_made(state)):
+    if state.recheck:
+        unread = " No reviewer has read the files as they are." if state.flow.reviewed else ""
+        lines.append(f"Judged by a recheck, with no agent.{unread}")
+    elif not (state.is_plan or claims.is_made(state)):
         lines.append("The agent never said that it was done. The checks turning green stood in.")
     return as_facts(*lines)
 

@@ -55,6 +55,13 @@ def decide_branch(state: RunState, current: Round) -> Ending:
     return _complete(state, "still_passing" if evidence == "no_change" else evidence)
 
 
+def failed_recheck(state: RunState) -> Ending:
+    """Return the verdict on files that were judged again and fall short."""
+    ages = failure_list.aged(list(state.starting_tests.checks.values()), [])
+    why = state.plan.doubt.problem or failure_list.describe_failures(state.work.checks, ages)
+    return Ending.of("failed", "checks_failed", why, explanations.offer_to_tolerate(state))
+
+
 def decide_apply(results: Sequence[CheckResult], facts: Sequence[Fact]) -> Ending:
     """Return the verdict on work that was merged into the workspace and checked there."""
     if all_pass(results):
@@ -163,7 +170,8 @@ def _evidence(state: RunState, current: Round) -> Evidence:
         return "none"
     if current.guard and current.guard.outcome == "agent_tests":
         return "agent_tests"
-    worked = state.files.worked_since(work.first_round) and state.files.tree != work.first_tree
+    edited = state.recheck or state.files.worked_since(work.first_round)
+    worked = edited and state.files.tree != work.first_tree
     fewer_tolerated = work.proof and work.proof.tolerated_count < work.red_at_start
     turned_green = fewer_tolerated or not all_pass(work.baseline or [])
     if turned_green and (worked or claims.is_made(state)):

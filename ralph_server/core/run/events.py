@@ -110,6 +110,8 @@ class RunResumed(Stamped):
     """The parked or skipped items to take up; null for every parked one."""
     answers: dict[str, str] = Field(default_factory=dict)
     """What the user tells one item alone, by its id."""
+    recheck: bool = False
+    """The files are only judged again. No agent is called before the run ends."""
 
 
 class RunEnded(Stamped):

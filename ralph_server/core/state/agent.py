@@ -56,7 +56,7 @@ class AgentState:
                 self.undelivered = [*self.undelivered, event.message][-_MESSAGES_KEPT:]
             case ev.AgentChanged():
                 self.place, self.waiting = event.place, None
-            case ev.RunResumed():
+            case ev.RunResumed(recheck=False):
                 self.place = 0
                 self.has_answered &= not event.settings.keys() & {"agent", "baseUrl"}
 

@@ -32,6 +32,7 @@ class Files:
     """Its snapshots name files whose content may not be stored."""
     _versions: set[tuple[str, str]] = field(default_factory=set)
     _undone_from: int = 0
+    _checked_spans: int = 0
     _mixed: bool = False
     _mixed_before: bool = False
     _left_out: list[set[int]] = field(default_factory=lambda: [set()])
@@ -41,8 +42,9 @@ class Files:
 
     @property
     def is_undone(self) -> bool:
-        """Whether an undo has left the files other than as the last round did."""
-        undos = list(itertools.takewhile(lambda span: span.round is None, reversed(self.spans)))
+        """Whether an undo has left the files other than as they were last worked on or checked."""
+        latest = reversed(self.spans[self._checked_spans :])
+        undos = list(itertools.takewhile(lambda span: span.round is None, latest))
         begun = self.undoing and self.undoing.purpose == "undo"
         return bool(begun or (undos and undos[0].after != undos[-1].before))
 
@@ -104,6 +106,8 @@ class Files:
                 self.swap = None
             case ev.UndoStarted():
                 self.undoing = event
+            case ev.ChecksFinished():
+                self._checked_spans, self._mixed = len(self.spans), False
             case ev.UndoAbandoned():
                 self.undoing = None
             case ev.Undone() if event.purpose != "undo":

@@ -40,6 +40,8 @@ class RunState:
         """The time of the last event of a live run, as against one of a later repair or resume."""
         self.ending: Ending | None = None
         self.resumed_from: Ending | None = None
+        self.recheck: ev.RunResumed | None = None
+        """The latest resume, if that was a recheck."""
         self.cleared = False
         self.phase: Phase = "starting"
         self.rerunning: ev.RerunPurpose | None = None
@@ -133,7 +135,8 @@ class RunState:
         undone_to = self.files.undone_to
         self._apply_own(event)
         # Before the files, which then count the event's own snapshot as seen.
-        self.work.apply(event, self.round, self.files.seen_trees, self.phase == "starting")
+        outside_round = self.phase == "starting" or self.round in self.files.undone_rounds
+        self.work.apply(event, self.round, self.files.seen_trees, outside_round)
         self.files.apply(event, self.round, self._owner_of(event))
         self.starting_tests.apply(event, self.round, self.files, self.work)
         self.plan.apply(event, self.round)
@@ -215,7 +218,8 @@ class RunState:
         self.phase, self.cleared = "starting", False
         if not self.is_plan or (self.round == 0 and self.work.item is None):
             self.work.set_terms(self.spec.objective, self.spec.verify.commands)
-        if self.resumed_from and self.resumed_from.state == "complete":
+        self.recheck = event if event.recheck else None
+        if self.resumed_from and self.resumed_from.state == "complete" and not event.recheck:
             self.work.count_anew()
             self.work.follows_up = True
 

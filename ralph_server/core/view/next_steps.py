@@ -6,7 +6,7 @@ from typing import Any
 
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import limits, old_failures
+from ralph_server.core.rules import limits, old_failures, recheck
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Cap, spent_caps
@@ -44,6 +44,8 @@ class NextSteps:
         steps = [*first, *self._remedies(ending), *self._results()]
         if state.kind.has_agent and state.kind is not RunKind.DRAFT:
             steps += self._other_terms(ending)
+        if not recheck.obstacle(state):
+            steps.append(self._sent("recheck", "Recheck the Files"))
         if state.files.has_contents and not (self._is_verify or state.branch.removed):
             steps.append(self._own("undo", "Undo…"))
         if state.spec.worktree and not state.branch.removed:

@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from ralph_server.core.base.hints import Fact, Front, as_facts, worded
+from ralph_server.core.base.hints import Advice, Fact, Front, as_facts, worded
 from ralph_server.core.base.text import clip, inert, listing, one_line
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import claims, explanations, parking
+from ralph_server.core.rules import claims, explanations, parking, recheck
 from ralph_server.core.run.ending import Ending, Evidence, Phase, Reason, State
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Spend
@@ -277,7 +277,9 @@ def ending_facts(state: RunState) -> list[Fact]:
     where = f"The files are back at {place(to_round)}"
     if state.files.is_mixed:
         where = f"Some files differ from {place(to_round)}, and no check has seen them"
-    return as_facts(f"{where}. Undo can also go forward again.")
+    can_judge = state.files.is_mixed and not recheck.obstacle(state)
+    hint = Advice.RECHECK(state.run_id) if can_judge else None
+    return [Fact(f"{where}. Undo can also go forward again.", hint)]
 
 
 def suggested_steps(status: Status) -> list[Step]:

@@ -9,6 +9,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import commit_message
+from ralph_server.ecosystems.table import is_code
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
@@ -53,7 +54,8 @@ async def commit_goal(tracker: Tracker, ending: Ending) -> Ending:
     proof = commit_message.proof_of(ending, state.work.checks)
     proof += await _unlike_the_checked(run, work)
     text = commit_message.compose(title, commit_message.summary_of(state), proof)
-    await _commit(run, None, work, text, f"round-{state.round}")
+    key = state.recheck.seq if state.recheck else f"round-{state.round}"
+    await _commit(run, None, work, text, key)
     lacking = await _lacking(run)
     lines = [
         f"The work is on the branch {branch}."
@@ -111,6 +113,9 @@ async def _work(tracker: Tracker, item: str | None) -> _Work:
     }
     # A follow-up may put a file back as it was, and the branch has what came between.
     paths = by_rounds & ({change.path for change in net} | state.branch.paths)
+    if state.recheck and state.spec.worktree:  # What the user edits there is meant for the branch.
+        net = await tracker.changes_from(state.files.start_tree or "")
+        paths |= {change.path for change in net if change.before or is_code(change.path)}
     added = [change.path for change in net if change.before is None]
     return _Work(paths - {run.plan_path, *await once_ignored(tracker.store, state, added)}, shared)
 

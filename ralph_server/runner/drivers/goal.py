@@ -13,7 +13,7 @@ class GoalDriver(Driver):
     async def drive(self, context: RunContext) -> Ending:
         """Take turns at the objective until there is a verdict."""
         last = context.state.work.latest
-        if not (last and await commit_work.goal_is_committed(context.run)):
+        if context.state.recheck or not (last and await commit_work.goal_is_committed(context.run)):
             return await outer_loop.pursue(context)
         # A stop came just after the commit. A further round would commit the goal twice.
         ending = (await outer_loop.take_baseline(context)).check_error or await judge(context, last)

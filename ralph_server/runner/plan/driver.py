@@ -26,6 +26,7 @@ from ralph_server.runner.run import Run
 # Turn limits count for each item, so an agent that keeps adding items needs a limit of its own.
 ADDED_ITEMS = 50
 _PATCH_CHARS = 12_000
+_ITEMS_LEFT = Ending.of("paused", "user", "The recheck is over. Resume to work on the open items.")
 
 
 class PlanDriver(Driver):
@@ -115,6 +116,8 @@ class _PlanLoop:
         for _ in range(len(plan.items) + ADDED_ITEMS):
             if (item := self._next(plan)) is None:
                 return None
+            if self.state.recheck and item.id != self.state.plan.in_place:
+                return None if self.state.plan.parked else _ITEMS_LEFT
             ending = self.context.out_of_budget() or await self._begin(plan, item)
             if ending := ending or await self._work():
                 return ending

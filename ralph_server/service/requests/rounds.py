@@ -126,6 +126,7 @@ def _outcome(info: rq.RoundInfo, *, is_going: bool) -> tuple[str, str]:
 def _read(state: RunState, detailed: Container[int]) -> Sequence[rq.RoundInfo]:
     infos, in_round, item = [rq.RoundInfo(round=0)], True, None
     judged_again: dict[str, object] = {}
+    held, held_before, is_recheck = 0, 0, False  # The round that the files are at.
     for event in journal.Reader(folder_of(state)).read():
         update: dict[str, object] = {}
         match event:
@@ -133,13 +134,22 @@ def _read(state: RunState, detailed: Container[int]) -> Sequence[rq.RoundInfo]:
                 update = {"at": event.at}
             case ev.RoundStarted():
                 infos.append(rq.RoundInfo(round=event.round, item=item, at=event.at))
-                in_round, judged_again = True, {}
+                in_round, judged_again, held = True, {}, event.round
             case ev.ChangesSubmitted():
                 changed = {"files": event.files, "file_count": event.file_count}
                 infos.append(rq.RoundInfo(round=1, at=event.at).model_copy(update=changed))
             case ev.RunResumed() | ev.ItemStarted():
                 in_round = len(infos) == 1  # The checks that follow are a new baseline.
                 item = event.id if isinstance(event, ev.ItemStarted) else item
+                is_recheck = event.recheck if isinstance(event, ev.RunResumed) else is_recheck
+            case ev.Undone(purpose="undo"):
+                held, held_before = held_before if event.to_round is None else event.to_round, held
+            case ev.GuardFinished() if is_recheck:
+                judged_again |= {"objections": objections_of(event)}
+            case ev.RunEnded() if is_recheck:
+                if held:
+                    infos[held] = infos[held].model_copy(update=judged_again)
+                judged_again = {}
             case ev.PlanRead() if new := event.renamed:
                 item = new.get(item or "", item)
                 infos = [

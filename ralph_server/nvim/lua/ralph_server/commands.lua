@@ -96,6 +96,7 @@ M.subcommands = {
     control.step('reject', which, text ~= '' and text or nil)
   end, ITEM),
   accept = sent('accept', ITEM),
+  recheck = sent('recheck', RUN),
   apply = sent('apply', RUN),
   discard = sent('discard', RUN),
   clear = sent('clear', RUN),

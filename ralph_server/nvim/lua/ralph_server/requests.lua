@@ -19,7 +19,7 @@ local M = {}
 ---@field taken? fun()
 
 --- These read the files as they are on disk.
-local READS_FILES = { offer = true, resume = true, verify = true, apply = true }
+local READS_FILES = { offer = true, resume = true, recheck = true, verify = true, apply = true }
 
 ---@param buffer integer
 ---@return string? failure

@@ -12,7 +12,7 @@ local function place(round)
   return round == 0 and 'the start of the run' or 'the end of round ' .. round
 end
 
----@param params { runId: string, toRound: integer }
+---@param params { runId: string, toRound: integer, keep?: string[] }
 local function go_back(params)
   server.request('undo', params, function(done)
     local lines = { ('Back at %s.'):format(place(params.toRound)), done.summary }
@@ -26,14 +26,24 @@ end
 
 ---@param status ralph.Status
 ---@param round integer
-local function preview(status, round)
-  server.request('undo', { runId = status.runId, toRound = round, preview = true }, function(plan)
-    if #plan.restored == 0 then
+---@param keep string[]? The files to leave as they are.
+local function preview(status, round, keep)
+  local params = { runId = status.runId, toRound = round, keep = keep }
+  server.request('undo', vim.tbl_extend('error', params, { preview = true }), function(plan)
+    if #plan.blocking > 0 then
+      local kept = vim.list_extend(plan.blocking, keep or {})
+      local rest = prompt.choice('Undo the rest', preview, status, round, kept)
+      return prompt.choose({
+        title = 'The undo conflicts',
+        details = { plan.summary },
+        choices = { rest, { label = 'Cancel' } },
+      })
+    elseif #plan.restored == 0 then
       return notice.say(
         vim.trim(('No file to put back for %s.\n%s'):format(place(round), plan.summary))
       )
     end
-    local confirm = prompt.choice('Undo', go_back, { runId = plan.runId, toRound = round })
+    local confirm = prompt.choice('Undo', go_back, params)
     prompt.choose({
       title = ('Go back to %s?'):format(place(round)),
       details = { plan.summary },
