@@ -16,7 +16,7 @@ from ralph_server.ecosystems.table import is_code
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import records, removal
 from ralph_server.runner.agent import preflight
-from ralph_server.runner.branch import worktrees
+from ralph_server.runner.branch import wiped_edits, worktrees
 from ralph_server.runner.drivers.apply import ApplyDriver
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
@@ -92,6 +92,7 @@ async def _driver(source: Run, applied: str | None) -> ApplyDriver:
         starts = filter(None, (state.files.start_tree, applied))
         candidates = await store.changes([(start, tree) for start in starts])
         made = [c for _, step in await store.changes_in(state.files.spans) for c in step]
+        wiped = await wiped_edits.counted_from_commit(state, store, candidates[0])
     except SnapshotError as error:
         raise Refusal(f"The run's snapshots cannot be read: {error}.", Code.NO_SNAPSHOTS) from error
     touched, deleted = {c.path for c in made}, {c.path for c in made if c.after is None}
@@ -105,9 +106,12 @@ async def _driver(source: Run, applied: str | None) -> ApplyDriver:
         notes.append(f"Left out, as no round made it: {listing(sorted(output))}.")
     if skipped := sorted(path for path in state.files.skipped if not path.endswith("/")):
         notes.append(f"Left out, as it is in no snapshot: {listing(skipped)}.")
-    left_out = output | missing
+    if stays := sorted(wiped.keys() - missing):
+        notes.append(f"Your uncommitted work stays, though the run dropped it: {listing(stays)}.")
+    left_out = output | missing | {path for path, c in wiped.items() if c.before == c.after}
     candidates = [
-        [change for change in changes if change.path not in left_out] for changes in candidates
+        [wiped.get(change.path, change) for change in changes if change.path not in left_out]
+        for changes in candidates
     ]
     return ApplyDriver(source, store, tree, candidates, notes)
 
