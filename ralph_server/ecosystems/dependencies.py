@@ -130,6 +130,17 @@ async def require_own_code(
                 )
 
 
+def refuse_shared_installs(
+    calls: Iterable[Sequence[str]], environment: Environment, root: Path
+) -> None:
+    """Refuse calls that would make the user's own environment load the copy from then on."""
+    if call := python.shared_installer(calls, environment, root):
+        raise Refusal(
+            f"`{call}` would install the copy into your own Python. Keep the environment in the "
+            "project's .venv, or leave the install out of the check."
+        )
+
+
 def names_folder(check: str, folder: Path, root: Path | None = None) -> bool:
     """Whether a command names the folder or what is in it: by its path, through a link, from the
     home folder or as $RALPH_PROJECT. What is in the copy at `root` does not count."""

@@ -36,6 +36,17 @@ def test_the_starting_tests_judge_and_the_agents_stay_in_place(calc, python_agen
     assert files_in(calc.path) == before | {renamed: weak.encode()}
 
 
+def test_the_checkout_has_the_dependencies_and_tests_its_own_source(calc, python_agent):
+    loads = "def test_left(): assert open('node_modules/left/index.js').read() == 'b'\n"
+    files = {".gitignore": "node_modules\n", "node_modules/left/index.js": "b"}
+    commit_all(write(calc.path, files | {"tests/test_left.py": loads}))
+    new = calc.read(TEST).replace("2, 3", "3, 2") + "def test_new(): assert add(1, 1) == 2\n"
+    status = calc.play(
+        python_agent(f"{FIX}; write({TEST!r}, {new!r}); {CLAIM}"), PYTEST, prove=True
+    )
+    assert (status.verified, status.proof.proven, calc.read(TEST)) == (True, 1, new), status.detail
+
+
 def test_undo_takes_back_a_change_of_case_and_a_read_only_file(workspace, calc, python_agent):
     files = {"button.js": "a\r\n", "menu.js": "b\n", "parts/tab.js": "c\n", "fixed.txt": "d\n"}
     # As `>` writes it in Windows PowerShell.

@@ -1,6 +1,5 @@
 """What could not be done, seen or listed is said in the result."""
 
-
 import pytest
 
 from tests.support.scenario import CLAIM, FIX, PYTEST, TEST, Gate, cli, commit_all, write

@@ -14,7 +14,9 @@ from ralph_server.host.checkouts.tree_files import TreeFiles
 from ralph_server.host.fs.files import remove_folder
 from ralph_server.host.snapshots import surroundings
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.host.threads import computed
 from ralph_server.host.worktrees.repository import INHERITED, Repository, git_in
+from ralph_server.verify import check_command
 
 
 class ProjectCopy:
@@ -71,7 +73,11 @@ class ProjectCopy:
         if key not in self._variables:
             folders = self.original, self.root
             moved = await dependencies.variables(ours, *folders, commands)
-            await dependencies.require_own_code(ours.with_variables(moved), *folders, commands)
+            led = ours.with_variables(moved)
+            await dependencies.require_own_code(led, *folders, commands)
+            for command in commands:
+                reading = await computed(check_command.read_in, command, self.workdir)
+                dependencies.refuse_shared_installs(reading.programs, led, self.root)
             self._variables[key] = moved
         return ours.with_variables(self._variables[key])
 

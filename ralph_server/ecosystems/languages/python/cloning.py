@@ -24,6 +24,10 @@ _PROBE = Path(__file__).with_name("attached") / "origins.py"
 _PROBE_SECONDS = 60
 _LONGEST_SHEBANG = 127
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?(?:\.exe)?")
+_INSTALLS = re.compile(
+    r"pip[\d.]* (?:install|sync)\b|python\S* setup\.py (?:develop|install)"
+    r"|maturin develop|flit install"
+)
 _SHEBANG = r"""\A#!(?:/bin/sh\n'''exec' ["']?)?(/[^\n"']*/(?:python|pypy)[\d.]*t?)"""
 # On Windows a script is a small program, which holds the path of its Python.
 _IN_LAUNCHER = r'([A-Za-z]:\\[^\0\n":]{1,500}\\python\.exe)'
@@ -56,6 +60,18 @@ def own_variables(variables: Mapping[str, str], root: Path) -> dict[str, str]:
     chosen = Path(variables.get("UV_PROJECT_ENVIRONMENT", ""))
     is_shared = chosen.is_absolute() and not chosen.is_relative_to(root)
     return {"UV_PROJECT_ENVIRONMENT": FOLDER} if is_shared else {}
+
+
+def shared_installer(calls: Iterable[Sequence[str]], environment: Environment, root: Path) -> str:
+    """Returns the first call that would install into a Python outside the copy, or nothing."""
+    for words in calls:
+        if _INSTALLS.match(call := " ".join([os.path.basename(words[0]), *words[1:]])):
+            # An environment that the check makes for itself is not there yet, and is its own.
+            named = words[0] if os.path.dirname(words[0]) else "python"
+            pythons = interpreters(environment, [named]) or interpreters(environment, [f"{named}3"])
+            if any(not Path(python).is_relative_to(root) for python in pythons):
+                return call
+    return ""
 
 
 def is_stale(name: str) -> bool:
