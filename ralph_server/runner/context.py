@@ -83,3 +83,4 @@ class RunContext:
         if self.worker:
             await self.worker.close()
             mirror.write(self.run)
+            await self.tracker.ignored.at_stop()

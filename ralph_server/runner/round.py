@@ -22,6 +22,7 @@ async def play_round(context: RunContext) -> Ending | None:
     if ending := await driver.before_round():
         return ending
 
+    await context.tracker.ignored.before_call()
     context.tracker.open_call()
     run.emit(ev.RoundStarted(round=state.round + 1))
     answer, fatal = await worker.call(context.worker, driver.after_call)

@@ -123,7 +123,7 @@ def test_a_run_goes_on_from_an_undone_state(calc, shell_agent):
 def test_a_file_that_a_round_only_stopped_ignoring_is_not_deleted(calc, shell_agent):
     write(calc.path, {".gitignore": ".env\n", ".env": "mine"})
     calc.play(shell_agent(f"echo build > .gitignore; {CLAIM}"))
-    assert (calc.undo(toRound=0).conflicts, calc.read(".env")) == ([".env"], "mine")
+    assert (calc.undo(toRound=0).restored, calc.read(".env")) == ([".gitignore"], "mine")
 
 
 def test_edits_made_after_a_crash_are_not_taken_for_the_agents(
@@ -230,33 +230,29 @@ def test_a_file_that_was_too_large_to_store_is_not_deleted(calc, shell_agent):
     assert (calc.undo().conflicts, calc.read("data.csv")) == (["data.csv"], "xxxxx")
 
 
-def test_an_ignored_file_that_a_round_moved_is_not_deleted(workspace, shell_agent):
+def test_an_ignored_file_that_a_round_moved_comes_back(workspace, shell_agent):
     files = {".gitignore": "app/local.py\n", "app/main.py": "x = 1\n", "app/local.py": "mine\n"}
     project = Project(write(workspace, files))
-    for name in files:
-        os.utime(workspace / name, (1e9, 1e9))
     project.play(shell_agent(f"mv app core; cp -p .gitignore copy; touch new; {CLAIM}"))
     undone = project.undo(toRound=0)
-    assert (undone.deleted, undone.conflicts) == (
-        ["copy", "core/main.py", "new"],
-        ["core/local.py"],
-    )
-    assert (project.read("core/local.py"), project.read("app/main.py")) == ("mine\n", "x = 1\n")
+    assert undone.deleted == ["copy", "core/main.py", "new"]
+    assert (project.read("app/local.py"), project.read("app/main.py")) == ("mine\n", "x = 1\n")
 
 
-def test_nor_is_one_that_was_edited_after_its_folder_moved(workspace, shell_agent):
+def test_so_does_one_that_was_edited_after_its_folder_moved(workspace, shell_agent):
     files = {".gitignore": "app/conf/\n", "app/main.py": "app\n", "app/conf/local.py": "app 1\n"}
     project = Project(write(workspace, files))
     project.play(shell_agent(f"mv app core; sed -i s/app/core/ core/*.py core/*/*.py; {CLAIM}"))
     undone = project.undo(toRound=0)
-    assert (undone.deleted, undone.conflicts) == (["core/main.py"], ["core/conf/local.py"])
+    assert undone.deleted == ["core/conf/local.py", "core/main.py"]
+    assert project.read("app/conf/local.py") == "app 1\n"
 
 
-def test_an_ignored_file_that_a_round_moved_and_edited_is_not_deleted(calc, shell_agent):
+def test_an_ignored_file_that_a_round_moved_and_edited_comes_back(calc, shell_agent):
     write(calc.path, {".gitignore": ".env\n", ".env": "KEY=mine\n"})
     calc.play(shell_agent(f"mv .env settings; sed -i s/KEY/key/ settings; {FIX}; {CLAIM}"))
     undone = calc.undo(toRound=0)
-    assert (undone.restored, undone.conflicts) == (["calc.py"], ["settings"])
+    assert (undone.deleted, calc.read(".env")) == (["settings"], "KEY=mine\n")
 
 
 def test_an_edit_during_a_quick_failing_check_is_not_the_agents(calc, shell_agent, tmp_path):

@@ -1383,6 +1383,7 @@ export interface Events {
     | ChangesSubmitted
     | SnapshotTaken
     | FilesSkipped
+    | IgnoredChanged
     | ChecksFinished
     | BaselineTaken
     | CheckoutUsed
@@ -2125,7 +2126,7 @@ export interface AgentFinished {
   files: string[];
   fileCount: number;
   /**
-   * Ignored files that were there at the run's start, and went during the work.
+   * From earlier versions: ignored files that went during the work. See `ignored_changed`.
    */
   vanished: string[];
   type: "agent_finished";
@@ -2175,7 +2176,7 @@ export interface ChangesSubmitted {
   files: string[];
   fileCount: number;
   /**
-   * Ignored files that were there at the run's start, and went during the work.
+   * From earlier versions: ignored files that went during the work. See `ignored_changed`.
    */
   vanished: string[];
   type: "changes_submitted";
@@ -2238,6 +2239,54 @@ export interface FilesSkipped {
   files: {
     [k: string]: string;
   };
+}
+/**
+ * Ignored files were added, changed or deleted in the latest round, or by the latest undo.
+ */
+export interface IgnoredChanged {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "ignored_changed";
+  /**
+   * `unknown` after a crash: the agent, or the user since.
+   */
+  by: "agent" | "checks" | "undo" | "unknown";
+  /**
+   * A version of which there is no copy has an empty mode. A folder with too many files is one
+   * path, which ends in /.
+   */
+  changes: Change[];
+}
+/**
+ * One file before and after. A side is null where the file does not exist.
+ */
+export interface Change {
+  /**
+   * Relative to the workspace, with forward slashes.
+   */
+  path: string;
+  before: Entry | null;
+  after: Entry | null;
+}
+/**
+ * A file's content in the snapshot store.
+ */
+export interface Entry {
+  /**
+   * As in git: 100644, 100755, or 120000 for a symbolic link.
+   */
+  mode: string;
+  blob: string;
 }
 /**
  * The checks have run on today's files.
@@ -2390,27 +2439,6 @@ export interface SwapStarted {
    * The commit and branch that are checked out.
    */
   head: string | null;
-}
-/**
- * One file before and after. A side is null where the file does not exist.
- */
-export interface Change {
-  /**
-   * Relative to the workspace, with forward slashes.
-   */
-  path: string;
-  before: Entry | null;
-  after: Entry | null;
-}
-/**
- * A file's content in the snapshot store.
- */
-export interface Entry {
-  /**
-   * As in git: 100644, 100755, or 120000 for a symbolic link.
-   */
-  mode: string;
-  blob: string;
 }
 /**
  * What a file or folder has besides its content.
@@ -3604,7 +3632,7 @@ export interface DiscardParams {
    */
   runId?: string | null;
   /**
-   * Do not keep work that is on no branch.
+   * Do not keep work that is on no branch, and destroy ignored files.
    */
   force?: boolean;
 }
@@ -3813,6 +3841,7 @@ export interface EventNotice {
     | ChangesSubmitted
     | SnapshotTaken
     | FilesSkipped
+    | IgnoredChanged
     | ChecksFinished
     | BaselineTaken
     | CheckoutUsed

@@ -1,6 +1,6 @@
 """What rounds did to files, and what taking them back would do."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,7 +10,6 @@ ChangeKind = Literal["added", "modified", "deleted"]
 LINK = "120000"
 EXECUTABLE = "100755"
 LISTED_FILES = 200
-_MOST_MOVES = 50
 
 
 class Entry(Wire):
@@ -80,9 +79,11 @@ class Span:
     versions: set[tuple[str, str]] = field(default_factory=set)
     """Each path and blob that an editor reported for them."""
     vanished: Sequence[str] = ()
-    """Ignored files that went. Any file that came may be one of them, moved."""
+    """Ignored files that went, and have no copy. Any file that came may be one of them, moved."""
     is_move: bool = False
     """An item's work was set aside after this round, or came back before it."""
+    ignored: list[Change] = field(default_factory=list)
+    """What happened to ignored files, in order."""
 
 
 def spans_after(spans: Sequence[Span], to_round: int) -> Sequence[Span]:
@@ -103,22 +104,3 @@ def compose(steps: Iterable[tuple[Span, Sequence[Change]]]) -> tuple[list[Change
             before = earlier.before if earlier else change.before
             net[change.path] = Change(path=change.path, before=before, after=change.after)
     return [net[path] for path in sorted(net) if net[path].before != net[path].after], shared
-
-
-def former_places(changes: Sequence[Change], new: Collection[str]) -> dict[str, str]:
-    """Return each `new` file by the path that it had if it came along with a moved folder."""
-    gone = {c.path.rpartition("/")[2]: c.path for c in changes if c.after is None}
-    moves = set()
-    for change in changes:
-        if change.before is None and (old := gone.get(change.path.rpartition("/")[2])):
-            was, now = old.split("/"), change.path.split("/")
-            while was and now and was[-1] == now[-1]:
-                del was[-1], now[-1]
-            moves.add(tuple("".join(f"{part}/" for part in parts) for parts in (was, now)))
-    deleted = {change.path for change in changes if change.after is None}
-    return {
-        former: path
-        for was, now in sorted(moves)[:_MOST_MOVES]
-        for path in new
-        if path.startswith(now) and (former := was + path.removeprefix(now)) not in deleted
-    }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ralph_server.core.base.hints import Advice, Fact, as_facts
 from ralph_server.core.base.text import clip, listing, one_line, plural, quoted, run_in
 from ralph_server.core.results import failure_list
+from ralph_server.core.results.changes import Change
 from ralph_server.core.results.checks import all_pass
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import claims, limits, old_failures
@@ -66,6 +67,15 @@ def plan_caveats(state: RunState) -> list[Fact]:
     }
     lines += [f"{lead}: {listing(names, _ITEMS_SHOWN)}." for lead, names in lists.items() if names]
     return as_facts(*lines)
+
+
+def ignored_changes(changes: Sequence[Change]) -> str:
+    """Return what happened to each ignored file, the nearest first, and if it has no copy."""
+    said = []
+    for change in sorted(changes, key=lambda change: change.path.rstrip("/").count("/")):
+        lost = ", with no copy for undo" if change.before and not change.before.mode else ""
+        said.append(f"{change.path} ({change.kind}{lost})")
+    return listing(said)
 
 
 def objection(guard: ev.GuardFinished) -> str:

@@ -23,6 +23,7 @@ from ralph_server.core.settings.spec import Budget, RunSpec, Turns
 Answer = Literal["once", "run", "deny"]
 RerunPurpose = Literal["tests", "source", "base", "start"]
 MovePurpose = Literal["undo", "aside", "back", "apply"]
+IgnoredChanger = Literal["agent", "checks", "undo", "unknown"]
 GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
 
 
@@ -263,7 +264,7 @@ class Changed(Stamped):
     """The first 200 files that it changed."""
     file_count: int = 0
     vanished: list[str] = Field(default_factory=list)
-    """Ignored files that were there at the run's start, and went during the work."""
+    """From earlier versions: ignored files that went during the work. See `ignored_changed`."""
 
 
 class ChangesSubmitted(Changed):
@@ -310,6 +311,18 @@ class FilesSkipped(Stamped):
     type: Literal["files_skipped"] = "files_skipped"
     files: dict[str, str]
     """Why, by path."""
+
+
+class IgnoredChanged(Stamped):
+    """Ignored files were added, changed or deleted in the latest round, or by the latest undo."""
+
+    type: Literal["ignored_changed"] = "ignored_changed"
+    skippable = True
+    by: IgnoredChanger
+    """`unknown` after a crash: the agent, or the user since."""
+    changes: list[Change]
+    """A version of which there is no copy has an empty mode. A folder with too many files is one
+    path, which ends in /."""
 
 
 class ChecksFinished(Stamped):
@@ -617,6 +630,7 @@ Event = Annotated[
     | ChangesSubmitted
     | SnapshotTaken
     | FilesSkipped
+    | IgnoredChanged
     | ChecksFinished
     | BaselineTaken
     | CheckoutUsed

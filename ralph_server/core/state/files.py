@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass, field
 
-from ralph_server.core.results.changes import Span
+from ralph_server.core.results.changes import Span, compose
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.work import Work
 
@@ -46,7 +46,8 @@ class Files:
         latest = reversed(self.spans[self._checked_spans :])
         undos = list(itertools.takewhile(lambda span: span.round is None, latest))
         begun = self.undoing and self.undoing.purpose == "undo"
-        return bool(begun or (undos and undos[0].after != undos[-1].before))
+        ignored, _ = compose((undo, undo.ignored) for undo in reversed(undos))
+        return bool(begun or ignored or (undos and undos[0].after != undos[-1].before))
 
     @property
     def is_mixed(self) -> bool:
@@ -95,6 +96,8 @@ class Files:
                     self.spans.append(Span(self._latest(number), self.tree, event.tree))
                 self.store, self.start_tree = event.store, self.start_tree or event.tree
                 self._move_to(event.tree)
+            case ev.IgnoredChanged():
+                self._note_ignored(event, number)
             case ev.FilesSkipped():
                 self.skipped.update(event.files)
             case ev.UserSaved():
@@ -135,6 +138,16 @@ class Files:
     def _add(self, span: Span, work: Work) -> None:
         self.spans.append(span)
         work.spans.append(span)
+
+    def _note_ignored(self, event: ev.IgnoredChanged, number: int) -> None:
+        """A round that changed only ignored files gets a span too, so that it can be undone."""
+        last = self.spans[-1] if self.spans else None
+        if event.by != "undo" and not (last and last.round == number and not last.is_move):
+            self.spans.append(Span(self._latest(number), self.tree or "", self.tree or ""))
+        span = self.spans[-1]
+        span.ignored += event.changes
+        lost = [c.path for c in event.changes if c.before and not (c.before.mode or c.after)]
+        span.vanished = [*span.vanished, *lost]
 
     def _note_move(self, event: ev.Undone, number: int, work: Work) -> None:
         """Work that comes back belongs to the next round, so an undo takes it away again."""

@@ -16,6 +16,7 @@ from ralph_server.core.settings.spec import RunSpec
 from ralph_server.core.state.agent import AgentState
 from ralph_server.core.state.branch import BranchState
 from ralph_server.core.state.files import Files
+from ralph_server.core.state.ignored import IgnoredFiles
 from ralph_server.core.state.permissions import PermissionState
 from ralph_server.core.state.plan import PlanState, renamed
 from ralph_server.core.state.starting_tests import StartingTests
@@ -55,6 +56,7 @@ class RunState:
         self.works: dict[str | None, Work] = {None: self.work}
         """The latest try at each item, by id. None is the goal, or a plan's final checks."""
         self.files = Files()
+        self.ignored = IgnoredFiles()
         self.starting_tests = StartingTests()
         self.plan = PlanState(dict(started.item_checks or {}))
         self.branch = BranchState()
@@ -140,6 +142,7 @@ class RunState:
         self.files.apply(event, self.round, self._owner_of(event))
         self.starting_tests.apply(event, self.round, self.files, self.work)
         self.plan.apply(event, self.round)
+        self.ignored.apply(event)
         self.branch.apply(event)
         self.permissions.apply(event)
         self.agent.apply(event, self.work.item)

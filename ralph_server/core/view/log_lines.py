@@ -5,7 +5,7 @@ import re
 from ralph_server.core.base.hints import Front, worded
 from ralph_server.core.base.text import MARGIN, inert, listing, one_line, plural, quoted, run_in
 from ralph_server.core.results.checks import CheckSummary
-from ralph_server.core.rules.explanations import named_tests
+from ralph_server.core.rules.explanations import ignored_changes, named_tests
 from ralph_server.core.run import events as ev
 from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.core.settings.flows import FLOWS
@@ -95,6 +95,13 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             ]
         case ev.ChangesSubmitted():
             return [_changed_files(event)]
+        case ev.IgnoredChanged() if event.by == "undo":
+            return [f"Undo restored ignored files: {listing([c.path for c in event.changes])}"]
+        case ev.IgnoredChanged():
+            # What a check adds is its output.
+            named = [change for change in event.changes if change.before or event.by != "checks"]
+            lead = "Ignored files, by the checks" if event.by == "checks" else "Ignored files"
+            return [f"{lead}: {ignored_changes(named)}" if named else ""]
         case ev.FilesSkipped():
             names = listing([f"{name} ({why})" for name, why in event.files.items()])
             return [f"Left out of snapshots, diff and undo: {names}"]

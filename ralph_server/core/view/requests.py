@@ -141,7 +141,7 @@ class DiscardParams(RunParams):
     """Names a run whose worktree is to go."""
 
     force: StrictBool = False
-    """Do not keep work that is on no branch."""
+    """Do not keep work that is on no branch, and destroy ignored files."""
 
 
 class UndoParams(RunParams):

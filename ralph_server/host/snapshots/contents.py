@@ -29,6 +29,8 @@ class Coverage:
     """Kept even inside an ignored folder."""
     forget_compiled: Callable[[Path], None] = lambda path: None
     """Called for each file that a store writes or deletes."""
+    run_id: str | None = None
+    """What was ignored when this run started stays out, even if a rule is dropped."""
 
     @property
     def left_out(self) -> list[str]:

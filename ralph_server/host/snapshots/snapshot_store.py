@@ -24,6 +24,9 @@ from ralph_server.host.snapshots.contents import (
     blob_id,
     blobs_of,
 )
+from ralph_server.host.snapshots.ignored_copies import IgnoredCopies
+from ralph_server.host.snapshots.ignored_listing import ASK_GIT
+from ralph_server.host.snapshots.withheld import Withheld
 from ralph_server.host.storage import places
 
 _Seen = TypeVar("_Seen")
@@ -67,6 +70,8 @@ class SnapshotStore:
         self.coverage = coverage
         self.workdir = coverage.workdir
         self.skipped: dict[str, str] = {}
+        self.ignored_copies = IgnoredCopies(folder, self.workdir)
+        self.withheld = Withheld(self.ignored_copies, coverage.run_id)
         self._git = git.for_store(folder, self.workdir)
         self._excludes = folder / "info/exclude"
         self._ready = False
@@ -109,7 +114,8 @@ class SnapshotStore:
         reused = not self._ready and (self.folder / "index").exists()
         if not self._ready:
             also = [*also, *await self._prepare()]
-        touched = await self._update([*also, *await self._candidates()])
+        candidates = await self.withheld.sift(self._git, await self._candidates())
+        touched = await self._update([*also, *candidates])
         after = before if before and not touched else await self._git.text("write-tree")
         if reused and self._sweep and (self.folder / "index").stat().st_size < _QUICK_INDEX_BYTES:
             objects = await self._git.text("rev-list", "--objects", "--no-object-names", after)
@@ -181,9 +187,9 @@ class SnapshotStore:
         """Return all that the latest snapshot left out. A folder stands for all in it."""
         return await self._git.names("ls-files", "-zo", "--directory")
 
-    async def blobs(self, tree: str) -> set[str]:
-        """Return the blob ids in a snapshot."""
-        return {line.split()[2] for line in await self._git.names("ls-tree", "-rz", tree)}
+    async def ignored(self) -> list[str]:
+        """Return the ignored files that no snapshot holds. A folder stands for all in it."""
+        return await self._git.names(*ASK_GIT, *self._always)
 
     async def read(self, blobs: Collection[str]) -> dict[str, bytes]:
         """Return contents by blob id, or by `tree:path`."""

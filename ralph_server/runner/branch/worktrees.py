@@ -60,6 +60,7 @@ async def shrink_snapshots(state: RunState) -> None:
     """Have a discarded worktree's snapshots share their room with those of the project's others."""
     if store := workdir.existing_store(state):
         with contextlib.suppress(OSError, SnapshotError):  # They are whole, only larger.
+            store.ignored_copies.delete()
             await pooling.move_to_pool(store, state.project, list(state.files.seen_trees))
 
 

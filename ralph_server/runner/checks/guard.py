@@ -24,6 +24,7 @@ async def run_guard(suite: CheckSuite, checked: SuiteResult) -> SuiteResult:
     """
     reruns = 0
     while checked.passed:
+        await suite.tracker.ignored.after_checks()
         finding = await _find(suite, checked)
         edited = await suite.tracker.edits()
         if edited and reruns < RUNS_WHILE_EDITING - 1:

@@ -18,6 +18,7 @@ from ralph_server.host.fs.files import written_at
 from ralph_server.host.snapshots import stores
 from ralph_server.host.snapshots.contents import SnapshotError, blobs_of
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.runner.files.ignored_tracker import IgnoredTracker
 from ralph_server.runner.run import Run
 
 Finished = TypeVar("Finished", ev.AgentFinished, ev.ChangesSubmitted)
@@ -30,6 +31,7 @@ class Tracker:
     def __init__(self, run: Run, store: SnapshotStore) -> None:
         self.run = run
         self.store = store
+        self.ignored = IgnoredTracker(run, store)
         self._cost = 0.0
         self._called_at = 0.0
         self._tidying = False
@@ -123,18 +125,20 @@ class Tracker:
         except SnapshotError as error:
             run.emit(ev.Notice(message=f"What this round changed cannot be told: {error}."))
             files = []
-        many = len(files) + len(run.state.files.unkept) > 100
+        many = len(files) > 100
         look = functools.partial(self._look_over, files, users_since)
-        others, vanished = await anyio.to_thread.run_sync(look) if many else look()
+        others = await anyio.to_thread.run_sync(look) if many else look()
         if others:
             run.emit(ev.UserSaved(paths=others))
         facts = {
             "tree": tree,
             "files": files[:LISTED_FILES],
             "file_count": len(files),
-            "vanished": vanished,
         }
-        return run.emit(call.model_copy(update=facts))
+        recorded = run.emit(call.model_copy(update=facts))
+        if isinstance(call, ev.AgentFinished):
+            await self.ignored.after_call(call, files, after_crash=users_since is not None)
+        return recorded
 
     def start_housekeeping(self, background: TaskGroup) -> None:
         """Start the housekeeping that can go on while the agent works."""
@@ -150,20 +154,16 @@ class Tracker:
             await anyio.to_thread.run_sync(stores.prune, self.store.folder, abandon_on_cancel=True)
             await anyio.to_thread.run_sync(pool.prune, abandon_on_cancel=True)
 
-    def _look_over(
-        self, files: list[str], users_since: float | None
-    ) -> tuple[list[str], list[str]]:
-        """The changed files that are not the call's work, and the ignored files that went."""
+    def _look_over(self, files: list[str], users_since: float | None) -> list[str]:
+        """The changed files that are not the call's work."""
         workdir = self.run.workdir
         for name in files:
             forget_compiled(workdir / name)
-        others = [
+        return [
             f
             for f in files
             if self._before_call(f) or (users_since and self._after(f, users_since))
         ]
-        ignored = (name for name in self.run.state.files.unkept if not name.endswith("/"))
-        return others, sorted(name for name in ignored if not os.path.lexists(workdir / name))
 
     def _before_call(self, name: str) -> bool:
         """It was edited during checks that were too quick to be worth a snapshot of their own."""

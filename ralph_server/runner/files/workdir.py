@@ -30,7 +30,7 @@ def require(state: RunState) -> None:
     places.require_folder(state.workdir)
 
 
-def coverage(workdir: Path, protect: Sequence[str] = ()) -> Coverage:
+def coverage(workdir: Path, protect: Sequence[str] = (), run_id: str | None = None) -> Coverage:
     """Return which of a folder's files its snapshots hold."""
     return Coverage(
         workdir,
@@ -39,14 +39,19 @@ def coverage(workdir: Path, protect: Sequence[str] = ()) -> Coverage:
         always=table.ALWAYS_KEPT,
         protected=protect,
         forget_compiled=table.forget_compiled,
+        run_id=run_id,
     )
 
 
 def existing_store(state: RunState) -> SnapshotStore | None:
     """Return the run's snapshot store, unless it has none or that was pruned."""
-    return stores.existing(coverage(state.workdir, state.spec.protect), state.files.store)
+    return stores.existing(_coverage_of(state), state.files.store)
 
 
 def open_store(state: RunState) -> SnapshotStore:
     """Return the run's snapshot store, or else the workdir's current one."""
-    return stores.for_run(coverage(state.workdir, state.spec.protect), state.files.store)
+    return stores.for_run(_coverage_of(state), state.files.store)
+
+
+def _coverage_of(state: RunState) -> Coverage:
+    return coverage(state.workdir, state.spec.protect, state.run_id)

@@ -12,7 +12,7 @@ from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import branches, commits, records, removal
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.runner.branch import commit_work, worktrees
-from ralph_server.runner.files import workdir
+from ralph_server.runner.files import ignored_work, workdir
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 from ralph_server.service.requests.apply import last_applied, require_worktree
@@ -22,6 +22,7 @@ _UNFINISHED = (
     "Keep unfinished work\n\nIt was in the worktree when that was discarded. It is not verified."
 )
 
+_NAMED = 30
 _ANYWAY = Mend(retry=("Discard Anyway", {"force": True}))
 
 
@@ -31,6 +32,7 @@ async def discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
     async with service.reopened(params) as run:
         worktree, kept_on = records.at(run.workdir), None
         if worktree and not params.force:
+            await _refuse_to_destroy(run, worktree)
             kept_on = await _keep_unfinished(run, worktree, await last_applied(service, run.state))
         if worktree and run.state.branch.is_set_up:
             with contextlib.suppress(Refusal, OSError):  # A lost branch or a full disk.
@@ -42,6 +44,19 @@ async def discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
             await removal.discard(worktree)
         await worktrees.shrink_snapshots(run.state)
     return rq.Discard(status=run.status(), unfinished_branch=kept_on)
+
+
+async def _refuse_to_destroy(run: Run, worktree: Worktree) -> None:
+    if not (worktree.is_there and run.state.branch.is_set_up):
+        return
+    if names := await ignored_work.only_in(worktree, run):
+        raise Refusal(
+            f"These ignored files are only in {run.workdir}, and no branch can hold them: "
+            f"{listing(names, _NAMED)}. Move out what you need and delete the rest, or",
+            Code.WRONG_STATE,
+            _ANYWAY,
+            Advice.FORCE(),
+        )
 
 
 async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) -> str | None:
@@ -71,6 +86,7 @@ async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) ->
             Advice.FORCE(),
         )
     private = await commit_work.once_ignored(store, state, work.paths)
+    private |= store.withheld.paths if store else set()
     paths = set(work.paths) - {run.plan_path, *nested, *private}
     if not (paths or work.commit):
         return None

@@ -19,7 +19,7 @@ from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import journal, places, run_folders
 from ralph_server.host.threads import computed
 from ralph_server.runner.branch import commit_work
-from ralph_server.runner.files import file_moves, reversal, workdir
+from ralph_server.runner.files import file_moves, ignored_undo, reversal, workdir
 from ralph_server.runner.run import Run
 from ralph_server.service.requests import resumption
 from ralph_server.service.requests.diff import require_round, store_of
@@ -37,22 +37,27 @@ async def undo(service: Service, params: rq.UndoParams) -> rq.Undo:
         require_round("toRound", params.to_round, state)
         to_round, spans = _destination(state, params)
         with store_of(state) as store:
-            planned = await reversal.plan(run, store, spans, await _choice(state, store, params))
+            wanted = await _choice(state, store, params)
+            planned = await reversal.plan(run, store, spans, wanted)
+            ignored = await computed(ignored_undo.plan, run, store, spans, wanted)
             conflicts = planned.conflicts
-            if planned.changes and not (conflicts or params.preview):
+            if (planned.changes or ignored.changes) and not (conflicts or params.preview):
                 with anyio.CancelScope(shield=True):
                     conflicts = await _carry_out(run, store, planned, to_round, params)
-    made = [] if conflicts else planned.changes
+                    if not conflicts:
+                        await ignored_undo.carry_out(run, store, ignored)
+    made = [] if conflicts else [*planned.changes, *ignored.changes]
     facts = await computed(_why_not, state, conflicts) if conflicts else []
     if spared := planned.spared:
         facts.append(Fact(f"Left alone, as they may hold work of yours: {_all(spared)}."))
+    facts += map(Fact, ignored.notes)
     return rq.Undo(
         run_id=state.run_id,
         to_round=to_round,
         preview=params.preview,
         restored=[change.path for change in made],
         deleted=[change.path for change in made if change.after is None],
-        conflicts=sorted({*conflicts, *spared}),
+        conflicts=sorted({*conflicts, *spared, *ignored.left}),
         blocking=conflicts,
         note=worded(facts, run.front),
     )
@@ -90,6 +95,7 @@ async def _choice(
     if not (params.path or params.keep):
         return lambda path: True
     changed = {c.path for _, step in await store.changes_in(state.files.spans) for c in step}
+    changed |= state.ignored.net.keys()
     kept = {_changed_file(state, changed, "keep", given) for given in params.keep}
     chosen = {_changed_file(state, changed, "path", params.path)} if params.path else changed
     return (chosen - kept).__contains__
