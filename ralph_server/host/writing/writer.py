@@ -12,16 +12,15 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.core.results.changes import LINK, Change, Entry, Traits
+from ralph_server.core.results.changes import Change, Traits
 from ralph_server.host.fs.files import is_in_use
-from ralph_server.host.snapshots.contents import UNSTORABLE, blob_id, entry_at
+from ralph_server.host.snapshots.contents import blob_id, entry_at
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
-from ralph_server.host.writing import folders, merge, replacement
+from ralph_server.host.writing import folders, replacement
 from ralph_server.host.writing.replacement import Content
 
 _BATCH = 64
-_TRIES = 20
 
 
 class Unwritable(OSError):
@@ -90,41 +89,12 @@ class WorkdirWriter:
             left += await anyio.to_thread.run_sync(self._apply, batch, contents)
         return left
 
-    async def merge_in(self, change: Change) -> bool:
-        """Make a change whose file has moved on. What was done to it is merged in, or else is
-        backed up. False if the change cannot be made, and its own version is backed up."""
-        name, path = change.path, self.store.workdir / change.path
-        contents = await self.store.read({e.blob for e in (change.before, change.after) if e})
-        wanted = contents[change.after.blob] if change.after else None
-        shown = contents[change.before.blob] if change.before else b""
-        for _ in range(_TRIES):
-            current, data = await anyio.to_thread.run_sync(self._look, name)
-            if current == UNSTORABLE or folders.in_the_way(self.store.workdir, name):
-                break
-            result, sides = None, (change.before, change.after, current)
-            if current and wanted is not None and not any(e and e.mode == LINK for e in sides):
-                result = await merge.merged(shown, data, wanted)
-            if result is None and current not in (None, change.before, change.after):
-                await anyio.to_thread.run_sync(self.backups.put, name, data)
-            step = Change(path=name, before=current, after=change.after)
-            content = wanted if result is None else result
-            if await anyio.to_thread.run_sync(self._make, step, content):
-                return True
-        if change.after and entry_at(path) != change.after:
-            self.backups.put(name, contents[change.after.blob])
-        return False
-
     async def back_up(self, changes: Sequence[Change]) -> None:
         """Back up what these changes would have put in place."""
         for change in changes:
             if change.after:
                 data = (await self.store.read([change.after.blob]))[change.after.blob]
                 await anyio.to_thread.run_sync(self.backups.put, change.path, data)
-
-    def current_content(self, name: str) -> bytes | None:
-        """Return a file's content now, or None if it is gone or no snapshot could hold it."""
-        current, data = self._look(name)
-        return None if current in (None, UNSTORABLE) else data
 
     def recover(self, changes: Sequence[Change]) -> None:
         """Clear up after a kill that came while these changes were being made."""
@@ -174,14 +144,3 @@ class WorkdirWriter:
     def _usual(self, name: str) -> Traits:
         around = replacement.traits_of((self.store.workdir / name).parent)
         return around.model_copy(update={"permissions": self.store.permissions(name) or 0o644})
-
-    def _look(self, name: str) -> tuple[Entry | None, bytes]:
-        """What is there, as an entry and as the very bytes that the entry stands for."""
-        path, current = self.store.workdir / name, folders.entry(self.store.workdir, name)
-        if current is None or current == UNSTORABLE:
-            return current, b""
-        try:
-            data = os.fsencode(os.readlink(path)) if current.mode == LINK else path.read_bytes()
-        except FileNotFoundError:
-            return None, b""
-        return Entry(mode=current.mode, blob=blob_id(data)), data
