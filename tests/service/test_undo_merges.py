@@ -33,7 +33,6 @@ def test_a_comment_of_the_users_stays_and_the_rounds_lines_go(worked):
     status = worked.status()
     assert (status.undone_to, status.checks) == (1, [])
     assert "no check has seen them" in status.detail
-    assert not any(info.current for info in worked.rounds())
     worked.undo()
     assert (files(worked.path), worked.status().undone_to) == (edited, None)
 

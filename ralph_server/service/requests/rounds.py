@@ -60,11 +60,10 @@ async def output(service: Service, params: rq.OutputParams) -> rq.Output:
 
 
 async def current_round(state: RunState) -> rq.RoundInfo:
-    """Return the latest round that was checked, of those whose work the files hold. It has no
-    checks if an undo has left files that none has seen."""
+    """Return the latest round that was checked, of those whose work the files hold."""
     last = _last_held(state)
     infos = await computed(_read, state, range(last - DETAILED_ROUNDS, last + 1))
-    return next((info for info in infos if info.current), rq.RoundInfo(round=last))
+    return next(info for info in infos if info.current)
 
 
 def objections(tests: Sequence[Finding], flags: Sequence[Flag]) -> list[Finding]:
@@ -183,8 +182,6 @@ def _read(state: RunState, detailed: Container[int]) -> Sequence[rq.RoundInfo]:
     undone = state.files.undone_rounds
     checked = (r.round for r in infos[: _last_held(state) + 1] if r.checks)
     current = max((number for number in checked if number not in undone), default=0)
-    if state.files.is_mixed:
-        current = -1
     return [
         r.model_copy(update={"undone": r.round in undone, "current": r.round == current})
         for r in infos

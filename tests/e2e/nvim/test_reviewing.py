@@ -67,6 +67,23 @@ def test_undo_goes_back_to_the_best_round_and_spares_what_the_user_saved(desk):
     assert desk.read("calc.py") == worse
 
 
+def test_an_undo_that_conflicts_can_keep_the_file_and_a_recheck_judges_it(desk):
+    desk.script(write(HALF_FIXED), write("x\n", "new.txt"), Say("Closer."))
+    nvim = desk.open("calc.py")
+    nvim.type(f"{GOAL} --max-turns 1 --max-iterations 1")
+    nvim.sees("Budget limited")
+    (desk.folder / "calc.py").write_text(FIXED)
+    nvim.type(":Ralph undo 0")
+    nvim.sees("The undo conflicts", "calc.py")
+    nvim.pick("Undo the rest")
+    nvim.sees("To be deleted:", "new.txt")
+    nvim.pick("Undo")
+    nvim.sees("Back at the start")
+    assert (desk.read("calc.py"), (desk.folder / "new.txt").exists()) == (FIXED, False)
+    nvim.type(":Ralph recheck")
+    nvim.sees("Complete, verified")
+
+
 def test_changed_tests_are_shown_first_and_accepted(desk):
     desk.script(write(HALF_FIXED), write(WEAKENED, "test_calc.py"), claim(), claim("It adds one."))
     nvim = desk.open("test_calc.py")

@@ -121,15 +121,16 @@ def test_after_an_undo_everything_describes_the_files_as_they_are(window, projec
     window.see_no(PROBLEMS, "2")
     assert source.read_text() == fixed
 
-    model.steps += [bill.write("bill.py", f"{fixed}# Later.\n"), bill.CLAIM]
+    model.steps += [bill.write("bill.py", fixed.replace("\n", "  # Later.\n")), bill.CLAIM]
     window.start(f'Add a comment --verify "{bill.CHECK}"')
     window.see(TREE_ROW, f"Add a comment {VERIFIED}")  # Until then, the rows below it move.
     window.do("hover", f'{TREE_ROW}:has-text("{bill.OBJECTIVE}")')
     window.click(f'{TREE_ROW}:has-text("{bill.OBJECTIVE}") [aria-label="Show Menu"]')
     window.pick("Undo", VERIFIED)
     window.pick("The start", "Undo")
-    shown = window.see(DIALOG, "changed them: bill.py. Undo that run first.")
-    assert "may hold work of yours: notes.txt" in shown
+    window.see(DIALOG, "changed: bill.py. Undo that run first.")
+    window.choose("Undo the Rest", "The undo conflicts")
+    window.see(DIALOG, "To be deleted: new.txt")
     window.screenshot("undo-preview")
     window.choose("Undo", "Go back to the start")
     window.notice("put back 1 file")
