@@ -17,7 +17,7 @@ from ralph_server.host import threads
 from ralph_server.host.fs.files import remove_noted_draft
 from ralph_server.host.snapshots import stores
 from ralph_server.host.snapshots.contents import SnapshotError
-from ralph_server.host.storage import journal, places, run_folders
+from ralph_server.host.storage import journal, places, projects, run_folders
 from ralph_server.host.storage.lock import WorkspaceLock, overlap
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
@@ -49,6 +49,7 @@ async def locking(folder: Path, who: str) -> AsyncIterator[WorkspaceLock]:
 
 async def after_stop(run: Run) -> None:
     """Tidy up after a run that this process has just stopped. What fails is left for later."""
+    projects.note(run.state.project)
     with anyio.CancelScope(shield=True), contextlib.suppress(OSError, SnapshotError):
         await _finish_file_moves(run)
         with anyio.move_on_after(_LAST_SNAPSHOT_SECONDS):

@@ -31,6 +31,7 @@ from ralph_server.service import remote
 from ralph_server.service.active_run import ActiveRun
 from ralph_server.service.frontend import Frontend, View
 from ralph_server.service.input import resolve, start_event
+from ralph_server.service.moved_projects import MovedProjects
 from ralph_server.service.notifier import Notifier
 from ralph_server.service.requests import acceptance, resumption
 from ralph_server.service.stored_runs import StoredRuns, folder_of
@@ -47,6 +48,7 @@ class Service:
         self._active: dict[str, ActiveRun] = {}
         """By run id."""
         self._stored = StoredRuns(frontend, tasks, self._active.__contains__)
+        self.moved = MovedProjects(frontend.who)
         self._in_order: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
         """By workdir."""
         self._saved_meanwhile = saves.PendingSaves()
@@ -63,6 +65,7 @@ class Service:
         try:
             if not spec.worktree:
                 self._refuse_if_active(spec.project)
+            await self.moved.follow(spec.project)
             backends = await choose_backends(spec)
             await resolve.confirm(self.frontend, resolved)
             async with _on_its_branch(start_event.event(resolved, backends.cautions)) as started:
@@ -76,6 +79,7 @@ class Service:
         self, started: ev.RunStarted, backends: Backends, driver: Driver | None = None
     ) -> ActiveRun:
         """Store a new run and start its outer loop, by default with the driver for its kind."""
+        await self.moved.follow(started.spec.project)
         async with self._in_order[started.works_in]:
             async with self._locking(started.works_in) as lock:
                 run = Run.create(started, self.frontend.front, Redactor([backends.api_key]))
@@ -259,6 +263,7 @@ class Service:
         workspace = resolve.workspace_of(self.frontend, params.workspace)
         if not params.run_id and (active := self._working_in(workspace)):
             return active.run
+        await self.moved.follow(workspace)
         folder = run_folders.find(params.run_id) if params.run_id else run_folders.latest(workspace)
         if folder is None and params.run_id:
             raise Refusal(f"runId: there is no run {params.run_id[:40]!r}.", Code.NO_RUN)
@@ -282,6 +287,10 @@ class Service:
             run = await Run.reopen(folder_of(state), self.frontend.front)
             with contextlib.closing(lock), contextlib.closing(run):
                 run.observers.append(self.frontend.observe)
+                if state.spec.worktree:
+                    from ralph_server.runner.branch import worktrees
+
+                    await worktrees.restore_record(run.state)
                 yield run
                 run.flush()
 

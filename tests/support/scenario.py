@@ -171,6 +171,9 @@ class Project:
     def recheck(self, **params):
         return self._ask(recheck.recheck, rq.RunParams, **params)
 
+    def run_ids(self):
+        return [run.run_id for run in self._ask(history.runs, rq.WorkspaceParams).runs]
+
     def rounds(self):
         return self._ask(rounds.rounds, rq.RoundsParams).rounds
 

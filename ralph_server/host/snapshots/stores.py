@@ -91,6 +91,12 @@ def swapping() -> set[Path]:
     return workdirs
 
 
+def borrow_from(objects: Path, workdir: Path) -> None:
+    """Tell a workdir's stores where the objects that they still borrow have been moved to."""
+    for folder in filter(alternates.is_borrowing, _stores(_parent(workdir))):
+        alternates.use(folder, objects)
+
+
 def prune(in_use: Path) -> None:
     """Drop every workspace's stale stores, and this one's oldest while they are too large."""
     from ralph_server.host.snapshots import pooling

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from ralph_server.host.fs.files import remove, write_atomic
 from ralph_server.host.processes import process
-from ralph_server.host.storage import places
+from ralph_server.host.storage import damage, places
 
 
 class Message(NamedTuple):
@@ -53,6 +53,9 @@ class Inbox:
         try:
             return process.descends_from(int(self._driver.read_text()))
         except FileNotFoundError:
+            return False
+        except ValueError:
+            damage.warn(self._driver, "The run's next resume writes it again.")
             return False
 
     def post(self, message: Message) -> Path:

@@ -6,14 +6,14 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import get_args
+from typing import BinaryIO, get_args
 
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.text import one_line
 from ralph_server.core.run.events import Event, RunStarted, Skipped
 from ralph_server.core.state.run import RunState
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.storage import run_folders, upgrade
+from ralph_server.host.storage import places, projects, run_folders, upgrade
 from ralph_server.host.threads import READ_BYTES
 
 FORMAT = 3
@@ -34,6 +34,7 @@ def encode(event: Event) -> bytes:
 def create(started: RunStarted) -> Path:
     """Make a new run's folder. Its journal appears whole, with its first event, or not at all."""
     folder = run_folders.new(started.spec.project)
+    projects.note(started.spec.project)
     first = started.model_copy(update={"seq": 1, "at": time.time()})
     write_atomic(folder / run_folders.JOURNAL, _HEADER + encode(first), 0o600)
     # After a `verify` or an `apply`, a bare `resume` or `undo` still means the user's goal.
@@ -57,7 +58,7 @@ class Reader:
 
     def read(self, after: int = 0) -> Iterator[Event]:
         """Yield the events not read yet whose number is above `after`."""
-        with self.path.open("rb", READ_BYTES) as file:
+        with self._open() as file:
             file.seek(self.offset)
             if self.offset == 0:
                 self._check_format(file.readline())
@@ -77,6 +78,12 @@ class Reader:
         self.offset += len(line)
         self._seq += 1
 
+    def _open(self) -> BinaryIO:
+        try:
+            return self.path.open("rb", READ_BYTES)
+        except (PermissionError, IsADirectoryError) as error:
+            raise places.storage_refusal(error) from error
+
     def _parse(self, line: bytes) -> Event:
         try:
             data = json.loads(line)
@@ -84,12 +91,28 @@ class Reader:
                 self._upgrade = upgrade.Upgrade()
             data = self._upgrade(data) if self._upgrade else data
             if model := _TYPES.get(data["type"]):
-                return model.model_validate(data)
+                event = model.model_validate(data)
+                return self._after_moves(event) if isinstance(event, RunStarted) else event
             if data.get("skippable") is True:
                 return Skipped.model_validate(data | {"type": "skipped"})
             raise self._newer(f"it holds an event of type {one_line(data['type'], 40)}")
         except (ValueError, KeyError, TypeError, AttributeError):
             raise self.damaged(self._seq + 2) from None
+
+    @property
+    def line(self) -> int:
+        """The number of the last line read."""
+        return self._seq + 1
+
+    def _after_moves(self, started: RunStarted) -> RunStarted:
+        """Return a run's start with the path that its project has now."""
+        home, old = self.path.parent.parent.parent, started.spec.project
+        if home.name == places.key_of(old) or not (new := projects.path_of(home)):
+            return started
+        paths = {"workspace": str(new)}
+        if (file := Path(started.spec.file or "")).is_relative_to(old):
+            paths["file"] = str(new / file.relative_to(old))
+        return started.model_copy(update={"spec": started.spec.model_copy(update=paths)})
 
     def _check_format(self, line: bytes) -> None:
         try:
@@ -127,13 +150,20 @@ class Replay:
             raise self.reader.damaged(2)
         self.state = RunState(folder.name, started)
         for event in events:
-            self.state.apply(event)
+            self._apply(event)
 
     def catch_up(self) -> Iterator[Event]:
         """Apply and yield the events that were added since the last look."""
         for event in self.reader.read():
-            self.state.apply(event)
+            self._apply(event)
             yield event
+
+    def _apply(self, event: Event) -> None:
+        """An event can be whole and still make no sense, as when the line before it is lost."""
+        try:
+            self.state.apply(event)
+        except (LookupError, ValueError, TypeError, AttributeError, AssertionError):
+            raise self.reader.damaged(self.reader.line) from None
 
 
 class Appender:

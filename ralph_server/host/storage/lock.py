@@ -77,9 +77,19 @@ class WorkspaceLock:
                 with file_lock(note.with_suffix(".lock")).acquire(blocking=False):
                     note.unlink()
             except TimeoutError:
-                data = json.loads(note.read_text())
-                holders.append(Holder(data["who"], Path(data["workspace"])))
+                holders += self._read(note)
         return holders
+
+    def _read(self, note: Path) -> list[Holder]:
+        """Return a note's holder. If the note is damaged, its name still shows whether the lock is
+        on this folder or on one around it."""
+        try:
+            data = json.loads(note.read_bytes())
+            return [Holder(str(data["who"]), Path(data["workspace"]))]
+        except (OSError, ValueError, TypeError, KeyError):
+            folders = (self.workspace, *self.workspace.parents)
+            who = f"Another ralph-server, whose note {note} is damaged,"
+            return [Holder(who, path) for path in folders if places.key_of(path) == note.stem]
 
 
 def file_lock(path: Path) -> "FileLock":

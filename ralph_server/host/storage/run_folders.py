@@ -4,8 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.fs.files import retry_if_in_use, write_atomic
-from ralph_server.host.storage import places
+from ralph_server.host.storage import damage, places
 
 JOURNAL = "journal.jsonl"
 _RUN_ID = re.compile(r"(\d{4,9})-[0-9a-f]{8}")
@@ -37,14 +38,21 @@ def find(run_id: str) -> Path | None:
 
 
 def latest(project: Path) -> Path | None:
-    """Return the folder of the project's run that was started or resumed last."""
+    """Return the folder of the project's run that was started or resumed last.
+
+    Refuses if the record of that is damaged, since a guess could undo the wrong run."""
     return _named_in(places.home_of(project) / "latest", project)
 
 
 def last_in(workdir: Path) -> list[Path]:
     """The runs that may have been the last to work in a folder. Journal format 1 came with no
     record of that, as its runs worked in their project."""
-    folders = (_named_in(places.home_of(workdir) / "last-here", workdir), latest(workdir))
+    folders = []
+    for name in ("last-here", "latest"):
+        try:
+            folders.append(_named_in(places.home_of(workdir) / name, workdir))
+        except Refusal:
+            damage.warn(places.home_of(workdir) / name, "The next run there writes it again.")
     return list(dict.fromkeys(filter(None, folders)))
 
 
@@ -71,9 +79,17 @@ def _names(runs: Path) -> list[str]:
 
 def _named_in(pointer: Path, likely_project: Path) -> Path | None:
     try:
-        run_id = pointer.read_text()
+        run_id = pointer.read_bytes().decode(errors="replace").strip()
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except OSError:
+        run_id = ""
+    if not _RUN_ID.fullmatch(run_id):
+        raise Refusal(
+            f"{pointer} is damaged, so the latest run is not known. Name a run by its id, or "
+            "start a new goal.",
+            Code.STORAGE,
+        )
     folder = of(likely_project, run_id)
     return folder if (folder / JOURNAL).exists() else find(run_id)
 

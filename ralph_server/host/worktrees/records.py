@@ -2,17 +2,18 @@
 
 import contextlib
 import json
+import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_origin
 
 import anyio
 
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.storage import places
+from ralph_server.host.storage import damage, places
 from ralph_server.host.storage.lock import file_lock
 
 T = TypeVar("T", "BranchStart", "Worktree")
@@ -32,6 +33,8 @@ class BranchStart:
     """The commit of each repository inside this one."""
     left_at: str = ""
     """While its worktree is discarded: where the branch stood then."""
+    workdir: str = ""
+    """Once the project has moved: the workdir that the branch was given before."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,13 @@ class Worktree:
     """The first of its ports."""
     ready: bool = False
     """False while it is being made or removed."""
+    inside: str = ""
+    """Once the project has moved: the path from the root to the workdir."""
 
     @property
     def workdir(self) -> Path:
         """The project's folder inside the worktree."""
-        return self.root / self.project.relative_to(self.original)
+        return self.root / (self.inside or self.project.relative_to(self.original))
 
     @property
     def is_there(self) -> bool:
@@ -80,8 +85,23 @@ def folder() -> Path:
 
 def root_for(common: Path, branch: str) -> Path:
     """Return a branch's own folder. Its name is unique, as docker compose and others go by it."""
+    if root := root_of(Path(start_of(common, branch).workdir)):
+        return root
     name = re.sub(r"[^a-z0-9]+", "-", branch.removeprefix("ralph"))[1:25].strip("-")
     return folder() / f"{name}-{places.key_of(common / branch)[:10]}"
+
+
+def root_of(workdir: Path) -> Path | None:
+    """Return the top of the worktree that this folder is or was in."""
+    return next((path for path in (workdir, *workdir.parents) if path.parent == folder()), None)
+
+
+def git_entries(common: Path, root: Path) -> Iterator[Path]:
+    """Yield the folders in which a repository keeps its own record of a worktree."""
+    for pointer in common.glob("worktrees/*/gitdir"):
+        named = os.fsdecode(pointer.read_bytes()).removesuffix("\n")
+        if "\0" not in named and (pointer.parent / named).resolve() == root / ".git":
+            yield pointer.parent
 
 
 def start_file(common: Path, branch: str) -> Path:
@@ -95,19 +115,20 @@ def worktree_file(root: Path) -> Path:
 
 
 def start_of(common: Path, branch: str) -> BranchStart:
-    """Return a branch's record, or an empty one if it is lost."""
-    return _read(start_file(common, branch), BranchStart) or BranchStart()
+    """Return a branch's record, or an empty one if it is lost or damaged."""
+    loss = f"Edits of yours from before the run can no longer be told from the work on {branch}."
+    return _read(start_file(common, branch), BranchStart, loss) or BranchStart()
 
 
 def at(workdir: Path) -> Worktree | None:
     """Return the worktree that this folder is or was in."""
-    roots = (path for path in (workdir, *workdir.parents) if path.parent == folder())
-    return next((_read(worktree_file(root), Worktree) for root in roots), None)
+    root = root_of(workdir)
+    return _read_worktree(worktree_file(root)) if root else None
 
 
 def every() -> list[Worktree]:
     """Return the worktrees of all projects."""
-    worktrees = (_read(file, Worktree) for file in sorted(folder().glob("*.json")))
+    worktrees = map(_read_worktree, sorted(folder().glob("*.json")))
     return [worktree for worktree in worktrees if worktree]
 
 
@@ -117,17 +138,38 @@ def write(file: Path, record: BranchStart | Worktree) -> None:
     write_atomic(file, json.dumps(asdict(record), default=str).encode())
 
 
-def _read(file: Path, kind: type[T]) -> T | None:
-    try:
-        stored = json.loads(file.read_bytes())
-        known: dict[str, Any] = {
-            f.name: Path(stored[f.name]) if f.type is Path else stored[f.name]
-            for f in fields(kind)
-            if f.name in stored
-        }
-        return kind(**known)
-    except (FileNotFoundError, ValueError, TypeError):
+def _read_worktree(file: Path) -> Worktree | None:
+    cure = "A resume, apply or discard of that worktree's run writes it again."
+    worktree = _read(file, Worktree, cure)
+    if worktree is None:
         return None
+    # A discard deletes the folder that the record names.
+    has_workdir = worktree.inside or worktree.project.is_relative_to(worktree.original)
+    if has_workdir and worktree.root == file.with_suffix(""):
+        return worktree
+    damage.warn(file, cure)
+    return None
+
+
+def _read(file: Path, kind: type[T], if_damaged: str) -> T | None:
+    try:
+        stored = {**json.loads(file.read_bytes())}
+        present = [f for f in fields(kind) if f.name in stored]
+        return kind(**{f.name: _typed(stored[f.name], f.type) for f in present})
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, TypeError):
+        damage.warn(file, if_damaged)
+        return None
+
+
+def _typed(value: Any, kind: Any) -> Any:
+    """Return a stored value as its field's type, or raise TypeError."""
+    if kind is Path:
+        return Path(value)
+    if not isinstance(value, get_origin(kind) or kind):
+        raise TypeError(value)
+    return value
 
 
 @contextlib.asynccontextmanager

@@ -1,7 +1,6 @@
 """What worktrees take on disk, what would be lost with one, and removing it."""
 
 import contextlib
-import os
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -65,7 +64,7 @@ async def unsaved(worktree: Worktree) -> Unsaved:
         # A commit in a submodule is only in the worktree's clone of it.
         names |= {name for name, head in now.heads.items() if head != start.heads.get(name)}
         asked = ("rev-list", "-1", "--ignore-missing", "HEAD", "--not", "--branches", "--")
-        prefix = worktree.project.relative_to(worktree.original).as_posix()
+        prefix = worktree.workdir.relative_to(worktree.root).as_posix()
         paths = replace(repo, prefix=prefix).from_folder(names)
         return Unsaved(paths, await repo.git.query(*asked) or None)
 
@@ -87,10 +86,8 @@ async def clear(root: Path, common: Path) -> None:
     with anyio.CancelScope(shield=True):
         await anyio.to_thread.run_sync(files.remove_folder, root)
         async with records.locked():
-            for pointer in common.glob("worktrees/*/gitdir"):
-                named = os.fsdecode(pointer.read_bytes()).removesuffix("\n")
-                if (pointer.parent / named).resolve() == root / ".git":
-                    await anyio.to_thread.run_sync(files.remove_folder, pointer.parent)
+            for entry in list(records.git_entries(common, root)):
+                await anyio.to_thread.run_sync(files.remove_folder, entry)
 
 
 def size_of(root: Path) -> int:

@@ -64,6 +64,27 @@ async def shrink_snapshots(state: RunState) -> None:
             await pooling.move_to_pool(store, state.project, list(state.files.seen_trees))
 
 
+async def restore_record(state: RunState) -> None:
+    """Write the record of a run's worktree again, if the folder is there without a usable one."""
+    root = records.root_of(state.workdir)
+    if root and root.exists() and records.at(root) is None:
+        branch, ready = state.started.branch or "", not state.branch.removed
+        with contextlib.suppress(Refusal):  # The project is gone. Whoever needs the record says so.
+            await creation.restore_record(state.project, branch, state.workdir, ready=ready)
+
+
+def require_record(state: RunState) -> Worktree | None:
+    """Return the record of a run's worktree, or None if the folder is gone too."""
+    worktree, folder = records.at(state.workdir), records.root_of(state.workdir) or state.workdir
+    if worktree is None and folder.exists():
+        raise Refusal(
+            f"{records.worktree_file(folder)}, the record of the worktree, is lost or damaged. "
+            f"Take what you need from {folder}, and delete that folder yourself.",
+            Code.STORAGE,
+        )
+    return worktree
+
+
 def is_there(state: RunState) -> bool:
     """Return whether the run's worktree exists."""
     worktree = records.at(state.workdir)

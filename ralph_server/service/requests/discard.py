@@ -9,7 +9,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.view import requests as rq
 from ralph_server.ecosystems import table
 from ralph_server.host.snapshots.contents import SnapshotError
-from ralph_server.host.worktrees import branches, commits, records, removal
+from ralph_server.host.worktrees import branches, commits, removal
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.runner.branch import commit_work, worktrees
 from ralph_server.runner.files import ignored_work, workdir
@@ -30,7 +30,7 @@ async def discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
     """Remove a run's worktree. Its unfinished work goes to a branch, unless forced."""
     require_worktree((await service.view(params)).state)
     async with service.reopened(params) as run:
-        worktree, kept_on = records.at(run.workdir), None
+        worktree, kept_on = worktrees.require_record(run.state), None
         if worktree and not params.force:
             await _refuse_to_destroy(run, worktree)
             kept_on = await _keep_unfinished(run, worktree, await last_applied(service, run.state))

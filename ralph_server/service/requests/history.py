@@ -1,6 +1,5 @@
 """Reading a workspace's history: its runs, and their events."""
 
-import contextlib
 import itertools
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.view import log_lines
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
-from ralph_server.host.storage import journal, run_folders
+from ralph_server.host.storage import damage, journal, run_folders
 from ralph_server.host.threads import computed
 from ralph_server.service.input import resolve
 from ralph_server.service.service import Service
@@ -21,20 +20,23 @@ PAGE_BYTES = 1024**2
 
 
 async def runs(service: Service, params: rq.WorkspaceParams) -> rq.Runs:
-    """Return a workspace's latest runs, without any whose journal cannot be read."""
+    """Return a workspace's latest runs, with a warning for each that cannot be read."""
     workspace = resolve.workspace_of(service.frontend, params.workspace)
-    latest = run_folders.latest(workspace)
+    await service.moved.follow(workspace)
+    recent = run_folders.last_in(workspace)
     found: list[Status] = []
     ids = await computed(run_folders.run_ids, workspace)
     for run_id in reversed(ids[-LISTED_RUNS:]):
         folder = run_folders.of(workspace, run_id)
-        with contextlib.suppress(Refusal):
-            stored = None if folder == latest else await computed(journal.Replay, folder)
+        try:
+            stored = None if folder in recent else await computed(journal.Replay, folder)
             # Only a look through the service tells a run that is going on from one that crashed.
             if stored and stored.state.ending:
                 found.append(StoredRun(stored, service.frontend.front).status())
             else:
                 found.append((await service.view(rq.RunParams(run_id=run_id))).status())
+        except Refusal as refusal:
+            damage.warn_once(str(refusal))
     return rq.Runs(runs=found, total=len(ids))
 
 
