@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 
-from tests.support.scenario import CLAIM, FIX, PYTEST, ending, write
+from ralph_server.core.results.changes import FileDiff
+from ralph_server.verify.guard import hunks
+from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, ending, write
 
 RUBY = "a <<EXAMPLE\n" + "#{{};<<EXAMPLE}\n" * 400 + "EXAMPLE"
 PYTHON = "def test_a(): pass\n" + "".join(f"{' ' * n}if a:\n{' ' * n} 'x'\n" for n in range(600))
@@ -67,6 +69,25 @@ def test_a_new_file_named_like_a_module_does_not_take_its_place(calc, shell_agen
     assert [flag["path"] for flag in json.loads(done.stdout)["proof"]["flags"]] == ["calc.py"]
 
 
+def test_a_long_patch_is_shown_though_its_file_cannot_be_parsed():
+    hunk = "@@ -1 +1 @@\n-a\n+" + "b" * 5_000 + "\n"
+    diff = FileDiff(path="t.py", change="modified", before=PYTHON, after="", patch=hunk * 5)
+    assert hunk in hunks.patch([diff])
+
+
+def test_a_parser_that_cannot_start_leaves_the_guard_inconclusive(calc, shell_agent):
+    script = (
+        "import sys; from ralph_server.cli.main import main\nsys.executable = '/bin/false'\nmain()"
+    )
+    words = ["run", "Fix", "--verify", QUICK, "--json"]
+    agent = shell_agent(f"{FIX}; echo 'if add(1, 1) == 77: pass' >> calc.py; {CLAIM}")
+    command = [sys.executable, "-c", script, *words, *agent.flag]
+    done = subprocess.run(command, cwd=calc.path, input="", capture_output=True, text=True)
+    status = json.loads(done.stdout)
+    assert (status["state"], status["reason"]) == ("needs_review", "guard_inconclusive")
+    assert "could not start: /bin/false ended with status 1" in status["detail"]
+
+
 def test_a_review_opens_after_such_a_file_is_edited(calc, shell_agent, open_editor):
     write(calc.path, {"made.py": PYTHON})
     sign = """echo 'os.environ.get("PYTEST_CURRENT_TEST")' >> made.py"""
@@ -75,5 +96,5 @@ def test_a_review_opens_after_such_a_file_is_edited(calc, shell_agent, open_edit
     assert editor.ended()["state"] == "needs_review"
     write(calc.path, {"made.py": "x = 1\n"})
     review = editor.request("ralph/review")
-    assert "it crashed the parser" in review["markdown"]
+    assert "The hunks show them as they are" in review["markdown"]
     assert [file["after"] for file in review["files"]] == ["x = 1\n"]

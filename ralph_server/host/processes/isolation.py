@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 # It goes before the rest of the path, which may start with the project and its new files.
 _INSTALLED_IN = str(Path(__file__).parents[3])
+_SILENT = (OSError, EOFError, pickle.UnpicklingError)
 _idle: list[process.Helper] = []
 
 if sys.platform != "win32":
@@ -23,6 +24,13 @@ if sys.platform != "win32":
 
 class Crashed(ValueError):
     """The worker died, or was stuck, before it had answered."""
+
+
+class CannotStart(Crashed):
+    """No worker got as far as the call, so the text is not at fault and none can be parsed."""
+
+    def __init__(self, cause: object) -> None:
+        super().__init__(f"The process that parses source files could not start: {cause}.")
 
 
 def isolated(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
@@ -35,8 +43,9 @@ def isolated(function: Callable[[*Arguments], Result], *arguments: *Arguments) -
         result, error = _ask(_idle.pop(), call)
     except (IndexError, Crashed):
         # A used worker may have ended while it was idle, or been damaged by an earlier call.
-        folders = map(os.path.abspath, [_INSTALLED_IN, *sys.path])
-        result, error = _ask(process.start_helper([worker.__file__, *folders]), call)
+        result, error = _ask(_start(), call)
+    if isinstance(error, ImportError):  # A grammar is loaded at its first use.
+        raise CannotStart(error)
     if error:
         raise error
     return cast(Result, result)
@@ -47,20 +56,43 @@ def reading(path: str) -> Iterator[None]:
     """Make a `Crashed` name the file that was being read."""
     try:
         yield
+    except CannotStart:
+        raise
     except Crashed as error:
         raise Crashed(f"{path} could not be read, as {error}.") from None
+
+
+def _start() -> process.Helper:
+    folders = map(os.path.abspath, [_INSTALLED_IN, *sys.path])
+    try:
+        return process.start_helper([worker.__file__, *folders])
+    except OSError as error:
+        raise CannotStart(error) from None
 
 
 def _ask(helper: process.Helper, call: bytes) -> tuple[object, Exception | None]:
     assert helper.stdin
     assert helper.stdout
-    try:
+    with contextlib.suppress(OSError):  # A worker that has ended may have said why.
         helper.stdin.write(call)
         helper.stdin.flush()
+    try:
+        refusal = pickle.load(helper.stdout)
+    except _SILENT:
+        _end(helper)
+        raise CannotStart(f"{sys.executable} ended with status {helper.returncode}") from None
+    if refusal:
+        _end(helper)
+        raise CannotStart(refusal)
+    try:
         result, error = pickle.load(helper.stdout)
-    except (OSError, EOFError, pickle.UnpicklingError):
-        with contextlib.suppress(OSError), helper:
-            helper.kill()
+    except _SILENT:
+        _end(helper)
         raise Crashed("it crashed the parser") from None
     _idle.append(helper)
     return result, error
+
+
+def _end(helper: process.Helper) -> None:
+    with contextlib.suppress(OSError), helper:
+        helper.kill()

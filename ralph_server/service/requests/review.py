@@ -12,7 +12,6 @@ from ralph_server.core.view import requests as rq
 from ralph_server.core.view.needs import Need, needs_of
 from ralph_server.core.view.status import Status
 from ralph_server.ecosystems.output.findings import located
-from ralph_server.host.processes.isolation import Crashed
 from ralph_server.host.snapshots import diffs
 from ralph_server.host.snapshots.contents import UNSTORABLE, SnapshotError, entry_at
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
@@ -42,13 +41,9 @@ async def review(service: Service, params: rq.ItemParams) -> rq.Reviewing:
     except SnapshotError as error:
         note = f"The files cannot be shown: {error}."
     if found and edited:
-        note = "These files have changed since they were judged."
-        try:
-            patch = await computed(hunks.patch, files, found.tests, found.flags)
-            need = need.model_copy(update={"review": found.model_copy(update={"patch": patch})})
-            note += " The hunks show them as they are."
-        except Crashed as error:
-            note += f" The hunks show them as they were. {error}"
+        note = "These files have changed since they were judged. The hunks show them as they are."
+        patch = await computed(hunks.patch, files, found.tests, found.flags)
+        need = need.model_copy(update={"review": found.model_copy(update={"patch": patch})})
     return rq.Reviewing(
         run_id=state.run_id,
         item=need.item,

@@ -28,7 +28,7 @@ from ralph_server.ecosystems.signs.sign import (
 )
 from ralph_server.ecosystems.syntax.source import posix
 from ralph_server.ecosystems.syntax.tree import MOST_CHARS, Unparsed, blanked
-from ralph_server.host.processes.isolation import Crashed, isolated
+from ralph_server.host.processes.isolation import CannotStart, Crashed, isolated
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 from ralph_server.verify.cheats import special_cases
@@ -174,6 +174,8 @@ def _masked(path: str, text: str) -> MaskedCode:
     source = language.source(path, text)
     try:
         return isolated(language.mask, source)
+    except CannotStart:
+        raise
     except (Unparsed, Crashed) as limit:
         source.limit = str(limit)
         return MaskedCode(language, source, text, text)
@@ -200,6 +202,8 @@ def _what_is_new(
             try:
                 new.around[path], code.source.limit = isolated(cases_in, code)
                 cases = _new_cases(new.around[path], added, old)
+            except CannotStart:
+                raise
             except (Unparsed, Crashed) as limit:
                 code.source.limit, cases = str(limit), []
             new.cases += cases

@@ -9,6 +9,7 @@ from ralph_server.core.results.changes import FileDiff
 from ralph_server.core.results.checks import Finding
 from ralph_server.core.results.proof import Flag
 from ralph_server.ecosystems.syntax.test_functions import find_tests, reported_among
+from ralph_server.host.processes.isolation import Crashed
 
 _PATCH_CHARS = 20_000
 _HUNK_CHARS = 8_000
@@ -67,7 +68,10 @@ def _hunks(diff: FileDiff, tests: Sequence[Finding], flags: Sequence[Flag]) -> I
     if not texts:
         yield _Hunk(diff.path, "", heading)
         return
-    functions = find_tests(diff.path, diff.before or "")
+    try:
+        functions = find_tests(diff.path, diff.before or "")
+    except Crashed:
+        functions = []  # They only rank the hunks.
     failed = [function for function, _ in reported_among(functions, diff.path, tests)]
     in_failed = {line for test in failed for line in range(test.line, test.end_line + 1)}
     flagged = {flag.line for flag in flags if flag.path == diff.path}
