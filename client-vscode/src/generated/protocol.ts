@@ -607,6 +607,11 @@ export interface Proof {
   tolerated: string[];
   toleratedCount: number;
   /**
+   * The ids of the first 100 tests that failed and then passed on the same files.
+   */
+  flaky: string[];
+  flakyCount: number;
+  /**
    * New tests that fail on the starting source; null if that was not tried.
    */
   proven: number | null;
@@ -683,6 +688,10 @@ export interface CheckSummary {
    */
   exitCode: number | null;
   timedOut: boolean;
+  /**
+   * After a timeout: the ids of the tests that were still running, or else of their files.
+   */
+  hanging: string[];
   seconds: number;
   /**
    * The number of failures, if the report or the output tells it.
@@ -1385,6 +1394,7 @@ export interface Events {
     | FilesSkipped
     | IgnoredChanged
     | ChecksFinished
+    | FlakesFound
     | BaselineTaken
     | CheckoutUsed
     | SwapStarted
@@ -2325,6 +2335,10 @@ export interface CheckResult {
    */
   exitCode: number | null;
   timedOut: boolean;
+  /**
+   * After a timeout: the ids of the tests that were still running, or else of their files.
+   */
+  hanging: string[];
   seconds: number;
   /**
    * The number of failures, if the report or the output tells it.
@@ -2359,6 +2373,28 @@ export interface CheckResult {
    * The first 50 failures that do not count against it.
    */
   toleratedFindings: Finding[];
+}
+/**
+ * Tests have failed and then passed on the same files.
+ */
+export interface FlakesFound {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "flakes_found";
+  /**
+   * The ids of those that were not yet known to be flaky.
+   */
+  tests: string[];
 }
 /**
  * Checks that had no result for the starting files were run on those, after work had begun.
@@ -3316,6 +3352,10 @@ export interface RoundCheck {
    */
   exitCode: number | null;
   timedOut: boolean;
+  /**
+   * After a timeout: the ids of the tests that were still running, or else of their files.
+   */
+  hanging: string[];
   seconds: number;
   /**
    * The number of failures, if the report or the output tells it.
@@ -3843,6 +3883,7 @@ export interface EventNotice {
     | FilesSkipped
     | IgnoredChanged
     | ChecksFinished
+    | FlakesFound
     | BaselineTaken
     | CheckoutUsed
     | SwapStarted

@@ -4,7 +4,7 @@ No prompt ends on a promise line: an agent that echoes its prompt must not seem 
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from ralph_server.core.base.text import clip, listing, one_line, plural, quoted
 from ralph_server.core.results import failure_list
@@ -257,7 +257,7 @@ def _feedback(state: RunState) -> str:
             parts.append("You said that the task was done, but the checks fail.")
         elif call and previous and previous.checks is None:
             parts.append("These results are from before your last round.")
-        parts += [_trend(work.earlier_checks, work.checks), failures(state)]
+        parts += [_trend(work.earlier_checks, work.checks, state.flaky), failures(state)]
     elif work.guard and work.guard.outcome == "failed":
         parts.append(_repair(work.guard))
     elif any(check.report and check.report.tolerated for check in work.checks):
@@ -267,6 +267,9 @@ def _feedback(state: RunState) -> str:
         parts.append("The checks pass. If any part of the task is left, do it; if not, finish.")
     elif work.checks:
         parts.append("The checks passed when they were last run. Keep them passing.")
+    if state.flaky:
+        names = explanations.named_tests(sorted(state.flaky), len(state.flaky))
+        parts.append(f"Flaky, as it failed and then passed on the same files: {names}.")
     if state.by_ledger and (red := [f for check in work.checks for f in check.tolerated_findings]):
         count = work.proof.tolerated_count if work.proof else len(red)
         parts.append(
@@ -293,15 +296,19 @@ def _repair(guard: ev.GuardFinished) -> str:
     )
 
 
-def _trend(before: Sequence[CheckResult], now: Sequence[CheckResult]) -> str:
-    """What got better and what got worse."""
+def _trend(before: Sequence[CheckResult], now: Sequence[CheckResult], flaky: Set[str]) -> str:
+    """What got better and what got worse. A check that timed out says nothing of that."""
+    cut_off = {result.command for result in (*before, *now) if result.timed_out}
+    before, now = ([r for r in results if r.command not in cut_off] for results in (before, now))
     if not before:
         return ""
-    was, still = _failing_names(before), _failing_names(now)
+    was, still = _failing_names(before) - flaky, _failing_names(now) - flaky
     # A run that stops early, as on an import error, says nothing of the tests it did not reach.
     counts = count_failing(before), count_failing(now)
     lines = [
-        "Failures went from {} to {}.".format(*counts) if counts[0] != counts[1] else "",
+        "Failures went from {} to {}.".format(*counts)
+        if counts[0] != counts[1] and not cut_off
+        else "",
         f"Better, no longer reported: {listing(sorted(was - still))}." if was - still else "",
         f"Worse, newly failing: {listing(sorted(still - was))}." if still - was else "",
     ]

@@ -1,9 +1,10 @@
 """The result of running one of the user's checks."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from pydantic import Field
 
+from ralph_server.core.base.text import listing, one_line
 from ralph_server.core.base.wire import Wire
 
 NOT_FOUND = (127, 9009)
@@ -72,6 +73,8 @@ class CheckSummary(Wire):
     exit_code: int | None = None
     """null after a timeout."""
     timed_out: bool = False
+    hanging: list[str] = Field(default_factory=list)
+    """After a timeout: the ids of the tests that were still running, or else of their files."""
     seconds: float = 0
     failing: int | None = None
     """The number of failures, if the report or the output tells it."""
@@ -94,6 +97,12 @@ class CheckSummary(Wire):
         """Whether it passed only because its exit code or a failure was tolerated."""
         return self.passed and bool(self.exit_code or (self.report and self.report.tolerated))
 
+    def passes_but_for(self, tests: Set[str]) -> bool:
+        """Return whether it passed, or all that went wrong in it is among these tests."""
+        named = {*self.failed_tests, *self.hanging}
+        lists_all = len(self.failed_tests) >= (self.failing or 0)
+        return self.passed or (bool(named) and lists_all and named <= tests)
+
     def verdict(self) -> str:
         """Return the result in words, such as "failed (exit 1, 3 failing)"."""
         if self.passed and self.exit_code:
@@ -101,7 +110,8 @@ class CheckSummary(Wire):
         if self.passed:
             return "passed without running a test" if self.ran_no_test else "passed"
         if self.timed_out:
-            return "timed out"
+            names = listing([one_line(test, 200) for test in self.hanging], 3)
+            return f"timed out while running {names}" if names else "timed out"
         count = f", {self.failing} failing" if self.failing else ""
         scope = ", only the failing tests' files were run" if self.partial else ""
         return f"failed (exit {self.exit_code}{count}{scope})"

@@ -11,7 +11,9 @@ from typing import NamedTuple
 from ralph_server.core.results.checks import Finding
 from ralph_server.core.results.ledger import Ledger, family_of, function_of, scope_of
 from ralph_server.core.results.proof import LISTED, Flag, Proof
+from ralph_server.core.results.times import pair_by_time
 
+_HANGS = "hangs: it was still running when the check timed out"
 _WHY_MISSING: dict[str | None, str] = {
     "listed": "was found, but did not run to its end",
     "skipped": "is skipped now",
@@ -40,6 +42,8 @@ class Exemptions:
     moved_files: Collection[str] = ()
     unstable: Collection[str] = ()
     """The families of ids that were seen to differ between two runs of the same files."""
+    flaky: Collection[str] = ()
+    """The tests that are known to be flaky. They must pass too, but that is no fix."""
 
 
 class MissingTest(NamedTuple):
@@ -60,6 +64,7 @@ class Comparison:
     failed: Mapping[str, Finding]
     missing: Mapping[str, MissingTest]
     tolerated: Set[str]
+    flaky: Set[str]
     report_problems: Sequence[str]
     """Sentences on why the reports cannot be relied on."""
 
@@ -69,8 +74,12 @@ class Comparison:
         return not (self.failed or self.missing or self.report_problems)
 
     def findings(self) -> list[Finding]:
-        """Return the failed tests, then the missing ones."""
-        missing = heapq.nsmallest(LISTED, self.missing.keys() - self.failed.keys())
+        """Return the failed tests, then those that hang, then the other missing ones."""
+        missing = heapq.nsmallest(
+            LISTED,
+            self.missing.keys() - self.failed.keys(),
+            key=lambda test: (self.missing[test].message != _HANGS, test),
+        )
         named = (Finding(name=test, **self.missing[test]._asdict()) for test in missing)
         return [*self.failed.values(), *named][:LISTED]
 
@@ -89,6 +98,8 @@ class Comparison:
             missing_count=len(self.missing),
             tolerated=heapq.nsmallest(LISTED, self.tolerated),
             tolerated_count=len(self.tolerated),
+            flaky=heapq.nsmallest(LISTED, self.flaky),
+            flaky_count=len(self.flaky),
             proven=proven,
             flags=list(flags[:LISTED]),
         )
@@ -106,6 +117,7 @@ def combine_comparisons(parts: Sequence[Comparison]) -> Comparison:
         failed={test: why for part in parts for test, why in part.failed.items()},
         missing={test: why for part in parts for test, why in part.missing.items()},
         tolerated={test for part in parts for test in part.tolerated},
+        flaky={test for part in parts for test in part.flaky},
         report_problems=list(dict.fromkeys(p for part in parts for p in part.report_problems)),
     )
 
@@ -129,15 +141,38 @@ def compare_results(
     silent = [] if only_built else sorted(baseline.runners - original.runners)
     problems = [f"{runner} reported at the start, and does not now." for runner in silent]
     problems += [*original.problems, *current.problems, *original.doubts, *current.doubts]
+    known = (test for test in exemptions.flaky if test in current.outcomes)
+    flaky = {*known, *original.flaky, *current.flaky}
     return Comparison(
         required=required - new_ids,
-        fixed={test for test in red if original.outcomes.get(test) == "passed"},
-        new=set(current.having("passed")).difference(baseline.outcomes, required, new_ids),
+        fixed={test for test in red if original.outcomes.get(test) == "passed"} - flaky,
+        new=_new(baseline, required | new_ids, current, exemptions),
+        flaky=flaky,
         failed={test: original.finding(test) for test in original.having("failed")},
         missing={t: _explain(t, baseline, original) for t in missing if t not in renamed},
         tolerated={*original.having("tolerated"), *current.having("tolerated")},
         report_problems=list(dict.fromkeys(problems)),
     )
+
+
+def _new(baseline: Ledger, starting: Set[str], current: Ledger, exemptions: Exemptions) -> set[str]:
+    """Return the added tests that pass. A starting test is not one of them under another id."""
+    new = set(current.having("passed")).difference(baseline.outcomes, starting)
+    gone = (test for test in starting if test not in current.outcomes)
+    new -= pair_by_time(gone, sorted(new)).keys()
+    return {test for test in new if family_of(test) not in exemptions.unstable}
+
+
+def count_proven(new: Set[str], today: Sequence[Ledger], on_old_source: Sequence[Ledger]) -> int:
+    """Return how many of the new tests fail on the starting source, or cannot load there.
+
+    A test that is absent there may have passed under another id, if its ids vary.
+    """
+    known = {test for ledger in today for test in ledger.outcomes}
+    passed = {test for ledger in on_old_source for test in ledger.having("passed", "skipped")}
+    failed = {test for ledger in on_old_source for test in ledger.having("failed")}
+    varying = set(map(family_of, passed - known))
+    return sum(test in failed or family_of(test) not in varying for test in new - passed)
 
 
 def _required(baseline: Ledger, original: Ledger, exemptions: Exemptions) -> set[str]:
@@ -203,4 +238,9 @@ def _explain(test: str, baseline: Ledger, original: Ledger) -> MissingTest:
     message = _WHY_MISSING.get(outcome, "is no longer reported") + (
         f", by {cause}" if cause else ""
     )
+    if test in original.hanging:
+        message = _HANGS
+    elif original.timed_out and outcome in (None, "listed"):
+        where = f" while running {original.hanging[0]}" if original.hanging else ""
+        message = f"has no result, as the check timed out{where}"
     return MissingTest(message, baseline.files.get(test) or original.files.get(test))

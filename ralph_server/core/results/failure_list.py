@@ -57,7 +57,8 @@ def _lists_all(result: CheckResult) -> bool:
 
 def _of_check(result: CheckResult, age: Age, room: int) -> str:
     if not (result.failing and result.findings) or result.timed_out:
-        return f"````\n{clip_log(result.output, room)}\n````"
+        hangs = "".join(f"- {one_line(test, 300)} hangs\n" for test in result.hanging[:_CASES])
+        return f"{hangs}````\n{clip_log(result.output, room)}\n````"
     return _entries(result.findings, result.failing, lambda finding: age(result, finding), room)
 
 

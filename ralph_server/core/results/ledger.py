@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from ralph_server.core.results.checks import Finding
+from ralph_server.core.results.times import pair_by_time
 
 Outcome = Literal[
     "listed",  # Found, and never finished.
@@ -73,6 +74,12 @@ class Ledger:
     """Why the runner itself cannot be trusted."""
     partial: bool = False
     """Only some files' tests were asked for."""
+    timed_out: bool = False
+    """The check's time ran out. A stored ledger does not keep this, nor the next two."""
+    hanging: list[str] = field(default_factory=list)
+    """The tests that were running then, or their files where the runner tells no more."""
+    flaky: set[str] = field(default_factory=set)
+    """The tests that failed and then passed on these files."""
     lost: bool = False
     """It stands for a stored ledger that cannot be read."""
 
@@ -81,6 +88,10 @@ class Ledger:
         known = self.outcomes.get(test)
         if known and _WEIGHT.get(outcome, 3) < _WEIGHT.get(known, 3):
             return
+        if outcome != "passed":
+            self.flaky.discard(test)
+        elif known in ("failed", "tolerated") and test not in self.unloaded:
+            self.flaky.add(test)
         self.outcomes[sys.intern(test)] = outcome
         self.findings.pop(test, None)
         if found and len(self.findings) < _KEPT_MESSAGES:
@@ -97,10 +108,31 @@ class Ledger:
         self.runners |= other.runners
         self.files = self.files | other.files  # It may be shared with another ledger.
         self.inline |= other.inline
+        self.flaky |= other.flaky
         self.unloaded |= other.unloaded
         self.skipped_by |= other.skipped_by
         self.problems += [problem for problem in other.problems if problem not in self.problems]
         self.doubts += [doubt for doubt in other.doubts if doubt not in self.doubts]
+
+    def take_ids_from(self, earlier: "Ledger") -> list[str]:
+        """Give each test whose id holds the time the id that it had earlier, and return those."""
+        gone = [test for test in earlier.outcomes if test not in self.outcomes]
+        new_ids = pair_by_time(gone, (t for t in self.outcomes if t not in earlier.outcomes))
+        if not new_ids:
+            return []
+
+        def new(test: str) -> str:
+            return new_ids.get(test, test)
+
+        self.outcomes = {new(test): outcome for test, outcome in self.outcomes.items()}
+        self.files = {new(test): file for test, file in self.files.items()}
+        self.skipped_by = {new(test): file for test, file in self.skipped_by.items()}
+        self.findings = {
+            new(test): found.model_copy(update={"name": new(test)})
+            for test, found in self.findings.items()
+        }
+        self.hanging, self.flaky = list(map(new, self.hanging)), set(map(new, self.flaky))
+        return list(new_ids.values())
 
     def without(self, files: Collection[str]) -> "Ledger":
         """Return a copy in which these files failed to load."""

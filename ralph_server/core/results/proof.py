@@ -42,6 +42,9 @@ class Proof(Wire):
     tolerated: list[str] = Field(default_factory=list)
     """The ids of the first 100 tests that failed and may do so."""
     tolerated_count: int = 0
+    flaky: list[str] = Field(default_factory=list)
+    """The ids of the first 100 tests that failed and then passed on the same files."""
+    flaky_count: int = 0
     proven: int | None = None
     """New tests that fail on the starting source; null if that was not tried."""
     flags: list[Flag] = Field(default_factory=list)
@@ -58,7 +61,12 @@ class Proof(Wire):
             lead = f"all {counted} starting tests pass"
         else:
             lead = "no starting test passes" if self.tolerated_count else "no starting test"
-        more = {"missing": self.missing_count, "new": self.new, "tolerated": self.tolerated_count}
+        more = {
+            "missing": self.missing_count,
+            "new": self.new,
+            "tolerated": self.tolerated_count,
+            "flaky": self.flaky_count,
+        }
         parts = [lead, *(f"{count} {word}" for word, count in more.items() if count)]
         counts = ", ".join(parts)
         if self.proven is None:

@@ -1,6 +1,5 @@
 """Whether the work is said to be done. A claim starts the guard, and proves nothing itself."""
 
-from ralph_server.core.results.checks import all_pass
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.state.run import RunState
 from ralph_server.core.state.work import Round
@@ -9,7 +8,12 @@ from ralph_server.core.state.work import Round
 def is_optional(state: RunState) -> bool:
     """Return whether checks that turn from red to green may stand in for the agent's claim."""
     required = state.spec.completion_promise or state.is_plan or state.flow.reviewed
-    return not (required or state.work.follows_up) and not all_pass(state.work.baseline or [])
+    return not (required or state.work.follows_up) and began_red(state)
+
+
+def began_red(state: RunState) -> bool:
+    """Return whether a check failed at the baseline, for more than its flaky tests."""
+    return any(not check.passes_but_for(state.flaky) for check in state.work.baseline or [])
 
 
 def is_made_in(state: RunState, current: Round) -> bool:

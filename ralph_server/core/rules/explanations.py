@@ -37,6 +37,9 @@ def caveats(state: RunState) -> list[Fact]:
     if proof and proof.tolerated:
         names = named_tests(proof.tolerated, proof.tolerated_count)
         lines.append(f"Tolerated, and still failing: {names}.")
+    if proof and proof.flaky:
+        names = named_tests(proof.flaky, proof.flaky_count)
+        lines.append(f"Flaky, and so not counted as fixed: {names}.")
     if guard and guard.is_fine:
         lines.append(guard.note)
     if state.recheck:

@@ -172,8 +172,10 @@ def _evidence(state: RunState, current: Round) -> Evidence:
         return "agent_tests"
     edited = state.recheck or state.files.worked_since(work.first_round)
     worked = edited and state.files.tree != work.first_tree
-    fewer_tolerated = work.proof and work.proof.tolerated_count < work.red_at_start
-    turned_green = fewer_tolerated or not all_pass(work.baseline or [])
+    proof = work.proof
+    fewer_tolerated = proof and proof.tolerated_count < work.red_at_start
+    only_flakes = proof and proof.flaky and not proof.mended
+    turned_green = (fewer_tolerated and not only_flakes) or claims.began_red(state)
     if turned_green and (worked or claims.is_made(state)):
         return "fixed"
     return "still_passing" if worked else "no_change"

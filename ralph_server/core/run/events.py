@@ -334,6 +334,15 @@ class ChecksFinished(Stamped):
     """With today's tests, whatever became of the starting ones. null for a partial run."""
 
 
+class FlakesFound(Stamped):
+    """Tests have failed and then passed on the same files."""
+
+    type: Literal["flakes_found"] = "flakes_found"
+    skippable = True
+    tests: list[str]
+    """The ids of those that were not yet known to be flaky."""
+
+
 class BaselineTaken(Stamped):
     """Checks that had no result for the starting files were run on those, after work had begun."""
 
@@ -632,6 +641,7 @@ Event = Annotated[
     | FilesSkipped
     | IgnoredChanged
     | ChecksFinished
+    | FlakesFound
     | BaselineTaken
     | CheckoutUsed
     | SwapStarted

@@ -47,6 +47,8 @@ class RunState:
         self.phase: Phase = "starting"
         self.rerunning: ev.RerunPurpose | None = None
         """What is being run in the checkout."""
+        self.flaky: frozenset[str] = frozenset()
+        """The tests that have failed and then passed on the same files."""
         self.round = 0
         self.spend = Spend()
         self.unreported: Usage | None = None
@@ -173,6 +175,8 @@ class RunState:
                 self.phase = event.phase
             case ev.CheckoutUsed():
                 self.rerunning = event.purpose
+            case ev.FlakesFound():
+                self.flaky = self.flaky.union(event.tests)
             case ev.Spent():
                 self.spend, self.unreported = self.spend.plus(event.usage), None
             case ev.Heartbeat():

@@ -264,7 +264,7 @@ class Work:
         else:
             self.earlier_checks = earlier if self.latest.checks is None else self.earlier_checks
             self._update_round(checks=summaries)
-        if not self.checks_are_partial:
+        if not (self.checks_are_partial or any(result.timed_out for result in results)):
             # An agent can mend what no snapshot shows, as by installing a package.
             if count_failing(results) < min(self.failing.values(), default=0):
                 self.streaks.stale = 0

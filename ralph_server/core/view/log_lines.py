@@ -136,6 +136,9 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             return [f"Item skipped{why}: {event.title}"]
         case ev.AgentChanged():
             return [f"{event.agent} takes over. {event.why}"]
+        case ev.FlakesFound():
+            names = named_tests(event.tests, len(event.tests), 3)
+            return [f"Flaky, as it failed and then passed on the same files: {names}"]
         case ev.BaselineTaken():
             return [f"On the starting files, {r.verdict()}: {r.command}" for r in event.results]
         case ev.CheckoutUsed():

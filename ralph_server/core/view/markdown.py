@@ -84,6 +84,7 @@ def _proof(proof: Proof) -> Iterator[str]:
         "Failed": (proof.failed, proof.failed_count),
         "Missing": (proof.missing, proof.missing_count),
         "Tolerated": (proof.tolerated, proof.tolerated_count),
+        "Flaky": (proof.flaky, proof.flaky_count),
     }
     for word, (names, count) in lists.items():
         if names:

@@ -139,6 +139,10 @@ def _failing(state: RunState) -> str:
     work, checks = state.work, latest_checks(state)
     if not checks or (state.ending and all_pass(checks)):
         return ""
+    if hanging := [test for check in checks for test in check.hanging]:
+        return f"hanging: {one_line(hanging[0].partition('::')[2] or hanging[0], 40)}"
+    if any(check.timed_out for check in checks):
+        return "timed out"
     before, now = count_failing(work.baseline or []), count_failing(checks)
     partial = " (partial run)" if work.checks_are_partial else ""
     if before != now:

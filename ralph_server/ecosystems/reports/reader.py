@@ -22,6 +22,7 @@ _SENTENCES = 10
 MAX_TESTS = 1_000_000
 MAX_RECORD_BYTES = 4 * 1024**2
 MAX_REPORT_BYTES = 1024**3
+_MOST_RUNNING = 50
 _ID_CHARS = 1_000
 _MESSAGE_CHARS = 1_000
 _INCIDENTAL = re.compile(r"npm_|MAKE|(?:_|SHLVL|PATH|OLDPWD|NODE_OPTIONS)$")
@@ -87,6 +88,8 @@ class Reports:
         self._unstable = re.compile(wishes.unstable())
         self._paths: dict[str, str] = {}
         self._failed_in: dict[str, object] = {}
+        self.running: list[str] = []
+        """The tests, or else the files, that had begun and not ended when their runner stopped."""
 
     def empty(self) -> "Reports":
         """Returns reports with the same wishes and nothing read."""
@@ -123,16 +126,22 @@ class Reports:
         given = call.rerun.env.items() if call.rerun else ()
         variant = start.get("variant"), {pair for pair in given if not _INCIDENTAL.match(pair[0])}
         ended = False
+        running: dict[str, None] = {}
         for record in records:
             kind = record["kind"]
             if kind == "test":
                 self._enter(call, ids.of(self._redact(record["id"])), record, variant)
+                running.pop(record["id"], None)
+                running.pop(record.get("file", ""), None)
+            elif kind == "running":
+                running[record["id"]] = None
             elif kind == "outside":
                 self.outside.update(map(os.fspath, record["paths"]))
             elif kind == "doubt":
                 self._note(self.ledger.doubts, one_line(record["message"], 300))
             ended |= kind == "end"
         call.unfinished = set(itertools.islice(call.unfinished, 1))  # To free its memory.
+        self.running += (ids.of(self._redact(test)) for test in _innermost(running))
         if not ended:
             self._note(self.ledger.problems, f"{call.runner} was cut off before its report ended.")
 
@@ -211,6 +220,12 @@ class _Ids:
             plain += f" #{times}" if (times := self._times[plain]) > 1 else ""
             self._changed[given] = plain
         return sys.intern(plain)
+
+
+def _innermost(running: Collection[str]) -> list[str]:
+    """Leave out the files and tests that only wait for a test inside them."""
+    tests = list(itertools.islice(running, _MOST_RUNNING))
+    return [t for t in tests if not any(other.startswith((f"{t}::", f"{t}/")) for other in tests)]
 
 
 def _records(path: Path) -> Iterator[Any]:

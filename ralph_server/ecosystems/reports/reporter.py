@@ -20,6 +20,8 @@ test      "id", "outcome" (ledger.Outcome). The id is `scope::name`, the same fr
           Optional: "file"; "inline": true if that file is source code; "unloaded": true if the id
           is a file or package that could not be loaded or built; for a failure "message", "path"
           and "line"; for a skip "path", the file that caused it.
+running   "id": this test, or this file of tests, has begun. It runs until a
+          test record has that as its id or file. If the check times out, it is named as hanging.
 outside   "paths": code that the tests loaded from outside the workdir, other than libraries.
 doubt     "message": a sentence saying why the runner cannot be trusted, as when it was edited.
 end       Last. Without it the runner was cut off.

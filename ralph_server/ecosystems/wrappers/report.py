@@ -43,6 +43,10 @@ class BinaryReport:
             self.failed.add(test)
         self._write(kind="test", id=test, outcome=outcome, **details)
 
+    def running(self, test: str) -> None:
+        """Writes that a test has begun."""
+        self._write(kind="running", id=test)
+
     def end(self) -> None:
         """Writes the last record."""
         self._write(kind="end")

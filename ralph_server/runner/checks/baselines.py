@@ -42,6 +42,7 @@ class Baselines:
             tolerate=await self._may_fail(command),
             is_lenient=is_lenient,
             excuses_exit=is_lenient and exited_red and not state.work.is_unbegun,
+            flaky=state.flaky,
         )
 
     def _starting(self, command: str) -> Ledger:
@@ -87,7 +88,7 @@ class Baselines:
         is_first, accounts = self._run.state.work.is_unbegun, []
         for one in checked:
             command, now = one.result.command, one.ledger
-            terms = comparison.Exemptions(self._tolerated(command))
+            terms = comparison.Exemptions(self._tolerated(command), flaky=self._run.state.flaky)
             accounts.append(
                 comparison.compare_results(
                     now if is_first else self._starting(command), now, now, terms

@@ -33,6 +33,7 @@ async def run_guard(suite: CheckSuite, checked: SuiteResult) -> SuiteResult:
             continue
         if edited := sorted({*edited, *checked.unseen}):
             finding = _outdated(finding, edited)
+        suite.note_flakes(finding.proof.flaky if finding.proof else ())
         suite.tracker.run.emit(finding)
         return replace(checked, guard=finding)
     return checked

@@ -3,7 +3,7 @@
 import contextlib
 import posixpath
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +21,7 @@ from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.checks.check_runner import CheckRunner
 from ralph_server.verify.checks.failing_first import FailingFirst
+from ralph_server.verify.checks.flakes import Flakes
 
 if TYPE_CHECKING:
     from ralph_server.verify.checkout.checkout import Checkout
@@ -73,6 +74,7 @@ class CheckSuite:
         )
         self._emit = run.emit
         self._failing_first = FailingFirst(self.runner)
+        self._flakes = Flakes()
         self._reusable: _Reusable | None = None
         self._checkout: Checkout | None = None
         self._holder = contextlib.ExitStack()
@@ -107,6 +109,7 @@ class CheckSuite:
         if check_error := await self._record_baseline(runs):
             return SuiteResult(check_error=check_error)
         await self.tracker.snapshot()
+        self._flakes.note_output(self.state.files.tree)
         if reusable:
             self._keep_for_reuse(runs)
         return SuiteResult(runs)
@@ -128,12 +131,13 @@ class CheckSuite:
             began = time.monotonic()
             self.tracker.before_checks()
             runs = [await runner.run(check) for check in await self.baselines.checks()]
-            await self._record(runs)
+            await self._record(runs, self.state.files.tree)
             checked = SuiteResult(runs, attempt)
             edited = await self.tracker.after_checks(
                 time.monotonic() - began, passed=checked.passed
             )
             if not edited:
+                self._flakes.note_output(self.state.files.tree)
                 self._keep_for_reuse(runs)
             if not (edited and checked.passed):
                 return checked
@@ -141,6 +145,11 @@ class CheckSuite:
         message = f"The checks may not have seen the latest edit of {listing(edited)}."
         self._emit(ev.Notice(message=message))
         return replace(checked, unseen=edited)
+
+    def note_flakes(self, tests: Iterable[str]) -> None:
+        """Record those of these flaky tests that are news."""
+        if new := sorted(set(tests) - self.state.flaky):
+            self._emit(ev.FlakesFound(tests=new))
 
     async def _baseline_new_checks(self) -> Ending | None:
         """Run on the starting files each check that came after the work had begun, to learn its
@@ -190,15 +199,18 @@ class CheckSuite:
                 self._emit(ev.Notice(message=message))
         return validation.ending(self.state.spec, runs)
 
-    async def _record(self, runs: Sequence[CheckRun]) -> None:
+    async def _record(self, runs: Sequence[CheckRun], tree: str | None = None) -> None:
+        """Record results. A baseline has no `tree`, as nothing before it is compared with it."""
         if not runs:
             return
+        self._flakes.mark(tree, runs)
         for run in runs:
             self._failing_first.note(run)
         if any(run.reports or run.printed for run in runs):
             self._emit(await anyio.to_thread.run_sync(self.baselines.event_for, runs))
         else:
             self._emit(self.baselines.event_for(runs))
+        self.note_flakes(test for run in runs for test in run.ledger.flaky)
 
     def _keep_for_reuse(self, runs: Sequence[CheckRun]) -> None:
         self._reusable = _Reusable(self.state.round, self.state.files.tree, runs)

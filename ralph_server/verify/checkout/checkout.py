@@ -22,10 +22,12 @@ from ralph_server.verify.checkout.project_copy import ProjectCopy
 from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.checks.check_runner import CheckRunner
+from ralph_server.verify.checks.flakes import Flakes
 
 Runs = dict[str, CheckRun]
 """By command."""
 _RunOne = Callable[[CheckRunner, Check], Awaitable[CheckRun]]
+_Suspicion = Callable[[Runs], Awaitable[bool]]
 
 
 class CannotJudge(Exception):
@@ -58,9 +60,20 @@ class Checkout:
         self._copy: ProjectCopy | None = None
         self._control: tuple[object, Runs] | None = None
 
-    async def run(self, tree: str, checks: Sequence[Check], today: Today, **wishes: Any) -> Runs:
-        """Run checks on a tree, one after the other, or raise CannotJudge."""
-        return await self._judge(tree, checks, today, functools.partial(CheckRunner.run, **wishes))
+    async def run(
+        self,
+        tree: str,
+        checks: Sequence[Check],
+        today: Today,
+        may_be_flaky: _Suspicion | None = None,
+        **wishes: Any,
+    ) -> Runs:
+        """Run checks on a tree, one after the other, or raise CannotJudge.
+
+        If their results `may_be_flaky`, they all run once more, and those results stand.
+        """
+        run_one = functools.partial(CheckRunner.run, **wishes)
+        return await self._judge(tree, checks, today, run_one, may_be_flaky)
 
     async def run_baseline(self, tree: str, checks: Sequence[Check], today: Today) -> Runs:
         """Run checks on a tree to learn its tests, or raise CannotJudge."""
@@ -95,9 +108,20 @@ class Checkout:
         return runs
 
     async def _judge(
-        self, tree: str, checks: Sequence[Check], today: Today, run_one: _RunOne
+        self,
+        tree: str,
+        checks: Sequence[Check],
+        today: Today,
+        run_one: _RunOne,
+        may_be_flaky: _Suspicion | None = None,
     ) -> Runs:
         runs, copy = await self._run_all(tree, checks, run_one), await self._taken()
+        # Before today's tests run here, as they may leave something that makes a test pass.
+        if may_be_flaky and await may_be_flaky(runs):
+            flakes = Flakes()
+            flakes.mark(tree, runs.values())
+            runs = await self._run_all(tree, checks, run_one)
+            flakes.mark(tree, runs.values())
         doubted = [c for c in runs if _is_worse(runs[c], today.runs.get(c))]
         if doubted and (command := await self._fails_in_copy_alone(checks, today, doubted)):
             if copy.is_warm:  # What an earlier run left in it may be the cause.

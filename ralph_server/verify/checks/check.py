@@ -1,5 +1,6 @@
 """A check to run, and what its tests are held to."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from ralph_server.core.results.checks import CheckSummary
@@ -21,3 +22,5 @@ class Check:
     """It asks only that no test gets worse, as the run's checks do of one item in a plan."""
     excuses_exit: bool = False
     """It exited with an error before the work began, so its tests alone judge it."""
+    flaky: Set[str] = frozenset()
+    """The tests that the run has found to be flaky."""

@@ -83,6 +83,7 @@ def read_result(command: str, raw: RawResult, redact: Callable[[str], str]) -> C
         passed=passed,
         exit_code=raw.exit_code,
         timed_out=raw.exit_code is None,
+        hanging=ledger.hanging,
         seconds=raw.seconds,
         failing=0 if passed else count,
         failed_tests=[finding.name for finding in findings if finding.name][:_NAMES],

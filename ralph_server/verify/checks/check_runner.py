@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import re
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -86,6 +87,7 @@ class CheckRunner:
             except OSError:
                 continue  # The check has removed its own tools. Their tests stay unreported.
             if raw.reports:
+                _take_starting_ids(check, raw.reports)
                 into.ledger.add(raw.reports.ledger)
 
     async def _observe(
@@ -137,6 +139,8 @@ def _reporters_may_be_at_fault(check: Check, raw: RawResult) -> bool:
 def _read(check: Check, raw: RawResult, workdir: Path, redact: Redactor) -> CheckRun:
     if raw.reports and check.starting.files == raw.reports.ledger.files:
         raw.reports.ledger.files = check.starting.files  # In a large suite, one copy is enough.
+    if raw.reports:
+        _take_starting_ids(check, raw.reports)
     foreign = foreign_checkout.find_foreign_file(workdir, raw.reports, raw.started)
     if raw.reports and foreign:
         raw.reports.ledger.doubts.append(f"The tests load another checkout: {foreign}.")
@@ -148,6 +152,17 @@ def _read(check: Check, raw: RawResult, workdir: Path, redact: Redactor) -> Chec
     if check.excuses_exit:
         return run.judged_by_tests()
     return _tolerating(check, run, workdir) if run.cannot_tolerate else run
+
+
+def _take_starting_ids(check: Check, reports: "Reports") -> None:
+    """A test whose id holds the time keeps its starting id, and may be tolerated under that."""
+    ledger = reports.ledger
+    for test in ledger.take_ids_from(check.starting):
+        is_tolerated = check.tolerate is not None and re.search(check.tolerate, test)
+        if is_tolerated and ledger.outcomes[test] == "failed":
+            ledger.outcomes[test] = "tolerated"
+            for call in reports.calls:
+                call.tolerated, call.tolerates = True, False  # The runner did not know that id.
 
 
 def _tolerating(check: Check, run: CheckRun, workdir: Path) -> CheckRun:

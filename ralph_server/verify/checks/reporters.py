@@ -73,6 +73,9 @@ class CommandRunner:
                     return dataclasses.replace(bare, detached=True)
             raw.started = attachment.started
             raw.reports = await computed(_gather, attachment, sieve, self.redact)
+            if raw.reports and raw.exit_code is None:
+                raw.reports.ledger.timed_out = True
+                raw.reports.ledger.hanging = raw.reports.running
             return raw
         finally:
             shutil.rmtree(folder, ignore_errors=True)

@@ -204,6 +204,7 @@ def _compare(
         moved_names=subject.plan.moved.names,
         moved_files=moved,
         unstable=set(map(family_of, unstable)),
+        flaky=subject.check.flaky,
     )
     return compare_results(subject.check.starting, run.ledger, subject.today.ledger, exemptions)
 

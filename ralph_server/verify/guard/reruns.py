@@ -1,5 +1,6 @@
 """Running checks again with some files changed, in the checkout."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from ralph_server.host.snapshots import patches
 from ralph_server.verify.checkout.checkout import Checkout, Runs, Today
 from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.checks.check_runner import CheckRunner
+from ralph_server.verify.guard import second_try
 from ralph_server.verify.guard.classification import Classification
 from ralph_server.verify.guard.submission import Submission
 
@@ -48,7 +50,8 @@ async def rerun_with(
     tree = await patches.overlay(store.folder, submission.tree, changes)
     checks = [submission.checks[command] for command in commands]
     today = Today(submission.tree, submission.runs)
-    runs = await checkout.run(tree, checks, today, go_on=True, lenient=lenient)
+    may_be_flaky = functools.partial(second_try.is_deserved, submission, context.files, changes)
+    runs = await checkout.run(tree, checks, today, may_be_flaky, go_on=True, lenient=lenient)
     for check in checks:
         run = runs[check.command]
         if not _stopped_short(run, submission.runs[check.command]):

@@ -2,11 +2,11 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Sequence
 
 from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.changes import Change
-from ralph_server.core.results.comparison import Comparison, combine_comparisons
+from ralph_server.core.results.comparison import Comparison, combine_comparisons, count_proven
 from ralph_server.core.run import events as ev
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.diffs import file_diffs
@@ -111,7 +111,7 @@ async def _passed_result(
     only_prose = all(change.path.lower().endswith((".md", ".rst")) for change in changed)
     if whole.new and whole.required and only_prose:
         note = f"{plural(len(whole.new), 'new test')} came with no change to the source."
-    proven = await _prove(context, whole.new) if whole.new and context.submission.prove else None
+    proven = await _prove(context, whole) if whole.new and context.submission.prove else None
     return ev.GuardFinished(
         outcome="agent_tests" if any(one.agent_tests for one in assessments) else "passed",
         files=list(dict.fromkeys(c.path for one in assessments for c in one.restored)),
@@ -121,15 +121,17 @@ async def _passed_result(
     )
 
 
-async def _prove(context: GuardContext, new: Set[str]) -> int | None:
+async def _prove(context: GuardContext, whole: Comparison) -> int | None:
     """Return how many new tests fail on the starting source, or None if that cannot be tried."""
-    submission, files = context.submission, context.files
+    submission, files, new = context.submission, context.files, whole.new
     changes = await plan_starting_source(submission.store, files)
     commands = [c for c, run in submission.runs.items() if not new.isdisjoint(run.ledger.outcomes)]
     with contextlib.suppress(CannotJudge):
         runs = (await rerun_with(context, changes, commands, purpose="source")).values()
         if not any(run.result.timed_out for run in runs):
-            return len(new - {t for run in runs for t in run.ledger.having("passed", "skipped")})
+            today = [run.ledger for run in submission.runs.values()]
+            old = [run.ledger for run in runs]
+            return await computed(count_proven, new - whole.flaky, today, old)
     return None
 
 

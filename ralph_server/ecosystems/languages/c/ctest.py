@@ -43,6 +43,8 @@ class _Call:
     folder: str
     tests: dict[int, _Test] = field(default_factory=dict)
     """By number."""
+    running: dict[int, str] = field(default_factory=dict)
+    """The names of those that have started and have no result, by number."""
     ended: bool = False
 
 
@@ -61,7 +63,7 @@ def collect(attachment: Attachment, lines: Sequence[str]) -> Iterator[Iterable[R
         if log := logs.pop(call.folder, None):
             _complete(call, log)
     for call in (*printed, *logs.values()):
-        if call.tests:
+        if call.tests or call.running:
             yield _report(call, workdir)
 
 
@@ -81,6 +83,8 @@ def _printed(lines: Sequence[str]) -> list[_Call]:
     for line in lines:
         if line.startswith(_PROJECT):
             calls.append(_Call(os.path.realpath(line[len(_PROJECT) :].replace("\0", ""))))
+        elif calls and (start := re.match(r" +Start +(\d{1,9}): (.+)", line)):
+            calls[-1].running[int(start[1])] = start[2]
         elif calls and (result := re.match(_RESULT, line)):
             total, number, name, verdict = result.groups()
             outcome: Outcome = "failed" if verdict else "passed"
@@ -88,6 +92,7 @@ def _printed(lines: Sequence[str]) -> list[_Call]:
                 outcome = "skipped"
             reason = " ".join((verdict or "").replace("***", " ").split())
             calls[-1].tests[int(number)] = _Test(name, outcome, reason.removesuffix(" Exception:"))
+            calls[-1].running.pop(int(number), None)
             calls[-1].ended |= len(calls[-1].tests) == int(total or 0)
     return calls
 
@@ -154,6 +159,7 @@ def _report(call: _Call, workdir: str) -> Iterator[Record]:
         name = test.name if times[test.name] == 1 else f"{test.name} #{times[test.name]}"
         record = {"kind": "test", "id": f"ctest::{name}", "outcome": test.outcome}
         yield record | _failure(test, workdir) if test.outcome == "failed" else record
+    yield from ({"kind": "running", "id": f"ctest::{name}"} for name in call.running.values())
     if call.ended:
         yield {"kind": "end"}
 

@@ -6,7 +6,10 @@ from ralph_server.ecosystems.row import lazily, loader, words
 
 _CTEST = Reporter(
     collect=lazily(__name__, "ctest.collect"),
-    lines=r"Test project | *(?:\d+/\d+ +)?Test +#\d+: |Output from these tests are in: ",
+    lines=(
+        r"Test project | +Start +\d+: | *(?:\d+/\d+ +)?Test +#\d+: "
+        r"|Output from these tests are in: "
+    ),
 )
 
 ECOSYSTEM = row.Ecosystem(

@@ -31,8 +31,14 @@ class GoTest:
 class GoOutput:
     """The output of one run of a test binary, read as it comes."""
 
-    def __init__(self, verbose: str, on_result: Callable[[GoTest, str], None]) -> None:
-        """`verbose` is the value of the -test.v that the binary was meant to get."""
+    def __init__(
+        self,
+        verbose: str,
+        on_result: Callable[[GoTest, str], None],
+        on_turn: Callable[[GoTest], None],
+    ) -> None:
+        """`verbose` is the value of the -test.v that the binary was meant to get. `on_turn`
+        hears of each test that begins, pauses or goes on."""
         self.running: dict[str, GoTest] = {}
         self.failed: list[GoTest] = []
         self.began = False
@@ -42,7 +48,7 @@ class GoOutput:
         self.crash: list[str] = []
         self.echoed: list[str] = []
         self._raw, self._verbose = verbose == "test2json", verbose == "true"
-        self._on_result = on_result
+        self._on_result, self._on_turn = on_result, on_turn
         self._rest = b""
         self._current: GoTest | None = None
         self._just_failed: GoTest | None = None
@@ -84,6 +90,8 @@ class GoOutput:
             self._current.paused = verb == "PAUSE"
         if verb == "NAME":
             return ""
+        if self._current:
+            self._on_turn(self._current)
         self._named = name
         return line if self._verbose else ""
 

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import signal
 from collections.abc import Mapping, Sequence
 
 from ralph_server.ecosystems.languages.go.test2json import GoOutput, GoTest
@@ -97,11 +98,17 @@ class _Run:
         replaced = tuple(f"{dashes}test.{name}=" for name in own for dashes in ("-", "--"))
         kept = [word for word in self._arguments if not f"{word}=".startswith(replaced)]
         argv = [self._binary, *(f"-test.{name}={value}" for name, value in own.items()), *kept]
-        output = GoOutput(self._flags.get("v", "false"), self._on_result)
+        output = GoOutput(self._flags.get("v", "false"), self._on_result, self._on_turn)
         code = child.run(argv, self._report.env, output.feed)
         for line in output.echoed:
             self._report.echoed(line)
         return code, output
+
+    def _on_turn(self, test: GoTest) -> None:
+        if test.paused:
+            self._enter(test.name, "listed")
+        else:
+            self._report.running(self._id(test.name))
 
     def _on_result(self, test: GoTest, verb: str) -> None:
         self._finished.add(test.name)
@@ -133,6 +140,8 @@ class _Run:
         for test in output.running.values():
             if test.name not in self._finished:
                 self._enter(test.name, "listed")
+            if code == -signal.SIGTERM and not test.paused:  # As when the check's time runs out.
+                self._report.running(self._id(test.name))
         if code and not output.failed:
             self._report.test(
                 self._package.path, "failed", unloaded=True, **self._describe(last_words)

@@ -122,6 +122,7 @@ around 'TAP::Harness::aggregate_tests' => sub {
 
 around 'TAP::Harness::make_parser' => sub {
     my ($original, $harness, $job) = @_;
+    safely(sub { emit({ kind => 'running', id => relative($job->filename) }) }) if $run;
     my ($parser, $session) = $harness->$original($job);
     safely(sub { $run->{scripts}{$parser} = RalphServer::Script->new(relative($job->filename)) })
         if $run;

@@ -4,7 +4,7 @@
 const { existsSync } = require("fs");
 const { exitCallers, failure, places, plain } = require("./failure.cjs");
 const { Report, guarded, isStartedByTest, numbering } = require("./report.cjs");
-const { isPartial, isWanted, mustNotBail, wishes } = require("./wishes.cjs");
+const { isPartial, isWanted, mustNotBail, relative, wishes } = require("./wishes.cjs");
 
 const PACKAGES = [
   "jest",
@@ -56,7 +56,10 @@ function watch(scheduler, tests) {
   scheduler.addReporter({
     onRunStart() {},
     getLastError() {},
-    onTestStart: guarded((test) => void running.add(test.path)),
+    onTestStart: guarded((test) => {
+      running.add(test.path);
+      report.running(relative(test.path));
+    }),
     onTestResult: guarded((test, result) => {
       waiting.delete(test);
       running.delete(test.path);

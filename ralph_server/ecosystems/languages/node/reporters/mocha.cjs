@@ -55,7 +55,10 @@ class Call {
     }
     testsIn(suite).forEach((test) => this.#idOf(test));
     on("start", () => this.#list(runner));
-    on("test", (test) => (this.#file = test.file));
+    on("test", (test) => {
+      this.#file = test.file;
+      this.report.running(this.#idOf(test.retriedTest?.() ?? test));
+    });
     // A dry run calls every test passed.
     if (!options.dryRun) on("pass", (test) => this.#enter(test, "passed"));
     on("pending", (test) => this.#enter(test, "skipped"));

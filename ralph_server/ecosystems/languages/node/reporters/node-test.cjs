@@ -97,7 +97,7 @@ function handOver(test) {
 
 function watchResults(root) {
   const prototype = Object.getPrototypeOf(root);
-  const { postRun } = prototype;
+  const { postRun, run } = prototype;
   // Unlike a wrapper, a getter stays out of the stacks that Node prints.
   Object.defineProperty(prototype, "postRun", {
     get() {
@@ -105,7 +105,15 @@ function watchResults(root) {
       return postRun;
     },
   });
+  Object.defineProperty(prototype, "run", {
+    get() {
+      if (unfinished.has(this)) beginning(this);
+      return run;
+    },
+  });
 }
+
+const beginning = guarded((test) => report.running(unfinished.get(test)));
 
 /** Node does not count the failure of a `todo`, which is how one is tolerated. */
 const finishing = guarded((test) => {

@@ -94,6 +94,11 @@ class Report {
     this.#write({ kind: "test", id, outcome, file: relative(file), ...details });
   }
 
+  /** A test, or a file given by its relative path, has begun. */
+  running(id) {
+    this.#write({ kind: "running", id });
+  }
+
   /** A failure that belongs to none of the file's tests. */
   fileFailed(file, details) {
     this.test(relative(file), file, "failed", { ...details, unloaded: true });

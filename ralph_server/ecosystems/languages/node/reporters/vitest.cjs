@@ -4,7 +4,7 @@
 const { fileURLToPath } = require("url");
 const { failure, places } = require("./failure.cjs");
 const { Report, guarded, isStartedByTest, numbering } = require("./report.cjs");
-const { isPartial, isWanted, mustNotBail, tolerates, wishes } = require("./wishes.cjs");
+const { isPartial, isWanted, mustNotBail, relative, tolerates, wishes } = require("./wishes.cjs");
 
 const PACKAGES = ["vitest", "@vitest/runner", "@vitest/expect"];
 
@@ -42,6 +42,7 @@ class Reporter {
   onFinished = guarded((_, errors) => this.#end(errors ?? []));
 
   #collected(file) {
+    this.#report.running(relative(file.filepath));
     for (const task of tasksIn(file)) if (task.mode === "run") this.#meantToRun.add(task);
   }
 

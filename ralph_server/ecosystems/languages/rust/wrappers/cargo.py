@@ -63,6 +63,7 @@ class _Run:
         self._target = _Target(argv[0])
         self._report = BinaryReport()
         self._has_harness = child.holds(argv[0], libtest.MARK)
+        self._waiting: dict[str, None] = {}
 
     def finish(self) -> int:
         report = self._report
@@ -84,7 +85,9 @@ class _Run:
         listed = re.findall(r"(?m)^(\S+): (?:test|benchmark)$", listing)
         for name in listed:
             self._enter(name, "listed")
-        run = libtest.HarnessRun(report, self._enter)
+        self._waiting = dict.fromkeys(listed)
+        self._note_running()
+        run = libtest.HarnessRun(report, self._on_result)
         code = run.run([binary, run.option, *arguments])
         for name in (name for name, outcome in run.outcomes.items() if outcome == "failed"):
             self._enter(name, "failed", **self._placed(run.failure(name)))
@@ -97,9 +100,20 @@ class _Run:
             report.end()
         return 0 if whole and code > 0 and report.tolerates_all() else code
 
+    def _on_result(self, name: str, outcome: str) -> None:
+        self._enter(name, outcome)
+        self._waiting.pop(name, None)
+        self._note_running()
+
+    def _note_running(self) -> None:
+        """The harness tells of no start, but it starts the tests in the order of its list."""
+        if first := next(iter(self._waiting), None):
+            self._report.running(f"{self._target.scope}::{first}")
+
     def _run_as_one(self) -> int:
         """With `harness = false`, the exit code is all that is known."""
         self._enter("main", "listed")
+        self._report.running(f"{self._target.scope}::main")
         run = libtest.HarnessRun(self._report, lambda *_: None)
         code = run.run(self._argv)
         failure = self._placed(libtest.read_failure(list(run.last_lines))) if code else {}

@@ -35,6 +35,12 @@ class Running:
             seen = item._ralph_seen = {"name": self._collecting.name(item)}
         return seen
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: Any) -> None:
+        """Writes that the test has begun."""
+        with self._report.harmless:
+            self._report.running(self._collecting.name(item)[0])
+
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
         """Notes what the test itself raised."""

@@ -134,6 +134,10 @@ class PythonReport:
         tail = f',"outcome":"{outcome}"' + (f",{rest}\n" if rest else "}\n")
         self._append("".join([head + tail for head in heads]))
 
+    def running(self, test: str) -> None:
+        """Writes that a test has begun."""
+        self._append(f'{{"kind":"running","id":{quoted(test)}}}\n')
+
     def passed(self, head: str) -> None:
         """Writes that a test passed, more quickly than `tests`."""
         self._append(head + ',"outcome":"passed"}\n')

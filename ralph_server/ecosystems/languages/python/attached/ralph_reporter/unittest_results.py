@@ -71,8 +71,10 @@ class Results:
         return self._originals[name](*arguments, **options)
 
     def startTest(self, test: Any) -> None:
-        """Forgets the test before."""
+        """Writes that the test has begun, and forgets the one before."""
         self._outcomes.clear()
+        if id(test) not in load_errors:
+            self._report.running(self._name(test)[0])
 
     def addSuccess(self, test: Any) -> None:
         """Notes a pass, which is written when the test stops."""
