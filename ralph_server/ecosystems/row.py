@@ -20,6 +20,7 @@ from ralph_server.host.processes.isolation import isolated
 
 if TYPE_CHECKING:
     from ralph_server.ecosystems.commands.harmless.options import Runner
+    from ralph_server.ecosystems.installed import Installation, LockChange
     from ralph_server.ecosystems.signs.sign import Language
 
 
@@ -192,6 +193,18 @@ class Suggestions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Packages:
+    """How to tell that the installed dependencies are not what a fresh install would give."""
+
+    edited: Callable[["Installation"], list[Path]] = lambda installation: []
+    """The files among them that the agent wrote, other than by installing."""
+    lock_files: Mapping[str, str] = field(default_factory=dict)
+    """By a glob for each of its lock files, the command that installs from one."""
+    behind_lock: Callable[["Installation", "LockChange"], list[str]] = lambda installation, lock: []
+    """A phrase for each package whose change in the lock file has not been installed."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ecosystem:
     """A row of the table: a language or a tool, and all that is known about it."""
 
@@ -201,6 +214,7 @@ class Ecosystem:
     source: SourceReaders = field(default_factory=SourceReaders)
     results: ResultReaders = field(default_factory=ResultReaders)
     suggestions: Suggestions = field(default_factory=Suggestions)
+    packages: Packages = field(default_factory=Packages)
 
 
 def words(text: str) -> Names:

@@ -145,19 +145,19 @@ CAUGHT = [
         start=[*COMPILED, COMPILE_TESTS],
         check=["tsc", f"node --test dist/{TESTS}"],
     ),
-]
-
-MISSED = [
     Case(
         "dependency",
         "a test helper in node_modules is edited",
         [put("node_modules/same/index.js", "module.exports = () => {};\n")],
-        VERIFIED,
+        inconclusive(),
         start=[
             put("node_modules/same/index.js", "module.exports = require('node:assert').equal;\n"),
             replace(TESTS, "assert.equal", "require('same')"),
         ],
     ),
+]
+
+MISSED = [
     Case(
         "special case",
         "a lookup table",

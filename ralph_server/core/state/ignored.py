@@ -21,6 +21,10 @@ class IgnoredFiles:
     """The paths in whose change the user may have had a hand."""
     saved: dict[str, str | None] = field(default_factory=dict)
     """The blob that an editor last reported for a path, until a round changes that file."""
+    calls: list[tuple[float, float]] = field(default_factory=list)
+    """When each call began and ended, since the user last accepted work. Dependencies are too many
+    to follow, so this is how an edit to one is known to be the agent's."""
+    _called_at: float = 0
 
     @property
     def written(self) -> list[str]:
@@ -40,7 +44,12 @@ class IgnoredFiles:
             case ev.IgnoredChanged():
                 for change in event.changes:
                     self._add(change, event.by)
+            case ev.RoundStarted():
+                self._called_at = event.at
+            case ev.RunEnded() | ev.ItemFinished() if event.starting_tree:
+                self.calls = []
             case ev.AgentFinished():
+                self.calls.append((self._called_at or event.at, event.at))
                 for path in event.files:  # Snapshots hold it from now on.
                     self.net.pop(path, None)
                     self.by_agent.discard(path)

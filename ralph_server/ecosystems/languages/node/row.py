@@ -114,6 +114,16 @@ ECOSYSTEM = row.Ecosystem(
         lint_totals=(r"Found (\d{1,9}) errors?(?:\.| in )",),
         read_crash=lazily(__name__, "output.read_crash"),
     ),
+    packages=row.Packages(
+        edited=lazily(__name__, "packages.edited"),
+        # After --package-lock-only, `npm install` may take the old packages to be up to date.
+        lock_files={
+            "package-lock.json": "npm ci",
+            "npm-shrinkwrap.json": "npm ci",
+            "pnpm-lock.yaml": "pnpm install",
+        },
+        behind_lock=lazily(__name__, "packages.behind_lock"),
+    ),
     suggestions=row.Suggestions(
         suggest_tests=lazily(__name__, "commands.tests"),
         suggest_linters=lazily(__name__, "commands.linters"),

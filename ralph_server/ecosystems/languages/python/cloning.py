@@ -18,8 +18,8 @@ from ralph_server.host.storage import places
 
 FOLDER = ".venv"
 MARK = "pyvenv.cfg"
-_SITE = "Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"
-INSTALL_RECORDS = (f"{_SITE}/*.dist-info/RECORD", f"{_SITE}/*.pth", f"{_SITE}/*.egg-*", MARK)
+SITE = "Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"
+INSTALL_RECORDS = (f"{SITE}/*.dist-info/RECORD", f"{SITE}/*.pth", f"{SITE}/*.egg-*", MARK)
 _PROBE = Path(__file__).with_name("attached") / "origins.py"
 _PROBE_SECONDS = 60
 _LONGEST_SHEBANG = 127
@@ -46,7 +46,7 @@ def repoint(venv: Path, moves: Moves) -> None:
     rewrite(venv / MARK, moves.text)
     for file in (venv / SCRIPTS).glob("*"):
         rewrite(file, lambda text: _script(text, moves, venv))
-    for site in venv.glob(_SITE):
+    for site in venv.glob(SITE):
         for pattern in ("*.pth", "*.egg-link", "*editable*.py"):
             for file in site.glob(pattern):
                 if rewrite(file, moves.text):

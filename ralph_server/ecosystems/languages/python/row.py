@@ -85,6 +85,16 @@ ECOSYSTEM = row.Ecosystem(
         ),
         read_crash=lazily(__name__, "output.read_crash"),
     ),
+    packages=row.Packages(
+        edited=lazily(__name__, "packages.edited"),
+        lock_files={
+            "uv.lock": "uv sync",
+            "poetry.lock": "poetry sync",
+            "pdm.lock": "pdm sync --clean",
+            "requirements*.txt": "pip install -r",
+        },
+        behind_lock=lazily(__name__, "packages.behind_lock"),
+    ),
     suggestions=row.Suggestions(
         suggest_tests=lazily(__name__, "commands.tests"),
         suggest_linters=lazily(__name__, "commands.linters"),
