@@ -25,6 +25,7 @@ _STANDARD = {
     types.TEXT_DOCUMENT_DID_OPEN: "documents.lint",
     types.TEXT_DOCUMENT_DID_CHANGE: "documents.lint",
     types.TEXT_DOCUMENT_DID_CLOSE: "documents.close",
+    types.TEXT_DOCUMENT_WILL_SAVE_WAIT_UNTIL: "will_save",
     types.TEXT_DOCUMENT_DID_SAVE: "save",
     types.TEXT_DOCUMENT_CODE_LENS: "documents.lenses",
     types.TEXT_DOCUMENT_CODE_ACTION: "documents.actions",

@@ -100,6 +100,11 @@ class EditorSession:
         if run_id := self.publisher.progress.run_of(params.token):
             await self.service.pause(rq.RunParams(run_id=run_id))
 
+    async def will_save(self, params: types.WillSaveTextDocumentParams) -> None:
+        """Let the runs see a file before it is saved. No edit is ever asked for."""
+        if params.text_document.uri.startswith("file:"):
+            self.service.will_save(places.from_uri(params.text_document.uri))
+
     async def save(self, params: types.DidSaveTextDocumentParams) -> None:
         """Tell the runs that a file's change is the user's."""
         if params.text_document.uri.startswith("file:"):

@@ -27,8 +27,9 @@ from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
 from ralph_server.runner.branch import commit_work
-from ralph_server.runner.checks.suite import SuiteResult
+from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, SuiteResult
 from ralph_server.runner.context import Driver, RunContext
+from ralph_server.runner.files import instructions
 from ralph_server.runner.round import close_stopped_call, judge, play_round
 from ralph_server.runner.run import Run
 
@@ -58,7 +59,8 @@ async def conduct(
         try:
             await recovery.after_stop(run)
         finally:
-            ended = run.record(ev.RunEnded.of(ending or run.stopped_by or Ending("paused", "user")))
+            ended = ev.RunEnded.of(ending or run.stopped_by or Ending("paused", "user"))
+            ended = run.record(ended.model_copy(update={"blobs": instructions.blobs(run.state)}))
             run.close()
             lock.close()
             run.announce(ended)
@@ -71,11 +73,19 @@ async def _work(context: RunContext) -> Ending:
 
         if failure := await worktree_setup.set_up(tracker):
             return failure
+    if pause := await tracker.head.follow():
+        return pause
     await commit_work.commit_items(tracker)  # Any that were finished just before a stop.
-    ending = await context.driver.drive(context)
+    try:
+        ending = await context.driver.drive(context)
+    except anyio.get_cancelled_exc_class():
+        await recovery.close_round(tracker)
+        raise
+    await tracker.close_round()
     if context.state.kind is not RunKind.VERIFY:  # Its snapshots are never undone.
         with contextlib.suppress(OSError, SnapshotError):
             await tracker.store.copy_borrowed_objects(context.state.files.seen_trees)
+    ending = tracker.head.pause or ending
     return await commit_work.commit_goal(tracker, ending) if ending.state == "complete" else ending
 
 
@@ -87,7 +97,13 @@ async def pursue(context: RunContext) -> Ending:
 async def take_baseline(context: RunContext, *, reusable: bool = False) -> SuiteResult:
     """Find out where things stand, at the start and on resuming, by running the checks."""
     mirror.remove(context.run)
-    baseline = await context.suite.take_baseline(reusable=reusable)
+    for _ in range(RUNS_WHILE_EDITING):
+        async with context.tracker.observing_baseline():
+            baseline = await context.suite.take_baseline(reusable=reusable)
+        if pause := context.tracker.head.pause:
+            return SuiteResult(check_error=pause)
+        if baseline.check_error or not (baseline.runs and context.state.starting_tests.have_moved):
+            break
     if not baseline.check_error:
         await close_stopped_call(context)
         context.tracker.start_housekeeping(context.background)

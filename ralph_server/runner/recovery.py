@@ -53,7 +53,15 @@ async def after_stop(run: Run) -> None:
     with anyio.CancelScope(shield=True), contextlib.suppress(OSError, SnapshotError):
         await _finish_file_moves(run)
         with anyio.move_on_after(_LAST_SNAPSHOT_SECONDS):
-            await _close_call(run, users_since=None)
+            await _close_call(run, is_late=False)
+
+
+async def close_round(tracker: Tracker) -> None:
+    """Record what a round's checks wrote before they were stopped, if that is quick."""
+    limit = anyio.move_on_after(_LAST_SNAPSHOT_SECONDS, shield=True)
+    with limit, contextlib.suppress(OSError, SnapshotError):
+        if not tracker.run.state.work.call_is_open:
+            await tracker.close_round()
 
 
 async def after_crash(folder: Path, locked: Path) -> None:
@@ -69,7 +77,7 @@ async def after_crash(folder: Path, locked: Path) -> None:
         remove_noted_draft(folder)
         try:
             messages = await _finish_file_moves(run)
-            await _close_call(run, users_since=run.state.last.at)
+            await _close_call(run, is_late=True)
         except SnapshotError as error:
             message = f"Cannot put back the files of run {folder.name}: {error}"
             raise Refusal(message, Code.STORAGE) from error
@@ -107,11 +115,11 @@ async def _finish_file_moves(run: Run) -> list[str]:
     return await old_swaps.recover(run, store, files.swap) if files.swap else []
 
 
-async def _close_call(run: Run, users_since: float | None) -> None:
-    """Record what an interrupted call did. Files written after `users_since` are not its work."""
+async def _close_call(run: Run, *, is_late: bool) -> None:
+    """Record what an interrupted call did."""
     if not (run.state.work.call_is_open and run.workdir.is_dir()):
         return
     if store := workdir.existing_store(run.state):
         with contextlib.suppress(SnapshotError):
             call = ev.AgentFinished(tree="", interrupted=True)
-            await Tracker(run, store).record_work(call, users_since)
+            await Tracker(run, store).record_work(call, is_late=is_late)

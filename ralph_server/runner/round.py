@@ -23,12 +23,12 @@ async def play_round(context: RunContext) -> Ending | None:
         return ending
 
     await context.tracker.ignored.before_call()
-    context.tracker.open_call()
     run.emit(ev.RoundStarted(round=state.round + 1))
     answer, fatal = await worker.call(context.worker, driver.after_call)
     call = await context.tracker.record_work(answer)
 
-    ending = fatal or await judge(context, Round(state.round, state.work.turn, call))
+    current = Round(state.round, state.work.turn, call)
+    ending = fatal or context.tracker.head.pause or await judge(context, current)
     if ending and await _switch_to_fallback(context.worker, ending):
         return None
     return ending
@@ -63,7 +63,7 @@ async def judge(context: RunContext, current: Round) -> Ending | None:
         if verdict.succeeded(state, current):
             current = await repeat_checks(context, current)
 
-    return verdict.decide(state, current, max_errors)
+    return context.tracker.head.pause or verdict.decide(state, current, max_errors)
 
 
 async def repeat_checks(context: RunContext, current: Round) -> Round:

@@ -24,6 +24,7 @@ class ActiveRun:
     ) -> None:
         self.run = run
         self.done = anyio.Event()
+        self.announced = saves.AnnouncedSaves()
         self._lock = lock
         self._driver = driver
         self._backends = backends
@@ -58,7 +59,7 @@ class ActiveRun:
 
     def note_save(self, path: Path) -> None:
         """Record that the user has saved a file in an editor."""
-        saves.note(self.run, path)
+        saves.note(self.run, path, self.announced.take(path))
         self._driver.note_save(path)
 
     async def _ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:

@@ -142,7 +142,7 @@ class Service:
             on_failure.pop_all()
         active = ActiveRun(run, lock, driver_for(run), backends, self.frontend)
         self._activate(active, run.record(resumed))
-        for path in self._saved_meanwhile.take(run.workdir, state.worked_until):
+        for path in self._saved_meanwhile.take(run.workdir):
             saves.note(run, path)
         if message and not resumed.answers:
             run.emit(ev.Steered(message=message))
@@ -223,6 +223,11 @@ class Service:
         if active is None or not await active.answer(params.id, params.answer):
             raise Refusal("That prompt is no longer open here.", Code.WRONG_STATE)
         return view.status()
+
+    def will_save(self, path: Path) -> None:
+        """Hear that an editor is about to save a file."""
+        for active in self._active.values():
+            active.announced.note(path)
 
     def saved(self, path: Path) -> None:
         """Hear that the user saved a file in an editor."""

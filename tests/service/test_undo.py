@@ -6,13 +6,13 @@ import shlex
 import signal
 import subprocess
 import sys
-from datetime import date
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph_server.core.base.errors import Refusal
+from ralph_server.host.snapshots.contents import blob_id
 from tests.support.editor import ErrorReply
 from tests.support.scenario import (
     CALC,
@@ -130,9 +130,10 @@ def test_edits_made_after_a_crash_are_not_taken_for_the_agents(
     calc, shell_agent, open_editor, gate
 ):
     editor = open_editor()
-    ahead = f"touch -t {date.today().year + 2}01010000 calc.py"
-    editor.start(shell_agent(f"{FIX}; {ahead}; sleep 0.1; echo fixed; {gate.wait}"))
-    editor.next("ralph/event", lambda notice: notice["event"]["type"] == "agent_text")
+    editor.start(shell_agent(f"{FIX}; {gate.wait}"))
+    gate.reached()
+    fixed = {"calc.py": blob_id((calc.path / "calc.py").read_bytes())}
+    editor.next("ralph/event", lambda notice: notice["event"].get("blobs") == fixed)
     editor.process.kill()
     editor.close()
     write(calc.path, {"mine.txt": "written after the crash"})
@@ -253,15 +254,6 @@ def test_an_ignored_file_that_a_round_moved_and_edited_comes_back(calc, shell_ag
     calc.play(shell_agent(f"mv .env settings; sed -i s/KEY/key/ settings; {FIX}; {CLAIM}"))
     undone = calc.undo(toRound=0)
     assert (undone.deleted, calc.read(".env")) == (["settings"], "KEY=mine\n")
-
-
-def test_an_edit_during_a_quick_failing_check_is_not_the_agents(calc, shell_agent, tmp_path):
-    write(calc.path, {"mine.txt": "old\n"})
-    typing = f"test -e {tmp_path}/now && rm {tmp_path}/now && echo typed >> mine.txt && sleep 0.02"
-    agent = shell_agent(WORK, f"{WORK}; touch {tmp_path}/now", WORK)
-    calc.play(agent, f"{typing}; false", maxIterations=3)
-    calc.undo(toRound=0)
-    assert calc.read("mine.txt") == "old\ntyped\n"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])

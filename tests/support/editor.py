@@ -124,7 +124,10 @@ class Editor:
         text = path.read_text() if text is None else text
         self.notify("textDocument/didOpen", {"textDocument": document | {"text": text}})
 
-    def save(self, path, text):
+    def save(self, path, text, announce=True):
+        if announce:
+            announced = {"textDocument": {"uri": path.as_uri()}, "reason": 1}
+            self.request("textDocument/willSaveWaitUntil", announced)
         path.write_text(text)
         self.notify("textDocument/didSave", {"textDocument": {"uri": path.as_uri()}})
         self.request("ralph/status")

@@ -187,7 +187,8 @@ def test_code_edited_after_it_was_tested_is_tested_again(
     editor = open_editor()
     editor.start(shell_agent(ADDS_TESTS, WORK), check, maxIterations=2)
     gate.reached()
-    write(calc.path, {"calc.py": "broken\n", "mine.txt": "mine\n"})
+    editor.save(calc.path / "calc.py", "broken\n")
+    write(calc.path, {"mine.txt": "mine\n"})
     gate.open()
     assert editor.ended()["state"] == "budget_limited"
     calc.undo(toRound=0)
@@ -214,11 +215,11 @@ def test_the_guard_leaves_every_byte_and_mode(calc, shell_agent, tmp_path):
         assert (ours.read_bytes(), ours.lstat().st_mode) == (data, path.lstat().st_mode)
 
 
-@pytest.mark.parametrize(("output", "runs"), [("stamp.py", 3), ("junit.xml", 2)])
-def test_what_a_check_writes_each_time_is_no_edit(calc, shell_agent, output, runs):
+@pytest.mark.parametrize("output", ["stamp.py", "junit.xml"])
+def test_what_a_check_writes_each_time_is_no_edit(calc, shell_agent, output):
     check = f"echo $$ > {output}; grep -q + calc.py"
     assert calc.play(shell_agent(f"{FIX}; {CLAIM}"), check).verified
-    assert (len(calc.events("checks_finished")), calc.events("notice")) == (runs, [])
+    assert (len(calc.events("checks_finished")), calc.events("notice")) == (2, [])
 
 
 def test_a_file_edited_in_two_rounds_is_not_taken_for_a_checks_output(calc, shell_agent, tmp_path):

@@ -97,7 +97,7 @@ def test_the_users_own_change_of_a_test_is_not_put_down_to_the_agent(calc, shell
     write(calc.path, {TEST: calc.read(TEST).replace("== 5", "== -1")})
     status = calc.resume()
     assert (status.reason, agent.calls) == ("tests_changed", [1, 2])
-    assert "not by the agent" in status.detail
+    assert "(you changed " in status.detail
 
 
 def test_a_key_that_is_also_a_files_name_does_not_break_the_guard(calc, shell_agent, monkeypatch):

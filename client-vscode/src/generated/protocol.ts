@@ -411,6 +411,7 @@ export interface Status {
         | "editor_closed"
         | "crashed"
         | "needs_input"
+        | "head_moved"
       )
     | null;
   /**
@@ -1391,6 +1392,9 @@ export interface Events {
     | AgentFinished
     | ChangesSubmitted
     | SnapshotTaken
+    | FilesWritten
+    | HeadSeen
+    | StartMoved
     | FilesSkipped
     | IgnoredChanged
     | ChecksFinished
@@ -1821,6 +1825,7 @@ export interface RunEnded {
         | "editor_closed"
         | "crashed"
         | "needs_input"
+        | "head_moved"
       )
     | null;
   evidence: ("fixed" | "still_passing" | "agent_tests" | "no_change" | "none") | null;
@@ -1844,6 +1849,13 @@ export interface RunEnded {
    * When the user accepts: the snapshot that holds the starting tests from now on.
    */
   startingTree: string | null;
+  /**
+   * From a run that was active until now: what it left in the task file and the workspace's
+   * settings, by path. A later change to them is the user's.
+   */
+  blobs: {
+    [k: string]: string;
+  } | null;
   /**
    * The facts and then the parked items, in a terminal's words.
    */
@@ -2127,6 +2139,15 @@ export interface AgentFinished {
    */
   seconds: number;
   /**
+   * The previous snapshot, with the user's saves and commits from elsewhere merged in. The
+   * round's own lines lead from there to `tree`.
+   */
+  before: string | null;
+  /**
+   * With `before`: the files in which the round's lines cannot be told from another's.
+   */
+  mixed: string[];
+  /**
    * The snapshot taken after the work.
    */
   tree: string;
@@ -2177,6 +2198,15 @@ export interface ChangesSubmitted {
    */
   seconds: number;
   /**
+   * The previous snapshot, with the user's saves and commits from elsewhere merged in. The
+   * round's own lines lead from there to `tree`.
+   */
+  before: string | null;
+  /**
+   * With `before`: the files in which the round's lines cannot be told from another's.
+   */
+  mixed: string[];
+  /**
    * The snapshot taken after the work.
    */
   tree: string;
@@ -2192,7 +2222,7 @@ export interface ChangesSubmitted {
   type: "changes_submitted";
 }
 /**
- * The files were recorded between two calls.
+ * The files were recorded between two calls. With `before`, a round's checks changed some.
  */
 export interface SnapshotTaken {
   /**
@@ -2207,6 +2237,15 @@ export interface SnapshotTaken {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The previous snapshot, with the user's saves and commits from elsewhere merged in. The
+   * round's own lines lead from there to `tree`.
+   */
+  before: string | null;
+  /**
+   * With `before`: the files in which the round's lines cannot be told from another's.
+   */
+  mixed: string[];
   type: "snapshot_taken";
   tree: string;
   /**
@@ -2225,6 +2264,110 @@ export interface SnapshotTaken {
    * It names files whose content may not be stored, so no diff or undo is offered.
    */
   lacksContent: boolean;
+}
+/**
+ * Files have changed in a call that is still going on.
+ */
+export interface FilesWritten {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "files_written";
+  /**
+   * What each holds now; null if it is gone.
+   */
+  blobs: {
+    [k: string]: string | null;
+  };
+}
+/**
+ * The run works on this commit and branch from now on.
+ */
+export interface HeadSeen {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "head_seen";
+  head: Head;
+  /**
+   * Given the first time.
+   */
+  history: History | null;
+}
+/**
+ * A repository's HEAD.
+ */
+export interface Head {
+  /**
+   * null before the first commit.
+   */
+  commit: string | null;
+  /**
+   * null if HEAD is detached.
+   */
+  branch: string | null;
+  /**
+   * What git is in the middle of.
+   */
+  operation: ("merge" | "rebase") | null;
+}
+/**
+ * What a repository had when a run began. It tells commits from elsewhere from the run's.
+ */
+export interface History {
+  branches: string[];
+  /**
+   * A digest of the newest entry in HEAD's reflog.
+   */
+  reflog: string;
+}
+/**
+ * Commits from elsewhere have come in, and are part of the starting files.
+ */
+export interface StartMoved {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "start_moved";
+  commits: number;
+  /**
+   * The first 200 files that they changed.
+   */
+  files: string[];
+  fileCount: number;
+  /**
+   * What each snapshot of starting files has become.
+   */
+  trees: {
+    [k: string]: string;
+  };
 }
 /**
  * Files that snapshots leave out though they are not ignored.
@@ -2611,6 +2754,12 @@ export interface UserSaved {
   blobs: {
     [k: string]: string;
   };
+  /**
+   * What they held just before, for those that an editor announced.
+   */
+  replaced: {
+    [k: string]: string;
+  };
 }
 /**
  * Which items of the plan count as done, by evidence or by the user's word.
@@ -2808,6 +2957,7 @@ export interface Parked {
         | "editor_closed"
         | "crashed"
         | "needs_input"
+        | "head_moved"
       )
     | null;
   facts: Fact[];
@@ -3880,6 +4030,9 @@ export interface EventNotice {
     | AgentFinished
     | ChangesSubmitted
     | SnapshotTaken
+    | FilesWritten
+    | HeadSeen
+    | StartMoved
     | FilesSkipped
     | IgnoredChanged
     | ChecksFinished

@@ -84,7 +84,7 @@ def ignored_changes(changes: Sequence[Change]) -> str:
 def objection(guard: ev.GuardFinished) -> str:
     """Return why passing checks are not enough. The starting tests that did not pass come first."""
     count = guard.proof.failed_count + guard.not_run if guard.proof else 0
-    whose = f" ({listing(guard.users)} not by the agent)" if guard.users else ""
+    whose = f" (you changed {listing(guard.users)})" if guard.users else ""
     hidden = "The checks pass now, and fail with the tests and settings that the run started with."
     # More would cut each message to nothing, and push the cause out of sight.
     shown = guard.tests[:_TESTS_SHOWN]

@@ -35,6 +35,7 @@ Reason = Literal[
     "editor_closed",
     "crashed",
     "needs_input",
+    "head_moved",
 ]
 Evidence = Literal["fixed", "still_passing", "agent_tests", "no_change", "none"]
 Phase = Literal["starting", "agent", "checks", "guard", "review", "waiting", "permission"]

@@ -14,6 +14,7 @@ from ralph_server.core.base.stored import AS_STORED
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.results.checks import CheckResult, Finding, count_failing
+from ralph_server.core.results.head import Head, History
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.run.ending import Ending, Evidence, Parked, Phase, Reason, State
 from ralph_server.core.run.kind import RunKind
@@ -132,6 +133,9 @@ class RunEnded(Stamped):
     """If it did: those items as they stood, with the commands that settle each."""
     starting_tree: str | None = None
     """When the user accepts: the snapshot that holds the starting tests from now on."""
+    blobs: dict[str, str] | None = None
+    """From a run that was active until now: what it left in the task file and the workspace's
+    settings, by path. A later change to them is the user's."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -255,7 +259,17 @@ class PermissionAnswered(Stamped):
     """Identifies the action, for an answer that holds for the whole run."""
 
 
-class Changed(Stamped):
+class Attributed(Stamped):
+    """What the events share that say which of the changes up to a snapshot are a round's."""
+
+    before: str | None = None
+    """The previous snapshot, with the user's saves and commits from elsewhere merged in. The
+    round's own lines lead from there to `tree`."""
+    mixed: list[str] = Field(default_factory=list)
+    """With `before`: the files in which the round's lines cannot be told from another's."""
+
+
+class Changed(Attributed):
     """What the events share that record new work in the files."""
 
     tree: str
@@ -290,8 +304,8 @@ class AgentFinished(Changed):
     """How many tools it used, where the backend tells."""
 
 
-class SnapshotTaken(Stamped):
-    """The files were recorded between two calls."""
+class SnapshotTaken(Attributed):
+    """The files were recorded between two calls. With `before`, a round's checks changed some."""
 
     type: Literal["snapshot_taken"] = "snapshot_taken"
     tree: str
@@ -303,6 +317,37 @@ class SnapshotTaken(Stamped):
     """With a run's first: its ignored files, and its ignored and empty folders, which end in /."""
     lacks_content: bool = False
     """It names files whose content may not be stored, so no diff or undo is offered."""
+
+
+class FilesWritten(Stamped):
+    """Files have changed in a call that is still going on."""
+
+    type: Literal["files_written"] = "files_written"
+    skippable = True
+    blobs: dict[str, str | None]
+    """What each holds now; null if it is gone."""
+
+
+class HeadSeen(Stamped):
+    """The run works on this commit and branch from now on."""
+
+    type: Literal["head_seen"] = "head_seen"
+    skippable = True
+    head: Head
+    history: History | None = None
+    """Given the first time."""
+
+
+class StartMoved(Stamped):
+    """Commits from elsewhere have come in, and are part of the starting files."""
+
+    type: Literal["start_moved"] = "start_moved"
+    commits: int
+    files: list[str]
+    """The first 200 files that they changed."""
+    file_count: int
+    trees: dict[str, str]
+    """What each snapshot of starting files has become."""
 
 
 class FilesSkipped(Stamped):
@@ -437,6 +482,8 @@ class UserSaved(Stamped):
     paths: list[str]
     blobs: dict[str, str] = Field(default_factory=dict)
     """What they held, for those that an editor reported."""
+    replaced: dict[str, str] = Field(default_factory=dict)
+    """What they held just before, for those that an editor announced."""
 
 
 class PlanRead(Stamped):
@@ -638,6 +685,9 @@ Event = Annotated[
     | AgentFinished
     | ChangesSubmitted
     | SnapshotTaken
+    | FilesWritten
+    | HeadSeen
+    | StartMoved
     | FilesSkipped
     | IgnoredChanged
     | ChecksFinished

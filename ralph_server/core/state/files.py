@@ -2,10 +2,26 @@
 
 import itertools
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ralph_server.core.results.changes import Span, compose
+from ralph_server.core.results.head import Head, History
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.work import Work
+
+
+class Save(NamedTuple):
+    """A save that an editor reported, or several in a row."""
+
+    path: str
+    tree: str
+    """The latest snapshot at that time."""
+    replaced: str | None
+    """What the file held just before. If that is unknown, the snapshot's version stands for it."""
+    blob: str | None
+    """None if the content is not kept."""
+    is_sure: bool
+    """False if the agent may have changed the file first, unseen."""
 
 
 @dataclass
@@ -18,8 +34,18 @@ class Files:
     start_tree: str | None = None
     seen_trees: set[str] = field(default_factory=set)
     spans: list[Span] = field(default_factory=list)
-    saved: set[str] = field(default_factory=set)
-    """What the user has saved since the latest snapshot."""
+    saves: list[Save] = field(default_factory=list)
+    saves_in_tree: int = 0
+    """How many of the saves came before the latest snapshot."""
+    reported: int = 0
+    """How often a save was reported."""
+    written: set[tuple[str, str | None]] = field(default_factory=set)
+    """Each path and blob that the open call was seen to write."""
+    head: Head | None = None
+    """What the run works on."""
+    history: History | None = None
+    left: dict[str, str] | None = None
+    """The task file and the workspace's settings as the stopped run left them, if that is known."""
     skipped: set[str] = field(default_factory=set)
     unkept: set[str] = field(default_factory=set)
     """What the start had and no snapshot does: ignored files, and folders, which end in /."""
@@ -30,7 +56,8 @@ class Files:
     """The round whose end undos have gone back to since the run last worked."""
     lacks_content: bool = False
     """Its snapshots name files whose content may not be stored."""
-    _versions: set[tuple[str, str]] = field(default_factory=set)
+    _last_seen: str = ""
+    """The latest snapshot, which may be an undo's."""
     _undone_from: int = 0
     _checked_spans: int = 0
     _mixed: bool = False
@@ -39,6 +66,16 @@ class Files:
     """The rounds whose work is out of the files, before the first undo and after each."""
     _left_out_at_work: set[int] = field(default_factory=set)
     _last_worked: int = 0
+
+    @property
+    def latest_saves(self) -> list[Save]:
+        """The saves since the latest snapshot."""
+        return self.saves[self.saves_in_tree :]
+
+    @property
+    def saved(self) -> set[str]:
+        """The files that the user has saved since the latest snapshot."""
+        return {save.path for save in self.latest_saves}
 
     @property
     def is_undone(self) -> bool:
@@ -82,11 +119,8 @@ class Files:
         """Fold in the next event. `number` is the run's round, and `work` gets its changes."""
         match event:
             case ev.Changed():
-                if self.tree and self.tree != event.tree:
-                    users = (self.saved, self._versions)
-                    self._add(Span(number, self.tree, event.tree, *users, event.vanished), work)
-                    if event.file_count > len(self.saved & set(event.files)):
-                        self._last_worked = number
+                self._note_work(event, number, work)
+                self.written = set()
                 self.unkept.difference_update(event.vanished)
                 self._move_to(event.tree)
             case ev.SnapshotTaken():
@@ -94,6 +128,10 @@ class Files:
                 self.lacks_content |= event.lacks_content
                 if event.tick and self.tree:
                     self.spans.append(Span(self._latest(number), self.tree, event.tree))
+                elif event.before and event.before != event.tree:
+                    span = Span(self._latest(number), event.before, event.tree, set(event.mixed))
+                    self._add(span, work)
+                    self.seen_trees.add(event.before)
                 self.store, self.start_tree = event.store, self.start_tree or event.tree
                 self._move_to(event.tree)
             case ev.IgnoredChanged():
@@ -101,8 +139,15 @@ class Files:
             case ev.FilesSkipped():
                 self.skipped.update(event.files)
             case ev.UserSaved():
-                self.saved.update(event.paths)
-                self._versions.update(event.blobs.items())
+                self.reported += 1
+                for path in event.paths if self._last_seen else ():
+                    self._note_save(path, event, is_in_call=work.call_is_open)
+            case ev.FilesWritten():
+                self.written.update(event.blobs.items())
+            case ev.HeadSeen():
+                self.head, self.history = event.head, event.history or self.history
+            case ev.RunEnded() if event.blobs is not None:
+                self.left = event.blobs
             case ev.SwapStarted():
                 self.swap, self.store = event, event.store or self.store
             case ev.SwapFinished():
@@ -118,6 +163,7 @@ class Files:
             case ev.Undone():
                 self.undoing = None
                 self._add(Span(None, event.before, event.after), work)
+                self._last_seen, self.saves_in_tree = event.after, len(self.saves)
                 stood_at = number if self.undone_to is None else self.undone_to
                 self.undone_to = self._undone_from if event.to_round is None else event.to_round
                 self._undone_from = stood_at
@@ -127,7 +173,35 @@ class Files:
             case ev.RoundStarted():
                 self._left_out_at_work = self.undone_rounds
             case ev.RunResumed():
-                self.undone_to = None
+                self.undone_to, self.left = None, None
+
+    def _note_work(self, event: ev.Changed, number: int, work: Work) -> None:
+        before = event.before or self.tree
+        if before is None or before == event.tree:
+            return
+        span = Span(number, before, event.tree, set(event.mixed), vanished=event.vanished)
+        users: set[str] = set()
+        if event.before is None:  # No save was taken out of it.
+            users = span.saved = self.saved
+            span.versions = {(save.path, save.blob) for save in self.latest_saves if save.blob}
+        self._add(span, work)
+        self.seen_trees.add(before)
+        if event.file_count > len(users & set(event.files)):
+            self._last_worked = number
+
+    def _note_save(self, path: str, event: ev.UserSaved, *, is_in_call: bool) -> None:
+        replaced, blob = event.replaced.get(path), event.blobs.get(path)
+        save = Save(path, self._last_seen, replaced, blob, replaced is not None or not is_in_call)
+        latest = range(len(self.saves) - 1, self.saves_in_tree - 1, -1)
+        at = next((at for at in latest if self.saves[at].path == path), None)
+        if at is not None and replaced in (None, (earlier := self.saves[at]).blob):
+            if blob == earlier.blob:
+                return
+            if save.is_sure == earlier.is_sure:
+                self.saves[at] = earlier._replace(blob=blob)
+                return
+            save = save._replace(replaced=earlier.blob)
+        self.saves.append(save)
 
     def _left_out_by(self, undo: ev.Undone, number: int) -> set[int]:
         if undo.to_round is None:
@@ -163,5 +237,5 @@ class Files:
         return max(number, self.spans[-1].round or 0) if self.spans else number
 
     def _move_to(self, tree: str) -> None:
-        self.tree, self.saved, self._versions = tree, set(), set()
+        self.tree, self._last_seen, self.saves_in_tree = tree, tree, len(self.saves)
         self.seen_trees.add(tree)

@@ -26,9 +26,13 @@ class StartingTests:
     at_origin: dict[str, CheckResult] = field(default_factory=dict)
     """The same, but that an acceptance outdates them."""
     accepted: bool = False
+    have_moved: bool = False
+    """Commits from elsewhere have changed them since the checks last ran."""
+    _checks_are_outdated: bool = False
     _of_next_item: Start = field(default_factory=Start)
     """Also the start of the goal or item in hand. Final checks start from the origin instead."""
-    _saved_in_run: dict[str, tuple[str, int]] = field(default_factory=dict)
+    _first_save: int = 0
+    """The first of the run's saves that the origin lacks."""
     _after_round: dict[int, str | None] = field(default_factory=dict)
     _before_accepting: list[_Origin] = field(default_factory=list)
     _accepted_since_undo: bool = False
@@ -38,42 +42,45 @@ class StartingTests:
 
     def apply(self, event: ev.Event, number: int, files: Files, work: Work) -> None:
         """Fold in the next event. `number` is the run's round."""
-        self._note_unjudged(event)
+        self._note_unjudged(event, work)
+        self.have_moved &= not isinstance(event, ev.ChecksFinished)
         match event:
             case ev.SnapshotTaken():
-                self._note_snapshot(event.tree, work)
+                self._note_snapshot(event.tree, files, work)
             case ev.RoundStarted():
                 self._after_round[event.round] = work.start.tree
             case ev.ChecksFinished() if number == 0:
                 self.checks |= {result.command: result for result in event.results}
-                self.at_origin = dict(self.checks)
+                self.at_origin, self._checks_are_outdated = dict(self.checks), False
             case ev.BaselineTaken() if event.tree == self.origin:
                 results = {result.command: result for result in event.results}
-                self.checks, self.at_origin = results | self.checks, self.at_origin | results
+                first = (
+                    self.checks | results if self._checks_are_outdated else results | self.checks
+                )
+                self.checks, self.at_origin = first, self.at_origin | results
+                self._checks_are_outdated = False
             case ev.ItemStarted(id=None):
-                work.start = Start(self.origin, dict(self._saved_in_run))
+                work.start = Start(self.origin, self._first_save)
                 self._item_begins = False
             case ev.ItemStarted():
-                self._restart(work, self._of_next_item.tree, self._of_next_item.saved)
+                self._restart(work, self._of_next_item.tree, self._of_next_item.first_save)
                 self._item_begins = not event.continued
             case ev.Undone(purpose="undo"):
                 self._accepted_since_undo = False
-            case ev.UserSaved():
-                versions = {path: (blob, len(files.spans)) for path, blob in event.blobs.items()}
-                for saved in (work.start.saved, self._of_next_item.saved, self._saved_in_run):
-                    saved.update(versions)
+            case ev.StartMoved():
+                self._move(event.trees, work)
             case ev.ItemFinished(done=True):
-                self._of_next_item = Start(files.tree)
+                self._of_next_item = Start(files.tree, files.saves_in_tree)
                 if event.starting_tree:
                     self._accept(event.starting_tree, number)
                 else:
                     self._after_round[number] = files.tree
             case ev.RunEnded(reason="accepted") if event.starting_tree:
-                self._restart(work, event.starting_tree, {})
-                self._saved_in_run = {}
+                self._restart(work, event.starting_tree, files.saves_in_tree)
+                self._first_save = files.saves_in_tree
                 self._accept(event.starting_tree, number)
             case ev.RunEnded(state="complete") if work.item and work.item.id is None:
-                self._of_next_item = Start(files.tree, dict(self._of_next_item.saved))
+                self._of_next_item = Start(files.tree, self._of_next_item.first_save)
 
     def rewind(self, to_round: int, work: Work) -> None:
         """Go back to the starting tests as they stood after a round."""
@@ -82,26 +89,51 @@ class StartingTests:
         while self._before_accepting and self._before_accepting[-1].until_round >= to_round:
             _, self.origin, self.at_origin = self._before_accepting.pop()
         self.accepted = bool(self._before_accepting)
-        self._restart(work, self._after_round.get(to_round) or self.origin, work.start.saved)
+        self._restart(work, self._after_round.get(to_round) or self.origin, work.start.first_save)
 
-    def _restart(self, work: Work, tree: str | None, saved: dict[str, tuple[str, int]]) -> None:
-        work.start = self._of_next_item = Start(tree, dict(saved))
+    def trees(self, work: Work) -> set[str]:
+        """Return each snapshot that holds starting files, or would after an undo."""
+        earlier = [*self._after_round.values(), *(old.tree for old in self._before_accepting)]
+        current = (self.origin, self._of_next_item.tree, work.start.tree, work.first_tree)
+        return {tree for tree in (*current, *earlier) if tree}
 
-    def _note_snapshot(self, tree: str, work: Work) -> None:
+    def _move(self, trees: dict[str, str], work: Work) -> None:
+        """What the checks gave on the old starting files is out of date."""
+
+        def moved(tree: str | None) -> str | None:
+            return trees.get(tree, tree) if tree else None
+
+        self.have_moved = self._checks_are_outdated = True
+        self.origin, self.at_origin = moved(self.origin), {}
+        work.start.tree, self._of_next_item.tree = (
+            moved(work.start.tree),
+            moved(self._of_next_item.tree),
+        )
+        self._after_round = {number: moved(tree) for number, tree in self._after_round.items()}
+        self._before_accepting = [
+            _Origin(old.until_round, moved(old.tree), {}) for old in self._before_accepting
+        ]
+
+    def _restart(self, work: Work, tree: str | None, first_save: int) -> None:
+        work.start = self._of_next_item = Start(tree, first_save)
+
+    def _note_snapshot(self, tree: str, files: Files, work: Work) -> None:
         # What the user changed between items is for the plan's end to ask about, once.
         if self._item_begins and not self._unjudged:
-            self._restart(work, tree, {})
+            self._restart(work, tree, files.saves_in_tree)
         self._item_begins = False
         self.origin = self.origin or tree
         for start in (work.start, self._of_next_item):
             start.tree = start.tree or tree
 
-    def _note_unjudged(self, event: ev.Event) -> None:
+    def _note_unjudged(self, event: ev.Event, work: Work) -> None:
         match event:
             case ev.AgentFinished():
                 self._unjudged.update(event.files)
                 if event.file_count > len(event.files):
                     self._unjudged.add("")  # Stands for those that the event does not list.
+            case ev.UserSaved() if work.call_is_open:
+                self._unjudged.update(set(event.paths) - event.replaced.keys())
             case ev.Undone(purpose="aside"):
                 self._unjudged.difference_update(event.files)
             case ev.Undone():

@@ -37,8 +37,8 @@ class Start:
     """The files that hold the starting tests of a piece of work."""
 
     tree: str | None = None
-    saved: dict[str, tuple[str, int]] = field(default_factory=dict)
-    """What the user has saved since: by path, the blob, and how many spans came before."""
+    first_save: int = 0
+    """The first of the run's saves that came after that snapshot."""
 
 
 @dataclass
@@ -226,6 +226,9 @@ class Work:
                 self.rounds.append(Round(number, self.turn))
             case ev.SnapshotTaken():
                 self.first_tree = self.first_tree or event.tree
+            case ev.StartMoved():
+                self.first_tree = event.trees.get(self.first_tree or "", self.first_tree)
+                self.baseline = None
             case ev.BaselineTaken():
                 self.baseline = [*(self.baseline or ()), *(r.summary() for r in event.results)]
             case ev.ChecksFinished():

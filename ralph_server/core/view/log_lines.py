@@ -102,6 +102,10 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             named = [change for change in event.changes if change.before or event.by != "checks"]
             lead = "Ignored files, by the checks" if event.by == "checks" else "Ignored files"
             return [f"{lead}: {ignored_changes(named)}" if named else ""]
+        case ev.StartMoved():
+            commits = plural(event.commits, "commit")
+            names = listing(event.files, count=event.file_count)
+            return [f"The start moves with {commits} from elsewhere: {names}"]
         case ev.FilesSkipped():
             names = listing([f"{name} ({why})" for name, why in event.files.items()])
             return [f"Left out of snapshots, diff and undo: {names}"]

@@ -41,6 +41,7 @@ _WORDS: dict[Reason | Evidence | None, str] = {
     "tests_changed": "tests changed",
     "guard_inconclusive": "starting tests not shown to pass",
     "editor_closed": "editor closed",
+    "head_moved": "HEAD has moved",
     "crashed": "after a crash",
     "needs_input": "needs your answer",
 }

@@ -20,6 +20,7 @@ async def ask(reviewer: AgentCaller, tracker: Tracker) -> tuple[ev.Reviewed, End
     run.emit(ev.PhaseChanged(phase="review"))
     await tracker.snapshot()
     prompt = prompts.reviewer_prompt(run.state, run.redact(await _patch(tracker)))
+    tracker.open_review()
     outcome = await reviewer.ask(lambda new: prompt)
     done, notes = answers.read_review(outcome.reply.text)
     if outcome.error:

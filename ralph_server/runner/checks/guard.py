@@ -68,7 +68,7 @@ async def _submission(suite: CheckSuite, checked: SuiteResult) -> Submission:
     if any(posixpath.basename(change.path) == ".gitignore" for change in changes):
         await _snapshot_hidden_tests(tracker, protection, start)
         changes = await tracker.changes_from(start)
-    saves = await authorship.user_saves(tracker.run, store, changes)
+    saves = await authorship.user_saves(tracker.run, store)
     if saves.own:
         start = await patches.overlay(store.folder, start, saves.own)
         changes = await tracker.changes_from(start)

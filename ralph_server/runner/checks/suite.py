@@ -128,6 +128,8 @@ class CheckSuite:
             self._emit(ev.PhaseChanged(phase="checks"))
         runner = self._failing_first if failing_first else self.runner
         for attempt in range(1, RUNS_WHILE_EDITING + 1):
+            if self.state.starting_tests.have_moved:
+                await self._baseline_new_checks()
             began = time.monotonic()
             self.tracker.before_checks()
             runs = [await runner.run(check) for check in await self.baselines.checks()]

@@ -1,68 +1,110 @@
-"""Who changed a file: a round, or the user.
+"""Whose change it is.
 
-A file that the user saves is their decision, unless the agent had changed it first.
+What changes during an agent's call, or while a round's checks run, is the round's. Two things are
+taken out of that, line by line: the saves that an editor reported, which are the user's, and
+commits from elsewhere, which are nobody's. What changes at any other time is the user's.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ralph_server.core.results.changes import Change, Entry, Span
+from ralph_server.core.results.changes import Change, Entry
 from ralph_server.core.run.kind import RunKind
+from ralph_server.core.state.files import Save
 from ralph_server.core.state.run import RunState
-from ralph_server.host.snapshots.contents import entry_at
+from ralph_server.host.snapshots import patches, trees
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.runner.files import saves
+from ralph_server.runner.files.head_watch import Movement
 from ralph_server.runner.run import Run
+
+
+@dataclass(frozen=True)
+class Share:
+    """A round's share of what changed between two snapshots."""
+
+    before: str
+    """The earlier snapshot, with everyone else's changes merged in."""
+    mixed: list[str] = field(default_factory=list)
+    """The files in which the round's lines cannot be told from another's."""
 
 
 @dataclass
 class UserSaves:
-    """The user's saves since the work began, by what they mean for the starting tests."""
+    """What the user's saves since the work began mean for the starting tests."""
 
     own: list[Change] = field(default_factory=list)
-    """Each changes a starting file into the user's version, which is the starting one now."""
-    contested: list[str] = field(default_factory=list)
-    """The agent changed these, and the user saved them after that."""
+    """Each adds the user's lines to a starting file. The result is the starting version now."""
 
 
-async def user_saves(run: Run, store: SnapshotStore, changes: Sequence[Change]) -> UserSaves:
-    """Sort the user's saves. `changes` lead from the start of the work to today's files."""
-    found, spans = UserSaves(), run.state.files.spans
-    saved = {p: save for p, save in run.state.work.start.saved.items() if p != run.plan_path}
+async def share_of_round(run: Run, store: SnapshotStore, after: str, movement: Movement) -> Share:
+    """Return the round's share of what has changed since the run's latest snapshot."""
+    before, reported = run.state.files.tree or after, run.state.files.latest_saves
+    if movement.edited is not None:
+        (changes,) = await store.changes([(before, after)])
+        by_git = [change for change in changes if change.path not in movement.edited]
+        before = await patches.overlay(store.folder, before, by_git)
+        reported = [save for save in reported if save.path in movement.edited]
+    if not (reported or movement.incoming):
+        return Share(before)
+    paths = {*(save.path for save in reported), *(change.path for change in movement.incoming)}
+    held = await _held(store, (before, after), paths)
+    pulled = [change for change in movement.incoming if change.path in held]
+    saved, unknown = await _as_changes(run, store, reported, held)
+    before, conflicts = await trees.merged(store, before, [*pulled, *saved])
+    return Share(before, sorted(conflicts | unknown))
+
+
+async def user_saves(run: Run, store: SnapshotStore) -> UserSaves:
+    """Return what the user's own lines make of the starting files.
+
+    A save on top of the agent's change does not make that change the user's.
+    """
+    state, start = run.state, run.state.work.start
+    since = state.files.saves[start.first_save :]
+    sure = [save for save in since if save.is_sure and save.path != run.plan_path]
     # An editor holds a branch's own version, which is the very thing to be judged.
-    if not saved or run.state.kind is RunKind.VERIFY:
-        return found
-    steps = await store.changes_in(spans) if spans else []
-    changed = {change.path: change for change in changes}
-    for path, (blob, spans_before) in saved.items():
-        change = changed.get(path)
-        now = change.after if change else entry_at(run.workdir / path)
-        start = change.before if change else now
-        if _as_rounds_left_it(path, start, steps[:spans_before]) != start:
-            found.contested += [path] if change else []
-        elif not (start and start.blob == blob):
-            data = saves.content(run, path, blob)
-            if data is not None:
-                known = now or start
-                entry = Entry(mode=known.mode if known else "100644", blob=await store.write(data))
-                found.own.append(Change(path=path, before=start, after=entry))
-    return found
+    if not (sure and start.tree and state.files.tree) or state.kind is RunKind.VERIFY:
+        return UserSaves()
+    held = await _held(store, (start.tree, state.files.tree), {save.path for save in sure})
+    changes, _ = await _as_changes(run, store, sure, held)
+    tree, _ = await trees.merged(store, start.tree, changes)
+    return UserSaves((await store.changes([(start.tree, tree)]))[0])
 
 
 async def changed_by_rounds(state: RunState, store: SnapshotStore) -> set[str]:
-    """Return the files that a round changed without the user saving them in that round."""
+    """Return the files in which a round changed lines that are surely its own."""
     spans = [span for span in state.files.spans if span.round is not None]
     steps = await store.changes_in(spans)
     return {c.path for span, changes in steps for c in changes if c.path not in span.saved}
 
 
-def _as_rounds_left_it(
-    path: str, start: Entry | None, steps: Sequence[tuple[Span, list[Change]]]
-) -> Entry | None:
-    """A save on top of the agent's change does not make that change the user's."""
-    entry = start
-    for span, changes in steps:
-        for made in (change.after for change in changes if change.path == path):
-            if made == start or not (made and (path, made.blob) in span.versions):
-                entry = made
-    return entry
+async def _held(store: SnapshotStore, either: Sequence[str], paths: set[str]) -> dict[str, Entry]:
+    """Those of the files that snapshots hold. An ignored file must not get into one by a save."""
+    held: dict[str, Entry] = {}
+    for tree in either:
+        held |= await trees.entries(store, tree, paths)
+    return held
+
+
+async def _as_changes(
+    run: Run, store: SnapshotStore, reported: Sequence[Save], held: dict[str, Entry]
+) -> tuple[list[Change], set[str]]:
+    """The saves of the `held` files as stored changes, and the paths of those that are not kept."""
+    reported = [save for save in reported if save.path in held]
+    lost = await store.missing({b for save in reported for b in (save.replaced, save.blob) if b})
+    for blob in sorted(lost):
+        if (data := saves.content(run, blob)) is not None:
+            lost.discard(await store.write(data))
+    changes, unknown = [], set()
+    for save in reported:
+        if save.blob is None or lost & {save.blob, save.replaced}:
+            unknown.add(save.path)
+            continue
+        seen = (await trees.entries(store, save.tree, {save.path})).get(save.path)
+        mode = (seen or held[save.path]).mode
+        before = Entry(mode=mode, blob=save.replaced) if save.replaced else seen
+        changes.append(
+            Change(path=save.path, before=before, after=Entry(mode=mode, blob=save.blob))
+        )
+    return changes, unknown

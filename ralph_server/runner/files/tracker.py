@@ -1,96 +1,129 @@
 """Snapshots of a run's workspace, and the events that record them."""
 
 import contextlib
-import functools
-import os
 import time
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
 from ralph_server.core.results.changes import LISTED_FILES, Change
 from ralph_server.core.run import events as ev
+from ralph_server.core.run.kind import RunKind
 from ralph_server.ecosystems.table import forget_compiled, is_code, is_report
-from ralph_server.host.fs.files import written_at
-from ralph_server.host.snapshots import stores
+from ralph_server.host.snapshots import patches, stores
 from ralph_server.host.snapshots.contents import SnapshotError, blobs_of
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.runner.files import authorship, call_watch
+from ralph_server.runner.files.authorship import Share
+from ralph_server.runner.files.check_output import CheckOutput
+from ralph_server.runner.files.head_watch import HeadWatch, Movement
 from ralph_server.runner.files.ignored_tracker import IgnoredTracker
 from ralph_server.runner.run import Run
 
 Finished = TypeVar("Finished", ev.AgentFinished, ev.ChangesSubmitted)
 _UNKEPT = 1_000
+_TRIES = 5
+_FEW_FILES = 100
+
+
+class _Stretch(NamedTuple):
+    """What has happened to the files since the latest snapshot."""
+
+    tree: str
+    share: Share | None
+    """None if it was no round's time."""
+    movement: Movement
 
 
 class Tracker:
-    """Takes a run's snapshots, and tells a round's changes from those made between rounds."""
+    """Takes a run's snapshots. `authorship.py` has the rule on whose changes lie between them."""
 
     def __init__(self, run: Run, store: SnapshotStore) -> None:
         self.run = run
         self.store = store
         self.ignored = IgnoredTracker(run, store)
+        self.head = HeadWatch(run, store)
         self._cost = 0.0
-        self._called_at = 0.0
         self._tidying = False
-        self._skipped_snapshot = False
+        self._is_rounds_time = False
+        """A round's checks or its reviewer have run since the latest snapshot."""
         self._checks_write: bool | None = None
         self._checked: str | None = None
-        self._saved: set[str] = set()
-        self._outputs: set[str] = set()
-        self._just_changed: set[str] = set()
+        self._output = CheckOutput()
+        self._output_since_checks: set[str] = set()
 
     async def snapshot(self, *, tick: bool = False) -> bool:
         """Take a snapshot between agent calls, and return whether any file had changed."""
-        state = self.run.state
-        known = dict(state.work.start.saved)
-        tree = await self._take()
-        moved, self._skipped_snapshot = tree != state.files.tree, False
-        self._saved |= state.files.saved
-        if moved or state.work.first_tree is None or state.files.store != self.store.folder.name:
-            unkept = []
-            if state.files.start_tree is None:
-                unkept = sorted(await self.store.unkept(), key=len)[:_UNKEPT]
-            name = self.store.folder.name
-            self.run.emit(ev.SnapshotTaken(tree=tree, store=name, tick=tick, unkept=unkept))
-            # The snapshot may have missed a save that came while it was being taken.
-            saves = state.work.start.saved.items()
-            if late := {path: save[0] for path, save in saves if known.get(path) != save}:
-                self.run.emit(ev.UserSaved(paths=list(late), blobs=late))
+        state, name = self.run.state, self.store.folder.name
+        tree, share, movement = await self._end_stretch(self._share_of_checks)
+        if movement.pause and not share:  # Another branch's files must not become a start.
+            self.head.record(movement)
+            return False
+        unkept = []
+        if state.files.start_tree is None:
+            unkept = sorted(await self.store.unkept(), key=len)[:_UNKEPT]
+        moved, self._is_rounds_time = tree != state.files.tree, False
+        taken = ev.SnapshotTaken(tree=tree, store=name, tick=tick, unkept=unkept)
+        if share and (share.before != tree or share.mixed):
+            self.run.emit(taken.model_copy(update={"before": share.before, "mixed": share.mixed}))
+        elif moved or state.work.first_tree is None or state.files.store != name:
+            self.run.emit(taken)
+        self.head.record(movement)
         return moved
 
+    @contextlib.asynccontextmanager
+    async def observing_baseline(self) -> AsyncIterator[None]:
+        """Learn the checks' output from a baseline, which ends with a snapshot."""
+        await self.close_round()
+        files = self.run.state.files
+        before = await self._take() if self.run.state.work.commands else None
+        first_save = len(files.saves)
+        yield
+        if before and files.tree:
+            with contextlib.suppress(SnapshotError):
+                self._output.add(await self.store.changed_paths(before, files.tree))
+            self._output.discard(save.path for save in files.saves[first_save:])
+
+    def open_review(self) -> None:
+        """Count what changes until the next snapshot as the round's."""
+        self._is_rounds_time = True
+
     def before_checks(self) -> None:
-        """Note which snapshot the checks are about to see."""
-        self._checked, self._saved = self.run.state.files.tree, set()
+        """Note which snapshot the checks are about to see, and whether they are a round's."""
+        state = self.run.state
+        self._checked, self._output_since_checks = state.files.tree, set()
+        is_in_round = state.phase != "starting" and state.work.latest is not None
+        self._is_rounds_time = is_in_round and state.kind is not RunKind.VERIFY
 
     async def after_checks(self, seconds: float, *, passed: bool) -> list[str]:
-        """Return the `edits` made while the checks ran. Its snapshot keeps a check's report from
-        looking like the agent's progress, and is skipped after quick, failed checks that write
-        nothing."""
-        quiet = self._checks_write is False and not self.run.state.files.saved
-        if quiet and not passed and seconds <= 10 * self._cost:
-            self._skipped_snapshot = True
+        """Return the `edits` made while the checks ran.
+
+        Quick, failed checks that have never written a file get no snapshot of their own. Anything
+        that they do write goes with the next call.
+        """
+        is_quiet = self._checks_write is False and not self.run.state.files.saved
+        is_quick = not passed and seconds <= 10 * self._cost
+        if is_quiet and is_quick and not self.head.has_changed():
             return []
         before = self.run.state.files.tree
         edited = await self.edits()
         self._checks_write = self.run.state.files.tree != before or bool(self._checks_write)
         return edited
 
+    async def close_round(self) -> None:
+        """Record what a round's checks have written, if no snapshot has yet."""
+        if self._is_rounds_time:
+            await self.snapshot()
+
     async def edits(self) -> list[str]:
-        """The files that the latest checks may not have seen as they are now. Left out is the
-        checks' own output: reports, new files that are no code, and what they change each time."""
+        """Return the files that the latest checks may not have seen, but for their own output."""
         await self.snapshot()
         before, now = self._checked, self.run.state.files.tree or ""
-        self._checked = now
-        (changes,) = await self.store.changes([(before, now)]) if before and before != now else [[]]
-        paths = {change.path for change in changes} - self._saved
-        self._outputs |= paths & self._just_changed
-        self._just_changed = paths
-        new = {change.path for change in changes if not (change.before or is_code(change.path))}
-        own = {p for p in paths if p in new or p in self._outputs or is_report(p)}
-        return [change.path for change in changes if change.path not in own]
+        output, self._checked, self._output_since_checks = self._output_since_checks, now, set()
+        changed = await self.store.changes([(before, now)]) if before and before != now else [[]]
+        return [c.path for c in changed[0] if c.path not in output and not is_report(c.path)]
 
     async def changed_since(self, tree: str) -> list[str]:
         """The files that differ now, but for reports."""
@@ -107,37 +140,33 @@ class Tracker:
         lacks_content = self.run.state.files.lacks_content
         return not (lacks_content and await self.store.missing(blobs_of(changes)))
 
-    def open_call(self) -> None:
-        """Note when a call begins. File times lag the clock, so the moment is taken from a file."""
-        with contextlib.suppress(OSError):
-            os.utime(self.run.folder)
-            self._called_at = self.run.folder.stat().st_ctime
-
-    async def record_work(self, call: Finished, users_since: float | None = None) -> Finished:
+    async def record_work(self, call: Finished, *, is_late: bool = False) -> Finished:
         """Record and return a call, or submitted work, with the files that it changed.
 
-        Files written after `users_since` may be the user's work, which undo must leave alone.
+        If the record `is_late`, as after a crash, the user may have changed files since.
         """
-        run, self._just_changed = self.run, set()
-        tree = await self._take()
-        try:
-            files = await self.store.changed_paths(run.state.files.tree or tree, tree)
-        except SnapshotError as error:
-            run.emit(ev.Notice(message=f"What this round changed cannot be told: {error}."))
-            files = []
-        many = len(files) > 100
-        look = functools.partial(self._look_over, files, users_since)
-        others = await anyio.to_thread.run_sync(look) if many else look()
-        if others:
-            run.emit(ev.UserSaved(paths=others))
-        facts = {
-            "tree": tree,
-            "files": files[:LISTED_FILES],
-            "file_count": len(files),
-        }
+        run, last = self.run, self.run.state.files.tree
+        stretch = await self._end_stretch(self._share_of_call)
+        tree, share = stretch.tree, stretch.share
+        assert share is not None
+        changed = await self._changed_paths(last or tree, tree)
+        is_shared = last is not None and share.before != last
+        files = await self._changed_paths(share.before, tree) if is_shared else changed
+        if len(changed) > _FEW_FILES:
+            await anyio.to_thread.run_sync(self._forget_compiled, changed)
+        else:
+            self._forget_compiled(changed)
+        facts = {"tree": tree, "files": files[:LISTED_FILES], "file_count": len(files)}
+        unseen = await self._not_seen_in_call(share.before, tree) if is_late and files else []
+        mixed = sorted(set(share.mixed).union(unseen))
+        if is_shared or mixed or run.state.files.saved:
+            facts |= {"before": share.before, "mixed": mixed}
+        self._output.discard(changed)
+        self._is_rounds_time = False
         recorded = run.emit(call.model_copy(update=facts))
+        self.head.record(stretch.movement)
         if isinstance(call, ev.AgentFinished):
-            await self.ignored.after_call(call, files, after_crash=users_since is not None)
+            await self.ignored.after_call(call, changed, after_crash=is_late)
         return recorded
 
     def start_housekeeping(self, background: TaskGroup) -> None:
@@ -145,6 +174,7 @@ class Tracker:
         if not self._tidying:
             self._tidying = True
             background.start_soon(self._tidy)
+            background.start_soon(call_watch.watch, self.run, self.store)
 
     async def _tidy(self) -> None:
         from ralph_server.host.checkouts import pool
@@ -154,37 +184,66 @@ class Tracker:
             await anyio.to_thread.run_sync(stores.prune, self.store.folder, abandon_on_cancel=True)
             await anyio.to_thread.run_sync(pool.prune, abandon_on_cancel=True)
 
-    def _look_over(self, files: list[str], users_since: float | None) -> list[str]:
-        """The changed files that are not the call's work."""
-        workdir = self.run.workdir
-        for name in files:
-            forget_compiled(workdir / name)
-        return [
-            f
-            for f in files
-            if self._before_call(f) or (users_since and self._after(f, users_since))
-        ]
+    async def _end_stretch(
+        self, share_of: Callable[[str, Movement], Awaitable[Share | None]]
+    ) -> _Stretch:
+        """Take a snapshot, and take it again if a save or a move of HEAD came meanwhile."""
+        files = self.run.state.files
+        for _ in range(_TRIES):
+            reported = files.reported
+            movement = await self.head.look()
+            tree = await self._take()
+            stretch = _Stretch(tree, await share_of(tree, movement), movement)
+            if reported == files.reported and not self.head.has_changed():
+                break
+        return stretch
 
-    def _before_call(self, name: str) -> bool:
-        """It was edited during checks that were too quick to be worth a snapshot of their own."""
-        if not self._skipped_snapshot:
-            return False
+    async def _share_of_call(self, tree: str, movement: Movement) -> Share:
         try:
-            # A file that moved with its folder has no new time of its own.
-            times = [
-                (self.run.workdir / path).lstat().st_ctime
-                for path in (Path(name), *Path(name).parents[:-1])
-            ]
-        except OSError:
-            return False
-        return not times[0].is_integer() and max(times) < self._called_at
+            return await authorship.share_of_round(self.run, self.store, tree, movement)
+        except SnapshotError:
+            before = self.run.state.files.tree or tree
+            return Share(before, await self._changed_paths(before, tree))
 
-    def _after(self, name: str, moment: float) -> bool:
+    async def _share_of_checks(self, tree: str, movement: Movement) -> Share | None:
+        """Their output is left out, unless it is code: it is no work to show, commit or undo."""
+        files = self.run.state.files
+        if files.tree is None or (tree == files.tree and not files.saved):
+            return None
+        if self._checked is None and not self._is_rounds_time:
+            return None
         try:
-            info = (self.run.workdir / name).lstat()
-            return max(written_at(info), info.st_ctime) > moment
-        except OSError:
-            return False
+            share = await authorship.share_of_round(self.run, self.store, tree, movement)
+            pairs = [(files.tree, share.before), (share.before, tree)]
+            by_others, by_checks = await self.store.changes(pairs)
+        except SnapshotError:
+            return None
+        self._output.discard({*(change.path for change in by_others), *share.mixed})
+        output = [change for change in by_checks if self._output.includes(change)]
+        self._output_since_checks |= {change.path for change in output}
+        self._output_since_checks -= {*(change.path for change in by_others), *share.mixed}
+        if not self._is_rounds_time:
+            return None
+        self._output.add(change.path for change in by_checks if change.before is None)
+        if data := [change for change in output if not is_code(change.path)]:
+            return Share(await patches.overlay(self.store.folder, share.before, data), share.mixed)
+        return share
+
+    async def _not_seen_in_call(self, before: str, after: str) -> list[str]:
+        (changes,) = await self.store.changes([(before, after)])
+        written = self.run.state.files.written
+        return [c.path for c in changes if (c.path, c.after and c.after.blob) not in written]
+
+    async def _changed_paths(self, before: str, after: str) -> list[str]:
+        try:
+            return await self.store.changed_paths(before, after)
+        except SnapshotError as error:
+            self.run.emit(ev.Notice(message=f"What this round changed cannot be told: {error}."))
+            return []
+
+    def _forget_compiled(self, changed: list[str]) -> None:
+        for name in changed:
+            forget_compiled(self.run.workdir / name)
 
     async def _take(self) -> str:
         start = time.monotonic()

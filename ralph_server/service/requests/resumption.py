@@ -20,9 +20,9 @@ from ralph_server.core.state.items import parked_items, reopened_items
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import log_lines, needs
 from ralph_server.core.view.requests import ResumeParams
-from ralph_server.host.fs.files import written_at
 from ralph_server.host.storage import places
 from ralph_server.host.taskfiles import task_file
+from ralph_server.runner.files import instructions
 from ralph_server.service.frontend import Frontend
 from ralph_server.service.input import corrections, item_names, resolve
 
@@ -78,9 +78,7 @@ async def _corrected(
     then, spec = state.layers, state.spec
     if not then:
         return {}, {}
-    file = state.project / places.WORKSPACE_FILE
-    # What the agent wrote there is older than the run's end, and counts for nothing.
-    is_users = file.exists() and written_at(file.stat()) > state.worked_until
+    is_users = instructions.is_users(state, state.project / places.WORKSPACE_FILE)
     found = await resolve.settings_layers(frontend, state.project, workspace_too=is_users)
     now = corrections.resumable_layers(frontend.who, *found)
     corrected = corrections.changed_since(then, now, spec)
@@ -121,12 +119,12 @@ async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) 
             return ResumeTerms(settings)
         notes = [f"{path.name} has changed, and is read again."]
         return ResumeTerms(settings | {"objective": task.objective}, notes=notes)
-    # What the agent wrote into the plan is older than the run's end, and stays unconfirmed.
-    if task.plan is None or written_at(path.stat()) <= state.worked_until:
+    # What the agent wrote into the plan stays unconfirmed.
+    if task.plan is None or not instructions.is_users(state, path):
         return ResumeTerms(settings, plan=task.plan)
     was, now = set(state.plan.checks.values()), set((task.item_checks or {}).values())
     concerns = [f"{path.name} now runs `{check}`" for check in sorted(now - was)]
-    # A tick dates the file too, so the edit that took a check away may still be the agent's.
+    # The user may have edited something else, so a check that is gone may be the agent's doing.
     concerns += [
         f"{path.name} no longer has `{check}` as the check of {one_line(item.title)}"
         for known, item in item_names.as_known(state, task.plan).items()

@@ -1,0 +1,148 @@
+"""Commits that reach a workdir from elsewhere, and what they change there.
+
+A commit is from elsewhere if a remote has it, or a branch that is older than the run, and it was
+not made in this workdir during the run. So work cannot become one by being committed, pushed, or
+merged back from a branch of its own.
+"""
+
+import itertools
+import os
+import re
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio.to_thread
+
+from ralph_server.core.results.changes import Change, Entry
+from ralph_server.core.results.head import History
+from ralph_server.host.snapshots import git
+from ralph_server.host.snapshots.contents import UNSTORABLE, blob_id, entry_at
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.host.worktrees.repository import git_in
+
+_REFLOG = ("log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
+# The entries of a reflog that go to a commit without making one.
+_MAKES_NO_COMMIT = re.compile(
+    r"(checkout|reset):|(pull|merge)\b[^(]*: Fast-forward$"
+    r"|(pull|rebase)\b[^(]*\((start|finish|abort)\)"
+)
+_NO_FILE = ("000000", "160000")
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """What came from elsewhere."""
+
+    commits: int = 0
+    changes: list[Change] = field(default_factory=list)
+    """Both sides are in the store. A path comes more than once if several merges changed it."""
+
+
+async def history(workdir: Path) -> History:
+    """Return what the repository has now. It must have a commit."""
+    user = git_in(workdir)
+    branches = await user.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+    newest = await user.text(*_REFLOG, "-1", "HEAD", "--")
+    return History(branches=branches.split(), reflog=_digest(newest))
+
+
+async def contains(workdir: Path, commit: str, ancestor: str) -> bool:
+    """Return whether `ancestor` is in the history of `commit`."""
+    return await git_in(workdir).query("merge-base", ancestor, commit) == ancestor
+
+
+async def has_switched(workdir: Path, old: str) -> bool:
+    """Return whether something else has been checked out since HEAD was last at a commit."""
+    since = itertools.takewhile(lambda entry: entry[0] != old, await _reflog(git_in(workdir)))
+    return any(how.startswith("checkout:") for _, _, how in since)
+
+
+async def between(
+    store: SnapshotStore, old: str, new: str, known: History, own_branches: Collection[str | None]
+) -> Incoming:
+    """Return what came from elsewhere as HEAD went from one commit to another."""
+    user = git_in(store.workdir)
+    gained = (await user.text("rev-list", new, f"^{old}", "--")).split()
+    sources = [f"refs/heads/{name}" for name in known.branches if name not in own_branches]
+    asked = ("rev-list", "--ignore-missing", "--stdin", new, "--not", old, "--remotes", "--")
+    without = git.as_lines(f"^{name}" for name in ("FETCH_HEAD", *sources))
+    own = set((await user.text(*asked, input=without)).split())
+    if not own.issuperset(gained):
+        own |= await _made_here(user, known, gained)
+    foreign = [commit for commit in gained if commit not in own]
+    changes: list[Change] = []
+    had = [old]
+    for tip in await _tips(user, foreign, old):
+        below = (await user.text("rev-list", tip, f"^{old}", "--")).split()
+        if base := await user.query("merge-base", tip, *had, *own.intersection(below)):
+            changes += await _changes(store, base, tip)
+        had.append(tip)
+    return Incoming(len(foreign), changes)
+
+
+async def edited(workdir: Path, old: str, new: str) -> set[str]:
+    """Return the files that differ from the index through no switch from `old` to `new`, and
+    through no conflict."""
+    user = git_in(workdir)
+    unstaged = await user.names("ls-files", "-zmo", "--exclude-standard")
+    unmerged = (row.partition("\t")[2] for row in await user.names("ls-files", "-zu"))
+    switched = await user.names("diff-tree", "-r", "-z", "--name-only", "--relative", old, new)
+    return set(unstaged).difference(unmerged, switched)
+
+
+async def _reflog(user: git.Git) -> list[list[str]]:
+    """HEAD's moves, newest first: the commit, the time, and how it came about."""
+    lines = (await user.text(*_REFLOG, "HEAD", "--")).split("\n")
+    return [line.split(" ", 2) for line in lines if line]
+
+
+async def _made_here(user: git.Git, known: History, gained: list[str]) -> set[str]:
+    """Without a reflog, that may be any of them."""
+    entries = await _reflog(user)
+    marks = [at for at, entry in enumerate(entries) if _digest(" ".join(entry)) == known.reflog]
+    since = entries[: marks[-1]] if marks else entries
+    if not since:
+        return set(gained)
+    return {commit for commit, _, how in since if not _MAKES_NO_COMMIT.match(how)}
+
+
+def _digest(entry: str) -> str:
+    return blob_id(os.fsencode(entry))
+
+
+async def _tips(user: git.Git, commits: list[str], old: str) -> list[str]:
+    """Those of the commits that no other one of them contains, oldest first."""
+    if not commits:
+        return []
+    parents = git.as_lines([*(f"{commit}^@" for commit in commits), f"^{old}"])
+    below = set((await user.text("rev-list", "--stdin", input=parents)).split())
+    return [commit for commit in reversed(commits) if commit not in below]
+
+
+async def _changes(store: SnapshotStore, base: str, tip: str) -> list[Change]:
+    user = git_in(store.workdir)
+    fields = await user.names("diff-tree", "-r", "-z", "--relative", base, tip)
+    rows = {path: about[1:].split() for about, path in zip(fields[::2], fields[1::2], strict=True)}
+    before = await _store_files(store, base, [p for p in rows if rows[p][0] not in _NO_FILE])
+    after = await _store_files(store, tip, [p for p in rows if rows[p][1] not in _NO_FILE])
+    changes = (Change(path=path, before=before.get(path), after=after.get(path)) for path in rows)
+    return [change for change in changes if change.before != change.after]
+
+
+async def _store_files(store: SnapshotStore, commit: str, paths: list[str]) -> dict[str, Entry]:
+    """Store files as a checkout of the commit writes them, with its line ends and filters."""
+    if not paths:
+        return {}
+    with tempfile.TemporaryDirectory() as scratch:
+        user = git_in(store.workdir).with_index(Path(scratch, "index"))
+        await user("read-tree", commit)
+        prefix = f"--prefix={Path(scratch).as_posix()}/files/"
+        await user("checkout-index", prefix, "-z", "--stdin", input=git.nul_joined(paths))
+        folder = Path(scratch, "files", await user.text("rev-parse", "--show-prefix"))
+        found = await anyio.to_thread.run_sync(lambda: {p: entry_at(folder / p) for p in paths})
+        entries = {path: entry for path, entry in found.items() if entry and entry != UNSTORABLE}
+        ours = git.for_store(store.folder, folder).with_index(Path(scratch, "stored"))
+        await ours.update_index(entries, "--add", "--stdin")
+    return entries
