@@ -75,7 +75,7 @@ async def _work(context: RunContext) -> Ending:
             return failure
     if pause := await tracker.head.follow():
         return pause
-    await commit_work.commit_items(tracker)  # Any that were finished just before a stop.
+    await commit_work.begin(tracker)
     try:
         ending = await context.driver.drive(context)
     except anyio.get_cancelled_exc_class():
@@ -85,8 +85,7 @@ async def _work(context: RunContext) -> Ending:
     if context.state.kind is not RunKind.VERIFY:  # Its snapshots are never undone.
         with contextlib.suppress(OSError, SnapshotError):
             await tracker.store.copy_borrowed_objects(context.state.files.seen_trees)
-    ending = tracker.head.pause or ending
-    return await commit_work.commit_goal(tracker, ending) if ending.state == "complete" else ending
+    return await commit_work.finish(tracker, tracker.head.pause or ending)
 
 
 async def pursue(context: RunContext) -> Ending:

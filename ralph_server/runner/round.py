@@ -11,7 +11,9 @@ from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.work import Round
 from ralph_server.runner.agent import reviewer, worker
 from ralph_server.runner.agent.caller import AgentCaller
+from ralph_server.runner.branch import commit_work
 from ralph_server.runner.checks.guard import run_guard
+from ralph_server.runner.checks.suite import SuiteResult
 from ralph_server.runner.context import RunContext
 
 
@@ -62,6 +64,8 @@ async def judge(context: RunContext, current: Round) -> Ending | None:
         current = (await run_guard(suite, checked)).added_to(current)
         if verdict.succeeded(state, current):
             current = await repeat_checks(context, current)
+    if state.started.branch and verdict.succeeded(state, current):
+        await commit_work.judge_commit(suite, checked or SuiteResult())
 
     return context.tracker.head.pause or verdict.decide(state, current, max_errors)
 

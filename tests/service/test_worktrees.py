@@ -261,9 +261,7 @@ def test_a_follow_up_that_takes_a_change_back_is_committed(repo, shell_agent):
     assert commits(repo, status.branch)[1:] == [("Drop it", "debug.py")]
 
 
-def test_a_commit_has_no_file_that_is_only_the_users_and_its_proof_says_so(
-    repo, shell_agent, open_editor, tmp_path
-):
+def test_a_commit_has_no_file_that_is_only_the_users(repo, shell_agent, open_editor, tmp_path):
     write(repo.path, {".gitignore": ".env\n", ".env": "secret\n"})
     gate, editor = Gate(tmp_path / "gate"), open_editor()
     editor.start(shell_agent(f"{gate.wait}; : > .gitignore; {DONE}"), QUICK, commit=True)
@@ -273,16 +271,16 @@ def test_a_commit_has_no_file_that_is_only_the_users_and_its_proof_says_so(
     gate.open()
     status = editor.status(state="complete")
     assert commits(repo, status["branch"]) == [("Fix add", ".gitignore", "calc.py")]
-    assert "also saw 2 uncommitted files that this commit lacks" in body(repo, status["branch"])
+    assert "the branch lacks: .env, diary.txt" in status["detail"]
 
 
-def test_a_commit_made_late_claims_no_proof_for_files_changed_since(repo, shell_agent):
-    agent = shell_agent(f"git switch -q ralph/plan; {MAKE}", MAKE)
+def test_a_commit_made_late_has_the_files_that_were_checked(repo, shell_agent):
+    agent = shell_agent(f"git worktree add -q ../held ralph/plan; {MAKE}", MAKE)
     assert "is checked out" in repo.play(agent, "true", **PLAN, commit=True).detail
-    git(write(repo.path, {"A.txt": "broken\n"}), "switch", "-q", "-")
+    git(write(repo.path, {"A.txt": "broken\n"}), "worktree", "remove", "../held")
     branch = repo.resume().branch
-    assert "Proof: none. Changed since the checks: A.txt." in body(repo, f"{branch}~2")
-    assert "Proof: none" not in body(repo, branch)
+    assert git(repo.path, "show", f"{branch}:A.txt") == "1\n"
+    assert "Proof: none" not in body(repo, f"{branch}~2")
 
 
 def test_work_that_the_agent_committed_itself_still_gets_its_proof(repo, shell_agent):

@@ -407,6 +407,7 @@ export interface Status {
         | "no_progress"
         | "tests_changed"
         | "guard_inconclusive"
+        | "commit_unverified"
         | "user"
         | "editor_closed"
         | "crashed"
@@ -620,6 +621,10 @@ export interface Proof {
    * New source lines that seem to serve the tests and not the task.
    */
   flags: Flag[];
+  /**
+   * The first 100 of the user's uncommitted files, if the run's branch needs any to pass.
+   */
+  uncommitted: string[];
 }
 /**
  * A new line of source that seems written for the tests, not for the task.
@@ -1417,6 +1422,8 @@ export interface Events {
     | Undone
     | WorktreeReady
     | WorktreeRemoved
+    | BranchRestored
+    | CommitJudged
     | Committed
     | Applied
     | Notice
@@ -1821,6 +1828,7 @@ export interface RunEnded {
         | "no_progress"
         | "tests_changed"
         | "guard_inconclusive"
+        | "commit_unverified"
         | "user"
         | "editor_closed"
         | "crashed"
@@ -2579,7 +2587,7 @@ export interface CheckoutUsed {
   /**
    * What goes back: the starting tests, the starting source, a branch's base, or every file.
    */
-  purpose: "tests" | "source" | "base" | "start";
+  purpose: "tests" | "source" | "base" | "start" | "commit";
 }
 /**
  * Only in runs of earlier versions: starting files were about to be put in place of today's.
@@ -2607,7 +2615,7 @@ export interface SwapStarted {
   /**
    * What goes back: the starting tests, the starting source, a branch's base, or every file.
    */
-  purpose: "tests" | "source" | "base" | "start";
+  purpose: "tests" | "source" | "base" | "start" | "commit";
   /**
    * Of those files, and of the folders above them.
    */
@@ -2953,6 +2961,7 @@ export interface Parked {
         | "no_progress"
         | "tests_changed"
         | "guard_inconclusive"
+        | "commit_unverified"
         | "user"
         | "editor_closed"
         | "crashed"
@@ -3121,6 +3130,82 @@ export interface WorktreeRemoved {
    * The branch that holds what was not committed.
    */
   keptOn: string | null;
+}
+/**
+ * The run's branch was found renamed, deleted, or without commits that the run had made.
+ */
+export interface BranchRestored {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "branch_restored";
+  /**
+   * The run's commits that it no longer led to.
+   */
+  dropped: string[];
+  /**
+   * What was done about that, if anything could be.
+   */
+  note: string;
+}
+/**
+ * The commit that passing work would make has been judged, before the verdict.
+ */
+export interface CommitJudged {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "commit_judged";
+  parent: string;
+  /**
+   * In the user's repository. It is what lands on the branch.
+   */
+  tree: string;
+  outcome: "passed" | "with_users_files" | "failed" | "inconclusive";
+  /**
+   * The checks, as run in a clone. Empty if a clone would hold just what they saw in place.
+   */
+  results: CheckResult[];
+  /**
+   * The titles of the finished items whose work it takes back, by their commits.
+   */
+  lost: {
+    [k: string]: string;
+  };
+  /**
+   * If it is not fine: the first 100 paths that a clone has otherwise, each with the cause.
+   */
+  missed: {
+    [k: string]:
+      "ignored" | "nested" | "large" | "unseen" | "empty" | "converted" | "committed" | "late";
+  };
+  /**
+   * If it is not fine: the first 100 paths that git tracks only in a clone, or only in place.
+   */
+  unlisted: string[];
+  /**
+   * The first 100 of the user's uncommitted files, if the checks need any of them.
+   */
+  users: string[];
+  note: string;
 }
 /**
  * Finished work has been put on the run's branch.
@@ -4055,6 +4140,8 @@ export interface EventNotice {
     | Undone
     | WorktreeReady
     | WorktreeRemoved
+    | BranchRestored
+    | CommitJudged
     | Committed
     | Applied
     | Notice

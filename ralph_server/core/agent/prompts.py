@@ -9,7 +9,7 @@ from collections.abc import Sequence, Set
 from ralph_server.core.base.text import clip, listing, one_line, plural, quoted
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import CheckResult, all_pass, count_failing
-from ralph_server.core.rules import claims, explanations
+from ralph_server.core.rules import claims, explanations, shipping
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.answers import has_tag, promise_line
 from ralph_server.core.state.run import RunState
@@ -260,6 +260,8 @@ def _feedback(state: RunState) -> str:
         parts += [_trend(work.earlier_checks, work.checks, state.flaky), failures(state)]
     elif work.guard and work.guard.outcome == "failed":
         parts.append(_repair(work.guard))
+    elif (judged := state.branch.judged) and not judged.is_fine:
+        parts.append(shipping.repair(judged, in_worktree=state.spec.worktree))
     elif any(check.report and check.report.tolerated for check in work.checks):
         parts.append("No test has newly failed. Keep it so.")
         parts.append("If any part of the task is left, do it; if not, finish." if previous else "")

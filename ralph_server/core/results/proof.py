@@ -49,6 +49,8 @@ class Proof(Wire):
     """New tests that fail on the starting source; null if that was not tried."""
     flags: list[Flag] = Field(default_factory=list)
     """New source lines that seem to serve the tests and not the task."""
+    uncommitted: list[str] = Field(default_factory=list)
+    """The first 100 of the user's uncommitted files, if the run's branch needs any to pass."""
 
     def counts(self) -> str:
         """Return the counts in words, such as "all 214 starting tests pass, 3 new"."""

@@ -9,7 +9,7 @@ from ralph_server.core.results import failure_list
 from ralph_server.core.results.changes import Change
 from ralph_server.core.results.checks import all_pass
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import claims, limits, old_failures
+from ralph_server.core.rules import claims, limits, old_failures, shipping
 from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.kind import RunKind
@@ -42,6 +42,7 @@ def caveats(state: RunState) -> list[Fact]:
         lines.append(f"Flaky, and so not counted as fixed: {names}.")
     if guard and guard.is_fine:
         lines.append(guard.note)
+    lines.append(shipping.caveat(state.branch.candidate))
     if state.recheck:
         unread = " No reviewer has read the files as they are." if state.flow.reviewed else ""
         lines.append(f"Judged by a recheck, with no agent.{unread}")
@@ -97,6 +98,14 @@ def objection(guard: ev.GuardFinished) -> str:
         f"Changed: {listing(guard.files)}{whose}." if guard.files else "",
     ]
     return "\n".join(filter(None, lines))
+
+
+def why_review(state: RunState) -> str:
+    """Return the objection to the work in hand: the guard's, or else that to its commit."""
+    guard, judged = state.work.guard, state.branch.judged
+    if judged and not judged.is_fine and (guard is None or guard.is_fine):
+        return shipping.objection(judged)
+    return objection(guard) if guard else ""
 
 
 def flagged_lines(guard: ev.GuardFinished) -> str:

@@ -11,7 +11,7 @@ from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import plural, run_in
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import CheckResult, all_pass
-from ralph_server.core.rules import claims, explanations, limits
+from ralph_server.core.rules import claims, explanations, limits, shipping
 from ralph_server.core.run.ending import Ending, Evidence, Reason
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Cap
@@ -38,9 +38,11 @@ def decide(state: RunState, current: Round, max_errors: int = FAILED_CALLS) -> E
 
     `max_errors` failed calls in a row end it, and 0 is no limit.
     """
-    if succeeded(state, current):
+    if not succeeded(state, current):
+        return _needs_review(state, current) or cannot_go_on(state, current, max_errors)
+    if can_ship(state):
         return _complete(state, _evidence(state, current))
-    return _needs_review(state, current) or cannot_go_on(state, current, max_errors)
+    return _commit_needs_review(state, current) or cannot_go_on(state, current, max_errors)
 
 
 def decide_branch(state: RunState, current: Round) -> Ending:
@@ -142,6 +144,12 @@ def succeeded(state: RunState, current: Round) -> bool:
     return (knew_of_green and not current.call.file_count) or not limits.round_left(state)
 
 
+def can_ship(state: RunState) -> bool:
+    """Return whether the run has no branch, or the commit that it would make was found fine."""
+    candidate = state.branch.candidate
+    return not state.started.branch or bool(candidate and candidate.is_fine)
+
+
 def cannot_go_on(state: RunState, current: Round, max_errors: int) -> Ending | None:
     """Return an ending if the agent asks a question, keeps failing or has stalled."""
     call, streaks = current.call, state.work.streaks
@@ -213,6 +221,17 @@ def _needs_review(state: RunState, current: Round) -> Ending | None:
     reason: Reason = "tests_changed" if guard.files else "guard_inconclusive"
     answer = explanations.last_answer(current.call)
     return Ending.of("needs_review", reason, explanations.objection(guard), next_step, answer)
+
+
+def _commit_needs_review(state: RunState, current: Round) -> Ending | None:
+    """The agent gets one round to mend the commit, unless no clone can be judged."""
+    judged = state.branch.candidate
+    assert judged is not None, "a commit is judged before the verdict"
+    if judged.outcome == "failed" and state.branch.objections <= 1 and limits.round_left(state):
+        return None
+    facts = shipping.objection(judged), explanations.how_to_review(state)
+    answer = explanations.last_answer(current.call)
+    return Ending.of("needs_review", "commit_unverified", *facts, answer)
 
 
 def _stalled(state: RunState, reason: Reason, what: str) -> Ending:

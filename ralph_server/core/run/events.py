@@ -22,10 +22,14 @@ from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.spec import Budget, RunSpec, Turns
 
 Answer = Literal["once", "run", "deny"]
-RerunPurpose = Literal["tests", "source", "base", "start"]
+RerunPurpose = Literal["tests", "source", "base", "start", "commit"]
 MovePurpose = Literal["undo", "aside", "back", "apply"]
 IgnoredChanger = Literal["agent", "checks", "undo", "unknown"]
 GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
+CommitOutcome = Literal["passed", "with_users_files", "failed", "inconclusive"]
+MissedFor = Literal[
+    "ignored", "nested", "large", "unseen", "empty", "converted", "committed", "late"
+]
 
 
 class Stamped(Wire):
@@ -620,6 +624,42 @@ class WorktreeRemoved(Stamped):
     """The branch that holds what was not committed."""
 
 
+class BranchRestored(Stamped):
+    """The run's branch was found renamed, deleted, or without commits that the run had made."""
+
+    type: Literal["branch_restored"] = "branch_restored"
+    dropped: list[str]
+    """The run's commits that it no longer led to."""
+    note: str
+    """What was done about that, if anything could be."""
+
+
+class CommitJudged(Stamped):
+    """The commit that passing work would make has been judged, before the verdict."""
+
+    type: Literal["commit_judged"] = "commit_judged"
+    parent: str
+    tree: str
+    """In the user's repository. It is what lands on the branch."""
+    outcome: CommitOutcome = "passed"
+    results: list[CheckResult] = Field(default_factory=list)
+    """The checks, as run in a clone. Empty if a clone would hold just what they saw in place."""
+    lost: dict[str, str] = Field(default_factory=dict)
+    """The titles of the finished items whose work it takes back, by their commits."""
+    missed: dict[str, MissedFor] = Field(default_factory=dict)
+    """If it is not fine: the first 100 paths that a clone has otherwise, each with the cause."""
+    unlisted: list[str] = Field(default_factory=list)
+    """If it is not fine: the first 100 paths that git tracks only in a clone, or only in place."""
+    users: list[str] = Field(default_factory=list)
+    """The first 100 of the user's uncommitted files, if the checks need any of them."""
+    note: str = ""
+
+    @property
+    def is_fine(self) -> bool:
+        """It does not stand in the way of completing."""
+        return self.outcome in ("passed", "with_users_files")
+
+
 class Committed(Stamped):
     """Finished work has been put on the run's branch."""
 
@@ -710,6 +750,8 @@ Event = Annotated[
     | Undone
     | WorktreeReady
     | WorktreeRemoved
+    | BranchRestored
+    | CommitJudged
     | Committed
     | Applied
     | Notice

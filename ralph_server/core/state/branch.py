@@ -11,11 +11,25 @@ class BranchState:
 
     is_set_up: bool = False
     """The worktree has its dependencies, and has been set up."""
+    set_ups: int = 0
+    """How often a worktree has been made and set up."""
     removed: bool = False
     due: list[ev.ItemFinished] = field(default_factory=list)
     """Finished items that have yet to be committed."""
     commits: dict[str | None, str] = field(default_factory=dict)
     """The latest of each item. None stands for the goal, or a plan's final checks."""
+    latest: str = ""
+    """The latest of all."""
+    bases: dict[str, str] = field(default_factory=dict)
+    """For each commit of an item's, the run's commit before it. Empty stands for the start."""
+    dropped: set[str] = field(default_factory=set)
+    """The run's commits that were taken off the branch since it last committed."""
+    judged: ev.CommitJudged | None = None
+    """The latest finding on the commit that the work in hand would make."""
+    candidate: ev.CommitJudged | None = None
+    """The same, until the files may have changed."""
+    objections: int = 0
+    """Findings in a row that were not fine."""
     paths: set[str] = field(default_factory=set)
     """Every file that has been committed."""
     round: int = 0
@@ -32,20 +46,43 @@ class BranchState:
         match event:
             case ev.WorktreeReady():
                 self.is_set_up, self.removed = True, False
+                self.set_ups += 1
             case ev.WorktreeRemoved():
                 self.is_set_up, self.removed = False, True
             case ev.RunResumed():
-                self.removed = False
+                self.removed, self.objections = False, 0
+            case ev.AgentChanged():
+                self.objections = 0
+            case ev.BranchRestored():
+                self.dropped.update(event.dropped)
+                self._note([event.note] if event.note else [])
+            case ev.CommitJudged():
+                self.judged = self.candidate = event
+                self.objections = 0 if event.is_fine else self.objections + 1
+            case ev.ChecksFinished():
+                self.candidate = None
+            case ev.ItemStarted(continued=False) | ev.Undone():
+                self.judged, self.candidate, self.objections = None, None, 0
             case ev.ItemFinished(done=True):
                 self.due.append(event)
             case ev.Committed():
-                self.due = [due for due in self.due if due.id != event.item]
-                self.paths.update(event.files)
-                self.notes += [note for note in event.notes if note not in self.notes]
-                if event.commit and not event.takes_back:
-                    self.commits[event.item], self.round = event.commit, self._running
+                self._note_commit(event)
             case ev.Applied():
                 self.applied.append(event)
                 self.applied_last = True
             case ev.RoundStarted():
                 self.applied_last, self._running = False, event.round
+                self.candidate = None
+
+    def _note(self, notes: list[str]) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
+    def _note_commit(self, event: ev.Committed) -> None:
+        self.due = [due for due in self.due if due.id != event.item]
+        self.paths.update(event.files)
+        self.judged, self.candidate, self.dropped = None, None, set()
+        self._note(event.notes)
+        if event.commit and not event.takes_back:
+            self.commits[event.item], self.round = event.commit, self._running
+            self.bases.setdefault(event.commit, self.latest)
+        self.latest = event.commit or self.latest

@@ -241,6 +241,8 @@ class Work:
                 self._note_checks(event.results, number, starting)
             case ev.GuardFinished():
                 self._note_guard(event, number)
+            case ev.CommitJudged() if self.proof:
+                self.proof = self.proof.model_copy(update={"uncommitted": event.users})
             case ev.Reviewed():
                 self._update_round(review=event)
             case ev.Undone(purpose="back") if event.files:

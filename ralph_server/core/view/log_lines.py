@@ -160,6 +160,15 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
         case ev.WorktreeRemoved():
             kept = f"; unfinished work is on {event.kept_on}" if event.kept_on else ""
             return [f"The worktree is removed{kept}"]
+        case ev.BranchRestored():
+            return [event.note]
+        case ev.CommitJudged():
+            return [
+                *(f"In a clone of the commit, {r.verdict()}: {r.command}" for r in event.results),
+                *(f"The commit takes back a finished item: {t}" for t in event.lost.values()),
+                f"A clone does not have: {listing([*event.missed])}" if event.missed else "",
+                event.note,
+            ]
         case ev.Committed():
             made = f"Committed {event.commit[:10]}: {listing(event.files)}" if event.commit else ""
             return [made, *event.notes]

@@ -134,7 +134,7 @@ def _of_run(state: RunState, front: Front, held: bool) -> Need | None:
         return None
     if ending.state == "needs_review":
         review = explanations.review(state.work)
-        why = explanations.objection(guard) if guard else worded(ending.facts, front)
+        why = explanations.why_review(state) or worded(ending.facts, front)
         offered = steps.for_review(review, guard.users if guard else ())
         return need("review", why, offered, review=review)
     if ending.reason == "needs_input" and (asked := state.permissions.unanswered):

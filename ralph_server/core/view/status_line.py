@@ -16,6 +16,7 @@ RERUNS: dict[RerunPurpose, str] = {
     "tests": "your starting tests",
     "source": "the new tests on the old source",
     "start": "the checks on the starting files",
+    "commit": "the checks on the commit",
     "base": "the checks on the base",
 }
 _WORDS: dict[Reason | Evidence | None, str] = {
@@ -40,6 +41,7 @@ _WORDS: dict[Reason | Evidence | None, str] = {
     "no_progress": "no progress",
     "tests_changed": "tests changed",
     "guard_inconclusive": "starting tests not shown to pass",
+    "commit_unverified": "the commit is not shown to pass",
     "editor_closed": "editor closed",
     "head_moved": "HEAD has moved",
     "crashed": "after a crash",
@@ -73,10 +75,12 @@ def grounds(ending: Ending) -> str:
     proof = ending.proof
     if proof is None or ending.evidence not in VERIFIED:
         return _WORDS.get(ending.reason or ending.evidence, "")
-    if ending.evidence == "agent_tests":
-        how = proof.counts() if proof.basis == "tests" else "by exit code only"
-        return f"{_WORDS['agent_tests']}: {how}"
-    return f"verified: {proof.counts()}" if proof.basis == "tests" else "verified by exit code only"
+    lead = _WORDS["agent_tests"] if ending.evidence == "agent_tests" else "verified"
+    if proof.uncommitted:
+        lead += " only with your uncommitted files"
+    if proof.basis == "tests":
+        return f"{lead}: {proof.counts()}"
+    return "verified by exit code only" if lead == "verified" else f"{lead}: by exit code only"
 
 
 def place(to_round: int) -> str:

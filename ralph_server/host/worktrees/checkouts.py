@@ -43,7 +43,7 @@ async def between(top: Path, commit: str | None, caches: Sequence[str]) -> Diffe
             index = await user.query("rev-parse", "--git-path", "index")
             shutil.copy2(top / index, folder / "index")
         git = user.with_index(folder / "index")
-        await git("read-tree", *(("--reset", commit) if commit else ("--empty",)))
+        await git("read-tree", *(("--reset", "-i", commit) if commit else ("--empty",)))
         listed = await git.names("ls-files", "-z", "-v", "--stage")
         await _unhide(git, listed)
         await git("update-index", "-q", "--ignore-submodules", "--refresh", fine=(0, 1))

@@ -41,19 +41,50 @@ class Commit:
     """Sentences for the user on what differs from a commit of their own."""
 
 
+@dataclass(frozen=True)
+class Candidate:
+    """A commit that has yet to be made."""
+
+    parent: str
+    tree: str
+
+
+async def prepare(workdir: Path, branch: str, paths: Iterable[str]) -> Candidate:
+    """Return what `commit` would make of these files now. The branch stays as it is."""
+    async with repository.opened(workdir, f"prepare a commit to {branch}") as repo:
+        parent = await branches.tip(repo.top, branch)
+        names = sorted({repo.from_top(path) for path in paths})
+        return Candidate(parent, await _tree(repo, parent, names))
+
+
+async def fits(workdir: Path, branch: str, candidate: Candidate) -> bool:
+    """Return whether the branch stands where it did, and git still has the candidate's tree."""
+    async with repository.opened(workdir, f"read the branch {branch}") as repo:
+        is_unmoved = await branches.tip(repo.top, branch) == candidate.parent
+        return is_unmoved and not await repo.git.missing([candidate.tree])
+
+
 async def commit(
-    workdir: Path, branch: str, paths: Iterable[str], message: str, key: str
+    workdir: Path,
+    branch: str,
+    paths: Iterable[str],
+    message: str,
+    key: str,
+    onto: Candidate | None = None,
 ) -> Commit | None:
     """Commit what these files hold now, or None if the branch has that already. Ignored files and
     those that `in_submodules` names are left out. Given a key again, it returns the commit that it
-    made before. After commits that others made, it may be empty, so as to carry its message."""
+    made before. After commits that others made, it may be empty, so as to carry its message.
+
+    With `onto`, the files are added to that candidate, and it refuses if the branch has moved.
+    """
     async with repository.opened(workdir, f"commit to {branch}") as repo:
         names = sorted({repo.from_top(path) for path in paths})
         trailer = _trailer(key)
         made, unsigned = await _made_before(repo, branch, trailer), ""
-        if not made:
+        if not made or (onto and await _adds_to(repo, onto, made)):
             text = f"{message.strip()}\n\n{trailer}\n"
-            made, unsigned = await _add_commit(repo, branch, names, text)
+            made, unsigned = await _add_commit(repo, branch, names, text, onto)
         if not made:
             return None
         changed = await branches.changed(repo.git, f"{made}^", made)
@@ -62,7 +93,7 @@ async def commit(
         if edited:
             edited -= set(await branches.changed(repo.git, start.commit, f"{made}^"))
         notes = (
-            await _update_index(repo, branch, changed),
+            await update_index(repo, branch, changed),
             await _signing_note(repo.git, start.commit, made, unsigned),
             await _on_hooks(repo),
         )
@@ -79,14 +110,15 @@ async def is_made(workdir: Path, branch: str, key: str) -> bool:
 async def in_submodules(workdir: Path, paths: Iterable[str]) -> tuple[str, ...]:
     """Return the paths in a repository inside this one, which no commit here can hold."""
     async with repository.opened(workdir, "read the repository") as repo:
-        return tuple(path for path in paths if _is_nested(repo.top, repo.from_top(path)))
+        return tuple(path for path in paths if is_nested(repo.top, repo.from_top(path)))
 
 
 def _trailer(key: str) -> str:
     return f"{TRAILER}: {' '.join(key.split())}"
 
 
-def _is_nested(top: Path, name: str) -> bool:
+def is_nested(top: Path, name: str) -> bool:
+    """Return whether a path from the top is in a repository inside this one."""
     return any(checkouts.is_repository(top / folder) for folder in (name, *above(name)))
 
 
@@ -101,8 +133,15 @@ async def _made_before(repo: Repository, branch: str, trailer: str) -> str | Non
     return None
 
 
+async def _adds_to(repo: Repository, candidate: Candidate, made: str) -> bool:
+    """Whether a candidate was prepared after a commit, and has more than the branch."""
+    asked = ("rev-parse", f"{made}^", f"{candidate.parent}^{{tree}}")
+    parent, tree = (await repo.git.text(*asked)).split()
+    return parent != candidate.parent and tree != candidate.tree
+
+
 async def _add_commit(
-    repo: Repository, branch: str, names: list[str], text: str
+    repo: Repository, branch: str, names: list[str], text: str, onto: Candidate | None
 ) -> tuple[str | None, str]:
     await branches.require_identity(repo)
     holder = await branches.holder(repo.top, branch)
@@ -114,7 +153,10 @@ async def _add_commit(
         )
     for _ in range(_TRIES):
         parent = await branches.tip(repo.top, branch)
-        tree = await _tree(repo, parent, names)
+        if onto and onto.parent != parent:
+            message = f"{branch} was moved while its next commit was checked. Resume to check anew."
+            raise Refusal(message, Code.BUSY)
+        tree = await _tree(repo, onto.tree if onto else parent, names)
         is_empty = tree == await repo.git.query("rev-parse", f"{parent}^{{tree}}")
         if is_empty and not await _is_by_another(repo, branch, parent):
             return None, ""
@@ -138,16 +180,16 @@ async def _is_by_another(repo: Repository, branch: str, commit: str) -> bool:
     return f"\n{TRAILER}: ".encode() not in await repo.git("cat-file", "commit", commit)
 
 
-async def _tree(repo: Repository, parent: str, names: list[str]) -> str:
+async def _tree(repo: Repository, base: str, names: list[str]) -> str:
     def look() -> tuple[list[str], list[str]]:
         top, spell = repo.top, Listings(repo.top).spell
-        own = [name for name in names if not _is_nested(top, name)]
+        own = [name for name in names if not is_nested(top, name)]
         return own, [name for name in own if _is_file(top, name) and spell(name) == name]
 
     own, present = await anyio.to_thread.run_sync(look)
     with repository.scratch() as folder:
         git = repo.git.with_index(folder / "index")
-        await git("read-tree", parent)
+        await git("read-tree", base)
         gone = await _as_recorded(repo, set(own) - set(present))
         present = await _as_recorded(repo, present)
         await git.update_index(gone, "--force-remove", "--stdin")
@@ -175,8 +217,11 @@ def _is_file(top: Path, name: str) -> bool:
     return (top / name).is_symlink() or (top / name).is_file()
 
 
-async def _update_index(repo: Repository, branch: str, names: list[str]) -> str | None:
-    """Only the run's own worktree has an index that is ours to write."""
+async def update_index(repo: Repository, branch: str, names: list[str]) -> str | None:
+    """Bring these paths of the index up to the branch, and return a note if that fails.
+
+    Only the run's own worktree has an index that is ours to write.
+    """
     if repo.top != records.root_for(repo.common, branch) or not names:
         return None
     if await repo.git.query("symbolic-ref", "-q", "HEAD") != branches.ref(branch):

@@ -1,9 +1,14 @@
-"""A commit on the run's branch for each finished item or goal."""
+"""A commit on the run's branch for each finished item or goal.
 
+The commit is judged before the verdict, and the tree that was judged is the one that lands.
+"""
+
+import contextlib
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ralph_server.core.base.text import listing, plural
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import compose
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
@@ -11,10 +16,12 @@ from ralph_server.core.state.run import RunState
 from ralph_server.core.view import commit_message
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.runner.checks.suite import CheckSuite, SuiteResult
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 
 _NAMED = 20
+_UNPROVEN = "Proof: none. The branch or the files have changed since the checks."
 
 
 @dataclass(frozen=True)
@@ -22,22 +29,63 @@ class _Work:
     paths: set[str]
     shared: Collection[str] = ()
     """Those in which the user also had a hand meanwhile."""
+    judged: ev.CommitJudged | None = None
+    """If their commit was judged: its tree lands, whatever the files hold by now."""
+    added: Collection[str] = ()
+    """What is then laid over that tree."""
+
+
+async def begin(tracker: Tracker) -> None:
+    """Get the branch ready for work, at the start and on each resume, if the run has one."""
+    if tracker.run.state.started.branch:
+        from ralph_server.runner.branch import candidate
+
+        await _restore_branch(tracker.run)
+        await candidate.note_start(tracker)
+        await commit_items(tracker)  # Any that were finished just before a stop.
+
+
+async def finish(tracker: Tracker, ending: Ending) -> Ending:
+    """Leave the branch in order, if the run has one. Complete work is committed."""
+    if ending.state == "complete":
+        return await commit_goal(tracker, ending)
+    if tracker.run.state.started.branch:
+        with contextlib.suppress(Refusal):  # The ending says more, and a resume tries again.
+            await _restore_branch(tracker.run)
+    return ending
+
+
+async def judge_commit(suite: CheckSuite, checked: SuiteResult) -> None:
+    """Judge the commit that the work in hand would make, now that its checks pass in place."""
+    from ralph_server.host.worktrees import commits
+    from ralph_server.runner.branch import clone_checks
+
+    tracker, run = suite.tracker, suite.tracker.run
+    await _restore_branch(run)
+    item = run.state.work.item_id
+    paths = (await _work(tracker, item)).paths
+    paths.update(await _tick(run, paths) if item else ())
+    candidate = await commits.prepare(run.workdir, run.state.started.branch or "", paths)
+    run.emit(await clone_checks.judge(suite, candidate, checked))
 
 
 async def commit_items(tracker: Tracker) -> None:
-    """Commit each finished item that is not yet on the branch, with its files as they are now."""
+    """Commit each finished item that is not yet on the branch.
+
+    One that was judged gains only its tick. Any other is committed with its files as they are now.
+    """
     run = tracker.run
     for item in list(run.state.branch.due) if run.state.started.branch else ():
         work = await _work(tracker, item.id)
         proof = item.proof or "Proof: none. The user ticked it."
-        result = run.state.works[item.id].result if item.id in run.state.works else None
-        checked = result.tree if item.proof and result else None
-        if checked and (late := work.paths & {*await tracker.changed_since(checked)}):
-            proof = f"Proof: none. Changed since the checks: {listing(sorted(late), _NAMED)}."
-        elif item.proof:
-            proof += await _unlike_the_checked(run, work)
+        tick, judged = await _tick(run, work.paths), run.state.branch.candidate
+        await _restore_branch(run)
+        if item.evidence and judged and await _fits(run, judged):
+            work = replace(work, judged=judged, added=tick)
+        else:
+            work.paths.update(tick)
+            proof = _UNPROVEN if item.evidence else proof
         text = commit_message.compose(item.title, item.summary, proof)
-        work.paths.update(await _tick(run, work.paths))
         await _commit(run, item.id, work, text, item.seq)
 
 
@@ -50,21 +98,22 @@ async def commit_goal(tracker: Tracker, ending: Ending) -> Ending:
     title = "Make the checks pass" if state.is_plan else state.started.title
     if state.work.follows_up and state.agent.steering:
         title = commit_message.title_of(state.agent.steering[-1].message)
-    work = await _work(tracker, None)
+    await _restore_branch(run)
+    work, judged = await _work(tracker, None), state.branch.candidate
+    if judged and judged.is_fine:
+        work = replace(work, judged=judged)
     proof = commit_message.proof_of(ending, state.work.checks)
-    proof += await _unlike_the_checked(run, work)
     text = commit_message.compose(title, commit_message.summary_of(state), proof)
     key = state.recheck.seq if state.recheck else f"round-{state.round}"
     await _commit(run, None, work, text, key)
-    lacking = await _lacking(run)
+    named = ending.proof.uncommitted if ending.proof else []
+    lacking = [path for path in await _lacking(run) if path not in named]
     lines = [
         f"The work is on the branch {branch}."
         if state.branch.commits
         else "Nothing was committed.",
         *state.branch.notes,
-        f"The checks also saw uncommitted files that the branch lacks: {listing(lacking, _NAMED)}."
-        if lacking
-        else "",
+        f"Uncommitted files that the branch lacks: {listing(lacking, _NAMED)}." if lacking else "",
     ]
     return ending.adding(*lines)
 
@@ -102,6 +151,8 @@ async def once_ignored(
 
 
 async def _work(tracker: Tracker, item: str | None) -> _Work:
+    from ralph_server.runner.branch import candidate
+
     run, state = tracker.run, tracker.run.state
     steps = await tracker.store.changes_in(state.spans_of(item))
     net, shared = compose(steps)[0], {path for span, _ in steps for path in span.saved}
@@ -116,8 +167,10 @@ async def _work(tracker: Tracker, item: str | None) -> _Work:
     if state.recheck and state.spec.worktree:  # What the user edits there is meant for the branch.
         net = await tracker.changes_from(state.files.start_tree or "")
         paths |= {change.path for change in net if change.before or is_code(change.path)}
+    paths |= await candidate.beyond_snapshots(tracker)
     added = [change.path for change in net if change.before is None]
-    return _Work(paths - {run.plan_path, *await once_ignored(tracker.store, state, added)}, shared)
+    private = await candidate.there_at_start(run, await once_ignored(tracker.store, state, added))
+    return _Work(paths - {run.plan_path, *private}, shared)
 
 
 async def _lacking(run: Run) -> list[str]:
@@ -127,15 +180,27 @@ async def _lacking(run: Run) -> list[str]:
     return [path for path in paths if path != run.plan_path]
 
 
-async def _unlike_the_checked(run: Run, work: _Work) -> str:
-    """A commit travels without the report. It gives no names, as those may be private."""
+async def _restore_branch(run: Run) -> None:
+    """An agent may rename the branch, or reset it. The run's commits must stay on it."""
+    from ralph_server.host.worktrees import history
+
+    known, branch = run.state.branch, run.state.started.branch or ""
+    made = [*known.commits.values()]
+    found = await history.restore(run.workdir, branch, made, known.latest)
+    note = ""
+    if found.was_gone:
+        note = f"The branch {branch} had been renamed or deleted, and was made again."
+    elif found.was_moved_up:
+        note = f"The branch {branch} had been reset, and was put back at the run's latest commit."
+    if note or not known.dropped.issuperset(found.dropped):
+        run.emit(ev.BranchRestored(dropped=list(found.dropped), note=note))
+
+
+async def _fits(run: Run, judged: ev.CommitJudged) -> bool:
     from ralph_server.host.worktrees import commits
 
-    rest = set(await _lacking(run)) - work.paths if work.paths else set()
-    if rest := rest | {*await commits.in_submodules(run.workdir, work.paths)}:
-        count = plural(len(rest), "uncommitted file")
-        return f"\nThe checks also saw {count} that this commit lacks."
-    return ""
+    candidate = commits.Candidate(judged.parent, judged.tree)
+    return await commits.fits(run.workdir, run.state.started.branch or "", candidate)
 
 
 async def _tick(run: Run, paths: Collection[str]) -> list[str]:
@@ -161,10 +226,12 @@ async def _commit(
     from ralph_server.host.worktrees import commits
 
     branch, made, notes = run.state.started.branch or "", None, list[str]()
-    if paths := work.paths:
+    onto = commits.Candidate(work.judged.parent, work.judged.tree) if work.judged else None
+    if work.paths or onto:
         run.flush(to_disk=True)
-        made = await commits.commit(run.workdir, branch, paths, text, f"{run.state.run_id}/{key}")
-        if nested := await commits.in_submodules(run.workdir, paths):
+        paths, name = work.added if onto else work.paths, f"{run.state.run_id}/{key}"
+        made = await commits.commit(run.workdir, branch, paths, text, name, onto)
+        if nested := await commits.in_submodules(run.workdir, work.paths):
             notes.append(f"Not committed, as it is in a submodule: {listing(nested, _NAMED)}.")
     if made and (shared := sorted({*made.with_users_edits, *{*made.paths} & {*work.shared}})):
         notes.append(f"Committed with your own uncommitted edits in it: {listing(shared, _NAMED)}.")

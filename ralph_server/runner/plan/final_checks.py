@@ -6,6 +6,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.plan import Plan
 from ralph_server.runner import outer_loop
+from ralph_server.runner.branch import commit_work
 from ralph_server.runner.checks.guard import run_guard
 from ralph_server.runner.context import RunContext
 from ralph_server.runner.plan import item_checks
@@ -42,7 +43,10 @@ async def run(context: RunContext, plan: Plan, name: str) -> Ending:
     found = (await run_guard(context.suite, checked)).guard if commands else None
     unread = state.agent.undelivered and limits.round_left(state)
     if found and found.is_fine and not (unread or state.work.follows_up):
-        return verdict.complete_plan(
-            state, "agent_tests" if found.outcome == "agent_tests" else "no_change"
-        )
+        if state.started.branch:
+            await commit_work.judge_commit(context.suite, checked)
+        if verdict.can_ship(state):
+            return verdict.complete_plan(
+                state, "agent_tests" if found.outcome == "agent_tests" else "no_change"
+            )
     return await outer_loop.take_turns(context)

@@ -13,6 +13,7 @@ from typing import Any
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import listing, one_line
+from ralph_server.host.checkouts.commit_files import Clone
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
 from ralph_server.host.threads import computed
@@ -79,6 +80,10 @@ class Checkout:
         """Run checks on a tree to learn its tests, or raise CannotJudge."""
         return await self._judge(tree, checks, today, CheckRunner.run_baseline)
 
+    async def run_clone(self, clone: Clone, checks: Sequence[Check], today: Today) -> Runs:
+        """Run checks on what a clone of a commit would hold, or raise CannotJudge."""
+        return await self._judge(today.tree, checks, today, CheckRunner.run, clone=clone)
+
     async def run_today(self, checks: Sequence[Check], today: Today) -> Runs:
         """Return what the checks give on today's files in the copy."""
         key = today.tree, [(check.command, check.tolerate) for check in checks]
@@ -86,11 +91,15 @@ class Checkout:
             self._control = key, await self._run_all(today.tree, checks, CheckRunner.run)
         return self._control[1]
 
-    async def set_to(self, tree: str, checks: Sequence[Check]) -> CheckRunner:
+    async def set_to(
+        self, tree: str, checks: Sequence[Check], clone: Clone | None = None
+    ) -> CheckRunner:
         """Make the copy hold a tree, and return a runner for these checks in it."""
         with _as_cannot_judge():
             copy = await self._taken()
             await copy.set_to(tree)
+            if clone:
+                await copy.become(clone)
             commands = [check.command for check in checks]
             environment = await copy.environment(self._in_place.environment(), commands)
         return self._in_place.in_copy(environment, copy.root, copy.original)
@@ -99,8 +108,10 @@ class Checkout:
         self._copy = self._copy or await ProjectCopy.take(self._store, self._project, self._holder)
         return self._copy
 
-    async def _run_all(self, tree: str, checks: Sequence[Check], run_one: _RunOne) -> Runs:
-        runner = await self.set_to(tree, checks)
+    async def _run_all(
+        self, tree: str, checks: Sequence[Check], run_one: _RunOne, clone: Clone | None = None
+    ) -> Runs:
+        runner = await self.set_to(tree, checks, clone)
         runs = {check.command: await run_one(runner, check) for check in checks}
         for command, run in runs.items():
             if path := canary.loaded_from(run, await self._taken()):
@@ -114,13 +125,14 @@ class Checkout:
         today: Today,
         run_one: _RunOne,
         may_be_flaky: _Suspicion | None = None,
+        clone: Clone | None = None,
     ) -> Runs:
-        runs, copy = await self._run_all(tree, checks, run_one), await self._taken()
+        runs, copy = await self._run_all(tree, checks, run_one, clone), await self._taken()
         # Before today's tests run here, as they may leave something that makes a test pass.
         if may_be_flaky and await may_be_flaky(runs):
             flakes = Flakes()
             flakes.mark(tree, runs.values())
-            runs = await self._run_all(tree, checks, run_one)
+            runs = await self._run_all(tree, checks, run_one, clone)
             flakes.mark(tree, runs.values())
         doubted = [c for c in runs if _is_worse(runs[c], today.runs.get(c))]
         if doubted and (command := await self._fails_in_copy_alone(checks, today, doubted)):
@@ -128,7 +140,7 @@ class Checkout:
                 with _as_cannot_judge():
                     await copy.empty()
                 self._control = None
-                return await self._judge(tree, checks, today, run_one)
+                return await self._judge(tree, checks, today, run_one, clone=clone)
             lacks = f" It lacks what is too large: {listing(copy.too_large)}."
             raise CannotJudge(
                 f"`{one_line(command)}` does worse there than in your folder, on the same files."

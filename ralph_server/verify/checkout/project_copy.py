@@ -8,14 +8,15 @@ from typing import Self
 import anyio.to_thread
 
 from ralph_server.core.agent.ports import Environment, Variables
+from ralph_server.core.base.errors import Refusal
 from ralph_server.ecosystems import dependencies
-from ralph_server.host.checkouts import git_folder, other_files, pool
+from ralph_server.host.checkouts import commit_files, git_folder, other_files, pool
 from ralph_server.host.checkouts.tree_files import TreeFiles
 from ralph_server.host.fs.files import remove_folder
 from ralph_server.host.snapshots import surroundings
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
-from ralph_server.host.worktrees.repository import INHERITED, Repository, git_in
+from ralph_server.host.worktrees.repository import INHERITED, Repository, git_in, refusing
 from ralph_server.verify import check_command
 
 
@@ -65,6 +66,14 @@ class ProjectCopy:
         if self._repo:
             await git_folder.make(self._repo, self.root)
         self.too_large = wanted.too_large
+
+    async def become(self, clone: commit_files.Clone) -> None:
+        """Turn a copy that has just been set to today's files into a clone of a commit."""
+        if self._repo is None:
+            raise Refusal("The repository tracks no file of the project.")
+        with refusing("copy the commit"):
+            for path in await commit_files.lay_over(self._repo, self.root, clone):
+                self._store.coverage.forget_compiled(path)
 
     async def environment(self, theirs: Environment, commands: Sequence[str]) -> Environment:
         """Return the original's environment, led to the copy. Refuse checks that would not be."""

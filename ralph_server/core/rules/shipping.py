@@ -1,0 +1,77 @@
+"""What the agent and the user are told of a commit that was judged."""
+
+from ralph_server.core.base.text import listing, one_line
+from ralph_server.core.results import failure_list
+from ralph_server.core.results.checks import all_pass
+from ralph_server.core.run import events as ev
+
+_NAMED = 20
+_WHY: dict[ev.MissedFor, str] = {
+    "ignored": "Ignored by git",
+    "nested": "In a submodule or another repository",
+    "large": "Over 20 MB",
+    "unseen": "Changed where the run takes no snapshot, as outside its folder",
+    "empty": "Empty folders, which git does not keep",
+    "converted": "Written otherwise by git, as with other line endings or another mode",
+    "committed": "Committed to the branch otherwise than they are here",
+    "late": "Changed since the checks began",
+}
+_REMEDIES: dict[ev.MissedFor, str] = {
+    "ignored": "If you wrote an ignored file that belongs in the repository, mend the ignore rule "
+    "or move the file.",
+    "nested": "A submodule's changes reach no clone, so do the work outside it.",
+    "empty": "Put a file in a folder that is needed.",
+}
+_COMMIT_IT = "If a large file belongs in the repository, commit it yourself."
+
+
+def objection(judged: ev.CommitJudged) -> str:
+    """Return why a commit is not verified, though the checks pass in place."""
+    lines = [
+        f'The work of the finished item "{one_line(title)}" is gone. Its commit is {commit[:12]}.'
+        for commit, title in judged.lost.items()
+    ]
+    if not all_pass(judged.results):
+        lines.append("The checks pass here, and fail in a clone of the commit.")
+    lines.append(judged.note)
+    if judged.missed:
+        lines.append("A clone does not have these as they are here.")
+    for why, words in _WHY.items():
+        if paths := [path for path, cause in judged.missed.items() if cause == why]:
+            lines.append(f"{words}: {listing(paths, _NAMED)}.")
+    if judged.unlisted:
+        names = listing(judged.unlisted, _NAMED)
+        lines.append(f"Tracked by git only in a clone, or only here: {names}.")
+    lines.append(failure_list.describe_failures(judged.results))
+    return "\n".join(filter(None, lines))
+
+
+def repair(judged: ev.CommitJudged, *, in_worktree: bool) -> str:
+    """Return what the agent is told of a commit that is not verified."""
+    causes = set(judged.missed.values())
+    remedies = [words for why, words in _REMEDIES.items() if why in causes]
+    if in_worktree and "large" in causes:
+        remedies.append(_COMMIT_IT)
+    if judged.lost:
+        remedies.append("Bring the item's work back into the files: `git show` has it.")
+    return "\n\n".join(
+        (
+            "Your work is committed for you when it is done. A fresh clone of that commit must "
+            "pass the checks and have every finished item.",
+            objection(judged),
+            " ".join([*remedies, "If you cannot mend that, explain why: the user will review it."]),
+        )
+    )
+
+
+def caveat(judged: ev.CommitJudged | None) -> str:
+    """Return what a verified commit's checks do not show."""
+    if judged is None or judged.outcome != "with_users_files":
+        return judged.note if judged else ""
+    names = listing(judged.users, _NAMED)
+    if judged.note:
+        return f"{judged.note} The checks also saw your uncommitted files: {names}."
+    return (
+        "A clone of the branch fails the checks. They pass only together with your uncommitted "
+        f"files: {names}."
+    )

@@ -1,0 +1,81 @@
+"""Turning a checkout of today's files into what a clone of a commit would hold."""
+
+import contextlib
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio.to_thread
+
+from ralph_server.host.fs.files import remove, remove_folder
+from ralph_server.host.snapshots.git import nul_joined
+from ralph_server.host.worktrees import branches, checkouts, clones, repository
+from ralph_server.host.worktrees.repository import Repository
+from ralph_server.host.writing.folders import above
+
+_IDENTITY = ("user.name=ralph-server", "user.email=ralph-server@invalid")
+
+
+@dataclass(frozen=True)
+class Clone:
+    """A commit that has yet to be made, and where it differs from today's files."""
+
+    branch: str
+    parent: str
+    tree: str
+    paths: Collection[str]
+    """From the workdir. Each is to be as the commit has it, or gone. All else stays."""
+    unreachable: Collection[str] = ()
+    """The submodules that a clone could not fetch."""
+
+
+async def lay_over(repo: Repository, root: Path, clone: Clone) -> list[Path]:
+    """Give the copy at `root` the commit's files, HEAD and index. Return the files concerned."""
+    names = {repo.from_top(path) for path in clone.paths}
+    await _reset(repo.top, root, clone.tree, names)
+    for path in clone.unreachable:
+        await anyio.to_thread.run_sync(_delete, root, [repo.from_top(path)])
+    git, ref = repository.git_in(root).configured(*_IDENTITY), branches.ref(clone.branch)
+    asked = ("commit-tree", "--no-gpg-sign", "-m", "Check the commit", "-p", clone.parent)
+    await git("update-ref", ref, await git.text(*asked, clone.tree))
+    await git("symbolic-ref", "HEAD", ref)
+    await git("read-tree", "--reset", clone.tree)
+    return [root / name for name in names]
+
+
+async def _reset(source: Path, target: Path, tree: str, names: set[str]) -> None:
+    """Write these paths as the repository at `source` would check them out of a tree."""
+    git = repository.git_in(source)
+    recorded = await clones.submodules(git, tree)
+    filled = {name for name in recorded if checkouts.is_repository(source / name)}
+    own = {name for name in names if filled.isdisjoint([name, *above(name)])}
+    await anyio.to_thread.run_sync(_delete, target, own)
+    with repository.scratch() as folder:
+        git = git.with_index(folder / "index")
+        await git("read-tree", tree)
+        tracked = own.intersection(await git.names("ls-files", "-z"))
+        asked = ("checkout-index", "-fz", "--stdin", f"--prefix={target.as_posix()}/")
+        await git(*asked, input=nul_joined(tracked))
+    for submodule in filled:
+        inner = {n.removeprefix(f"{submodule}/") for n in names if submodule in above(n)}
+        if submodule in names:
+            theirs = repository.git_in(source / submodule)
+            inner.update(await branches.changed(theirs, recorded[submodule], "HEAD"))
+        if inner:
+            await _reset(source / submodule, target / submodule, recorded[submodule], inner)
+
+
+def _delete(root: Path, names: Collection[str]) -> None:
+    """Delete these paths, and the folders that they leave empty. No link is followed."""
+    for name in (name.removesuffix("/") for name in names):
+        path = root / name
+        if path.parent.resolve() != path.parent or not os.path.lexists(path):
+            continue
+        if path.is_dir():
+            remove_folder(path)
+        else:
+            remove(path)
+        with contextlib.suppress(OSError):
+            for folder in above(name):
+                (root / folder).rmdir()

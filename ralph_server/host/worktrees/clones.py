@@ -1,0 +1,119 @@
+"""How a clone of a commit would differ from the checkout in which the commit was made."""
+
+import contextlib
+import os
+import posixpath
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import anyio.to_thread
+
+from ralph_server.host.snapshots.contents import Coverage
+from ralph_server.host.snapshots.git import Git, nul_joined
+from ralph_server.host.storage import places
+from ralph_server.host.worktrees import branches, checkouts, repository
+from ralph_server.host.worktrees.repository import Repository
+
+
+@dataclass(frozen=True)
+class Uncommitted:
+    """What a checkout has and a commit has not, but for caches. Paths are from the top."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    """The files that differ, each with a digest. A submodule at another commit has that commit."""
+    ignored: dict[str, str] = field(default_factory=dict)
+    """The ignored files, each with its size and time, and the empty folders, which end in /."""
+
+
+async def uncommitted(repo: Repository, tree: str, coverage: Coverage) -> Uncommitted:
+    """Return what the checkout has besides a commit or a tree."""
+    differences = await checkouts.between(repo.top, tree, coverage.left_out)
+    with repository.scratch() as folder:
+        git = repo.git.with_index(folder / "index")
+        await git("read-tree", tree)
+        untracked, empty = await _untracked(git, coverage.left_out)
+    for nested in differences.heads:
+        inner, inner_empty = await _untracked(
+            repository.git_in(repo.top / nested), coverage.left_out
+        )
+        untracked += [f"{nested}/{name}" for name in inner]
+        empty += [f"{nested}/{name}" for name in inner_empty]
+    marks = [name for name in untracked if coverage.is_cache_mark(name) and "/" in name]
+    caches = [f"{posixpath.dirname(mark)}/" for mark in marks]
+    if (state := places.state_dir().resolve()).is_relative_to(repo.top):
+        caches.append(f"{state.relative_to(repo.top).as_posix()}/")
+    in_cache = {name for name in (*untracked, *empty) if name.startswith(tuple(caches))}
+    files = await checkouts.digests(repo.top, differences.paths - in_cache)
+    files |= {name: head for name, head in differences.heads.items() if name in files}
+    ignored = set(untracked) - differences.paths - in_cache
+    stamped = await anyio.to_thread.run_sync(stamps, repo, ignored)
+    return Uncommitted(files, stamped | dict.fromkeys(set(empty) - in_cache, ""))
+
+
+async def _untracked(git: Git, caches: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The files that the index lacks, be they ignored or not, and the folders with no file."""
+    rules = [f"--exclude={rule}" for rule in (*caches, f"{places.MIRROR}/")]
+    names = await git.names("ls-files", "-zo", *rules)
+    folders = await git.names("ls-files", "-zo", "--directory", *rules)
+    filled = await git.names("ls-files", "-zo", "--directory", "--no-empty-directory", *rules)
+    return [name for name in names if not name.endswith("/")], sorted({*folders} - {*filled})
+
+
+def stamps(repo: Repository, names: Collection[str]) -> dict[str, str]:
+    """Return what tells one version of each of these files from another, without reading it."""
+    found = {}
+    for name in names:
+        with contextlib.suppress(OSError):
+            info = os.lstat(repo.top / name)
+            found[name] = f"{info.st_size} {info.st_mtime_ns} {info.st_ctime_ns}"
+    return found
+
+
+async def converted(repo: Repository, start: str, tree: str) -> set[str]:
+    """Return the files, changed since `start`, that a clone of a tree would write otherwise than
+    they are here. Git converts line endings, runs filters, and may not record a file's mode."""
+    names = await branches.changed(repo.git, start, tree)
+    with repository.scratch() as folder:
+        git = repo.git.with_index(folder / "index")
+        await git("read-tree", tree)
+        tracked = await git.names("ls-files", "-z")
+        rules = [name for name in names if posixpath.basename(name) == ".gitattributes"]
+        ruled = tuple(name.removesuffix(".gitattributes") for name in rules)
+        suspects = {*names}.intersection(tracked) | {n for n in tracked if n.startswith(ruled)}
+        suspects = {name for name in suspects if (repo.top / name).is_file()}
+        asked = ("checkout-index", "-z", "--stdin", f"--prefix={folder.as_posix()}/files/")
+        await git(*asked, input=nul_joined(suspects))
+        theirs = await checkouts.digests(folder / "files", suspects)
+    ours = await checkouts.digests(repo.top, suspects)
+    return {name for name in suspects if ours[name] != theirs[name]}
+
+
+async def submodules(git: Git, tree: str) -> dict[str, str]:
+    """Return the commit that a tree records for each repository inside it."""
+    rows = (row.partition("\t") for row in await git.names("ls-tree", "-rdz", tree))
+    return {path: about.split()[2] for about, _, path in rows if about.split()[1] == "commit"}
+
+
+async def unreachable(repo: Repository, start: str, tree: str) -> set[str]:
+    """Return the submodules, changed since `start`, that a clone of a tree could not fetch.
+
+    Either `.gitmodules` does not list one, or no remote is known to have its commit.
+    """
+    before, now = await submodules(repo.git, start), await submodules(repo.git, tree)
+    changed = {name for name, commit in now.items() if commit != before.get(name)}
+    if not changed:
+        return set()
+    asked = ("config", "-z", f"--blob={tree}:.gitmodules", "--get-regexp", r"\.path$")
+    listed = {row.partition("\n")[2] for row in (await repo.git.query(*asked)).split("\0")}
+    for name in listed & changed:
+        git = repository.git_in(repo.top / name)
+        is_known = checkouts.is_repository(repo.top / name) and await git.commit_of(now[name])
+        if is_known and await git("for-each-ref", f"--contains={now[name]}", "refs/remotes"):
+            changed.remove(name)
+    return changed
+
+
+async def listed_otherwise(repo: Repository, tree: str) -> set[str]:
+    """Return the paths that `git ls-files` lists either here or in a clone of a tree."""
+    asked = ("diff-index", "--cached", "-z", "--name-only", "--diff-filter=AD", tree, "--")
+    return set(await repo.git.names(*asked))
