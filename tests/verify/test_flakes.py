@@ -70,6 +70,13 @@ def test_a_file_that_loads_once_a_package_is_installed_is_fixed(calc, shell_agen
     assert (status.evidence, status.proof.flaky) == ("fixed", [])
 
 
+def test_a_test_that_passes_once_an_ignored_file_is_written_is_fixed(calc, shell_agent):
+    test = "def test_config(): open('local.ini')\n"
+    write(calc.path, {**GREEN, ".gitignore": "local.ini\n", "tests/test_config.py": test})
+    status = calc.play(shell_agent(f"echo a > local.ini; {CLAIM}"), PYTEST)
+    assert (status.evidence, status.proof.flaky) == ("fixed", [])
+
+
 @pytest.mark.parametrize("file", ["tests/test_new.py", "tests/test_luck.py"])
 def test_a_flake_in_the_guards_run_is_not_blamed_on_an_added_test(calc, shell_agent, flake, file):
     runs = flake(3)

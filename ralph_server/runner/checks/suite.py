@@ -109,7 +109,7 @@ class CheckSuite:
         if check_error := await self._record_baseline(runs):
             return SuiteResult(check_error=check_error)
         await self.tracker.snapshot()
-        self._flakes.note_output(self.state.files.tree)
+        self._flakes.note_output(self._files())
         if reusable:
             self._keep_for_reuse(runs)
         return SuiteResult(runs)
@@ -133,13 +133,13 @@ class CheckSuite:
             began = time.monotonic()
             self.tracker.before_checks()
             runs = [await runner.run(check) for check in await self.baselines.checks()]
-            await self._record(runs, self.state.files.tree)
+            await self._record(runs, self._files())
             checked = SuiteResult(runs, attempt)
             edited = await self.tracker.after_checks(
                 time.monotonic() - began, passed=checked.passed
             )
             if not edited:
-                self._flakes.note_output(self.state.files.tree)
+                self._flakes.note_output(self._files())
                 self._keep_for_reuse(runs)
             if not (edited and checked.passed):
                 return checked
@@ -201,11 +201,11 @@ class CheckSuite:
                 self._emit(ev.Notice(message=message))
         return validation.ending(self.state.spec, runs)
 
-    async def _record(self, runs: Sequence[CheckRun], tree: str | None = None) -> None:
-        """Record results. A baseline has no `tree`, as nothing before it is compared with it."""
+    async def _record(self, runs: Sequence[CheckRun], files: object = None) -> None:
+        """Record results. A baseline has no `files`, as nothing before it is compared with it."""
         if not runs:
             return
-        self._flakes.mark(tree, runs)
+        self._flakes.mark(files, runs)
         for run in runs:
             self._failing_first.note(run)
         if any(run.reports or run.printed for run in runs):
@@ -213,6 +213,11 @@ class CheckSuite:
         else:
             self._emit(self.baselines.event_for(runs))
         self.note_flakes(test for run in runs for test in run.ledger.flaky)
+
+    def _files(self) -> object:
+        """Return what identifies today's files: the tree, and the agent's work on ignored ones."""
+        ignored = self.state.ignored
+        return self.state.files.tree, {path: ignored.net[path] for path in ignored.by_agent}
 
     def _keep_for_reuse(self, runs: Sequence[CheckRun]) -> None:
         self._reusable = _Reusable(self.state.round, self.state.files.tree, runs)

@@ -75,9 +75,17 @@ def hanging(folder, files, command):
     return seen.reports.ledger.hanging
 
 
-@pytest.mark.parametrize("command", [PYTEST, UNITTEST])
+@pytest.mark.parametrize("command", [PYTEST, f"{PYTEST} -n 1", UNITTEST])
 def test_python_runners_name_the_test(workspace, command):
     assert hanging(workspace, {"test_calc.py": PYTHON}, command) == ["test_calc.py::Calc::test_b"]
+
+
+def test_django_names_the_test(workspace):
+    python = programs.TOOLS / "python-runners/new/bin/python"
+    programs.require(python, "Django", "make python-runners")
+    files = {"settings.py": "SECRET_KEY = 'a'\n", "test_calc.py": PYTHON}
+    command = f"{python} -m django test --settings settings"
+    assert hanging(workspace, files, command) == ["test_calc.py::Calc::test_b"]
 
 
 def test_node_test_names_the_test(workspace):
@@ -107,10 +115,14 @@ def test_go_names_the_subtest_and_not_those_that_wait_for_it(workspace, monkeypa
     assert hanging(workspace, files, "go test") == ["calc::TestB/b"]
 
 
-def test_cargo_names_the_test(workspace, monkeypatch):
+@pytest.mark.parametrize("command", ["cargo test -- --test-threads=1", "cargo nextest run -j 1"])
+def test_cargo_names_the_test(workspace, monkeypatch, command):
+    nextest = programs.TOOLS / "nextest/bin/cargo-nextest"
+    programs.require(nextest, "cargo-nextest", "make nextest")
+    monkeypatch.setenv("PATH", str(nextest.parent), prepend=":")
     toolchains.use(monkeypatch, "cargo")
     files = {"Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\n', "src/lib.rs": RUST}
-    assert hanging(workspace, files, "cargo test -- --test-threads=1") == ["calc::b"]
+    assert hanging(workspace, files, command) == ["calc::b"]
 
 
 def test_prove_names_the_script(workspace):
