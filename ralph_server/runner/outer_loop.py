@@ -14,7 +14,7 @@ import anyio
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.hints import Fact
 from ralph_server.core.results.checks import all_pass
-from ralph_server.core.rules import limits, verdict
+from ralph_server.core.rules import explanations, limits, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.kind import RunKind
@@ -59,7 +59,8 @@ async def conduct(
         try:
             await recovery.after_stop(run)
         finally:
-            ended = ev.RunEnded.of(ending or run.stopped_by or Ending("paused", "user"))
+            ending = ending or run.stopped_by or Ending("paused", "user")
+            ended = ev.RunEnded.of(ending.adding(explanations.overwritten_files(run.state)))
             ended = run.record(ended.model_copy(update={"blobs": instructions.blobs(run.state)}))
             run.close()
             lock.close()

@@ -32,13 +32,14 @@ def test_what_a_round_overwrites_or_deletes_is_named_and_comes_back(project, she
     status = project.play(shell_agent(f"echo X=1 > .env; rm dev.db; {DONE}"), QUICK)
     named = ".env (modified), dev.db (deleted)"
     assert named in project.log()
-    assert named in status.warnings[-1]
+    assert named in status.detail
+    assert named in cli(project.path, "report").stdout.replace("\\", "")
     assert project.undo(preview=True).restored == ["calc.py", ".env", "dev.db"]
     assert project.read(".env") == "X=1\n"
     project.undo()
     assert (project.read(".env"), project.read("dev.db")) == (SECRET, "rows\n")
     assert stat.S_IMODE((project.path / "dev.db").stat().st_mode) == 0o600
-    assert project.status().warnings == status.warnings[:-1]
+    assert named not in project.status().detail
 
 
 def test_git_clean_loses_nothing_but_dependencies(project, shell_agent):
@@ -189,6 +190,27 @@ def test_discard_names_ignored_work_and_needs_force_for_it(project, shell_agent)
     assert (workdir / "data/scores.csv").exists()
     project.discard(force=True)
     assert not workdir.exists()
+
+
+def test_a_file_that_is_no_longer_ignored_goes_on_no_unfinished_branch(project, shell_agent):
+    agent = shell_agent(f"echo out/ > .gitignore; cp .env .env.bak; {WORK}")
+    project.play(agent, QUICK, worktree=True, maxIterations=1)
+    branch = project.discard().unfinished_branch
+    assert git(project.path, "diff", "--name-only", "HEAD", branch) == ".gitignore\nnotes.txt\n"
+
+
+def test_what_the_user_edits_before_a_recheck_is_not_undone(project, shell_agent):
+    project.play(shell_agent(FIX), f"{QUICK} && grep -q mine .env", maxIterations=1)
+    write(project.path, {".env": "mine\n"})
+    assert cli(project.path, "recheck").returncode == 0
+    project.undo(toRound=0)
+    assert project.read(".env") == "mine\n"
+
+
+def test_a_file_that_one_round_adds_and_the_next_changes_goes_back(project, shell_agent):
+    project.play(shell_agent(f"echo 1 > new.db; {CLAIM}", f"echo 2 > new.db; {DONE}"), QUICK)
+    project.undo(toRound=1)
+    assert project.read("new.db") == "1\n"
 
 
 def test_what_can_be_had_again_does_not_hold_up_a_discard(project, shell_agent):

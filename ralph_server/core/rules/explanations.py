@@ -73,6 +73,14 @@ def plan_caveats(state: RunState) -> list[Fact]:
     return as_facts(*lines)
 
 
+def overwritten_files(state: RunState) -> str:
+    """Return which of the user's ignored files the agent changed or a check deleted, if any."""
+    ignored = state.ignored
+    changes = [c for c in ignored.overwritten if c.path in ignored.by_agent or c.after is None]
+    names = ignored_changes(changes)
+    return f"The rounds changed ignored files, which no diff shows: {names}." if changes else ""
+
+
 def ignored_changes(changes: Sequence[Change]) -> str:
     """Return what happened to each ignored file, the nearest first, and if it has no copy."""
     said = []

@@ -304,9 +304,6 @@ def _warnings(state: RunState, front: Front) -> list[str]:
     said, kept = state.agent.messages, len(state.agent.steering)
     if said > kept:
         warnings.append(f"The agent is sent only the latest {kept} of your {said} messages.")
-    if changes := state.ignored.overwritten:
-        names = explanations.ignored_changes(changes)
-        warnings.append(f"The rounds changed ignored files, which no diff shows: {names}.")
     return warnings
 
 
