@@ -104,6 +104,11 @@ async def take_baseline(context: RunContext, *, reusable: bool = False) -> Suite
             return SuiteResult(check_error=pause)
         if baseline.check_error or not (baseline.runs and context.state.starting_tests.have_moved):
             break
+    if context.state.spec.worktree and context.state.round == 0:
+        from ralph_server.runner.branch import worktree_setup
+
+        if ending := await worktree_setup.refuse_outside_paths(context.run, baseline.runs):
+            return SuiteResult(check_error=ending)
     if not baseline.check_error:
         await close_stopped_call(context)
         context.tracker.start_housekeeping(context.background)

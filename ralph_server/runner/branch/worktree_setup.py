@@ -1,8 +1,10 @@
 """Making a worktree fit to work in, and showing that its checks test its own code."""
 
 import contextlib
+from collections.abc import Sequence
 
 from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import TROUBLE_WORDS, clip_log, listing, quoted
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
@@ -10,13 +12,14 @@ from ralph_server.ecosystems import dependencies
 from ralph_server.host.fs.files import remove_folder
 from ralph_server.host.processes.capture import Capture
 from ralph_server.host.storage import places
-from ralph_server.host.worktrees import branches, records
+from ralph_server.host.worktrees import branches, outside_paths, records
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.host.writing.writer import WorkdirWriter
 from ralph_server.runner.branch import worktrees
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 from ralph_server.verify import backups
+from ralph_server.verify.checks.check_run import CheckRun
 
 SETUP_SECONDS = 3600
 _OUTPUT_CHARS = 6_000
@@ -36,13 +39,34 @@ async def set_up(tracker: Tracker) -> Ending | None:
     except Refusal as refusal:
         if state.files.start_tree:
             return Ending.of("failed", "check_error", refusal.fact, "Mend that, then resume.")
-        await worktrees.remove(state.project, worktree.branch, worktree)
-        with contextlib.suppress(OSError):
-            remove_folder(places.home_of(run.workdir))
-        run.emit(ev.WorktreeRemoved())
-        removed = "The worktree and its branch are removed. Start the goal again."
-        return Ending.of("failed", "check_error", refusal.fact, removed)
+        return await _give_up(run, worktree, refusal.fact)
     return None
+
+
+async def refuse_outside_paths(run: Run, baseline: Sequence[CheckRun]) -> Ending | None:
+    """Return an ending, and remove the worktree, if a first check failed for lack of something
+    beside the repository. No work of an agent's could make it pass."""
+    if run.state.resumed_from or not (worktree := records.at(run.workdir)):
+        return None  # Since a stop, the user may have worked in the worktree.
+    for result in (checked.result for checked in baseline if not checked.result.passed):
+        if path := await outside_paths.missed(worktree, result.command, result.output):
+            cause = Fact(
+                f"The check `{result.command}` needs {path}, which is outside the repository, so "
+                "a worktree cannot load it. Bring that into the repository, or",
+                Advice.IN_PLACE(),
+            )
+            return await _give_up(run, worktree, cause)
+    return None
+
+
+async def _give_up(run: Run, worktree: Worktree, cause: Fact) -> Ending:
+    """Remove a worktree in which no work was done, and return the run's ending."""
+    await worktrees.remove(run.state.project, worktree.branch, worktree)
+    with contextlib.suppress(OSError):
+        remove_folder(places.home_of(run.workdir))
+    run.emit(ev.WorktreeRemoved())
+    removed = "The worktree and its branch are removed. Start the goal again."
+    return Ending.of("failed", "check_error", cause, removed)
 
 
 def _give_variables(run: Run, worktree: Worktree) -> None:
