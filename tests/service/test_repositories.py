@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from ralph_server.core.base.errors import Refusal
+from ralph_server.host.checkouts import pool
 from tests.support import repositories
 from tests.support.repositories import DATA
 from tests.support.scenario import CLAIM, FIX, NEW_TEST, PYTEST, TEST, Project, cli, git
 
-# The changed test file has the starting tests run in a checkout.
+# With a starting test file changed, only a checkout that can judge makes the result verified.
 WORK = f"{FIX}; {NEW_TEST} >> {TEST}"
 
 
@@ -52,6 +53,8 @@ def test_a_run_in_place_is_verified_and_undone(project, work, shell_agent):
     status = project.play(shell_agent(f"{script}; {CLAIM}"), PYTEST, prove=True)
     assert (status.verified, status.proof.proven) == (True, 1), status.detail
     assert sorted(project.diff()) == files
+    (checkout,) = pool.every()
+    assert [file.read_text()[:5] for file in checkout.root.rglob("rates.txt")] == ["plain"]
     project.undo()
     assert is_clean(project)
 
@@ -112,3 +115,10 @@ def test_a_worktree_is_made_again_without_the_lfs_files_that_were_never_download
     project.discard()
     assert project.resume(message="Look again").verified
     assert Path(status.workdir, DATA).read_text() == pointer
+
+
+def test_a_branch_that_changed_files_outside_the_sparse_folders_is_verified_offline(workspace):
+    repositories.partial_and_sparse(workspace)
+    subprocess.run(["sh", "-c", WORK], cwd=workspace, check=True)
+    done = cli(workspace, "verify", "--base", "HEAD~", "--verify", PYTEST)
+    assert done.returncode == 0, done.stdout + done.stderr

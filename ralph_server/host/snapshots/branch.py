@@ -1,5 +1,6 @@
 """How a working tree differs from the commit that its branch started at."""
 
+import os
 from pathlib import Path
 
 import anyio.to_thread
@@ -56,6 +57,11 @@ async def snapshot_of(store: SnapshotStore, commit: str) -> str:
     user, today = git.for_user(store.workdir), await store.take()
     fields = await user.names("diff-index", "-z", "--relative", "--ignore-submodules=dirty", commit)
     rows = {path: about[1:].split() for about, path in zip(fields[::2], fields[1::2], strict=True)}
+    # What a sparse checkout leaves out is in no snapshot, and a partial clone may not have it.
+    listed = await user.names("ls-files", "-zt")
+    for path in rows.keys() & {entry[2:] for entry in listed if entry.startswith("S")}:
+        if not os.path.lexists(store.workdir / path):
+            del rows[path]
     if moved := [path for path, row in rows.items() if _SUBMODULE in row[:2]]:
         raise Refusal(f"A submodule has changed, and cannot be taken back: {listing(moved)}.")
     then = {p: Entry(mode=row[0], blob=row[2]) for p, row in rows.items() if int(row[0])}
