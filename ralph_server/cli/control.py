@@ -81,7 +81,7 @@ def discard(call: CommandCall) -> None:
     text = f"The worktree is removed. The branch {result.status.branch} stays."
     if result.unfinished_branch:
         text += f"\nWork that was not committed is on the branch {result.unfinished_branch}."
-    call.show(result, text)
+    call.show(result, text if result.removed else result.summary)
 
 
 def _show_what_is_left(call: CommandCall, status: Status) -> None:

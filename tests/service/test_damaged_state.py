@@ -109,7 +109,13 @@ def test_a_damaged_branch_record_is_named_and_the_work_is_committed(project, she
     file.write_bytes(junk)
     assert f"{file} is damaged" in said(project, "resume", "--max-iterations", "3")
     assert "a + b" in git(project.path, "show", "ralph/fix-add:calc.py")
-    assert "is removed" in said(project, "discard")
+    assert "The worktree is removed" in said(project, "discard")
+
+
+def test_a_second_discard_claims_no_removal(project, shell_agent):
+    project.play(shell_agent(DONE), QUICK, worktree=True)
+    assert project.discard().removed
+    assert said(project, "discard") == "The worktree was gone already, so nothing is removed.\n"
 
 
 @every_junk

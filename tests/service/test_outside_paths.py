@@ -5,7 +5,18 @@ from pathlib import Path
 import pytest
 
 from tests.support import repositories
-from tests.support.scenario import CALC, CLAIM, FIX, PYTEST, Project, commit_all, ending, git, write
+from tests.support.scenario import (
+    CALC,
+    CLAIM,
+    FIX,
+    PYTEST,
+    Project,
+    cli,
+    commit_all,
+    ending,
+    git,
+    write,
+)
 
 USES = "\n\ndef test_rate():\n    assert RATE\n"
 HELPER = f"from helper import RATE{USES}"
@@ -51,6 +62,7 @@ def test_it_is_refused_before_any_spend(project, shell_agent, tmp_path, way):
     status = project.play(agent, check, worktree=True, maxIterations=1)
     assert (ending(status), agent.calls) == (("failed", "check_error"), [])
     assert f"needs {tmp_path / 'shared'}" in status.detail
+    assert "resume" not in cli(project.path, "status").stdout
     assert (Path(status.workdir).exists(), git(project.path, "branch", "-l", "ralph/*")) == (
         False,
         "",

@@ -3921,6 +3921,10 @@ export interface Discard {
    */
   unfinishedBranch: string | null;
   /**
+   * False if the worktree was gone already.
+   */
+  removed: boolean;
+  /**
    * Where the work is kept, in words.
    */
   summary: string;

@@ -41,6 +41,9 @@ class NextSteps:
     def after(self, ending: Ending, first: Sequence[Step]) -> list[Step]:
         """Return the steps of an ended run. `first` are those that settle what it asks."""
         state = self._state
+        if state.branch.removed and not state.round and ending.reason == "check_error":
+            # Its branch has gone with the worktree, so there is nothing to resume.
+            return [] if state.cleared else [self._sent("clear", "Clear")]
         steps = [*first, *self._remedies(ending), *self._results()]
         if state.kind.has_agent and state.kind is not RunKind.DRAFT:
             steps += self._other_terms(ending)

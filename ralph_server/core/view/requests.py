@@ -431,11 +431,15 @@ class Discard(Wire):
     status: Status
     unfinished_branch: str | None
     """A further branch, with the work that was not committed."""
+    removed: bool = True
+    """False if the worktree was gone already."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def summary(self) -> str:
         """Where the work is kept, in words."""
+        if not self.removed:
+            return "The worktree was gone already, so nothing is removed."
         said = "The worktree is removed."
         if self.status.branch:
             said += f" Its commits stay on the branch {self.status.branch}."

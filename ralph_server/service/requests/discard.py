@@ -43,7 +43,7 @@ async def discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
         if worktree:
             await removal.discard(worktree)
         await worktrees.shrink_snapshots(run.state)
-    return rq.Discard(status=run.status(), unfinished_branch=kept_on)
+    return rq.Discard(status=run.status(), unfinished_branch=kept_on, removed=bool(worktree))
 
 
 async def _refuse_to_destroy(run: Run, worktree: Worktree) -> None:
