@@ -168,6 +168,12 @@ def test_a_large_folder_that_a_round_moved_is_not_deleted(project, shell_agent):
     assert project.undo().deleted == []
 
 
+def test_new_source_among_many_ignored_files_is_ordinary_work(project, shell_agent):
+    write(project.path, {f"samples/{n}.db": "" for n in range(1001)})
+    project.play(shell_agent(f"echo x > samples/load.py; {CLAIM}"))
+    assert list(project.diff()) == ["samples/load.py"]
+
+
 def test_the_state_names_what_the_agent_wrote_and_not_what_checks_did(project, shell_agent):
     source = "mkdir lib; echo x > lib/new.py; echo y > run.log; rm dev.db"
     project.play(shell_agent(source, DONE), f"mkdir -p out; echo $$ > out/built; {QUICK}")

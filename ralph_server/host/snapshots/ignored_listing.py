@@ -70,6 +70,12 @@ class Listing:
         return re.compile("|".join(fnmatch.translate(f"*/{rule}/*") for rule in rules))
 
 
+def ignored_themselves(listed: list[str]) -> list[str]:
+    """Return git's list without the folders that it names only because all in them is ignored."""
+    parents = {name.rstrip("/").rpartition("/")[0] + "/" for name in listed}
+    return [name for name in listed if name not in parents]
+
+
 def nearest_first(names: Iterable[str]) -> list[str]:
     """Return names by depth, files before folders, so that `.env` is never what a limit drops."""
     return sorted(names, key=lambda name: (name.rstrip("/").count("/"), name.endswith("/"), name))

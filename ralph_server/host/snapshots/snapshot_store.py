@@ -25,7 +25,7 @@ from ralph_server.host.snapshots.contents import (
     blobs_of,
 )
 from ralph_server.host.snapshots.ignored_copies import IgnoredCopies
-from ralph_server.host.snapshots.ignored_listing import ASK_GIT
+from ralph_server.host.snapshots.ignored_listing import ASK_GIT, ignored_themselves
 from ralph_server.host.snapshots.withheld import Withheld
 from ralph_server.host.storage import places
 
@@ -189,7 +189,7 @@ class SnapshotStore:
 
     async def ignored(self) -> list[str]:
         """Return the ignored files that no snapshot holds. A folder stands for all in it."""
-        return await self._git.names(*ASK_GIT, *self._always)
+        return ignored_themselves(await self._git.names(*ASK_GIT, *self._always))
 
     async def read(self, blobs: Collection[str]) -> dict[str, bytes]:
         """Return contents by blob id, or by `tree:path`."""

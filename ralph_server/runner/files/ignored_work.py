@@ -9,7 +9,12 @@ import anyio.to_thread
 from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems.table import is_report
 from ralph_server.host.snapshots.ignored_copies import Versions, holds
-from ralph_server.host.snapshots.ignored_listing import ASK_GIT, Listing, nearest_first
+from ralph_server.host.snapshots.ignored_listing import (
+    ASK_GIT,
+    Listing,
+    ignored_themselves,
+    nearest_first,
+)
 from ralph_server.host.worktrees import repository
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.runner.files import workdir
@@ -25,7 +30,7 @@ async def only_in(worktree: Worktree, run: Run) -> list[str]:
     state = run.state
     doing = f"look for ignored work in {worktree.root}"
     async with repository.opened(worktree.root, doing) as repo:
-        roots = await repo.git.names(*ASK_GIT)
+        roots = ignored_themselves(await repo.git.names(*ASK_GIT))
     store = workdir.existing_store(state)
     at_start = store.withheld.at_start if store else {}
     # A round may have dropped the rule that ignored a file, and no branch gets that file either.
