@@ -26,6 +26,7 @@ FORMAT = "ruff format -q --no-cache ."
 
 def test_undo_takes_back_what_a_formatter_made_of_the_work(calc, shell_agent):
     assert calc.play(shell_agent(f"{UNTIDY_FIX}; {CLAIM}"), f"{FORMAT} && {QUICK}").verified
+    assert "Changed during the checks, and counted as the round's: calc.py" in calc.log()
     assert calc.diff(round=1)["calc.py"].after == "def add(a, b):\n    return a + b\n"
     assert (calc.undo().restored, calc.read("calc.py")) == (["calc.py"], CALC["calc.py"])
 

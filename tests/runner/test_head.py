@@ -1,5 +1,8 @@
 """Commits from elsewhere are nobody's, and a switch of branch pauses the run."""
 
+import os
+import shutil
+
 import pytest
 
 from tests.support.scenario import (
@@ -103,6 +106,14 @@ def test_the_starting_tests_move_with_a_pull(repo, teammate, shell_agent, when):
         git(repo.path, "pull", "-q")
         status = repo.resume()
     assert (status.verified, status.proof.owed) == (True, 3)
+
+
+def test_a_plans_items_and_its_end_start_from_what_was_pulled(repo, teammate, shell_agent):
+    commit(repo.path, OUTDATED | {"PLAN.md": "- [ ] One\n- [ ] Two\n"})
+    teammate(UPDATED)
+    agent = shell_agent(f"git pull -q; {FIX}; {CLAIM}", f"{WORK}; {CLAIM}")
+    status = repo.play(agent, PYTEST, file="PLAN.md", maxIterations=1)
+    assert (status.verified, agent.calls) == (True, [1, 2])
 
 
 @pytest.mark.parametrize("worktree", [False, True])
@@ -233,3 +244,14 @@ def test_the_agents_own_use_of_git_pauses_nothing(repo, shell_agent, script, det
         git(repo.path, "switch", "-q", "--detach")
     status = repo.play(shell_agent(f"{FIX}; {script}; {CLAIM}"), QUICK)
     assert (status.verified, list(repo.diff())) == (True, ["calc.py"])
+
+
+def test_a_round_in_which_head_stays_asks_git_only_for_its_snapshot(
+    repo, shell_agent, tmp_path, monkeypatch
+):
+    logging_git = f'#!/bin/sh\necho "$*" >> {tmp_path}/asked\nexec {shutil.which("git")} "$@"\n'
+    (write(tmp_path / "bin", {"git": logging_git}) / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    repo.play(shell_agent(f": > {tmp_path}/asked; {WORK}", WORK), "false", maxIterations=4)
+    asked = (tmp_path / "asked").read_text()
+    assert (asked.count("write-tree"), "HEAD" in asked) == (4, False)

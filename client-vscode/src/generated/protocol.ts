@@ -2156,14 +2156,14 @@ export interface AgentFinished {
    */
   mixed: string[];
   /**
-   * The snapshot taken after the work.
-   */
-  tree: string;
-  /**
-   * The first 200 files that it changed.
+   * The first 200 files that the round changed.
    */
   files: string[];
   fileCount: number;
+  /**
+   * The snapshot taken after the work.
+   */
+  tree: string;
   /**
    * From earlier versions: ignored files that went during the work. See `ignored_changed`.
    */
@@ -2215,14 +2215,14 @@ export interface ChangesSubmitted {
    */
   mixed: string[];
   /**
-   * The snapshot taken after the work.
-   */
-  tree: string;
-  /**
-   * The first 200 files that it changed.
+   * The first 200 files that the round changed.
    */
   files: string[];
   fileCount: number;
+  /**
+   * The snapshot taken after the work.
+   */
+  tree: string;
   /**
    * From earlier versions: ignored files that went during the work. See `ignored_changed`.
    */
@@ -2254,6 +2254,11 @@ export interface SnapshotTaken {
    * With `before`: the files in which the round's lines cannot be told from another's.
    */
   mixed: string[];
+  /**
+   * The first 200 files that the round changed.
+   */
+  files: string[];
+  fileCount: number;
   type: "snapshot_taken";
   tree: string;
   /**

@@ -271,6 +271,9 @@ class Attributed(Stamped):
     round's own lines lead from there to `tree`."""
     mixed: list[str] = Field(default_factory=list)
     """With `before`: the files in which the round's lines cannot be told from another's."""
+    files: list[str] = Field(default_factory=list)
+    """The first 200 files that the round changed."""
+    file_count: int = 0
 
 
 class Changed(Attributed):
@@ -278,9 +281,6 @@ class Changed(Attributed):
 
     tree: str
     """The snapshot taken after the work."""
-    files: list[str] = Field(default_factory=list)
-    """The first 200 files that it changed."""
-    file_count: int = 0
     vanished: list[str] = Field(default_factory=list)
     """From earlier versions: ignored files that went during the work. See `ignored_changed`."""
 

@@ -102,6 +102,9 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             named = [change for change in event.changes if change.before or event.by != "checks"]
             lead = "Ignored files, by the checks" if event.by == "checks" else "Ignored files"
             return [f"{lead}: {ignored_changes(named)}" if named else ""]
+        case ev.SnapshotTaken() if event.files:
+            names = listing(event.files, count=event.file_count)
+            return [f"Changed during the checks, and counted as the round's: {names}"]
         case ev.StartMoved():
             commits = plural(event.commits, "commit")
             names = listing(event.files, count=event.file_count)

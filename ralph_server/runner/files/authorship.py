@@ -27,6 +27,8 @@ class Share:
     """The earlier snapshot, with everyone else's changes merged in."""
     mixed: list[str] = field(default_factory=list)
     """The files in which the round's lines cannot be told from another's."""
+    files: list[str] = field(default_factory=list)
+    """For its checks: the files that they changed."""
 
 
 @dataclass

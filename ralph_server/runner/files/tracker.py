@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import anyio.to_thread
 from anyio.abc import TaskGroup
@@ -28,6 +28,11 @@ _TRIES = 5
 _FEW_FILES = 100
 
 
+_Activity = Literal["none", "checks", "round"]
+"""What has gone on since the latest snapshot: nothing of the run's, checks that follow no round,
+or a round's checks or review."""
+
+
 class _Stretch(NamedTuple):
     """What has happened to the files since the latest snapshot."""
 
@@ -47,12 +52,10 @@ class Tracker:
         self.head = HeadWatch(run, store)
         self._cost = 0.0
         self._tidying = False
-        self._is_rounds_time = False
-        """A round's checks or its reviewer have run since the latest snapshot."""
+        self._activity: _Activity = "none"
         self._checks_write: bool | None = None
         self._checked: str | None = None
         self._output = CheckOutput()
-        self._output_since_checks: set[str] = set()
 
     async def snapshot(self, *, tick: bool = False) -> bool:
         """Take a snapshot between agent calls, and return whether any file had changed."""
@@ -64,10 +67,11 @@ class Tracker:
         unkept = []
         if state.files.start_tree is None:
             unkept = sorted(await self.store.unkept(), key=len)[:_UNKEPT]
-        moved, self._is_rounds_time = tree != state.files.tree, False
+        moved, self._activity = tree != state.files.tree, "none"
         taken = ev.SnapshotTaken(tree=tree, store=name, tick=tick, unkept=unkept)
-        if share and (share.before != tree or share.mixed):
-            self.run.emit(taken.model_copy(update={"before": share.before, "mixed": share.mixed}))
+        if share and share.files:
+            facts = {"before": share.before, "mixed": share.mixed, **_listed(share.files)}
+            self.run.emit(taken.model_copy(update=facts))
         elif moved or state.work.first_tree is None or state.files.store != name:
             self.run.emit(taken)
         self.head.record(movement)
@@ -88,14 +92,14 @@ class Tracker:
 
     def open_review(self) -> None:
         """Count what changes until the next snapshot as the round's."""
-        self._is_rounds_time = True
+        self._activity = "round"
 
     def before_checks(self) -> None:
         """Note which snapshot the checks are about to see, and whether they are a round's."""
         state = self.run.state
-        self._checked, self._output_since_checks = state.files.tree, set()
+        self._checked, self._output.latest = state.files.tree, set()
         is_in_round = state.phase != "starting" and state.work.latest is not None
-        self._is_rounds_time = is_in_round and state.kind is not RunKind.VERIFY
+        self._activity = "round" if is_in_round and state.kind is not RunKind.VERIFY else "checks"
 
     async def after_checks(self, seconds: float, *, passed: bool) -> list[str]:
         """Return the `edits` made while the checks ran.
@@ -114,14 +118,14 @@ class Tracker:
 
     async def close_round(self) -> None:
         """Record what a round's checks have written, if no snapshot has yet."""
-        if self._is_rounds_time:
+        if self._activity == "round":
             await self.snapshot()
 
     async def edits(self) -> list[str]:
         """Return the files that the latest checks may not have seen, but for their own output."""
         await self.snapshot()
         before, now = self._checked, self.run.state.files.tree or ""
-        output, self._checked, self._output_since_checks = self._output_since_checks, now, set()
+        output, self._checked, self._output.latest = self._output.latest, now, set()
         changed = await self.store.changes([(before, now)]) if before and before != now else [[]]
         return [c.path for c in changed[0] if c.path not in output and not is_report(c.path)]
 
@@ -156,13 +160,13 @@ class Tracker:
             await anyio.to_thread.run_sync(self._forget_compiled, changed)
         else:
             self._forget_compiled(changed)
-        facts = {"tree": tree, "files": files[:LISTED_FILES], "file_count": len(files)}
+        facts = {"tree": tree, **_listed(files)}
         unseen = await self._not_seen_in_call(share.before, tree) if is_late and files else []
         mixed = sorted(set(share.mixed).union(unseen))
         if is_shared or mixed or run.state.files.saved:
             facts |= {"before": share.before, "mixed": mixed}
         self._output.discard(changed)
-        self._is_rounds_time = False
+        self._activity = "none"
         recorded = run.emit(call.model_copy(update=facts))
         self.head.record(stretch.movement)
         if isinstance(call, ev.AgentFinished):
@@ -210,24 +214,24 @@ class Tracker:
         files = self.run.state.files
         if files.tree is None or (tree == files.tree and not files.saved):
             return None
-        if self._checked is None and not self._is_rounds_time:
-            return None
         try:
-            share = await authorship.share_of_round(self.run, self.store, tree, movement)
+            share = Share(tree)
+            if self._activity != "none":
+                share = await authorship.share_of_round(self.run, self.store, tree, movement)
             pairs = [(files.tree, share.before), (share.before, tree)]
             by_others, by_checks = await self.store.changes(pairs)
-        except SnapshotError:
+        except SnapshotError:  # The earlier snapshot is lost.
             return None
-        self._output.discard({*(change.path for change in by_others), *share.mixed})
-        output = [change for change in by_checks if self._output.includes(change)]
-        self._output_since_checks |= {change.path for change in output}
-        self._output_since_checks -= {*(change.path for change in by_others), *share.mixed}
-        if not self._is_rounds_time:
+        if by_checks:
+            self._output.note(by_checks)
+        self._output.discard([*(change.path for change in by_others), *share.mixed])
+        if self._activity != "round":
             return None
-        self._output.add(change.path for change in by_checks if change.before is None)
-        if data := [change for change in output if not is_code(change.path)]:
-            return Share(await patches.overlay(self.store.folder, share.before, data), share.mixed)
-        return share
+        data = {path for path in self._output.latest if not is_code(path)}
+        before = share.before
+        if left_out := [change for change in by_checks if change.path in data]:
+            before = await patches.overlay(self.store.folder, before, left_out)
+        return Share(before, share.mixed, [c.path for c in by_checks if c.path not in data])
 
     async def _not_seen_in_call(self, before: str, after: str) -> list[str]:
         (changes,) = await self.store.changes([(before, after)])
@@ -256,3 +260,7 @@ class Tracker:
         if new := sorted(self.store.skipped.keys() - self.run.state.files.skipped):
             self.run.emit(ev.FilesSkipped(files={name: self.store.skipped[name] for name in new}))
         return tree
+
+
+def _listed(files: list[str]) -> dict[str, object]:
+    return {"files": files[:LISTED_FILES], "file_count": len(files)}
