@@ -144,7 +144,7 @@ SIDE = f"git switch -qc side; {WEAKEN}; git commit -qam Weak; git switch -q main
         f"{SIDE}; git push -q origin side:main; git pull -q",
         f"git worktree add -qb side ../side; (cd ../side; {WEAKEN}; git commit -qam Weak); "
         "git merge -q side",
-        f"{WEAKEN}; git commit -qam Weak; git push -q; rm -r .git/logs",
+        f"{WEAKEN}; git commit -qam Weak; git push -q; rm -r .git/logs; git reset -q",
     ],
     ids=["commit", "push and pull", "branch", "pushed branch", "worktree", "no reflog"],
 )
@@ -177,6 +177,23 @@ def test_a_pull_is_followed_in_a_subfolder_and_with_other_line_ends(repo, teamma
     app.play(shell_agent(f"git pull -q; sed -i 's/line 0/agent/' a.txt; {CLAIM}"))
     assert app.undo(toRound=0).restored == ["a.txt"]
     assert app.read("a.txt") == theirs.replace("\n", "\r\n")
+
+
+def test_a_pull_into_a_sparse_checkout_brings_no_tests_from_outside_it(repo, teammate, shell_agent):
+    commit(repo.path, OUTDATED)
+    teammate(UPDATED | {"other/test_other.py": "def test_other(): assert False\n"})
+    git(repo.path, "sparse-checkout", "set", "tests")
+    assert repo.play(shell_agent(f"git pull -q; {FIX}; {CLAIM}"), PYTEST, maxIterations=1).verified
+
+
+def test_a_merge_that_the_agent_finishes_a_round_later_in_a_worktree_is_not_its_work(
+    repo, shell_agent
+):
+    branch(repo.path, "release", {"shared.txt": "theirs\n", "new.txt": "theirs\n"})
+    commit(repo.path, {"shared.txt": "ours\n"})
+    finish = f"echo both > shared.txt; git commit -qam Merge; {FIX}; {CLAIM}"
+    status = repo.play(shell_agent("git merge release", finish), QUICK, worktree=True)
+    assert (status.verified, list(repo.diff())) == (True, ["calc.py", "shared.txt"])
 
 
 GREEN = {"calc.py": "def add(a, b):\n    return a + b\n"}

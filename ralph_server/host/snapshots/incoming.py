@@ -60,9 +60,15 @@ async def has_switched(workdir: Path, old: str) -> bool:
 
 
 async def between(
-    store: SnapshotStore, old: str, new: str, known: History, own_branches: Collection[str | None]
+    store: SnapshotStore,
+    tree: str,
+    old: str,
+    new: str,
+    known: History,
+    own_branches: Collection[str | None],
 ) -> Incoming:
-    """Return what came from elsewhere as HEAD went from one commit to another."""
+    """Return what came from elsewhere as HEAD went from one commit to another. `tree` is a snapshot
+    from before that."""
     user = git_in(store.workdir)
     gained = (await user.text("rev-list", new, f"^{old}", "--")).split()
     sources = [f"refs/heads/{name}" for name in known.branches if name not in own_branches]
@@ -77,7 +83,7 @@ async def between(
     for tip in await _tips(user, foreign, old):
         below = (await user.text("rev-list", tip, f"^{old}", "--")).split()
         if base := await user.query("merge-base", tip, *had, *own.intersection(below)):
-            changes += await _changes(store, base, tip)
+            changes += await _changes(store, tree, base, tip)
         had.append(tip)
     return Incoming(len(foreign), changes)
 
@@ -99,12 +105,13 @@ async def _reflog(user: git.Git) -> list[list[str]]:
 
 
 async def _made_here(user: git.Git, known: History, gained: list[str]) -> set[str]:
-    """Without a reflog, that may be any of them."""
+    """Without a reflog that goes back to the run's start, that may be any of them."""
     entries = await _reflog(user)
-    marks = [at for at, entry in enumerate(entries) if _digest(" ".join(entry)) == known.reflog]
-    since = entries[: marks[-1]] if marks else entries
-    if not since:
+    digests = [*(_digest(" ".join(entry)) for entry in entries), _digest("")]
+    marks = [at for at, digest in enumerate(digests) if digest == known.reflog]
+    if not (entries and marks):
         return set(gained)
+    since = entries[: marks[-1]]
     return {commit for commit, _, how in since if not _MAKES_NO_COMMIT.match(how)}
 
 
@@ -121,10 +128,14 @@ async def _tips(user: git.Git, commits: list[str], old: str) -> list[str]:
     return [commit for commit in reversed(commits) if commit not in below]
 
 
-async def _changes(store: SnapshotStore, base: str, tip: str) -> list[Change]:
+async def _changes(store: SnapshotStore, tree: str, base: str, tip: str) -> list[Change]:
     user = git_in(store.workdir)
     fields = await user.names("diff-tree", "-r", "-z", "--relative", base, tip)
     rows = {path: about[1:].split() for about, path in zip(fields[::2], fields[1::2], strict=True)}
+    if await user.query("config", "--type=bool", "core.sparseCheckout") == "true":
+        tagged = await user.names("ls-files", "-zt")
+        in_use = {*await store.paths(tree), *(row[2:] for row in tagged if row[0] != "S")}
+        rows = {path: row for path, row in rows.items() if path in in_use}
     before = await _store_files(store, base, [p for p in rows if rows[p][0] not in _NO_FILE])
     after = await _store_files(store, tip, [p for p in rows if rows[p][1] not in _NO_FILE])
     changes = (Change(path=path, before=before.get(path), after=after.get(path)) for path in rows)

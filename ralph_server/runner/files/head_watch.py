@@ -63,6 +63,9 @@ class HeadWatch:
             known = await incoming.history(workdir) if now.commit else None
             return Movement([ev.HeadSeen(head=now, history=known)])
         if state.spec.worktree:  # Nobody but the agent works there.
+            if now.operation == "merge":  # The start moves once the merge is committed.
+                merging = now.model_copy(update={"commit": "MERGE_HEAD"})
+                return Movement(incoming=(await self._advance(then, merging, known)).incoming)
             if now.operation or not now.commit:
                 return Movement()
             if now.branch != then.branch:
@@ -98,10 +101,11 @@ class HeadWatch:
         state, store, seen = self._run.state, self._store, ev.HeadSeen(head=now)
         own = (then.branch, state.started.branch)
         starts = state.starting_tests.trees(state.work)
-        if not starts:
+        if not (starts and state.files.tree):
             return Movement([seen])
+        old, new = then.commit or "", now.commit or ""
         try:
-            came = await incoming.between(store, then.commit or "", now.commit or "", known, own)
+            came = await incoming.between(store, state.files.tree, old, new, known, own)
             if not came.changes:
                 return Movement([seen])
             moved = {tree: (await trees.merged(store, tree, came.changes))[0] for tree in starts}
