@@ -204,3 +204,35 @@ def test_a_file_that_is_ignored_and_made_during_a_stop_is_the_users(repo, shell_
     status = repo.play(agent, CHECK, worktree=True)
     write(Path(status.workdir), {".env": "mine\n"})
     assert repo.resume(message="It is in .env").verified
+
+
+def test_a_clone_has_the_users_ignored_files_as_they_were(repo, shell_agent):
+    write(repo.path, {"lib/data": "old\n"})
+    uses = f"echo new >> lib/data; echo 'grep -q $WORD lib/data' > src/new.sh; {CLAIM}"
+    assert repo.play(shell_agent(uses), f"WORD=old {CHECK}", commit=True).verified
+    write(repo.path, {"lib/data": "old\n", "src/new.sh": ""})
+    assert ending(repo.play(shell_agent(uses), f"WORD=new {CHECK}", commit=True)) == REVIEW
+
+
+def test_what_the_checks_write_into_ignored_files_costs_no_further_run(repo, shell_agent):
+    check = f"mkdir -p lib; date +%N > lib/built; {CHECK}"
+    status = repo.play(shell_agent(f"echo : >> src/base.sh; {CLAIM}"), check, worktree=True)
+    assert (status.verified, clone_runs(repo)) == (True, [])
+
+
+def test_an_item_whose_branch_moved_before_its_commit_claims_no_proof(repo, shell_agent):
+    agent = shell_agent(f"git worktree add -q ../held ralph/plan; {MAKE}", MAKE)
+    assert "is checked out" in repo.play(agent, CHECK, **PLAN, commit=True).detail
+    commit_all(write(repo.path.with_name("held"), {"other": ""}))
+    git(repo.path, "worktree", "remove", "../held")
+    status = repo.resume()
+    assert "Proof: none." in git(repo.path, "log", "-1", f"{status.branch}~1")
+    assert (status.verified, passes(clone(repo, status.branch))) == (True, True)
+
+
+def test_a_plans_final_checks_are_also_about_the_commit(repo, shell_agent):
+    write(repo.path, {"plan.md": "- [ ] A\n"})
+    agent = shell_agent(IN_LIB, CLAIM)
+    assert repo.play(agent, CHECK, **PLAN, worktree=True).blocked_items == ["A"]
+    repo.accept(item="A")
+    assert ending(repo.resume()) == REVIEW

@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Collection
+import shutil
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,8 +27,10 @@ class Clone:
     tree: str
     paths: Collection[str]
     """From the workdir. Each is to be as the commit has it, or gone. All else stays."""
-    unreachable: Collection[str] = ()
+    unreachable: Collection[str]
     """The submodules that a clone could not fetch."""
+    originals: Mapping[str, Path]
+    """For those of the paths that are the user's ignored files: a copy from before the rounds."""
 
 
 async def lay_over(repo: Repository, root: Path, clone: Clone) -> list[Path]:
@@ -36,6 +39,8 @@ async def lay_over(repo: Repository, root: Path, clone: Clone) -> list[Path]:
     await _reset(repo.top, root, clone.tree, names)
     for path in clone.unreachable:
         await anyio.to_thread.run_sync(_delete, root, [repo.from_top(path)])
+    copies = {root / repo.from_top(path): copy for path, copy in clone.originals.items()}
+    await anyio.to_thread.run_sync(_put_back, copies)
     git, ref = repository.git_in(root).configured(*_IDENTITY), branches.ref(clone.branch)
     asked = ("commit-tree", "--no-gpg-sign", "-m", "Check the commit", "-p", clone.parent)
     await git("update-ref", ref, await git.text(*asked, clone.tree))
@@ -64,6 +69,13 @@ async def _reset(source: Path, target: Path, tree: str, names: set[str]) -> None
             inner.update(await branches.changed(theirs, recorded[submodule], "HEAD"))
         if inner:
             await _reset(source / submodule, target / submodule, recorded[submodule], inner)
+
+
+def _put_back(copies: Mapping[Path, Path]) -> None:
+    for path, copy in copies.items():
+        if path.resolve() == path and not path.exists() and copy.is_file():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(copy, path)
 
 
 def _delete(root: Path, names: Collection[str]) -> None:

@@ -28,7 +28,7 @@ class Gap:
     unreachable: list[str]
     """Those of them that are submodules which a clone could not fetch."""
     outputs: list[str]
-    """The ignored files that only the checks wrote. In a clone they would write them again."""
+    """The ignored files that only the checks made. In a clone they would make them again."""
     unlisted: list[str]
     """The files that git's index has only here, or only in a clone."""
 
@@ -114,7 +114,7 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
         return Gap(
             users=list(repo.from_folder(now.files.keys() - missed.keys() - plan)),
             missed={repo.from_folder([name])[0]: missed[name] for name in sorted(missed)},
-            outputs=list(repo.from_folder(outputs)),
+            outputs=list(repo.from_folder(outputs - start.ignored.keys())),
             unreachable=list(repo.from_folder(unreachable)),
             unlisted=list(repo.from_folder(unlisted - plan)),
         )

@@ -3,9 +3,11 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import anyio.to_thread
 
+from ralph_server.core.results.changes import LINK
 from ralph_server.core.results.checks import CheckResult, all_pass
 from ralph_server.core.results.proof import LISTED
 from ralph_server.core.run import events as ev
@@ -43,7 +45,9 @@ async def _try_clones(
 ) -> Mapping[str, object]:
     """Try a clone, and if that fails, one that also has the user's uncommitted files."""
     branch, made = suite.state.started.branch or "", (*gap.missed, *gap.outputs)
-    alone = Clone(branch, candidate.parent, candidate.tree, (*made, *gap.users), gap.unreachable)
+    originals = _originals(suite, gap)
+    paths = (*made, *gap.users)
+    alone = Clone(branch, candidate.parent, candidate.tree, paths, gap.unreachable, originals)
     results = await _run_in(suite, alone, checked)
     if all_pass(results):
         return {"results": results}
@@ -59,6 +63,16 @@ async def _try_clones(
         if all_pass(results := await _run_in(suite, together, checked)):
             return with_users
     return {"outcome": "failed", "results": results, **_differences(gap)}
+
+
+def _originals(suite: CheckSuite, gap: Gap) -> dict[str, Path]:
+    """The copies of the user's ignored files that the agent changed, such as a database."""
+    copies = suite.tracker.store.ignored_copies
+    return {
+        change.path: copies.place_of(change.path, change.before)
+        for change in suite.state.ignored.overwritten
+        if change.path in gap.missed and change.before and change.before.mode not in ("", LINK)
+    }
 
 
 async def _run_in(suite: CheckSuite, clone: Clone, checked: SuiteResult) -> list[CheckResult]:
