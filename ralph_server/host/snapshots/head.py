@@ -38,6 +38,11 @@ class HeadReader:
             self._fingerprint = fingerprint
         return self._head
 
+    def stash(self) -> list[str]:
+        """Return the commits in the stash, once HEAD has been read. It starts no process."""
+        log = _content(f"{self._repo.common}/logs/refs/stash") if self._repo else b""
+        return [commit.decode() for line in log.splitlines() for commit in line.split()[1:2]]
+
     def has_changed(self) -> bool:
         """Return whether the latest reading may be out of date. It starts no process."""
         return self._repo is not None and _fingerprint(self._repo) != self._fingerprint

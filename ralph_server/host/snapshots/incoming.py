@@ -88,6 +88,16 @@ async def between(
     return Incoming(len(foreign), changes)
 
 
+async def stashed(store: SnapshotStore, entry: str) -> list[Change]:
+    """Return the changes that an entry of the stash holds, its untracked files included."""
+    user = git_in(store.workdir)
+    changes = await _changes(store, f"{entry}^1", entry)
+    if untracked := await user.commit_of(f"{entry}^3"):
+        nothing = await user.text("hash-object", "-t", "tree", "--stdin", input=b"")
+        changes += await _changes(store, nothing, untracked)
+    return changes
+
+
 async def edited(workdir: Path, old: str, new: str) -> set[str]:
     """Return the files that differ from the index through no switch from `old` to `new`, and
     through no conflict."""

@@ -40,6 +40,10 @@ class HeadWatch:
         """Return whether HEAD may have moved since the latest look. It starts no process."""
         return self._reader.has_changed()
 
+    def stash(self) -> list[str]:
+        """Return the commits in the stash, for a run in the folder where the user works."""
+        return [] if self._run.state.spec.worktree else self._reader.stash()
+
     async def follow(self) -> Ending | None:
         """Record where HEAD is as a run starts or resumes, and return why it must pause, if so.
 

@@ -16,6 +16,8 @@ class Reversal:
     changes: list[Change]
     conflicts: list[str]
     """The files in which the spans' lines cannot be parted from somebody else's."""
+    entangled: set[str]
+    """Those of them that somebody else changed during the very round that did."""
     spared: list[str]
     """The files that changed in the spans, but may be the user's own work or an only copy."""
     is_exact: bool
@@ -44,7 +46,7 @@ async def plan(
     conflicting = {*conflicts, *entangled}
     # A plan's ticks follow the journal, and so need no merge.
     spared |= {path for path in conflicting if path == run.plan_path}
-    return Reversal(changes, sorted(conflicting - spared), sorted(spared), is_exact)
+    return Reversal(changes, sorted(conflicting - spared), entangled, sorted(spared), is_exact)
 
 
 def _may_be_users(span: Span, change: Change) -> bool:

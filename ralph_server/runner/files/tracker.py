@@ -20,6 +20,7 @@ from ralph_server.runner.files.authorship import Share
 from ralph_server.runner.files.check_output import CheckOutput
 from ralph_server.runner.files.head_watch import HeadWatch, Movement
 from ralph_server.runner.files.ignored_tracker import IgnoredTracker
+from ralph_server.runner.files.stash_watch import StashWatch
 from ralph_server.runner.run import Run
 
 Finished = TypeVar("Finished", ev.AgentFinished, ev.ChangesSubmitted)
@@ -50,6 +51,7 @@ class Tracker:
         self.store = store
         self.ignored = IgnoredTracker(run, store)
         self.head = HeadWatch(run, store)
+        self._stash = StashWatch(store)
         self._cost = 0.0
         self._tidying = False
         self._activity: _Activity = "none"
@@ -99,7 +101,9 @@ class Tracker:
         state = self.run.state
         self._checked, self._output.latest = state.files.tree, set()
         is_in_round = state.phase != "starting" and state.work.latest is not None
-        self._activity = "round" if is_in_round and state.kind is not RunKind.VERIFY else "checks"
+        # After a switch, the way back to the run's branch would look like the round's work.
+        is_rounds = is_in_round and self.head.pause is None and state.kind is not RunKind.VERIFY
+        self._activity = "round" if is_rounds else "checks"
 
     async def after_checks(self, seconds: float, *, passed: bool) -> list[str]:
         """Return the `edits` made while the checks ran.
@@ -193,14 +197,17 @@ class Tracker:
     ) -> _Stretch:
         """Take a snapshot, and take it again if a save or a move of HEAD came meanwhile."""
         files = self.run.state.files
+        is_rounds = self._activity == "round" or self.run.state.work.call_is_open
         for _ in range(_TRIES):
             reported = files.reported
             movement = await self.head.look()
-            tree = await self._take()
+            stash, tree = self.head.stash(), await self._take()
             stretch = _Stretch(tree, await share_of(tree, movement), movement)
-            if reported == files.reported and not self.head.has_changed():
+            is_still = stash == self.head.stash() and not self.head.has_changed()
+            if reported == files.reported and is_still:
                 break
-        return stretch
+        share = await self._stash.settle(stash, stretch.share, tree, is_rounds=is_rounds)
+        return stretch._replace(share=share)
 
     async def _share_of_call(self, tree: str, movement: Movement) -> Share:
         try:

@@ -47,7 +47,7 @@ async def undo(service: Service, params: rq.UndoParams) -> rq.Undo:
                     if not conflicts:
                         await ignored_undo.carry_out(run, store, ignored)
     made = [] if conflicts else [*planned.changes, *ignored.changes]
-    facts = await computed(_why_not, state, conflicts) if conflicts else []
+    facts = await computed(_why_not, state, conflicts, planned.entangled) if conflicts else []
     if spared := planned.spared:
         facts.append(Fact(f"Left alone, as they may hold work of yours: {_all(spared)}."))
     facts += map(Fact, ignored.notes)
@@ -135,8 +135,10 @@ async def _carry_out(
     return [change.path for change in left]
 
 
-def _why_not(state: RunState, conflicts: Sequence[str]) -> list[Fact]:
+def _why_not(state: RunState, conflicts: Sequence[str], entangled: set[str]) -> list[Fact]:
     """Return who else has changed the files that conflict, and the way on."""
+    both = [path for path in conflicts if path in entangled]
+    conflicts = [path for path in conflicts if path not in entangled]
     by_run = _later_runs(state, conflicts)
     facts = [Fact("Nothing was changed, as the undo conflicts with other edits.")]
     for run_id in sorted(set(by_run.values())):
@@ -146,6 +148,9 @@ def _why_not(state: RunState, conflicts: Sequence[str]) -> list[Fact]:
         in_use = ", or have open in a program" if os.name == "nt" else ""
         said = f"You changed the same or neighbouring lines{in_use}: {_all(yours)}."
         facts.append(Fact(f"{said} Take those edits out and undo again, or", Advice.KEEP_FILES()))
+    if both:
+        said = f"A round's lines cannot be told from yours in: {_all(both)}. To go on,"
+        facts.append(Fact(said, Advice.KEEP_FILES()))
     return facts
 
 
