@@ -17,9 +17,9 @@ import anyio.to_thread
 
 from ralph_server.core.agent.ports import Environment
 from ralph_server.core.base.errors import Refusal
+from ralph_server.ecosystems import builds
 from ralph_server.ecosystems.languages.node import cloning as node
 from ralph_server.ecosystems.languages.python import cloning as python
-from ralph_server.ecosystems.languages.rust import cloning as rust
 from ralph_server.ecosystems.moves import Moves
 from ralph_server.host.storage import places
 from ralph_server.host.worktrees import file_copies
@@ -74,8 +74,8 @@ def moved_variables(inherited: Mapping[str, str], original: Path, root: Path) ->
     moves = Moves({original: root})
     theirs = {name: value for name, value in inherited.items() if not _STAYS.search(name)}
     moved = {name: moves.text(value, os.path.lexists) for name, value in theirs.items()}
-    moved |= python.own_variables(moved, root) | rust.own_variables(moved, root)
-    return {name: value for name, value in moved.items() if value != inherited[name]}
+    moved |= python.own_variables(moved, root) | builds.variables(moved, root)
+    return {name: value for name, value in moved.items() if value != inherited.get(name)}
 
 
 async def variables(
@@ -141,6 +141,11 @@ def refuse_shared_installs(
         )
 
 
+def words_of(workdir: Path, checks: Sequence[str]) -> dict[str, list[str]]:
+    """The words of each check, and of the scripts and recipes that it runs."""
+    return {check: _split([check, *_scripts(workdir, [check]).values()]) for check in checks}
+
+
 def names_folder(check: str, folder: Path, root: Path | None = None) -> bool:
     """Whether a command names the folder or what is in it: by its path, through a link, from the
     home folder or as $RALPH_PROJECT. What is in the copy at `root` does not count."""
@@ -154,8 +159,12 @@ def _at_home(text: str) -> str:
 
 
 def _words(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(_split(texts)))[:_MOST_WORDS]
+
+
+def _split(texts: Iterable[str]) -> list[str]:
     words = (re.sub("[\"']", "", word) for text in texts for word in _WORD.findall(_at_home(text)))
-    return [word for word in dict.fromkeys(words) if "\0" not in word][:_MOST_WORDS]
+    return [word for word in words if "\0" not in word]
 
 
 def _scripts(workdir: Path, checks: Sequence[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ rest of its folder with `lazily` and `loader`, or with `parser` if a function pa
 
 import functools
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.host.processes.isolation import isolated
 
 if TYPE_CHECKING:
+    from ralph_server.ecosystems.builds import Copy
     from ralph_server.ecosystems.commands.harmless.options import Runner
     from ralph_server.ecosystems.installed import Installation, LockChange
     from ralph_server.ecosystems.signs.sign import Language
@@ -139,6 +140,21 @@ class Programs:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Builds:
+    """What its build tools need so that a checkout or a worktree has a build of its own."""
+
+    files: Names = ()
+    """Globs for the files that tell them where the source is."""
+    objects: Names = ()
+    """Rules for what they write among the source. If git ignores it, a checkout has its own."""
+    variables: Callable[[Mapping[str, str], Path, Sequence[Path]], dict[str, str]] | None = None
+    """Given the user's variables, the copy's top and its build files, the variables to change."""
+    set_up: Callable[["Copy"], Awaitable[dict[str, str]]] | None = None
+    """Called before checks run in a copy that has one of `files`. Returns the variables that just
+    these checks need, or raises a Refusal."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class SourceReaders:
     """How its source files are read."""
 
@@ -211,6 +227,7 @@ class Ecosystem:
     name: str
     files: FileRules = field(default_factory=FileRules)
     programs: Programs = field(default_factory=Programs)
+    builds: Builds = field(default_factory=Builds)
     source: SourceReaders = field(default_factory=SourceReaders)
     results: ResultReaders = field(default_factory=ResultReaders)
     suggestions: Suggestions = field(default_factory=Suggestions)

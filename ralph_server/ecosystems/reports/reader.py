@@ -49,6 +49,8 @@ class RunnerCall:
     tolerated: bool = False
     """One of its tests failed, and may."""
     unfinished: set[str] = field(default_factory=set)
+    built_in: str | None = None
+    """The build folder whose programs it ran."""
 
     @property
     def stopped_early(self) -> bool:
@@ -118,6 +120,7 @@ class Reports:
         call = RunnerCall(
             one_line(start["runner"], 40), bool(start.get("tolerates")), rerun and Rerun(**rerun)
         )
+        call.built_in = start.get("built_in")
         self.calls.append(call)
         self.ledger.runners.add(call.runner)
         self.ledger.partial |= bool(start.get("partial"))

@@ -13,7 +13,8 @@ A report is these records, told apart by "kind". Paths are absolute, or relative
 start     First. "runner": its name. Optional: "tolerates": true if it follows that wish;
           "partial": true if it followed `only`; "variant": what tells it from another run of the
           same tests that must pass too, such as its interpreter; "rerun": {"argv", "cwd", "env"}
-          that start this runner alone, on the source as it then is.
+          that start this runner alone, on the source as it then is; "built_in": the
+          build folder whose programs it ran.
 test      "id", "outcome" (ledger.Outcome). The id is `scope::name`, the same from run to run.
           The scope is the test's file relative to the workdir, or else its package or class. Two
           tests with one title differ by " #2". A later record of an id replaces an earlier one.

@@ -41,9 +41,14 @@ class Lister:
     """Lists an original or its copy. The project lies at `prefix` in both."""
 
     def __init__(
-        self, coverage: Coverage, prefix: PurePosixPath, is_dependency: Callable[[str], bool]
+        self,
+        coverage: Coverage,
+        objects: Iterable[str],
+        prefix: PurePosixPath,
+        is_dependency: Callable[[str], bool],
     ) -> None:
-        self._is_cache = GitIgnoreSpec.from_lines(coverage.left_out).match_file
+        """`objects` are rules for further files of which each side keeps its own."""
+        self._is_cache = GitIgnoreSpec.from_lines([*coverage.left_out, *objects]).match_file
         self._marks = coverage.cache_marks
         self._prefix = prefix
         self._is_dependency = is_dependency
@@ -81,7 +86,8 @@ class Lister:
                         part.folders.add(name)
                         waiting += [f"{name}/{one}" for one in inside]
                 elif stat.S_ISLNK(info.st_mode):
-                    part.files[name] = os.readlink(path)
+                    if not any(os.path.exists(f"{path}/{mark}") for mark in self._marks):
+                        part.files[name] = os.readlink(path)
                 elif stat.S_ISREG(info.st_mode) and self._is_copied(name, path):
                     part.files[name] = (info.st_size, info.st_mtime_ns, info.st_mode)
                     size += info.st_size

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import time
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -19,6 +20,7 @@ class TreeFiles:
         folder.mkdir(parents=True, exist_ok=True)
         # The checkout is locked, so this is left from a git that was killed.
         index.with_suffix(".lock").unlink(missing_ok=True)
+        self._is_new = not index.exists()
         self._store = store
         self._folder = folder
         self._git = git.for_store(store.folder, folder).with_index(index)
@@ -26,12 +28,16 @@ class TreeFiles:
 
     async def write(self, tree: str) -> None:
         """Make the files those of a snapshot, whatever a check has done to them."""
+        is_first = self._is_new and not any(self._folder.iterdir())
         if names := await self._git.names("diff-index", "-z", "--name-only", tree, "--"):
             self._replaced = await anyio.to_thread.run_sync(self._make_way, names)
             await self._git("read-tree", "--reset", "-u", tree)
             for name in names:
                 if (permissions := self._store.permissions(name)) and self._is_file(name):
                     (self._folder / name).chmod(permissions)
+            if is_first:
+                await anyio.to_thread.run_sync(self._date_as_original, names)
+                await self._git("update-index", "-q", "--refresh", fine=(0, 1))
 
     async def others(self) -> list[str]:
         """Return what is there besides the snapshot. A folder stands for all in it."""
@@ -50,6 +56,14 @@ class TreeFiles:
             dates[name] = (self._folder / name).stat().st_mtime
             self._store.coverage.forget_compiled(self._folder / name)
         return dates
+
+    def _date_as_original(self, names: Iterable[str]) -> None:
+        """Or make would take the generated files that come from the original for outdated."""
+        for name in names:
+            with contextlib.suppress(OSError):
+                theirs = os.lstat(f"{self._store.workdir}/{name}")
+                if stat.S_ISREG(os.lstat(path := f"{self._folder}/{name}").st_mode):
+                    os.utime(path, ns=(theirs.st_atime_ns, theirs.st_mtime_ns))
 
     def _date(self, names: Iterable[str]) -> None:
         now = time.time()

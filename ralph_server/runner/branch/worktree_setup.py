@@ -8,7 +8,7 @@ from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import TROUBLE_WORDS, clip_log, listing, quoted
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.ecosystems import dependencies
+from ralph_server.ecosystems import builds, dependencies
 from ralph_server.host.fs.files import remove_folder
 from ralph_server.host.processes.capture import Capture
 from ralph_server.host.storage import places
@@ -91,6 +91,8 @@ async def _prepare(tracker: Tracker, worktree: Worktree) -> None:
     checks = list(dict.fromkeys([*state.spec.verify.commands, *state.plan.checks.values()]))
     run.variables |= await dependencies.variables(run.environment, *folders, checks)
     await dependencies.require_own_code(run.environment, *folders, checks)
+    words = dependencies.words_of(run.workdir, checks)
+    run.variables |= await builds.set_up_worktree(run.environment, *folders, words)
 
 
 async def _restore(tracker: Tracker, worktree: Worktree) -> None:

@@ -1,8 +1,8 @@
 """Showing that a check tests the copy that it is run in, and not the original.
 
-A reporter sees which files a runner loads. A check that has none is run once with the copy's code
-spoilt, and must then fail. One that passes all the same gets its code from elsewhere, as from a
-container that has the original mounted.
+A reporter sees which files a runner loads, or whose build it runs. A check that has none is run
+once with the copy's code spoilt, and must then fail. One that passes all the same gets its code
+from elsewhere, as from a container that has the original mounted.
 """
 
 import hashlib
@@ -28,11 +28,13 @@ def loaded_from(run: CheckRun, copy: ProjectCopy) -> str | None:
     return run.foreign or next((str(p) for p in outside if p.is_relative_to(copy.original)), None)
 
 
-def is_needed(run: CheckRun, reading: Reading) -> bool:
+def is_needed(run: CheckRun, reading: Reading, copy: ProjectCopy) -> bool:
     """Return whether nothing else shows where a check that passed gets its code."""
     files = set(run.ledger.files.values())
     is_observed = files and not any(map(os.path.isabs, files))
-    return not (is_observed or reading.only_reads_files)
+    builds = [call.built_in for call in run.reports.calls] if run.reports else []
+    is_built_here = builds and all(b and Path(b).is_relative_to(copy.root.parent) for b in builds)
+    return not (is_observed or is_built_here or reading.only_reads_files)
 
 
 def digest(command: str, reading: Reading, workdir: Path) -> str:

@@ -166,7 +166,7 @@ class Checkout:
         copy = await self._taken()
         reading = await computed(check_command.read_in, check.command, copy.workdir)
         name = canary.digest(check.command, reading, copy.workdir)
-        if name in copy.record.tested or not canary.is_needed(run, reading):
+        if name in copy.record.tested or not canary.is_needed(run, reading, copy):
             return
         runner = await self.set_to(tree, [check])
         with _as_cannot_judge():

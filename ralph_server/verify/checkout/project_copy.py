@@ -9,7 +9,7 @@ import anyio.to_thread
 
 from ralph_server.core.agent.ports import Environment, Variables
 from ralph_server.core.base.errors import Refusal
-from ralph_server.ecosystems import dependencies
+from ralph_server.ecosystems import builds, dependencies
 from ralph_server.host.checkouts import commit_files, git_folder, other_files, pool
 from ralph_server.host.checkouts.tree_files import TreeFiles
 from ralph_server.host.fs.files import remove_folder
@@ -39,7 +39,9 @@ class ProjectCopy:
         self._store = store
         self._repo = repo
         self._place = place
-        self._lister = other_files.Lister(store.coverage, prefix, dependencies.is_folder)
+        self._lister = other_files.Lister(
+            store.coverage, builds.OBJECTS, prefix, dependencies.is_folder
+        )
         self._variables: dict[tuple[str, ...], Variables] = {}
 
     @classmethod
@@ -88,14 +90,18 @@ class ProjectCopy:
                 reading = await computed(check_command.read_in, command, self.workdir)
                 dependencies.refuse_shared_installs(reading.programs, led, self.root)
             self._variables[key] = moved
-        return ours.with_variables(self._variables[key])
+        ours = ours.with_variables(self._variables[key])
+        words = dependencies.words_of(self.workdir, commands)
+        needed = await builds.set_up_checkout(ours, self.original, self.root, words)
+        return ours.with_variables(needed)
 
     async def empty(self) -> None:
         """Delete all that the copy holds, its builds and caches too."""
         self.is_warm, self.record = False, pool.Record(project=self.record.project)
         self.save_record()
         self._place.index.unlink(missing_ok=True)
-        await anyio.to_thread.run_sync(remove_folder, self.root)
+        for folder in filter(Path.is_dir, list(self._place.folder.iterdir())):
+            await anyio.to_thread.run_sync(remove_folder, folder)
 
     async def files(self) -> list[str]:
         """Return the copy's files but for its dependencies and caches, as paths from its root."""

@@ -152,7 +152,7 @@ def _lines_of(path: str) -> Iterator[str]:
 
 
 def _report(call: _Call, workdir: str) -> Iterator[Record]:
-    yield {"kind": "start", "runner": "ctest", "variant": call.folder}
+    yield {"kind": "start", "runner": "ctest", "variant": call.folder, "built_in": call.folder}
     times: Counter[str] = Counter()
     for _, test in sorted(call.tests.items()):
         times[test.name] += 1

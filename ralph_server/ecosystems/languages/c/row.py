@@ -31,6 +31,14 @@ ECOSYSTEM = row.Ecosystem(
         cache_marks=("CMakeCache.txt",),
     ),
     programs=row.Programs(harmless=loader(__name__, "commands.RUNNERS")),
+    builds=row.Builds(
+        # From config.status on, they are what `configure` and the compiler write.
+        files=words("""
+            CMakeLists.txt CMake*Presets.json config.status Makefile libtool *.la *.Po *.Plo
+        """),
+        objects=words("*.o *.lo CMakeCache.txt cmake_install.cmake build.ninja .ninja_*"),
+        set_up=lazily(__name__, "cloning.set_up"),
+    ),
     source=row.SourceReaders(signs=loader(__name__, "source.LANGUAGE")),
     results=row.ResultReaders(reporters=(_CTEST,)),
     suggestions=row.Suggestions(test_commands=("ctest",)),

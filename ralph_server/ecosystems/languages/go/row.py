@@ -148,6 +148,7 @@ ECOSYSTEM = row.Ecosystem(
         task_runners=("go",),
         lint_tasks=("vet",),
     ),
+    builds=row.Builds(files=("go.mod", "go.work")),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
         find_tests=parser(__name__, "source.LANGUAGE.find_tests"),

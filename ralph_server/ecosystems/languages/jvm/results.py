@@ -67,6 +67,11 @@ def _report(
     yield {"kind": "end"}
 
 
+def modules_in(folder: str) -> Iterator[str]:
+    """Yields the folder of each Maven or Gradle module in a folder."""
+    return _modules(folder, _GAP)
+
+
 def _modules(folder: str, reach: int) -> Iterator[str]:
     """The search goes `reach` folders further down, and on from each build file that it finds."""
     has_build_file = report_files.holds(folder, *_BUILD_FILES)

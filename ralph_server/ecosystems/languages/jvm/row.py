@@ -54,6 +54,11 @@ ECOSYSTEM = row.Ecosystem(
         reports=("TEST-*.xml",),
     ),
     programs=row.Programs(harmless=loader(__name__, "commands.RUNNERS")),
+    builds=row.Builds(
+        files=words("pom.xml ?*.gradle *.gradle.kts gradle.properties"),
+        variables=lazily(__name__, "cloning.variables"),
+        set_up=lazily(__name__, "cloning.set_up"),
+    ),
     source=row.SourceReaders(signs=loader(__name__, "source.LANGUAGE")),
     results=row.ResultReaders(
         reporters=(

@@ -123,11 +123,18 @@ ECOSYSTEM = row.Ecosystem(
             "Cargo.toml": lambda old, new: merge_toml(old, new, _TEST_KEYS),
             "*.rs": parser(__name__, "inline.merge"),
         },
+        # cargo writes CACHEDIR.TAG only into a target folder that it has made itself.
+        cache_marks=(".rustc_info.json",),
     ),
     programs=row.Programs(
         harmless=loader(__name__, "commands.RUNNERS"),
         task_runners=("cargo",),
         lint_tasks=("clippy",),
+    ),
+    builds=row.Builds(
+        files=("Cargo.toml",),
+        variables=lazily(__name__, "cloning.variables"),
+        set_up=lazily(__name__, "cloning.set_up"),
     ),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
