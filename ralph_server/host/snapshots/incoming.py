@@ -88,13 +88,13 @@ async def between(
     return Incoming(len(foreign), changes)
 
 
-async def stashed(store: SnapshotStore, entry: str) -> list[Change]:
+async def stashed(store: SnapshotStore, tree: str, entry: str) -> list[Change]:
     """Return the changes that an entry of the stash holds, its untracked files included."""
     user = git_in(store.workdir)
-    changes = await _changes(store, f"{entry}^1", entry)
+    changes = await _changes(store, tree, f"{entry}^1", entry)
     if untracked := await user.commit_of(f"{entry}^3"):
         nothing = await user.text("hash-object", "-t", "tree", "--stdin", input=b"")
-        changes += await _changes(store, nothing, untracked)
+        changes += await _changes(store, tree, nothing, untracked)
     return changes
 
 

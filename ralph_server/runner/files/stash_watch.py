@@ -32,7 +32,7 @@ class StashWatch:
         store = self._store
         changed = set(await store.changed_paths(share.before, tree))
         try:
-            popped = [c for c in await incoming.stashed(store, entry) if c.path in changed]
+            popped = [c for c in await incoming.stashed(store, tree, entry) if c.path in changed]
         except SnapshotError:
             return Share(share.before, sorted({*share.mixed, *changed}))
         # It may also have been dropped, or the round may have changed its lines since.
