@@ -46,6 +46,7 @@ def test_source_in_an_ignored_folder_is_not_verified(repo, shell_agent, where):
     assert (ending(status), agent.calls, subjects(repo, status.branch)) == (REVIEW, [1, 2], [])
     for told in (agent.prompt(2), status.detail, status.needs_you[0].why):
         assert "Ignored by git: lib/new.sh." in told
+    assert any("A clone of the branch must pass" in (s.command or "") for s in status.steps)
     repo.accept()
     assert "not verified" in git(repo.path, "log", "-1", status.branch)
 

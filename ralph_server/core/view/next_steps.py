@@ -7,7 +7,7 @@ from typing import Any
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import limits, old_failures, recheck
-from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.ending import Ending, Reason
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Cap, spent_caps
 from ralph_server.core.settings.agent_ref import BUILT_IN, parse_agent
@@ -91,6 +91,8 @@ class NextSteps:
         files = [name for name in (review.files if review else ()) if name not in users]
         back = f"Put {listing(files, 3)} back as it was. " if files else ""
         objection = f"I reject this. {back}Make the starting tests pass by mending the source."
+        if self._reason == "commit_unverified":
+            objection = "I reject this. A clone of the branch must pass, with every finished item."
         why = Ask(field="message", prompt="Tell the agent what to change", proposed=[objection])
         reject = self._resume("reject", "Reject", why)
         has_work = self._has_workdir and not self._state.files.is_undone
@@ -117,6 +119,12 @@ class NextSteps:
             params={**params, "workspace": str(self._state.project)},
             command=command("run", params),
         )
+
+    @property
+    def _reason(self) -> Reason | None:
+        """Why the item is parked, or else why the run has ended."""
+        stop = self._state.plan.parked.get(self._item or "") or self._state.ending
+        return stop.reason if stop else None
 
     @property
     def _is_verify(self) -> bool:
