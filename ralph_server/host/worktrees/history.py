@@ -31,9 +31,10 @@ async def restore(workdir: Path, branch: str, made: Collection[str], latest: str
     async with repository.opened(workdir, f"restore the branch {branch}") as repo:
         first = records.start_of(repo.common, branch).commit
         tip = await repo.git.commit_of(branches.ref(branch))
-        if tip == (latest or first):
+        # Git may have pruned the latest commit, and the record of the first may be lost.
+        target = (latest and await repo.git.commit_of(latest)) or first
+        if not target or tip == (latest or first):
             return Restored(False, (), False)
-        target = await repo.git.commit_of(latest or first) or first
         if tip is None:
             await _move(repo.git, branch, target, "")
             return Restored(True, (), False)

@@ -169,7 +169,7 @@ async def _by_agent_and_by_checks(
 async def _committed_by_others(run: Run, repo: Repository, tip: str) -> set[str]:
     """The paths that the branch has changed since the run's latest commit."""
     first = records.start_of(repo.common, run.state.started.branch or "").commit
-    latest = await repo.git.commit_of(run.state.branch.latest or first) or first or tip
+    latest = await repo.git.commit_of(run.state.branch.latest or first or tip) or first or tip
     return set(await branches.changed(repo.git, latest, tip))
 
 
