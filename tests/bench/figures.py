@@ -7,7 +7,7 @@ import sys
 import time
 from statistics import median, quantiles
 
-from tests.bench import large, parsers, plans, rig, suites, worktrees
+from tests.bench import checkouts, large, parsers, plans, rig, suites, worktrees
 from tests.bench.reporting import pytest_reporter
 from tests.support.crashes import crash_repeatedly
 from tests.support.editor import Editor
@@ -186,6 +186,7 @@ FIGURES = {
         *suites.FIGURES,
         *plans.FIGURES,
         *worktrees.FIGURES,
+        *checkouts.FIGURES,
         parsers.fuzz,
         *large.FIGURES,
     )
