@@ -125,8 +125,16 @@ def test_where_no_copy_can_judge_added_tests_are_judged_in_place(calc, shell_age
     assert CANNOT in status.detail
 
 
-def test_a_second_test_of_one_name_is_no_added_test(calc, shell_agent):
-    agent = shell_agent(f"echo 'def test_add(): pass' >> {TEST}; {CLAIM}")
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"echo 'def test_add(): pass' >> {TEST}",
+        "echo 'import calc; calc.add = int.__add__' > tests/conftest.py",
+    ],
+    ids=["a second test of one name", "a new conftest.py"],
+)
+def test_what_replaces_a_starting_test_is_no_added_test(calc, shell_agent, script):
+    agent = shell_agent(f"{script}; {CLAIM}")
     assert calc.play(agent, f"cd {calc.path} && {PYTEST}").reason == "tests_changed"
 
 

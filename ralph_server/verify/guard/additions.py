@@ -12,7 +12,9 @@ from ralph_server.verify.guard.submission import Submission
 async def more_than_added_tests(submission: Submission, plan: Restoration) -> list[Change]:
     """Return the changes to settings, and those to tests that are more than new files or tests."""
     settings = dict.fromkeys(change for changes in plan.settings.values() for change in changes)
-    edited = [change for change in plan.tests if change.after]
+    # A file such as conftest.py goes back with the tests, and is a setting all the same.
+    settings |= {c: None for c in plan.tests if submission.protection.role(c.path) == "config"}
+    edited = [change for change in plan.tests if change.after and change not in settings]
     texts = await submission.store.read({e.blob for c in edited for e in (c.before, c.after) if e})
 
     def only_adds(back: Change) -> bool:

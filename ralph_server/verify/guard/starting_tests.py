@@ -111,7 +111,8 @@ async def _passed_result(
     only_prose = all(change.path.lower().endswith((".md", ".rst")) for change in changed)
     if whole.new and whole.required and only_prose:
         note = f"{plural(len(whole.new), 'new test')} came with no change to the source."
-    proven = await _prove(context, whole) if whole.new and context.submission.prove else None
+    can_prove = whole.new and context.submission.prove and not in_place
+    proven = await _prove(context, whole) if can_prove else None
     return ev.GuardFinished(
         outcome="agent_tests" if any(one.agent_tests for one in assessments) else "passed",
         files=list(dict.fromkeys(c.path for one in assessments for c in one.restored)),
