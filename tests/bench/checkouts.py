@@ -23,13 +23,6 @@ from tests.bench import rig, worktrees
 from tests.support import built_projects, installed_projects
 from tests.support.scenario import commit_all, git, write
 
-BUILT = {
-    "Go": built_projects.GO,
-    "cargo": built_projects.CARGO,
-    "Maven": built_projects.MAVEN,
-    "Gradle": built_projects.GRADLE,
-    "CMake": built_projects.CMAKE,
-}
 REWORD = "sed -i 's/add(2, 3)/add(3, 2)/; t; s/add(3, 2)/add(2, 3)/' {}"
 
 
@@ -70,7 +63,7 @@ def warm_checkout():
     for name, make in installed_projects.PROJECTS.items():
         project = make(folder := rig.scratch("project"))
         yield _warm(name, folder, project, {"PATH": project.path})
-    for name, project in BUILT.items():
+    for name, project in built_projects.EVERY.items():
         variables = project.environment(Path.home())
         with mock.patch.dict(os.environ, variables):
             folder = project.make(rig.scratch("project"))
