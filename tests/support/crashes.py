@@ -82,10 +82,13 @@ class _Ordeal:
 
     def in_an_undo(self, editor):
         self._before_undo = self._expected, list(self._written)
-        if EDITED in editor.request("ralph/undo", {"toRound": 0, "preview": True})["restored"]:
+        preview = editor.request("ralph/undo", {"toRound": 0, "preview": True})
+        # What a call wrote just before a kill may be the user's.
+        keep = [EDITED] if EDITED in preview["conflicts"] else []
+        if EDITED in preview["restored"] and not keep:
             self._written = ["# start\n"]
         self._expected = START | USERS
-        self._undo(editor, {"toRound": 0})
+        self._undo(editor, {"toRound": 0, "keep": keep})
 
     def in_a_redo(self, editor):
         self._expected, self._written = self._before_undo
