@@ -163,6 +163,14 @@ def _new(baseline: Ledger, starting: Set[str], current: Ledger, exemptions: Exem
     return {test for test in new if family_of(test) not in exemptions.unstable}
 
 
+def find_regressions(run: Ledger, control: Ledger) -> dict[str, Finding]:
+    """Return the failures of a run that a control lacks: there the test, or its file, passes."""
+    passed = set(control.having("passed"))
+    loaded = set(map(scope_of, passed)).intersection(run.unloaded)
+    failed = (test for test in run.having("failed") if test in passed or test in loaded)
+    return {test: run.finding(test) for test in failed}
+
+
 def count_proven(new: Set[str], today: Sequence[Ledger], on_old_source: Sequence[Ledger]) -> int:
     """Return how many of the new tests fail on the starting source, or cannot load there.
 

@@ -13,6 +13,8 @@ from typing import Any
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import listing, one_line
+from ralph_server.core.results.checks import Finding
+from ralph_server.core.results.comparison import find_regressions
 from ralph_server.host.checkouts.commit_files import Clone
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
@@ -33,6 +35,11 @@ _Suspicion = Callable[[Runs], Awaitable[bool]]
 
 class CannotJudge(Exception):
     """What a check gives in the copy says nothing of the tree. The message says why."""
+
+    def __init__(self, why: str, regressions: Mapping[str, Finding] | None = None) -> None:
+        """`regressions` count all the same: these tests pass in the copy on today's files."""
+        super().__init__(why)
+        self.regressions = regressions or {}
 
 
 @dataclass(frozen=True)
@@ -140,11 +147,16 @@ class Checkout:
                 with _as_cannot_judge():
                     await copy.empty()
                 self._control = None
-                return await self._judge(tree, checks, today, run_one, clone=clone)
+                return await self._judge(tree, checks, today, run_one, may_be_flaky, clone)
+            control = await self.run_today(checks, today)
+            regressions: dict[str, Finding] = {}
+            for one in doubted:
+                regressions |= find_regressions(runs[one].ledger, control[one].ledger)
             lacks = f" It lacks what is too large: {listing(copy.too_large)}."
             raise CannotJudge(
                 f"`{one_line(command)}` does worse there than in your folder, on the same files."
-                + (lacks if copy.too_large else "")
+                + (lacks if copy.too_large else ""),
+                regressions,
             )
         for check in checks:
             if runs[check.command].result.passed:

@@ -1,10 +1,16 @@
-"""Telling work that only added tests from work that changed a starting one."""
+"""Work that only added tests: telling it from other work, and judging it where no copy can."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ralph_server.core.results.changes import Change
+from ralph_server.core.results.checks import Finding
+from ralph_server.core.results.comparison import find_regressions
 from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.host.threads import computed
+from ralph_server.verify.checkout.checkout import CannotJudge
+from ralph_server.verify.guard.assessment import Assessment, assess_checks
+from ralph_server.verify.guard.reruns import GuardContext, rerun_with
 from ralph_server.verify.guard.restoration import Restoration
 from ralph_server.verify.guard.submission import Submission
 
@@ -25,6 +31,40 @@ async def more_than_added_tests(submission: Submission, plan: Restoration) -> li
 
     changed = await computed(lambda: [back for back in edited if not only_adds(back)])
     return [back.reversed() for back in (*settings, *changed)]
+
+
+async def assess_in_place(
+    context: GuardContext, plan: Restoration, cause: CannotJudge
+) -> list[Assessment]:
+    """Judge each check by its run in the workdir, and by the failures that the copy did show.
+
+    A starting test that passes there with the added tests, and fails without them, has failed.
+    """
+    runs, is_free = context.submission.runs, context.files.protection.is_free
+    nothing = replace(plan, settings=dict.fromkeys(runs, ()), tests=())
+    assessments = []
+    for command, one in zip(runs, await assess_checks(context, nothing), strict=True):
+        # One check that no copy can run must not excuse the others.
+        found = cause.regressions if len(runs) == 1 else await _regressions(context, plan, command)
+        files = runs[command].ledger.files
+        failed = {test: why for test, why in found.items() if not is_free(files.get(test, test))}
+        comparison = replace(one.comparison, failed={**one.comparison.failed, **failed})
+        objecting = replace(one, comparison=comparison, restored=plan.tests)
+        assessments.append(objecting if failed else one)
+    return assessments
+
+
+async def _regressions(
+    context: GuardContext, plan: Restoration, command: str
+) -> Mapping[str, Finding]:
+    today = context.submission.runs[command]
+    if not today.reports:
+        return {}
+    try:
+        run = (await rerun_with(context, plan.tests, [command]))[command]
+    except CannotJudge as cause:
+        return cause.regressions
+    return find_regressions(run.ledger, today.ledger)
 
 
 def _without_new_tests(path: str, old: str, new: str) -> list[str]:

@@ -1,7 +1,6 @@
 """The guard, from a submission to its result."""
 
 import contextlib
-import dataclasses
 from collections.abc import Callable, Sequence
 
 from ralph_server.core.base.text import listing, plural
@@ -40,10 +39,7 @@ async def verify_starting_tests(
         if changed := await additions.more_than_added_tests(submission, restoration):
             return await _unjudged_result(submission, changed, why)
         in_place = f"{why} Tests were only added, so the run in your folder judges."
-        nothing = dataclasses.replace(
-            restoration, settings=dict.fromkeys(submission.runs, ()), tests=()
-        )
-        assessments = await assess_checks(context, nothing)
+        assessments = await additions.assess_in_place(context, restoration, cause)
     comparison = await computed(combine_comparisons, [one.comparison for one in assessments])
 
     source = [change for change in files.of_kind("source", "inline") if change.after]
