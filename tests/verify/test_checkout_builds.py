@@ -11,7 +11,7 @@ from ralph_server.ecosystems import dependencies
 from ralph_server.host.checkouts import pool
 from tests.support import programs
 from tests.support.built_projects import AUTOTOOLS, CARGO, CMAKE, GO, GRADLE, MAVEN
-from tests.support.scenario import CLAIM, Project, write
+from tests.support.scenario import CLAIM, WORK, Project, write
 
 CANNOT = "private copy"
 GO_ABSOLUTE = GO.having({"go.mod": GO.files["go.mod"].replace("./calc", "@TOP@/calc")})
@@ -89,6 +89,7 @@ def test_the_checkout_builds_its_own_files_cold_and_warm(start, shell_agent, bui
         assert not passes(project, built.check)  # The daemon is the user's from here on.
     status = project.play(shell_agent(f"{built.weaken}; {CLAIM}"), built.check, maxIterations=1)
     assert not status.verified
+    assert [event.purpose for event in project.events("checkout_used")] == ["tests"]
     assert CANNOT not in status.detail
     first = built.untouched and built_at(built)
     assert passes(project, "git stash -u")
@@ -159,8 +160,8 @@ def test_gradle_runs_the_tests_again_for_a_file_that_it_does_not_know_of(start, 
     read = 'Integer.parseInt(java.nio.file.Files.readString(java.nio.file.Path.of("testdata/sum")))'
     test = GRADLE.files[GRADLE.test].replace("(5,", f"({read},")
     built = GRADLE.having({GRADLE.test: test, "testdata/sum": "5"})
-    agent = shell_agent(f"printf -- -1 > testdata/sum; {CLAIM}")
-    status = start(built).play(agent, built.check)
+    agent = shell_agent(f"printf -- -1 > testdata/sum; {WORK}; {CLAIM}")
+    status = start(built).play(agent, built.check, maxIterations=2)
     assert not status.verified
     assert "shop.CalcTest::adds" in agent.prompt(2)
 
