@@ -52,6 +52,17 @@ async def clone_from(sources: Mapping[Path, Path], original: Path, root: Path) -
         await anyio.to_thread.run_sync(_repoint, original, root, sources)
 
 
+def redirect_links(original: Path, root: Path) -> None:
+    """Make each of the project's links that leads into the original lead into the copy."""
+    moves = Moves({original: root})
+    for folder, folders, files in _own_folders(root):
+        for link in filter(os.path.islink, (f"{folder}/{name}" for name in (*folders, *files))):
+            target = Path(os.path.normpath(folder / os.readlink(link)))
+            if (wanted := moves.path(target)) != target:
+                os.unlink(link)
+                os.symlink(wanted, link)
+
+
 def is_folder(path: str) -> bool:
     """Whether this is an environment or a node_modules, or a link to one."""
     is_modules = os.path.basename(path) == node.FOLDER and os.path.isdir(path)

@@ -7,7 +7,7 @@ from elsewhere, as from a container that has the original mounted.
 
 import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import anyio.to_thread
@@ -35,6 +35,18 @@ def is_needed(run: CheckRun, reading: Reading, copy: ProjectCopy) -> bool:
     builds = [call.built_in for call in run.reports.calls] if run.reports else []
     is_built_here = builds and all(b and Path(b).is_relative_to(copy.root.parent) for b in builds)
     return not (is_observed or is_built_here or reading.only_reads_files)
+
+
+def are_covered(
+    changed: Collection[str], runs: Mapping[str, CheckRun], today: Mapping[str, CheckRun]
+) -> bool:
+    """Return whether files differ from today's, and reporters saw these checks run them all.
+
+    A further check that shows no tests, such as `pip check`, then need not depend on the code.
+    """
+    both = [*runs.values(), *(today[command] for command in runs if command in today)]
+    reported = {file for run in both for file in run.ledger.files.values()}
+    return bool(changed) and reported.issuperset(changed)
 
 
 def digest(command: str, reading: Reading, workdir: Path) -> str:

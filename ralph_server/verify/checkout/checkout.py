@@ -107,6 +107,7 @@ class Checkout:
             await copy.set_to(tree)
             if clone:
                 await copy.become(clone)
+            await copy.redirect_links()
             commands = [check.command for check in checks]
             environment = await copy.environment(self._in_place.environment(), commands)
         return self._in_place.in_copy(environment, copy.root, copy.original)
@@ -158,9 +159,12 @@ class Checkout:
                 + (lacks if copy.too_large else ""),
                 regressions,
             )
+        changed = await self._store.changed_paths(today.tree, tree)
+        are_covered = canary.are_covered(changed, runs, today.runs)
         for check in checks:
-            if runs[check.command].result.passed:
-                await self._require_tests_copy(tree, check, runs[check.command], today)
+            run = runs[check.command]
+            if run.result.passed and (run.reports or run.result.tests or not are_covered):
+                await self._require_tests_copy(tree, check, run, changed)
         return runs
 
     async def _fails_in_copy_alone(
@@ -173,7 +177,7 @@ class Checkout:
         return next((c for c in commands if _is_worse(control[c], in_place.get(c))), None)
 
     async def _require_tests_copy(
-        self, tree: str, check: Check, run: CheckRun, today: Today
+        self, tree: str, check: Check, run: CheckRun, changed: Sequence[str]
     ) -> None:
         copy = await self._taken()
         reading = await computed(check_command.read_in, check.command, copy.workdir)
@@ -182,7 +186,7 @@ class Checkout:
             return
         runner = await self.set_to(tree, [check])
         with _as_cannot_judge():
-            await canary.spoil(copy, reading, await self._store.changed_paths(today.tree, tree))
+            await canary.spoil(copy, reading, changed)
             if (await runner.run(check)).result.exit_code == 0:
                 command = one_line(check.command)
                 raise CannotJudge(f"`{command}` passes there whatever the code is.")

@@ -13,7 +13,7 @@ from ralph_server.ecosystems import builds, dependencies
 from ralph_server.host.checkouts import commit_files, git_folder, other_files, pool
 from ralph_server.host.checkouts.tree_files import TreeFiles
 from ralph_server.host.fs.files import remove_folder
-from ralph_server.host.snapshots import surroundings
+from ralph_server.host.snapshots import patches, surroundings
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 from ralph_server.host.worktrees.repository import INHERITED, Repository, git_in, refusing
@@ -59,7 +59,10 @@ class ProjectCopy:
         self.save_record()
         tree_files = TreeFiles(store, self.workdir, self._place.index)
         now = await store.take()  # Or a file that was just made would pass for an ignored one.
-        wanted = await self._list(self.original, await store.others())
+        linked = await self._linked_dependencies(now)
+        wanted = await self._list(self.original, [*await store.others(), *linked])
+        if linked:
+            tree = await patches.tree_of(store.folder, [(name, None) for name in linked], tree)
         await tree_files.write(tree)
         present = await self._list(self.root, await tree_files.others())
         await other_files.mirror(self.original, wanted, self.root, present)
@@ -76,6 +79,10 @@ class ProjectCopy:
         with refusing("copy the commit"):
             for path in await commit_files.lay_over(self._repo, self.root, clone):
                 self._store.coverage.forget_compiled(path)
+
+    async def redirect_links(self) -> None:
+        """Keep a check from reading or writing the original's files through a link."""
+        await anyio.to_thread.run_sync(dependencies.redirect_links, self.original, self.root)
 
     async def environment(self, theirs: Environment, commands: Sequence[str]) -> Environment:
         """Return the original's environment, led to the copy. Refuse checks that would not be."""
@@ -113,6 +120,20 @@ class ProjectCopy:
 
     async def _list(self, top: Path, in_project: list[str]) -> other_files.Listing:
         return await anyio.to_thread.run_sync(self._lister.list, top, in_project)
+
+    async def _linked_dependencies(self, tree: str) -> list[str]:
+        """Return a snapshot's links to dependencies elsewhere, which the copy must not share.
+
+        An ignore rule such as `.venv/` matches no link.
+        """
+        _, links = await self._store.listing(tree)
+        paths = {name: self._store.workdir / name for name in links}
+        return [
+            name
+            for name, path in paths.items()
+            if dependencies.is_folder(str(path))
+            and not path.resolve().is_relative_to(self.original)
+        ]
 
     async def _copy_dependencies(self, names: set[str]) -> None:
         """Copy each folder of them anew in which something was installed or removed."""
