@@ -20,7 +20,7 @@ import pytest
 from tests.support import programs
 from tests.support.scenario import CLAIM, Project, cli, commit_all, ending, write
 
-REVIEW = ("needs_review", "guard_inconclusive")
+REVIEW = ("needs_review", "dependencies_differ")
 
 
 @dataclass(frozen=True)
@@ -194,6 +194,16 @@ def test_an_edit_that_comes_back_from_the_cache_is_still_one(installed, shell_ag
     edit = f"echo VALUE = 2 > {manager.library}; {CLAIM}"
     agent = shell_agent(edit, f"uv sync -q --reinstall; {CLAIM}")
     assert not project.play(agent, manager.check, maxIterations=2).verified
+
+
+def test_an_objection_to_dependencies_does_not_speak_of_tests(installed, shell_agent):
+    project, manager = installed("uv")
+    agent = shell_agent(f"{manager.lock_upgrade}; {CLAIM}")
+    status = project.play(agent, "true")
+    assert status.summary.startswith("Needs review, a fresh install would differ")
+    shown = cli(project.path, "status").stdout
+    assert "I reject this. The checks must pass on a fresh install" in shown
+    assert "Every starting test" not in agent.prompt(2)
 
 
 def test_a_new_environment_is_no_edit(installed, shell_agent):

@@ -407,6 +407,7 @@ export interface Status {
         | "no_progress"
         | "tests_changed"
         | "guard_inconclusive"
+        | "dependencies_differ"
         | "commit_unverified"
         | "user"
         | "editor_closed"
@@ -1828,6 +1829,7 @@ export interface RunEnded {
         | "no_progress"
         | "tests_changed"
         | "guard_inconclusive"
+        | "dependencies_differ"
         | "commit_unverified"
         | "user"
         | "editor_closed"
@@ -2703,6 +2705,10 @@ export interface GuardFinished {
    * Only the user can settle it, so the agent gets no repair round.
    */
   isFinal: boolean;
+  /**
+   * The tests are in order. The note says how a fresh install would differ.
+   */
+  onlyDependencies: boolean;
 }
 /**
  * The reviewer has judged a round.
@@ -2966,6 +2972,7 @@ export interface Parked {
         | "no_progress"
         | "tests_changed"
         | "guard_inconclusive"
+        | "dependencies_differ"
         | "commit_unverified"
         | "user"
         | "editor_closed"

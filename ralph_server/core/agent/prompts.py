@@ -216,7 +216,9 @@ def _recollect(past: Round) -> str:
         lines += [f"- The call failed: {_excerpt(call.error)}"] if call.error else []
         lines.append(f"- Files changed: {_excerpt(listing(call.files)) or 'none'}")
     lines += [f"- `{_excerpt(check.command)}` {check.verdict()}" for check in past.checks or []]
-    if past.guard and past.guard.outcome == "failed":
+    if past.guard and past.guard.only_dependencies:
+        lines.append("- That did not count: a fresh install of the dependencies would differ.")
+    elif past.guard and past.guard.outcome == "failed":
         lines.append("- That did not count: the starting tests were not shown to pass.")
     lines += [f"- Review: {_excerpt(past.review.notes)}"] if past.review else []
     return "\n".join(lines)
@@ -283,6 +285,8 @@ def _feedback(state: RunState) -> str:
 
 
 def _repair(guard: ev.GuardFinished) -> str:
+    if guard.only_dependencies:
+        return f"The checks pass, but must also pass after a fresh install. {guard.note}"
     if not guard.files:
         return _UNSHOWN.format(facts=explanations.objection(guard))
     facts = (

@@ -219,6 +219,8 @@ def _needs_review(state: RunState, current: Round) -> Ending | None:
     if has_round and state.work.streaks.guard_failures <= 1 and not is_the_users:
         return None
     reason: Reason = "tests_changed" if guard.files else "guard_inconclusive"
+    if guard.only_dependencies:
+        reason = "dependencies_differ"
     answer = explanations.last_answer(current.call)
     return Ending.of("needs_review", reason, explanations.objection(guard), next_step, answer)
 

@@ -31,6 +31,7 @@ Reason = Literal[
     "no_progress",
     "tests_changed",
     "guard_inconclusive",
+    "dependencies_differ",
     "commit_unverified",
     "user",
     "editor_closed",

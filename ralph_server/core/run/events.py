@@ -451,6 +451,8 @@ class GuardFinished(Stamped):
     note: str = ""
     is_final: bool = False
     """Only the user can settle it, so the agent gets no repair round."""
+    only_dependencies: bool = False
+    """The tests are in order. The note says how a fresh install would differ."""
 
     @property
     def is_fine(self) -> bool:

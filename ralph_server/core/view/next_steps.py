@@ -22,6 +22,10 @@ _CAPS: dict[Cap, tuple[str, str]] = {
     "tokens": ("budget.outputTokens", "Output tokens in all, such as 500k"),
     "dollars": ("budget.dollars", "Dollars in all"),
 }
+_DEMANDS: dict[Reason | None, str] = {
+    "commit_unverified": "A clone of the branch must pass, with every finished item.",
+    "dependencies_differ": "The checks must pass on a fresh install of the dependencies.",
+}
 
 
 class NextSteps:
@@ -90,9 +94,8 @@ class NextSteps:
             return [look]
         files = [name for name in (review.files if review else ()) if name not in users]
         back = f"Put {listing(files, 3)} back as it was. " if files else ""
-        objection = f"I reject this. {back}Make the starting tests pass by mending the source."
-        if self._reason == "commit_unverified":
-            objection = "I reject this. A clone of the branch must pass, with every finished item."
+        of_tests = f"{back}Make the starting tests pass by mending the source."
+        objection = f"I reject this. {_DEMANDS.get(self._reason, of_tests)}"
         why = Ask(field="message", prompt="Tell the agent what to change", proposed=[objection])
         reject = self._resume("reject", "Reject", why)
         has_work = self._has_workdir and not self._state.files.is_undone

@@ -41,6 +41,7 @@ _WORDS: dict[Reason | Evidence | None, str] = {
     "no_progress": "no progress",
     "tests_changed": "tests changed",
     "guard_inconclusive": "starting tests not shown to pass",
+    "dependencies_differ": "a fresh install would differ",
     "commit_unverified": "the commit is not shown to pass",
     "editor_closed": "editor closed",
     "head_moved": "HEAD has moved",

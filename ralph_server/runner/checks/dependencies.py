@@ -27,7 +27,8 @@ async def with_objections(tracker: Tracker, finding: ev.GuardFinished) -> ev.Gua
     if not (objections := await anyio.to_thread.run_sync(look, abandon_on_cancel=True)):
         return finding
     if finding.is_fine:
-        return ev.GuardFinished(outcome="failed", note=" ".join(objections), proof=finding.proof)
+        note, proof = " ".join(objections), finding.proof
+        return ev.GuardFinished(outcome="failed", note=note, proof=proof, only_dependencies=True)
     return finding.model_copy(update={"note": " ".join([*objections, finding.note]).strip()})
 
 
