@@ -237,3 +237,41 @@ def test_a_plans_final_checks_are_also_about_the_commit(repo, shell_agent):
     assert repo.play(agent, CHECK, **PLAN, worktree=True).blocked_items == ["A"]
     repo.accept(item="A")
     assert ending(repo.resume()) == REVIEW
+
+
+def by_item(**scripts):
+    """Return a script that acts on the first word of the item."""
+    cases = " ".join(f"{word}*) {script};;" for word, script in scripts.items())
+    return f"case $RALPH_ITEM in {cases} esac; {CLAIM}"
+
+
+@pytest.mark.parametrize(
+    "last", ["rm -f src/.keep", "git rebase -qf --signoff HEAD~2; echo d=1 >> src/a.sh"]
+)
+def test_an_item_is_not_blamed_for_what_an_earlier_one_rewrote(repo, shell_agent, last):
+    commit_all(write(repo.path, {"plan.md": "- [ ] A\n- [ ] B\n- [ ] C\n"}))
+    first = r"printf 'a=1\nb=1\nc=1\n' > src/a.sh; touch src/.keep"
+    agent = shell_agent(by_item(A=first, B=r"printf 'a=2\nb=2\nc=1\n' > src/a.sh", C=last))
+    assert (repo.play(agent, CHECK, **PLAN, worktree=True).verified, agent.calls) == (
+        True,
+        [1, 2, 3],
+    )
+
+
+@pytest.mark.parametrize(
+    ("title", "undoing", "is_verified"),
+    [
+        ("Remove the shim", "rm -f src/compat_layer.sh", True),
+        ("Replace the compat layer", "git revert --no-edit HEAD", True),
+        ("Remove the shim", "git reset -q --hard main", False),
+        ("Review the shim", "rm -f src/compat_layer.sh", False),
+        ("Remove the typos from the manual", "rm -f src/compat_layer.sh", False),
+    ],
+)
+def test_an_item_may_take_back_the_work_that_it_asks_to_remove(
+    repo, shell_agent, title, undoing, is_verified
+):
+    commit_all(write(repo.path, {"plan.md": f"- [ ] Add a shim from the old API\n- [ ] {title}\n"}))
+    git(repo.path, "branch", "-M", "main")
+    agent = shell_agent(by_item(Add="echo a=1 > src/compat_layer.sh", Re=f"{undoing}; touch new"))
+    assert repo.play(agent, CHECK, **PLAN, worktree=True).verified == is_verified

@@ -1,5 +1,9 @@
 """What the agent and the user are told of a commit that was judged."""
 
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
 from ralph_server.core.base.text import listing, one_line
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import all_pass
@@ -23,6 +27,21 @@ _REMEDIES: dict[ev.MissedFor, str] = {
     "empty": "Put a file in a folder that is needed.",
 }
 _COMMIT_IT = "If a large file belongs in the repository, commit it yourself."
+_REMOVING = {"remove", "delete", "drop", "revert", "undo", "replace", "rewrite", "split", "inline"}
+_FILLERS = {"the", "and", "for", "from", "with", "into", "that", "all", "its", "add", "new", "file"}
+
+
+def asks_to_remove(title: str, earlier: str, paths: Iterable[str]) -> bool:
+    """Return whether an item's title asks that an earlier item's work go, as "Remove the shim".
+
+    It must say so, and name that work by a word of the `earlier` title or of a file's name."""
+    words = _words(title)
+    names = _words(" ".join([earlier, *(PurePosixPath(path).stem for path in paths)]))
+    return bool(words & _REMOVING and (words & names) - _REMOVING - _FILLERS)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]{3,}", text.lower()))
 
 
 def objection(judged: ev.CommitJudged) -> str:
@@ -53,7 +72,10 @@ def repair(judged: ev.CommitJudged, *, in_worktree: bool) -> str:
     if in_worktree and "large" in causes:
         remedies.append(_COMMIT_IT)
     if judged.lost:
-        remedies.append("Bring the item's work back into the files: `git show` has it.")
+        remedies.append(
+            "Unless your own item asks that it go, bring that work back into the files: "
+            "`git show` has it."
+        )
     return "\n\n".join(
         (
             "Your work is committed for you when it is done. A fresh clone of that commit must "

@@ -61,23 +61,24 @@ async def taken_back(
     dropped: Collection[str],
     change: tuple[str, str],
     but: Collection[str],
-) -> list[str]:
-    """Return the commits whose work a `change` from one tree to another takes back.
+) -> dict[str, set[str]]:
+    """Return the commits whose work a `change` from one tree to another takes back, each with the
+    paths that it puts back as they were.
 
     `steps` gives each commit with the one that its work began at, which is empty for the branch's
     start. Later work may rewrite or move earlier work. So that counts as taken back only if a file
-    is as it was before, and half of the lines that it added are nowhere. Of a commit that was
-    `dropped` from the branch, all must be left. The paths in `but` do not count.
+    is as it was before, and half of the lines that were left of it are nowhere. Of a commit that
+    was `dropped` from the branch, nothing more may go. The paths in `but` do not count.
     """
     async with repository.opened(workdir, "compare the branch with its commits") as repo:
-        git, tree, taken = repo.git, change[1], []
+        git, tree, taken = repo.git, change[1], {}
         left_out = {repo.from_top(path) for path in but}
         first = records.start_of(repo.common, branch).commit
         steps = {commit: base or first or f"{commit}^" for commit, base in steps.items()}
         missing = await git.missing({*steps, *steps.values(), change[0]})
         known = {commit: base for commit, base in steps.items() if not missing & {commit, base}}
         if change[0] in missing:
-            return [commit for commit in steps if commit in missing]
+            return {commit: set() for commit in steps if commit in missing}
         changed = set(await branches.changed(git, *change))
         entries = await _entries(git, tree)
         for commit, before in (await _versions_before(git, known)).items():
@@ -86,10 +87,11 @@ async def taken_back(
             if not changed & (paths if commit in dropped else back):
                 continue
             added = await _added_lines(git, known[commit], commit, left_out)
+            added &= await _added_lines(git, known[commit], change[0], left_out)
             gone = added - await _added_lines(git, known[commit], tree, left_out)
             is_mostly_gone = 2 * len(gone) >= len(added) if added else back == paths
-            if is_mostly_gone or (commit in dropped and (gone or back)):
-                taken.append(commit)
+            if is_mostly_gone or (commit in dropped and (gone or back & changed)):
+                taken[commit] = back
         return taken
 
 

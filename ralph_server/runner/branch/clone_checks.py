@@ -10,6 +10,7 @@ import anyio.to_thread
 from ralph_server.core.results.changes import LINK
 from ralph_server.core.results.checks import CheckResult, all_pass
 from ralph_server.core.results.proof import LISTED
+from ralph_server.core.rules import shipping
 from ralph_server.core.run import events as ev
 from ralph_server.host.checkouts.commit_files import Clone
 from ralph_server.host.worktrees import history
@@ -119,4 +120,9 @@ async def _lost_items(run: Run, candidate: Candidate) -> dict[str, str]:
         (known.latest, candidate.tree),
         but=[run.plan_path] if run.plan_path else [],
     )
-    return {commit: titles[commit] for commit in taken}
+    asked = state.work.item.title if state.work.item else ""
+    return {
+        commit: titles[commit]
+        for commit, paths in taken.items()
+        if commit in known.dropped or not shipping.asks_to_remove(asked, titles[commit], paths)
+    }
