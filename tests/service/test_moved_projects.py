@@ -136,3 +136,12 @@ def test_runs_stay_where_they_are_while_one_is_active(project, shell_agent, capl
     lock.close()
     assert moved.status().run_id == second.run_id
     assert moved.status(runId=first.run_id).workspace == str(moved.path)
+
+
+@pytest.mark.parametrize("target", ["renamed", "archive/calc"])
+def test_a_backup_does_not_take_the_runs_of_a_project_that_was_moved(project, shell_agent, target):
+    first = project.play(shell_agent(DONE), QUICK, worktree=True)
+    backup = Project(shutil.copytree(project.path, project.path.with_name("backup")))
+    project.path.with_name("archive").mkdir()
+    moved = Project(project.path.rename(project.path.parent / target))
+    assert (backup.status().run_id, moved.status().run_id) == (None, first.run_id)

@@ -18,6 +18,7 @@ from ralph_server.host.storage import damage, places
 _NOTE = "project.json"
 _MOST_FILES = 32
 _MOST_ENTRIES = 500
+_MOST_NEARBY = 20_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,18 @@ class _Note:
     def has_inode_of(self, folder: Path) -> bool:
         """Return whether the folder has the project's inode. A new one can be given a used one."""
         return os.path.isdir(folder) and folder.stat().st_ino == self.inode
+
+    def has_moved_to(self, folder: Path) -> bool:
+        """Return whether the project has left its path for this folder. A copy has the same times,
+        so it counts only if the folder with the project's inode is not found near that path."""
+        if not (self.has_left() and self.describes(folder)):
+            return False
+        if self.has_inode_of(folder):
+            return True
+        around = next(filter(os.path.isdir, Path(self.path).parents), folder)
+        entries = itertools.islice(_entries(around), _MOST_NEARBY)
+        nearby = (Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False))
+        return not any(self.has_inode_of(other) and self.describes(other) for other in nearby)
 
     def has_left(self) -> bool:
         """Return whether the project is no longer at its path."""
@@ -70,7 +83,7 @@ def former_paths(project: Path) -> list[Path]:
         return []
     notes = filter(None, map(_read, places.state_dir().glob("workspaces/*")))
     others = (noted for noted in notes if noted.path != str(project))
-    return [Path(noted.path) for noted in others if noted.has_left() and noted.describes(project)]
+    return [Path(noted.path) for noted in others if noted.has_moved_to(project)]
 
 
 def move_history(old: Path, new: Path) -> None:
