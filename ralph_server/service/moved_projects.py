@@ -22,10 +22,15 @@ class MovedProjects:
         self._moving = anyio.Lock()
 
     async def follow(self, project: Path) -> None:
-        """Bring a project's history to its present path, unless one of its runs is active."""
+        """Bring a project's history to its present path, unless one of its runs is active.
+
+        If another project was at this path before, that one's history is first sent after it."""
         if project in self._settled:
             return
         async with self._moving:
+            gone_to = await computed(projects.moved_from, project)
+            if gone_to and not await self._move(project, gone_to):
+                return
             former = await computed(projects.former_paths, project)
             if all([await self._move(old, project) for old in former]):
                 self._settled.add(project)

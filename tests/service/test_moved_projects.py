@@ -145,3 +145,13 @@ def test_a_backup_does_not_take_the_runs_of_a_project_that_was_moved(project, sh
     project.path.with_name("archive").mkdir()
     moved = Project(project.path.rename(project.path.parent / target))
     assert (backup.status().run_id, moved.status().run_id) == (None, first.run_id)
+
+
+def test_a_clone_at_the_old_path_does_not_take_the_runs(project, shell_agent):
+    first = project.play(shell_agent(DONE), QUICK, worktree=True)
+    moved = renamed(project)
+    git(moved.path, "clone", "-q", ".", str(project.path))
+    assert project.status().run_id is None
+    project.play(shell_agent(DONE), QUICK)
+    assert moved.run_ids() == [first.run_id]
+    assert moved.resume(message="More").verified

@@ -48,12 +48,14 @@ class _Note:
         so it counts only if the folder with the project's inode is not found near that path."""
         if not (self.has_left() and self.describes(folder)):
             return False
-        if self.has_inode_of(folder):
-            return True
-        around = next(filter(os.path.isdir, Path(self.path).parents), folder)
+        return self.has_inode_of(folder) or self.find_nearby() is None
+
+    def find_nearby(self) -> Path | None:
+        """Return the project's very folder, if it is near the path at which it was last seen."""
+        around = next(filter(os.path.isdir, Path(self.path).parents), Path(self.path))
         entries = itertools.islice(_entries(around), _MOST_NEARBY)
-        nearby = (Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False))
-        return not any(self.has_inode_of(other) and self.describes(other) for other in nearby)
+        folders = (Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False))
+        return next((f for f in folders if self.has_inode_of(f) and self.describes(f)), None)
 
     def has_left(self) -> bool:
         """Return whether the project is no longer at its path."""
@@ -84,6 +86,12 @@ def former_paths(project: Path) -> list[Path]:
     notes = filter(None, map(_read, places.state_dir().glob("workspaces/*")))
     others = (noted for noted in notes if noted.path != str(project))
     return [Path(noted.path) for noted in others if noted.has_moved_to(project)]
+
+
+def moved_from(path: Path) -> Path | None:
+    """Return where the project whose history is kept under this path has gone, if that is near."""
+    noted = _read(places.home_of(path))
+    return noted.find_nearby() if noted and noted.has_left() else None
 
 
 def move_history(old: Path, new: Path) -> None:
