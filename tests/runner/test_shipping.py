@@ -275,3 +275,12 @@ def test_an_item_may_take_back_the_work_that_it_asks_to_remove(
     git(repo.path, "branch", "-M", "main")
     agent = shell_agent(by_item(Add="echo a=1 > src/compat_layer.sh", Re=f"{undoing}; touch new"))
     assert repo.play(agent, CHECK, **PLAN, worktree=True).verified == is_verified
+
+
+def test_a_single_item_whose_branch_moved_before_its_commit_is_not_verified(repo, shell_agent):
+    agent = shell_agent(f"git worktree add -q ../held ralph/plan; {MAKE}")
+    assert "is checked out" in repo.play(agent, CHECK, **PLAN, item="a", commit=True).detail
+    commit_all(write(repo.path.with_name("held"), {"src/other.sh": "false\n"}))
+    git(repo.path, "worktree", "remove", "../held")
+    status = repo.resume()
+    assert (status.verified, passes(clone(repo, status.branch))) == (False, False)

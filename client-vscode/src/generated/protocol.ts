@@ -3247,6 +3247,10 @@ export interface Committed {
    * It follows an undo.
    */
   takesBack: boolean;
+  /**
+   * The item had been verified, but the branch or the files changed before its commit.
+   */
+  unproven: boolean;
 }
 /**
  * The work is about to be merged into the workspace.

@@ -673,6 +673,8 @@ class Committed(Stamped):
     notes: list[str]
     takes_back: bool = False
     """It follows an undo."""
+    unproven: bool = False
+    """The item had been verified, but the branch or the files changed before its commit."""
 
 
 class Applied(Stamped):

@@ -30,6 +30,8 @@ class BranchState:
     """The same, until the files may have changed."""
     objections: int = 0
     """Findings in a row that were not fine."""
+    is_unproven: bool = False
+    """The latest commit is not the one that was judged."""
     paths: set[str] = field(default_factory=set)
     """Every file that has been committed."""
     round: int = 0
@@ -81,6 +83,7 @@ class BranchState:
         self.due = [due for due in self.due if due.id != event.item]
         self.paths.update(event.files)
         self.judged, self.candidate, self.dropped = None, None, set()
+        self.is_unproven = event.unproven
         self._note(event.notes)
         if event.commit and not event.takes_back:
             self.commits[event.item], self.round = event.commit, self._running

@@ -33,6 +33,8 @@ class _Work:
     """If their commit was judged: its tree lands, whatever the files hold by now."""
     added: Collection[str] = ()
     """What is then laid over that tree."""
+    unproven: bool = False
+    """It was verified, but what was judged can no longer land."""
 
 
 async def begin(tracker: Tracker) -> None:
@@ -83,8 +85,8 @@ async def commit_items(tracker: Tracker) -> None:
         if item.evidence and judged and await _fits(run, judged):
             work = replace(work, judged=judged, added=tick)
         else:
-            work.paths.update(tick)
-            proof = _UNPROVEN if item.evidence else proof
+            work = replace(work, paths={*work.paths, *tick}, unproven=bool(item.evidence))
+            proof = _UNPROVEN if work.unproven else proof
         text = commit_message.compose(item.title, item.summary, proof)
         await _commit(run, item.id, work, text, item.seq)
 
@@ -242,5 +244,6 @@ async def _commit(
             files=list(made.paths) if made else [],
             notes=[*notes, *(made.notes if made else ())],
             takes_back=takes_back,
+            unproven=work.unproven,
         )
     )

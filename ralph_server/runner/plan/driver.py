@@ -248,7 +248,7 @@ class _PlanLoop:
             )
             return Ending.of("paused", "needs_input", detail)
         waiting = [i.title for i in plan.required if not (i.done or i.id in state.plan.skipped)]
-        if state.spec.item and not state.work.follows_up:
+        if state.spec.item and not (state.work.follows_up or state.branch.is_unproven):
             return verdict.complete_plan(state, None)
         if waiting and not state.spec.item:
             detail = (
