@@ -1,8 +1,8 @@
 """Commits that reach a workdir from elsewhere, and what they change there.
 
 A commit is from elsewhere if a remote has it, or a branch that is older than the run, and it was
-not made in this workdir during the run. So work cannot become one by being committed, pushed, or
-merged back from a branch of its own.
+not made during the run in this workdir or on a new branch. So work cannot become one by being
+committed, pushed, or merged back from a branch of its own.
 """
 
 import itertools
@@ -38,14 +38,15 @@ class Incoming:
     commits: int = 0
     changes: list[Change] = field(default_factory=list)
     """Both sides are in the store. A path comes more than once if several merges changed it."""
+    made_here: list[Change] = field(default_factory=list)
+    """What the commits that were made here changed in those files, oldest first."""
 
 
 async def history(workdir: Path) -> History:
     """Return what the repository has now. It must have a commit."""
     user = git_in(workdir)
-    branches = await user.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
     newest = await user.text(*_REFLOG, "-1", "HEAD", "--")
-    return History(branches=branches.split(), reflog=_digest(newest))
+    return History(branches=await _branches(user), reflog=_digest(newest))
 
 
 async def contains(workdir: Path, commit: str, ancestor: str) -> bool:
@@ -75,8 +76,10 @@ async def between(
     asked = ("rev-list", "--ignore-missing", "--stdin", new, "--not", old, "--remotes", "--")
     without = git.as_lines(f"^{name}" for name in ("FETCH_HEAD", *sources))
     own = set((await user.text(*asked, input=without)).split())
-    if not own.issuperset(gained):
-        own |= await _made_here(user, known, gained)
+    if own.issuperset(gained):
+        return Incoming()
+    made_here = await _made_here(user, known, gained)
+    own |= made_here
     foreign = [commit for commit in gained if commit not in own]
     changes: list[Change] = []
     had = [old]
@@ -85,7 +88,8 @@ async def between(
         if base := await user.query("merge-base", tip, *had, *own.intersection(below)):
             changes += await _changes(store, tree, base, tip)
         had.append(tip)
-    return Incoming(len(foreign), changes)
+    paths = {change.path for change in changes}
+    return Incoming(len(foreign), changes, await _changes_by(store, tree, made_here, paths))
 
 
 async def stashed(store: SnapshotStore, tree: str, entry: str) -> list[Change]:
@@ -108,9 +112,13 @@ async def edited(workdir: Path, old: str, new: str) -> set[str]:
     return set(unstaged).difference(unmerged, switched)
 
 
-async def _reflog(user: git.Git) -> list[list[str]]:
-    """HEAD's moves, newest first: the commit, the time, and how it came about."""
-    lines = (await user.text(*_REFLOG, "HEAD", "--")).split("\n")
+async def _branches(user: git.Git) -> list[str]:
+    return (await user.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")).split()
+
+
+async def _reflog(user: git.Git, ref: str = "HEAD") -> list[list[str]]:
+    """A ref's moves, newest first: the commit, the time, and how it came about."""
+    lines = (await user.text(*_REFLOG, ref, "--")).split("\n")
     return [line.split(" ", 2) for line in lines if line]
 
 
@@ -122,7 +130,28 @@ async def _made_here(user: git.Git, known: History, gained: list[str]) -> set[st
     if not (entries and marks):
         return set(gained)
     since = entries[: marks[-1]]
-    return {commit for commit, _, how in since if not _MAKES_NO_COMMIT.match(how)}
+    made = {commit for commit, _, how in since if not _MAKES_NO_COMMIT.match(how)}
+    for name in set(await _branches(user)).difference(known.branches):  # As in another worktree.
+        moves = await _reflog(user, f"refs/heads/{name}")
+        made |= {commit for commit, _, how in moves if how.startswith("commit")}
+    return made
+
+
+async def _changes_by(
+    store: SnapshotStore, tree: str, commits: set[str], paths: set[str]
+) -> list[Change]:
+    """What each of the commits changed in those files, oldest first. Merges are left out."""
+    if not (commits and paths):
+        return []
+    user, changes = git_in(store.workdir), list[Change]()
+    asked = ("rev-list", "--no-walk", "--reverse", "--no-merges", "--min-parents=1", "--stdin")
+    for commit in (await user.text(*asked, input=git.as_lines(commits))).split():
+        names = await user.names(
+            "diff-tree", "-r", "-z", "--name-only", "--relative", f"{commit}^", commit
+        )
+        if paths.intersection(names):
+            changes += await _changes(store, tree, f"{commit}^", commit)
+    return [change for change in changes if change.path in paths]
 
 
 def _digest(entry: str) -> str:

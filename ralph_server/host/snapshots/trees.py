@@ -36,7 +36,7 @@ async def merged(
         found = result.get(change.path)
         if found in (change.before, change.after) or (not found and _is_empty(change.before)):
             result[change.path] = change.after
-        elif entry := await _merged_file(store, change, found):
+        elif entry := await merged_file(store, change, found):
             result[change.path] = entry
         else:
             conflicts.add(change.path)
@@ -49,7 +49,8 @@ def _is_empty(entry: Entry | None) -> bool:
     return entry is not None and entry.blob == blob_id(b"")
 
 
-async def _merged_file(store: SnapshotStore, change: Change, found: Entry | None) -> Entry | None:
+async def merged_file(store: SnapshotStore, change: Change, found: Entry | None) -> Entry | None:
+    """Return a version of a file with a change merged in, or None if that conflicts."""
     before, after = change.before, change.after
     if not (before and after and found) or LINK in (before.mode, after.mode, found.mode):
         return None

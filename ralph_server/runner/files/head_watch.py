@@ -10,6 +10,7 @@ from ralph_server.host.snapshots import incoming, trees
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.head import HeadReader
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.runner.files import returning_work
 from ralph_server.runner.run import Run
 
 
@@ -112,7 +113,8 @@ class HeadWatch:
             came = await incoming.between(store, state.files.tree, old, new, known, own)
             if not came.changes:
                 return Movement([seen])
-            moved = {tree: (await trees.merged(store, tree, came.changes))[0] for tree in starts}
+            theirs = await returning_work.without_it(state, store, came.changes, came.made_here)
+            moved = {tree: (await trees.merged(store, tree, theirs))[0] for tree in starts}
         except SnapshotError as error:
             message = (
                 f"HEAD has moved, and the start stays, as its commits cannot be read: {error}."
