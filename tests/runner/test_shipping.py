@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from ralph_server.host.storage import run_folders
 from tests.support.scenario import CLAIM, Gate, commit_all, ending, git, write
 from tests.support.shipping import CHECK, clone, make_repository, passes
 
@@ -284,3 +285,22 @@ def test_a_single_item_whose_branch_moved_before_its_commit_is_not_verified(repo
     git(repo.path, "worktree", "remove", "../held")
     status = repo.resume()
     assert (status.verified, passes(clone(repo, status.branch))) == (False, False)
+
+
+@BOTH
+def test_a_link_that_names_this_very_folder_is_not_verified(repo, shell_agent, where):
+    link = f"ln -sf {{}}/shared/base.sh src/new.sh; {CLAIM}"
+    agent = shell_agent(link.format('"$PWD"'), link.format(".."))
+    status = repo.play(agent, CHECK, **where)
+    assert (status.verified, agent.calls) == (True, [1, 2])
+    assert "Links that name this folder's own path: src/new.sh." in agent.prompt(2)
+
+
+@pytest.mark.parametrize("damage", ['{"files": ', '{"files": 3, "ignored": []}'])
+def test_a_damaged_record_of_uncommitted_files_is_named(repo, shell_agent, caplog, damage):
+    first = repo.play(shell_agent("echo '<blocked>Go on?</blocked>'", MAKE), CHECK, commit=True)
+    (file,) = run_folders.of(repo.path, first.run_id).glob("uncommitted-*.json")
+    file.write_text(damage)
+    write(repo.path, {".env": "mine\n", "draft": ""})
+    assert repo.resume(message="Yes").verified
+    assert f"{file} is damaged." in caplog.text

@@ -3207,7 +3207,15 @@ export interface CommitJudged {
    */
   missed: {
     [k: string]:
-      "ignored" | "nested" | "large" | "unseen" | "empty" | "converted" | "committed" | "late";
+      | "ignored"
+      | "nested"
+      | "large"
+      | "unseen"
+      | "empty"
+      | "converted"
+      | "committed"
+      | "late"
+      | "linked";
   };
   /**
    * If it is not fine: the first 100 paths that git tracks only in a clone, or only in place.

@@ -19,12 +19,14 @@ _WHY: dict[ev.MissedFor, str] = {
     "converted": "Written otherwise by git, as with other line endings or another mode",
     "committed": "Committed to the branch otherwise than they are here",
     "late": "Changed since the checks began",
+    "linked": "Links that name this folder's own path",
 }
 _REMEDIES: dict[ev.MissedFor, str] = {
     "ignored": "If you wrote an ignored file that belongs in the repository, mend the ignore rule "
     "or move the file.",
     "nested": "A submodule's changes reach no clone, so do the work outside it.",
     "empty": "Put a file in a folder that is needed.",
+    "linked": "Make a link within the repository relative.",
 }
 _COMMIT_IT = "If a large file belongs in the repository, commit it yourself."
 _REMOVING = {"remove", "delete", "drop", "revert", "undo", "replace", "rewrite", "split", "inline"}

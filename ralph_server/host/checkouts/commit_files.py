@@ -28,7 +28,7 @@ class Clone:
     paths: Collection[str]
     """From the workdir. Each is to be as the commit has it, or gone. All else stays."""
     unreachable: Collection[str]
-    """The submodules that a clone could not fetch."""
+    """The submodules that a clone could not fetch, and the links that it could not follow."""
     originals: Mapping[str, Path]
     """For those of the paths that are the user's ignored files: a copy from before the rounds."""
 
@@ -38,7 +38,7 @@ async def lay_over(repo: Repository, root: Path, clone: Clone) -> list[Path]:
     names = {repo.from_top(path) for path in clone.paths}
     await _reset(repo.top, root, clone.tree, names)
     for path in clone.unreachable:
-        await anyio.to_thread.run_sync(_delete, root, [repo.from_top(path)])
+        await anyio.to_thread.run_sync(_cut_off, root, repo.from_top(path))
     copies = {root / repo.from_top(path): copy for path, copy in clone.originals.items()}
     await anyio.to_thread.run_sync(_put_back, copies)
     git, ref = repository.git_in(root).configured(*_IDENTITY), branches.ref(clone.branch)
@@ -69,6 +69,16 @@ async def _reset(source: Path, target: Path, tree: str, names: set[str]) -> None
             inner.update(await branches.changed(theirs, recorded[submodule], "HEAD"))
         if inner:
             await _reset(source / submodule, target / submodule, recorded[submodule], inner)
+
+
+def _cut_off(root: Path, name: str) -> None:
+    """Have a link lead nowhere, or delete a submodule."""
+    path = root / name
+    if path.is_symlink() and path.parent.resolve() == path.parent:
+        remove(path)
+        path.symlink_to(f"{path.name}.not-in-a-clone")
+    else:
+        _delete(root, [name])
 
 
 def _put_back(copies: Mapping[Path, Path]) -> None:

@@ -88,6 +88,18 @@ async def converted(repo: Repository, start: str, tree: str) -> set[str]:
     return {name for name in suspects if ours[name] != theirs[name]}
 
 
+async def absolute_links(repo: Repository, start: str, tree: str) -> set[str]:
+    """Return the links, changed since `start`, that lead into this checkout by an absolute path.
+    A clone lies elsewhere, so there they lead to nothing of its own."""
+    paths = (repo.top / name for name in await branches.changed(repo.git, start, tree))
+    targets = {path: path.readlink() for path in paths if path.is_symlink()}
+    return {
+        path.relative_to(repo.top).as_posix()
+        for path, target in targets.items()
+        if target.is_absolute() and target.is_relative_to(repo.top)
+    }
+
+
 async def submodules(git: Git, tree: str) -> dict[str, str]:
     """Return the commit that a tree records for each repository inside it."""
     rows = (row.partition("\t") for row in await git.names("ls-tree", "-rdz", tree))

@@ -10,6 +10,7 @@ from ralph_server.core.run.events import MissedFor
 from ralph_server.ecosystems.table import is_report
 from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.snapshots.contents import MAX_FILE_BYTES
+from ralph_server.host.storage import damage
 from ralph_server.host.worktrees import branches, clones, commits, records, repository
 from ralph_server.host.worktrees.clones import Uncommitted
 from ralph_server.host.worktrees.repository import Repository
@@ -26,7 +27,7 @@ class Gap:
     missed: dict[str, MissedFor]
     """What else differs, and why."""
     unreachable: list[str]
-    """Those of them that are submodules which a clone could not fetch."""
+    """Those of them that a clone could not reach: submodules, and the targets of links."""
     outputs: list[str]
     """The ignored files that only the checks made. In a clone they would make them again."""
     unlisted: list[str]
@@ -91,6 +92,7 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
         span = first or candidate.parent, candidate.tree
         converted = await clones.converted(repo, *span)
         unreachable = await clones.unreachable(repo, *span)
+        links = await clones.absolute_links(repo, *span)
         unseen = await _unseen(tracker, repo, changed - start.ignored.keys())
         uncovered = clones.stamps(repo, now.files.keys() & start.ignored.keys())
         rewritten = _changed(now.ignored | uncovered, start.ignored)
@@ -105,6 +107,7 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
             ("large", [name for name in unseen if _is_large(repo.top / name)]),
             ("nested", [name for name in changed if commits.is_nested(repo.top, name)]),
             ("nested", unreachable),
+            ("linked", links),
             ("ignored", ignored),
             ("empty", [name for name in ignored if name.endswith("/")]),
         ]
@@ -115,7 +118,7 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
             users=list(repo.from_folder(now.files.keys() - missed.keys() - plan)),
             missed={repo.from_folder([name])[0]: missed[name] for name in sorted(missed)},
             outputs=list(repo.from_folder(outputs - start.ignored.keys())),
-            unreachable=list(repo.from_folder(unreachable)),
+            unreachable=list(repo.from_folder(unreachable | links)),
             unlisted=list(repo.from_folder(unlisted - plan)),
         )
 
@@ -127,8 +130,12 @@ def _start_file(run: Run) -> Path:
 
 def _start(run: Run) -> Uncommitted | None:
     try:
-        return Uncommitted(**json.loads(_start_file(run).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+        stored = json.loads(_start_file(run).read_bytes())
+        return Uncommitted({**stored["files"]}, {**stored["ignored"]})
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, TypeError, KeyError):
+        damage.warn(_start_file(run), "Your uncommitted files may be taken for the agent's.")
         return None
 
 
