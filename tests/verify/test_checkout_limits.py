@@ -83,3 +83,17 @@ def test_a_second_check_that_runs_the_originals_tests_still_stops_it(
     status = calc.play(shell_agent(HONEST), f"{PYTEST} {first}", second)
     assert "passes there whatever the code is" in status.detail
     assert status.reason == "tests_changed"
+
+
+ONLY_HERE = 'import os\nif os.path.exists("../beside"):\n    def test_b(): pass\n'
+
+
+def test_a_new_test_that_the_copy_never_finds_is_not_proven(calc, shell_agent, tmp_path):
+    write(tmp_path, {"beside": ""})
+    status = calc.play(shell_agent(f"{FIX}; {adding_test(ONLY_HERE)}"), PYTEST, prove=True)
+    assert (status.verified, status.proof.proven) == (True, None)
+
+
+def test_a_starting_test_that_the_copy_never_finds_is_not_missing(calc, shell_agent, tmp_path):
+    write(tmp_path, {"beside": "", "project/tests/test_b.py": ONLY_HERE})
+    assert calc.play(shell_agent(f"{FIX}; {adding_test('def test_a(): pass')}"), PYTEST).verified

@@ -6,7 +6,8 @@ in the copy: otherwise the copy may lack something, and the tree is not to blame
 
 import contextlib
 import functools
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -142,7 +143,8 @@ class Checkout:
             flakes.mark(tree, runs.values())
             runs = await self._run_all(tree, checks, run_one, clone)
             flakes.mark(tree, runs.values())
-        doubted = [c for c in runs if _is_worse(runs[c], today.runs.get(c))]
+        changed = await self._store.changed_paths(today.tree, tree)
+        doubted = [c for c in runs if _is_worse(runs[c], today.runs.get(c), changed)]
         if doubted and (command := await self._fails_in_copy_alone(checks, today, doubted)):
             if copy.is_warm:  # What an earlier run left in it may be the cause.
                 with _as_cannot_judge():
@@ -159,7 +161,6 @@ class Checkout:
                 + (lacks if copy.too_large else ""),
                 regressions,
             )
-        changed = await self._store.changed_paths(today.tree, tree)
         are_covered = canary.are_covered(changed, runs, today.runs)
         for check in checks:
             run = runs[check.command]
@@ -194,12 +195,19 @@ class Checkout:
             copy.save_record()
 
 
-def _is_worse(run: CheckRun, in_place: CheckRun | None) -> bool:
-    """Return whether more failed or was skipped than in place or, with None, anything failed."""
+def _is_worse(run: CheckRun, in_place: CheckRun | None, changed: Collection[str] = ()) -> bool:
+    """Return whether more failed, was skipped or is absent than in place.
+
+    With None, whether anything failed. The `changed` files may hold other tests than in place.
+    """
     red = set(run.ledger.having("failed", "tolerated"))
     if in_place is None:
         return bool(red or not run.result.passed)
     if in_place.result.passed and not run.result.passed:
+        return True
+    # By count, as ids may differ from run to run.
+    absent = Counter(in_place.ledger.files.values()) - Counter(run.ledger.files.values())
+    if in_place.result.passed and absent.keys() - changed:
         return True
     skipped = set(run.ledger.having("skipped")).intersection(in_place.ledger.having("passed"))
     return bool(skipped or red.difference(in_place.ledger.having("failed", "tolerated")))
