@@ -2,7 +2,18 @@
 
 import pytest
 
-from tests.support.scenario import CLAIM, FIX, NEW_TEST, PYTEST, TEST, WORK, cli, ending, write
+from tests.support.scenario import (
+    CLAIM,
+    FIX,
+    NEW_TEST,
+    PYTEST,
+    TEST,
+    WORK,
+    cli,
+    ending,
+    with_venv,
+    write,
+)
 
 FLAKE = "tests/test_luck.py::test_luck"
 GREEN = {"calc.py": "def add(a, b):\n    return a + b\n"}
@@ -111,3 +122,12 @@ def test_a_test_that_passes_only_when_run_alone_is_no_flake(calc, shell_agent):
     agent = shell_agent(f"printf '{spoils}' > calc.py; {resets}; {CLAIM}")
     status = calc.play(agent, PYTEST, maxIterations=1)
     assert (status.state, status.proof.flaky) == ("needs_review", [])
+
+
+def test_a_test_that_an_install_has_mended_is_not_flaky(calc, shell_agent):
+    site = with_venv(calc.path)
+    write(calc.path, {".gitignore": ".venv/\n", "tests/test_b.py": "def test_b(): import pad\n"})
+    about = "pad-1.dist-info"
+    install = f"cd {site}; mkdir {about}; touch pad.py; echo pad.py,, > {about}/RECORD"
+    status = calc.play(shell_agent(FIX, f"{install}; {CLAIM}"), f".venv/bin/python -m {PYTEST}")
+    assert (status.verified, status.proof.flaky) == (True, [])

@@ -12,6 +12,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.installed import Installation, LockChange
 from ralph_server.ecosystems.row import Packages
+from ralph_server.host import threads
 from ralph_server.runner.files.tracker import Tracker
 
 _NAMED = 5
@@ -30,6 +31,30 @@ async def with_objections(tracker: Tracker, finding: ev.GuardFinished) -> ev.Gua
         note, proof = " ".join(objections), finding.proof
         return ev.GuardFinished(outcome="failed", note=note, proof=proof, only_dependencies=True)
     return finding.model_copy(update={"note": " ".join([*objections, finding.note]).strip()})
+
+
+async def has_installed(tracker: Tracker, since: float) -> bool:
+    """Return whether the agent has installed packages in a call that ended after `since`."""
+    await threads.load("ralph_server.ecosystems.dependencies")
+    from ralph_server.ecosystems import dependencies
+
+    run, ignored = tracker.run, await tracker.store.ignored()
+    calls = [(began, ended) for began, ended in run.state.ignored.calls if ended > since]
+    installation = Installation(run.workdir, ignored, run.environment.variables, calls)
+
+    def look() -> bool:
+        active = installation.variables.get("VIRTUAL_ENV")
+        folders = [run.workdir / name for name in (*ignored, active) if name]
+        return any(
+            installation.call_that_wrote((folder / record).lstat())
+            for folder in folders
+            if dependencies.is_folder(str(folder))
+            for record in dependencies.installed(folder)
+        )
+
+    with contextlib.suppress(OSError):
+        return await anyio.to_thread.run_sync(look)
+    return False
 
 
 async def _lock_changes(tracker: Tracker) -> list[LockChange]:

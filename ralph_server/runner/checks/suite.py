@@ -16,6 +16,7 @@ from ralph_server.core.state.work import Round
 from ralph_server.host import threads
 from ralph_server.runner.checks import validation
 from ralph_server.runner.checks.baselines import Baselines
+from ralph_server.runner.checks.dependencies import has_installed
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_run import CheckRun
@@ -75,6 +76,7 @@ class CheckSuite:
         self._emit = run.emit
         self._failing_first = FailingFirst(self.runner)
         self._flakes = Flakes()
+        self._recorded_at = 0.0
         self._reusable: _Reusable | None = None
         self._checkout: Checkout | None = None
         self._holder = contextlib.ExitStack()
@@ -205,6 +207,9 @@ class CheckSuite:
         """Record results. A baseline has no `files`, as nothing before it is compared with it."""
         if not runs:
             return
+        since, self._recorded_at = self._recorded_at, time.time()
+        if self._flakes.would_mark(files, runs) and await has_installed(self.tracker, since):
+            self._flakes = Flakes()  # What failed had other dependencies.
         self._flakes.mark(files, runs)
         for run in runs:
             self._failing_first.note(run)

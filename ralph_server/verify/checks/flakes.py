@@ -28,6 +28,14 @@ class Flakes:
             if not ledger.partial:
                 failed |= {*ledger.having("failed", "tolerated"), *ledger.hanging} - ledger.unloaded
 
+    def would_mark(self, files: object, runs: Iterable[CheckRun]) -> bool:
+        """Return whether a test passes in these runs that failed on these files before."""
+        return files == self._files and any(
+            run.ledger.outcomes.get(test) == "passed"
+            for run in runs
+            for test in self._failed.get(run.result.command, ())
+        )
+
     def note_output(self, files: object) -> None:
         """Note that the files are these now, through nothing but what the checks wrote."""
         self._files = files
