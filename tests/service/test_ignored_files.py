@@ -225,3 +225,25 @@ def test_what_can_be_had_again_does_not_hold_up_a_discard(project, shell_agent):
     status = project.play(shell_agent(DONE), check, worktree=True, setup=setup)
     project.discard()
     assert not Path(status.workdir).exists()
+
+
+@pytest.mark.parametrize("when", ["pause", "call"])
+def test_one_that_the_user_makes_during_the_run_is_withheld_too(
+    project, shell_agent, open_editor, gate, when
+):
+    (project.path / ".env").unlink()
+    expose = f"cp .env copy.txt; echo '*.db' > .gitignore; {DONE}"
+    if when == "pause":
+        project.play(shell_agent("echo '<blocked>A key?</blocked>'", expose), QUICK, commit=True)
+        write(project.path, {".env": SECRET})
+        project.resume()
+    else:
+        editor = open_editor()
+        editor.start(shell_agent(f"{gate.wait}; echo working", expose), QUICK, commit=True)
+        gate.reached()
+        editor.save(project.path / ".env", SECRET)
+        gate.open()
+        editor.ended()
+    assert list(project.diff()) == [".gitignore", "calc.py"]
+    commits = git(project.path, "log", "--all", "-p")
+    assert ("a + b" in commits, SECRET in commits) == (True, False)

@@ -1,4 +1,4 @@
-"""Keeping what was ignored at a run's start out of its snapshots, whatever the rounds do.
+"""Keeping the user's ignored files out of a run's snapshots, whatever the rounds do.
 
 A round may drop an ignore rule, or copy `.env` to `.env.bak`. What no snapshot holds can reach no
 diff, prompt or report.
@@ -15,7 +15,7 @@ from ralph_server.host.snapshots.ignored_copies import IgnoredCopies, Versions
 
 
 class Withheld:
-    """The ignored files that a run started with, and the paths that would now give them away."""
+    """The user's ignored files, and the paths that would now give them away."""
 
     def __init__(self, copies: IgnoredCopies, run_id: str | None = None) -> None:
         self._copies = copies
@@ -33,17 +33,23 @@ class Withheld:
         """The ignored files before the run's first call."""
         return self._record or {}
 
+    def add(self, versions: Versions) -> None:
+        """Withhold ignored files that the user has made or changed since the start."""
+        if self._run_id and (new := dict(versions.items() - self._users.items())):
+            self._added.update(new)
+            self._copies.save(f"{self._run_id}-added", self._added)
+
     async def sift(self, git: Git, names: Sequence[str]) -> list[str]:
         """Return those of the new and changed files that a snapshot may hold."""
         self.paths = await self.among(git, names)
         return [name for name in names if name not in self.paths]
 
     async def among(self, git: Git, names: Sequence[str]) -> set[str]:
-        """Return the names that were ignored at the start, or are new copies of such a file."""
-        if not self.at_start:
+        """Return the names that are the user's ignored files, or new copies of such a file."""
+        if not (users := self._users):
             return set()
-        folders = tuple(name for name in self.at_start if name.endswith("/"))
-        found = {name for name in names if name in self.at_start or name.startswith(folders)}
+        folders = tuple(name for name in users if name.endswith("/"))
+        found = {name for name in names if name in users or name.startswith(folders)}
         if copied := self._copied(git, [name for name in names if name not in found]):
             # Content that a snapshot has anyway, as that of `.env.example`, is no secret.
             secret = await git.missing(copied.values())
@@ -53,8 +59,9 @@ class Withheld:
         return found
 
     def _copied(self, git: Git, names: Sequence[str]) -> dict[str, str]:
-        blobs = {version.blob for version in self.at_start.values()}
-        sizes = {version.size for version in self.at_start.values() if version.mode} - {0}
+        versions = [*self.at_start.values(), *self._added.values()]
+        blobs = {version.blob for version in versions}
+        sizes = {version.size for version in versions if version.mode} - {0}
         copied = {}
         for name in names:
             with contextlib.suppress(OSError):
@@ -63,6 +70,14 @@ class Withheld:
                     if entry and entry.blob in blobs:
                         copied[name] = entry.blob
         return copied
+
+    @property
+    def _users(self) -> Versions:
+        return self.at_start | self._added
+
+    @functools.cached_property
+    def _added(self) -> Versions:
+        return (self._copies.load(f"{self._run_id}-added") if self._run_id else None) or {}
 
     @functools.cached_property
     def _record(self) -> Versions | None:

@@ -41,6 +41,7 @@ class IgnoredTracker:
         self._unwatched: set[str] = set()
         self._listed_at = -math.inf
         self._called_since_listing = False
+        self._saves_at_listing = run.state.files.reported
 
     async def before_call(self) -> None:
         """Record what the last round's checks changed. After a stop, only take stock."""
@@ -87,13 +88,17 @@ class IgnoredTracker:
             self._copies.save(self._run.state.run_id, self._known)
             self._store.withheld = Withheld(self._copies, self._run.state.run_id)
             self._say_what_has_no_copy(self._known)
+        self._withhold(self._known, self._known.keys())
 
     async def _record(self, by: ev.IgnoredChanger, must_list: bool) -> None:
         if (before := self._known) is None:
             return
         roots = sorted(self._store.withheld.paths - before.keys())
         may_be_the_agents = False
-        if must_list or time.monotonic() - self._listed_at > _LISTING_SECONDS:
+        saves = self._run.state.files.reported
+        is_due = time.monotonic() - self._listed_at > _LISTING_SECONDS
+        if must_list or is_due or saves != self._saves_at_listing:
+            self._saves_at_listing = saves
             roots += await self._store.ignored()
             may_be_the_agents, self._called_since_listing = self._called_since_listing, False
             self._listed_at = time.monotonic()
@@ -102,6 +107,7 @@ class IgnoredTracker:
         self._known = now = scan() if is_quick else await anyio.to_thread.run_sync(scan)
         if now == before:
             return
+        self._withhold(now, self._run.state.ignored.saved)
         changes = [change for change in _changes(before, now) if not self._is_saved(change)]
         if by == "checks" and may_be_the_agents:
             self._emit("agent", [change for change in changes if change.before is None])
@@ -123,6 +129,13 @@ class IgnoredTracker:
                 self._unwatched.add(root)
         # The plan's ticks follow the journal.
         return self._copies.scan(names - {self._run.plan_path or ""}, known)
+
+    def _withhold(self, versions: Versions, by_user: Iterable[str]) -> None:
+        """A file that a round made stays that round's work, which it may yet stop ignoring."""
+        net = self._run.state.ignored.net
+        by_rounds = {name for name, change in net.items() if change.before is None}
+        names = versions.keys() & (set(by_user) - by_rounds)
+        self._store.withheld.add({name: versions[name] for name in names})
 
     def _is_saved(self, change: Change) -> bool:
         saved = self._run.state.ignored.saved
