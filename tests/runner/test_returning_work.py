@@ -3,10 +3,11 @@
 import pytest
 
 from tests.runner.test_head import WEAKEN, repo  # noqa: F401
-from tests.support.scenario import CLAIM, PYTEST, TEST, WORK, ending
+from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, TEST, WORK, ending, git, until
 
 REVIEW = ("needs_review", "tests_changed")
 DONE = f"{WORK}; {CLAIM}"
+ASK = "echo '<blocked>So?</blocked>'"
 IN_WORKTREE = f"git worktree add -qb side ../side; (cd ../side; {WEAKEN}; git commit -qam Weak)"
 SQUASH = (
     "git switch -qc pr; git commit -qam Weak; git push -q origin pr; git switch -q main; "
@@ -42,3 +43,20 @@ def test_so_does_one_that_is_saved_from_a_stale_buffer(calc, shell_agent, open_e
     status = editor.ended()
     assert (status["state"], status["reason"]) == REVIEW
     assert "+# mine" not in status["review"]["patch"]
+
+
+def test_or_that_the_user_pops_from_the_agents_stash_and_saves(repo, shell_agent, open_editor):  # noqa: F811
+    repo.play(shell_agent(f"{WEAKEN}; git stash; {ASK}", DONE), PYTEST, maxIterations=2)
+    editor = open_editor()
+    git(repo.path, "stash", "pop")
+    editor.save(repo.path / TEST, "# mine\n" + repo.read(TEST))
+    editor.request("ralph/resume")
+    until(lambda: len(repo.events("run_ended")) == 2)
+    assert ending(repo.status()) == REVIEW
+
+
+def test_a_fix_that_the_agent_stashed_before_a_pause_is_still_committed(repo, shell_agent):  # noqa: F811
+    agent = shell_agent(f"{FIX}; git stash; {ASK}", f"git stash pop; {CLAIM}")
+    repo.play(agent, QUICK, commit=True)
+    assert (repo.resume().verified, list(repo.diff())) == (True, ["calc.py"])
+    assert "a + b" in git(repo.path, "show", "ralph/fix-add:calc.py")

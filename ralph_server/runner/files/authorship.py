@@ -14,7 +14,7 @@ from ralph_server.core.state.files import Save
 from ralph_server.core.state.run import RunState
 from ralph_server.host.snapshots import patches, trees
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
-from ralph_server.runner.files import returning_work, saves
+from ralph_server.runner.files import returning_work, round_stashes, saves
 from ralph_server.runner.files.head_watch import Movement
 from ralph_server.runner.run import Run
 
@@ -70,7 +70,8 @@ async def user_saves(run: Run, store: SnapshotStore) -> UserSaves:
         return UserSaves()
     held = await _held(store, (start.tree, state.files.tree), {save.path for save in sure})
     changes, _ = await _as_changes(run, store, sure, held)
-    changes = await returning_work.without_it(state, store, changes)
+    stashed = await round_stashes.changes(run, store, state.files.tree)
+    changes = await returning_work.without_it(state, store, changes, stashed)
     tree, _ = await trees.merged(store, start.tree, changes)
     return UserSaves((await store.changes([(start.tree, tree)]))[0])
 

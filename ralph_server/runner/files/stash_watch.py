@@ -3,16 +3,18 @@
 from ralph_server.host.snapshots import incoming, trees
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.runner.files import round_stashes
 from ralph_server.runner.files.authorship import Share
+from ralph_server.runner.run import Run
 
 
 class StashWatch:
     """Compares the stash with what it held at the latest snapshot."""
 
-    def __init__(self, store: SnapshotStore) -> None:
+    def __init__(self, run: Run, store: SnapshotStore) -> None:
+        self._run = run
         self._store = store
-        self._entries: dict[str, bool] = {}
-        """By commit: whether it was made in a round's time, and so may hold the round's lines."""
+        self._entries: list[str] = []
 
     async def settle(
         self, entries: list[str], share: Share | None, tree: str, *, is_rounds: bool
@@ -21,11 +23,13 @@ class StashWatch:
 
         `entries` are the stash's commits now. `is_rounds` says that it was a round's time.
         """
-        known = self._entries
-        self._entries = {entry: known.get(entry, is_rounds) for entry in entries}
+        known, self._entries = self._entries, entries
+        if is_rounds and (new := [entry for entry in entries if entry not in known]):
+            round_stashes.add(self._run, new)
         for entry in (entry for entry in known if entry not in entries):
             if share and share.before != tree:
-                share = await self._without(entry, known[entry], share, tree)
+                is_doubtful = entry in round_stashes.read(self._run)
+                share = await self._without(entry, is_doubtful, share, tree)
         return share
 
     async def _without(self, entry: str, is_doubtful: bool, share: Share, tree: str) -> Share:

@@ -51,7 +51,7 @@ class Tracker:
         self.store = store
         self.ignored = IgnoredTracker(run, store)
         self.head = HeadWatch(run, store)
-        self._stash = StashWatch(store)
+        self._stash = StashWatch(run, store)
         self._cost = 0.0
         self._tidying = False
         self._activity: _Activity = "none"
