@@ -197,7 +197,10 @@ def test_keys_reach_no_journal_prompt_or_status(calc, scripted, monkeypatch, tmp
     model = scripted(use("read_file", path=".env"), Say(key), Say(f"It is {key}."))
     status = calc.play(model, "env; false", objective=f"Use {key}", maxIterations=2)
     stored = [*(tmp_path / "state").rglob("*"), *(calc.path / ".ralph-server").iterdir()]
-    assert not [path for path in stored if path.is_file() and key.encode() in path.read_bytes()]
+    # Only the copy that undo needs of `.env` has it, in a folder that nobody else may enter.
+    (copy,) = [path for path in stored if path.is_file() and key.encode() in path.read_bytes()]
+    store = next(folder for folder in copy.parents if folder.parent.name == "snapshots")
+    assert (copy.read_text(), store.stat().st_mode & 0o077) == (calc.read(".env"), 0)
     assert key not in "".join(event.text for event in calc.events("agent_text"))
     assert key not in status.model_dump_json() + model.requests[0].text + model.requests[1].text
     with pytest.raises(Refusal, match="holds a key"):
