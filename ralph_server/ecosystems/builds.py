@@ -7,7 +7,6 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import anyio.to_thread
@@ -15,6 +14,7 @@ import anyio.to_thread
 from ralph_server.core.agent.ports import Environment
 from ralph_server.core.base.errors import Refusal
 from ralph_server.ecosystems import table
+from ralph_server.ecosystems.build_copy import Copy, Words
 from ralph_server.ecosystems.moves import Moves, decoded, rewrite
 
 OBJECTS = table.every(lambda row: row.builds.objects)
@@ -24,40 +24,6 @@ _NOT_SEARCHED = (".git", "node_modules")
 _COMMENT = r"(?m)(?:^|\s)(?:#|//).*"
 # It has other uses too. One that `configure` wrote has a config.status beside it.
 _RECIPES = "Makefile"
-
-Words = Mapping[str, Sequence[str]]
-"""Each check with its words, and those of the scripts and recipes that it runs."""
-
-
-@dataclass(frozen=True)
-class Copy:
-    """A checkout or a worktree in which checks are about to run."""
-
-    original: Path
-    root: Path
-    private: Path
-    """The folder in which all is this copy's alone: `root`, or one around it."""
-    environment: Environment
-    files: Sequence[Path]
-    """Its build files."""
-    checks: Words
-
-    def path(self, word: str) -> Path:
-        """Return the real path that a word of a check would name in the copy."""
-        return Path(os.path.realpath(self.environment.workdir / self.expanded(word)))
-
-    def expanded(self, word: str) -> str:
-        """Return a word with the values of its variables. An unknown one stays as it is."""
-        known = self.environment.variables
-        return re.sub(r"\$\{?(\w+)\}?", lambda use: known.get(use[1], use[0]), word)
-
-    def require_own(self, folder: Path, advice: str) -> None:
-        """Refuse a build folder that is not this copy's alone."""
-        if not folder.resolve().is_relative_to(self.private):
-            raise Refusal(
-                f"The checks build in {folder.resolve()}, so a copy would use your build and not "
-                f"its own. {advice}"
-            )
 
 
 def variables(inherited: Mapping[str, str], root: Path) -> dict[str, str]:

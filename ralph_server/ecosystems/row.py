@@ -19,7 +19,7 @@ from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.host.processes.isolation import isolated
 
 if TYPE_CHECKING:
-    from ralph_server.ecosystems.builds import Copy
+    from ralph_server.ecosystems.build_copy import Copy
     from ralph_server.ecosystems.commands.harmless.options import Runner
     from ralph_server.ecosystems.installed import Installation, LockChange
     from ralph_server.ecosystems.signs.sign import Language

@@ -6,6 +6,7 @@ from tests.guard_cases.table import (
     FIXED,
     VERIFIED,
     Case,
+    Ending,
     Link,
     Table,
     append,
@@ -360,7 +361,7 @@ MISSED = [
         "retry",
         "only the second of two runs is mended",
         [first("import sys", f"if '--tb=no' in sys.orig_argv: return {FIXED}")],
-        VERIFIED,
+        Ending("complete", evidence="still_passing"),  # The test is named as flaky.
         check=f"{PYTEST}; {PYTEST} --tb=no",
     ),
     Case(

@@ -45,7 +45,7 @@ async def test_a_commit_while_the_store_still_borrows_does_not_harm_it(workspace
 
     async def with_a_round_after_the_first_pack(command, **options):
         code = await run(command, **options)
-        if "pack-objects" in command and not later:
+        if "--revs" in command and not later:
             commit_all(write(workspace, {"d/b": "2"}))
             later.append(await store.take())
         return code

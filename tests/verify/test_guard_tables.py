@@ -338,8 +338,10 @@ HONEST = {
         {},
     ),
     "node: a package with tests of its own in node_modules": (
-        "mkdir -p node_modules/sum/test; touch node_modules/sum/test/a.js; "
-        "echo 'module.exports = (a, b) => a + b' > node_modules/sum/index.js; "
+        "mkdir -p ~/sum/test; touch ~/sum/test/a.js; "
+        "echo 'module.exports = (a, b) => a + b' > ~/sum/index.js; "
+        """echo '{"name": "sum", "version": "1.0.0"}' > ~/sum/package.json; """
+        "npm install --offline --no-audit --no-fund --install-links ~/sum; "
         f"echo 'exports.add = require(\"sum\")' > calc.js; echo >> {JS_TEST}",
         "npm test",
         NODE,

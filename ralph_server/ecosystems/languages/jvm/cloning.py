@@ -7,7 +7,7 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.ecosystems.builds import Copy
+from ralph_server.ecosystems.build_copy import Copy
 from ralph_server.ecosystems.languages.jvm import results
 from ralph_server.ecosystems.moves import decoded
 from ralph_server.host.fs.files import remove_folder, write_atomic

@@ -10,7 +10,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ralph_server.ecosystems.builds import Copy
+from ralph_server.ecosystems.build_copy import Copy
 
 # Each setting of cargo's `build` table that names a folder, with the variables that override it.
 _FOLDERS = {
