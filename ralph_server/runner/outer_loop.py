@@ -26,10 +26,10 @@ from ralph_server.runner import background, recovery
 from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
+from ralph_server.runner.authors import instructions
 from ralph_server.runner.branch import commit_work
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, SuiteResult
 from ralph_server.runner.context import Driver, RunContext
-from ralph_server.runner.files import instructions
 from ralph_server.runner.round import close_stopped_call, judge, play_round
 from ralph_server.runner.run import Run
 

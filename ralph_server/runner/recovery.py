@@ -101,8 +101,7 @@ async def _finish_file_moves(run: Run) -> list[str]:
     if not ((files.swap or files.undoing or state.is_plan) and run.workdir.is_dir()):
         return []
     from ralph_server.host.writing import writer
-    from ralph_server.runner.files import file_moves, old_swaps
-    from ralph_server.verify import backups
+    from ralph_server.runner.files import backups, file_moves, old_swaps
 
     if cut_short := files.swap or files.undoing:
         backups.announce_since(run, cut_short.at)

@@ -10,8 +10,8 @@ from ralph_server.core.view.status import Status
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.runner import outer_loop
 from ralph_server.runner.agent.preflight import Backends
+from ralph_server.runner.authors import saves
 from ralph_server.runner.context import Driver
-from ralph_server.runner.files import saves
 from ralph_server.runner.run import Run
 from ralph_server.service.frontend import Frontend
 

@@ -23,9 +23,9 @@ from ralph_server.host.storage.inbox import Message
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.runner import recovery
 from ralph_server.runner.agent.preflight import Backends, choose_backends
+from ralph_server.runner.authors import saves
 from ralph_server.runner.context import Driver
 from ralph_server.runner.drivers.table import driver_for
-from ralph_server.runner.files import saves
 from ralph_server.runner.run import Run
 from ralph_server.service import remote
 from ralph_server.service.active_run import ActiveRun

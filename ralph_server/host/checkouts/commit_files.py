@@ -11,7 +11,7 @@ import anyio.to_thread
 
 from ralph_server.host.fs.files import remove, remove_folder
 from ralph_server.host.snapshots.git import nul_joined
-from ralph_server.host.worktrees import branches, checkouts, clones, repository
+from ralph_server.host.worktrees import branches, clones, repository, working_trees
 from ralph_server.host.worktrees.repository import Repository
 from ralph_server.host.writing.folders import above
 
@@ -53,7 +53,7 @@ async def _reset(source: Path, target: Path, tree: str, names: set[str]) -> None
     """Write these paths as the repository at `source` would check them out of a tree."""
     git = repository.git_in(source)
     recorded = await clones.submodules(git, tree)
-    filled = {name for name in recorded if checkouts.is_repository(source / name)}
+    filled = {name for name in recorded if working_trees.is_repository(source / name)}
     own = {name for name in names if filled.isdisjoint([name, *above(name)])}
     await anyio.to_thread.run_sync(_delete, target, own)
     with repository.scratch() as folder:

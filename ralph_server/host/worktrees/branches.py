@@ -13,7 +13,7 @@ from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
 from ralph_server.core.base.hints import Advice
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.git import Git
-from ralph_server.host.worktrees import checkouts, filters, records, repository
+from ralph_server.host.worktrees import filters, records, repository, working_trees
 from ralph_server.host.worktrees.repository import Repository, refusing
 
 _NAME_CHARS = 40
@@ -73,7 +73,7 @@ async def uncommitted(workdir: Path, branch: str) -> tuple[str, ...]:
     """Return the files that the branch lacks or has differently, as paths from the workdir."""
     async with repository.opened(workdir, f"compare the files with {branch}") as repo:
         caches = records.start_of(repo.common, branch).caches
-        now = await checkouts.between(repo.top, await tip(workdir, branch), caches)
+        now = await working_trees.between(repo.top, await tip(workdir, branch), caches)
         return repo.from_folder(now.paths)
 
 
@@ -142,8 +142,8 @@ async def claim(repo: Repository, title: str, caches: Sequence[str]) -> str:
 async def note_edits(common: Path, branch: str, top: Path) -> None:
     """Remember what is uncommitted before the run has done anything."""
     was = records.start_of(common, branch)
-    now = await checkouts.between(top, was.commit, was.caches)
-    edited = await checkouts.digests(top, now.paths)
+    now = await working_trees.between(top, was.commit, was.caches)
+    edited = await working_trees.digests(top, now.paths)
     noted = records.BranchStart(was.commit, was.caches, edited, now.heads)
     records.write(records.start_file(common, branch), noted)
 

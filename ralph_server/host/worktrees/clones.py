@@ -11,7 +11,7 @@ import anyio.to_thread
 from ralph_server.host.snapshots.contents import Coverage
 from ralph_server.host.snapshots.git import Git, nul_joined
 from ralph_server.host.storage import places
-from ralph_server.host.worktrees import branches, checkouts, repository
+from ralph_server.host.worktrees import branches, repository, working_trees
 from ralph_server.host.worktrees.repository import Repository
 
 
@@ -27,7 +27,7 @@ class Uncommitted:
 
 async def uncommitted(repo: Repository, tree: str, coverage: Coverage) -> Uncommitted:
     """Return what the checkout has besides a commit or a tree."""
-    differences = await checkouts.between(repo.top, tree, coverage.left_out)
+    differences = await working_trees.between(repo.top, tree, coverage.left_out)
     with repository.scratch() as folder:
         git = repo.git.with_index(folder / "index")
         await git("read-tree", tree)
@@ -43,7 +43,7 @@ async def uncommitted(repo: Repository, tree: str, coverage: Coverage) -> Uncomm
     if (state := places.state_dir().resolve()).is_relative_to(repo.top):
         caches.append(f"{state.relative_to(repo.top).as_posix()}/")
     in_cache = {name for name in (*untracked, *empty) if name.startswith(tuple(caches))}
-    files = await checkouts.digests(repo.top, differences.paths - in_cache)
+    files = await working_trees.digests(repo.top, differences.paths - in_cache)
     files |= {name: head for name, head in differences.heads.items() if name in files}
     ignored = set(untracked) - differences.paths - in_cache
     stamped = await anyio.to_thread.run_sync(stamps, repo, ignored)
@@ -83,8 +83,8 @@ async def converted(repo: Repository, start: str, tree: str) -> set[str]:
         suspects = {name for name in suspects if (repo.top / name).is_file()}
         asked = ("checkout-index", "-z", "--stdin", f"--prefix={folder.as_posix()}/files/")
         await git(*asked, input=nul_joined(suspects))
-        theirs = await checkouts.digests(folder / "files", suspects)
-    ours = await checkouts.digests(repo.top, suspects)
+        theirs = await working_trees.digests(folder / "files", suspects)
+    ours = await working_trees.digests(repo.top, suspects)
     return {name for name in suspects if ours[name] != theirs[name]}
 
 
@@ -119,7 +119,7 @@ async def unreachable(repo: Repository, start: str, tree: str) -> set[str]:
     listed = {row.partition("\n")[2] for row in (await repo.git.query(*asked)).split("\0")}
     for name in listed & changed:
         git = repository.git_in(repo.top / name)
-        is_known = checkouts.is_repository(repo.top / name) and await git.commit_of(now[name])
+        is_known = working_trees.is_repository(repo.top / name) and await git.commit_of(now[name])
         if is_known and await git("for-each-ref", f"--contains={now[name]}", "refs/remotes"):
             changed.remove(name)
     return changed

@@ -14,7 +14,7 @@ from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.fs.spelling import Listings
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.git import Git, nul_joined
-from ralph_server.host.worktrees import branches, checkouts, records, repository
+from ralph_server.host.worktrees import branches, records, repository, working_trees
 from ralph_server.host.worktrees.repository import Repository
 from ralph_server.host.writing.folders import above
 
@@ -119,7 +119,7 @@ def _trailer(key: str) -> str:
 
 def is_nested(top: Path, name: str) -> bool:
     """Return whether a path from the top is in a repository inside this one."""
-    return any(checkouts.is_repository(top / folder) for folder in (name, *above(name)))
+    return any(working_trees.is_repository(top / folder) for folder in (name, *above(name)))
 
 
 async def _made_before(repo: Repository, branch: str, trailer: str) -> str | None:
@@ -193,7 +193,7 @@ async def _tree(repo: Repository, base: str, names: list[str]) -> str:
         gone = await _as_recorded(repo, set(own) - set(present))
         present = await _as_recorded(repo, present)
         await git.update_index(gone, "--force-remove", "--stdin")
-        wanted = set(present) - set(await checkouts.ignored(git, present))
+        wanted = set(present) - set(await working_trees.ignored(git, present))
         await git.update_index(wanted, "--add", "--replace", "--stdin")
         return await git.query("write-tree", "--missing-ok")  # A partial clone lacks blobs.
 

@@ -12,7 +12,7 @@ import anyio.to_thread
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.storage import run_folders
 from ralph_server.host.storage.lock import WorkspaceLock
-from ralph_server.host.worktrees import branches, checkouts, ports, records, removal, repository
+from ralph_server.host.worktrees import branches, ports, records, removal, repository, working_trees
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.host.worktrees.repository import Repository
 
@@ -30,7 +30,7 @@ async def create(workspace: Path, title: str, caches: Sequence[str], prepare: Pr
         lock = WorkspaceLock(records.root_for(repo.common, branch))
 
         async def fill(worktree: Worktree) -> None:
-            await checkouts.copy_checkout(repo.top, worktree.root, caches)
+            await working_trees.copy_checkout(repo.top, worktree.root, caches)
             await branches.note_edits(repo.common, branch, worktree.root)
 
         try:
@@ -61,7 +61,9 @@ async def reopen(workspace: Path, branch: str, prepare: Prepare) -> Worktree:
 
         async def fill(worktree: Worktree) -> None:
             # Git then checks out only what differs, and so need not download what the user lacks.
-            await checkouts.copy_tracked(repo, root, records.start_of(repo.common, branch).caches)
+            await working_trees.copy_tracked(
+                repo, root, records.start_of(repo.common, branch).caches
+            )
             await repository.git_in(root)("read-tree", "--reset", "-u", "HEAD")
 
         return await _build(repo, branch, fill, prepare)
@@ -112,7 +114,7 @@ async def _build(repo: Repository, branch: str, fill: Prepare, prepare: Prepare)
             with anyio.CancelScope(shield=True):
                 await repo.git("worktree", "add", "-q", "--no-checkout", str(root), branch)
         await fill(worktree)
-        await checkouts.copy_included(repo.top, project, root, start.caches)
+        await working_trees.copy_included(repo.top, project, root, start.caches)
         worktree.workdir.mkdir(parents=True, exist_ok=True)
         await prepare(worktree)
         worktree = replace(worktree, ready=True)

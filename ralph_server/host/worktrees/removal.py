@@ -9,7 +9,7 @@ import anyio
 import anyio.to_thread
 
 from ralph_server.host.fs import files
-from ralph_server.host.worktrees import branches, checkouts, file_copies, records, repository
+from ralph_server.host.worktrees import branches, file_copies, records, repository, working_trees
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.host.worktrees.repository import refusing
 
@@ -58,8 +58,8 @@ async def unsaved(worktree: Worktree) -> Unsaved:
     async with repository.opened(worktree.root, doing) as repo:
         start = records.start_of(worktree.common, worktree.branch)
         tip = await branches.tip(worktree.root, worktree.branch)
-        now = await checkouts.between(worktree.root, tip, start.caches)
-        digests = await checkouts.digests(worktree.root, now.paths - now.heads.keys())
+        now = await working_trees.between(worktree.root, tip, start.caches)
+        digests = await working_trees.digests(worktree.root, now.paths - now.heads.keys())
         names = {name for name, digest in digests.items() if digest != start.edited.get(name)}
         # A commit in a submodule is only in the worktree's clone of it.
         names |= {name for name, head in now.heads.items() if head != start.heads.get(name)}

@@ -16,9 +16,9 @@ from ralph_server.host.worktrees import branches, outside_paths, records
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.host.writing.writer import WorkdirWriter
 from ralph_server.runner.branch import worktrees
+from ralph_server.runner.files import backups
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
-from ralph_server.verify import backups
 from ralph_server.verify.checks.check_run import CheckRun
 
 SETUP_SECONDS = 3600

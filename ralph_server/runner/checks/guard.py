@@ -10,9 +10,9 @@ from ralph_server.host import threads
 from ralph_server.host.processes.isolation import Crashed
 from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.contents import SnapshotError
+from ralph_server.runner.authors import authorship
 from ralph_server.runner.checks import dependencies
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, CheckSuite, SuiteResult
-from ralph_server.runner.files import authorship
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.verify.guard.protection import Protection
 from ralph_server.verify.guard.submission import Submission

@@ -19,10 +19,9 @@ from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import run_folders
 from ralph_server.host.writing import folders
 from ralph_server.host.writing.writer import Unwritable, WorkdirWriter
-from ralph_server.runner.files import rebase
+from ralph_server.runner.files import backups, rebase
 from ralph_server.runner.plan import ticks
 from ralph_server.runner.run import Run
-from ralph_server.verify import backups
 
 _WORDS = {
     "undo": "An undo",

@@ -12,8 +12,8 @@ from ralph_server.host.snapshots import stores, surroundings
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.writing import folders
 from ralph_server.host.writing.writer import WorkdirWriter
+from ralph_server.runner.files import backups
 from ralph_server.runner.run import Run
-from ralph_server.verify import backups
 
 
 async def recover(run: Run, store: SnapshotStore, swap: ev.SwapStarted) -> list[str]:

@@ -15,12 +15,12 @@ from ralph_server.ecosystems.table import forget_compiled, is_code, is_report
 from ralph_server.host.snapshots import patches, stores
 from ralph_server.host.snapshots.contents import SnapshotError, blobs_of
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
-from ralph_server.runner.files import authorship, call_watch
-from ralph_server.runner.files.authorship import Share
-from ralph_server.runner.files.check_output import CheckOutput
-from ralph_server.runner.files.head_watch import HeadWatch, Movement
-from ralph_server.runner.files.ignored_tracker import IgnoredTracker
-from ralph_server.runner.files.stash_watch import StashWatch
+from ralph_server.runner.authors import authorship, call_watch
+from ralph_server.runner.authors.authorship import Share
+from ralph_server.runner.authors.check_output import CheckOutput
+from ralph_server.runner.authors.head_watch import HeadWatch, Movement
+from ralph_server.runner.authors.stash_watch import StashWatch
+from ralph_server.runner.ignored.ignored_tracker import IgnoredTracker
 from ralph_server.runner.run import Run
 
 Finished = TypeVar("Finished", ev.AgentFinished, ev.ChangesSubmitted)

@@ -15,9 +15,9 @@ from ralph_server.core.state.items import finished_items
 from ralph_server.host.taskfiles.file_text import text_of
 from ralph_server.host.taskfiles.task_file import PlanFile, parse_plan
 from ralph_server.host.threads import computed
+from ralph_server.runner.files import backups
 from ralph_server.runner.plan import lost_ticks
 from ralph_server.runner.run import Run
-from ralph_server.verify import backups
 
 _POLL_SECONDS = 0.05
 _TO_OPEN = "To open an item again, take its tick away and change nothing else."

@@ -12,8 +12,9 @@ from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import branches, commits, removal
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.runner.branch import commit_work, worktrees
-from ralph_server.runner.files import ignored_work, workdir
+from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
+from ralph_server.runner.ignored import ignored_work
 from ralph_server.runner.run import Run
 from ralph_server.service.requests.apply import last_applied, require_worktree
 from ralph_server.service.service import Service

@@ -22,7 +22,7 @@ from ralph_server.core.view import log_lines, needs
 from ralph_server.core.view.requests import ResumeParams
 from ralph_server.host.storage import places
 from ralph_server.host.taskfiles import task_file
-from ralph_server.runner.files import instructions
+from ralph_server.runner.authors import instructions
 from ralph_server.service.frontend import Frontend
 from ralph_server.service.input import corrections, item_names, resolve
 

@@ -19,7 +19,8 @@ from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import journal, places, run_folders
 from ralph_server.host.threads import computed
 from ralph_server.runner.branch import commit_work
-from ralph_server.runner.files import file_moves, ignored_undo, reversal, workdir
+from ralph_server.runner.files import file_moves, reversal, workdir
+from ralph_server.runner.ignored import ignored_undo
 from ralph_server.runner.run import Run
 from ralph_server.service.requests import resumption
 from ralph_server.service.requests.diff import require_round, store_of

@@ -3,8 +3,8 @@
 from ralph_server.host.snapshots import incoming, trees
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
-from ralph_server.runner.files import round_stashes
-from ralph_server.runner.files.authorship import Share
+from ralph_server.runner.authors import round_stashes
+from ralph_server.runner.authors.authorship import Share
 from ralph_server.runner.run import Run
 
 

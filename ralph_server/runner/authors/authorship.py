@@ -14,8 +14,8 @@ from ralph_server.core.state.files import Save
 from ralph_server.core.state.run import RunState
 from ralph_server.host.snapshots import patches, trees
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
-from ralph_server.runner.files import returning_work, round_stashes, saves
-from ralph_server.runner.files.head_watch import Movement
+from ralph_server.runner.authors import returning_work, round_stashes, saves
+from ralph_server.runner.authors.head_watch import Movement
 from ralph_server.runner.run import Run
 
 

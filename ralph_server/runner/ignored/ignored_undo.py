@@ -13,8 +13,8 @@ from ralph_server.core.run import events as ev
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.writing import folders, replacement
 from ralph_server.host.writing.writer import Backups
+from ralph_server.runner.files import backups
 from ralph_server.runner.run import Run
-from ralph_server.verify import backups
 
 _NOTES = 8
 

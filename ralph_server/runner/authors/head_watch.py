@@ -10,7 +10,7 @@ from ralph_server.host.snapshots import incoming, trees
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.head import HeadReader
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
-from ralph_server.runner.files import returning_work
+from ralph_server.runner.authors import returning_work
 from ralph_server.runner.run import Run
 
 
