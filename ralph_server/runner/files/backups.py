@@ -7,32 +7,32 @@ from pathlib import Path
 from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
 from ralph_server.host.writing.writer import Backups
-from ralph_server.verify.recorder import Recorder
+from ralph_server.runner.run import Run
 
 _FILE_TIME_SLACK = 2
 
 
 @contextlib.contextmanager
-def recording(recorder: Recorder) -> Iterator[Backups]:
+def recording(run: Run) -> Iterator[Backups]:
     """Yield a place for backups, and afterwards tell the user of each one that was made."""
-    shelf = Backups(recorder.folder / "kept")
+    shelf = Backups(run.folder / "kept")
     try:
         yield shelf
     finally:
         for name, copy in shelf.kept:
-            _announce(recorder, name, copy)
+            _announce(run, name, copy)
         if shelf.in_use:
             names = listing(sorted(shelf.in_use))
             message = f"Open in another program, and so not replaced: {names}."
-            recorder.emit(ev.Notice(message=message))
+            run.emit(ev.Notice(message=message))
 
 
-def announce_since(recorder: Recorder, moment: float) -> None:
+def announce_since(run: Run, moment: float) -> None:
     """Tell of the backups made after a moment. A kill may have come before they were named."""
-    for copy in sorted((recorder.folder / "kept").glob("*/*")):
+    for copy in sorted((run.folder / "kept").glob("*/*")):
         if copy.lstat().st_ctime > moment - _FILE_TIME_SLACK:
-            _announce(recorder, copy.name, copy)
+            _announce(run, copy.name, copy)
 
 
-def _announce(recorder: Recorder, name: str, copy: Path) -> None:
-    recorder.emit(ev.Notice(message=f"Another version of {listing([name])} is kept in {copy}"))
+def _announce(run: Run, name: str, copy: Path) -> None:
+    run.emit(ev.Notice(message=f"Another version of {listing([name])} is kept in {copy}"))
