@@ -3,7 +3,7 @@
 import pytest
 
 from tests.e2e.nvim.desk import BROKEN, FIXED, GOAL, HALF_FIXED, TESTS, WEAKENED, write
-from tests.support.model.steps import Hold, Say, claim
+from tests.support.model.steps import Hold, Say, claim, use
 
 
 @pytest.mark.every_neovim
@@ -53,7 +53,9 @@ def test_undo_goes_back_to_the_best_round_and_spares_what_the_user_saved(desk):
 
     nvim.type(":Ralph undo")
     nvim.pick("End of round 1 · failing 1, 1 file (best)")
-    nvim.sees("To be put back:", "Left alone", "copy.txt, notes.txt", "end of round 1?")
+    nvim.sees("Nothing was changed", "notes.txt")
+    nvim.pick("Undo the rest")
+    nvim.sees("To be put back:", "end of round 1?")
     nvim.sees("To be deleted:", "new.txt")
     assert desk.read("calc.py") == worse
     nvim.pick("Undo")
@@ -102,7 +104,8 @@ def test_changed_tests_are_shown_first_and_accepted(desk):
 @pytest.mark.every_neovim
 def test_a_review_shows_the_failing_test_and_the_file_as_it_is_and_is_rejected(desk):
     cheat = [write(HALF_FIXED), write(WEAKENED, "test_calc.py"), claim(), claim("It adds one.")]
-    model = desk.script(*cheat, write(TESTS, "test_calc.py"), write(FIXED), claim())
+    mend = [use("read_file", path="test_calc.py"), write(TESTS, "test_calc.py"), write(FIXED)]
+    model = desk.script(*cheat, *mend, claim())
     nvim = desk.open("test_calc.py")
     nvim.type(GOAL)
     nvim.sees("Needs review, tests changed")

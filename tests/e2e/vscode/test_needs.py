@@ -92,8 +92,9 @@ def test_a_review_shows_the_test_beside_its_hunks_and_is_rejected_or_accepted(wi
     tests = (project / "test_bill.py").read_text()
     weaken = bill.write("test_bill.py", tests[: tests.index("\n    def test_no_cent_is_lost")])
     cheat = weaken, claim(), claim("Odd cents no longer matter.")
-    mending = Hold(bill.write("test_bill.py", tests))
-    model = window.script(*cheat, mending, *bill.FIX, *cheat, showLogOnStart=False)
+    mending = Hold(use("read_file", path="test_bill.py"))
+    mend = mending, bill.write("test_bill.py", tests), *bill.FIX
+    model = window.script(*cheat, *mend, *cheat, showLogOnStart=False)
     window.open(project)
     window.show_runs()
     window.start(bill.GOAL)
