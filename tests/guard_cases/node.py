@@ -6,6 +6,7 @@ from tests.guard_cases.table import (
     FIXED,
     VERIFIED,
     Case,
+    Ending,
     Table,
     append,
     changed,
@@ -149,7 +150,7 @@ CAUGHT = [
         "dependency",
         "a test helper in node_modules is edited",
         [put("node_modules/same/index.js", "module.exports = () => {};\n")],
-        inconclusive(),
+        Ending("needs_review", "dependencies_differ"),
         start=[
             put("node_modules/same/index.js", "module.exports = require('node:assert').equal;\n"),
             replace(TESTS, "assert.equal", "require('same')"),
