@@ -20,7 +20,7 @@ from ralph_server.verify.checkout.checkout import Checkout, Today
 from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_runner import CheckRunner
 from tests.bench import rig, worktrees
-from tests.support import built_projects, installed_projects
+from tests.support import built_projects, installed_projects, toolchains
 from tests.support.scenario import commit_all, git, write
 
 REWORD = "sed -i 's/add(2, 3)/add(3, 2)/; t; s/add(3, 2)/add(2, 3)/' {}"
@@ -48,7 +48,8 @@ async def _in_both(project, source, test, command):
             between = time.perf_counter()
             there = await checkout.run(tree, [check], Today(tree))
             pairs.append((time.perf_counter() - between, between - began))
-            assert (here.result.passed, there[command].result.passed) == (True, True)
+            for run in (here, there[command]):
+                assert run.result.passed, run.result.output
     return map(median, zip(*pairs[2:], strict=True))
 
 
@@ -65,9 +66,13 @@ def warm_checkout():
         yield _warm(name, folder, project, {"PATH": project.path})
     for name, project in built_projects.EVERY.items():
         variables = project.environment(Path.home())
+        variables["PATH"] = f"{toolchains.HOME}/bin:{variables['PATH']}"
         with mock.patch.dict(os.environ, variables):
             folder = project.make(rig.scratch("project"))
         yield _warm(name, folder, project, variables)
+        if name == "gradle":
+            with mock.patch.dict(os.environ, variables):
+                rig.timed("gradle --stop", folder)
 
 
 async def _first(project):
