@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The end-to-end suites, and those that build with other languages' tools, would take this past ten
+# The end-to-end suites, and those that drive each language's real tools, would take this past ten
 # minutes. .ci/run has them.
 PYTEST_ARGS ?= -n 3 --dist worksteal $(addprefix --ignore ,$(SLOW_TESTS))
-SLOW_TESTS := tests/e2e tests/verify/test_checkout_builds.py tests/ecosystems/reporters/test_jvm.py
+SLOW_TESTS := tests/e2e tests/verify/test_checkout_builds.py tests/ecosystems/reporters tests/guard_cases
 # The tests that start few processes, or none.
 QUICK_TESTS := tests/core tests/test_imports.py tests/service/test_grammar.py \
 	tests/host/taskfiles tests/host/test_config_files.py tests/host/test_lint.py \
