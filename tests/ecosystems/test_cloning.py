@@ -12,25 +12,14 @@ from ralph_server.ecosystems import dependencies, table
 from ralph_server.host.worktrees import creation, removal
 from ralph_server.runner.files import workdir
 from tests.host.worktrees.helpers import files
-from tests.support import programs, toolchains
+from tests.support import installed_projects, programs, toolchains
+from tests.support.installed_projects import INSTALL
 from tests.support.scenario import commit_all, write
 
 pytestmark = pytest.mark.anyio
 
-PYPROJECT = """
-[build-system]
-requires = []
-build-backend = "setuptools.build_meta"
-[project]
-name = "shop"
-version = "1"
-scripts = {shop = "shop:main"}
-"""
+PYPROJECT = installed_projects.PYPROJECT + 'scripts = {shop = "shop:main"}\n'
 SHOP = "import sys\ndef main(): print(__file__, sys.prefix, sep='\\n')\n"
-INSTALL = {
-    "pip": "python -m pip install -q --no-index --no-build-isolation -e .",
-    "uv": "uv pip install -q --offline --no-build-isolation -e .",
-}
 
 
 @pytest.fixture(autouse=True)

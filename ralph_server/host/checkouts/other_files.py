@@ -8,7 +8,7 @@ import contextlib
 import functools
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -19,6 +19,7 @@ from ralph_server.host.fs.files import remove, remove_folder
 from ralph_server.host.snapshots.contents import Coverage
 from ralph_server.host.storage import places
 from ralph_server.host.worktrees import file_copies
+from ralph_server.host.writing.folders import above
 
 MOST_BYTES = 1024**3
 MOST_FILES = 50_000
@@ -112,7 +113,8 @@ async def mirror(original: Path, wanted: Listing, root: Path, present: Listing) 
 def _make_way(wanted: Listing, root: Path, present: Listing) -> list[str]:
     """Delete what is stale, make the folders, and return the files that are to be copied."""
     parents = {name.rpartition("/")[0] for name in (*wanted.files, *wanted.dependencies)}
-    folders = {outer for name in wanted.folders | parents for outer in _with_parents(name)}
+    folders = wanted.folders | parents
+    folders |= {outer for name in folders for outer in above(name)}
     for name in (*(present.folders - folders), *present.too_large):
         if (root / name).is_dir():
             remove_folder(root / name)
@@ -134,9 +136,3 @@ def _make_way(wanted: Listing, root: Path, present: Listing) -> list[str]:
     stale = (name for name, version in wanted.files.items() if present.files.get(name) != version)
     # What is still there is the snapshot's own version.
     return [n for n in stale if make_folder(n.rpartition("/")[0]) and not os.path.lexists(root / n)]
-
-
-def _with_parents(name: str) -> Iterator[str]:
-    while name:
-        yield name
-        name = name.rpartition("/")[0]
