@@ -140,6 +140,15 @@ async def test_deepseek_gets_reasoning_back_for_an_answer_that_had_none(rig):
         assert (await rig.send(model)).text == "Seen."
 
 
+async def test_mistral_takes_a_conversation_that_was_stopped_after_a_tool_result(rig):
+    rig.agent = "openai/devstral-small"
+    with ScriptedModel(use("list_files"), Fail(500), Say("Seen.")) as model:
+        with pytest.raises(Trouble):
+            await rig.send(model, "The task.")
+        assert (await rig.send(model, "Go on.")).text == "Seen."
+    assert "The task." in model.requests[-1].text
+
+
 async def test_ollamas_context_grows_and_then_overflows_with_the_task_still_in_it(rig, workspace):
     rig.agent = "ollama/m"
     (workspace / "long.txt").write_text(("word " * 20 + "\n") * 250)
@@ -198,6 +207,7 @@ BROKEN = [
     {"model": "deepseek-flash", "messages": ANSWERED, "tools": TOOLS},
     {"model": "google/gemini-3", "messages": ANSWERED},
     {"model": "anthropic/claude", "messages": [USER, CALLING, ANSWERED[2] | {"content": [MARKED]}]},
+    {"model": "devstral-small", "messages": [*ANSWERED, USER]},
     {"input": [USER], "reasoning_effort": "low"},
     {"input": [USER], "tools": TOOLS},
     {"input": [{"type": "function_call", "call_id": "1"}]},

@@ -145,6 +145,12 @@ def _no_cache_mark_inside_a_result(body: Body) -> Iterator[str]:
             yield "cache_control may not be set inside a tool_result's content."
 
 
+@_rule(_CHAT, "mistralai/mistral-common#169", "mistral|devstral")
+def _an_answer_follows_the_results(body: Body) -> Iterator[str]:
+    if ("tool", "user") in itertools.pairwise(message["role"] for message in body["messages"]):
+        yield "Unexpected role 'user' after role 'tool'"
+
+
 @_rule(_RESPONSES, f"{_OPENAI_TYPES}/responses/response_create_params.py")
 def _no_fields_of_chat_completions(body: Body) -> Iterator[str]:
     for name in body.keys() & {"messages", "reasoning_effort", "max_tokens"}:

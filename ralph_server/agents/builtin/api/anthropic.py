@@ -2,12 +2,16 @@
 
 import io
 import json
+import time
 from collections import defaultdict
 
 from ralph_server.agents.builtin.api.dialect import BLANK, Dialect, Draft
 from ralph_server.agents.builtin.messages import Json, Message, ModelAnswer, Prompt, Query, ToolCall
 from ralph_server.agents.prices import anthropic_tokens
 
+THINKING_TOKENS_PER_SECOND = 50
+"""A guess, by which thinking that only pings showed is charged if its call ends with no count."""
+_MAX_TOKENS, _MAX_TOKENS_AT_HIGH_EFFORT = 32_000, 64_000
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _THINKING = ("thinking", "redacted_thinking")
 _DELTA_FIELDS = {
@@ -35,7 +39,7 @@ def _body(model: str, effort: str | None, query: Query) -> Json:
         sent["content"][-1] |= _CACHED
     return {
         "model": model,
-        "max_tokens": 64_000 if effort in ("xhigh", "max") else 32_000,
+        "max_tokens": _MAX_TOKENS_AT_HIGH_EFFORT if effort in ("xhigh", "max") else _MAX_TOKENS,
         "system": [{"type": "text", "text": query.system, **_CACHED}],
         "messages": messages,
         "tools": [
@@ -74,9 +78,16 @@ class _Draft(Draft):
         """What the deltas have added to each block, by the name of the field."""
         self._usage: Json = {}
         self._stop: str | None = None
+        self._last_event_at = time.monotonic()
+        self._thinking_seconds = 0.0
 
     def take(self, event: Json) -> str:
+        previous_at, self._last_event_at = self._last_event_at, time.monotonic()
         match event.get("type"):
+            case "ping" if self._usage:
+                self._thinking_seconds += self._last_event_at - previous_at
+                guess = int(self._thinking_seconds) * THINKING_TOKENS_PER_SECOND
+                self._unseen_tokens = min(guess, _MAX_TOKENS_AT_HIGH_EFFORT)
             case "message_start":
                 # Its count of output tokens is not the final one.
                 self._take_usage({**(event["message"].get("usage") or {}), "output_tokens": 0})

@@ -26,6 +26,9 @@ def _body(model: str, effort: str | None, query: Query) -> Json:
             # Some chat templates fail unless the roles alternate.
             messages[-1]["content"] += f"\n\n{message.text}"
         else:
+            if messages[-1]["role"] == "tool":
+                # Mistral's models take only an answer after a result, under any name or gateway.
+                messages.append({"role": "assistant", "content": BLANK})
             messages.append({"role": "user", "content": message.text})
     answers = [place for place, sent in enumerate(messages) if sent["role"] == "assistant"]
     # DeepSeek wants the field filled on every answer, even on one that came without thinking.

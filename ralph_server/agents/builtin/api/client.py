@@ -31,6 +31,8 @@ from ralph_server.core.run.spend import Usage
 
 STALL_SECONDS = 900.0
 """A local server may load its model and read a long prompt on a CPU before its first word."""
+THINKING_SECONDS = 3 * 3600.0
+"""Once an answer has begun, a model may think unseen while its server sends only keep-alives."""
 ANSWER_LIMIT = 4_000_000
 """Characters in one answer, and bytes in one event: far more than any model's output limit."""
 _ESTIMATE_EVERY = 256
@@ -69,7 +71,7 @@ class ModelClient:
                 headers=headers,
                 auth=endpoint.login,
                 verify=_trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
-                timeout=httpx.Timeout(None, connect=30),
+                timeout=httpx.Timeout(None, connect=30, read=STALL_SECONDS),
                 trust_env=not endpoint.loopback,  # A proxy cannot reach this machine's loopback.
             )
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
@@ -122,17 +124,18 @@ class ModelClient:
 
     async def _receive(self, request: bytes, draft: Draft, listener: Listener) -> None:
         estimated = 0
-        ending = "hung up in mid-answer"
+        ending, patience = "hung up in mid-answer", STALL_SECONDS
         url, headers = self._endpoint.url, self._dialect.headers
         try:
-            with anyio.fail_after(STALL_SECONDS) as stall:
+            with anyio.fail_after(patience) as stall:
                 async with (
                     self._http.stream("POST", url, headers=headers, content=request) as response,
                     contextlib.aclosing(self._events(response)) as events,
                 ):
                     async for event in events:
                         if event.get("type") != "ping":
-                            stall.deadline = anyio.current_time() + STALL_SECONDS
+                            patience = THINKING_SECONDS
+                            stall.deadline = anyio.current_time() + patience
                         if text := self._take(draft, event):
                             listener.text(text)
                         if draft.closed:
@@ -143,6 +146,8 @@ class ModelClient:
                             # One read holds many events, and the estimate may have ended the call.
                             await anyio.lowlevel.checkpoint()
         except TimeoutError:
+            ending = f"sent nothing of an answer for {patience:g} seconds"
+        except httpx.ReadTimeout:
             ending = f"sent nothing for {STALL_SECONDS:g} seconds"
         except (httpx.RequestError, httpx.InvalidURL, ssl.SSLError) as error:
             cause = one_line(self._redact(str(error))) or type(error).__name__

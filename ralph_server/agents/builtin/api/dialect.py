@@ -26,6 +26,8 @@ class Draft(ABC):
         """Who stopped the answer and why, as a sentence without its full stop."""
         self.characters = 0
         self.reported = Tokens()
+        self._unseen_tokens = 0
+        """A guess at the thinking that the server does not show."""
         self._pieces = 0
         self._cut_off = False
 
@@ -41,7 +43,8 @@ class Draft(ABC):
         """Return the server's figures, filled in from the sizes of the request and the answer."""
         reported = self.reported
         # A piece holds at least one token, which is the better guess outside English.
-        output = max(self.characters // CHARACTERS_PER_TOKEN, self._pieces, reported.output)
+        seen = max(self.characters // CHARACTERS_PER_TOKEN, self._pieces)
+        output = max(seen + self._unseen_tokens, reported.output)
         if self.finished and reported.output:
             output = reported.output
         input = reported.input or request_size // CHARACTERS_PER_TOKEN
