@@ -44,7 +44,7 @@ class CustomAgent(Protocol):
 
 def custom_backend(agent: CustomAgent) -> PlainBackend:
     """Return the backend for a `CustomAgent`."""
-    features = Features(conversation=False, goal=False, tokens=True, dollars=True)
+    features = Features(conversation=False, goal=False, tokens=True, dollars=None)
     return PlainBackend(features, partial(CustomSession, agent))
 
 

@@ -107,7 +107,7 @@ class RalphRunner:
         key = model.llm_api_key if model else None
         spec = self._spec(config, criteria, model)
         places.require_folder(spec.project)
-        backends = await choose_backends(spec, key, custom)
+        backends = await choose_backends(spec, key, custom, names_tokens=bool(criteria.max_tokens))
         for caution in backends.cautions:
             log.warning("%s", caution.worded("terminal"))
         started = start_event.event(Resolved(spec, None, []), backends.cautions)

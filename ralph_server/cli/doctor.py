@@ -83,7 +83,13 @@ async def _describe_agent(name: str, row: registry.Row) -> str:
     if row.tested not in re.findall(r"\d+(?:\.\d+)+", version):
         version += f". Warning: only {row.tested} is tested"
     features = registry.create(AgentRef(name), registry.Access()).features
-    names = ("own goal" if key == "goal" else key for key, has in vars(features).items() if has)
+    known = {
+        "conversation": features.conversation,
+        "own goal": features.goal,
+        "tokens": features.tokens,
+        "dollars": features.dollars,
+    }
+    names = (name for name, has in known.items() if has)
     return f"{version}\n{'':13}{', '.join(names)}"
 
 
@@ -118,9 +124,10 @@ async def _describe_run(call: CommandCall) -> bool:
     """Print the terms of a run here, and return whether it could start."""
     _say("\nA run here")
     try:
-        spec = (await resolve(call.terminal, call.fields | {"objective": "-"}, GOAL_TURNS)).spec
+        resolved = await resolve(call.terminal, call.fields | {"objective": "-"}, GOAL_TURNS)
+        spec = resolved.spec
         lines = log_lines.start_message(spec, None).splitlines()
-        cautions = (await choose_backends(spec)).cautions
+        cautions = (await choose_backends(spec, names_tokens=resolved.names_tokens)).cautions
     except Refusal as refusal:
         _say(f"  would be refused. {refusal}")
         return False

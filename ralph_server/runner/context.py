@@ -63,9 +63,11 @@ class RunContext:
         self.reviewer: AgentCaller | None = None
         permissions = Permissions(run, asker)
         if backends.worker:
-            self.worker = AgentCaller(permissions, Lineup(run, backends.worker, backends.fallbacks))
+            lineup = Lineup(run, backends.worker, backends.fallbacks)
+            self.worker = AgentCaller(permissions, lineup, backends.given_caps)
         if backends.reviewer:
-            self.reviewer = AgentCaller(permissions, Lineup(run, backends.reviewer), reviewer=True)
+            lineup = Lineup(run, backends.reviewer)
+            self.reviewer = AgentCaller(permissions, lineup, backends.given_caps, reviewer=True)
 
     def out_of_budget(self) -> Ending | None:
         """Return an ending if the budget allows no further call."""

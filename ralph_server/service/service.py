@@ -66,7 +66,7 @@ class Service:
             if not spec.worktree:
                 self._refuse_if_active(spec.project)
             await self.moved.follow(spec.project)
-            backends = await choose_backends(spec)
+            backends = await choose_backends(spec, names_tokens=resolved.names_tokens)
             await resolve.confirm(self.frontend, resolved)
             async with _on_its_branch(start_event.event(resolved, backends.cautions)) as started:
                 return (await self.launch(started, backends)).run.status()
@@ -118,7 +118,7 @@ class Service:
                 from ralph_server.runner.branch import worktrees
 
                 worktrees.refuse_workspace_paths(spec, [])
-            backends = await choose_backends(spec)
+            backends = await choose_backends(spec, names_tokens=terms.names_tokens)
             resumed = functools.partial(resumption.resumption, params=params, given=terms)
             active = await self._reactivate(state, backends, resumed, params.message)
             return active.run.status()

@@ -100,6 +100,8 @@ async def test_an_agent_of_your_own(reuse, new):
     [
         ({"max_tokens": 20}, AgentReply("x", output_tokens=10), "tokens", 2),
         ({"max_cost": 0.3}, AgentReply("x", dollars=0.1), "dollars", 3),
+        ({"max_tokens": 10_000_000}, AgentReply("x", dollars=0.1), "cap_unenforceable", 1),
+        ({"max_cost": 0.3}, "x", "cap_unenforceable", 1),
         ({"max_consecutive_failures": 2}, RuntimeError("boom"), "agent_error", 2),
         ({"timeout": 4}, None, "hours", 1),
         ({"custom_stop": lambda state: state.iteration == 4}, "x", None, 4),

@@ -4,7 +4,7 @@ import pytest
 
 from tests.lsp.desk import OWN_UI
 from tests.support.editor import ErrorReply
-from tests.support.model.steps import Fail
+from tests.support.model.steps import Fail, Say
 from tests.support.scenario import QUICK, WORK, naming, write
 
 ASK = "echo '<blocked>Which?</blocked>'"
@@ -16,26 +16,31 @@ def start(editor, **spec):
     return editor.ended()
 
 
+def asking_at_a_price(scripted):
+    model = scripted(default=Say("<blocked>Which?</blocked>"))
+    return {"agent": "openai/gpt-4o", "baseUrl": model.url}
+
+
 def resume(editor, settings, **params):
     editor.notify("workspace/didChangeConfiguration", {"settings": {"ralph": settings}})
     editor.request("ralph/resume", params)
     return editor.ended()
 
 
-def test_a_setting_that_is_taken_out_leaves_a_flag_alone(calc, open_editor, shell_agent):
+def test_a_setting_that_is_taken_out_leaves_a_flag_alone(calc, open_editor, scripted):
     settings = {"budget": {"dollars": 20, "hours": "2h"}, "allow": ["make", "rm"]}
     editor = open_editor(capabilities=OWN_UI, settings=settings)
-    start(editor, **naming(shell_agent(ASK)), budget={"dollars": 5})
+    start(editor, **asking_at_a_price(scripted), budget={"dollars": 5})
     resume(editor, settings, allow=["ls"])
     budget = resume(editor, {"budget": {"hours": "90m"}, "allow": ["make"]})["budget"]
     assert (budget["dollars"], budget["hours"]) == (5, 1.5)
     assert calc.events("run_resumed")[-1].settings["allow"] == ["make", "ls"]
 
 
-def test_an_editor_that_does_not_answer_has_unset_nothing(calc, open_editor, shell_agent):
+def test_an_editor_that_does_not_answer_has_unset_nothing(calc, open_editor, scripted):
     editor = open_editor(capabilities=PULLS)
     editor.answers["workspace/configuration"] = [{"budget": {"dollars": 5}}]
-    start(editor, **naming(shell_agent(ASK)))
+    start(editor, **asking_at_a_price(scripted))
     del editor.answers["workspace/configuration"]
     editor.next("workspace/configuration")
     resuming = editor.begin("ralph/resume")

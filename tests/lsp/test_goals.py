@@ -51,9 +51,10 @@ def test_the_objective_reaches_the_agent_unchanged(calc, shell_agent, open_edito
     assert not (calc.path / "x").exists()
 
 
-def test_limits_follow_the_documented_order(calc, shell_agent, open_editor, tmp_path):
+def test_limits_follow_the_documented_order(calc, scripted, open_editor, tmp_path):
     write(tmp_path, {"home/.config/ralph-server/config.toml": "max_iterations = 9\nmaxTurns = 2"})
-    editor = open_editor(settings=naming(agent := shell_agent(CLAIM)))
+    agent = {"agent": "openai/gpt-4o", "baseUrl": scripted(default=claim()).url}
+    editor = open_editor(settings=agent)
 
     def limits(line):
         message = editor.request("ralph/goal", {"line": line})["message"]
@@ -63,7 +64,7 @@ def test_limits_follow_the_documented_order(calc, shell_agent, open_editor, tmp_
     assert "2 turns of 9 rounds, up to 18 agent calls" in limits("go")
     write(calc.path, {"ralph-server.toml": "maxIterations = 8"})
     assert "2 turns of 8 rounds" in limits("go")
-    settings = {"maxIterations": 7, **naming(agent)}
+    settings = {"maxIterations": 7, **agent}
     editor.notify("workspace/didChangeConfiguration", {"settings": {"ralph": settings}})
     assert "2 turns of 7 rounds" in limits("go")
     write(calc.path, {"budget.yaml": "budget:\n  tokens: 0.5\n  dollars: 15\n"})

@@ -53,13 +53,13 @@ def test_after_an_undo_everything_describes_the_files_as_they_are(calc, editor, 
 
 def test_a_client_is_given_the_words_for_a_run_its_rounds_and_an_undo(calc, editor, shell_agent):
     agent = shell_agent(WORK, f"{FIX}; echo Fixed.; {CLAIM}")
-    active = editor.start(agent, PYTEST, budget={"hours": "90m", "dollars": "$0.004"})
+    active = editor.start(agent, PYTEST, budget={"hours": "90m"})
     assert (active["headline"], active["severity"]) == ("Still working", "info")
     status = editor.ended()
     assert status["summary"].startswith(f"{status['headline']} · round 2")
     assert (status["severity"], status["needsUser"]) == ("ok", False)
     overview = {line["name"]: line["text"] for line in status["overview"]}
-    assert overview["Budget"] == "1.5 h, 10m output tokens, $0.0040"
+    assert overview["Budget"] == "1.5 h, 10m output tokens"
     assert overview["Check"] == f"{PYTEST}: passed"
 
     def rounds(field):

@@ -121,9 +121,8 @@ def test_spend_survives_a_crash(calc, scripted, open_editor):
     assert status.round == 6
 
 
-def test_a_dollar_cap_that_cannot_be_measured_is_said(calc, scripted):
-    status = calc.play(scripted(claim()), budget={"dollars": 5})
-    assert any("dollar cap cannot be enforced" in warning for warning in status.warnings)
+def test_an_unknown_cost_is_not_shown_as_zero(calc, scripted):
+    status = calc.play(scripted(claim()))
     assert status.spend.dollars is None
     assert "$" not in status.summary
 

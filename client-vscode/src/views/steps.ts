@@ -22,6 +22,7 @@ const ICONS: Partial<Record<string, string>> = {
   followUp: "comment",
   fresh: "refresh",
   hint: "comment",
+  liftCap: "unlock",
   log: "output",
   open: "empty-window",
   openPlan: "checklist",

@@ -53,7 +53,7 @@ class Gemini(Preset):
 
     @staticmethod
     def features(model: str | None) -> Features:
-        priced = prices.is_priced(model, "google")
+        priced = prices.is_priced(model, "google") or None  # An alias stands for other models.
         return Features(conversation=True, goal=False, tokens=True, dollars=priced)
 
     @property

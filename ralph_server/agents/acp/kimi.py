@@ -60,7 +60,8 @@ class Kimi(Preset):
 
     @staticmethod
     def features(model: str | None) -> Features:
-        priced = prices.is_priced(_model_name(model))
+        name = _model_name(model)
+        priced = prices.is_priced(name) if name else None
         return Features(conversation=True, goal=True, tokens=True, dollars=priced)
 
     @property

@@ -68,7 +68,7 @@ class Opencode(Preset):
     @staticmethod
     def features(model: str | None) -> Features:
         provider, _, name = (model or "").partition("/")
-        priced = prices.is_priced(name, provider)
+        priced = prices.is_priced(name, provider) or None  # It has prices of its own.
         is_trusted = os.environ.get(_NO_PROJECT) == "0"
         ignores = () if is_trusted else ("opencode.json", "opencode.jsonc", ".opencode")
         return Features(conversation=True, goal=False, tokens=True, dollars=priced, ignores=ignores)

@@ -52,7 +52,7 @@ class Preset:
     @staticmethod
     def features(model: str | None) -> Features:
         """Return what the agent can do with the model, as the user names it."""
-        return Features(conversation=True, goal=False, tokens=False, dollars=False)
+        return Features(conversation=True, goal=False, tokens=False, dollars=None)
 
     @property
     def title(self) -> str:

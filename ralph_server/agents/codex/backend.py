@@ -18,7 +18,8 @@ from ralph_server.core.settings.agent_ref import AgentRef
 
 def create(ref: AgentRef, access: Access) -> PlainBackend:
     """Return the backend for Codex."""
-    priced = is_priced(ref.model or _configured_model(), "openai")
+    model = ref.model or _configured_model()
+    priced = is_priced(model, "openai") if model else None
     features = Features(conversation=True, goal=True, tokens=True, dollars=priced)
     return PlainBackend(features, partial(CodexSession, ref))
 

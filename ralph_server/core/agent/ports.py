@@ -18,8 +18,9 @@ class Features:
     """It has a goal feature of its own."""
     tokens: bool
     """It reports output tokens."""
-    dollars: bool
-    """Its cost is known, from its own figure or from the model's list price."""
+    dollars: bool | None
+    """Its cost is known, from its own figure or from the model's list price. None if only its
+    first call will show that, as when the program chooses the model."""
     takes_price: bool = False
     """It uses a price that the user gives."""
     ignores: Sequence[str] = ()

@@ -38,7 +38,18 @@ class Advice(Enum):
         "Add --hours, or give a number of turns.",
         "Set budget.hours, or give a number of turns.",
     )
-    GIVE_PRICE = ("Give its price with --price.", "Give its price in the setting prices.")
+    GIVE_PRICE = (
+        "Give its price with --price, or lift the cap with --dollars 0.",
+        "Give its price in the setting prices, or set budget.dollars to 0.",
+    )
+    LIFT_DOLLAR_CAP = (
+        "Use a model with a known price, or give --dollars 0 and another cap, such as --hours.",
+        "Use a model with a known price, or set budget.dollars to 0 and use another cap.",
+    )
+    LIFT_TOKEN_CAP = (
+        "Use another agent, or give --output-tokens 0 and another cap, such as --hours.",
+        "Use another agent, or set budget.outputTokens to 0 and use another cap.",
+    )
     FALLBACK = (
         "With --fallback, another agent takes over at such a limit.",
         "With a fallback, another agent takes over at such a limit.",

@@ -18,6 +18,7 @@ Reason = Literal[
     "accepted",
     "agent_error",
     "auth",
+    "cap_unenforceable",
     "check_error",
     "checks_failed",
     "conflict",

@@ -169,6 +169,10 @@ class NextSteps:
         if ending.reason == "auth" and backend in BUILT_IN:
             key = {**self._which, "name": f"{backend.upper()}_API_KEY"}
             yield Step(id="setKey", title="Set API Key", params=key)
+        if ending.reason == "cap_unenforceable":
+            lifted = {"dollars": 0} if state.spec.budget.dollars else {"outputTokens": 0}
+            yield self._other_agent()
+            yield self._resume("liftCap", "Resume Without the Cap", budget=lifted)
         if ending.state == "stalled" and not ending.for_parked:
             yield self._hint()
         title = "Resume with a Higher Limit" if self._limits(rejudged=False) else "Resume"

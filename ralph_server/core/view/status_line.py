@@ -28,6 +28,7 @@ _WORDS: dict[Reason | Evidence | None, str] = {
     "accepted": "accepted by you, not verified",
     "agent_error": "agent error",
     "auth": "key or login refused",
+    "cap_unenforceable": "a cap cannot be enforced",
     "check_error": "a check cannot run",
     "checks_failed": "the checks fail",
     "conflict": "the work conflicts with yours",

@@ -15,7 +15,10 @@ from ralph_server.core.base.text import clip, run_in
 from ralph_server.core.rules.verdict import out_of_budget
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.spend import Cap
+from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.host.storage import places
+from ralph_server.runner.agent import caps
 from ralph_server.runner.agent.lineup import Lineup
 from ralph_server.runner.agent.listener import CallListener
 from ralph_server.runner.agent.permissions.asking import Permissions
@@ -40,21 +43,44 @@ class Outcome:
 class AgentCaller:
     """Holds one role's session: the worker's or the reviewer's."""
 
-    def __init__(self, permissions: Permissions, lineup: Lineup, *, reviewer: bool = False) -> None:
+    def __init__(
+        self,
+        permissions: Permissions,
+        lineup: Lineup,
+        given_caps: frozenset[Cap],
+        *,
+        reviewer: bool = False,
+    ) -> None:
         self.run = permissions.run
         self.lineup = lineup
         self._permissions = permissions
+        self._given_caps = given_caps
         self._reviewer = reviewer
         self._lasting = self.run.state.flow.one_conversation and not reviewer
         self._session: Session | None = None
 
+    @property
+    def _name(self) -> str:
+        spec = self.run.state.spec
+        if self._reviewer:
+            return f"the reviewer {parse_agent(spec.reviewer or spec.agent)}"
+        return self.lineup.name
+
     async def ask(self, write: Callable[[bool], str]) -> Outcome:
         """Make one call. `write` gives the prompt, for a conversation that is new or not."""
-        listener = CallListener(self._permissions, read_only=self._reviewer, lasting=self._lasting)
+        listener = CallListener(
+            self._permissions, self._given_caps, read_only=self._reviewer, lasting=self._lasting
+        )
         listener.conversation_id = self.run.state.work.conversation.id if self._lasting else None
         outcome = None
         try:
             outcome = await self._persist(write, listener)
+            has_worked = outcome.reply.text or outcome.tools
+            if has_worked and not (outcome.error or outcome.interrupted):
+                listener.unmeasured |= self._given_caps - listener.measured
+            if listener.unmeasured:
+                stop = caps.stop(min(listener.unmeasured), self._name, self.lineup.backend.features)
+                outcome = replace(outcome, fatal=stop)
             return outcome
         finally:
             if outcome is None or outcome.error or outcome.interrupted or not self._lasting:
@@ -149,7 +175,7 @@ class AgentCaller:
                     unattended=self.run.state.spec.permissions == "auto",
                 )
             )
-        if listener.cut_off:
+        if listener.cut_off or listener.unmeasured:
             return None
         listener.limit = None
         listener.patience = HANDOVER_SECONDS if self.lineup.has_fallback else math.inf
@@ -177,7 +203,9 @@ class AgentCaller:
         if action := listener.unanswered:
             message = f"The agent asked to {action}, and got no answer. Resume to go on."
             return Outcome(interrupted=True, fatal=Ending.of("paused", "needs_input", message))
-        if listener.cut_off:
+        if listener.unmeasured:
+            error = "It was ended, as its cost is unknown."
+        elif listener.cut_off:
             error = f"It was cut off after passing the cap on {listener.cut_off} and its grace."
         else:
             limit = show_seconds(self.run.state.spec.round_timeout or 0)

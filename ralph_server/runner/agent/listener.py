@@ -10,6 +10,7 @@ from ralph_server.core.agent.ports import Action, Trouble
 from ralph_server.core.base.text import inert, one_line
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.spend import Cap, Usage, runaway
+from ralph_server.runner.agent import caps
 from ralph_server.runner.agent.permissions.asking import Permissions, stays_inside
 
 LOGGED_CHARS = 100_000
@@ -20,12 +21,22 @@ _UNFINISHED_ESCAPE = re.compile(r"(?:\x1b(?:\[[0-?]*)?|\r)\Z")
 class CallListener:
     """The `Listener` of one call, whose methods `core/agent/ports.py` describes."""
 
-    def __init__(self, permissions: Permissions, *, read_only: bool, lasting: bool) -> None:
+    def __init__(
+        self,
+        permissions: Permissions,
+        given_caps: frozenset[Cap],
+        *,
+        read_only: bool,
+        lasting: bool,
+    ) -> None:
         """With `lasting`, the conversation is the run's own, which a resume reopens."""
         self.run = permissions.run
         self.scope = anyio.CancelScope()
         self.conversation_id: str | None = None
         self.cut_off: Cap | None = None
+        self.measured: set[Cap] = set()
+        self.unmeasured: set[Cap] = set()
+        """The user's caps that the call has spent against without saying how much."""
         self.unanswered: str | None = None
         """What the agent asked to do, if the call was ended for want of an answer."""
         self.tools = 0
@@ -34,6 +45,7 @@ class CallListener:
         self.limit: Trouble | None = None
         """The wait that was longer."""
         self._permissions = permissions
+        self._given_caps = given_caps
         self._read_only = read_only
         self._lasting = lasting
         self._unsaid = ""
@@ -61,6 +73,10 @@ class CallListener:
     def usage(self, usage: Usage) -> None:
         self.run.estimate = None
         self.run.emit(ev.Spent(usage=usage))
+        self.measured |= caps.measured_by(usage)
+        if usage.output_tokens and usage.dollars is None and "dollars" in self._given_caps:
+            self.unmeasured.add("dollars")
+            self.scope.cancel()
         self._watch(Usage())
 
     def estimate(self, usage: Usage) -> None:

@@ -8,15 +8,17 @@ import anyio.to_thread
 
 from ralph_server.agents import registry
 from ralph_server.core.agent.ports import Backend, Features
-from ralph_server.core.base.errors import Code, Mend, Refusal
-from ralph_server.core.base.hints import Advice, Fact
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.hints import Fact
 from ralph_server.core.base.text import listing
+from ralph_server.core.run.spend import Cap
 from ralph_server.core.settings.agent_ref import AgentRef, parse_agent
 from ralph_server.core.settings.flows import FLOWS
 from ralph_server.core.settings.spec import RunSpec
 from ralph_server.host.processes.environment import LocalEnvironment
 from ralph_server.host.secrets import Redactor
 from ralph_server.host.snapshots import git
+from ralph_server.runner.agent import caps
 from ralph_server.verify.guard.protection import Protection
 
 
@@ -30,12 +32,19 @@ class Backends:
     fallbacks: Sequence[tuple[str, Backend]] = ()
     api_key: str | None = field(default=None, repr=False)
     """A key that was given directly. It must be masked like those in the environment."""
+    given_caps: frozenset[Cap] = frozenset()
+    """The caps that the user chose, which every call must report its usage for."""
 
 
 async def choose_backends(
-    spec: RunSpec, api_key: str | None = None, worker: Backend | None = None
+    spec: RunSpec,
+    api_key: str | None = None,
+    worker: Backend | None = None,
+    *,
+    names_tokens: bool = False,
 ) -> Backends:
-    """Create a run's agents, or refuse it. `worker` stands in for the one that the spec names."""
+    """Create a run's agents, or refuse it. `worker` stands in for the one that the spec names.
+    With `names_tokens`, the user gave the token cap, even if it equals the default."""
     git.require()
     _refuse_bad_settings(spec, Redactor([api_key]))
     flow, workspace = FLOWS[spec.flow_name], spec.project
@@ -65,11 +74,12 @@ async def choose_backends(
             f"flow: {unable[0]} has no goal feature of its own. Use claude, codex, kimi or the "
             "built-in agent, or another flow such as ralph_loop."
         )
-    warnings += _unmeasured_caps(spec, features)
+    given = caps.given(spec.budget, names_tokens=names_tokens)
+    warnings += caps.check(spec, given, features)
     for name, has in features.items():
         if ignored := listing([file for file in has.ignores if (workspace / file).exists()]):
             warnings.append(Fact(f"Only your own settings apply to {name}, and not {ignored}."))
-    return Backends(worker, reviewer, list(dict.fromkeys(warnings)), fallbacks, api_key)
+    return Backends(worker, reviewer, list(dict.fromkeys(warnings)), fallbacks, api_key, given)
 
 
 def without_agent(spec: RunSpec) -> Backends:
@@ -102,31 +112,3 @@ def _refuse_bad_settings(spec: RunSpec, redact: Redactor) -> None:
                 f"{name}: it holds a key, which would be stored with the run. Leave the key in "
                 "the environment and refer to its variable."
             )
-
-
-def _unmeasured_caps(spec: RunSpec, features: dict[str, Features]) -> list[Fact]:
-    budget = spec.budget
-    no_tokens = [name for name, has in features.items() if not has.tokens]
-    no_dollars = [name for name, has in features.items() if not has.dollars]
-    holds = (budget.output_tokens and not no_tokens) or (budget.dollars and not no_dollars)
-    if spec.max_turns == "unlimited" and not (budget.hours or holds):
-        raise Refusal(
-            "maxTurns: unlimited needs a budget cap that this agent can be measured against.",
-            hint=Advice.ADD_HOURS(),
-            mend=Mend("budget.hours"),
-        )
-    return [
-        *(
-            Fact(f"The token cap cannot be enforced: {name} reports no token counts.")
-            for name in no_tokens
-            if budget.output_tokens
-        ),
-        *(
-            Fact(
-                f"The dollar cap cannot be enforced: the cost of {name} is unknown.",
-                Advice.GIVE_PRICE() if features[name].takes_price else None,
-            )
-            for name in no_dollars
-            if budget.dollars
-        ),
-    ]

@@ -49,6 +49,8 @@ class Resolved:
     plan_checks: list[str] = field(default_factory=list)
     title: str = ""
     """Where the objective's first line would not do."""
+    names_tokens: bool = False
+    """The token cap was given, and is not only the default."""
 
 
 def workspace_of(frontend: Frontend, given: str | None) -> Path:
@@ -138,6 +140,7 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
         task.warnings,
         spec.objective if spec.file else None,
         corrections.resumable_layers(frontend.who, *layers),
+        names_tokens="output_tokens" in spec.budget.model_fields_set,
     )
 
 

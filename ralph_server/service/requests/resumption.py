@@ -37,6 +37,8 @@ class ResumeTerms:
     """As its file reads now."""
     notes: list[str] = field(default_factory=list)
     layers: corrections.Layers = field(default_factory=dict)
+    names_tokens: bool = False
+    """The request gives a token cap."""
 
 
 def require_agent(state: RunState) -> None:
@@ -68,7 +70,12 @@ async def terms(frontend: Frontend, state: RunState, params: ResumeParams) -> Re
     found = await _terms(frontend, state, corrections.as_spec(settings))
     names = [key for key in corrected if key not in given]
     notes = [f"Changed in the settings, and in force: {listing(names)}."] if names else []
-    return dataclasses.replace(found, layers=layers, notes=[*notes, *found.notes])
+    return dataclasses.replace(
+        found,
+        layers=layers,
+        notes=[*notes, *found.notes],
+        names_tokens="budget.outputTokens" in given,
+    )
 
 
 async def _corrected(

@@ -253,7 +253,7 @@ async def test_the_cost_of_an_unpriced_model_is_unknown(agent):
     await agent.call("Hello.", heard, choice=choice)
 
     assert (heard.spend.output_tokens, heard.spend.dollars) == (10, None)
-    assert not agent.backend(choice).features.dollars
+    assert agent.backend(choice).features.dollars is False
     assert agent.backend().features.dollars
 
 
