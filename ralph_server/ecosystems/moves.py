@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ralph_server.host.fs.files import write_atomic
+from ralph_server.host.fs.files import is_real, write_atomic
 
 # What goes before a whole path: not a name's letter, unless it is an option's, as in -I/usr.
 _BEFORE = r"(?:(?<![\w.~@+-])|(?<=\s-\w)|(?<=^-\w))"
@@ -57,7 +57,7 @@ def decoded(data: bytes) -> str:
 
 def rewrite(file: Path, change: Callable[[str], str]) -> bool:
     """Changes a text file that is no link, and returns whether it is now different."""
-    if not file.is_file() or file.resolve() != file or file.stat().st_size > _LARGEST_TEXT:
+    if not file.is_file() or not is_real(file) or file.stat().st_size > _LARGEST_TEXT:
         return False
     old = file.read_bytes()
     new = old if b"\0" in old else change(decoded(old)).encode(*_CODEC)

@@ -1,6 +1,5 @@
 """Turning a checkout of today's files into what a clone of a commit would hold."""
 
-import contextlib
 import os
 import shutil
 from collections.abc import Collection, Mapping
@@ -9,11 +8,11 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.host.fs.files import remove, remove_folder
+from ralph_server.host.fs.files import is_real, remove, remove_folder
 from ralph_server.host.snapshots.git import nul_joined
 from ralph_server.host.worktrees import branches, clones, repository, working_trees
 from ralph_server.host.worktrees.repository import Repository
-from ralph_server.host.writing.folders import above
+from ralph_server.host.writing.folders import above, remove_emptied
 
 _IDENTITY = ("user.name=ralph-server", "user.email=ralph-server@invalid")
 
@@ -74,7 +73,7 @@ async def _reset(source: Path, target: Path, tree: str, names: set[str]) -> None
 def _cut_off(root: Path, name: str) -> None:
     """Have a link lead nowhere, or delete a submodule."""
     path = root / name
-    if path.is_symlink() and path.parent.resolve() == path.parent:
+    if path.is_symlink() and is_real(path.parent):
         remove(path)
         path.symlink_to(f"{path.name}.not-in-a-clone")
     else:
@@ -83,7 +82,7 @@ def _cut_off(root: Path, name: str) -> None:
 
 def _put_back(copies: Mapping[Path, Path]) -> None:
     for path, copy in copies.items():
-        if path.resolve() == path and not path.exists() and copy.is_file():
+        if is_real(path) and not path.exists() and copy.is_file():
             path.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(copy, path)
 
@@ -92,12 +91,10 @@ def _delete(root: Path, names: Collection[str]) -> None:
     """Delete these paths, and the folders that they leave empty. No link is followed."""
     for name in (name.removesuffix("/") for name in names):
         path = root / name
-        if path.parent.resolve() != path.parent or not os.path.lexists(path):
+        if not is_real(path.parent) or not os.path.lexists(path):
             continue
         if path.is_dir():
             remove_folder(path)
         else:
             remove(path)
-        with contextlib.suppress(OSError):
-            for folder in above(name):
-                (root / folder).rmdir()
+        remove_emptied(root, name, stays=lambda _: False)

@@ -11,26 +11,41 @@ from pathlib import Path
 
 import anyio.to_thread
 
+from ralph_server.core.results.head import Head
 from ralph_server.host.fs.files import remove_folder
-from ralph_server.host.snapshots import surroundings
+from ralph_server.host.snapshots.head import HeadReader
+from ralph_server.host.worktrees import working_trees
 from ralph_server.host.worktrees.repository import Repository
 
 _REFS = ("refs/heads", "refs/tags", "refs/remotes")
 _SHA256 = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectFormat = sha256\n"
 
 
-async def make(repo: Repository, root: Path) -> None:
-    """Make `root/.git` anew, as the user's repository stands now."""
-    refs = await repo.git("for-each-ref", "--format=%(objectname) %(refname)", *_REFS)
-    commit, _, branch = (await surroundings.head(repo.top) or "").partition(" ")
-    head = commit if branch == "HEAD" else f"ref: {branch or 'refs/heads/main'}"
-    files = {
-        "HEAD": os.fsencode(f"{head}\n"),
-        "packed-refs": refs,
-        "objects/info/alternates": os.fsencode(f"{repo.common / 'objects'}\n"),
-        "config": b"" if repo.is_sha1 else _SHA256.encode(),
-    }
-    await anyio.to_thread.run_sync(_write, repo, root / ".git", files)
+class GitFolder:
+    """The `.git` of the copy at `root`."""
+
+    def __init__(self, repo: Repository, root: Path) -> None:
+        self._repo = repo
+        self._folder = root / ".git"
+        self._head = HeadReader(repo.top)
+
+    async def make(self) -> None:
+        """Make it anew, as the user's repository stands now."""
+        repo = self._repo
+        refs = await repo.git("for-each-ref", "--format=%(objectname) %(refname)", *_REFS)
+        files = {
+            "HEAD": os.fsencode(f"{_target(await self._head.read())}\n"),
+            "packed-refs": refs,
+            "objects/info/alternates": os.fsencode(f"{repo.common / 'objects'}\n"),
+            "config": b"" if repo.is_sha1 else _SHA256.encode(),
+        }
+        await anyio.to_thread.run_sync(_write, repo, self._folder, files)
+
+
+def _target(head: Head | None) -> str:
+    if head and head.branch:
+        return f"ref: refs/heads/{head.branch}"
+    return head.commit if head and head.commit else "ref: refs/heads/main"
 
 
 def _write(repo: Repository, folder: Path, files: dict[str, bytes]) -> None:
@@ -42,5 +57,4 @@ def _write(repo: Repository, folder: Path, files: dict[str, bytes]) -> None:
     for name in ("shallow", "info/exclude"):
         with contextlib.suppress(FileNotFoundError):
             shutil.copyfile(repo.common / name, folder / name)
-    for index in (*repo.own.glob("index"), *repo.own.glob("sharedindex.*")):
-        shutil.copy2(index, folder)
+    working_trees.copy_index(repo, folder)

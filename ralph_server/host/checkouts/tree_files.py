@@ -9,6 +9,7 @@ from pathlib import Path
 
 import anyio.to_thread
 
+from ralph_server.host.fs.files import is_real
 from ralph_server.host.snapshots import git
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 
@@ -76,5 +77,5 @@ class TreeFiles:
         """Whether it is a plain file with no link on the way, which could lead to the user's."""
         with contextlib.suppress(OSError):
             path = self._folder / name
-            return path.is_file() and path.resolve() == path
+            return path.is_file() and is_real(path)
         return False

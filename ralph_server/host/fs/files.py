@@ -60,6 +60,14 @@ def written_at(info: os.stat_result) -> float:
     return info.st_mtime if os.name == "nt" else min(info.st_mtime, info.st_ctime)
 
 
+def is_real(path: Path) -> bool:
+    """Return whether neither an absolute path nor a folder on the way to it is a link.
+
+    In a copy of a project, a link could lead a write to the user's own files.
+    """
+    return Path(os.path.realpath(path)) == path
+
+
 def is_in_use(error: OSError) -> bool:
     """Return whether Windows refused because the file is open elsewhere."""
     return getattr(error, "winerror", None) in _IN_USE

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from ralph_server.core.results.head import Head, Operation
-from ralph_server.host.snapshots import surroundings
+from ralph_server.host.snapshots import git, surroundings
 from ralph_server.host.snapshots.contents import SnapshotError
-from ralph_server.host.worktrees.repository import Repository, locate
+from ralph_server.host.worktrees.repository import Repository
 
 _OPERATIONS: dict[str, Operation] = {
     "rebase-merge": "rebase",
@@ -29,12 +29,11 @@ class HeadReader:
     async def read(self) -> Head | None:
         """Return what is checked out, or None if the folder belongs to no repository."""
         if not self._is_located:
-            self._repo, self._is_located = await _repository_of(self._workdir), True
+            self._repo = await surroundings.repository_of(self._workdir)
+            self._is_located = True
         if self._repo and self.has_changed():
             fingerprint, operation = _fingerprint(self._repo), _operation(self._repo)
-            commit, _, ref = (await surroundings.head(self._workdir) or "").partition(" ")
-            branch = ref.removeprefix("refs/heads/") if ref.startswith("refs/") else None
-            self._head = Head(commit=commit or None, branch=branch, operation=operation)
+            self._head = (await _ask(self._workdir)).model_copy(update={"operation": operation})
             self._fingerprint = fingerprint
         return self._head
 
@@ -48,14 +47,20 @@ class HeadReader:
         return self._repo is not None and _fingerprint(self._repo) != self._fingerprint
 
 
-async def _repository_of(workdir: Path) -> Repository | None:
-    if any(os.path.lexists(folder / ".git") for folder in (workdir, *workdir.parents)):
-        with contextlib.suppress(SnapshotError, ValueError):
-            repo = await locate(workdir)
-            ignored = ("check-ignore", "--no-index", f"./{repo.prefix}")
-            if repo.top == workdir or not await repo.git.query(*ignored):
-                return repo
-    return None
+async def position(workdir: Path) -> str | None:
+    """Return what is checked out as journals store it, or None if no commit is."""
+    head = await _ask(workdir)
+    ref = f"refs/heads/{head.branch}" if head.branch else "HEAD"
+    return f"{head.commit} {ref}" if head.commit else None
+
+
+async def _ask(workdir: Path) -> Head:
+    with contextlib.suppress(SnapshotError):
+        asked = ("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+        commit, _, ref = (await git.for_user(workdir).text(*asked)).partition("\n")
+        branch = ref.removeprefix("refs/heads/") if ref.startswith("refs/") else None
+        return Head(commit=commit, branch=branch)
+    return Head(commit=None, branch=None)
 
 
 def _operation(repo: Repository) -> Operation | None:

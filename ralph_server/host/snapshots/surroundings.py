@@ -89,24 +89,25 @@ class Surroundings:
 
 async def survey(workspace: Path) -> Surroundings:
     """Return a workspace's surroundings. What git cannot tell counts as absent."""
-    user = git.for_user(workspace)
-    config, repo = {}, None
+    config = {}
     with contextlib.suppress(SnapshotError):
-        pairs = (line.partition("\n") for line in await user.names("config", "-z", "--list"))
+        lines = await git.for_user(workspace).names("config", "-z", "--list")
+        pairs = (line.partition("\n") for line in lines)
         config = {key: value if has_value else "true" for key, has_value, value in pairs}
-    with contextlib.suppress(SnapshotError, ValueError):
-        repo = await locate(workspace)
-        # A project in an ignored folder, as under a home that is a repository, stands alone.
-        if repo.top != workspace and await user.query("check-ignore", "--no-index", str(workspace)):
-            repo = None
-    return Surroundings(workspace, repo, config)
+    return Surroundings(workspace, await repository_of(workspace), config)
 
 
-async def head(workspace: Path) -> str | None:
-    """Return the commit and the branch that are checked out, or None outside a repository."""
-    with contextlib.suppress(SnapshotError):
-        asked = ("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-        return " ".join((await git.for_user(workspace).text(*asked)).split())
+async def repository_of(workspace: Path) -> Repository | None:
+    """Return the repository that a workspace belongs to, if any.
+
+    A project in an ignored folder, as under a home that is a repository, stands alone.
+    """
+    if any(os.path.lexists(folder / ".git") for folder in (workspace, *workspace.parents)):
+        with contextlib.suppress(SnapshotError, ValueError):
+            repo = await locate(workspace)
+            ignored = ("check-ignore", "--no-index", f"./{repo.prefix}")
+            if repo.top == workspace or not await repo.git.query(*ignored):
+                return repo
     return None
 
 

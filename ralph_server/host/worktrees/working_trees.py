@@ -126,10 +126,15 @@ async def copy_tracked(theirs: repository.Repository, target: Path, caches: Sequ
     """Copy a checkout's index, its tracked files and submodules, and the keys to its files."""
     ours = await repository.find(target)
     filters.copy_keys(theirs.own, ours.own)
-    for index in (*theirs.own.glob("index"), *theirs.own.glob("sharedindex.*")):
-        shutil.copy2(index, ours.own)
+    copy_index(theirs, ours.own)
     await _copy(theirs.top, target, await theirs.git.names("ls-files", "-z"), caches)
     await ours.git("update-index", "-q", "--ignore-submodules", "--refresh", fine=(0, 1))
+
+
+def copy_index(theirs: repository.Repository, git_folder: Path) -> None:
+    """Copy a checkout's index, which may be split. Its date tells git which entries to trust."""
+    for index in (*theirs.own.glob("index"), *theirs.own.glob("sharedindex.*")):
+        shutil.copy2(index, git_folder)
 
 
 async def copy_included(source: Path, project: Path, target: Path, caches: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.run import events as ev
-from ralph_server.host.snapshots import patches, stores, surroundings
+from ralph_server.host.snapshots import head, patches, stores
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import run_folders
 from ralph_server.host.writing import folders
@@ -48,14 +48,14 @@ async def move_files(
     """
     before = await store.take(also=[change.path for change in changes])
     await store.keep(changes)
-    head = await surroundings.head(run.workdir)
+    position = await head.position(run.workdir)
     run_folders.note_work(run.folder, run.workdir)
     stores.mark_swapping(store, run.workdir)
     move = ev.UndoStarted(
         before=before,
         to_round=to_round,
         changes=changes,
-        head=head,
+        head=position,
         purpose=purpose,
         item=item,
         mixed=mixed,
@@ -79,7 +79,7 @@ async def recover(run: Run, store: SnapshotStore) -> None:
     with anyio.CancelScope(shield=True):
         with backups.recording(run) as shelf:
             await anyio.to_thread.run_sync(WorkdirWriter(store, shelf).recover, move.changes)
-        head_moved = move.head is not None and move.head != await surroundings.head(run.workdir)
+        head_moved = move.head is not None and move.head != await head.position(run.workdir)
         if head_moved:
             left = await anyio.to_thread.run_sync(folders.pending, run.workdir, move.changes)
         else:

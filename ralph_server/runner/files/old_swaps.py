@@ -8,7 +8,7 @@ import anyio.to_thread
 
 from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
-from ralph_server.host.snapshots import stores, surroundings
+from ralph_server.host.snapshots import head, stores
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.writing import folders
 from ralph_server.host.writing.writer import WorkdirWriter
@@ -26,7 +26,7 @@ async def recover(run: Run, store: SnapshotStore, swap: ev.SwapStarted) -> list[
         writer = WorkdirWriter(store, shelf, swap.traits, swap.traits.__contains__)
         await anyio.to_thread.run_sync(writer.recover, back)
         pending = await anyio.to_thread.run_sync(folders.pending, store.workdir, back)
-        head_moved = swap.head is not None and swap.head != await surroundings.head(store.workdir)
+        head_moved = swap.head is not None and swap.head != await head.position(store.workdir)
         refused = pending if head_moved else await writer.apply(pending)
         await writer.back_up(refused)
     run.emit(ev.SwapFinished())

@@ -10,7 +10,7 @@ from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import Change, Span, spans_after
 from ralph_server.core.run import events as ev
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.snapshots import patches, surroundings
+from ralph_server.host.snapshots import head, patches
 from ralph_server.host.snapshots.contents import SnapshotError, blob_id
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
@@ -54,7 +54,7 @@ async def _take_out(
     with anyio.CancelScope(shield=True):
         missed = await file_moves.move_files(run, store, moves, None, "aside", item)
     left = sorted({*planned.conflicts, *planned.spared, *(change.path for change in missed)})
-    moved_on = state.work.head and state.work.head != await surroundings.head(run.workdir)
+    moved_on = state.work.head and state.work.head != await head.position(run.workdir)
     for message in (
         kept and f"That work is also kept as a patch: {kept}",
         left and f"Left in place, as it may hold work of yours: {listing(left, len(left))}",

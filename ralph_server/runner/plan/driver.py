@@ -14,7 +14,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import PAUSED, Ending
 from ralph_server.core.run.plan import Item, Plan
 from ralph_server.core.view import commit_message, needs
-from ralph_server.host.snapshots import surroundings
+from ralph_server.host.snapshots import head
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.runner import outer_loop
 from ralph_server.runner.branch import commit_work
@@ -149,7 +149,7 @@ class _PlanLoop:
                 return needs.ending_for_parked(state, why)
             await aside.set_aside_current(self.tracker)
             await self.context.reset_conversation()
-            update["head"] = await surroundings.head(self.run.workdir)
+            update["head"] = await head.position(self.run.workdir)
         opening = self._opening(plan, item, checks)
         update["context"] = "\n\n".join(filter(None, (opening.context, await self._past(item))))
         self.run.emit(opening.model_copy(update=update))

@@ -10,9 +10,10 @@ import anyio.to_thread
 from ralph_server.core.agent.ports import Environment, Variables
 from ralph_server.core.base.errors import Refusal
 from ralph_server.ecosystems import builds, dependencies
-from ralph_server.host.checkouts import commit_files, git_folder, other_files, pool
+from ralph_server.host.checkouts import commit_files, other_files, pool
+from ralph_server.host.checkouts.git_folder import GitFolder
 from ralph_server.host.checkouts.tree_files import TreeFiles
-from ralph_server.host.fs.files import remove_folder
+from ralph_server.host.fs.files import is_real, remove_folder
 from ralph_server.host.snapshots import patches, surroundings
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
@@ -38,6 +39,7 @@ class ProjectCopy:
         self.record.project = str(project)
         self._store = store
         self._repo = repo
+        self._git_folder = GitFolder(repo, self.root) if repo else None
         self._place = place
         self._lister = other_files.Lister(
             store.coverage, builds.OBJECTS, prefix, dependencies.is_folder
@@ -47,7 +49,7 @@ class ProjectCopy:
     @classmethod
     async def take(cls, store: SnapshotStore, project: Path, holder: contextlib.ExitStack) -> Self:
         """Return a copy that is the caller's alone until `holder` closes."""
-        repo = (await surroundings.survey(store.workdir)).repo
+        repo = await surroundings.repository_of(store.workdir)
         # A project that the repository around it knows nothing of, such as a home's, stands alone.
         if repo and repo.top != store.workdir and not await git_in(store.workdir)("ls-files"):
             repo = None
@@ -68,8 +70,8 @@ class ProjectCopy:
         await other_files.mirror(self.original, wanted, self.root, present)
         await self._copy_dependencies(wanted.dependencies)
         await tree_files.date_last(await store.changed_paths(now, tree))
-        if self._repo:
-            await git_folder.make(self._repo, self.root)
+        if self._git_folder:
+            await self._git_folder.make()
         self.too_large = wanted.too_large
 
     async def become(self, clone: commit_files.Clone) -> None:
@@ -157,7 +159,7 @@ class ProjectCopy:
         self.save_record()  # A copy that is cut short must not count.
         copies = {name: self.root / name for name in (*gone, *stale)}
         # The tree may have a link where the original has a folder.
-        copies = {name: to for name, to in copies.items() if to.parent.resolve() == to.parent}
+        copies = {name: to for name, to in copies.items() if is_real(to.parent)}
         for name in gone & copies.keys():
             await anyio.to_thread.run_sync(remove_folder, copies.pop(name))
         sources = {to: (self.original / name).resolve() for name, to in copies.items()}

@@ -10,7 +10,7 @@ import anyio.to_thread
 from ralph_server.ecosystems.build_copy import Copy
 from ralph_server.ecosystems.languages.jvm import results
 from ralph_server.ecosystems.moves import decoded
-from ralph_server.host.fs.files import remove_folder, write_atomic
+from ralph_server.host.fs.files import is_real, remove_folder, write_atomic
 
 _GRADLE = (".gradle", ".gradle.kts")
 _NO_BUILD_CACHE = "-Dorg.gradle.caching=false"
@@ -72,5 +72,5 @@ def _forget_results(tops: set[Path]) -> None:
     outermost = (top for top in tops if tops.isdisjoint(top.parents))
     for module in [module for top in outermost for module in results.modules_in(str(top))]:
         folder = Path(module, "build/test-results")
-        if folder.resolve() == folder:
+        if is_real(folder):
             remove_folder(folder)
