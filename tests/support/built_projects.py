@@ -63,17 +63,23 @@ class BuiltProject:
 
     def environment(self, home):
         """Return the variables that its tools need, and write their settings into a home."""
-        path = f"{BUILDERS}/bin:{os.environ['PATH']}:{toolchains.HOME}/bin"
-        mirror = f"<id>disk</id><mirrorOf>*</mirrorOf><url>file://{MAVEN_REPOSITORY}</url>"
-        settings = f"<settings><mirrors><mirror>{mirror}</mirror></mirrors></settings>"
-        write(home, {".m2/settings.xml": settings})
-        return toolchains.VARIABLES | {
-            "PATH": path,
-            "JAVA_HOME": str(BUILDERS / "lib/jvm"),
-            # Java takes the home folder from the system, not from HOME.
-            "JAVA_TOOL_OPTIONS": f"-Duser.home={home} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-            **{name: text.replace("@HOME@", str(home)) for name, text in self.variables.items()},
-        }
+        java = java_environment(home)
+        own = {name: text.replace("@HOME@", str(home)) for name, text in self.variables.items()}
+        path = f"{java['PATH']}:{toolchains.HOME}/bin"
+        return toolchains.VARIABLES | java | {"PATH": path} | own
+
+
+def java_environment(home):
+    """Return the variables that Maven and Gradle need, and write Maven's settings into a home."""
+    mirror = f"<id>disk</id><mirrorOf>*</mirrorOf><url>file://{MAVEN_REPOSITORY}</url>"
+    settings = f"<settings><mirrors><mirror>{mirror}</mirror></mirrors></settings>"
+    write(home, {".m2/settings.xml": settings})
+    return {
+        "PATH": f"{BUILDERS}/bin:{os.environ['PATH']}",
+        "JAVA_HOME": str(BUILDERS / "lib/jvm"),
+        # Java takes the home folder from the system, not from HOME.
+        "JAVA_TOOL_OPTIONS": f"-Duser.home={home} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    }
 
 
 def _copied_test(old, new, *renamed):
@@ -143,10 +149,15 @@ _PLUGINS = {
     "install": "3.1.0",
 }
 _PLUGIN = "<plugin><artifactId>maven-{}-plugin</artifactId><version>{}</version></plugin>\n"
-_POM = f"""<project><modelVersion>4.0.0</modelVersion>
-<groupId>shop</groupId><artifactId>calc</artifactId><version>1</version>
+
+
+def pom(name, properties, more=""):
+    """Return a POM with JUnit, and with the plugins that Debian's repository has."""
+    return f"""<project><modelVersion>4.0.0</modelVersion>
+<groupId>shop</groupId><artifactId>{name}</artifactId><version>1</version>{more}
 <properties>
   <maven.compiler.source>17</maven.compiler.source><maven.compiler.target>17</maven.compiler.target>
+  {properties}
 </properties>
 <dependencies><dependency>
   <groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
@@ -154,9 +165,12 @@ _POM = f"""<project><modelVersion>4.0.0</modelVersion>
 <build><plugins>
 {"".join(_PLUGIN.format(*plugin) for plugin in _PLUGINS.items())}</plugins></build></project>
 """
+
+
 MAVEN = BuiltProject(
     program="mvn",
-    files=_JAVA | {"pom.xml": _POM},
+    # Debian's Surefire sits idle for ten seconds before a forked JVM ends.
+    files=_JAVA | {"pom.xml": pom("calc", "<forkCount>0</forkCount>")},
     source=_JAVA_SOURCE,
     test=_JAVA_TEST,
     new_test=_NEW_JAVA_TEST,

@@ -1,18 +1,15 @@
 """Maven and Gradle, with their plugins and JUnit from Debian's repository on this disk."""
 
-import os
-
 import pytest
 from pathspec import GitIgnoreSpec
 
 from ralph_server.ecosystems import table
 from ralph_server.verify.guard.protection import Protection
 from tests.support import programs
+from tests.support.built_projects import BUILDERS, MAVEN_REPOSITORY, java_environment, pom
 from tests.support.reporting import observe
 from tests.support.scenario import write
 
-BUILDERS = programs.TOOLS / "builders"
-REPOSITORY = "/usr/share/maven-repo"
 CALC = "package shop;\npublic class Calc { static int add(int a, int b) { return a + b; } }\n"
 CALC_TEST = """package shop;
 import org.junit.*;
@@ -38,22 +35,11 @@ SOURCES = {
     "libs/till/src/test/java/shop/TillTest.java": TILL_TEST,
 }
 NAMED = "<groupId>shop</groupId><artifactId>{}</artifactId><version>1</version>"
-POM = f"""<project><modelVersion>4.0.0</modelVersion>{NAMED.format("all")}
-<packaging>pom</packaging>
-<modules><module>calc</module><module>libs/till</module></modules>
-<properties>
-  <maven.compiler.source>17</maven.compiler.source><maven.compiler.target>17</maven.compiler.target>
-</properties>
-<dependencies><dependency>
-  <groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
-</dependency></dependencies>
-<build><plugins>
-  <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.0</version></plugin>
-  <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.10.1</version></plugin>
-  <plugin><artifactId>maven-surefire-plugin</artifactId><version>2.22.3</version>
-    <configuration><rerunFailingTestsCount>1</rerunFailingTestsCount></configuration></plugin>
-</plugins></build></project>
-"""
+POM = pom(
+    "all",
+    "<surefire.rerunFailingTestsCount>1</surefire.rerunFailingTestsCount>",
+    "<packaging>pom</packaging><modules><module>calc</module><module>libs/till</module></modules>",
+)
 MODULE = f"""<project><modelVersion>4.0.0</modelVersion><artifactId>{{}}</artifactId>
 <parent>{NAMED.format("all")}<relativePath>{{}}</relativePath></parent></project>"""
 GRADLE = """subprojects {
@@ -68,14 +54,9 @@ GRADLE = """subprojects {
 @pytest.fixture(autouse=True)
 def builders(scratch_env, monkeypatch, tmp_path):
     programs.require(BUILDERS / "bin/gradle", "Gradle", "make builders")
-    programs.require(f"{REPOSITORY}/org/apache/maven/surefire", "Surefire", "make builders")
-    monkeypatch.setenv("PATH", f"{BUILDERS}/bin:{os.environ['PATH']}")
-    monkeypatch.setenv("JAVA_HOME", str(BUILDERS / "lib/jvm"))
-    # Java takes the home folder from the system, not from HOME.
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", f"-Duser.home={tmp_path}/home -XX:TieredStopAtLevel=1")
-    mirror = f"<id>disk</id><mirrorOf>*</mirrorOf><url>file://{REPOSITORY}</url>"
-    settings = f"<settings><mirrors><mirror>{mirror}</mirror></mirrors></settings>"
-    write(tmp_path / "home", {".m2/settings.xml": settings})
+    programs.require(f"{MAVEN_REPOSITORY}/org/apache/maven/surefire", "Surefire", "make builders")
+    for name, value in java_environment(tmp_path / "home").items():
+        monkeypatch.setenv(name, value)
 
 
 def assert_failures_are_told(ledger, top):
