@@ -6,7 +6,7 @@ rest of its folder with `lazily` and `loader`, or with `parser` if a function pa
 
 import functools
 import pkgutil
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -214,6 +214,9 @@ class Packages:
 
     edited: Callable[["Installation"], list[Path]] = lambda installation: []
     """The files among them that the agent wrote, other than by installing."""
+    strays: Callable[[Path, list[Path], Collection[str]], list[Path]] = lambda *asked: []
+    """Given a folder of dependencies, some files in it and the paths of a commit: the files that no
+    install in a clone of that commit would bring. It finds none in another language's."""
     lock_files: Mapping[str, str] = field(default_factory=dict)
     """By a glob for each of its lock files, the command that installs from one."""
     behind_lock: Callable[["Installation", "LockChange"], list[str]] = lambda installation, lock: []

@@ -3218,7 +3218,8 @@ export interface CommitJudged {
       | "converted"
       | "committed"
       | "late"
-      | "linked";
+      | "linked"
+      | "cached";
   };
   /**
    * If it is not fine: the first 100 paths that git tracks only in a clone, or only in place.

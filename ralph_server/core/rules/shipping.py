@@ -12,6 +12,7 @@ from ralph_server.core.run import events as ev
 _NAMED = 20
 _WHY: dict[ev.MissedFor, str] = {
     "ignored": "Ignored by git",
+    "cached": "In what counts as a cache, or among the dependencies and from no manifest",
     "nested": "In a submodule or another repository",
     "large": "Over 20 MB",
     "unseen": "Changed where the run takes no snapshot, as outside its folder",
@@ -24,6 +25,7 @@ _WHY: dict[ev.MissedFor, str] = {
 _REMEDIES: dict[ev.MissedFor, str] = {
     "ignored": "If you wrote an ignored file that belongs in the repository, mend the ignore rule "
     "or move the file.",
+    "cached": "Move source out of such a folder, and declare a package that you installed.",
     "nested": "A submodule's changes reach no clone, so do the work outside it.",
     "empty": "Put a file in a folder that is needed.",
     "linked": "Make a link within the repository relative.",

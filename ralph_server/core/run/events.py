@@ -28,7 +28,16 @@ IgnoredChanger = Literal["agent", "checks", "undo", "unknown"]
 GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
 CommitOutcome = Literal["passed", "with_users_files", "failed", "inconclusive"]
 MissedFor = Literal[
-    "ignored", "nested", "large", "unseen", "empty", "converted", "committed", "late", "linked"
+    "ignored",
+    "nested",
+    "large",
+    "unseen",
+    "empty",
+    "converted",
+    "committed",
+    "late",
+    "linked",
+    "cached",
 ]
 
 

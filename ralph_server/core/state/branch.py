@@ -41,6 +41,9 @@ class BranchState:
     """Also those that were taken back."""
     applied_last: bool = False
     """No round has run since."""
+    calls: list[tuple[float, float]] = field(default_factory=list)
+    """When each call began and ended, those whose work the user accepted too."""
+    _called_at: float = 0
     _running: int = 0
 
     def apply(self, event: ev.Event) -> None:
@@ -74,7 +77,9 @@ class BranchState:
                 self.applied_last = True
             case ev.RoundStarted():
                 self.applied_last, self._running = False, event.round
-                self.candidate = None
+                self.candidate, self._called_at = None, event.at
+            case ev.AgentFinished():
+                self.calls.append((self._called_at, event.at))
 
     def _note(self, notes: list[str]) -> None:
         self.notes += [note for note in notes if note not in self.notes]

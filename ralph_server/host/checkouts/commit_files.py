@@ -30,6 +30,8 @@ class Clone:
     """The submodules that a clone could not fetch, and the links that it could not follow."""
     originals: Mapping[str, Path]
     """For those of the paths that are the user's ignored files: a copy from before the rounds."""
+    cached: Collection[str]
+    """What the agent wrote into caches and dependencies. Today's files lack it too, in a copy."""
 
 
 async def lay_over(repo: Repository, root: Path, clone: Clone) -> list[Path]:

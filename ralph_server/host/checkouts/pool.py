@@ -26,6 +26,8 @@ class Record(BaseModel):
     """For each folder of them, what its original had installed when it was copied."""
     tested: set[str] = Field(default_factory=set)
     """Digests of the checks that were shown to test this copy."""
+    has_borrowed: bool = False
+    """It holds caches of the original's, which no further check may see."""
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,11 @@ async def changed(git: Git, before: str, after: str) -> list[str]:
     return await git.names("diff-tree", "-r", "-z", "--name-only", before, after, "--")
 
 
+async def files(git: Git, commit: str) -> set[str]:
+    """Return the paths in a commit or a tree."""
+    return set(await git.names("ls-tree", "-rz", "--name-only", commit))
+
+
 def note_left_at(worktree: records.Worktree, commit: str) -> None:
     """Record where the branch stood when its worktree was discarded."""
     start = replace(records.start_of(worktree.common, worktree.branch), left_at=commit)

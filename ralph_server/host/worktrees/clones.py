@@ -1,28 +1,30 @@
 """How a clone of a commit would differ from the checkout in which the commit was made."""
 
 import contextlib
+import functools
 import os
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import anyio.to_thread
 
 from ralph_server.host.snapshots.contents import Coverage
 from ralph_server.host.snapshots.git import Git, nul_joined
-from ralph_server.host.storage import places
-from ralph_server.host.worktrees import branches, repository, working_trees
+from ralph_server.host.worktrees import branches, repository, untracked, working_trees
 from ralph_server.host.worktrees.repository import Repository
 
 
 @dataclass(frozen=True)
 class Uncommitted:
-    """What a checkout has and a commit has not, but for caches. Paths are from the top."""
+    """What a checkout has and a commit has not. Paths are from the top."""
 
     files: dict[str, str] = field(default_factory=dict)
     """The files that differ, each with a digest. A submodule at another commit has that commit."""
     ignored: dict[str, str] = field(default_factory=dict)
     """The ignored files, each with its size and time, and the empty folders, which end in /."""
+    caches: list[str] = field(default_factory=list)
+    """The caches and dependencies. What is in them is not listed."""
 
 
 async def uncommitted(repo: Repository, tree: str, coverage: Coverage) -> Uncommitted:
@@ -31,32 +33,18 @@ async def uncommitted(repo: Repository, tree: str, coverage: Coverage) -> Uncomm
     with repository.scratch() as folder:
         git = repo.git.with_index(folder / "index")
         await git("read-tree", tree)
-        untracked, empty = await _untracked(git, coverage.left_out)
+        roots = await untracked.roots(git)
     for nested in differences.heads:
-        inner, inner_empty = await _untracked(
-            repository.git_in(repo.top / nested), coverage.left_out
-        )
-        untracked += [f"{nested}/{name}" for name in inner]
-        empty += [f"{nested}/{name}" for name in inner_empty]
-    marks = [name for name in untracked if coverage.is_cache_mark(name) and "/" in name]
-    caches = [f"{posixpath.dirname(mark)}/" for mark in marks]
-    if (state := places.state_dir().resolve()).is_relative_to(repo.top):
-        caches.append(f"{state.relative_to(repo.top).as_posix()}/")
-    in_cache = {name for name in (*untracked, *empty) if name.startswith(tuple(caches))}
-    files = await working_trees.digests(repo.top, differences.paths - in_cache)
+        inner = await untracked.roots(repository.git_in(repo.top / nested))
+        roots += [f"{nested}/{name}" for name in inner]
+    walk = functools.partial(untracked.walk, repo.top, roots, coverage, but=differences.heads)
+    found = await anyio.to_thread.run_sync(walk)
+    folders = tuple(name for name in found.caches if name.endswith("/"))
+    names = {name for name in differences.paths if not name.startswith(folders)}
+    files = await working_trees.digests(repo.top, names)
     files |= {name: head for name, head in differences.heads.items() if name in files}
-    ignored = set(untracked) - differences.paths - in_cache
-    stamped = await anyio.to_thread.run_sync(stamps, repo, ignored)
-    return Uncommitted(files, stamped | dict.fromkeys(set(empty) - in_cache, ""))
-
-
-async def _untracked(git: Git, caches: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The files that the index lacks, be they ignored or not, and the folders with no file."""
-    rules = [f"--exclude={rule}" for rule in (*caches, f"{places.MIRROR}/")]
-    names = await git.names("ls-files", "-zo", *rules)
-    folders = await git.names("ls-files", "-zo", "--directory", *rules)
-    filled = await git.names("ls-files", "-zo", "--directory", "--no-empty-directory", *rules)
-    return [name for name in names if not name.endswith("/")], sorted({*folders} - {*filled})
+    ignored = await anyio.to_thread.run_sync(stamps, repo, found.files - names)
+    return Uncommitted(files, ignored | dict.fromkeys(found.empty, ""), sorted(found.caches))
 
 
 def stamps(repo: Repository, names: Collection[str]) -> dict[str, str]:

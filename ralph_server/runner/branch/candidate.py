@@ -6,6 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+import anyio.to_thread
+
 from ralph_server.core.run.events import MissedFor
 from ralph_server.ecosystems.table import is_report
 from ralph_server.host.fs.files import write_atomic
@@ -14,6 +16,7 @@ from ralph_server.host.storage import damage
 from ralph_server.host.worktrees import branches, clones, commits, records, repository
 from ralph_server.host.worktrees.clones import Uncommitted
 from ralph_server.host.worktrees.repository import Repository
+from ralph_server.runner.branch import cached_work
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 
@@ -32,9 +35,12 @@ class Gap:
     """The ignored files that only the checks made. In a clone they would make them again."""
     unlisted: list[str]
     """The files that git's index has only here, or only in a clone."""
+    caches: list[str]
+    """The caches that the agent wrote to. Most hold nothing that the checks need."""
+    caches_have_code: bool
 
     def __bool__(self) -> bool:
-        return bool(self.users or self.missed or self.unlisted)
+        return bool(self.users or self.missed or self.unlisted or self.caches)
 
 
 async def note_start(tracker: Tracker) -> None:
@@ -69,7 +75,7 @@ async def beyond_snapshots(tracker: Tracker) -> set[str]:
         now = await clones.uncommitted(repo, tip, tracker.store.coverage)
         start = _start(run) or now
         unseen = await _unseen(tracker, repo, _changed(now.files, start.files))
-        tracked = set(await repo.git.names("ls-tree", "-rz", "--name-only", tip))
+        tracked = await branches.files(repo.git, tip)
         new = unseen - tracked - start.ignored.keys()
         beside = {name for name in new if not _is_inside(repo, name)}
         work = (unseen & tracked) | {name for name in beside if not _is_large(repo.top / name)}
@@ -99,6 +105,10 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
         ignored, outputs = await _by_agent_and_by_checks(tracker, repo, rewritten)
         late = [*late, *await tracker.changed_since(run.state.files.tree or "")]
         by_others = await _committed_by_others(run, repo, candidate.parent)
+        committed = await branches.files(repo.git, candidate.tree)
+        cached = await anyio.to_thread.run_sync(
+            cached_work.find, repo.top, now.caches, run.state.branch.calls, committed
+        )
         causes: list[tuple[MissedFor, Collection[str]]] = [
             ("late", {repo.from_top(path) for path in late}),
             ("converted", converted - now.files.keys()),
@@ -109,6 +119,7 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
             ("nested", unreachable),
             ("linked", links),
             ("ignored", ignored),
+            ("cached", cached.strays),
             ("empty", [name for name in ignored if name.endswith("/")]),
         ]
         plan = {repo.from_top(run.plan_path)} if run.plan_path else set()
@@ -120,6 +131,8 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
             outputs=list(repo.from_folder(outputs - start.ignored.keys())),
             unreachable=list(repo.from_folder(unreachable | links)),
             unlisted=list(repo.from_folder(unlisted - plan)),
+            caches=list(repo.from_folder(cached.caches)),
+            caches_have_code=cached.has_code,
         )
 
 

@@ -48,7 +48,10 @@ async def _try_clones(
     branch, made = suite.state.started.branch or "", (*gap.missed, *gap.outputs)
     originals = _originals(suite, gap)
     paths = (*made, *gap.users)
-    alone = Clone(branch, candidate.parent, candidate.tree, paths, gap.unreachable, originals)
+    cached = [path for path, why in _missed(gap).items() if why == "cached"]
+    alone = Clone(
+        branch, candidate.parent, candidate.tree, paths, gap.unreachable, originals, cached
+    )
     results = await _run_in(suite, alone, checked)
     if all_pass(results):
         return {"results": results}
@@ -58,7 +61,7 @@ async def _try_clones(
             "results": results,
             "users": gap.users[:LISTED],
         }
-        if not (gap.missed or gap.unlisted):
+        if not (gap.missed or gap.unlisted or gap.caches):
             return with_users  # That clone would be just what passed in place.
         together = replace(alone, paths=made)
         if all_pass(results := await _run_in(suite, together, checked)):
@@ -87,7 +90,7 @@ async def _run_in(suite: CheckSuite, clone: Clone, checked: SuiteResult) -> list
 def _without_clone(gap: Gap, cause: str) -> dict[str, object]:
     """The run in place speaks for a commit that has all the work, and for no other."""
     note = f"No clone of the commit could be checked: {cause}"
-    if gap.missed:
+    if gap.missed or gap.caches_have_code:
         return {"outcome": "inconclusive", "note": note, **_differences(gap)}
     if gap.users:
         return {"outcome": "with_users_files", "note": note, "users": gap.users[:LISTED]}
@@ -95,8 +98,12 @@ def _without_clone(gap: Gap, cause: str) -> dict[str, object]:
 
 
 def _differences(gap: Gap) -> dict[str, object]:
-    missed = dict(itertools.islice(gap.missed.items(), LISTED))
+    missed = dict(itertools.islice(_missed(gap).items(), LISTED))
     return {"missed": missed, "unlisted": gap.unlisted[:LISTED]}
+
+
+def _missed(gap: Gap) -> dict[str, ev.MissedFor]:
+    return {**gap.missed, **dict.fromkeys(gap.caches, "cached")}
 
 
 async def _lost_items(run: Run, candidate: Candidate) -> dict[str, str]:

@@ -11,7 +11,7 @@ from ralph_server.core.results.changes import Change, Entry
 from ralph_server.core.state.run import RunState
 from ralph_server.host.snapshots.contents import SnapshotError, blobs_of
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
-from ralph_server.host.worktrees import records, repository
+from ralph_server.host.worktrees import branches, records, repository
 from ralph_server.host.writing import merge
 
 
@@ -48,7 +48,7 @@ async def _edited_by_both(
         shared = [change for change in changes if repo.from_top(change.path) in start.edited]
         if not shared:
             return []
-        tracked = set(await repo.git.names("ls-tree", "-rz", "--name-only", start.commit))
+        tracked = await branches.files(repo.git, start.commit)
         committed = {
             change.path: await repo.git("cat-file", "--filters", f"{start.commit}:{name}")
             for change in shared

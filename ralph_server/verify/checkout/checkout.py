@@ -151,6 +151,8 @@ class Checkout:
                     await copy.empty()
                 self._control = None
                 return await self._judge(tree, checks, today, run_one, may_be_flaky, clone)
+            if clone and await self._passes_with(clone.cached, checks, today):
+                return runs  # The copy lacked only what a clone lacks.
             control = await self.run_today(checks, today)
             regressions: dict[str, Finding] = {}
             for one in doubted:
@@ -176,6 +178,18 @@ class Checkout:
         if not in_place and any(_is_worse(control[command], None) for command in commands):
             in_place = {check.command: await self._in_place.run(check) for check in checks}
         return next((c for c in commands if _is_worse(control[c], in_place.get(c))), None)
+
+    async def _passes_with(
+        self, cached: Collection[str], checks: Sequence[Check], today: Today
+    ) -> bool:
+        """Return whether today's files do as well as in place, once the copy has these caches."""
+        if not cached:
+            return False
+        runner = await self.set_to(today.tree, checks)
+        with _as_cannot_judge():
+            await (await self._taken()).borrow(cached)
+        runs = [await runner.run(check) for check in checks]
+        return not any(_is_worse(run, today.runs.get(run.result.command)) for run in runs)
 
     async def _require_tests_copy(
         self, tree: str, check: Check, run: CheckRun, changed: Sequence[str]

@@ -1,7 +1,8 @@
 """A warm copy of the project, with its dependencies, that can be set to any tree."""
 
 import contextlib
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -17,6 +18,7 @@ from ralph_server.host.fs.files import is_real, remove_folder
 from ralph_server.host.snapshots import patches, surroundings
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
+from ralph_server.host.worktrees import file_copies
 from ralph_server.host.worktrees.repository import INHERITED, Repository, git_in, refusing
 from ralph_server.verify import check_command
 
@@ -58,6 +60,8 @@ class ProjectCopy:
     async def set_to(self, tree: str) -> None:
         """Make the copy hold a snapshot, and all else as the original has it now."""
         store = self._store
+        if self.record.has_borrowed:
+            await self.empty()
         self.save_record()
         tree_files = TreeFiles(store, self.workdir, self._place.index)
         now = await store.take()  # Or a file that was just made would pass for an ignored one.
@@ -81,6 +85,15 @@ class ProjectCopy:
         with refusing("copy the commit"):
             for path in await commit_files.lay_over(self._repo, self.root, clone):
                 self._store.coverage.forget_compiled(path)
+
+    async def borrow(self, caches: Collection[str]) -> None:
+        """Copy these caches of the workdir's, for one trial. The next `set_to` starts anew."""
+        self.record.has_borrowed = True
+        self.save_record()
+        paths = (os.path.normpath(self.workdir / name) for name in caches)
+        names = [Path(p).relative_to(self.root).as_posix() for p in paths if not os.path.islink(p)]
+        folders = await file_copies.copy_files(self.original, self.root, names)
+        await file_copies.clone_folders({self.root / n: self.original / n for n in folders})
 
     async def redirect_links(self) -> None:
         """Keep a check from reading or writing the original's files through a link."""

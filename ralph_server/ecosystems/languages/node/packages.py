@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ralph_server.ecosystems.installed import (
@@ -19,6 +19,7 @@ from ralph_server.ecosystems.languages.node.cloning import FOLDER
 _CODE = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".json")
 # Each installer writes one of these when it has put the packages in place.
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
+_MANIFESTS = ("package.json", "package.yaml", "deno.json", "deno.jsonc")
 _PNPM_FOLDER = re.compile(r".*/\.pnpm/([^/]+)/node_modules")
 _PNPM_ENTRY = re.compile(r"(?m)^  ['\"/]*(\S+?)['\"]?:(?: \{\})?\n((?:    .*\n)*)")
 
@@ -37,6 +38,22 @@ def edited(installation: Installation) -> list[Path]:
             files = _edited_in(package, installation, installed_at)
             found += [file for file in files if _from_modules(file) not in patches]
     return found
+
+
+def strays(folder: Path, files: list[Path], committed: Collection[str]) -> list[Path]:
+    """Return the files in a node_modules that are in no package, or all if there is no manifest."""
+    if folder.name != FOLDER:
+        return []
+    if not any(name.rpartition("/")[2] in _MANIFESTS for name in committed):
+        return files
+
+    def is_installed(parts: tuple[str, ...]) -> bool:
+        package = folder.joinpath(*parts[: 2 if parts[0].startswith("@") else 1])
+        # Installers and their scripts keep what is not a package under names with a dot.
+        return parts[0].startswith(".") or (package / "package.json").is_file()
+
+    inside = (file for file in files if file != folder)
+    return [file for file in inside if not is_installed(file.relative_to(folder).parts)]
 
 
 def behind_lock(installation: Installation, lock: LockChange) -> list[str]:

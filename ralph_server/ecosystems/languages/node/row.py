@@ -116,6 +116,7 @@ ECOSYSTEM = row.Ecosystem(
     ),
     packages=row.Packages(
         edited=lazily(__name__, "packages.edited"),
+        strays=lazily(__name__, "packages.strays"),
         # After --package-lock-only, `npm install` may take the old packages to be up to date.
         lock_files={
             "package-lock.json": "npm ci",

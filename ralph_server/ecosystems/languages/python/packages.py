@@ -7,14 +7,21 @@ import os
 import re
 import tomllib
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_server.ecosystems.installed import Installation, LockChange, difference, files_under
 from ralph_server.ecosystems.languages.python.cloning import MARK, SITE
+from ralph_server.ecosystems.languages.python.environment import SCRIPTS
 
 # These come with the environment itself, and so are in no package's record.
 _UNRECORDED = ("_virtualenv.py", "_virtualenv.pth", "easy-install.pth")
+_OWN_FILES = re.compile(
+    rf"pyvenv\.cfg|CACHEDIR\.TAG|\.lock|lib64|{SCRIPTS}/(?:python|pypy|pydoc|(?:de)?activate).*",
+    re.IGNORECASE,
+)
+_MANIFEST = re.compile(r"(?:pyproject\.toml|setup\.py|setup\.cfg|Pipfile|requirements.*)$")
 _PIN = re.compile(r"(?m)^([A-Za-z0-9][\w.-]*)(?:\[[^\]\n]*\])? *==+ *([\w.!+-]+)")
 _LOCAL_SOURCES = {"editable", "virtual", "directory"}
 
@@ -33,6 +40,23 @@ def edited(installation: Installation) -> list[Path]:
         recorded = _records(site) if written else {}
         found += [file for file in written if not _is_as_installed(file, recorded)]
     return found
+
+
+def strays(folder: Path, files: list[Path], committed: Collection[str]) -> list[Path]:
+    """Return the files in an environment that are neither its own nor in a package's record.
+
+    If there is no manifest, or the folder only has an environment's mark, no record counts.
+    """
+    if not (folder / MARK).is_file():
+        return []
+    sites = list(folder.glob(SITE))
+    if not sites:
+        return files
+    has_manifest = any(map(_MANIFEST.search, committed))
+    recorded = {file for site in sites for file in _records(site)} if has_manifest else set()
+    recorded.update(site / name for site in sites for name in _UNRECORDED)
+    unrecorded = (file for file in files if file not in recorded)
+    return [f for f in unrecorded if not _OWN_FILES.fullmatch(f.relative_to(folder).as_posix())]
 
 
 def behind_lock(installation: Installation, lock: LockChange) -> list[str]:

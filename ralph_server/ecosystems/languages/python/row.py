@@ -87,6 +87,7 @@ ECOSYSTEM = row.Ecosystem(
     ),
     packages=row.Packages(
         edited=lazily(__name__, "packages.edited"),
+        strays=lazily(__name__, "packages.strays"),
         lock_files={
             "uv.lock": "uv sync",
             "poetry.lock": "poetry sync",
