@@ -27,7 +27,7 @@ Observer = Callable[["Run", ev.Event], None]
 Recorded = TypeVar("Recorded", bound=ev.Event)
 # Fields that name files, snapshots and items. Masked, they would name something else.
 _NAMES = frozenset(
-    """history mixed replaced trees
+    """history ignored mixed replaced trees
     after back before blobs branch changes commit conversation done drafts file files head id
     item items kept_on key ledger paths renamed starting_tree store traits tree unkept users
     vanished workdir workspace""".split()  # noqa: SIM905

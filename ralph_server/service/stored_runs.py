@@ -133,6 +133,7 @@ def _unmended(state: RunState, error: OSError | Refusal) -> str:
     said = [f"Run {state.run_id} was cut short, and cannot be put right. {str(cause).rstrip('.')}."]
     if cut_short := state.files.swap or state.files.undoing:
         what = "swapped out" if state.files.swap else "half undone"
-        paths = [change.path for change in cut_short.changes]
+        ignored = state.files.undoing.ignored if state.files.undoing else []
+        paths = [change.path for change in (*cut_short.changes, *ignored)]
         said.append(f"These files may still be {what}: {listing(paths)}.")
     return inert(" ".join([*said, "Each look at the status tries again."]))

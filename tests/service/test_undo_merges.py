@@ -119,9 +119,10 @@ rm ballast; ralph $COMMAND > "$OUT/again" 2>&1
     [
         ("undo", "", "", "echo 1 > big.txt"),
         ("undo", "", "ln big.txt .twin; echo .twin > .gitignore", "echo 1 > big.txt"),
+        ("undo", "", "echo big.txt > .gitignore", "echo 1 > big.txt"),
         ("apply", "--worktree", "", "mkdir -p z/deep; seq 40000 > z/deep/more.txt"),
     ],
-    ids=["undo", "undo of a file with two names", "apply"],
+    ids=["undo", "undo of a file with two names", "undo of an ignored file", "apply"],
 )
 def test_a_full_disk_changes_nothing_and_is_named(
     tmp_path, shell_agent, monkeypatch, command, flags, before, work

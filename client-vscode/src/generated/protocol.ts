@@ -2411,7 +2411,7 @@ export interface FilesSkipped {
   };
 }
 /**
- * Ignored files were added, changed or deleted in the latest round, or by the latest undo.
+ * Ignored files were added, changed or deleted in the latest round.
  */
 export interface IgnoredChanged {
   /**
@@ -2430,7 +2430,7 @@ export interface IgnoredChanged {
   /**
    * `unknown` after a crash: the agent, or the user since.
    */
-  by: "agent" | "checks" | "undo" | "unknown";
+  by: "agent" | "checks" | "unknown";
   /**
    * A version of which there is no copy has an empty mode. A folder with too many files is one
    * path, which ends in /.
@@ -3051,6 +3051,10 @@ export interface UndoStarted {
    * they are, or only one is taken back.
    */
   mixed: boolean;
+  /**
+   * The changes to ignored files. Their content is in no snapshot.
+   */
+  ignored: Change[];
 }
 /**
  * The last `undo_started` could not be made whole. Its files are as they were before it.
@@ -3101,6 +3105,10 @@ export interface Undone {
    * As in `undo_started`.
    */
   mixed: boolean;
+  /**
+   * The changes to those of the files that are ignored.
+   */
+  ignored: Change[];
 }
 /**
  * The worktree has its dependencies, and has been set up.

@@ -24,7 +24,7 @@ from ralph_server.core.settings.spec import Budget, RunSpec, Turns
 Answer = Literal["once", "run", "deny"]
 RerunPurpose = Literal["tests", "source", "base", "start", "commit"]
 MovePurpose = Literal["undo", "aside", "back", "apply"]
-IgnoredChanger = Literal["agent", "checks", "undo", "unknown"]
+IgnoredChanger = Literal["agent", "checks", "unknown"]
 GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
 CommitOutcome = Literal["passed", "with_users_files", "failed", "inconclusive"]
 MissedFor = Literal[
@@ -372,7 +372,7 @@ class FilesSkipped(Stamped):
 
 
 class IgnoredChanged(Stamped):
-    """Ignored files were added, changed or deleted in the latest round, or by the latest undo."""
+    """Ignored files were added, changed or deleted in the latest round."""
 
     type: Literal["ignored_changed"] = "ignored_changed"
     skippable = True
@@ -595,6 +595,13 @@ class UndoStarted(Stamped):
     mixed: bool = False
     """The files will not be just as that round left them: some keep edits of the user's or stay as
     they are, or only one is taken back."""
+    ignored: list[Change] = Field(default_factory=list)
+    """The changes to ignored files. Their content is in no snapshot."""
+
+    @property
+    def all_changes(self) -> list[Change]:
+        """The changes to both kinds of file."""
+        return [*self.changes, *self.ignored]
 
 
 class UndoAbandoned(Stamped):
@@ -617,6 +624,8 @@ class Undone(Stamped):
     """For work that is set aside: the changes that bring it back."""
     mixed: bool = False
     """As in `undo_started`."""
+    ignored: list[Change] = Field(default_factory=list)
+    """The changes to those of the files that are ignored."""
 
 
 class WorktreeReady(Stamped):

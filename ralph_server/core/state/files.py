@@ -135,7 +135,7 @@ class Files:
                 self.store, self.start_tree = event.store, self.start_tree or event.tree
                 self._move_to(event.tree)
             case ev.IgnoredChanged():
-                self._note_ignored(event, number)
+                self._note_ignored(event, number, work)
             case ev.FilesSkipped():
                 self.skipped.update(event.files)
             case ev.UserSaved():
@@ -162,7 +162,7 @@ class Files:
                 self._note_move(event, number, work)
             case ev.Undone():
                 self.undoing = None
-                self._add(Span(None, event.before, event.after), work)
+                self._add(Span(None, event.before, event.after, ignored=[*event.ignored]), work)
                 self._last_seen, self.saves_in_tree = event.after, len(self.saves)
                 stood_at = number if self.undone_to is None else self.undone_to
                 self.undone_to = self._undone_from if event.to_round is None else event.to_round
@@ -213,11 +213,11 @@ class Files:
         self.spans.append(span)
         work.spans.append(span)
 
-    def _note_ignored(self, event: ev.IgnoredChanged, number: int) -> None:
+    def _note_ignored(self, event: ev.IgnoredChanged, number: int, work: Work) -> None:
         """A round that changed only ignored files gets a span too, so that it can be undone."""
         last = self.spans[-1] if self.spans else None
-        if event.by != "undo" and not (last and last.round == number and not last.is_move):
-            self.spans.append(Span(self._latest(number), self.tree or "", self.tree or ""))
+        if not (last and last.round == number and not last.is_move):
+            self._add(Span(self._latest(number), self.tree or "", self.tree or ""), work)
         span = self.spans[-1]
         span.ignored += event.changes
         lost = [c.path for c in event.changes if c.before and not (c.before.mode or c.after)]
@@ -227,6 +227,7 @@ class Files:
         """Work that comes back belongs to the next round, so an undo takes it away again."""
         coming = event.purpose != "aside"
         span = Span(self._latest(number + coming), event.before, event.after, is_move=True)
+        span.ignored += event.ignored
         self.spans.append(span)
         if coming:
             work.spans, self._last_worked = [span], number + 1

@@ -44,6 +44,9 @@ class IgnoredFiles:
             case ev.IgnoredChanged():
                 for change in event.changes:
                     self._add(change, event.by)
+            case ev.Undone():
+                for change in event.ignored:
+                    self._add(change, None)
             case ev.RoundStarted():
                 self._called_at = event.at
             case ev.RunEnded() | ev.ItemFinished() if event.starting_tree:
@@ -56,7 +59,8 @@ class IgnoredFiles:
             case ev.UserSaved():
                 self.saved.update({path: event.blobs.get(path) for path in event.paths})
 
-    def _add(self, change: Change, by: ev.IgnoredChanger) -> None:
+    def _add(self, change: Change, by: ev.IgnoredChanger | None) -> None:
+        """`by` is None for a move of the server's own."""
         path, before = change.path, change.before
         first = self.net.get(path, change)
         self.net[path] = Change(path=path, before=first.before, after=change.after)

@@ -37,6 +37,8 @@ class PlanState:
     skipped: dict[str, ev.ItemSkipped] = field(default_factory=dict)
     aside: dict[str, list[Change]] = field(default_factory=dict)
     """The work that has been set aside, as the changes that bring it back."""
+    ignored_aside: dict[str, list[Change]] = field(default_factory=dict)
+    """The same for ignored files. It counts only for an item that is in `aside`."""
     in_place: str | None = None
     """The item that was parked last, until its work is set aside or taken up."""
     answers: dict[str, list[UserAnswer]] = field(default_factory=dict)
@@ -130,7 +132,9 @@ class PlanState:
             self._finished_since_undo = set()
         elif event.item and event.purpose == "aside":
             # It may have been stopped before its earlier work came back.
-            self.aside[event.item] = event.back or self.aside.get(event.item, [])
+            if event.back or event.ignored or event.item not in self.aside:
+                self.aside[event.item] = event.back
+                self.ignored_aside[event.item] = [change.reversed() for change in event.ignored]
             self.in_place = None
         elif event.item:
             self.aside.pop(event.item, None)
@@ -169,6 +173,7 @@ class PlanState:
                 renamed(self.answers, new),
                 renamed(self.last_parked_for, new),
             )
+            self.ignored_aside = renamed(self.ignored_aside, new)
             self._finished_in = renamed(self._finished_in, new)
             self._parked_in = renamed(self._parked_in, new)
             self.in_place = new.get(self.in_place or "", self.in_place)

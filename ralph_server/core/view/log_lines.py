@@ -95,8 +95,6 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             ]
         case ev.ChangesSubmitted():
             return [_changed_files(event)]
-        case ev.IgnoredChanged() if event.by == "undo":
-            return [f"Undo restored ignored files: {listing([c.path for c in event.changes])}"]
         case ev.IgnoredChanged():
             # What a check adds is its output.
             named = [change for change in event.changes if change.before or event.by != "checks"]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_server.core.results.changes import EXECUTABLE, LINK, Entry
+from ralph_server.core.results.changes import EXECUTABLE, LINK, Change, Entry
 from ralph_server.host.fs.files import remove_folder, write_atomic
 from ralph_server.host.snapshots.contents import MAX_FILE_BYTES, blob_id, entry_at
 from ralph_server.host.storage import places
@@ -75,6 +75,11 @@ class IgnoredCopies:
     def place_of(self, name: str, entry: Entry) -> Path:
         """Return where a version's copy is. It has the file's date and permissions."""
         return self._folder / entry.blob / name.rpartition("/")[2]
+
+    def has_both_sides(self, change: Change) -> bool:
+        """Return whether there are the copies to make a change, and to take it back."""
+        sides = filter(None, (change.before, change.after))
+        return all(side.mode and self.place_of(change.path, side).exists() for side in sides)
 
     def load(self, record: str) -> Versions | None:
         """Return a record of versions, or None if it is missing or damaged."""

@@ -6,13 +6,13 @@ Whoever calls this has the changes on record first. Making them again after a ki
 import functools
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.core.results.changes import Change, Traits
+from ralph_server.core.results.changes import LINK, Change, Traits
 from ralph_server.host.fs.files import is_in_use
 from ralph_server.host.snapshots.contents import blob_id, entry_at
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
@@ -78,6 +78,8 @@ class WorkdirWriter:
     """For files and folders that are made anew."""
     folder_stays: Callable[[str], bool] = lambda folder: False
     """Whether a folder is kept when its last file goes."""
+    ignored: Collection[str] = ()
+    """The paths that are written from the copies of ignored files, and not from git's objects."""
 
     async def apply(self, changes: Sequence[Change]) -> list[Change]:
         """Make each change whose file still holds its `before`, and return the others."""
@@ -85,7 +87,8 @@ class WorkdirWriter:
         left: list[Change] = []
         for start in range(0, len(ordered), _BATCH):
             batch = ordered[start : start + _BATCH]
-            contents = await self.store.read({c.after.blob for c in batch if c.after})
+            blobs = {c.after.blob for c in batch if c.after and c.path not in self.ignored}
+            contents = await self.store.read(blobs)
             left += await anyio.to_thread.run_sync(self._apply, batch, contents)
         return left
 
@@ -110,10 +113,20 @@ class WorkdirWriter:
         for change in changes:
             if folders.entry(workdir, change.path) == change.after:
                 continue
-            data = contents[change.after.blob] if change.after else None
+            data = self._content(change, contents)
             if folders.in_the_way(workdir, change.path) or not self._make(change, data):
                 left.append(change)
         return left
+
+    def _content(self, change: Change, contents: Mapping[str, bytes]) -> bytes | None:
+        if copy := self._copy(change):
+            return copy.read_bytes()
+        return contents[change.after.blob] if change.after else None
+
+    def _copy(self, change: Change) -> Path | None:
+        if change.after and change.path in self.ignored:
+            return self.store.ignored_copies.place_of(change.path, change.after)
+        return None
 
     def _make(self, change: Change, data: bytes | None) -> bool:
         workdir, name = self.store.workdir, change.path
@@ -124,7 +137,7 @@ class WorkdirWriter:
         try:
             if change.after and data is not None:
                 folders.make_room(workdir, name, self.traits)
-                new = Content(data, change.after.mode, self.traits.get(name) or self._usual(name))
+                new = Content(data, change.after.mode, self.traits.get(name) or self._usual(change))
             if not replacement.replace(workdir / name, change.before, new, keep):
                 return False
         except OSError as error:
@@ -135,12 +148,18 @@ class WorkdirWriter:
                 raise
             folders.remove_emptied(workdir, name, lambda folder: folder not in new_folders)
             raise Unwritable(error.errno, error.strerror, str(workdir / name)) from error
+        if new and new.mode != LINK and (copy := self._copy(change)):
+            # With today's date, an old build's output would look newer than its source.
+            os.utime(workdir / name, ns=(copy.stat().st_atime_ns, copy.stat().st_mtime_ns))
         self.backups.in_use.discard(name)
         self.store.coverage.forget_compiled(workdir / name)
         if new is None:
             folders.remove_emptied(workdir, name, self.folder_stays)
         return True
 
-    def _usual(self, name: str) -> Traits:
-        around = replacement.traits_of((self.store.workdir / name).parent)
-        return around.model_copy(update={"permissions": self.store.permissions(name) or 0o644})
+    def _usual(self, change: Change) -> Traits:
+        around = replacement.traits_of((self.store.workdir / change.path).parent)
+        permissions = self.store.permissions(change.path) or 0o644
+        if copy := self._copy(change):
+            permissions = replacement.traits_of(copy).permissions
+        return around.model_copy(update={"permissions": permissions})

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import anyio
-
 from ralph_server.core.base.hints import Advice, Fact, as_facts
 from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.changes import Change
@@ -92,9 +90,8 @@ class ApplyDriver(Driver):
         self.source.emit(ev.Applied(by=run.state.run_id, tree=self.tree))
         self.source.flush(to_disk=True)
         run_folders.make_latest(self.source.folder, self.source.workdir)
-        with anyio.CancelScope(shield=True):
-            missed = await file_moves.move_files(run, store, changes, None, "apply")
-        self.conflicts = [change.path for change in missed]
+        move = ev.UndoStarted(before="", to_round=None, changes=changes, purpose="apply")
+        self.conflicts = await file_moves.move_files(run, store, move)
 
     def _ending(self, results: Sequence[CheckResult]) -> Ending:
         if self.files:

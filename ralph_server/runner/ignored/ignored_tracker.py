@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import anyio
 import anyio.to_thread
@@ -75,6 +75,13 @@ class IgnoredTracker:
         if not self._run.state.work.call_is_open and self._run.workdir.is_dir():
             with anyio.CancelScope(shield=True), contextlib.suppress(SnapshotError):
                 await self.after_checks()
+
+    async def after_move(self, changes: Sequence[Change]) -> None:
+        """Look again at the files that the server has moved, so that no round is blamed."""
+        if self._known is not None and (names := {change.path for change in changes}):
+            moved = await anyio.to_thread.run_sync(self._copies.scan, names, {})
+            self._known = {name: self._known[name] for name in self._known.keys() - names} | moved
+            self._copies.save(_LATEST, self._known)
 
     async def _take_stock(self) -> None:
         # What any run saw last spares reading the files that have not changed since.

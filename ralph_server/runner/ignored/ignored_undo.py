@@ -1,19 +1,14 @@
-"""Bringing back the ignored files that rounds changed or deleted. None is merged or deleted."""
+"""What taking spans back would do to the ignored files. None is ever merged."""
 
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import anyio.to_thread
-
 from ralph_server.core.base.text import listing
-from ralph_server.core.results.changes import LINK, Change, Span
-from ralph_server.core.run import events as ev
+from ralph_server.core.results.changes import Change, Span
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
-from ralph_server.host.writing import folders, replacement
-from ralph_server.host.writing.writer import Backups
-from ralph_server.runner.files import backups
+from ralph_server.host.writing import folders
 from ralph_server.runner.run import Run
 
 _NOTES = 8
@@ -26,8 +21,8 @@ class IgnoredReversal:
     changes: list[Change] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
     """The files that are not brought back, each with a sentence that says why."""
-    added: list[str] = field(default_factory=list)
-    """The files that the agent added. They stay."""
+    added: list[Change] = field(default_factory=list)
+    """The changes that would delete the files that the agent added. An undo does not make them."""
 
     @property
     def notes(self) -> list[str]:
@@ -35,8 +30,8 @@ class IgnoredReversal:
         notes, names = list(self.left.values())[:_NOTES], list(self.left)[_NOTES:]
         if names:
             notes.append(f"Not brought back either: {listing(names)}.")
-        if self.added:
-            notes.append(f"Ignored files that the agent added stay: {listing(self.added)}.")
+        if added := [change.path for change in self.added]:
+            notes.append(f"Ignored files that the agent added stay: {listing(added)}.")
         return notes
 
 
@@ -51,28 +46,29 @@ def plan(
             continue
         if earlier is None:
             if name in ignored.by_agent and os.path.lexists(run.workdir / name):
-                reversal.added.append(name)
+                reversal.added.append(change)
             continue
         copy = store.ignored_copies.place_of(name, earlier)
         if not (earlier.mode and copy.exists()):
             reversal.left[name] = f"{listing([name])} cannot be brought back: there is no copy."
-        elif (now := folders.entry(run.workdir, name)) == earlier:
+        elif folders.entry(run.workdir, name) == earlier:
             continue
-        elif now != change.before or (now and name in ignored.in_doubt):
-            reversal.left[name] = _left_alone(store, change, "it may hold work of yours")
-        elif folders.in_the_way(run.workdir, name):
-            reversal.left[name] = _left_alone(store, change, "something else is in its place")
+        elif why := obstacle(run, store, change):
+            said = f"{listing([name])} is left alone, as {why}."
+            reversal.left[name] = f"{said} Its earlier version is {copy}"
         else:
             reversal.changes.append(change)
     return reversal
 
 
-async def carry_out(run: Run, store: SnapshotStore, reversal: IgnoredReversal) -> None:
-    """Bring the files back, and record that. One that cannot be written joins those `left`."""
-    with backups.recording(run) as shelf:
-        await anyio.to_thread.run_sync(_write_all, store, reversal, shelf)
-    if reversal.changes:
-        run.emit(ev.IgnoredChanged(by="undo", changes=reversal.changes))
+def obstacle(run: Run, store: SnapshotStore, change: Change) -> str:
+    """Return why a change cannot be made to an ignored file as it is now, or nothing if it can."""
+    now = folders.entry(run.workdir, change.path)
+    if now != change.before or (now and change.path in run.state.ignored.in_doubt):
+        return "it may hold work of yours"
+    if folders.in_the_way(run.workdir, change.path):
+        return "something else is in its place"
+    return "" if store.ignored_copies.has_both_sides(change) else "there is no copy of it"
 
 
 def _ways_back(spans: Sequence[Span]) -> list[Change]:
@@ -90,37 +86,3 @@ def _ways_back(spans: Sequence[Span]) -> list[Change]:
             earlier = change.before
         ways.append(Change(path=name, before=changes[-1].after, after=earlier))
     return ways
-
-
-def _write_all(store: SnapshotStore, reversal: IgnoredReversal, shelf: Backups) -> None:
-    for change in reversal.changes:
-        try:
-            if not _write(store, change, shelf):
-                reversal.left[change.path] = _left_alone(store, change, "it has just been edited")
-        except OSError as error:
-            why = f"it cannot be written ({error.strerror})"
-            reversal.left[change.path] = _left_alone(store, change, why)
-    reversal.changes = [change for change in reversal.changes if change.path not in reversal.left]
-
-
-def _write(store: SnapshotStore, change: Change, shelf: Backups) -> bool:
-    assert change.after is not None
-    name, path = change.path, store.workdir / change.path
-    copy = store.ignored_copies.place_of(name, change.after)
-    folders.make_room(store.workdir, name, {})
-    owner = replacement.traits_of(path.parent)
-    traits = owner.model_copy(update={"permissions": replacement.traits_of(copy).permissions})
-    content = replacement.Content(copy.read_bytes(), change.after.mode, traits)
-    if not replacement.replace(path, change.before, content, lambda f: shelf.move_in(name, f)):
-        return False
-    # With today's date, an old build's output would look newer than its source.
-    if change.after.mode != LINK:
-        os.utime(path, ns=(copy.stat().st_atime_ns, copy.stat().st_mtime_ns))
-    store.coverage.forget_compiled(path)
-    return True
-
-
-def _left_alone(store: SnapshotStore, change: Change, why: str) -> str:
-    assert change.after is not None
-    copy = store.ignored_copies.place_of(change.path, change.after)
-    return f"{listing([change.path])} is left alone, as {why}. Its earlier version is {copy}"

@@ -14,8 +14,10 @@ from ralph_server.host.snapshots import head, patches
 from ralph_server.host.snapshots.contents import SnapshotError, blob_id
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
+from ralph_server.host.threads import computed
 from ralph_server.runner.files import file_moves, rebase, reversal
 from ralph_server.runner.files.tracker import Tracker
+from ralph_server.runner.ignored import ignored_aside
 from ralph_server.runner.run import Run
 
 
@@ -27,6 +29,7 @@ async def set_aside(tracker: Tracker, item: str | None, but: Collection[str]) ->
     """Take the work in hand out of the files. What the user changed meanwhile stays."""
     state = tracker.run.state
     if state.files.undone_to is None or state.files.undone_to >= state.work.first_round:
+        await tracker.ignored.after_checks()
         await _take_out(tracker, item, state.spans_of(item), but)
 
 
@@ -51,12 +54,13 @@ async def _take_out(
     planned = await reversal.plan(run, store, spans, lambda path: path not in but)
     moves = planned.changes
     kept = await _keep_patch(run, store, [c.reversed() for c in moves if c.path != run.plan_path])
-    with anyio.CancelScope(shield=True):
-        missed = await file_moves.move_files(run, store, moves, None, "aside", item)
-    left = sorted({*planned.conflicts, *planned.spared, *(change.path for change in missed)})
+    ignored, notes = await computed(ignored_aside.prepare, run, store, spans)
+    missed = await _move(tracker, item, "aside", moves, ignored)
+    left = sorted({*planned.conflicts, *planned.spared, *missed})
     moved_on = state.work.head and state.work.head != await head.position(run.workdir)
     for message in (
         kept and f"That work is also kept as a patch: {kept}",
+        *notes,
         left and f"Left in place, as it may hold work of yours: {listing(left, len(left))}",
         moved_on and "HEAD has moved during this item, as by a commit. It stays where it is.",
     ):
@@ -91,15 +95,34 @@ async def changes_to_restore(tracker: Tracker, item: str) -> list[Change]:
     return changes
 
 
-async def restore(tracker: Tracker, item: str, changes: list[Change]) -> None:
-    """Make the changes that bring an item's work back."""
+async def restore(tracker: Tracker, item: str) -> bool:
+    """Bring an item's work back, and return whether that changed a file. Raises `Conflict`."""
+    run = tracker.run
+    changes = await changes_to_restore(tracker, item)
+    ignored, note = await computed(ignored_aside.changes_to_restore, run, tracker.store, item)
+    if note:
+        run.emit(ev.Notice(message=note))
+    if not (changes or ignored):
+        return False
+    if missed := await _move(tracker, item, "back", changes, ignored):
+        run.emit(ev.Notice(message=f"Not merged back, as it was just changed: {listing(missed)}"))
+    return True
+
+
+async def _move(
+    tracker: Tracker,
+    item: str | None,
+    purpose: ev.MovePurpose,
+    changes: list[Change],
+    ignored: list[Change],
+) -> list[str]:
+    move = ev.UndoStarted(
+        before="", to_round=None, changes=changes, ignored=ignored, purpose=purpose, item=item
+    )
     with anyio.CancelScope(shield=True):
-        missed = await file_moves.move_files(
-            tracker.run, tracker.store, changes, None, "back", item
-        )
-    if missed:
-        names = listing([change.path for change in missed])
-        tracker.run.emit(ev.Notice(message=f"Not merged back, as it was just changed: {names}"))
+        missed = await file_moves.move_files(tracker.run, tracker.store, move)
+        await tracker.ignored.after_move(ignored)
+    return missed
 
 
 def patch_file(run: Run, work: list[Change]) -> Path:

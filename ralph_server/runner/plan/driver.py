@@ -215,8 +215,7 @@ class _PlanLoop:
         if check_error := (await outer_loop.take_baseline(context)).check_error:
             return check_error
         with contextlib.suppress(aside.Conflict):
-            if item and (back := await aside.changes_to_restore(self.tracker, item)):
-                await aside.restore(self.tracker, item, back)
+            if item and await aside.restore(self.tracker, item):
                 return await outer_loop.pursue(context)
         return await outer_loop.take_turns(context)
 

@@ -86,8 +86,7 @@ async def _take_in(run: Run, item: str) -> None:
     if item not in (state.plan.in_place, state.work.item_id):
         await aside.set_aside_current(tracker)
         try:
-            if back := await aside.changes_to_restore(tracker, item):
-                await aside.restore(tracker, item, back)
+            await aside.restore(tracker, item)
         except aside.Conflict as conflict:
             ways = "Resume the item to have it done anew, or skip it."
             raise Refusal(f"{conflict}\n{ways}", Code.WRONG_STATE) from None

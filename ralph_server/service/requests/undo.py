@@ -43,10 +43,15 @@ async def undo(service: Service, params: rq.UndoParams) -> rq.Undo:
             ignored = await computed(ignored_undo.plan, run, store, spans, wanted)
             conflicts = planned.conflicts
             if (planned.changes or ignored.changes) and not (conflicts or params.preview):
-                with anyio.CancelScope(shield=True):
-                    conflicts = await _carry_out(run, store, planned, to_round, params)
-                    if not conflicts:
-                        await ignored_undo.carry_out(run, store, ignored)
+                move = ev.UndoStarted(
+                    before="",
+                    # One file takes no round back.
+                    to_round=_standing(state) if params.path else to_round,
+                    changes=planned.changes,
+                    ignored=ignored.changes,
+                    mixed=bool(params.path) or not planned.is_exact,
+                )
+                conflicts = await _carry_out(run, store, move, params)
     made = [] if conflicts else [*planned.changes, *ignored.changes]
     facts = await computed(_why_not, state, conflicts, planned.entangled) if conflicts else []
     if spared := planned.spared:
@@ -115,25 +120,22 @@ def _changed_file(state: RunState, changed: Collection[str], field: str, given: 
     return name
 
 
+def _standing(state: RunState) -> int:
+    """Return the round whose end the files stand at."""
+    return state.round if state.files.undone_to is None else state.files.undone_to
+
+
 async def _carry_out(
-    run: Run,
-    store: SnapshotStore,
-    planned: reversal.Reversal,
-    to_round: int | None,
-    params: rq.UndoParams,
+    run: Run, store: SnapshotStore, move: ev.UndoStarted, params: rq.UndoParams
 ) -> list[str]:
     """Move the files, and commit that. Return those that kept anything from being changed."""
-    state = run.state
-    stood_at = state.round if state.files.undone_to is None else state.files.undone_to
-    # One file takes no round back, so a plan's items stay done.
-    stands_at = stood_at if params.path else to_round
-    mixed = bool(params.path) or not planned.is_exact
-    # Such a file may come from any round, and so from a commit.
-    from_round = 0 if params.path or state.files.is_mixed else stood_at
-    left = await file_moves.move_files(run, store, planned.changes, stands_at, mixed=mixed)
-    if not left:
-        await commit_work.commit_undo(run, [c.path for c in planned.changes], from_round)
-    return [change.path for change in left]
+    # A file that is taken back alone may come from any round, and so from a commit.
+    from_round = 0 if params.path or run.state.files.is_mixed else _standing(run.state)
+    with anyio.CancelScope(shield=True):
+        left = await file_moves.move_files(run, store, move)
+        if not left:
+            await commit_work.commit_undo(run, [c.path for c in move.changes], from_round)
+    return left
 
 
 def _why_not(state: RunState, conflicts: Sequence[str], entangled: set[str]) -> list[Fact]:
