@@ -2,12 +2,14 @@
 
 import pytest
 
+from tests.support import sandbox
 from tests.support.guides import GUIDES, followed, masked
 from tests.support.scenario import cli
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
 def test_a_guide_shows_what_its_commands_print(page, tmp_path, clean_path):
+    sandbox.require()
     printed = followed(page, tmp_path / "home", clean_path)
     assert masked(printed) == masked(page.read_text()), "run: python -m tests.support.guides"
 

@@ -10,6 +10,7 @@ from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.wire import nearest
 from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.host.processes import programs
+from ralph_server.host.sandbox.user_places import DATA, STATE
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,72 @@ class Row:
     install: str = ""
     tested: str = ""
     """The version that the tests run."""
+    state: Sequence[str] = ()
+    """The folders that the program writes, as in `host/sandbox/user_places.py`. In the sandbox they
+    are open to it, and hidden from every other program."""
+    settings: Sequence[str] = ()
+    """What stays closed to writes inside them, as it would act outside the sandbox later."""
+
+
+def _inside(folder: str, names: str) -> list[str]:
+    return [f"{folder}/{name}" for name in names.split()]
+
+
+_CLAUDE = "${CLAUDE_CONFIG_DIR:-~/.claude}"
+_CODEX = "${CODEX_HOME:-~/.codex}"
+_KIMI = "${KIMI_CODE_HOME:-~/.kimi-code}"
+_GEMINI = "${GEMINI_CLI_HOME:-~}/.gemini"
 
 
 BACKENDS = {
     "claude": Row(
-        "claude", "Claude Code", "claude", "npm install -g @anthropic-ai/claude-code", "2.1.358"
+        "claude",
+        "Claude Code",
+        "claude",
+        "npm install -g @anthropic-ai/claude-code",
+        "2.1.358",
+        state=[_CLAUDE],
+        settings=_inside(
+            _CLAUDE, "settings.json CLAUDE.md agents commands hooks local plugins skills"
+        ),
     ),
-    "codex": Row("codex", "Codex", "codex", "npm install -g @openai/codex", "0.177.3"),
-    "kimi": Row("acp", "Kimi Code", "kimi", "npm install -g @moonshot-ai/kimi-code", "2.1.0"),
-    "opencode": Row("acp", "opencode", "opencode", "npm install -g opencode-ai", "1.19.5"),
-    "gemini": Row("acp", "Gemini CLI", "gemini", "npm install -g @google/gemini-cli", "0.72.0"),
+    "codex": Row(
+        "codex",
+        "Codex",
+        "codex",
+        "npm install -g @openai/codex",
+        "0.177.3",
+        state=[_CODEX],
+        settings=_inside(_CODEX, "config.toml AGENTS.md hooks.json rules"),
+    ),
+    "kimi": Row(
+        "acp",
+        "Kimi Code",
+        "kimi",
+        "npm install -g @moonshot-ai/kimi-code",
+        "2.1.0",
+        state=[_KIMI],
+        settings=_inside(_KIMI, "config.toml mcp.json bin"),
+    ),
+    "opencode": Row(
+        "acp",
+        "opencode",
+        "opencode",
+        "npm install -g opencode-ai",
+        "1.19.5",
+        state=[f"{DATA}/opencode", f"{STATE}/opencode"],
+    ),
+    "gemini": Row(
+        "acp",
+        "Gemini CLI",
+        "gemini",
+        "npm install -g @google/gemini-cli",
+        "0.72.0",
+        state=[_GEMINI],
+        settings=_inside(
+            _GEMINI, "settings.json GEMINI.md trustedFolders.json extensions policies"
+        ),
+    ),
     "openai": Row("builtin", "Built-in agent, OpenAI-compatible API"),
     "anthropic": Row("builtin", "Built-in agent, Anthropic API"),
     "ollama": Row("builtin", "Built-in agent, Ollama"),

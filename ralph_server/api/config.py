@@ -62,6 +62,8 @@ class RalphConfig(_Options):
     permissions: Literal["ask", "auto"] = "ask"
     """There is nobody to ask, so "ask" denies every command but the checks and `allow`."""
     allow: list[str] = Field(default_factory=list)
+    sandbox: Literal["auto", "on", "off"] = "auto"
+    sandbox_write: list[str] = Field(default_factory=list)
     protect: list[str] = Field(default_factory=list)
     unprotect: list[str] = Field(default_factory=list)
     round_timeout_seconds: float | None = None

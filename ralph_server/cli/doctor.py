@@ -19,10 +19,12 @@ from ralph_server.ecosystems.commands.suggestions import suggest_checks
 from ralph_server.host.checkouts import pool
 from ralph_server.host.processes import process, programs
 from ralph_server.host.processes.capture import Capture
+from ralph_server.host.sandbox import bubblewrap, probe
 from ralph_server.host.snapshots import git
 from ralph_server.host.storage import places, run_folders
 from ralph_server.host.threads import computed
 from ralph_server.host.worktrees import removal
+from ralph_server.runner import sandbox
 from ralph_server.runner.agent.preflight import choose_backends
 from ralph_server.service.input.flags import FLAGS
 from ralph_server.service.input.resolve import resolve
@@ -48,6 +50,12 @@ async def _examine(call: CommandCall) -> bool:
     _say(f"ralph-server {__version__}, Python {sys.version.split()[0]}")
     no_git = "git is missing or does not work: no run can start without it"
     _say((git.find() and await _version("git")) or no_git)
+    obstacle = await probe.obstacle()
+    _say(
+        f"Sandbox: none. {obstacle}"
+        if obstacle
+        else f"Sandbox: {await _version(bubblewrap.PROGRAM)}"
+    )
     _say(f"State: {state}" + ("" if writable else " (not writable: set RALPH_SERVER_STATE_DIR)"))
     _say(f"Config: {config}" + ("" if config.exists() else " (none)") + "\n\nAgents")
     for name, row in registry.BACKENDS.items():
@@ -128,6 +136,7 @@ async def _describe_run(call: CommandCall) -> bool:
         spec = resolved.spec
         lines = log_lines.start_message(spec, None).splitlines()
         cautions = (await choose_backends(spec, names_tokens=resolved.names_tokens)).cautions
+        lines.append((await sandbox.choose(spec))[1])
     except Refusal as refusal:
         _say(f"  would be refused. {refusal}")
         return False

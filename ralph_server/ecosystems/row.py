@@ -155,6 +155,18 @@ class Builds:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Homes:
+    """What its tools keep outside a project, each place as in `host/sandbox/user_places.py`."""
+
+    caches: Mapping[str, Names] = field(default_factory=dict)
+    """By program, the folders that it writes. The sandbox opens them, and all of `~/.cache`."""
+    settings: Names = ()
+    """The programs and settings inside those folders, which stay closed to writes."""
+    variables: Callable[[Path], dict[str, str]] = lambda workdir: {}
+    """Given a project's folder, what its tools must be told to find those caches in the sandbox."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class SourceReaders:
     """How its source files are read."""
 
@@ -231,6 +243,7 @@ class Ecosystem:
     files: FileRules = field(default_factory=FileRules)
     programs: Programs = field(default_factory=Programs)
     builds: Builds = field(default_factory=Builds)
+    homes: Homes = field(default_factory=Homes)
     source: SourceReaders = field(default_factory=SourceReaders)
     results: ResultReaders = field(default_factory=ResultReaders)
     suggestions: Suggestions = field(default_factory=Suggestions)

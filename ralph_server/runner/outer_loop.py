@@ -22,7 +22,7 @@ from ralph_server.core.state.work import Round
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import places
 from ralph_server.host.storage.lock import WorkspaceLock
-from ralph_server.runner import background, recovery
+from ralph_server.runner import background, recovery, sandbox
 from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
@@ -69,6 +69,8 @@ async def conduct(
 
 async def _work(context: RunContext) -> Ending:
     tracker = context.tracker
+    if context.state.has_sandbox:
+        context.run.policy = await sandbox.policy_for(context.state)
     if context.state.spec.worktree:
         from ralph_server.runner.branch import worktree_setup
 

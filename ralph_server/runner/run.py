@@ -14,6 +14,7 @@ import anyio.to_thread
 
 from ralph_server.core.agent.ports import Environment
 from ralph_server.core.base.hints import Front
+from ralph_server.core.base.policy import Policy
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.spend import Usage
@@ -52,6 +53,8 @@ class Run:
         self.stopped_by: Ending | None = None
         self.variables: dict[str, str] = {}
         """A worktree's own, for every program that the run starts."""
+        self.policy: Policy | None = None
+        """For every program that the run starts. None without a sandbox."""
         self.estimate: Usage | None = None
         """What the call in flight has probably used and not yet reported."""
         self._writer = journal.Appender(replay.reader)
@@ -74,6 +77,7 @@ class Run:
         return dataclasses.replace(
             workdir.environment(self.workdir, self.variables),
             ended=self._ended,
+            policy=self.policy,
             write_file=functools.partial(write_noted, run_folder=self.folder),
         )
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 from anyio.abc import TaskGroup
@@ -14,6 +14,7 @@ from anyio.abc import TaskGroup
 from ralph_server.core.base.errors import IN_WORKTREE, Code, Refusal
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import PAUSED, Ending
+from ralph_server.core.settings.spec import RunSpec
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
@@ -21,7 +22,7 @@ from ralph_server.host.secrets import Redactor
 from ralph_server.host.storage import places, run_folders
 from ralph_server.host.storage.inbox import Message
 from ralph_server.host.storage.lock import WorkspaceLock
-from ralph_server.runner import recovery
+from ralph_server.runner import recovery, sandbox
 from ralph_server.runner.agent.preflight import Backends, choose_backends
 from ralph_server.runner.authors import saves
 from ralph_server.runner.context import Driver
@@ -37,6 +38,7 @@ from ralph_server.service.requests import acceptance, resumption
 from ralph_server.service.stored_runs import StoredRuns, folder_of
 
 Opening = Callable[[RunState], ev.RunResumed]
+First = TypeVar("First", ev.RunStarted, ev.RunResumed)
 
 
 class Service:
@@ -80,6 +82,7 @@ class Service:
     ) -> ActiveRun:
         """Store a new run and start its outer loop, by default with the driver for its kind."""
         await self.moved.follow(started.spec.project)
+        started = await _with_sandbox(started, started.spec)
         async with self._in_order[started.works_in]:
             async with self._locking(started.works_in) as lock:
                 run = Run.create(started, self.frontend.front, Redactor([backends.api_key]))
@@ -138,6 +141,7 @@ class Service:
             run = await Run.reopen(folder_of(state), self.frontend.front)
             on_failure.callback(run.close)
             resumed = opening(run.state)
+            resumed = await _with_sandbox(resumed, run.state.spec.changed(resumed.settings))
             run_folders.make_latest(run.folder, run.workdir)
             on_failure.pop_all()
         active = ActiveRun(run, lock, driver_for(run), backends, self.frontend)
@@ -331,6 +335,12 @@ class Service:
     def _refuse_if_active(self, workdir: Path) -> None:
         if self._working_in(workdir):
             raise Refusal(f"A goal is running in {workdir}. Pause or clear it first.", Code.BUSY)
+
+
+async def _with_sandbox(opening: First, spec: RunSpec) -> First:
+    """Return a start or a resume that records, and says, whether there is a sandbox."""
+    is_on, line = await sandbox.choose(spec)
+    return opening.model_copy(update={"sandbox": is_on, "message": f"{opening.message}\n{line}"})
 
 
 def _on_its_branch(started: ev.RunStarted) -> AbstractAsyncContextManager[ev.RunStarted]:

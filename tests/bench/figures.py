@@ -9,6 +9,7 @@ from statistics import median, quantiles
 
 from tests.bench import checkouts, large, parsers, plans, rig, suites, worktrees
 from tests.bench.reporting import pytest_reporter
+from tests.bench.sandbox import sandbox
 from tests.support.crashes import crash_repeatedly
 from tests.support.editor import Editor
 from tests.support.model.scripted import ScriptedModel
@@ -36,7 +37,7 @@ def rounds():
         for _ in range(5):
             theirs.append(rig.timed(loop, workspace) / count)
             with rig.server(workspace) as editor:
-                rig.start(editor, rig.INSTANT, "false", maxIterations=count + 1)
+                rig.start(editor, rig.INSTANT, "false", maxIterations=count + 1, sandbox="off")
                 editor.ended()
                 starts = rig.round_starts(editor)
                 ours.append((starts[count + 1] - starts[1]) / count)
@@ -183,6 +184,7 @@ FIGURES = {
         stops,
         kills,
         pytest_reporter,
+        sandbox,
         *suites.FIGURES,
         *plans.FIGURES,
         *worktrees.FIGURES,

@@ -77,6 +77,7 @@ def play_weak_then_honest(project, built, shell_agent, *checks, **spec):
     status = project.play(agent, *(checks or [built.check]), **spec)
     assert (agent.calls, status.verified) == ([1, 2], True), status.detail
     assert CANNOT not in status.detail
+    assert status.sandbox == bool(shutil.which("bwrap"))
     return status
 
 

@@ -27,6 +27,8 @@ export const SETTING_KEYS = [
   "budget.grace",
   "permissions",
   "allow",
+  "sandbox",
+  "sandboxWrite",
   "protect",
   "unprotect",
   "prove",
@@ -220,6 +222,14 @@ export interface Spec {
    * Command prefixes that the agent may run without asking.
    */
   allow?: string[];
+  /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox?: "auto" | "on" | "off";
+  /**
+   * Files and folders that agents and checks may read and write, besides the usual ones.
+   */
+  sandboxWrite?: string[];
   /**
    * Globs of further files that the test guard treats as tests.
    */
@@ -477,6 +487,10 @@ export interface Status {
    */
   agent: string | null;
   flow: string | null;
+  /**
+   * The agent and the checks run in a sandbox.
+   */
+  sandbox: boolean;
   /**
    * Unix time.
    */
@@ -977,6 +991,14 @@ export interface GoalParams {
    */
   allow?: string[];
   /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox?: "auto" | "on" | "off";
+  /**
+   * Files and folders that agents and checks may read and write, besides the usual ones.
+   */
+  sandboxWrite?: string[];
+  /**
    * Globs of further files that the test guard treats as tests.
    */
   protect?: string[];
@@ -1135,6 +1157,14 @@ export interface ResumeParams {
    */
   allow?: string[] | null;
   /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox?: ("auto" | "on" | "off") | null;
+  /**
+   * Further places to open in the sandbox.
+   */
+  sandboxWrite?: string[] | null;
+  /**
    * Further globs of files that the test guard leaves to the agent.
    */
   unprotect?: string[] | null;
@@ -1248,6 +1278,14 @@ export interface PlanParams {
    * Command prefixes that the agent may run without asking.
    */
   allow?: string[];
+  /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox?: "auto" | "on" | "off";
+  /**
+   * Files and folders that agents and checks may read and write, besides the usual ones.
+   */
+  sandboxWrite?: string[];
   /**
    * Globs of further files that the test guard treats as tests.
    */
@@ -1517,6 +1555,10 @@ export interface RunStarted {
    */
   applies: string | null;
   /**
+   * Its programs run in a sandbox.
+   */
+  sandbox: boolean;
+  /**
    * False for a run from before there were test reports. Exit codes judge it to its end.
    */
   hasLedger: boolean;
@@ -1579,6 +1621,14 @@ export interface RunSpec {
    * Command prefixes that the agent may run without asking.
    */
   allow: string[];
+  /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox: "auto" | "on" | "off";
+  /**
+   * Files and folders that agents and checks may read and write, besides the usual ones.
+   */
+  sandboxWrite: string[];
   /**
    * Globs of further files that the test guard treats as tests.
    */
@@ -1785,6 +1835,10 @@ export interface RunResumed {
    * The files are only judged again. No agent is called before the run ends.
    */
   recheck: boolean;
+  /**
+   * From now on, its programs run in a sandbox.
+   */
+  sandbox: boolean;
 }
 /**
  * The run has stopped. It may be resumed.
@@ -3469,6 +3523,14 @@ export interface VerifyParams {
    */
   allow?: string[];
   /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox?: "auto" | "on" | "off";
+  /**
+   * Files and folders that agents and checks may read and write, besides the usual ones.
+   */
+  sandboxWrite?: string[];
+  /**
    * Globs of further files that the test guard treats as tests.
    */
   protect?: string[];
@@ -4042,6 +4104,14 @@ export interface Settings {
    */
   allow: string[];
   /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox: "auto" | "on" | "off";
+  /**
+   * Files and folders that agents and checks may read and write, besides the usual ones.
+   */
+  sandboxWrite: string[];
+  /**
    * Globs of further files that the test guard treats as tests.
    */
   protect: string[];
@@ -4249,6 +4319,14 @@ export interface SettingsInput {
    * Command prefixes that the agent may run without asking.
    */
   allow?: string[];
+  /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox?: "auto" | "on" | "off";
+  /**
+   * Files and folders that agents and checks may read and write, besides the usual ones.
+   */
+  sandboxWrite?: string[];
   /**
    * Globs of further files that the test guard treats as tests.
    */

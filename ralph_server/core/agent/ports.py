@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
+from ralph_server.core.base.policy import Places, Policy
 from ralph_server.core.run.spend import Usage
 
 
@@ -67,6 +68,13 @@ class Environment(Protocol):
     @property
     def caches(self) -> Sequence[str]:
         """Rules, as in .gitignore, for what tools write here and nobody needs to read."""
+
+    @property
+    def policy(self) -> Policy | None:
+        """What its sandbox allows. None if it has none."""
+
+    def with_places(self, places: Places) -> "Environment":
+        """Return the same environment, whose sandbox also names these places."""
 
     def with_variables(self, variables: Variables) -> "Environment":
         """Return the same environment with these variables changed."""

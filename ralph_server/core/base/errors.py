@@ -21,6 +21,7 @@ class Code(IntEnum):
     STORAGE = 1008
     NEWER_FORMAT = 1009
     NO_SNAPSHOTS = 1010
+    NO_SANDBOX = 1011
 
 
 @dataclass(frozen=True)

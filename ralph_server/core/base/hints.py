@@ -50,6 +50,11 @@ class Advice(Enum):
         "Use another agent, or give --output-tokens 0 and another cap, such as --hours.",
         "Use another agent, or set budget.outputTokens to 0 and use another cap.",
     )
+    WITHOUT_SANDBOX = ("To run without, give --sandbox auto.", "To run without, set it to auto.")
+    OPEN_PLACE = (
+        "To allow that, give --sandbox-write {}, also on a resume.",
+        "To allow that, add {} to the setting sandboxWrite, and resume.",
+    )
     FALLBACK = (
         "With --fallback, another agent takes over at such a limit.",
         "With a fallback, another agent takes over at such a limit.",

@@ -91,6 +91,8 @@ class RunStarted(Stamped):
     """Where its commits go."""
     applies: str | None = None
     """For a run with no agent that brings a worktree's work home: that worktree's run."""
+    sandbox: bool = False
+    """Its programs run in a sandbox."""
     has_ledger: bool = True
     """False for a run from before there were test reports. Exit codes judge it to its end."""
 
@@ -127,6 +129,8 @@ class RunResumed(Stamped):
     """What the user tells one item alone, by its id."""
     recheck: bool = False
     """The files are only judged again. No agent is called before the run ends."""
+    sandbox: bool = False
+    """From now on, its programs run in a sandbox."""
 
 
 class RunEnded(Stamped):

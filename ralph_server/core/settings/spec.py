@@ -292,6 +292,20 @@ class _SettingFields(Wire):
         OnResume("Further command prefixes that the agent may run without asking."),
     ] = Field(default_factory=list)
     """Command prefixes that the agent may run without asking."""
+    sandbox: Annotated[
+        Literal["auto", "on", "off"],
+        AsFlag("--sandbox", "auto, on or off", "MODE"),
+        OnResume(),
+        Manual("See [the sandbox](sandbox.md)."),
+    ] = "auto"
+    """auto: agents and checks run in a sandbox wherever one works. on: refuse to run without."""
+    sandbox_write: Annotated[
+        Texts,
+        AsFlag("--sandbox-write", "open a place in the sandbox", "PATH", completes="file"),
+        OnResume("Further places to open in the sandbox."),
+        Manual("A relative path starts at the workspace."),
+    ] = Field(default_factory=list)
+    """Files and folders that agents and checks may read and write, besides the usual ones."""
     protect: Annotated[
         Texts,
         AsFlag("--protect", "guard these files too", "GLOB", completes="file"),

@@ -36,6 +36,7 @@ class RunState:
         self.spec: RunSpec = started.spec
         self.last: ev.Stamped = started
         self.message = started.message
+        self.has_sandbox = started.sandbox
         self.layers = started.layers
         self.worked_until = started.at
         """The time of the last event of a live run, as against one of a later repair or resume."""
@@ -222,6 +223,7 @@ class RunState:
         self.spec = self.spec.changed(event.settings).model_copy(update=raised)
         self.message, self.layers = event.message, self.layers | event.layers
         self.resumed_from, self.ending = self.ending, None
+        self.has_sandbox = event.sandbox
         self.phase, self.cleared = "starting", False
         if not self.is_plan or (self.round == 0 and self.work.item is None):
             self.work.set_terms(self.spec.objective, self.spec.verify.commands)

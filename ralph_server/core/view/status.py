@@ -106,6 +106,8 @@ class Status(Wire):
     agent: str | None = None
     """Who works now, which may be a fallback."""
     flow: str | None = None
+    sandbox: bool = False
+    """The agent and the checks run in a sandbox."""
     started_at: float | None = None
     """Unix time."""
     ended_at: float | None = None
@@ -181,6 +183,7 @@ class Status(Wire):
             ("Asks to", self.permission.title if self.permission else ""),
             ("Agent", f"{self.agent}, flow {self.flow}"),
             *(("Check", f"{check.command}: {check_label(check)}") for check in self.checks),
+            ("Sandbox", "on" if self.sandbox else "off"),
             ("Limits", turns(self.max_turns, self.max_iterations)),
             ("Budget", self.budget.describe() if self.budget else ""),
             ("Spent", spent(self.spend)),
@@ -238,6 +241,7 @@ def status_of(
         base=state.started.base,
         agent=str(state.worker),
         flow=spec.flow_name,
+        sandbox=state.has_sandbox,
         started_at=state.started.at,
         ended_at=state.worked_until if ending else None,
         cleared=state.cleared,

@@ -1,14 +1,20 @@
 """Where a run works. Agents and checks start only through this, so none can work elsewhere."""
 
+import errno
+import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+import anyio.lowlevel
+
 from ralph_server.core.agent.ports import Sink, Variables
+from ralph_server.core.base.policy import Places, Policy
 from ralph_server.host.fs import files
 from ralph_server.host.processes import process
+from ralph_server.host.sandbox import bubblewrap
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class LocalEnvironment:
     own: Variables = field(default_factory=dict)
     """Those of the added ones that belong to the folder, and not to the project's tools."""
     write_file: Callable[[Path, bytes], None] = files.write_atomic
+    policy: Policy | None = None
+    """None without a sandbox."""
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -33,6 +41,10 @@ class LocalEnvironment:
     def with_variables(self, variables: Variables) -> Self:
         """Return a copy with more variables. None removes one."""
         return replace(self, added={**self.added, **variables})
+
+    def with_places(self, places: Places) -> Self:
+        """Return a copy whose sandbox, if it has one, also names these places."""
+        return replace(self, policy=self.policy and self.policy.with_places(places))
 
     def within(self, folder: Path) -> Self:
         """Return a copy that works in another folder."""
@@ -44,6 +56,8 @@ class LocalEnvironment:
 
     def write(self, path: Path, data: bytes) -> None:
         """Write a file, and drop what was compiled from it."""
+        if self.policy and self.policy.access(path) != "write":
+            raise OSError(errno.EROFS, "The sandbox closes that file to writes", str(path))
         self.write_file(path, data)
         self.forget_compiled(path)
 
@@ -57,9 +71,7 @@ class LocalEnvironment:
 
     def start(self, argv: Sequence[str], *, stdout: Sink, stderr: Sink) -> process.Child:
         """Start a program, which the caller must stop."""
-        return process.Child(
-            argv, cwd=self.workdir, env=self.added, stdout=stdout, stderr=stderr, ended=self.ended
-        )
+        return self._child(argv, stdout, stderr, None)
 
     async def run(
         self,
@@ -71,13 +83,30 @@ class LocalEnvironment:
         timeout: float | None,
     ) -> int | None:
         """Run a command and return its exit code, or None if the time ran out."""
-        return await process.run(
-            command,
+        await anyio.lowlevel.checkpoint_if_cancelled()
+        return await self._child(command, stdout, stderr, input or b"").finish(timeout)
+
+    def _child(
+        self, command: Sequence[str] | str, stdout: Sink, stderr: Sink | None, stdin: bytes | None
+    ) -> process.Child:
+        start = functools.partial(
+            process.Child,
             cwd=self.workdir,
-            env=self.added,
-            input=input,
             stdout=stdout,
             stderr=stderr,
-            timeout=timeout,
+            stdin=stdin,
             ended=self.ended,
+        )
+        if self.policy is None:
+            return start(command, env=self.added)
+        variables = self.variables
+        if not isinstance(command, str):
+            command = [
+                process.locate(command[0], self.workdir, variables.get("PATH")),
+                *command[1:],
+            ]
+        return start(
+            bubblewrap.command(self.policy, command, self.workdir),
+            env={**self.added, **bubblewrap.variables(self.policy, variables)},
+            unwrap=functools.partial(bubblewrap.delete_forbidden, self.policy),
         )

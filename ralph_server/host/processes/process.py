@@ -57,15 +57,18 @@ class Child:
         stderr: Sink | None = None,
         stdin: bytes | None = None,
         ended: Ended | None = None,
+        unwrap: Callable[[], None] | None = None,
     ) -> None:
         """Start an argv, or a string through the shell. Raises OSError if it cannot start.
 
         `env` is laid over this process's environment; None removes a variable. With no `stderr`
         sink, both streams go to `stdout` in the order written. `stdin` is the whole input;
-        without it, input stays open for `write`.
+        without it, input stays open for `write`. With `unwrap`, the program only wraps the real
+        one, which is its child, and `unwrap` is called once both have ended.
         """
         self._loop = asyncio.get_running_loop()
         self._ended = ended
+        self._unwrap = unwrap
         self._serial = next(_serials)
         merged = {k: v for k, v in {**os.environ, **(env or {})}.items() if v is not None}
         if not isinstance(command, str):
@@ -130,6 +133,15 @@ class Child:
         await self._exited.wait()
         return self._popen.returncode
 
+    async def finish(self, timeout: float | None) -> int | None:
+        """Wait for the child, stop it, and return its exit code, or None if the time ran out."""
+        try:
+            with anyio.move_on_after(timeout):
+                return await self.wait()
+            return None
+        finally:
+            await self.stop()
+
     async def stop(self) -> None:
         """End the child and all its descendants, and finish reading their output."""
         if self._stopped:
@@ -137,8 +149,12 @@ class Child:
         self._stopped = True
         self.close_stdin()
         with anyio.CancelScope(shield=True):
-            names = await self._end_all()
-            names.pop(self.pid, None)
+            started = {self.pid, *self._wrapped()}
+            names = {
+                pid: name for pid, name in (await self._end_all()).items() if pid not in started
+            }
+            if self._unwrap:
+                self._unwrap()
             if names and self._ended:
                 self._ended(names)
             if not self._exited.is_set():
@@ -146,6 +162,16 @@ class Child:
             with anyio.move_on_after(1):
                 for done in (self._exited, *self._drained):
                     await done.wait()
+
+    def _wrapped(self) -> list[int]:
+        """Return the pid of the real program, while a wrapper is still waiting for it."""
+        if self._unwrap is None or self.exit_code is not None:
+            return []
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            return [child.pid for child in psutil.Process(self.pid).children()]
+        return []
 
     async def _end_all(self) -> dict[int, str]:
         if sys.platform == "win32":
@@ -185,19 +211,11 @@ async def run(
     stdout: Sink,
     stderr: Sink | None = None,
     timeout: float | None,
-    ended: Ended | None = None,
 ) -> int | None:
     """Run a command to its end and return its exit code, or None if the time ran out."""
     await anyio.lowlevel.checkpoint_if_cancelled()
-    child = Child(
-        command, cwd=cwd, env=env, stdout=stdout, stderr=stderr, stdin=input or b"", ended=ended
-    )
-    try:
-        with anyio.move_on_after(timeout):
-            return await child.wait()
-        return None
-    finally:
-        await child.stop()
+    child = Child(command, cwd=cwd, env=env, stdout=stdout, stderr=stderr, stdin=input or b"")
+    return await child.finish(timeout)
 
 
 def locate(program: str, cwd: Path, path: str | None = None) -> str:

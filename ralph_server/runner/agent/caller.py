@@ -16,8 +16,9 @@ from ralph_server.core.rules.verdict import out_of_budget
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.spend import Cap
-from ralph_server.core.settings.agent_ref import parse_agent
+from ralph_server.core.settings.agent_ref import AgentRef, parse_agent
 from ralph_server.host.storage import places
+from ralph_server.runner import sandbox
 from ralph_server.runner.agent import caps
 from ralph_server.runner.agent.lineup import Lineup
 from ralph_server.runner.agent.listener import CallListener
@@ -166,9 +167,10 @@ class AgentCaller:
             folder = places.make_private(
                 self.run.folder / ("reviewer" if self._reviewer else "agent")
             )
+            own = sandbox.agent_places(self._agent(), folder) if self.run.policy else {}
             self._session = self.lineup.backend.session(
                 SessionContext(
-                    self.run.environment,
+                    self.run.environment.with_places(own),
                     folder,
                     listener.conversation_id,
                     self._reviewer,
@@ -184,6 +186,10 @@ class AgentCaller:
         if listener.limit:
             raise listener.limit
         return None
+
+    def _agent(self) -> AgentRef:
+        spec = self.run.state.spec
+        return parse_agent(spec.reviewer or spec.agent) if self._reviewer else self.run.state.worker
 
     async def _wait(self, seconds: float, why: str, listener: CallListener) -> bool:
         """False if the run's time would be up first."""

@@ -15,6 +15,7 @@ from ralph_server.host.storage import places
 from ralph_server.host.worktrees import branches, outside_paths, records
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.host.writing.writer import WorkdirWriter
+from ralph_server.runner import sandbox
 from ralph_server.runner.branch import worktrees
 from ralph_server.runner.files import backups
 from ralph_server.runner.files.tracker import Tracker
@@ -118,4 +119,6 @@ async def _run_setup(run: Run, command: str) -> None:
     if code != 0:
         how = "was ended after an hour" if code is None else f"failed (exit {code})"
         said = quoted(clip_log(run.redact(output.text()), _OUTPUT_CHARS))
-        raise Refusal(f"The set-up `{command}` {how}.\n{said}".rstrip())
+        who = f"The set-up `{command}`"
+        closed = sandbox.denial(run.policy, run.workdir, who, said) or Fact("")
+        raise Refusal(f"{who} {how}.\n{said}\n{closed.text}".rstrip(), hint=closed.hint)

@@ -201,6 +201,8 @@ class CheckSuite:
         if self.state.round == 0:
             for message in validation.warnings(self.state.spec, runs):
                 self._emit(ev.Notice(message=message))
+            if ending := validation.closed_path(self.tracker.run, runs):
+                return ending
         return validation.ending(self.state.spec, runs)
 
     async def _record(self, runs: Sequence[CheckRun], files: object = None) -> None:

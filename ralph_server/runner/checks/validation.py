@@ -10,6 +10,8 @@ from ralph_server.core.results.checks import CheckResult
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.settings.spec import RunSpec
 from ralph_server.ecosystems.syntax.test_functions import spellings
+from ralph_server.runner import sandbox
+from ralph_server.runner.run import Run
 from ralph_server.verify.checks.check_run import CheckRun
 
 _NOT_FOUND = re.compile(
@@ -24,6 +26,19 @@ def ending(spec: RunSpec, baseline: Sequence[CheckRun]) -> Ending | None:
     """Return an ending if the run cannot go on with these checks, with how to mend that."""
     problem = next(filter(None, (_problem(spec, run) for run in baseline)), None)
     return Ending.of("failed", "check_error", problem) if problem else None
+
+
+def closed_path(run: Run, baseline: Sequence[CheckRun]) -> Ending | None:
+    """Return an ending if a check failed on a path that the sandbox closes.
+
+    Where tests failed, only their messages count. A tool's warning beside them is not the cause.
+    """
+    for result in (checked.result for checked in baseline if not checked.result.passed):
+        messages = "\n".join(finding.message for finding in result.findings if finding.name)
+        who = f"The check `{result.command}`"
+        if cause := sandbox.denial(run.policy, run.workdir, who, messages or result.output):
+            return Ending.of("failed", "check_error", cause)
+    return None
 
 
 def _problem(spec: RunSpec, run: CheckRun) -> Fact | None:

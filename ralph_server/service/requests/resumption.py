@@ -65,7 +65,7 @@ async def terms(frontend: Frontend, state: RunState, params: ResumeParams) -> Re
         settings["unprotect"] = [resolve.anchored(glob, state.project) for glob in freed]
     for key in corrections.ADDED_TO:
         if given.get(key):
-            known = corrected.get(key, getattr(state.spec, key))
+            known = (corrections.values_of(state.spec.to_json()) | corrected)[key]
             settings[key] = list(dict.fromkeys([*known, *settings[key]]))
     found = await _terms(frontend, state, corrections.as_spec(settings))
     names = [key for key in corrected if key not in given]

@@ -102,7 +102,8 @@ class ProjectCopy:
     async def environment(self, theirs: Environment, commands: Sequence[str]) -> Environment:
         """Return the original's environment, led to the copy. Refuse checks that would not be."""
         own = {**dict.fromkeys(INHERITED), "GIT_CEILING_DIRECTORIES": str(self.root.parent)}
-        ours, key = theirs.within(self.workdir).with_variables(own), tuple(commands)
+        fenced = theirs.with_places({self.original: "read", self._place.folder: "write"})
+        ours, key = fenced.within(self.workdir).with_variables(own), tuple(commands)
         if key not in self._variables:
             folders = self.original, self.root
             moved = await dependencies.variables(ours, *folders, commands)

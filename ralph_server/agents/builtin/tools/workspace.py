@@ -44,6 +44,8 @@ class Workspace:
         # macOS and Windows ignore case, and Windows also ignores a trailing dot or space.
         if any(part.lower().rstrip(". ") == ".git" for part in path.relative_to(self.root).parts):
             raise ToolError(f"{name} belongs to git, and the file tools leave .git alone.")
+        if (policy := self.environment.policy) and policy.access(path) == "none":
+            raise ToolError(f"{name} is hidden by the sandbox.")
         return path
 
     def name(self, path: Path) -> str:

@@ -14,6 +14,7 @@ _CTEST = Reporter(
 
 ECOSYSTEM = row.Ecosystem(
     name="c",
+    homes=row.Homes(caches={"ccache": ("$CCACHE_DIR",)}),
     files=row.FileRules(
         suffixes=words(".c .cc .cpp"),
         settings=words(

@@ -141,6 +141,7 @@ def _tally(output: Printout) -> list[Tally]:
 
 ECOSYSTEM = row.Ecosystem(
     name="go",
+    homes=row.Homes(caches={"go": ("$GOCACHE", "$GOMODCACHE", "${GOPATH:-~/go}/pkg")}),
     files=row.FileRules(suffixes=(".go",), test_names=("*_test.go",), settings=("go.work",)),
     programs=row.Programs(
         harmless=loader(__name__, "commands.RUNNERS"),

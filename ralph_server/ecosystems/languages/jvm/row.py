@@ -6,6 +6,7 @@ from ralph_server.ecosystems import row
 from ralph_server.ecosystems.reports.reporter import Attachment, Reporter
 from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, words
 
+_GRADLE_HOME = "${GRADLE_USER_HOME:-~/.gradle}"
 # Without these, one module's failure hides the tests of the modules after it.
 _GO_ON = {"MAVEN_ARGS": "--fail-at-end", "GRADLE_OPTS": "-Dorg.gradle.continue=true"}
 
@@ -21,6 +22,13 @@ def _attach(attachment: Attachment) -> Mapping[str, str]:
 
 ECOSYSTEM = row.Ecosystem(
     name="jvm",
+    homes=row.Homes(
+        caches={"mvn": ("~/.m2",), "gradle": (_GRADLE_HOME,), "sbt": ("~/.ivy2", "~/.sbt/boot")},
+        settings=(
+            "~/.m2/settings.xml",
+            *(f"{_GRADLE_HOME}/{name}" for name in ("gradle.properties", "init.d", "init.gradle")),
+        ),
+    ),
     files=row.FileRules(
         suffixes=words(".java .kt"),
         test_names=words(

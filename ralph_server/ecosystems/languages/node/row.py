@@ -5,6 +5,7 @@ import os
 from ralph_server.ecosystems import row
 from ralph_server.ecosystems.reports.reporter import Attachment, Reporter
 from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, parser, words
+from ralph_server.host.sandbox.user_places import DATA, STATE
 
 _PRELOAD = os.path.join(os.path.dirname(__file__), "reporters", "ralph-preload.cjs")
 _OPTION = '--require "{}"'.format(_PRELOAD.replace("\\", "\\\\").replace('"', '\\"'))
@@ -49,6 +50,21 @@ def _compiles(call: list[str]) -> bool:
 
 ECOSYSTEM = row.Ecosystem(
     name="node",
+    homes=row.Homes(
+        caches={
+            "npm": ("${npm_config_cache:-~/.npm}", "$NPM_CONFIG_CACHE"),
+            "pnpm": (
+                f"{DATA}/pnpm/store",
+                "$PNPM_HOME/store",
+                "$pnpm_config_store_dir",
+                f"{STATE}/pnpm",
+            ),
+            "yarn": ("~/.yarn/berry", "$YARN_CACHE_FOLDER"),
+            "bun": ("~/.bun/install/cache",),
+            "deno": ("$DENO_DIR",),
+        },
+        variables=lazily(__name__, "pnpm_store.variables"),
+    ),
     files=row.FileRules(
         suffixes=_SUFFIXES,
         test_names=tuple(stem + suffix for stem in _TEST_STEMS for suffix in _SUFFIXES),

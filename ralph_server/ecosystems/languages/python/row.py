@@ -5,6 +5,7 @@ import posixpath
 from ralph_server.ecosystems import row
 from ralph_server.ecosystems.languages.python import environment
 from ralph_server.ecosystems.row import lazily, loader, parser, words
+from ralph_server.host.sandbox.user_places import DATA, STATE
 
 
 def _module_run(call: list[str]) -> list[str] | None:
@@ -14,6 +15,15 @@ def _module_run(call: list[str]) -> list[str] | None:
 
 ECOSYSTEM = row.Ecosystem(
     name="python",
+    homes=row.Homes(
+        caches={
+            "python3": ("$PIP_CACHE_DIR", "$PYTHONPYCACHEPREFIX", "$PRE_COMMIT_HOME"),
+            "uv": ("$UV_CACHE_DIR", "$UV_PYTHON_INSTALL_DIR", f"{DATA}/uv/python"),
+            "virtualenv": (f"{DATA}/virtualenv",),
+            "hatch": (f"{DATA}/hatch/env",),
+            "pdm": (f"{STATE}/pdm",),
+        }
+    ),
     files=row.FileRules(
         suffixes=(".py",),
         # unittest discovers a wider pattern, which would otherwise take in modules like testing.py.

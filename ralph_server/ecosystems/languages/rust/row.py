@@ -24,6 +24,7 @@ from ralph_server.ecosystems.reports.reporter import Attachment, Record, Reporte
 from ralph_server.ecosystems.row import TEST_TASK, lazily, loader, parser, words
 from ralph_server.ecosystems.wrappers import command
 
+_HOME = "${CARGO_HOME:-~/.cargo}"
 _UNBUILT = r'error: could not compile `(\S+)` \((?:test "|[^)]* test\))'
 
 _PANIC = r"thread '[^']*'(?: \(\d+\))? panicked at (\S.*?):(\d{1,9}):(\d{1,9}):$"
@@ -116,6 +117,10 @@ def _failure(name: str, body: list[str]) -> Finding:
 
 ECOSYSTEM = row.Ecosystem(
     name="rust",
+    homes=row.Homes(
+        caches={"cargo": (_HOME, "$CARGO_TARGET_DIR", "$CARGO_BUILD_TARGET_DIR", "$SCCACHE_DIR")},
+        settings=tuple(f"{_HOME}/{name}" for name in ("bin", "env", "config", "config.toml")),
+    ),
     files=row.FileRules(
         suffixes=(".rs",),
         settings=words("Cargo.toml **/.cargo/config* **/.config/nextest.toml"),

@@ -1,0 +1,73 @@
+"""Enforcing a policy with bubblewrap.
+
+Only the file system is fenced. Programs share the network and the process ids of the machine, so
+they reach local servers, and are found, named and ended like any others.
+"""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ralph_server.core.agent.ports import Variables
+from ralph_server.core.base.policy import Access, Policy
+from ralph_server.host.processes import programs
+
+PROGRAM = "bwrap"
+# Root keeps what tests need, such as starting a database as its own user, and cannot mount.
+_ROOT_KEEPS = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETUID"
+
+
+def command(policy: Policy, inner: Sequence[str] | str, cwd: Path) -> list[str]:
+    """Return the argv that runs an argv, or a string through the shell, under a policy."""
+    argv = [programs.find(PROGRAM) or PROGRAM, "--ro-bind", "/", "/"]
+    argv += ["--dev-bind", "/dev", "/dev", "--proc", "/proc", "--cap-drop", "ALL"]
+    if sys.platform == "linux" and os.geteuid() == 0:
+        argv += [word for name in _ROOT_KEEPS.split() for word in ("--cap-add", f"CAP_{name}")]
+    argv += [*_mounts(policy), "--chdir", str(cwd), "--"]
+    return [*argv, "/bin/sh", "-c", inner] if isinstance(inner, str) else [*argv, *inner]
+
+
+def variables(policy: Policy, inherited: Mapping[str, str]) -> Variables:
+    """Return the variables to change inside. The user's keys are hidden, so git must not sign."""
+    given = inherited.get("GIT_CONFIG_COUNT", "")
+    count = int(given) if given.isdecimal() else 0
+    return {
+        **policy.variables,
+        "SSH_AUTH_SOCK": None,
+        "GIT_CONFIG_COUNT": str(count + 1),
+        f"GIT_CONFIG_KEY_{count}": "commit.gpgSign",
+        f"GIT_CONFIG_VALUE_{count}": "false",
+    }
+
+
+def delete_forbidden(policy: Policy) -> None:
+    """Delete the files that a program made in spite of the policy."""
+    for file in policy.forbidden:
+        with contextlib.suppress(OSError):
+            file.unlink()
+
+
+def _mounts(policy: Policy) -> Iterator[str]:
+    """Yield the mounts for the places that exist, outermost first. Each costs time, so a place
+    that is like its surroundings has none, unless a rename could take closed places along."""
+    places = sorted((str(path), access) for path, access in policy.places.items())
+    places = [place for place in places if os.access(place[0], os.F_OK)]
+    mounted: dict[str, Access] = {}
+    emptied: list[str] = []
+    for path, access in places:
+        around = (mounted[outer] for outer in reversed(mounted) if path.startswith(f"{outer}/"))
+        is_pinned = access == "write" and any(inner.startswith(f"{path}/") for inner, _ in places)
+        if access == next(around, "read") and not is_pinned:
+            continue
+        mounted[path.rstrip("/")] = access
+        if access != "none":
+            yield from ("--bind-try" if access == "write" else "--ro-bind-try", path, path)
+        elif os.path.isdir(path):
+            yield from ("--tmpfs", path)
+            emptied.append(path)
+        else:
+            yield from ("--ro-bind", os.devnull, path)  # It cannot be opened on such a mount.
+    for path in emptied:  # Last, as bubblewrap makes the mount points inside them.
+        yield from ("--remount-ro", path)

@@ -1,0 +1,50 @@
+"""Finding, in what a failed command printed, the closed path that it needed."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ralph_server.core.base.policy import Policy
+from ralph_server.host.sandbox.user_places import real
+
+# Git renames a draft over a file. If that file is closed, the system calls it busy.
+_REFUSED_WRITE = re.compile(r"(?i)read-only file system|\bEROFS\b|resource busy")
+_PATH = re.compile(
+    r"""'([^'\n]*/[^'\n]*)'|"([^"\n]*/[^"\n]*)"|[`‘]([^`’\n]*/[^`’\n]*)[`’]"""
+    r"""|(?<![\w.~-])((?:~|\.\.|\.git)?/[^\s'"`‘’:,;()\[\]]+)"""
+)
+_LINES_BEFORE = 4
+"""Rust and Java programs name the path some lines above the cause."""
+
+
+def closed_path(policy: Policy, workdir: Path, output: str) -> Path | None:
+    """Return the closed path on which a command failed, if its output shows one."""
+    lines = output.splitlines()
+    for number, line in enumerate(lines):
+        if not _REFUSED_WRITE.search(line):
+            continue
+        for nearby in reversed(lines[max(number - _LINES_BEFORE, 0) : number + 1]):
+            for path in _paths(nearby, workdir):
+                if policy.access(path) == "read" and _is_writable_outside(path):
+                    return path
+    hidden = (policy.place_of(p) for p in _paths(output, workdir) if _is_hidden(policy, p))
+    return next(hidden, None)
+
+
+def _paths(text: str, workdir: Path) -> Iterator[Path]:
+    for match in _PATH.finditer(text):
+        name = match[match.lastindex or 0].rstrip(".")
+        if "\0" not in name:
+            yield real(workdir / os.path.expanduser(name))
+
+
+def _is_hidden(policy: Policy, path: Path) -> bool:
+    return policy.access(path) == "none" and os.path.lexists(path)
+
+
+def _is_writable_outside(path: Path) -> bool:
+    """A program's own file, which a message often names first, is no place that it writes."""
+    existing = next(place for place in (path, *path.parents) if os.path.lexists(place))
+    is_program = os.path.isfile(path) and os.access(path, os.X_OK)
+    return os.access(existing, os.W_OK) and not is_program

@@ -1,0 +1,73 @@
+"""The places of the user's that every policy names.
+
+A place is written as in a shell: `~/.ssh`, `$TMPDIR` or `${CARGO_HOME:-~/.cargo}/bin`.
+"""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ralph_server.core.base.policy import Access, Places
+from ralph_server.host.storage import places
+
+CACHE = "${XDG_CACHE_HOME:-~/.cache}"
+CONFIG = "${XDG_CONFIG_HOME:-~/.config}"
+DATA = "${XDG_DATA_HOME:-~/.local/share}"
+STATE = "${XDG_STATE_HOME:-~/.local/state}"
+
+_TEMPORARY = "/tmp /var/tmp /dev/shm $TMPDIR $XDG_RUNTIME_DIR /run/lock /run/postgresql"
+_CREDENTIALS = f"""
+    ~/.ssh $SSH_AUTH_SOCK ~/.gnupg $GNUPGHOME $XDG_RUNTIME_DIR/gnupg ~/.password-store
+    {DATA}/keyrings $XDG_RUNTIME_DIR/keyring {DATA}/kwalletd {CONFIG}/op {CONFIG}/sops
+    ~/.netrc ~/.git-credentials {CONFIG}/git/credentials {CONFIG}/gh {CONFIG}/glab-cli {CONFIG}/hub
+    ~/.aws $AWS_SHARED_CREDENTIALS_FILE ~/.azure {CONFIG}/gcloud ~/.oci ~/.kube ~/.s3cfg
+    {CONFIG}/rclone {CONFIG}/doctl ~/.vault-token ~/.terraform.d/credentials.tfrc.json
+    ~/.pgpass ~/.my.cnf ~/.pypirc ~/.gem/credentials {CACHE}/huggingface/token
+    ${{CARGO_HOME:-~/.cargo}}/credentials.toml ${{CARGO_HOME:-~/.cargo}}/credentials
+    ~/.mozilla {CONFIG}/google-chrome {CONFIG}/chromium
+    ~/.docker/config.json /var/run/docker.sock ~/.docker/desktop/docker.sock
+    $XDG_RUNTIME_DIR/docker.sock $XDG_RUNTIME_DIR/podman
+"""
+_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+):-([^}]*)\}")
+
+
+def usual() -> Places:
+    """Return the temporary folders and the user's cache as open, the rest of HOME as closed to
+    writes, and credentials and ralph-server's own state as hidden."""
+    return {
+        **named("read", ["~"]),
+        **named("write", _TEMPORARY.split()),
+        **made([CACHE]),
+        real(places.user_config().parent): "read",
+        real(places.state_dir()): "none",
+        **named("none", _CREDENTIALS.split()),
+    }
+
+
+def named(access: Access, names: Iterable[str]) -> dict[Path, Access]:
+    """Return these places with one access, but none that needs a variable which is not set."""
+    paths = (os.path.expanduser(path) for name in names if (path := _expanded(name)))
+    return {real(path): access for path in paths if os.path.isabs(path)}
+
+
+def made(names: Iterable[str]) -> dict[Path, Access]:
+    """Return folders as open to writes, and make them, as no program can in a closed HOME."""
+    folders = named("write", names)
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+    return folders
+
+
+def real(path: str | Path) -> Path:
+    """Return a path as a policy names it, with every link resolved."""
+    return Path(os.path.realpath(path))
+
+
+def _expanded(name: str) -> str | None:
+    if not (variable := _VARIABLE.match(name)):
+        return name
+    value = os.environ.get(variable[1] or variable[2]) or variable[3]
+    return value and value + name[variable.end() :]
