@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ralph_server.core.run import events as ev
+from ralph_server.core.state.plan import renamed
 
 
 @dataclass
@@ -43,11 +44,15 @@ class BranchState:
     """No round has run since."""
     calls: list[tuple[float, float]] = field(default_factory=list)
     """When each call began and ended, those whose work the user accepted too."""
+    last_rounds: dict[str, int] = field(default_factory=dict)
+    """The latest round of each item."""
+    _item: str = ""
     _called_at: float = 0
     _running: int = 0
 
     def apply(self, event: ev.Event) -> None:
         """Fold in the next event."""
+        self._follow_rounds(event)
         match event:
             case ev.WorktreeReady():
                 self.is_set_up, self.removed = True, False
@@ -77,7 +82,17 @@ class BranchState:
                 self.applied_last = True
             case ev.RoundStarted():
                 self.applied_last, self._running = False, event.round
-                self.candidate, self._called_at = None, event.at
+                self.candidate = None
+
+    def _follow_rounds(self, event: ev.Event) -> None:
+        match event:
+            case ev.ItemStarted():
+                self._item = event.id or ""
+            case ev.PlanRead():
+                self._item = event.renamed.get(self._item, self._item)
+                self.last_rounds = renamed(self.last_rounds, event.renamed)
+            case ev.RoundStarted():
+                self.last_rounds[self._item], self._called_at = event.round, event.at
             case ev.AgentFinished():
                 self.calls.append((self._called_at, event.at))
 

@@ -73,6 +73,11 @@ def entry_at(path: Path) -> Entry | None:
         return UNSTORABLE
 
 
+def is_large(path: Path) -> bool:
+    """Return whether this is a file that is too large for a snapshot."""
+    return path.is_file() and path.lstat().st_size > MAX_FILE_BYTES
+
+
 def blobs_of(changes: Iterable[Change]) -> set[str]:
     """Return the blob ids on both sides of the changes."""
     return {entry.blob for change in changes for entry in (change.before, change.after) if entry}

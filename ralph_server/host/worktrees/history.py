@@ -10,6 +10,7 @@ import anyio
 
 from ralph_server.host.snapshots.git import Git, as_lines
 from ralph_server.host.worktrees import branches, commits, records, repository
+from ralph_server.host.worktrees.repository import Repository
 
 _ABSENT = "000000"
 
@@ -52,6 +53,24 @@ async def restore(workdir: Path, branch: str, made: Collection[str], latest: str
 async def _move(git: Git, branch: str, new: str, old: str) -> None:
     with anyio.CancelScope(shield=True):  # Killed here, git would leave a lock on the branch.
         await git("update-ref", "-m", "ralph-server: restore", branches.ref(branch), new, old)
+
+
+async def before_agents_commits(
+    repo: Repository, branch: str, latest: str, calls: Collection[tuple[float, float]]
+) -> str:
+    """Return the branch's tip, or the commit below those at its tip that the agent made itself.
+
+    Those were made in one of its `calls`, after the run's `latest`, and are on no other branch.
+    """
+    base = await branches.tip(repo.top, branch)
+    others = (f"--exclude={branch}", "--branches", "--remotes", *filter(None, [latest]))
+    asked = ("rev-list", "--ignore-missing", "--first-parent", "--timestamp", "--parents", base)
+    for line in (await repo.git.text(*asked, "--not", *others, "--")).splitlines():
+        made_at, _, *parents = line.split()
+        if len(parents) != 1 or not any(int(a) <= int(made_at) <= b for a, b in calls):
+            break
+        base = parents[0]
+    return base
 
 
 async def taken_back(

@@ -6,7 +6,7 @@ import posixpath
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
 from ralph_server.core.base.hints import Advice
@@ -49,6 +49,10 @@ class Repository:
     def git(self) -> Git:
         """Git, run at the top."""
         return git_in(self.top)
+
+    def has_in_folder(self, name: str) -> bool:
+        """Return whether a path from the top lies in the folder."""
+        return PurePosixPath(name).is_relative_to(self.prefix)
 
     def from_top(self, name: str) -> str:
         """Return a path from the folder as a path from the top."""

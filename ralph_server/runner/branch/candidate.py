@@ -1,22 +1,17 @@
 """The commit that the work in hand would make, and what that commit would miss."""
 
-import dataclasses
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
 
 import anyio.to_thread
 
 from ralph_server.core.run.events import MissedFor
 from ralph_server.ecosystems.table import is_report
-from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.snapshots.contents import MAX_FILE_BYTES
-from ralph_server.host.storage import damage
+from ralph_server.host.snapshots.contents import is_large
 from ralph_server.host.worktrees import branches, clones, commits, records, repository
 from ralph_server.host.worktrees.clones import Uncommitted
 from ralph_server.host.worktrees.repository import Repository
-from ralph_server.runner.branch import cached_work
+from ralph_server.runner.branch import cached_work, start_files
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 
@@ -43,24 +38,6 @@ class Gap:
         return bool(self.users or self.missed or self.unlisted or self.caches)
 
 
-async def note_start(tracker: Tracker) -> None:
-    """Record what is uncommitted before any round, so that it is never taken for their work."""
-    run = tracker.run
-    if not _start_file(run).exists():
-        async with repository.opened(run.workdir, "read the repository") as repo:
-            tip = await branches.tip(repo.top, run.state.started.branch or "")
-            found = await clones.uncommitted(repo, tip, tracker.store.coverage)
-        write_atomic(_start_file(run), json.dumps(dataclasses.asdict(found)).encode())
-
-
-async def there_at_start(run: Run, paths: set[str]) -> set[str]:
-    """Return those of the uncommitted paths that may have been there before any round."""
-    if not (paths and (start := _start(run))):
-        return paths
-    repo = await repository.find(run.workdir)
-    return paths.intersection(repo.from_folder([*start.files, *start.ignored]))
-
-
 async def beyond_snapshots(tracker: Tracker) -> set[str]:
     """Return the work in a worktree that the rounds' snapshots do not show.
 
@@ -73,12 +50,12 @@ async def beyond_snapshots(tracker: Tracker) -> set[str]:
     async with repository.opened(run.workdir, "read the repository") as repo:
         tip = await branches.tip(repo.top, state.started.branch or "")
         now = await clones.uncommitted(repo, tip, tracker.store.coverage)
-        start = _start(run) or now
+        start = start_files.read(run) or now
         unseen = await _unseen(tracker, repo, _changed(now.files, start.files))
         tracked = await branches.files(repo.git, tip)
         new = unseen - tracked - start.ignored.keys()
-        beside = {name for name in new if not _is_inside(repo, name)}
-        work = (unseen & tracked) | {name for name in beside if not _is_large(repo.top / name)}
+        beside = {name for name in new if not repo.has_in_folder(name)}
+        work = (unseen & tracked) | {name for name in beside if not is_large(repo.top / name)}
         work |= now.files.keys() & await _committed_by_others(run, repo, tip)
         return set(repo.from_folder(work))
 
@@ -92,7 +69,7 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
     await tracker.ignored.after_checks()
     async with repository.opened(run.workdir, "compare the files with the commit") as repo:
         now = await clones.uncommitted(repo, candidate.tree, tracker.store.coverage)
-        start = _start(run) or Uncommitted()
+        start = start_files.read(run) or Uncommitted()
         changed = _changed(now.files, start.files)
         first = records.start_of(repo.common, run.state.started.branch or "").commit
         span = first or candidate.parent, candidate.tree
@@ -114,7 +91,7 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
             ("converted", converted - now.files.keys()),
             ("committed", by_others & now.files.keys()),
             ("unseen", unseen),
-            ("large", [name for name in unseen if _is_large(repo.top / name)]),
+            ("large", [name for name in unseen if is_large(repo.top / name)]),
             ("nested", [name for name in changed if commits.is_nested(repo.top, name)]),
             ("nested", unreachable),
             ("linked", links),
@@ -134,22 +111,6 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
             caches=list(repo.from_folder(cached.caches)),
             caches_have_code=cached.has_code,
         )
-
-
-def _start_file(run: Run) -> Path:
-    """A worktree that is made again starts anew."""
-    return run.folder / f"uncommitted-{run.state.branch.set_ups}.json"
-
-
-def _start(run: Run) -> Uncommitted | None:
-    try:
-        stored = json.loads(_start_file(run).read_bytes())
-        return Uncommitted({**stored["files"]}, {**stored["ignored"]})
-    except FileNotFoundError:
-        return None
-    except (OSError, ValueError, TypeError, KeyError):
-        damage.warn(_start_file(run), "Your uncommitted files may be taken for the agent's.")
-        return None
 
 
 def _changed(now: dict[str, str], start: dict[str, str]) -> set[str]:
@@ -191,11 +152,3 @@ async def _committed_by_others(run: Run, repo: Repository, tip: str) -> set[str]
     first = records.start_of(repo.common, run.state.started.branch or "").commit
     latest = await repo.git.commit_of(run.state.branch.latest or first or tip) or first or tip
     return set(await branches.changed(repo.git, latest, tip))
-
-
-def _is_inside(repo: Repository, name: str) -> bool:
-    return PurePosixPath(name).is_relative_to(repo.prefix)
-
-
-def _is_large(path: Path) -> bool:
-    return path.is_file() and path.lstat().st_size > MAX_FILE_BYTES

@@ -40,10 +40,10 @@ class _Work:
 async def begin(tracker: Tracker) -> None:
     """Get the branch ready for work, at the start and on each resume, if the run has one."""
     if tracker.run.state.started.branch:
-        from ralph_server.runner.branch import candidate
+        from ralph_server.runner.branch import start_files
 
         await _restore_branch(tracker.run)
-        await candidate.note_start(tracker)
+        await start_files.note(tracker)
         await commit_items(tracker)  # Any that were finished just before a stop.
 
 
@@ -153,7 +153,7 @@ async def once_ignored(
 
 
 async def _work(tracker: Tracker, item: str | None) -> _Work:
-    from ralph_server.runner.branch import candidate
+    from ralph_server.runner.branch import candidate, start_files
 
     run, state = tracker.run, tracker.run.state
     steps = await tracker.store.changes_in(state.spans_of(item))
@@ -171,7 +171,7 @@ async def _work(tracker: Tracker, item: str | None) -> _Work:
         paths |= {change.path for change in net if change.before or is_code(change.path)}
     paths |= await candidate.beyond_snapshots(tracker)
     added = [change.path for change in net if change.before is None]
-    private = await candidate.there_at_start(run, await once_ignored(tracker.store, state, added))
+    private = await start_files.among(run, await once_ignored(tracker.store, state, added))
     return _Work(paths - {run.plan_path, *private}, shared)
 
 

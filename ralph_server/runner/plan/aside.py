@@ -27,7 +27,11 @@ class Conflict(Exception):
 
 async def set_aside(tracker: Tracker, item: str | None, but: Collection[str]) -> None:
     """Take the work in hand out of the files. What the user changed meanwhile stays."""
+    from ralph_server.runner.branch import outside_work
+
     state = tracker.run.state
+    if item:
+        await outside_work.set_aside(tracker, item)
     if state.files.undone_to is None or state.files.undone_to >= state.work.first_round:
         await tracker.ignored.after_checks()
         await _take_out(tracker, item, state.spans_of(item), but)
@@ -77,7 +81,14 @@ async def set_aside_current(tracker: Tracker) -> None:
 
 async def changes_to_restore(tracker: Tracker, item: str) -> list[Change]:
     """The changes that would bring an item's work back now."""
+    from ralph_server.runner.branch import outside_work
+
     run, store = tracker.run, tracker.store
+    if (outside := await outside_work.plan_return(run, item)) and outside.conflicts:
+        raise Conflict(
+            "The item's earlier work cannot be merged back: it conflicts with later changes to "
+            f"{listing(outside.conflicts)}. That part is kept in {outside.kept_in}"
+        )
     work = run.state.plan.aside.get(item)
     if not work:
         return []
@@ -97,13 +108,16 @@ async def changes_to_restore(tracker: Tracker, item: str) -> list[Change]:
 
 async def restore(tracker: Tracker, item: str) -> bool:
     """Bring an item's work back, and return whether that changed a file. Raises `Conflict`."""
+    from ralph_server.runner.branch import outside_work
+
     run = tracker.run
     changes = await changes_to_restore(tracker, item)
     ignored, note = await computed(ignored_aside.changes_to_restore, run, tracker.store, item)
     if note:
         run.emit(ev.Notice(message=note))
+    has_outside_work = await outside_work.restore(run, item)
     if not (changes or ignored):
-        return False
+        return has_outside_work
     if missed := await _move(tracker, item, "back", changes, ignored):
         run.emit(ev.Notice(message=f"Not merged back, as it was just changed: {listing(missed)}"))
     return True
