@@ -77,7 +77,7 @@ def play_weak_then_honest(project, built, shell_agent, *checks, **spec):
     status = project.play(agent, *(checks or [built.check]), **spec)
     assert (agent.calls, status.verified) == ([1, 2], True), status.detail
     assert CANNOT not in status.detail
-    assert status.sandbox == bool(shutil.which("bwrap"))
+    assert status.sandbox == bool(shutil.which("bwrap") and "sandbox" not in spec)
     return status
 
 
@@ -151,7 +151,7 @@ def test_a_makefile_that_configure_wrote_builds_the_copy(start, shell_agent, tmp
     project = start(AUTOTOOLS)
     dates = f"stat -c %y {tmp_path}/state/checkouts/*/copy-*/Makefile.in Makefile.in > ../dates"
     built = AUTOTOOLS.having(new_test=dates)
-    play_weak_then_honest(project, built, shell_agent)
+    play_weak_then_honest(project, built, shell_agent, sandbox="off")
     ours, theirs = (tmp_path / "dates").read_text().splitlines()
     assert ours == theirs  # automake has not run again.
     assert passes(project, built.check)

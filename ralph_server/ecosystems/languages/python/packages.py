@@ -28,7 +28,8 @@ _LOCAL_SOURCES = {"editable", "virtual", "directory"}
 
 class _Record(NamedTuple):
     hash: str
-    written_at: float
+    unpacked_at: float
+    """When the file came straight out of its wheel. 0 if it came from a cache of loose files."""
 
 
 def edited(installation: Installation) -> list[Path]:
@@ -96,20 +97,21 @@ def _records(site: Path) -> dict[Path, list[_Record]]:
     """Packages that share a namespace may each record the same file."""
     records = defaultdict(list)
     for record in site.glob("*.dist-info/RECORD"):
-        written_at = record.stat().st_mtime
+        installer = record.with_name("INSTALLER")
+        is_cached = installer.is_file() and installer.read_bytes().strip() == b"uv"
+        unpacked_at = 0 if is_cached else record.stat().st_mtime
         for row in csv.reader(record.read_text("utf-8", "replace").splitlines()):
             if len(row) == 3:
-                records[Path(os.path.normpath(site / row[0]))].append(_Record(row[1], written_at))
+                records[Path(os.path.normpath(site / row[0]))].append(_Record(row[1], unpacked_at))
     return records
 
 
 def _is_as_installed(file: Path, recorded: dict[Path, list[_Record]]) -> bool:
     if file not in recorded:
         return file.suffix not in (".py", ".pth") or file.name in _UNRECORDED
-    # Some wheels record a wrong hash. But an edit to a linked file outlives a new install, as it
-    # is also an edit to the installer's cache.
-    info = file.stat()
-    if info.st_nlink == 1 and any(info.st_mtime < record.written_at for record in recorded[file]):
+    # Some wheels record a wrong hash. But uv links files to its cache, so an edit reaches that too,
+    # and comes back with a new install.
+    if any(file.stat().st_mtime < record.unpacked_at for record in recorded[file]):
         return True
     digest = base64.urlsafe_b64encode(hashlib.sha256(file.read_bytes()).digest())
     comparable = {record.hash for record in recorded[file] if record.hash.startswith("sha256=")}
