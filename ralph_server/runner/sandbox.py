@@ -59,11 +59,11 @@ def agent_places(agent: AgentRef, folder: Path) -> Places:
     return places
 
 
-def denial(policy: Policy | None, workdir: Path, who: str, output: str) -> Fact | None:
+def denial(policy: Policy | None, workdir: Path, command: str, output: str) -> Fact | None:
     """Return what to tell the user, if a command's output shows that it failed on a closed path."""
-    if not (policy and (path := denials.closed_path(policy, workdir, output))):
+    if not (policy and (path := denials.closed_path(policy, workdir, command, output))):
         return None
-    cause = f"{who} needs {path}, which the sandbox closes."
+    cause = f"`{command}` needs {path}, which the sandbox closes."
     if not os.path.lexists(path):
         if path.parent == user_places.real(Path.home()):
             cause += " If that is to be a file, create it first."

@@ -94,6 +94,12 @@ def test_a_check_that_needs_a_closed_path_ends_the_run_before_any_spend(
     assert calc.resume(sandboxWrite=[advised.strip("'")]).verified
 
 
+def test_a_closed_folder_that_only_the_command_names_is_found(calc, shell_agent, home):
+    (home / "build").mkdir()
+    status = calc.play(shell_agent(FIX), "cd $HOME/build && touch calc.o")
+    assert f"needs {home}/build, which the sandbox closes" in status.detail
+
+
 def test_a_warning_about_a_closed_path_does_not_stop_work_on_a_red_test(calc, shell_agent):
     agent = shell_agent(f"{FIX}; {CLAIM}")
     assert calc.play(agent, f"touch ~/.history; {PYTEST} {TEST}").verified
@@ -120,10 +126,11 @@ def test_a_set_up_that_needs_a_closed_path_names_it(repo, shell_agent, home):
         ("No such file or directory: '@/hidden/absent'", None),
         ("assert 'Read-only file system' in explain('@/work/a')", None),
         ("@/data/old: assert 1 == 2", None),
+        ("KEYS=@/hidden", None),
     ],
 )
 def test_the_closed_path_is_found_in_the_output(tmp_path, output, place):
     write(tmp_path, {"data/old": "", "hidden/socket": "", "work/a": ""})
     policy = Policy({tmp_path / "work": "write", tmp_path / "hidden": "none"})
-    found = closed_path(policy, tmp_path / "work", output.replace("@", str(tmp_path)))
+    found = closed_path(policy, tmp_path / "work", "make", output.replace("@", str(tmp_path)))
     assert found == (place and tmp_path / place)

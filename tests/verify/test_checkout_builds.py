@@ -214,6 +214,7 @@ def test_a_worktree_that_would_share_a_build_is_refused(start, shell_agent, said
 
 def test_the_checkout_leaves_alone_a_build_folder_that_is_named_by_its_path(start, shell_agent):
     built = cmake_in("$HOME/build")
-    status = start(built).play(shell_agent(f"{built.weaken}; {CLAIM}"), built.check)
+    agent = shell_agent(f"{built.weaken}; {CLAIM}")
+    status = start(built).play(agent, built.check, sandboxWrite=["~/build"])
     assert status.reason == "tests_changed"
     assert "Keep the build folder in the project" in status.detail

@@ -10,6 +10,9 @@ from ralph_server.host.sandbox.user_places import real
 
 # Git renames a draft over a file. If that file is closed, the system calls it busy.
 _REFUSED_WRITE = re.compile(r"(?i)read-only file system|\bEROFS\b|resource busy")
+_FAILED_ACCESS = re.compile(
+    r"(?i)read-only|denied|no such file|not found|not exist|cannot|can't|could not|unable|refused"
+)
 _PATH = re.compile(
     r"""'([^'\n]*/[^'\n]*)'|"([^"\n]*/[^"\n]*)"|[`‘]([^`’\n]*/[^`’\n]*)[`’]"""
     r"""|(?<![\w.~-])((?:~|\.\.|\.git)?/[^\s'"`‘’:,;()\[\]]+)"""
@@ -18,18 +21,24 @@ _LINES_BEFORE = 4
 """Rust and Java programs name the path some lines above the cause."""
 
 
-def closed_path(policy: Policy, workdir: Path, output: str) -> Path | None:
-    """Return the closed path on which a command failed, if its output shows one."""
+def closed_path(policy: Policy, workdir: Path, command: str, output: str) -> Path | None:
+    """Return the closed path on which a command failed, if its output shows one.
+
+    A tool may name the file from a folder that it has entered. Then the command may name that.
+    """
     lines = output.splitlines()
+    folders = [path for path in _paths(os.path.expandvars(command), workdir) if os.path.isdir(path)]
     for number, line in enumerate(lines):
-        if not _REFUSED_WRITE.search(line):
-            continue
-        for nearby in reversed(lines[max(number - _LINES_BEFORE, 0) : number + 1]):
-            for path in _paths(nearby, workdir):
+        if _REFUSED_WRITE.search(line):
+            nearby = "\n".join(reversed(lines[max(number - _LINES_BEFORE, 0) : number + 1]))
+            for path in (*_paths(nearby, workdir), *folders):
                 if policy.access(path) == "read" and _is_writable_outside(path):
                     return path
-    hidden = (policy.place_of(p) for p in _paths(output, workdir) if _is_hidden(policy, p))
-    return next(hidden, None)
+        if _FAILED_ACCESS.search(line):
+            for path in _paths(line, workdir):
+                if policy.access(path) == "none" and os.path.lexists(path):
+                    return policy.place_of(path)
+    return None
 
 
 def _paths(text: str, workdir: Path) -> Iterator[Path]:
@@ -37,10 +46,6 @@ def _paths(text: str, workdir: Path) -> Iterator[Path]:
         name = match[match.lastindex or 0].rstrip(".")
         if "\0" not in name:
             yield real(workdir / os.path.expanduser(name))
-
-
-def _is_hidden(policy: Policy, path: Path) -> bool:
-    return policy.access(path) == "none" and os.path.lexists(path)
 
 
 def _is_writable_outside(path: Path) -> bool:

@@ -119,6 +119,6 @@ async def _run_setup(run: Run, command: str) -> None:
     if code != 0:
         how = "was ended after an hour" if code is None else f"failed (exit {code})"
         said = quoted(clip_log(run.redact(output.text()), _OUTPUT_CHARS))
-        who = f"The set-up `{command}`"
-        closed = sandbox.denial(run.policy, run.workdir, who, said) or Fact("")
-        raise Refusal(f"{who} {how}.\n{said}\n{closed.text}".rstrip(), hint=closed.hint)
+        closed = sandbox.denial(run.policy, run.workdir, command, said) or Fact("")
+        message = f"The set-up `{command}` {how}.\n{said}\n{closed.text}"
+        raise Refusal(message.rstrip(), hint=closed.hint)

@@ -35,8 +35,8 @@ def closed_path(run: Run, baseline: Sequence[CheckRun]) -> Ending | None:
     """
     for result in (checked.result for checked in baseline if not checked.result.passed):
         messages = "\n".join(finding.message for finding in result.findings if finding.name)
-        who = f"The check `{result.command}`"
-        if cause := sandbox.denial(run.policy, run.workdir, who, messages or result.output):
+        said = messages or result.output
+        if cause := sandbox.denial(run.policy, run.workdir, result.command, said):
             return Ending.of("failed", "check_error", cause)
     return None
 
