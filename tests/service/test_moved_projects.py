@@ -155,3 +155,11 @@ def test_a_clone_at_the_old_path_does_not_take_the_runs(project, shell_agent):
     project.play(shell_agent(DONE), QUICK)
     assert moved.run_ids() == [first.run_id]
     assert moved.resume(message="More").verified
+
+
+def test_a_copy_with_runs_of_its_own_does_not_take_a_deleted_projects(project, shell_agent):
+    copy = Project(shutil.copytree(project.path, project.path.with_name("fork")))
+    own = copy.play(shell_agent(WORK), QUICK, **ONE_ROUND)
+    project.play(shell_agent(WORK), QUICK, **ONE_ROUND)
+    shutil.rmtree(project.path)
+    assert (copy.status().run_id, copy.run_ids()) == (own.run_id, [own.run_id])

@@ -1,7 +1,8 @@
 """Recognising a project whose folder was renamed or moved, and moving its history after it.
 
-Nothing is written into a project to mark it. It is known by when some of its files were written,
-to the nanosecond: a move keeps those times, and no clone or download has them.
+Nothing is written into a project to mark it. It is known by its folder's inode and by when some of
+its files were written, to the nanosecond: a move keeps those times, and no clone or download has
+them. They are only ever compared for equality. Content would not do, as a clone has that too.
 """
 
 import contextlib
@@ -29,6 +30,8 @@ class _Note:
     inode: int
     written: dict[str, int]
     """When each of some files was written, in nanoseconds."""
+    came_from: str = ""
+    """The path from which its history was being moved here."""
 
     def describes(self, folder: Path) -> bool:
         """Return whether this is the project. A move to another disk changes the inode, and then
@@ -45,10 +48,14 @@ class _Note:
 
     def has_moved_to(self, folder: Path) -> bool:
         """Return whether the project has left its path for this folder. A copy has the same times,
-        so it counts only if the folder with the project's inode is not found near that path."""
+        so it counts only if it is no project of its own, and the original is not found nearby."""
         if not (self.has_left() and self.describes(folder)):
             return False
-        return self.has_inode_of(folder) or self.find_nearby() is None
+        if self.has_inode_of(folder):
+            return True
+        own = _read(places.home_of(folder))
+        is_another = own and own.came_from != self.path and not own.has_left()
+        return not is_another and self.find_nearby() is None
 
     def find_nearby(self) -> Path | None:
         """Return the project's very folder, if it is near the path at which it was last seen."""
@@ -64,11 +71,11 @@ class _Note:
         return not is_there or folder.resolve() != folder
 
 
-def note(project: Path) -> None:
+def note(project: Path, came_from: str = "") -> None:
     """Record how to know a project again, unless it is gone."""
     with contextlib.suppress(OSError):
         written = dict(itertools.islice(_written_at(project), _MOST_FILES))
-        noted = _Note(str(project), project.stat().st_ino, written)
+        noted = _Note(str(project), project.stat().st_ino, written, came_from)
         home = places.make_private(places.home_of(project))
         write_atomic(home / _NOTE, json.dumps(asdict(noted)).encode(), 0o600)
 
@@ -98,7 +105,7 @@ def move_history(old: Path, new: Path) -> None:
     """Move a project's runs and snapshots to its new path. Called again, it finishes a move that
     was cut short."""
     source, target = places.home_of(old), places.home_of(new)
-    note(new)
+    note(new, came_from=str(old))
     for entry in (*source.glob("runs/*"), *source.glob("snapshots/*")):
         entry.rename(places.make_private(target / entry.parent.name) / entry.name)
     for pointer in (source / "latest", source / "last-here"):
@@ -134,12 +141,13 @@ def _entries(project: Path) -> Iterator[os.DirEntry[str]]:
 def _read(home: Path) -> _Note | None:
     try:
         stored = json.loads((home / _NOTE).read_bytes())
-        noted = _Note(stored["path"], stored["inode"], dict(stored["written"]))
+        came_from = stored.get("came_from", "")
+        noted = _Note(stored["path"], stored["inode"], dict(stored["written"]), came_from)
         if places.home_of(Path(noted.path)) == home:
             return noted
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (OSError, ValueError, TypeError, KeyError):
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
         pass
     damage.warn(home / _NOTE, "The next run of that project writes it again.")
     return None
