@@ -5,10 +5,10 @@ import platform
 import sys
 import tempfile
 
-from tests.bench import large
+from tests.bench import checkouts, large
 from tests.bench.figures import FIGURES
 
-GROUPS = {"large": [figure.__name__ for figure in large.FIGURES]}
+GROUPS = {"large": [figure.__name__ for figure in large.FIGURES], "warm_checkout": checkouts.WARM}
 wanted = [name for word in sys.argv[1:] for name in GROUPS.get(word, [word])]
 if unknown := set(wanted) - FIGURES.keys():
     sys.exit(f"There is no figure {unknown.pop()}. Known: {', '.join([*FIGURES, *GROUPS])}.")

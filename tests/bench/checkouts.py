@@ -1,6 +1,7 @@
 """What it costs to judge trees in a private copy."""
 
 import contextlib
+import functools
 import os
 import shutil
 import sys
@@ -60,19 +61,31 @@ def _warm(name, folder, project, variables):
     return what, f"{there:.2f} s", f"{here:.2f} s", there / here, 1.15, "x"
 
 
-def warm_checkout():
-    for name, make in installed_projects.PROJECTS.items():
-        project = make(folder := rig.scratch("project"))
+def _warm_installed(*names):
+    for name in names:
+        project = installed_projects.PROJECTS[name](folder := rig.scratch("project"))
         yield _warm(name, folder, project, {"PATH": project.path})
-    for name, project in built_projects.EVERY.items():
-        variables = project.environment(Path.home())
-        variables["PATH"] = f"{toolchains.HOME}/bin:{variables['PATH']}"
-        with mock.patch.dict(os.environ, variables):
-            folder = project.make(rig.scratch("project"))
-        yield _warm(name, folder, project, variables)
-        if name == "gradle":
-            with mock.patch.dict(os.environ, variables):
-                rig.timed("gradle --stop", folder)
+
+
+def _warm_built(name):
+    project = built_projects.EVERY[name]
+    if name == "gradle":
+        # The edits take turns between two texts, so in place its build cache would run no test.
+        project = project.having({"gradle.properties": ""})
+    variables = project.environment(Path.home())
+    variables["PATH"] = f"{toolchains.HOME}/bin:{variables['PATH']}"
+    with mock.patch.dict(os.environ, variables):
+        folder = project.make(rig.scratch("project"))
+    yield _warm(name, folder, project, variables)
+
+
+WARM = {
+    "warm_pip": functools.partial(_warm_installed, "pip, inside", "pip, outside"),
+    "warm_uv": functools.partial(_warm_installed, "uv, inside", "uv, outside"),
+    "warm_npm": functools.partial(_warm_installed, "npm workspaces"),
+    "warm_pnpm": functools.partial(_warm_installed, "pnpm workspaces"),
+    **{f"warm_{name}": functools.partial(_warm_built, name) for name in built_projects.EVERY},
+}
 
 
 async def _first(project):
@@ -123,4 +136,4 @@ def wide_verify():
     yield "The same, the first time", f"{ours:.2f} s", f"{theirs:.2f} s", ours / theirs, None, "x"
 
 
-FIGURES = (warm_checkout, first_checkout, wide_verify)
+FIGURES = (first_checkout, wide_verify)

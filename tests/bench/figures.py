@@ -192,4 +192,4 @@ FIGURES = {
         parsers.fuzz,
         *large.FIGURES,
     )
-}
+} | checkouts.WARM
