@@ -1,5 +1,6 @@
 """The `ralph-server` command. Subcommands import what they need, so `serve` starts fast."""
 
+import gc
 import importlib
 import os
 import sys
@@ -77,7 +78,10 @@ def _require_none(name: str, words: Sequence[str]) -> None:
 
 def run_command(name: str, words: Sequence[str]) -> int:
     """Import a command, run it, and return its exit code."""
+    gc.disable()  # Loading makes many objects, and next to no garbage.
     module = importlib.import_module(f"ralph_server.cli.{COMMANDS[name][0]}")
+    gc.freeze()
+    gc.enable()
     return int(getattr(module, name.replace("-", "_"))(words))
 
 

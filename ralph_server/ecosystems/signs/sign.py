@@ -95,6 +95,11 @@ class MaskedCode:
                 yield match
 
 
+def mask_each(sources: Iterable[tuple[Language, SourceText]]) -> list[MaskedCode]:
+    """Returns each source as its language masks it. Raises `Unparsed`."""
+    return [language.mask(source) for language, source in sources]
+
+
 @functools.cache
 def compiled(pattern: str) -> re.Pattern[str]:
     """A sign's pattern, in which a space stands for any white space or none."""

@@ -4,10 +4,11 @@ A flag costs the user a review. So whatever the changed files did before, or oth
 start, is no flag, wherever it has moved and however it is laid out now.
 """
 
+import contextlib
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 
@@ -25,6 +26,7 @@ from ralph_server.ecosystems.signs.sign import (
     MaskedCode,
     Sign,
     compiled,
+    mask_each,
 )
 from ralph_server.ecosystems.syntax.source import posix
 from ralph_server.ecosystems.syntax.tree import MOST_CHARS, Unparsed, blanked
@@ -38,6 +40,7 @@ _MOST_FLAGS = 100
 _MOST_CASES = 2_000
 _MOST_NEEDLES = 100
 _BATCH = 100
+_SMALL_CHARS = 10_000
 _SIGN_LINES = 8
 _READ_CHARS = 500
 _FIXTURES = table.every(lambda row: row.files.fixture_settings)
@@ -181,6 +184,21 @@ def _masked(path: str, text: str) -> MaskedCode:
         return MaskedCode(language, source, text, text)
 
 
+def _masked_in_batches(files: Iterable[tuple[str, str]]) -> dict[tuple[str, str], MaskedCode]:
+    """Masks the small ones among these paths and texts, for which a call costs more than a parse.
+
+    A batch that fails is left out, since only a call for each text can tell which one is at fault.
+    """
+    small = [(path, text) for path, text in files if len(text) <= _SMALL_CHARS]
+    masked: dict[tuple[str, str], MaskedCode] = {}
+    for at in range(0, len(small), _BATCH):
+        batch = small[at : at + _BATCH]
+        sources = [(one, one.source(p, text)) for p, text in batch if (one := language_of(p))]
+        with contextlib.suppress(Unparsed, Crashed):
+            masked.update(zip(batch, isolated(mask_each, sources), strict=True))
+    return masked
+
+
 def _text(content: bytes) -> str:
     return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
@@ -189,7 +207,9 @@ def _what_is_new(
     changes: Sequence[Change], contents: dict[str, bytes], is_test: Callable[[str], bool]
 ) -> _New:
     new = _New()
-    files = {change.path: _versions(change, contents) for change in changes}
+    texts = {change.path: _texts(change, contents) for change in changes}
+    masked = _masked_in_batches((path, text) for path, pair in texts.items() for text in pair)
+    files = {path: _versions(path, *pair, masked) for path, pair in texts.items()}
     signs: set[Sign] = set()
     weighed: list[str] = []
     for path, (old, code) in files.items():
@@ -221,17 +241,24 @@ def _what_is_new(
     return new
 
 
-def _versions(change: Change, contents: dict[str, bytes]) -> tuple[MaskedCode, MaskedCode]:
+def _texts(change: Change, contents: dict[str, bytes]) -> tuple[str, str]:
     before, after = (
         _text(contents[entry.blob]) if entry and entry.mode != LINK else ""
         for entry in (change.before, change.after)
     )
+    return before, after
+
+
+def _versions(
+    path: str, before: str, after: str, masked: Mapping[tuple[str, str], MaskedCode]
+) -> tuple[MaskedCode, MaskedCode]:
     if max(len(before), len(after)) <= MOST_CHARS:
-        return _masked(change.path, before), _masked(change.path, after)
+        old, code = (masked.get((path, text)) or _masked(path, text) for text in (before, after))
+        return old, code
     cut = _changed_definitions(before, after), _changed_definitions(after, before)
     if max(map(len, cut)) > MOST_CHARS:
         cut = _without(before, after), _without(after, before)
-    old, code = (_masked(change.path, text) for text in cut)
+    old, code = (_masked(path, text) for text in cut)
     if after:
         code.source.limit = f"over {MOST_CHARS // 1000} KB"
     return old, code

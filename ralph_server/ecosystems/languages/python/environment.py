@@ -25,12 +25,13 @@ def own_environment(workdir: Path, path: str) -> dict[str, str]:
 
 def drop_bytecode(path: Path) -> None:
     """Removes a file's bytecode, which Python trusts after a same-size edit within a second."""
+    folder, start = path.parent / "__pycache__", f"{path.stem}."
     try:
-        for cached in (path.parent / "__pycache__").iterdir():
-            if cached.name.startswith(f"{path.stem}.") and cached.suffix == ".pyc":
-                cached.unlink()
+        for name in os.listdir(folder):
+            if name.startswith(start) and name.endswith(".pyc"):
+                os.unlink(folder / name)
         if not path.exists():  # Or it would keep an emptied folder from being removed.
-            (path.parent / "__pycache__").rmdir()
+            folder.rmdir()
     except OSError:
         return
 
