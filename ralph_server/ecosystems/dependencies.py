@@ -1,17 +1,18 @@
 """Giving a copy of a project its own dependencies, and showing that it loads its own code.
 
 `original` is the top of the user's checkout and `root` the top of the copy, both as real paths.
-The order is `clone`, the user's own set-up with `moved_variables`, then `variables` and
-`require_own_code`.
+The order is `clone`, the user's own set-up with `moved_variables`, then `variables`.
 """
 
 import contextlib
+import functools
 import glob
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import anyio.to_thread
 
@@ -21,6 +22,8 @@ from ralph_server.ecosystems import builds
 from ralph_server.ecosystems.languages.node import cloning as node
 from ralph_server.ecosystems.languages.python import cloning as python
 from ralph_server.ecosystems.moves import Moves
+from ralph_server.host.concurrency import together
+from ralph_server.host.fs.files import is_real
 from ralph_server.host.storage import places
 from ralph_server.host.worktrees import file_copies
 from ralph_server.host.worktrees.repository import refusing
@@ -35,6 +38,14 @@ _RECIPES = {
 }
 # These say where programs keep their own settings and logins.
 _STAYS = re.compile(r"^RALPH_|^XDG_|HOME$|CONFIG_DIR$")
+
+
+class _Stray(NamedTuple):
+    """A module of the project's that a Python finds in the original."""
+
+    program: str
+    name: str
+    place: Path
 
 
 async def clone(original: Path, root: Path) -> list[str]:
@@ -52,12 +63,12 @@ async def clone_from(sources: Mapping[Path, Path], original: Path, root: Path) -
         await anyio.to_thread.run_sync(_repoint, original, root, sources)
 
 
-def redirect_links(original: Path, root: Path) -> None:
-    """Make each of the project's links that leads into the original lead into the copy."""
+def redirect_links(original: Path, root: Path, names: Iterable[str]) -> None:
+    """Make each link among these paths that leads into the original lead into the copy."""
     moves = Moves({original: root})
-    for folder, folders, files in _own_folders(root):
-        for link in filter(os.path.islink, (f"{folder}/{name}" for name in (*folders, *files))):
-            target = Path(os.path.normpath(folder / os.readlink(link)))
+    for link in (root / name for name in names):
+        if os.path.islink(link) and is_real(link.parent):
+            target = Path(os.path.normpath(link.parent / os.readlink(link)))
             if (wanted := moves.path(target)) != target:
                 os.unlink(link)
                 os.symlink(wanted, link)
@@ -92,53 +103,35 @@ def moved_variables(inherited: Mapping[str, str], original: Path, root: Path) ->
 async def variables(
     environment: Environment, original: Path, root: Path, checks: Sequence[str]
 ) -> dict[str, str]:
-    """What to lay over the environment so that its programs load the copy."""
-    with refusing("read the dependencies"):
-        moved = moved_variables(environment.variables, original, root)
-        environment = environment.with_variables(moved)
-        found = await _python_strays(environment, original, root, checks)
-    homes = [root / place.parent.relative_to(original) for _, _, place in found]
-    if homes:
-        paths = [*map(str, homes), environment.variables.get("PYTHONPATH")]
-        moved["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, paths)))
-    return moved
+    """Return what to lay over the environment so that its programs load the copy.
 
-
-async def require_own_code(
-    environment: Environment, original: Path, root: Path, checks: Sequence[str]
-) -> None:
-    """Refuse checks that would test the original. It runs none, so it needs no reporter."""
+    Refuses checks that would test the original all the same. It runs none, so it needs no reporter.
+    """
     with refusing("read the dependencies"):
         scripts = _scripts(environment.workdir, checks)
-        # A file of recipes has other uses too, and a script may use $RALPH_PROJECT on purpose.
-        recipes = {name for names in _RECIPES.values() for name in names}
-        own = {
-            n: text.replace("RALPH_PROJECT", "") for n, text in scripts.items() if n not in recipes
-        }
-        for what, text in ({f"The check `{check}`": check for check in checks} | own).items():
-            if names_folder(text, original, root):
-                raise Refusal(
-                    f"{what} names {original}, so it would test your files and not a "
-                    "copy's. Write its paths from the project's folder."
-                )
+        _refuse_named_original(original, root, checks, scripts)
         if link := await anyio.to_thread.run_sync(_link_back, original, root):
             raise Refusal(
                 f"{link.relative_to(root)} is a link to {link.resolve()}, so a copy would "
                 "use your files and not its own. Make the link relative."
             )
-        for path in [None, *python.own_search_paths([*checks, *scripts.values()])]:
-            seen = environment.with_variables({} if path is None else {"PYTHONPATH": path})
-            if strays := await _python_strays(seen, original, root, checks):
-                program, name, place = strays[0]
-                advice = (
-                    "Keep the environment in the project's .venv."
-                    if path is None
-                    else f"Where a check sets PYTHONPATH, make it {path}:$PYTHONPATH."
-                )
-                raise Refusal(
-                    f"{program} loads `{name}` from {place}, so the checks would test your files "
-                    f"and not a copy's. {advice}"
-                )
+        moved = moved_variables(environment.variables, original, root)
+        environment = environment.with_variables(moved)
+        return moved | await _python_variables(environment, original, root, checks, scripts)
+
+
+def _refuse_named_original(
+    original: Path, root: Path, checks: Sequence[str], scripts: Mapping[str, str]
+) -> None:
+    # A file of recipes has other uses too, and a script may use $RALPH_PROJECT on purpose.
+    recipes = {name for names in _RECIPES.values() for name in names}
+    own = {n: text.replace("RALPH_PROJECT", "") for n, text in scripts.items() if n not in recipes}
+    for what, text in ({f"The check `{check}`": check for check in checks} | own).items():
+        if names_folder(text, original, root):
+            raise Refusal(
+                f"{what} names {original}, so it would test your files and not a "
+                "copy's. Write its paths from the project's folder."
+            )
 
 
 def refuse_shared_installs(
@@ -193,10 +186,10 @@ def _scripts(workdir: Path, checks: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def _own_folders(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """The project's folders with the names in each, and nothing inside its dependencies."""
+def _own_folders(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """The project's folders with the files in each, and nothing inside its dependencies."""
     for folder, folders, files in os.walk(root):
-        yield Path(folder), list(folders), files
+        yield Path(folder), files
         if python.MARK in files and folder != str(root):
             folders.clear()
         folders[:] = [name for name in folders if name not in (".git", node.FOLDER)]
@@ -207,7 +200,7 @@ def _find(original: Path, root: Path) -> dict[Path, Path]:
     on_path = (Path(entry).parent for entry in os.get_exec_path() if os.path.isabs(entry))
     active = [places.real_entry(venv) for venv in on_path if (venv / python.MARK).is_file()]
     sources = {}
-    for folder, _, _ in _own_folders(root):
+    for folder, _ in _own_folders(root):
         theirs = original / folder.relative_to(root)
         for name in (python.FOLDER, node.FOLDER, *(v.name for v in active if v.parent == theirs)):
             if os.path.isdir(theirs / name):
@@ -217,7 +210,7 @@ def _find(original: Path, root: Path) -> dict[Path, Path]:
 
 def _repoint(original: Path, root: Path, sources: Mapping[Path, Path]) -> None:
     # An environment may also have come with the project's files.
-    copied = [folder for folder, _, files in _own_folders(root) if python.MARK in files]
+    copied = [folder for folder, files in _own_folders(root) if python.MARK in files]
     folders = {copy: original / copy.relative_to(root) for copy in copied} | dict(sources)
     bases = [base for base in map(python.base_of, folders) if base]
     moves = Moves(
@@ -258,31 +251,60 @@ def _link_back(original: Path, root: Path) -> Path | None:
     return None
 
 
-async def _python_strays(
-    environment: Environment, original: Path, root: Path, checks: Sequence[str]
-) -> list[tuple[str, str, Path]]:
-    """Each Python that the checks may start, with a module that it finds in the original."""
+async def _python_variables(
+    environment: Environment,
+    original: Path,
+    root: Path,
+    checks: Sequence[str],
+    scripts: Mapping[str, str],
+) -> dict[str, str]:
+    """Return the PYTHONPATH that leads the checks' Pythons to the copy, if they need one."""
     names = await anyio.to_thread.run_sync(_module_names, root)
-    words = _words([*checks, *_scripts(environment.workdir, checks).values()])
-    named = python.interpreters(environment, words)
+    named = python.interpreters(environment, _words([*checks, *scripts.values()]))
+    programs = python.interpreters(environment, [*named, "python", "python3"]) if names else []
     needed = set(map(python.identity, python.interpreters(environment, _words(checks))))
-    strays = []
-    for program in python.interpreters(environment, [*named, "python", "python3"]) if names else ():
+
+    async def ask(program: str, variables: Mapping[str, str]) -> list[_Stray]:
         try:
-            found = await python.loaded_from(environment, program, original, root, names)
+            seen = environment.with_variables(variables)
+            found = await python.loaded_from(seen, program, original, root, names)
         except Refusal:
             # A broken Python that no check names, such as a version manager's stub, loads nothing.
             if python.identity(program) in needed:
                 raise
-        else:
-            strays += [(program, name, place) for name, place in found.items()]
-    return strays
+            return []
+        return [_Stray(program, name, place) for name, place in found.items()]
+
+    async def find_strays(among: Iterable[str], variables: Mapping[str, str]) -> list[_Stray]:
+        answers = await together(*(functools.partial(ask, one, variables) for one in among))
+        return [stray for answer in answers for stray in answer]
+
+    led = {}
+    if strays := await find_strays(programs, {}):
+        homes = [str(root / stray.place.parent.relative_to(original)) for stray in strays]
+        paths = filter(None, [*homes, environment.variables.get("PYTHONPATH")])
+        led["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(paths))
+        left = await find_strays(dict.fromkeys(stray.program for stray in strays), led)
+        _refuse_strays(left, "Keep the environment in the project's .venv.")
+    for path in python.own_search_paths([*checks, *scripts.values()]):
+        left = await find_strays(programs, {"PYTHONPATH": path})
+        _refuse_strays(left, f"Where a check sets PYTHONPATH, make it {path}:$PYTHONPATH.")
+    return led
+
+
+def _refuse_strays(strays: Sequence[_Stray], advice: str) -> None:
+    if strays:
+        program, name, place = strays[0]
+        raise Refusal(
+            f"{program} loads `{name}` from {place}, so the checks would test your files "
+            f"and not a copy's. {advice}"
+        )
 
 
 def _module_names(root: Path) -> list[str]:
     """Every name that could be that of a top-level module of the project's."""
     names: set[str] = set()
-    for folder, _, files in _own_folders(root):
+    for folder, files in _own_folders(root):
         if modules := [file[:-3] for file in files if file.endswith(".py")]:
             names.update(folder.relative_to(root).parts)
             names.update(() if "__init__" in modules else modules)

@@ -52,7 +52,6 @@ async def start(project, *checks):
         environment = workdir.environment(made.workdir)
         asked = (made.original, made.root, checks)
         environment = environment.with_variables(await dependencies.variables(environment, *asked))
-        await dependencies.require_own_code(environment, *asked)
         got.update(environment.variables)
 
     return await creation.create(project, "Goal", table.CACHES, prepare), got
@@ -118,9 +117,8 @@ async def test_an_environment_outside_is_led_to_the_worktree(
     made, variables = await start(workspace, check)
 
     assert sh(check, made.root, variables)[0] == str(made.root / package / "__init__.py")
-    unled = workdir.environment(made.workdir)
-    with pytest.raises(Refusal, match="loads `shop` from"):
-        await dependencies.require_own_code(unled, workspace, made.root, [check])
+    unled = variables | {"PYTHONPATH": ""}
+    assert sh(check, made.root, unled)[0] == str(workspace / package / "__init__.py")
 
 
 async def test_what_a_checks_script_starts_or_sets_counts_too(workspace, tmp_path):
@@ -180,9 +178,7 @@ async def test_npm_workspaces_load_the_worktree(workspace, tmp_path):
     assert loads("beside") == str(tmp_path / "beside")
     (made.root / "node_modules/back").symlink_to(workspace / "packages/lib")
     with pytest.raises(Refusal, match="node_modules/back is a link to"):
-        await dependencies.require_own_code(
-            workdir.environment(made.root), workspace, made.root, []
-        )
+        await dependencies.variables(workdir.environment(made.root), workspace, made.root, [])
     (made.root / "node_modules/back").unlink()
     sh(
         f"npm pkg delete dependencies && {npm} --install-links {tmp_path}/extra",

@@ -31,11 +31,19 @@ _NEVER = (".git", places.MIRROR)
 class Listing:
     """What a folder holds besides a snapshot's files. Paths are from its top."""
 
-    files: dict[str, object] = field(default_factory=dict)
-    """Each with what tells one version of it from another."""
+    files: dict[str, str | tuple[int, int, int]] = field(default_factory=dict)
+    """Each with what tells its versions apart: a link's target, or else size, date and mode."""
     folders: set[str] = field(default_factory=set)
     dependencies: set[str] = field(default_factory=set)
     too_large: list[str] = field(default_factory=list)
+
+    def links(self) -> list[str]:
+        """Return those of the files that are links."""
+        return [name for name, version in self.files.items() if isinstance(version, str)]
+
+    def dates(self) -> list[int]:
+        """Return the dates of the other files, in nanoseconds."""
+        return [version[1] for version in self.files.values() if not isinstance(version, str)]
 
 
 class Lister:

@@ -91,7 +91,6 @@ async def _prepare(tracker: Tracker, worktree: Worktree) -> None:
     _give_variables(run, worktree)
     checks = list(dict.fromkeys([*state.spec.verify.commands, *state.plan.checks.values()]))
     run.variables |= await dependencies.variables(run.environment, *folders, checks)
-    await dependencies.require_own_code(run.environment, *folders, checks)
     words = dependencies.words_of(run.workdir, checks)
     run.variables |= await builds.set_up_worktree(run.environment, *folders, words)
 

@@ -108,7 +108,6 @@ class Checkout:
             await copy.set_to(tree)
             if clone:
                 await copy.become(clone)
-            await copy.redirect_links()
             commands = [check.command for check in checks]
             environment = await copy.environment(self._in_place.environment(), commands)
         return self._in_place.in_copy(environment, copy.root, copy.original)

@@ -1,8 +1,9 @@
 """A warm copy of the project, with its dependencies, that can be set to any tree."""
 
 import contextlib
+import functools
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -13,7 +14,8 @@ from ralph_server.core.base.errors import Refusal
 from ralph_server.ecosystems import builds, dependencies
 from ralph_server.host.checkouts import commit_files, other_files, pool
 from ralph_server.host.checkouts.git_folder import GitFolder
-from ralph_server.host.checkouts.tree_files import TreeFiles
+from ralph_server.host.checkouts.tree_files import TreeFiles, survey_original
+from ralph_server.host.concurrency import together
 from ralph_server.host.fs.files import is_real, remove_folder
 from ralph_server.host.snapshots import patches, surroundings
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
@@ -41,6 +43,7 @@ class ProjectCopy:
         self.record.project = str(project)
         self._store = store
         self._repo = repo
+        self._prefix = prefix
         self._git_folder = GitFolder(repo, self.root) if repo else None
         self._place = place
         self._lister = other_files.Lister(
@@ -59,24 +62,12 @@ class ProjectCopy:
 
     async def set_to(self, tree: str) -> None:
         """Make the copy hold a snapshot, and all else as the original has it now."""
-        store = self._store
         if self.record.has_borrowed:
             await self.empty()
         self.save_record()
-        tree_files = TreeFiles(store, self.workdir, self._place.index)
-        now = await store.take()  # Or a file that was just made would pass for an ignored one.
-        linked = await self._linked_dependencies(now)
-        wanted = await self._list(self.original, [*await store.others(), *linked])
-        if linked:
-            tree = await patches.tree_of(store.folder, [(name, None) for name in linked], tree)
-        await tree_files.write(tree)
-        present = await self._list(self.root, await tree_files.others())
-        await other_files.mirror(self.original, wanted, self.root, present)
-        await self._copy_dependencies(wanted.dependencies)
-        await tree_files.date_last(await store.changed_paths(now, tree))
-        if self._git_folder:
-            await self._git_folder.make()
-        self.too_large = wanted.too_large
+        tree_files = TreeFiles(self._store, self.workdir, self._place.index)
+        write = functools.partial(self._write, tree_files, tree)
+        await (together(write, self._git_folder.make) if self._git_folder else write())
 
     async def become(self, clone: commit_files.Clone) -> None:
         """Turn a copy that has just been set to today's files into a clone of a commit."""
@@ -85,6 +76,7 @@ class ProjectCopy:
         with refusing("copy the commit"):
             for path in await commit_files.lay_over(self._repo, self.root, clone):
                 self._store.coverage.forget_compiled(path)
+        await self._redirect_links(await self.files())
 
     async def borrow(self, caches: Collection[str]) -> None:
         """Copy these caches of the workdir's, for one trial. The next `set_to` starts anew."""
@@ -95,10 +87,6 @@ class ProjectCopy:
         folders = await file_copies.copy_files(self.original, self.root, names)
         await file_copies.clone_folders({self.root / n: self.original / n for n in folders})
 
-    async def redirect_links(self) -> None:
-        """Keep a check from reading or writing the original's files through a link."""
-        await anyio.to_thread.run_sync(dependencies.redirect_links, self.original, self.root)
-
     async def environment(self, theirs: Environment, commands: Sequence[str]) -> Environment:
         """Return the original's environment, led to the copy. Refuse checks that would not be."""
         own = {**dict.fromkeys(INHERITED), "GIT_CEILING_DIRECTORIES": str(self.root.parent)}
@@ -108,7 +96,6 @@ class ProjectCopy:
             folders = self.original, self.root
             moved = await dependencies.variables(ours, *folders, commands)
             led = ours.with_variables(moved)
-            await dependencies.require_own_code(led, *folders, commands)
             for command in commands:
                 reading = await computed(check_command.read_in, command, self.workdir)
                 dependencies.refuse_shared_installs(reading.programs, led, self.root)
@@ -134,22 +121,39 @@ class ProjectCopy:
         """Store what is known of the copy, for the next run."""
         self._place.write(self.record)
 
+    async def _write(self, tree_files: TreeFiles, tree: str) -> None:
+        store = self._store
+        now = await store.take()  # Or a file that was just made would pass for an ignored one.
+        theirs = await survey_original(store)
+        linked = list(filter(self._is_linked_dependency, theirs.links))
+        wanted = await self._list(self.original, [*theirs.others, *linked])
+        if linked:
+            tree = await patches.tree_of(store.folder, [(name, None) for name in linked], tree)
+        await tree_files.write(tree)
+        ours = await tree_files.survey()
+        present = await self._list(self.root, ours.others)
+        await other_files.mirror(self.original, wanted, self.root, present)
+        await self._copy_dependencies(wanted.dependencies)
+        installs = (date for some in self.record.dependencies.values() for date in some.values())
+        newest = max([*wanted.dates(), *installs], default=0)
+        await tree_files.date_last(await store.changed_paths(now, tree), newest)
+        if links := [*(str(self._prefix / name) for name in ours.links), *wanted.links()]:
+            await self._redirect_links(links)
+        self.too_large = wanted.too_large
+
+    async def _redirect_links(self, names: Iterable[str]) -> None:
+        """Keep a check from reading or writing the original's files through a link."""
+        await anyio.to_thread.run_sync(dependencies.redirect_links, self.original, self.root, names)
+
     async def _list(self, top: Path, in_project: list[str]) -> other_files.Listing:
         return await anyio.to_thread.run_sync(self._lister.list, top, in_project)
 
-    async def _linked_dependencies(self, tree: str) -> list[str]:
-        """Return a snapshot's links to dependencies elsewhere, which the copy must not share.
-
-        An ignore rule such as `.venv/` matches no link.
-        """
-        _, links = await self._store.listing(tree)
-        paths = {name: self._store.workdir / name for name in links}
-        return [
-            name
-            for name, path in paths.items()
-            if dependencies.is_folder(str(path))
-            and not path.resolve().is_relative_to(self.original)
-        ]
+    def _is_linked_dependency(self, link: str) -> bool:
+        """Return whether a snapshot's link leads to dependencies elsewhere, which the copy must
+        not share. An ignore rule such as `.venv/` matches no link."""
+        path = self._store.workdir / link
+        is_dependency = dependencies.is_folder(str(path))
+        return is_dependency and not path.resolve().is_relative_to(self.original)
 
     async def _copy_dependencies(self, names: set[str]) -> None:
         """Copy each folder of them anew in which something was installed or removed."""

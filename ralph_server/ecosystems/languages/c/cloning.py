@@ -39,6 +39,15 @@ class _Build:
         return self.entries.get(name, ("", ""))[1]
 
     @property
+    def settings(self) -> dict[str, tuple[str, str]]:
+        """The entries but for CMake's own notes."""
+        return {
+            name: (kind, value)
+            for name, (kind, value) in self.entries.items()
+            if kind not in ("INTERNAL", "STATIC") or name.startswith("CMAKE_GENERATOR")
+        }
+
+    @property
     def source(self) -> Path:
         return Path(self.value("CMAKE_HOME_DIRECTORY")).resolve()
 
@@ -123,13 +132,13 @@ def _seed(copy: Copy, build: _Build, folder: Path) -> bool:
 
     Returns whether it must now be configured. One that a check has configured is left alone.
     """
-    settings = os.fsencode("".join(_settings(copy, build, folder)))
+    theirs = os.fsencode(repr(build.settings))
     seed = folder / _SEED
-    if (folder / _GENERATED).exists() and (not seed.exists() or seed.read_bytes() == settings):
+    if (folder / _GENERATED).exists() and (not seed.exists() or seed.read_bytes() == theirs):
         return False
     remove_folder(folder / "CMakeFiles")
-    write_atomic(folder / _CACHE, settings)
-    write_atomic(seed, settings)
+    write_atomic(folder / _CACHE, os.fsencode("".join(_settings(copy, build, folder))))
+    write_atomic(seed, theirs)
     return True
 
 
@@ -142,6 +151,5 @@ def _settings(copy: Copy, build: _Build, folder: Path) -> Iterator[str]:
         is_in_build = new.is_relative_to(folder) and theirs != build.source
         return not (is_in_build and (theirs / new.relative_to(folder)).is_file())
 
-    for name, (kind, value) in build.entries.items():
-        if kind not in ("INTERNAL", "STATIC") or name.startswith("CMAKE_GENERATOR"):
-            yield f"{name}:{kind}={moves.text(value, is_moved)}\n"
+    for name, (kind, value) in build.settings.items():
+        yield f"{name}:{kind}={moves.text(value, is_moved)}\n"

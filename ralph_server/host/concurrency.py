@@ -1,0 +1,30 @@
+"""Waiting for several things at once."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import anyio
+
+Result = TypeVar("Result")
+
+
+async def together(*calls: Callable[[], Awaitable[Result]]) -> list[Result]:
+    """Return the results of calls that run at once. All end before the first one's error is raised.
+
+    A task group alone would raise a group of errors, which no caller's `except` matches.
+    """
+    results: dict[int, Result] = {}
+    errors: dict[int, Exception] = {}
+
+    async def run(number: int) -> None:
+        try:
+            results[number] = await calls[number]()
+        except Exception as error:
+            errors[number] = error
+
+    async with anyio.create_task_group() as tasks:
+        for number in range(len(calls)):
+            tasks.start_soon(run, number)
+    if errors:
+        raise errors[min(errors)]
+    return [results[number] for number in range(len(calls))]
