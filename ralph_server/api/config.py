@@ -66,6 +66,7 @@ class RalphConfig(_Options):
     sandbox_write: list[str] = Field(default_factory=list)
     protect: list[str] = Field(default_factory=list)
     unprotect: list[str] = Field(default_factory=list)
+    pass_env: list[str] = Field(default_factory=list)
     round_timeout_seconds: float | None = None
     tolerate: list[str] = Field(default_factory=list)
     tolerate_failing: bool = False

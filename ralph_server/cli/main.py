@@ -122,10 +122,10 @@ def main() -> NoReturn:
         code = 141
     except (Refusal, OSError) as error:
         from ralph_server.core.base.text import inert
-        from ralph_server.host.secrets import Redactor
+        from ralph_server.host.secrets.redactor import mask_message
         from ralph_server.host.storage.places import storage_refusal
 
         refusal = storage_refusal(error) if isinstance(error, OSError) else error
-        print(f"ralph-server: {inert(Redactor()(str(refusal)))}", file=sys.stderr)
+        print(f"ralph-server: {inert(mask_message(str(refusal)))}", file=sys.stderr)
         code = REFUSED
     sys.exit(code)

@@ -28,6 +28,7 @@ from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
 from ralph_server.runner.authors import instructions
 from ralph_server.runner.branch import commit_work
+from ralph_server.runner.checks import agent_keys
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, SuiteResult
 from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.round import close_stopped_call, judge, play_round
@@ -60,6 +61,7 @@ async def conduct(
             await recovery.after_stop(run)
         finally:
             ending = ending or run.stopped_by or Ending("paused", "user")
+            ending = ending.adding(agent_keys.missed(run.state.spec, run.state.work.checks))
             ended = ev.RunEnded.of(ending.adding(explanations.overwritten_files(run.state)))
             ended = run.record(ended.model_copy(update={"blobs": instructions.blobs(run.state)}))
             run.close()

@@ -20,19 +20,14 @@ from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.view.status import Status, status_of
 from ralph_server.host.fs.files import write_noted
-from ralph_server.host.secrets import Redactor
+from ralph_server.host.secrets import commands
+from ralph_server.host.secrets.redactor import Redactor
 from ralph_server.host.storage import journal, places
+from ralph_server.runner import secrets
 from ralph_server.runner.files import workdir
 
 Observer = Callable[["Run", ev.Event], None]
 Recorded = TypeVar("Recorded", bound=ev.Event)
-# Fields that name files, snapshots and items. Masked, they would name something else.
-_NAMES = frozenset(
-    """history ignored mixed replaced trees
-    after back before blobs branch changes commit conversation done drafts file files head id
-    item items kept_on key ledger paths renamed starting_tree store traits tree unkept users
-    vanished workdir workspace""".split()  # noqa: SIM905
-)
 log = logging.getLogger(__name__)
 
 
@@ -47,7 +42,7 @@ class Run:
         self.state = replay.state
         self.folder = replay.folder
         self.workdir = self.state.workdir
-        self.redact = redact or Redactor()
+        self.redact = secrets.redactor_of(self.state, redact)
         self.observers: list[Observer] = []
         self.scope = anyio.CancelScope()
         self.stopped_by: Ending | None = None
@@ -62,9 +57,13 @@ class Run:
         self._since: tuple[float, float] | None = None
 
     @classmethod
-    def create(cls, started: ev.RunStarted, front: Front, redact: Redactor) -> Self:
+    def create(cls, started: ev.RunStarted, front: Front, api_key: str | None = None) -> Self:
         """Store a new run with its first event, and open it."""
-        return cls(journal.Replay(journal.create(_masked(started, redact))), front, redact)
+        redact = secrets.redactor_for_start(started, api_key)
+        folder = journal.create(secrets.mask_event(started, redact))
+        if redact.commands:
+            commands.save(folder, redact.commands)
+        return cls(journal.Replay(folder), front, redact)
 
     @classmethod
     async def reopen(cls, folder: Path, front: Front) -> Self:
@@ -119,7 +118,10 @@ class Run:
     def record(self, event: Recorded) -> Recorded:
         """Append an event and apply it. If the disk refuses, the run stops and the event waits."""
         stamp = {"seq": self.state.last.seq + 1, "at": time.time(), "seconds": self.seconds()}
-        event = _masked(cast(Recorded, event.model_copy(update=stamp)), self.redact)
+        if isinstance(event, ev.RunResumed) and secrets.keep_commands(event, self.redact):
+            commands.save(self.folder, self.redact.commands)
+        event = cast(Recorded, event.model_copy(update=stamp))
+        event = secrets.mask_event(event, self.redact, self.state.work.commands)
         self._unwritten.append(journal.encode(event))
         self.state.apply(event)
         try:
@@ -147,20 +149,3 @@ class Run:
     def close(self) -> None:
         """Close the journal."""
         self._writer.close()
-
-
-def _masked(event: Recorded, redact: Redactor) -> Recorded:
-    if not redact.has_keys:
-        return event
-    line = journal.encode(event).decode()
-    if redact(line) == line and "\\u00" not in line:
-        return event
-    return cast(Recorded, event.model_validate(_mask(event.model_dump(round_trip=True), redact)))
-
-
-def _mask(value: object, redact: Redactor) -> object:
-    if isinstance(value, dict):
-        return {k: v if k in _NAMES else _mask(v, redact) for k, v in value.items()}
-    if isinstance(value, list | tuple):
-        return [_mask(inner, redact) for inner in value]
-    return redact(value) if isinstance(value, str) else value

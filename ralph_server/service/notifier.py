@@ -29,7 +29,9 @@ class Notifier:
         command = run.state.spec.notify
         if command and isinstance(event, ev.RunEnded | ev.PermissionAsked):
             self._running.add(done := anyio.Event())
-            self._tasks.start_soon(self._notify, command, run, run.status(), done)
+            self._tasks.start_soon(
+                self._notify, run.redact.restore(command), run, run.status(), done
+            )
 
     async def finished(self) -> None:
         """Wait for the commands that are running."""

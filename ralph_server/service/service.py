@@ -18,11 +18,10 @@ from ralph_server.core.settings.spec import RunSpec
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
-from ralph_server.host.secrets import Redactor
 from ralph_server.host.storage import places, run_folders
 from ralph_server.host.storage.inbox import Message
 from ralph_server.host.storage.lock import WorkspaceLock
-from ralph_server.runner import recovery, sandbox
+from ralph_server.runner import recovery, sandbox, secrets
 from ralph_server.runner.agent.preflight import Backends, choose_backends
 from ralph_server.runner.authors import saves
 from ralph_server.runner.context import Driver
@@ -85,7 +84,7 @@ class Service:
         started = await _with_sandbox(started, started.spec)
         async with self._in_order[started.works_in]:
             async with self._locking(started.works_in) as lock:
-                run = Run.create(started, self.frontend.front, Redactor([backends.api_key]))
+                run = Run.create(started, self.frontend.front, backends.api_key)
             active = ActiveRun(run, lock, driver or driver_for(run), backends, self.frontend)
             self._activate(active, run.state.started)
             return active
@@ -116,7 +115,7 @@ class Service:
             self._refuse_if_active(state.workdir)
             places.require_folder(state.workdir)
             terms = await resumption.terms(self.frontend, state, params)
-            spec = state.spec.changed(terms.settings)
+            spec = secrets.real_spec(state).changed(terms.settings)
             if spec.worktree:
                 from ralph_server.runner.branch import worktrees
 

@@ -14,7 +14,7 @@ from unittest import mock
 import anyio
 
 from ralph_server.core.settings.spec import Verify
-from ralph_server.host.secrets import Redactor
+from ralph_server.host.secrets.redactor import Redactor
 from ralph_server.host.snapshots import stores
 from ralph_server.runner.files import workdir
 from ralph_server.verify.checkout.checkout import Checkout, Today

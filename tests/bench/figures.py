@@ -7,7 +7,7 @@ import sys
 import time
 from statistics import median, quantiles
 
-from tests.bench import checkouts, large, parsers, plans, rig, suites, worktrees
+from tests.bench import checkouts, large, masking, parsers, plans, rig, suites, worktrees
 from tests.bench.reporting import pytest_reporter
 from tests.bench.sandbox import sandbox
 from tests.support.crashes import crash_repeatedly
@@ -179,6 +179,7 @@ FIGURES = {
         launch,
         first_call,
         flood,
+        masking.masking,
         long_run,
         idle,
         stops,

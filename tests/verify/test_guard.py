@@ -101,7 +101,7 @@ def test_the_users_own_change_of_a_test_is_not_put_down_to_the_agent(calc, shell
 
 
 def test_a_key_that_is_also_a_files_name_does_not_break_the_guard(calc, shell_agent, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "test_key")
+    monkeypatch.setenv("OPENAI_API_KEY", "key_rotation")
     agent = shell_agent(f"{FIX}; echo '# new' > tests/test_'key'_rotation.py; {CLAIM}")
     assert calc.play(agent, PYTEST).verified
     assert calc.read("tests/test_key_rotation.py") == "# new\n"

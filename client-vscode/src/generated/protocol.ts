@@ -29,6 +29,7 @@ export const SETTING_KEYS = [
   "allow",
   "sandbox",
   "sandboxWrite",
+  "passEnv",
   "protect",
   "unprotect",
   "prove",
@@ -230,6 +231,10 @@ export interface Spec {
    * Files and folders that agents and checks may read and write, besides the usual ones.
    */
   sandboxWrite?: string[];
+  /**
+   * Variables that the checks get although they hold the agent's key.
+   */
+  passEnv?: string[];
   /**
    * Globs of further files that the test guard treats as tests.
    */
@@ -999,6 +1004,10 @@ export interface GoalParams {
    */
   sandboxWrite?: string[];
   /**
+   * Variables that the checks get although they hold the agent's key.
+   */
+  passEnv?: string[];
+  /**
    * Globs of further files that the test guard treats as tests.
    */
   protect?: string[];
@@ -1165,6 +1174,10 @@ export interface ResumeParams {
    */
   sandboxWrite?: string[] | null;
   /**
+   * Further variables that the checks get.
+   */
+  passEnv?: string[] | null;
+  /**
    * Further globs of files that the test guard leaves to the agent.
    */
   unprotect?: string[] | null;
@@ -1286,6 +1299,10 @@ export interface PlanParams {
    * Files and folders that agents and checks may read and write, besides the usual ones.
    */
   sandboxWrite?: string[];
+  /**
+   * Variables that the checks get although they hold the agent's key.
+   */
+  passEnv?: string[];
   /**
    * Globs of further files that the test guard treats as tests.
    */
@@ -1629,6 +1646,10 @@ export interface RunSpec {
    * Files and folders that agents and checks may read and write, besides the usual ones.
    */
   sandboxWrite: string[];
+  /**
+   * Variables that the checks get although they hold the agent's key.
+   */
+  passEnv: string[];
   /**
    * Globs of further files that the test guard treats as tests.
    */
@@ -3291,7 +3312,33 @@ export interface CommitJudged {
    * The first 100 of the user's uncommitted files, if the checks need any of them.
    */
   users: string[];
+  /**
+   * The first 100 that the branch would gain.
+   */
+  secrets: AddedSecret[];
   note: string;
+}
+/**
+ * Where a commit has a secret. The value itself is never recorded.
+ */
+export interface AddedSecret {
+  /**
+   * From the top of the repository.
+   */
+  path: string;
+  line: number;
+  /**
+   * The variable that holds the value, or the scanner's rule.
+   */
+  kind: string;
+  /**
+   * It is known by value. Otherwise it only looks like a secret.
+   */
+  isKnown: boolean;
+  /**
+   * The agent's own commit that holds it; null for the commit that was to be made.
+   */
+  commit: string | null;
 }
 /**
  * Finished work has been put on the run's branch.
@@ -3530,6 +3577,10 @@ export interface VerifyParams {
    * Files and folders that agents and checks may read and write, besides the usual ones.
    */
   sandboxWrite?: string[];
+  /**
+   * Variables that the checks get although they hold the agent's key.
+   */
+  passEnv?: string[];
   /**
    * Globs of further files that the test guard treats as tests.
    */
@@ -4112,6 +4163,10 @@ export interface Settings {
    */
   sandboxWrite: string[];
   /**
+   * Variables that the checks get although they hold the agent's key.
+   */
+  passEnv: string[];
+  /**
    * Globs of further files that the test guard treats as tests.
    */
   protect: string[];
@@ -4327,6 +4382,10 @@ export interface SettingsInput {
    * Files and folders that agents and checks may read and write, besides the usual ones.
    */
   sandboxWrite?: string[];
+  /**
+   * Variables that the checks get although they hold the agent's key.
+   */
+  passEnv?: string[];
   /**
    * Globs of further files that the test guard treats as tests.
    */

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,6 @@ from pydantic import TypeAdapter
 
 from ralph_server.agents.builtin.messages import Message, ModelAnswer, Result
 from ralph_server.core.agent.ports import SessionContext, Trouble
-from ralph_server.host.secrets import Redactor
 
 KEPT = 4
 """How many conversations of the worker's, and of the reviewer's, stay on disk."""
@@ -28,7 +28,7 @@ _INTERRUPTED = (
 class Transcript:
     """The messages so far, and the open file that stores them."""
 
-    def __init__(self, context: SessionContext, redact: Redactor) -> None:
+    def __init__(self, context: SessionContext, redact: Callable[[str], str]) -> None:
         """Reopen the conversation that the context names, or else begin a new one."""
         folder = context.folder / "conversations"
         self.id = context.conversation or _begin(folder, "review" if context.read_only else "work")

@@ -4,7 +4,7 @@ import sys
 
 from ralph_server.agents.builtin.tools.workspace import ToolError, Workspace
 from ralph_server.core.base.text import clip
-from ralph_server.host.secrets import MASK
+from ralph_server.host.secrets.masking import MASK
 
 _AGENTS_LIMIT = 32_000
 

@@ -63,14 +63,15 @@ class BuiltinSession:
         await self._resources.aclose()
 
     def _open(self) -> None:
-        redact = self._endpoint.redactor()
+        redact = self._context.redact
         self._conversation = Transcript(self._context, redact)
         self._resources.callback(self._conversation.close)
         self._client = self._connect()
         self._resources.push_async_callback(self._client.close)
         keyless = dict.fromkeys(self._endpoint.private_variables())
         environment = self._context.environment.with_variables(keyless)
-        self._workspace = Workspace(self._context.workdir.resolve(), environment, redact)
+        root, restore = self._context.workdir.resolve(), self._context.restore
+        self._workspace = Workspace(root, environment, redact, restore=restore)
         self._system = instructions.system_prompt(self._workspace, self._context.read_only)
         self._opened = True
 

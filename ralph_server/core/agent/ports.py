@@ -116,6 +116,10 @@ class SessionContext:
     """A reviewer's session: it must not change the workspace."""
     unattended: bool = False
     """The user has allowed everything."""
+    redact: Callable[[str], str] = str
+    """Masks the run's secrets in a text."""
+    restore: Callable[[str], str] = str
+    """Returns a command with the real form of each masked check in it, in order to run it."""
 
     @property
     def workdir(self) -> Path:

@@ -38,6 +38,7 @@ class Advice(Enum):
         "Add --hours, or give a number of turns.",
         "Set budget.hours, or give a number of turns.",
     )
+    PASS_ENV = ("To give it to them, use --pass-env {}.", "To give it to them, add {} to passEnv.")
     GIVE_PRICE = (
         "Give its price with --price, or lift the cap with --dollars 0.",
         "Give its price in the setting prices, or set budget.dollars to 0.",

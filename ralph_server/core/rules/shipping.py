@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from ralph_server.core.base.text import listing, one_line
-from ralph_server.core.results import failure_list
+from ralph_server.core.results import failure_list, secrets
 from ralph_server.core.results.checks import all_pass
 from ralph_server.core.run import events as ev
 
@@ -50,6 +50,8 @@ def _words(text: str) -> set[str]:
 
 def objection(judged: ev.CommitJudged) -> str:
     """Return why a commit is not verified, though the checks pass in place."""
+    if judged.secrets:
+        return f"{secrets.describe(judged.secrets)}\n{secrets.way_on(judged.secrets)}"
     lines = [
         f'The work of the finished item "{one_line(title)}" is gone. Its commit is {commit[:12]}.'
         for commit, title in judged.lost.items()
@@ -71,6 +73,8 @@ def objection(judged: ev.CommitJudged) -> str:
 
 def repair(judged: ev.CommitJudged, *, in_worktree: bool) -> str:
     """Return what the agent is told of a commit that is not verified."""
+    if judged.secrets:
+        return f"{secrets.describe(judged.secrets)}\n\n{secrets.remedy(judged.secrets)}"
     causes = set(judged.missed.values())
     remedies = [words for why, words in _REMEDIES.items() if why in causes]
     if in_worktree and "large" in causes:

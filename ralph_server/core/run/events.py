@@ -16,6 +16,7 @@ from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.results.checks import CheckResult, Finding, count_failing
 from ralph_server.core.results.head import Head, History
 from ralph_server.core.results.proof import Proof
+from ralph_server.core.results.secrets import AddedSecret
 from ralph_server.core.run.ending import Ending, Evidence, Parked, Phase, Reason, State
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Usage
@@ -676,6 +677,8 @@ class CommitJudged(Stamped):
     """If it is not fine: the first 100 paths that git tracks only in a clone, or only in place."""
     users: list[str] = Field(default_factory=list)
     """The first 100 of the user's uncommitted files, if the checks need any of them."""
+    secrets: list[AddedSecret] = Field(default_factory=list)
+    """The first 100 that the branch would gain."""
     note: str = ""
 
     @property

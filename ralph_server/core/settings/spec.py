@@ -306,6 +306,13 @@ class _SettingFields(Wire):
         Manual("A relative path starts at the workspace."),
     ] = Field(default_factory=list)
     """Files and folders that agents and checks may read and write, besides the usual ones."""
+    pass_env: Annotated[
+        Texts,
+        AsFlag("--pass-env", "give the checks the agent's key", "NAME"),
+        OnResume("Further variables that the checks get."),
+        Manual("See [secrets](safety.md#secrets)."),
+    ] = Field(default_factory=list)
+    """Variables that the checks get although they hold the agent's key."""
     protect: Annotated[
         Texts,
         AsFlag("--protect", "guard these files too", "GLOB", completes="file"),

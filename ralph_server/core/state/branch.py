@@ -31,6 +31,8 @@ class BranchState:
     """The same, until the files may have changed."""
     objections: int = 0
     """Findings in a row that were not fine."""
+    alarms: set[tuple[str, str]] = field(default_factory=set)
+    """The path and the kind of each secret that the user has been told of."""
     is_unproven: bool = False
     """The latest commit is not the one that was judged."""
     paths: set[str] = field(default_factory=set)
@@ -68,6 +70,7 @@ class BranchState:
                 self._note([event.note] if event.note else [])
             case ev.CommitJudged():
                 self.judged = self.candidate = event
+                self.alarms.update((secret.path, secret.kind) for secret in event.secrets)
                 self.objections = 0 if event.is_fine else self.objections + 1
             case ev.ChecksFinished():
                 self.candidate = None

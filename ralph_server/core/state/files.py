@@ -43,6 +43,8 @@ class Files:
     """Each path and blob that the open call was seen to write."""
     head: Head | None = None
     """What the run works on."""
+    first_commit: str | None = None
+    """HEAD when the run began, once that is known. Empty if there was no commit."""
     history: History | None = None
     left: dict[str, str] | None = None
     """The task file and the workspace's settings as the stopped run left them, if that is known."""
@@ -145,6 +147,7 @@ class Files:
             case ev.FilesWritten():
                 self.written.update(event.blobs.items())
             case ev.HeadSeen():
+                self.first_commit = self.first_commit if self.head else event.head.commit or ""
                 self.head, self.history = event.head, event.history or self.history
             case ev.RunEnded() if event.blobs is not None:
                 self.left = event.blobs

@@ -4,6 +4,7 @@ import re
 
 from ralph_server.core.base.hints import Front, worded
 from ralph_server.core.base.text import MARGIN, inert, listing, one_line, plural, quoted, run_in
+from ralph_server.core.results import secrets
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.rules.explanations import ignored_changes, named_tests
 from ralph_server.core.run import events as ev
@@ -168,6 +169,7 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
                 *(f"In a clone of the commit, {r.verdict()}: {r.command}" for r in event.results),
                 *(f"The commit takes back a finished item: {t}" for t in event.lost.values()),
                 f"A clone does not have: {listing([*event.missed])}" if event.missed else "",
+                secrets.describe(event.secrets),
                 event.note,
             ]
         case ev.Committed():

@@ -23,7 +23,7 @@ _CAPS: dict[Cap, tuple[str, str]] = {
     "dollars": ("budget.dollars", "Dollars in all"),
 }
 _DEMANDS: dict[Reason | None, str] = {
-    "commit_unverified": "A clone of the branch must pass, with every finished item.",
+    "commit_unverified": "A clone of the branch must pass, with all its items and no secret.",
     "dependencies_differ": "The checks must pass on a fresh install of the dependencies.",
 }
 

@@ -239,6 +239,23 @@ def trial(argv: Sequence[str]) -> int | None:
     return code if code >= 0 else None
 
 
+def output(argv: Sequence[str], *, cwd: Path, env: Variables, input: bytes) -> bytes:
+    """Return what such a program prints, or nothing if it does not end in time. This blocks."""
+    variables = {k: v for k, v in {**os.environ, **env}.items() if v is not None}
+    pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
+    with contextlib.suppress(subprocess.TimeoutExpired, OSError):
+        with _spawning:  # Or it could be born with another child's mark.
+            child = subprocess.Popen(
+                argv, cwd=cwd, env=variables, stdin=pipe, stdout=pipe, stderr=nothing
+            )
+        with child:
+            try:
+                return child.communicate(input, _TRIAL_SECONDS)[0]
+            finally:
+                child.kill()
+    return b""
+
+
 def start_helper(arguments: Sequence[str]) -> Helper:
     """Start a script of ours that talks through pipes, starts nothing and ends by itself."""
     with _spawning:  # Or it could be born with another child's mark, and be ended with that child.

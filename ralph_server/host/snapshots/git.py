@@ -75,6 +75,13 @@ class Git:
             raise SnapshotError(f"git {args[0]} failed: {cause}")
         return b"".join(chunks)
 
+    def blocking(self, *args: str, input: bytes) -> bytes:
+        """Return a quick command's output, or nothing if it fails, for one who cannot await."""
+        argv = [self.program or "", *self.options, *args]
+        return (
+            process.output(argv, cwd=self.cwd, env=self.env, input=input) if self.program else b""
+        )
+
     async def names(self, *args: str) -> list[str]:
         """Return the output of a command that was given `-z`."""
         return os.fsdecode(await self(*args)).split("\0")[:-1]

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from ralph_server.host.snapshots.contents import entry_at
 from ralph_server.host.snapshots.git import Git
-from ralph_server.host.snapshots.ignored_copies import IgnoredCopies, Versions
+from ralph_server.host.snapshots.ignored_copies import IgnoredCopies, Version, Versions
 
 
 class Withheld:
@@ -32,6 +32,10 @@ class Withheld:
     def at_start(self) -> Versions:
         """The ignored files before the run's first call."""
         return self._record or {}
+
+    def users_versions(self) -> list[tuple[str, Version]]:
+        """Return the user's ignored files, as they were at the start and as the user left them."""
+        return [*self.at_start.items(), *self._added.items()]
 
     def add(self, versions: Versions) -> None:
         """Withhold ignored files that the user has made or changed since the start."""

@@ -108,7 +108,7 @@ class AgentCaller:
         prompt, is_retry = write(listener.conversation_id is None), False
         item = state.work.item.title if state.work.item and state.work.item_id else None
         while True:
-            call = Call(prompt, state.round, as_goal, is_retry, item)
+            call = Call(self.run.redact(prompt), state.round, as_goal, is_retry, item)
             try:
                 reply = await self._attempt(call, listener)
                 outcome = Outcome(reply) if reply else self._interrupted(listener)
@@ -174,6 +174,8 @@ class AgentCaller:
                     folder,
                     listener.conversation_id,
                     self._reviewer,
+                    redact=self.run.redact,
+                    restore=self.run.redact.restore,
                     unattended=self.run.state.spec.permissions == "auto",
                 )
             )

@@ -58,8 +58,8 @@ class CallListener:
             return
         self._unsaid += text
         if len(self._unsaid) >= self._room:
-            kept = self.run.redact(self._unsaid)[: self._room]
-            kept = kept[: len(kept) - self.run.redact.undecided(kept)]
+            decided = len(self._unsaid) - self.run.redact.undecided(self._unsaid)
+            kept = self.run.redact(self._unsaid[:decided])[: self._room]
             self._unsaid, self._room = f"{kept}\n[the rest of this call's text is not logged]", 0
         self._timer = self._timer or asyncio.get_running_loop().call_later(
             _MERGE_SECONDS, self._say
@@ -129,7 +129,7 @@ class CallListener:
         # A colour code may be cut in two as well, and a key may go on after it.
         unfinished = _UNFINISHED_ESCAPE.search(self._unsaid[-40:])
         held = unfinished[0] if unfinished else ""
-        text = self.run.redact(inert(self._unsaid.removesuffix(held)))
+        text = inert(self._unsaid.removesuffix(held))
         cut = len(text) - self.run.redact.undecided(text)
         self._timer, self._unsaid = None, text[cut:] + held
         if cut:

@@ -1,5 +1,6 @@
 """Choosing a run's backends, and refusing or warning before anything is spent."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +17,8 @@ from ralph_server.core.settings.agent_ref import AgentRef, parse_agent
 from ralph_server.core.settings.flows import FLOWS
 from ralph_server.core.settings.spec import RunSpec
 from ralph_server.host.processes.environment import LocalEnvironment
-from ralph_server.host.secrets import Redactor
+from ralph_server.host.secrets import values
+from ralph_server.host.secrets.redactor import key_variables
 from ralph_server.host.snapshots import git
 from ralph_server.runner.agent import caps
 from ralph_server.verify.guard.protection import Protection
@@ -46,7 +48,7 @@ async def choose_backends(
     """Create a run's agents, or refuse it. `worker` stands in for the one that the spec names.
     With `names_tokens`, the user gave the token cap, even if it equals the default."""
     git.require()
-    _refuse_bad_settings(spec, Redactor([api_key]))
+    _refuse_bad_settings(spec, api_key)
     flow, workspace = FLOWS[spec.flow_name], spec.project
     ref = parse_agent(spec.agent)
     access = registry.Access(spec.base_url, api_key, spec.prices)
@@ -85,7 +87,7 @@ async def choose_backends(
 def without_agent(spec: RunSpec) -> Backends:
     """Return the backends of a run that has no agent, after the same checks of its settings."""
     git.require()
-    _refuse_bad_settings(spec, Redactor())
+    _refuse_bad_settings(spec)
     return Backends(None, None, [])
 
 
@@ -102,12 +104,13 @@ async def _create(ref: AgentRef, access: registry.Access, workspace: Path) -> Ba
     return await anyio.to_thread.run_sync(registry.create, ref, access)
 
 
-def _refuse_bad_settings(spec: RunSpec, redact: Redactor) -> None:
+def _refuse_bad_settings(spec: RunSpec, api_key: str | None = None) -> None:
     if spec.protect or spec.unprotect:
         Protection(spec.protect, spec.unprotect)
-    # The journal masks keys, and a command with a masked word would no longer work.
+    keys = [key.strip() for key in (api_key, *map(os.environ.get, key_variables())) if key]
     for name, value in spec.to_json().items():
-        if name != "objective" and redact(str(value)) != str(value):
+        held = (key for key in keys if key in str(value) and values.in_variable("API_KEY", key))
+        if name not in ("objective", "workspace", "file") and any(held):
             raise Refusal(
                 f"{name}: it holds a key, which would be stored with the run. Leave the key in "
                 "the environment and refer to its variable."

@@ -60,7 +60,7 @@ async def finish(tracker: Tracker, ending: Ending) -> Ending:
 async def judge_commit(suite: CheckSuite, checked: SuiteResult) -> None:
     """Judge the commit that the work in hand would make, now that its checks pass in place."""
     from ralph_server.host.worktrees import commits
-    from ralph_server.runner.branch import clone_checks
+    from ralph_server.runner.branch import clone_checks, secret_gate
 
     tracker, run = suite.tracker, suite.tracker.run
     await _restore_branch(run)
@@ -68,7 +68,16 @@ async def judge_commit(suite: CheckSuite, checked: SuiteResult) -> None:
     paths = (await _work(tracker, item)).paths
     paths.update(await _tick(run, paths) if item else ())
     candidate = await commits.prepare(run.workdir, run.state.started.branch or "", paths)
-    run.emit(await clone_checks.judge(suite, candidate, checked))
+    objection = await secret_gate.judge(run, candidate)
+    run.emit(objection or await clone_checks.judge(suite, candidate, checked))
+
+
+async def require_no_secret(tracker: Tracker, item: str) -> None:
+    """Refuse to finish an item whose commit would add a secret, if the run has a branch."""
+    if tracker.run.state.started.branch:
+        from ralph_server.runner.branch import secret_gate
+
+        await secret_gate.require_none(tracker.run, (await _work(tracker, item)).paths)
 
 
 async def commit_items(tracker: Tracker) -> None:
@@ -226,9 +235,12 @@ async def _commit(
     takes_back: bool = False,
 ) -> None:
     from ralph_server.host.worktrees import commits
+    from ralph_server.runner.branch import secret_gate
 
     branch, made, notes = run.state.started.branch or "", None, list[str]()
     onto = commits.Candidate(work.judged.parent, work.judged.tree) if work.judged else None
+    if work.paths and not (onto or takes_back):
+        await secret_gate.require_none(run, work.paths)
     if work.paths or onto:
         run.flush(to_disk=True)
         paths, name = work.added if onto else work.paths, f"{run.state.run_id}/{key}"

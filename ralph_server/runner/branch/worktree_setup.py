@@ -114,7 +114,9 @@ async def _restore(tracker: Tracker, worktree: Worktree) -> None:
 async def _run_setup(run: Run, command: str) -> None:
     run.emit(ev.Notice(message=f"Setting up: {command}"))
     output = Capture(words=TROUBLE_WORDS)
-    code = await run.environment.run(command, stdout=output.feed, timeout=SETUP_SECONDS)
+    code = await run.environment.run(
+        run.redact.restore(command), stdout=output.feed, timeout=SETUP_SECONDS
+    )
     if code != 0:
         how = "was ended after an hour" if code is None else f"failed (exit {code})"
         said = quoted(clip_log(run.redact(output.text()), _OUTPUT_CHARS))

@@ -12,11 +12,11 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.settings.spec import RunSpec
 from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems import dependencies, table
-from ralph_server.host.secrets import Redactor
 from ralph_server.host.snapshots import pooling
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import branches, creation, records, removal
 from ralph_server.host.worktrees.records import Worktree
+from ralph_server.runner import secrets
 from ralph_server.runner.files import workdir
 from ralph_server.runner.run import Run
 
@@ -25,7 +25,8 @@ from ralph_server.runner.run import Run
 async def with_branch(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
     """Make a run's branch and worktree, and yield its start with them. They go if the block
     fails."""
-    spec, worktree, run_title = started.spec, None, Redactor()(started.title)
+    spec, worktree = started.spec, None
+    run_title = secrets.redactor_for_start(started, None)(started.title)
     await branches.require(spec.project)
     if spec.worktree:
         refuse_workspace_paths(spec, [*(started.item_checks or {}).values()])

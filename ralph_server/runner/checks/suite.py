@@ -14,7 +14,7 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.work import Round
 from ralph_server.host import threads
-from ralph_server.runner.checks import validation
+from ralph_server.runner.checks import agent_keys, validation
 from ralph_server.runner.checks.baselines import Baselines
 from ralph_server.runner.checks.dependencies import has_installed
 from ralph_server.runner.files.tracker import Tracker
@@ -70,9 +70,12 @@ class CheckSuite:
         self.tracker = tracker
         self.state = run.state
         self.baselines = Baselines(run)
+        spec, began = run.state.spec, run.state.started.at
+        self._withheld = agent_keys.withheld(spec)
         self.runner = CheckRunner(
-            lambda: run.environment, run.state.spec.verify, run.state.started.at, run.redact, run
+            lambda: run.environment, spec.verify, began, run.redact, run, self._withheld
         )
+        self._has_named_keys = False
         self._emit = run.emit
         self._failing_first = FailingFirst(self.runner)
         self._flakes = Flakes()
@@ -220,6 +223,9 @@ class CheckSuite:
         else:
             self._emit(self.baselines.event_for(runs))
         self.note_flakes(test for run in runs for test in run.ledger.flaky)
+        if self._withheld and not (self._has_named_keys or SuiteResult(runs).passed):
+            self._has_named_keys = True
+            self._emit(ev.Notice(message=agent_keys.notice(self._withheld)))
 
     def _files(self) -> object:
         """Return what identifies today's files: the tree, and the agent's work on ignored ones."""

@@ -18,6 +18,7 @@ from ralph_server.host.snapshots.ignored_copies import Version, Versions
 from ralph_server.host.snapshots.ignored_listing import Listing, nearest_first
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.snapshots.withheld import Withheld
+from ralph_server.runner import secrets
 from ralph_server.runner.run import Run
 
 NEW_FILES = 2_000
@@ -42,6 +43,8 @@ class IgnoredTracker:
         self._listed_at = -math.inf
         self._called_since_listing = False
         self._saves_at_listing = run.state.files.reported
+        if run.state.round:
+            secrets.watch_ignored_files(run.redact, store)
 
     async def before_call(self) -> None:
         """Record what the last round's checks changed. After a stop, only take stock."""
@@ -96,6 +99,7 @@ class IgnoredTracker:
             self._store.withheld = Withheld(self._copies, self._run.state.run_id)
             self._say_what_has_no_copy(self._known)
         self._withhold(self._known, self._known.keys())
+        secrets.watch_ignored_files(self._run.redact, self._store)
 
     async def _record(self, by: ev.IgnoredChanger, must_list: bool) -> None:
         if (before := self._known) is None:

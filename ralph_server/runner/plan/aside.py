@@ -151,5 +151,6 @@ async def _keep_patch(run: Run, store: SnapshotStore, work: list[Change]) -> Pat
         return None
     file = patch_file(run, work)
     places.make_private(file.parent)
-    write_atomic(file, await patches.exact(store.folder, work, run.workdir), 0o600)
+    patch = await patches.exact(store.folder, work, run.workdir)
+    write_atomic(file, run.redact.mask_bytes(patch), 0o600)
     return file

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ralph_server.core.run.plan import Item
 from ralph_server.core.state.run import RunState
+from ralph_server.runner import secrets
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,13 @@ class ItemChecks:
 
 def own_check(state: RunState, item: Item) -> str | None:
     """Return an item's own check as the user confirmed it, whatever the file says now."""
-    frozen = state.plan.checks
-    return frozen.get(item.id) or (item.check if item.check in frozen.values() else None)
+    return state.plan.checks.get(item.id) or _confirmed(state).get(item.check)
 
 
 def for_item(state: RunState, item: Item) -> ItemChecks:
     """Return an item's own check, the run's, and those of the finished items."""
     own, notices, shared = own_check(state, item), [], []
-    if item.check not in (None, own):
+    if item.check not in (None, own and secrets.as_given(state, own)):
         notices.append(f"Not run, as the plan did not have it at the start: {item.check}")
     for command in state.spec.verify.commands:
         first = state.starting_tests.checks.get(command)
@@ -46,9 +46,15 @@ def for_item(state: RunState, item: Item) -> ItemChecks:
 
 def for_final_checks(state: RunState, items: tuple[Item, ...]) -> list[str]:
     """Return the final checks: the run's, and those of every item that is done."""
-    confirmed = set(state.plan.checks.values())
-    own = [item.check for item in items if item.done and item.check and item.check in confirmed]
+    confirmed = _confirmed(state)
+    own = [confirmed[item.check] for item in items if item.done and item.check in confirmed]
     return list(dict.fromkeys([*state.spec.verify.commands, *own, *_of_finished(state)]))
+
+
+def _confirmed(state: RunState) -> dict[str | None, str]:
+    """The items' checks as the journal has them, by how the plan's file has them."""
+    stored = list(state.plan.checks.values())
+    return dict(zip(secrets.as_given(state, stored), stored, strict=True))
 
 
 def _of_finished(state: RunState) -> list[str]:

@@ -12,7 +12,7 @@ Values = dict[str, Any]
 Layers = dict[str, Values]
 """Weakest first: the user's file, the workspace's, and each editor's by its name."""
 WORKSPACE = "workspace"
-ADDED_TO = ("allow", "sandboxWrite", "unprotect")
+ADDED_TO = ("allow", "passEnv", "sandboxWrite", "unprotect")
 """Lists that a resume adds to, where it replaces any other value."""
 _FILES = ("user", WORKSPACE)
 _RESUMABLE = {setting.key: setting for setting in SETTINGS.values() if setting.on_resume}

@@ -91,6 +91,7 @@ async def _take_in(run: Run, item: str) -> None:
             ways = "Resume the item to have it done anew, or skip it."
             raise Refusal(f"{conflict}\n{ways}", Code.WRONG_STATE) from None
     await tracker.snapshot()
+    await commit_work.require_no_secret(tracker, item)
     await ticks.tick(item)
     await tracker.snapshot(tick=True)
     tree = await _accepted_tree(tracker, item)

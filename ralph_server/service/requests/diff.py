@@ -1,19 +1,24 @@
 """`ralph/diff`: showing what rounds changed."""
 
 import contextlib
+import logging
 from collections.abc import Iterator
 
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.results.changes import Change, FileDiff, compose
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
+from ralph_server.host.secrets.env_files import is_env_file
 from ralph_server.host.snapshots import diffs, patches
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
+from ralph_server.runner import secrets
 from ralph_server.runner.files import workdir
 from ralph_server.service.input import item_names
 from ralph_server.service.service import Service
+
+log = logging.getLogger(__name__)
 
 
 async def diff(service: Service, params: rq.DiffParams) -> rq.Diff:
@@ -23,6 +28,7 @@ async def diff(service: Service, params: rq.DiffParams) -> rq.Diff:
     if changes := await _net_changes(state, params):
         with store_of(state) as store:
             files = await diffs.file_diffs(store, changes)
+            files = await computed(secrets.mask_diffs, state, store, files)
     files = await computed(lambda: [_counted(f, params.stat) for f in files])
     return rq.Diff(run_id=state.run_id, round=params.round, files=files)
 
@@ -35,12 +41,17 @@ def _counted(file: FileDiff, only_counts: bool) -> FileDiff:
 
 
 async def exact_patch(service: Service, params: rq.DiffParams) -> bytes:
-    """Return the same changes as a patch that `git apply` takes."""
+    """Return the same changes as a patch that `git apply` takes, but for any secret."""
     state = (await service.view(params)).state
     if not (changes := await _net_changes(state, params)):
         return b""
     with store_of(state) as store:
-        return await patches.exact(store.folder, changes, store.workdir)
+        patch = await patches.exact(store.folder, changes, store.workdir)
+        of_env = await diffs.file_diffs(store, [c for c in changes if is_env_file(c.path)])
+        masked = secrets.redactor_for_diffs(state, store, of_env).mask_bytes(patch)
+    if masked != patch:
+        log.warning("Secrets in this patch are masked, so it does not apply as it is.")
+    return masked
 
 
 async def _net_changes(state: RunState, params: rq.DiffParams) -> list[Change]:

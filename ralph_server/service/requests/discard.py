@@ -5,13 +5,14 @@ import contextlib
 from ralph_server.core.base.errors import Code, Mend, Refusal
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import listing
+from ralph_server.core.results import secrets
 from ralph_server.core.run import events as ev
 from ralph_server.core.view import requests as rq
 from ralph_server.ecosystems import table
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import branches, commits, removal
 from ralph_server.host.worktrees.records import Worktree
-from ralph_server.runner.branch import commit_work, worktrees
+from ralph_server.runner.branch import commit_work, secret_gate, worktrees
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.ignored import ignored_work
@@ -91,6 +92,9 @@ async def _keep_unfinished(run: Run, worktree: Worktree, applied: str | None) ->
     paths = set(work.paths) - {run.plan_path, *nested, *private}
     if not (paths or work.commit):
         return None
+    if found := [*(await secret_gate.find(run, paths))[1]]:
+        message = f"{secrets.describe(found)}\nTake it out of the worktree's files, or"
+        raise Refusal(message, Code.WRONG_STATE, _ANYWAY, Advice.FORCE())
     name = f"unfinished {worktree.branch.rpartition('/')[2]}"
     branch = await branches.start(run.workdir, name, table.CACHES)
     await commits.commit(run.workdir, branch, paths, _UNFINISHED, f"{state.run_id}/unfinished")

@@ -22,9 +22,12 @@ from ralph_server.core.view import log_lines, needs
 from ralph_server.core.view.requests import ResumeParams
 from ralph_server.host.storage import places
 from ralph_server.host.taskfiles import task_file
+from ralph_server.runner import secrets
 from ralph_server.runner.authors import instructions
 from ralph_server.service.frontend import Frontend
 from ralph_server.service.input import corrections, item_names, resolve
+
+_JUDGING = {"verify", "tolerate", "tolerateFailing", "unprotect", "passEnv"}
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ async def _corrected(
     frontend: Frontend, state: RunState, given: corrections.Values
 ) -> tuple[corrections.Layers, corrections.Values]:
     """The layers of settings that are read again, and what the user has changed in them."""
-    then, spec = state.layers, state.spec
+    then, spec = secrets.as_given(state, state.layers), secrets.real_spec(state)
     if not then:
         return {}, {}
     is_users = instructions.is_users(state, state.project / places.WORKSPACE_FILE)
@@ -129,13 +132,14 @@ async def _terms(frontend: Frontend, state: RunState, settings: dict[str, Any]) 
     # What the agent wrote into the plan stays unconfirmed.
     if task.plan is None or not instructions.is_users(state, path):
         return ResumeTerms(settings, plan=task.plan)
-    was, now = set(state.plan.checks.values()), set((task.item_checks or {}).values())
+    checks = secrets.as_given(state, state.plan.checks)
+    was, now = set(checks.values()), set((task.item_checks or {}).values())
     concerns = [f"{path.name} now runs `{check}`" for check in sorted(now - was)]
     # The user may have edited something else, so a check that is gone may be the agent's doing.
     concerns += [
         f"{path.name} no longer has `{check}` as the check of {one_line(item.title)}"
         for known, item in item_names.as_known(state, task.plan).items()
-        if (check := state.plan.checks.get(known)) not in (None, item.check)
+        if (check := checks.get(known)) not in (None, item.check)
     ]
     await resolve.confirm(frontend, resolve.Resolved(state.spec, None, concerns))
     notes = [f"{task.reading}.", *(f"Warning: {warning}" for warning in task.warnings)]
@@ -153,22 +157,23 @@ def resumption(state: RunState, params: ResumeParams, given: ResumeTerms) -> ev.
         message = "The run is complete. Resume with a message for a follow-up, or start a new goal."
         raise Refusal(message, Code.WRONG_STATE)
     after = copy.copy(state)
-    after.spec = spec = state.spec.changed(given.settings)
+    before = secrets.real_spec(state)
+    after.spec = spec = before.changed(given.settings)
     interrupted = limits.was_interrupted(state)
     if (cap := exhausted(spec.budget, state.spent())) and not interrupted:
         raise _refusal(verdict.out_of_budget(after, cap))
     # Other checks may pass the last round's work as it is.
-    rejudged = given.settings.keys() & {"verify", "tolerate", "tolerateFailing", "unprotect"}
+    rejudged = given.settings.keys() & _JUDGING
     if not (limits.has_turns_on_resume(after) or interrupted or rejudged):
         raise _refusal(verdict.out_of_rounds(after))
     item = _addressed(state, params, given)
-    fresh = params.fresh or state.worker != parse_agent(spec.agent)
+    fresh = params.fresh or state.worker != parse_agent(state.spec.changed(given.settings).agent)
     kept = state.work.conversation.id and not fresh and not state.is_plan
     how = ", in the same conversation" if kept else ", from the task and the memory"
     lines = [
         f"Resuming at round {state.round + 1}{'' if state.is_plan else how}.",
         *given.notes,
-        *(line for line in _agents_and_checks(spec) if line not in _agents_and_checks(state.spec)),
+        *(line for line in _agents_and_checks(spec) if line not in _agents_and_checks(before)),
         f"Limits: {log_lines.describe_limits(spec)}.",
     ]
     return ev.RunResumed(

@@ -16,6 +16,7 @@ from ralph_server.host.snapshots import diffs
 from ralph_server.host.snapshots.contents import UNSTORABLE, SnapshotError, entry_at
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
+from ralph_server.runner import secrets
 from ralph_server.runner.files import workdir
 from ralph_server.service.input import item_names
 from ralph_server.service.requests import rounds
@@ -72,11 +73,17 @@ async def _files(
     if not (store and start and state.files.tree):
         raise SnapshotError("the run has no stored files")
     if aside:
-        return await diffs.file_diffs(store, [c for c in aside if c.path in paths]), False
+        return await _masked_diffs(state, store, [c for c in aside if c.path in paths]), False
     (judged,) = await store.changes([(start, state.files.tree)])
     then = [change for change in judged if change.path in paths]
     now = then if state.branch.removed else [await _as_on_disk(store, state, c) for c in then]
-    return await diffs.file_diffs(store, [c for c in now if c.before != c.after]), now != then
+    return await _masked_diffs(state, store, [c for c in now if c.before != c.after]), now != then
+
+
+async def _masked_diffs(
+    state: RunState, store: SnapshotStore, changes: list[Change]
+) -> list[FileDiff]:
+    return await computed(secrets.mask_diffs, state, store, await diffs.file_diffs(store, changes))
 
 
 async def _as_on_disk(store: SnapshotStore, state: RunState, change: Change) -> Change:

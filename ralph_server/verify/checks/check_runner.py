@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ralph_server.core.agent.ports import Environment
+from ralph_server.core.agent.ports import Environment, Variables
 from ralph_server.core.results.checks import NOT_FOUND
 from ralph_server.core.run import events as ev
 from ralph_server.core.settings.spec import Verify
 from ralph_server.ecosystems.reports.reporter import Wishes
-from ralph_server.host.secrets import Redactor
+from ralph_server.host.secrets.redactor import Redactor, key_variables
 from ralph_server.host.threads import computed
 from ralph_server.verify.checks import foreign_checkout
 from ralph_server.verify.checks.check import Check
@@ -35,14 +35,19 @@ class CheckRunner:
         since: float,
         redact: Redactor,
         recorder: Recorder,
+        withheld: Iterable[str] = (),
     ) -> None:
-        """`since` is when the work began. A test runner that was edited later is in doubt."""
+        """`since` is when the work began. A test runner that was edited later is in doubt.
+
+        No check gets the variables that are `withheld`.
+        """
         self.recorder = recorder
         self.environment = environment
         self._settings = settings
         self._since = since
         self._redact = redact
-        self._secret = redact.holders()
+        self._withheld: Variables = dict.fromkeys(withheld)
+        self._secret = key_variables()
         self._without_reporters: set[str] = set()
         self._as_users: Callable[[str], str] = str
 
@@ -111,9 +116,8 @@ class CheckRunner:
 
     def _observer(self) -> CommandRunner:
         settings = self._settings
-        return CommandRunner(
-            self.environment(), settings.timeout_seconds, settings.reports, self._redact
-        )
+        environment = self.environment().with_variables(self._withheld)
+        return CommandRunner(environment, settings.timeout_seconds, settings.reports, self._redact)
 
     def _options(self, check: Check, observer: CommandRunner, given: dict[str, Any]) -> Wishes:
         workdir = str(observer.environment.workdir)
@@ -144,8 +148,8 @@ def _read(check: Check, raw: RawResult, workdir: Path, redact: Redactor) -> Chec
     foreign = foreign_checkout.find_foreign_file(workdir, raw.reports, raw.started)
     if raw.reports and foreign:
         raw.reports.ledger.doubts.append(f"The tests load another checkout: {foreign}.")
-    result = read_result(check.command, raw, redact)
-    printed = redact(raw.longer.text() if raw.longer else raw.output)
+    result = read_result(check.command, raw, redact.mask)
+    printed = redact.mask(raw.longer.text() if raw.longer else raw.output)
     run = CheckRun(
         result, raw.reports, foreign, printed="" if printed == result.output else printed
     )

@@ -18,6 +18,7 @@ from ralph_server.core.base.text import TROUBLE_WORDS, inert
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.reports.reporter import FOLDER_VARIABLE, Attachment, Wishes
 from ralph_server.host.processes.capture import Capture, LineFilter
+from ralph_server.host.secrets.redactor import Redactor
 from ralph_server.host.threads import computed
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class CommandRunner:
     environment: Environment
     timeout: float
     report_globs: Sequence[str] = ()
-    redact: Callable[[str], str] = str
+    redact: Redactor = dataclasses.field(default_factory=Redactor)
 
     async def observe(self, command: str | Sequence[str], wishes: Wishes) -> RawResult:
         # Outside the state folder, as a check may run in a sandbox that can write nowhere else.
@@ -72,7 +73,7 @@ class CommandRunner:
                 if not _blames_a_reporter(bare.output):
                     return dataclasses.replace(bare, detached=True)
             raw.started = attachment.started
-            raw.reports = await computed(_gather, attachment, sieve, self.redact)
+            raw.reports = await computed(_gather, attachment, sieve, self.redact.mask)
             if raw.reports and raw.exit_code is None:
                 raw.reports.ledger.timed_out = True
                 raw.reports.ledger.hanging = raw.reports.running
@@ -108,7 +109,9 @@ class CommandRunner:
             if sieve:
                 sieve.feed(chunk)
 
-        code = await environment.run(command, stdout=feed, timeout=self.timeout)
+        real = self.redact.restore(command) if isinstance(command, str) else command
+        code = await environment.run(real, stdout=feed, timeout=self.timeout)
+        self.redact.refresh()  # The command may have written an env file.
         seconds, output = round(time.monotonic() - start, 3), inert(capture.text()).strip()
         return RawResult(code, seconds, output, longer=longer if capture.is_cut else None)
 

@@ -1,13 +1,14 @@
 import pytest
 
 from ralph_server.core.agent.ports import SessionContext
+from ralph_server.host.secrets.redactor import Redactor
 from ralph_server.runner.files.workdir import environment
-from tests.agents.builtin.rig import Rig
+from tests.agents.builtin.rig import KEY, Rig
 
 
 @pytest.fixture
 def rig(workspace, tmp_path):
-    return Rig(SessionContext(environment(workspace), tmp_path / "record"))
+    return Rig(SessionContext(environment(workspace), tmp_path / "record", redact=Redactor([KEY])))
 
 
 @pytest.fixture(params=["openai", "anthropic"])

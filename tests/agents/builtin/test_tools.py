@@ -16,7 +16,8 @@ from ralph_server.agents.builtin.tools import reading
 from ralph_server.agents.builtin.tools.toolbox import Toolbox
 from ralph_server.agents.builtin.tools.workspace import OUTPUT_LIMIT, Workspace
 from ralph_server.core.agent.ports import Action
-from ralph_server.host.secrets import MASK, Redactor
+from ralph_server.host.secrets.masking import MASK
+from ralph_server.host.secrets.redactor import Redactor
 from ralph_server.runner.files.workdir import environment
 from tests.agents.builtin.rig import KEY
 from tests.support.model.scripted import ScriptedModel

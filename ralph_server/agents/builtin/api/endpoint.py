@@ -11,7 +11,7 @@ import anyio.to_thread
 
 from ralph_server.agents.registry import Access
 from ralph_server.core.base.errors import Code, Mend, Refusal
-from ralph_server.host.secrets import Redactor
+from ralph_server.host.secrets.redactor import Redactor
 
 _CONNECT_SECONDS = 3
 _OLLAMA_PORT = 11434

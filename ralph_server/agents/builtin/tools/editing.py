@@ -4,6 +4,7 @@ import os
 import re
 from abc import abstractmethod
 from collections import defaultdict, deque
+from collections.abc import Callable
 from pathlib import Path
 
 import anyio.to_thread
@@ -15,7 +16,7 @@ from ralph_server.core.agent.ports import Action
 from ralph_server.core.base.text import inert
 from ralph_server.host.fs.textfile import Decoded
 from ralph_server.host.processes.capture import Capture
-from ralph_server.host.secrets import MASK, Redactor
+from ralph_server.host.secrets.masking import MASK
 
 _LINE_END = re.compile(r"(\r?\n)")
 _LONGEST_SECONDS = 3_600
@@ -121,7 +122,7 @@ def _with_line_ends(new: str, old: str) -> str:
     return "".join(kept) + last
 
 
-def _with_keys(new: str, old: str, redact: Redactor) -> str:
+def _with_keys(new: str, old: str, redact: Callable[[str], str]) -> str:
     """The model saw masks in place of the file's keys, so put the keys back, line by line."""
     if MASK not in new or redact(old) == old:
         return new
@@ -161,12 +162,15 @@ class RunCommand(Tool):
         return Action("command", self.command)
 
     async def use(self, workspace: Workspace) -> str:
-        output = Capture()
+        command, output = workspace.restore(self.command), Capture()
+        if MASK in command:
+            raise ToolError(
+                f"Nothing was run: {MASK} stands for a secret, which the command would not get and "
+                "could overwrite. Refer to its variable, or use edit_file on the text beside it."
+            )
         seconds = min(self.timeout_seconds, _LONGEST_SECONDS)
         try:
-            code = await workspace.environment.run(
-                self.command, stdout=output.feed, timeout=seconds
-            )
+            code = await workspace.environment.run(command, stdout=output.feed, timeout=seconds)
         except ValueError as error:
             raise ToolError(f"The command could not start: {error}.") from None
         ending = f"Stopped after {seconds:g} s" if code is None else f"Exit code {code}"

@@ -12,7 +12,6 @@ from pathspec import GitIgnoreSpec
 
 from ralph_server.agents.builtin.tools.workspace import OUTPUT_LIMIT, ToolError, Workspace
 from ralph_server.host.processes.environment import LocalEnvironment
-from ralph_server.host.secrets import Redactor
 
 _CLUTTER = [".ralph-server/", ".ralph-tmp-*"]
 # Well past what the model is shown, so that no key is cut in two before it is masked.
@@ -26,7 +25,7 @@ def main() -> None:
     """Read a request on stdin, and write a line for each file or match on stdout."""
     request = json.loads(sys.stdin.buffer.read())
     root = Path(request["root"])
-    workspace = Workspace(root, LocalEnvironment(root, caches=request["caches"]), Redactor())
+    workspace = Workspace(root, LocalEnvironment(root, caches=request["caches"]), str)
     start = Path(request["start"])
     try:
         wanted = GitIgnoreSpec.from_lines([request["glob"] or "*"])

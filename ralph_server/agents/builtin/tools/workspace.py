@@ -4,13 +4,13 @@ import hashlib
 import math
 import os
 import stat
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ralph_server.core.agent.ports import Environment
 from ralph_server.host.fs import textfile
 from ralph_server.host.fs.files import written_at
-from ralph_server.host.secrets import Redactor
 
 FILE_LIMIT = 10_000_000
 OUTPUT_LIMIT = 30_000
@@ -27,11 +27,13 @@ class Workspace:
     root: Path
     """With symlinks resolved."""
     environment: Environment
-    redact: Redactor
+    redact: Callable[[str], str]
     seen: dict[str, str] = field(default_factory=dict)
     """By name, a digest of each file's text when the model last read or wrote it."""
     called_at: float = math.inf
     """When the agent's call began."""
+    restore: Callable[[str], str] = str
+    """Returns a command with the real form of each masked check in it."""
 
     def locate(self, name: str) -> Path:
         """Return the real path that a name leads to. Raise ToolError if it is off limits."""
