@@ -272,3 +272,12 @@ def test_a_round_in_which_head_stays_asks_git_only_for_its_snapshot(
     repo.play(shell_agent(f": > {tmp_path}/asked; {WORK}", WORK), "false", maxIterations=4)
     asked = (tmp_path / "asked").read_text()
     assert (asked.count("write-tree"), "HEAD" in asked) == (4, False)
+
+
+def test_no_recheck_goes_on_on_another_branch(repo, shell_agent):
+    branch(repo.path, "green", GREEN)
+    repo.play(shell_agent(WORK), QUICK, maxIterations=1)
+    git(repo.path, "switch", "-q", "green")
+    assert [ending(repo.recheck()) for _ in range(2)] == [("paused", "head_moved")] * 2
+    git(repo.path, "switch", "-q", "main")
+    assert ending(repo.recheck()) == ("failed", "checks_failed")

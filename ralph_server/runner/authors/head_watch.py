@@ -48,11 +48,12 @@ class HeadWatch:
     async def follow(self) -> Ending | None:
         """Record where HEAD is as a run starts or resumes, and return why it must pause, if so.
 
-        A resume after such a pause is the user's word to go on, on a branch that allows it.
+        A resume after such a pause is the user's word to go on, on a branch that allows it. A
+        recheck is not: it would credit the run with that branch's work.
         """
-        resumed_from = self._run.state.resumed_from
-        may_switch = resumed_from is not None and resumed_from.reason == "head_moved"
-        self.record(await self.look(may_switch=may_switch))
+        state = self._run.state
+        was_told = state.resumed_from is not None and state.resumed_from.reason == "head_moved"
+        self.record(await self.look(may_switch=was_told and not state.recheck))
         return self.pause
 
     async def look(self, *, may_switch: bool = False) -> Movement:
