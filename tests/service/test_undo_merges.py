@@ -81,16 +81,16 @@ def test_one_file_is_taken_back_to_a_round_and_the_rest_can_follow(worked):
         worked.undo(path="other.txt")
 
 
-def test_one_file_leaves_a_plans_items_done_and_goes_off_the_branch(workspace, shell_agent):
+def test_one_file_leaves_its_item_done_and_goes_off_the_branch(workspace, shell_agent):
     project = Project(write(workspace, {"plan.md": "- [ ] A\n- [ ] B\n"}))
     commit_all(workspace)
     git(workspace, "config", "user.name", "Test")
     git(workspace, "config", "user.email", "test@example.invalid")
-    agent = shell_agent(f"touch made-$RALPH_ROUND; {CLAIM}")
+    agent = shell_agent(f"touch made-$RALPH_ROUND more; {CLAIM}")
     branch = project.play(agent, "true", objective="", file="plan.md", commit=True).branch
     project.undo(path="made-1")
     assert (project.read("plan.md").count("[x]"), project.status().verified) == (2, False)
-    assert git(workspace, "ls-tree", "--name-only", branch).split() == ["made-2", "plan.md"]
+    assert git(workspace, "ls-tree", "--name-only", branch).split() == ["made-2", "more", "plan.md"]
     project.undo()
     assert "made-1" in git(workspace, "ls-tree", "--name-only", branch)
 

@@ -3130,6 +3130,15 @@ export interface UndoStarted {
    * The changes to ignored files. Their content is in no snapshot.
    */
   ignored: Change[];
+  /**
+   * If one file is taken back alone: the round that it goes back to. The rest stay at
+   * `to_round`.
+   */
+  fileToRound: number | null;
+  /**
+   * The finished items of whose work this undo and earlier ones leave nothing in the files.
+   */
+  emptied: string[];
 }
 /**
  * The last `undo_started` could not be made whole. Its files are as they were before it.
@@ -3184,6 +3193,14 @@ export interface Undone {
    * The changes to those of the files that are ignored.
    */
   ignored: Change[];
+  /**
+   * As in `undo_started`.
+   */
+  fileToRound: number | null;
+  /**
+   * As in `undo_started`.
+   */
+  emptied: string[];
 }
 /**
  * The worktree has its dependencies, and has been set up.

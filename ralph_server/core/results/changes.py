@@ -1,6 +1,6 @@
 """What rounds did to files, and what taking them back would do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -84,12 +84,23 @@ class Span:
     """An item's work was set aside after this round, or came back before it."""
     ignored: list[Change] = field(default_factory=list)
     """What happened to ignored files, in order."""
+    undoes: int = 0
+    """For an undo: how many of the spans just before it were taken out of its `paths`."""
+    paths: Collection[str] = ()
 
 
 def spans_after(spans: Sequence[Span], to_round: int) -> Sequence[Span]:
     """Return the spans to take back. Earlier undos are among them, so an undo can be undone."""
     kept = [i for i, span in enumerate(spans) if span.round is not None and span.round <= to_round]
     return spans[kept[-1] + 1 :] if kept else spans
+
+
+def is_held(spans: Sequence[Span], span: Span, path: str) -> bool:
+    """Return whether a file still has what one of the spans did to it, given the undos since."""
+    at = len(spans) - 1
+    while at >= 0 and spans[at] is not span:
+        at -= 1 + (spans[at].undoes if path in spans[at].paths else 0)
+    return at >= 0
 
 
 def compose(steps: Iterable[tuple[Span, Sequence[Change]]]) -> tuple[list[Change], set[str]]:

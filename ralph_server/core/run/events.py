@@ -602,6 +602,11 @@ class UndoStarted(Stamped):
     they are, or only one is taken back."""
     ignored: list[Change] = Field(default_factory=list)
     """The changes to ignored files. Their content is in no snapshot."""
+    file_to_round: int | None = None
+    """If one file is taken back alone: the round that it goes back to. The rest stay at
+    `to_round`."""
+    emptied: list[str] = Field(default_factory=list)
+    """The finished items of whose work this undo and earlier ones leave nothing in the files."""
 
     @property
     def all_changes(self) -> list[Change]:
@@ -631,6 +636,10 @@ class Undone(Stamped):
     """As in `undo_started`."""
     ignored: list[Change] = Field(default_factory=list)
     """The changes to those of the files that are ignored."""
+    file_to_round: int | None = None
+    """As in `undo_started`."""
+    emptied: list[str] = Field(default_factory=list)
+    """As in `undo_started`."""
 
 
 class WorktreeReady(Stamped):

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ralph_server.core.results.changes import Span, compose
+from ralph_server.core.results.changes import Span, compose, spans_after
 from ralph_server.core.results.head import Head, History
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.work import Work
@@ -164,15 +164,7 @@ class Files:
             case ev.Undone() if event.purpose != "undo":
                 self._note_move(event, number, work)
             case ev.Undone():
-                self.undoing = None
-                self._add(Span(None, event.before, event.after, ignored=[*event.ignored]), work)
-                self._last_seen, self.saves_in_tree = event.after, len(self.saves)
-                stood_at = number if self.undone_to is None else self.undone_to
-                self.undone_to = self._undone_from if event.to_round is None else event.to_round
-                self._undone_from = stood_at
-                mixed = event.mixed or (event.to_round is None and self._mixed_before)
-                self._mixed, self._mixed_before = mixed, self._mixed
-                self._left_out.append(self._left_out_by(event, number))
+                self._note_undo(event, number, work)
             case ev.RoundStarted():
                 self._left_out_at_work = self.undone_rounds
             case ev.RunResumed():
@@ -205,6 +197,20 @@ class Files:
                 return
             save = save._replace(replaced=earlier.blob)
         self.saves.append(save)
+
+    def _note_undo(self, event: ev.Undone, number: int, work: Work) -> None:
+        to_round = event.to_round if event.file_to_round is None else event.file_to_round
+        span = Span(None, event.before, event.after, ignored=[*event.ignored], paths={*event.files})
+        span.undoes = 1 if to_round is None else len(spans_after(self.spans, to_round))
+        self._add(span, work)
+        self.undoing = None
+        self._last_seen, self.saves_in_tree = event.after, len(self.saves)
+        stood_at = number if self.undone_to is None else self.undone_to
+        self.undone_to = self._undone_from if event.to_round is None else event.to_round
+        self._undone_from = stood_at
+        mixed = event.mixed or (event.to_round is None and self._mixed_before)
+        self._mixed, self._mixed_before = mixed, self._mixed
+        self._left_out.append(self._left_out_by(event, number))
 
     def _left_out_by(self, undo: ev.Undone, number: int) -> set[int]:
         if undo.to_round is None:

@@ -17,8 +17,7 @@ def items_of(state: RunState) -> dict[str, tuple[str, ItemState]]:
 
 def item_state(item: str | None, state: RunState) -> ItemState:
     """Return an item's state. None is a goal, or a plan's final checks."""
-    undone_to = state.files.back_at
-    if item and state.plan.is_undone(item, undone_to):
+    if item and (item in state.plan.emptied or state.plan.is_undone(item, _back_to(state))):
         return "open"
     if item in state.plan.parked:
         return "parked"
@@ -26,7 +25,7 @@ def item_state(item: str | None, state: RunState) -> ItemState:
         return "skipped"
     if item in state.plan.done:
         return "done"
-    if not is_current(item, state) or undone_to is not None:
+    if not is_current(item, state) or state.files.back_at is not None:
         return "open"
     if state.ending is None:
         return "active"
@@ -35,14 +34,15 @@ def item_state(item: str | None, state: RunState) -> ItemState:
 
 def parked_items(state: RunState) -> dict[str, Parked]:
     """Return the parked items by id. An undo to before an item was parked leaves it open."""
-    plan, back_at = state.plan, state.files.back_at
-    return {item: why for item, why in plan.parked.items() if not plan.is_undone(item, back_at)}
+    plan, back_to = state.plan, _back_to(state)
+    return {item: why for item, why in plan.parked.items() if not plan.is_undone(item, back_to)}
 
 
 def reopened_items(state: RunState) -> list[str]:
     """Return the items that were done until an undo took their work back."""
-    back_at = state.files.back_at
-    return [] if back_at is None else state.plan.finished_after(back_at)
+    back_to = _back_to(state)
+    later = [] if back_to is None else state.plan.finished_after(back_to)
+    return list(dict.fromkeys([*later, *state.plan.emptied]))
 
 
 def finished_items(state: RunState) -> set[str]:
@@ -72,3 +72,7 @@ def is_current(item: str | None, state: RunState) -> bool:
     """Return whether this is the work in hand. None is a goal, or a plan's final checks."""
     current = state.work.item
     return current.id == item if current else not state.is_plan
+
+
+def _back_to(state: RunState) -> int | None:
+    return state.plan.back_to if state.files.is_undone else None

@@ -57,6 +57,12 @@ class PlanState:
     """Of every item that was ever finished, as its work may be in the files whatever the plan says
     now. None stands for those that the user ticked or accepted."""
     doubt: ev.PlanDoubted = field(default_factory=lambda: ev.PlanDoubted(ticked=[]))
+    back_to: int | None = None
+    """The round that undos have taken the items back to since the latest resume. One file that is
+    taken back alone leaves this as it is."""
+    emptied: list[str] = field(default_factory=list)
+    """The finished items of whose work those undos have left nothing."""
+    _back_to_before: int | None = None
     _finished_in: dict[str, int] = field(default_factory=dict)
     _parked_in: dict[str, int] = field(default_factory=dict)
     _finished_since_undo: set[str] = field(default_factory=set)
@@ -85,11 +91,11 @@ class PlanState:
 
     def rewind(self, to_round: int) -> None:
         """Open the items that were finished or parked after a round."""
-        self.undone = self.finished_after(to_round)
-        self.finished.difference_update(self.undone)
+        undone = self.finished_after(to_round)
+        self._reopen(undone)
         later = (item for item, at in self._parked_in.items() if at > to_round)
         unparked = [item for item in later if item not in self._finished_since_undo]
-        self.rewound = dict.fromkeys([*self.undone, *unparked], to_round)
+        self.rewound = dict.fromkeys([*undone, *unparked], to_round)
         for item in unparked:
             self.parked.pop(item, None)
             self.aside.pop(item, None)
@@ -108,6 +114,10 @@ class PlanState:
     def is_ticked_but_aside(self, item: str) -> bool:
         """Return whether the user ticked an item whose work is not in the files."""
         return item in self.done and bool(self.aside.get(item))
+
+    def _reopen(self, items: list[str]) -> None:
+        self.undone = list(dict.fromkeys([*self.undone, *items]))
+        self.finished.difference_update(items)
 
     def _note_done(self, event: ev.ItemFinished, number: int) -> None:
         self.done.add(event.id)
@@ -129,7 +139,10 @@ class PlanState:
     def _note_move(self, event: ev.Undone) -> None:
         if event.purpose == "undo":
             self.doubt = self.doubt.model_copy(update={"broken": False, "problem": ""})
-            self._finished_since_undo = set()
+            self._finished_since_undo, self.emptied = set(), event.emptied
+            earlier, self._back_to_before = self._back_to_before, self.back_to
+            if event.file_to_round is None:
+                self.back_to = earlier if event.to_round is None else event.to_round
         elif event.item and event.purpose == "aside":
             # It may have been stopped before its earlier work came back.
             if event.back or event.ignored or event.item not in self.aside:
@@ -141,6 +154,8 @@ class PlanState:
 
     def _note_resume(self, event: ev.RunResumed) -> None:
         self.undone, self.rewound, self.failing_in_a_row, self.settled = [], {}, 0, False
+        self._reopen(self.emptied)
+        self.back_to, self.emptied = None, []
         if event.item_checks is not None:
             self.checks = dict(event.item_checks)
         for item, message in event.answers.items():
@@ -174,6 +189,7 @@ class PlanState:
                 renamed(self.last_parked_for, new),
             )
             self.ignored_aside = renamed(self.ignored_aside, new)
+            self.emptied = [new.get(item, item) for item in self.emptied]
             self._finished_in = renamed(self._finished_in, new)
             self._parked_in = renamed(self._parked_in, new)
             self.in_place = new.get(self.in_place or "", self.in_place)

@@ -137,7 +137,7 @@ class RunState:
 
     def apply(self, event: ev.Event) -> None:
         """Fold in the next event."""
-        undone_to = self.files.undone_to
+        back_to = self.plan.back_to
         self._apply_own(event)
         # Before the files, which then count the event's own snapshot as seen.
         outside_round = self.phase == "starting" or self.round in self.files.undone_rounds
@@ -149,8 +149,8 @@ class RunState:
         self.branch.apply(event)
         self.permissions.apply(event)
         self.agent.apply(event, self.work.item)
-        if undone_to is not None and self.is_plan and isinstance(event, ev.RunResumed):
-            self._rewind_plan(undone_to)
+        if back_to is not None and self.is_plan and isinstance(event, ev.RunResumed):
+            self._rewind_plan(back_to)
 
     def _owner_of(self, event: ev.Event) -> Work:
         """An item that the user accepts gets its work back while another is the one in hand."""

@@ -14,6 +14,7 @@ from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.run import events as ev
+from ralph_server.core.state.items import finished_items, reopened_items
 from ralph_server.host.snapshots import head, patches, stores
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import run_folders
@@ -149,6 +150,7 @@ async def _record(
     ignored = [change for change in move.ignored if change.path not in left_paths]
     back = [c.reversed() for c in made if move.purpose == "aside" and c.path != run.plan_path]
     await store.take(also=[change.path for change in made])
+    were_open = reopened_items(run.state)
     run.emit(
         ev.Undone(
             before=move.before,
@@ -161,10 +163,12 @@ async def _record(
             back=back,
             mixed=move.mixed or bool(left),
             ignored=ignored,
+            file_to_round=move.file_to_round,
+            emptied=move.emptied,
         )
     )
     stores.mark_swapping(store, None)
-    to_round = run.state.files.undone_to
-    if run.state.is_plan and move.purpose == "undo" and to_round is not None:
+    if run.state.is_plan and move.purpose == "undo":
+        back_again = finished_items(run.state).intersection(were_open)
         with contextlib.suppress(Refusal):
-            await ticks.untick(run, run.state.plan.finished_after(to_round))
+            await ticks.follow_undo(run, reopened_items(run.state), back_again)

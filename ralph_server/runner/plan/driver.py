@@ -20,7 +20,7 @@ from ralph_server.runner import outer_loop
 from ralph_server.runner.branch import commit_work
 from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.plan import aside, final_checks, item_checks
-from ralph_server.runner.plan.ticks import Ticks, untick
+from ralph_server.runner.plan.ticks import Ticks, follow_undo
 from ralph_server.runner.run import Run
 
 # Turn limits count for each item, so an agent that keeps adding items needs a limit of its own.
@@ -81,7 +81,7 @@ class _PlanLoop:
             await self.ticks.recover(*await self._plan_around_call())
         if not self.state.plan.required:
             await self.ticks.restore_earlier_ticks()
-        await untick(self.run, self.state.plan.undone)
+        await follow_undo(self.run, self.state.plan.undone)
         await aside.set_aside_partly_undone(self.tracker)
         return await self._item_in_hand() or await self._items() or await self._finish()
 

@@ -21,6 +21,8 @@ from ralph_server.runner.run import Run
 
 _POLL_SECONDS = 0.05
 _TO_OPEN = "To open an item again, take its tick away and change nothing else."
+_UNDONE = "Open again, as its work was undone"
+_REDONE = "Done again, as its work is back"
 
 Version = tuple[int, int]
 """Tells one write of a file from another."""
@@ -250,14 +252,17 @@ def _same_marks(trusted: str | None, text: str) -> bool:
     return trusted is not None and marks[0] == marks[1]
 
 
-async def untick(run: Run, items: Collection[str]) -> None:
-    """Untick these items. Undo leaves a plan file alone if it is ignored, or the user edited it."""
+async def follow_undo(run: Run, opened: Collection[str], done: Collection[str] = ()) -> None:
+    """Untick the items whose work an undo took out, and tick those whose work it brought back.
+
+    The undo itself leaves a plan file alone if it is ignored, or the user edited it.
+    """
     file = PlanFile(run.state.task_file)
-    for item in (await anyio.to_thread.run_sync(file.read)).items if items else ():
-        if item.done and item.id in items:
+    for item in (await anyio.to_thread.run_sync(file.read)).items if opened or done else ():
+        if item.id in (opened if item.done else done):
             with backups.recording(run) as shelf:
-                await anyio.to_thread.run_sync(file.set_done, item.id, False, shelf)
-            run.emit(ev.Notice(message=f"Open again, as its work was undone: {item.title}"))
+                await anyio.to_thread.run_sync(file.set_done, item.id, not item.done, shelf)
+            run.emit(ev.Notice(message=f"{_UNDONE if item.done else _REDONE}: {item.title}"))
 
 
 def follow_renames(

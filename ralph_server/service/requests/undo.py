@@ -21,6 +21,7 @@ from ralph_server.host.threads import computed
 from ralph_server.runner.branch import commit_work
 from ralph_server.runner.files import file_moves, reversal, workdir
 from ralph_server.runner.ignored import ignored_undo
+from ralph_server.runner.plan import emptied_items
 from ralph_server.runner.run import Run
 from ralph_server.service.requests import resumption
 from ralph_server.service.requests.diff import require_round, store_of
@@ -41,18 +42,19 @@ async def undo(service: Service, params: rq.UndoParams) -> rq.Undo:
             wanted = await _choice(state, store, params)
             planned = await reversal.plan(run, store, spans, wanted)
             ignored = await computed(ignored_undo.plan, run, store, spans, wanted)
-            conflicts = planned.conflicts
-            if (planned.changes or ignored.changes) and not (conflicts or params.preview):
+            conflicts, changes = planned.conflicts, [*planned.changes, *ignored.changes]
+            if changes and not (conflicts or params.preview):
                 move = ev.UndoStarted(
                     before="",
-                    # One file takes no round back.
                     to_round=_standing(state) if params.path else to_round,
+                    file_to_round=to_round if params.path else None,
+                    emptied=await emptied_items.after_undo(run, store, spans, changes),
                     changes=planned.changes,
                     ignored=ignored.changes,
                     mixed=bool(params.path) or not planned.is_exact,
                 )
-                conflicts = await _carry_out(run, store, move, params)
-    made = [] if conflicts else [*planned.changes, *ignored.changes]
+                conflicts = await _carry_out(run, store, move)
+    made = [] if conflicts else changes
     facts = await computed(_why_not, state, conflicts, planned.entangled) if conflicts else []
     if spared := planned.spared:
         facts.append(Fact(f"Left alone, as they may hold work of yours: {_all(spared)}."))
@@ -125,12 +127,11 @@ def _standing(state: RunState) -> int:
     return state.round if state.files.undone_to is None else state.files.undone_to
 
 
-async def _carry_out(
-    run: Run, store: SnapshotStore, move: ev.UndoStarted, params: rq.UndoParams
-) -> list[str]:
+async def _carry_out(run: Run, store: SnapshotStore, move: ev.UndoStarted) -> list[str]:
     """Move the files, and commit that. Return those that kept anything from being changed."""
     # A file that is taken back alone may come from any round, and so from a commit.
-    from_round = 0 if params.path or run.state.files.is_mixed else _standing(run.state)
+    is_mixed = move.file_to_round is not None or run.state.files.is_mixed
+    from_round = 0 if is_mixed else _standing(run.state)
     with anyio.CancelScope(shield=True):
         left = await file_moves.move_files(run, store, move)
         if not left:
