@@ -22,7 +22,7 @@ Recorded = TypeVar("Recorded", bound=ev.Event)
 Stored = TypeVar("Stored")
 # Fields that name files, snapshots and items. Masked, they would name something else.
 _NAMES = frozenset(
-    """history mixed replaced trees
+    """committed emptied history ignored mixed replaced trees
     after back before blobs branch changes commit conversation done drafts file files head id
     item items kept_on key ledger parent paths renamed starting_tree store traits tree unkept users
     vanished workdir workspace""".split()  # noqa: SIM905

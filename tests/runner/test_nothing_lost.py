@@ -1,8 +1,9 @@
 """A user, a formatting check, an agent, undos and kills, in a seeded order.
 
 Each writer puts a numbered word into a slot of its own. The agent and the check stop at gates, and
-there and between runs the user saves, commits, pulls, stashes or switches. No undo may take a word
-of the user's or a teammate's out of the files, and at the end every one of them must still exist.
+there and between runs the user saves, commits, pulls, stashes or switches, or writes and commits
+from a terminal. No undo may take a word of the user's or a teammate's out of the files, and at the
+end every one of them must still exist.
 """
 
 import random
@@ -72,10 +73,18 @@ class Desk:
         return done.returncode == 0
 
     def save(self):
+        return self._write(self.editor.save if self.editor else Path.write_text)
+
+    def commit_unreported(self):
+        self._write(Path.write_text)
+        git(self.workspace, "add", "-A")
+        git(self.workspace, "commit", "-qm", "Typed")
+
+    def _write(self, save):
         slot = next(self.slots)
         path = self.workspace / self.chance.choice([*FILES, f"mine_{slot}.py"])
         text = fill(path.read_text() if path.exists() else f"# slot-{slot};\n", slot, "user")
-        self.editor.save(path, text) if self.editor else path.write_text(text)
+        save(path, text)
         self.written.add(f"user-{slot};")
         self.history.append(f"{path.stem}:{slot}")
         return f"user-{slot};"
@@ -99,7 +108,7 @@ class Desk:
 
     def act(self):
         actions = [self.save, self.commit, self.pull, self.stash, self.switch, None]
-        (action,) = self.chance.choices(actions, [6, 2, 2, 3, 1, 3])
+        (action,) = self.chance.choices([*actions, self.commit_unreported], [6, 2, 2, 3, 1, 3, 3])
         if action:
             self.history.append(action.__name__)
             action()
@@ -184,7 +193,7 @@ class Desk:
             self.undo(which | target)
 
 
-@pytest.mark.parametrize("seed", [1, 2, 7])
+@pytest.mark.parametrize("seed", [5, 14, 20])
 def test_nothing_of_the_users_is_lost_or_reverted(workspace, open_editor, shell_agent, seed):
     desk = Desk(workspace, open_editor, shell_agent, seed)
     for _ in range(RUNS):

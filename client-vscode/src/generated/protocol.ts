@@ -2240,6 +2240,14 @@ export interface AgentFinished {
   files: string[];
   fileCount: number;
   /**
+   * What the user's commits since the previous snapshot changed, oldest first.
+   */
+  committed: Change[];
+  /**
+   * Some of `committed` may be from commits of the agent's.
+   */
+  commitsInDoubt: boolean;
+  /**
    * The snapshot taken after the work.
    */
   tree: string;
@@ -2267,6 +2275,27 @@ export interface AgentFinished {
    * How many tools it used, where the backend tells.
    */
   tools: number | null;
+}
+/**
+ * One file before and after. A side is null where the file does not exist.
+ */
+export interface Change {
+  /**
+   * Relative to the workspace, with forward slashes.
+   */
+  path: string;
+  before: Entry | null;
+  after: Entry | null;
+}
+/**
+ * A file's content in the snapshot store.
+ */
+export interface Entry {
+  /**
+   * As in git: 100644, 100755, or 120000 for a symbolic link.
+   */
+  mode: string;
+  blob: string;
 }
 /**
  * A run with no agent has a branch or applied work to judge. Its results count as round 1.
@@ -2298,6 +2327,14 @@ export interface ChangesSubmitted {
    */
   files: string[];
   fileCount: number;
+  /**
+   * What the user's commits since the previous snapshot changed, oldest first.
+   */
+  committed: Change[];
+  /**
+   * Some of `committed` may be from commits of the agent's.
+   */
+  commitsInDoubt: boolean;
   /**
    * The snapshot taken after the work.
    */
@@ -2338,6 +2375,14 @@ export interface SnapshotTaken {
    */
   files: string[];
   fileCount: number;
+  /**
+   * What the user's commits since the previous snapshot changed, oldest first.
+   */
+  committed: Change[];
+  /**
+   * Some of `committed` may be from commits of the agent's.
+   */
+  commitsInDoubt: boolean;
   type: "snapshot_taken";
   tree: string;
   /**
@@ -2511,27 +2556,6 @@ export interface IgnoredChanged {
    * path, which ends in /.
    */
   changes: Change[];
-}
-/**
- * One file before and after. A side is null where the file does not exist.
- */
-export interface Change {
-  /**
-   * Relative to the workspace, with forward slashes.
-   */
-  path: string;
-  before: Entry | null;
-  after: Entry | null;
-}
-/**
- * A file's content in the snapshot store.
- */
-export interface Entry {
-  /**
-   * As in git: 100644, 100755, or 120000 for a symbolic link.
-   */
-  mode: string;
-  blob: string;
 }
 /**
  * The checks have run on today's files.

@@ -84,6 +84,10 @@ class Span:
     """An item's work was set aside after this round, or came back before it."""
     ignored: list[Change] = field(default_factory=list)
     """What happened to ignored files, in order."""
+    committed_before: int | None = None
+    """For a round's: how many changes the user had committed before it began."""
+    committed: Sequence[Change] = ()
+    """Those that they surely committed during it."""
     undoes: int = 0
     """For an undo: how many of the spans just before it were taken out of its `paths`."""
     paths: Collection[str] = ()

@@ -288,6 +288,10 @@ class Attributed(Stamped):
     files: list[str] = Field(default_factory=list)
     """The first 200 files that the round changed."""
     file_count: int = 0
+    committed: list[Change] = Field(default_factory=list)
+    """What the user's commits since the previous snapshot changed, oldest first."""
+    commits_in_doubt: bool = False
+    """Some of `committed` may be from commits of the agent's."""
 
 
 class Changed(Attributed):

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ralph_server.core.results.changes import Span, compose, spans_after
+from ralph_server.core.results.changes import Change, Span, compose, spans_after
 from ralph_server.core.results.head import Head, History
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.work import Work
@@ -46,6 +46,8 @@ class Files:
     first_commit: str | None = None
     """HEAD when the run began, once that is known. Empty if there was no commit."""
     history: History | None = None
+    committed: list[Change] = field(default_factory=list)
+    """What the user has committed, or may have, while the run was active."""
     left: dict[str, str] | None = None
     """The task file and the workspace's settings as the stopped run left them, if that is known."""
     skipped: set[str] = field(default_factory=set)
@@ -122,6 +124,7 @@ class Files:
         match event:
             case ev.Changed():
                 self._note_work(event, number, work)
+                self.committed += event.committed
                 self.written = set()
                 self.unkept.difference_update(event.vanished)
                 self._move_to(event.tree)
@@ -131,9 +134,9 @@ class Files:
                 if event.tick and self.tree:
                     self.spans.append(Span(self._latest(number), self.tree, event.tree))
                 elif event.before and event.before != event.tree:
-                    span = Span(self._latest(number), event.before, event.tree, set(event.mixed))
-                    self._add(span, work)
+                    self._add(self._span(event, self._latest(number), event.before), work)
                     self.seen_trees.add(event.before)
+                self.committed += event.committed
                 self.store, self.start_tree = event.store, self.start_tree or event.tree
                 self._move_to(event.tree)
             case ev.IgnoredChanged():
@@ -170,11 +173,18 @@ class Files:
             case ev.RunResumed():
                 self.undone_to, self.left = None, None
 
+    def _span(self, event: ev.Changed | ev.SnapshotTaken, number: int, before: str) -> Span:
+        span = Span(number, before, event.tree, set(event.mixed))
+        span.committed_before = len(self.committed)
+        span.committed = () if event.commits_in_doubt else event.committed
+        return span
+
     def _note_work(self, event: ev.Changed, number: int, work: Work) -> None:
         before = event.before or self.tree
         if before is None or before == event.tree:
             return
-        span = Span(number, before, event.tree, set(event.mixed), vanished=event.vanished)
+        span = self._span(event, number, before)
+        span.vanished = event.vanished
         users: set[str] = set()
         if event.before is None:  # No save was taken out of it.
             users = span.saved = self.saved
@@ -236,7 +246,7 @@ class Files:
         """Work that comes back belongs to the next round, so an undo takes it away again."""
         coming = event.purpose != "aside"
         span = Span(self._latest(number + coming), event.before, event.after, is_move=True)
-        span.ignored += event.ignored
+        span.ignored, span.committed_before = [*event.ignored], len(self.committed)
         self.spans.append(span)
         if coming:
             work.spans, self._last_worked = [span], number + 1

@@ -5,6 +5,7 @@ not made during the run in this workdir or on a new branch. So work cannot becom
 committed, pushed, or merged back from a branch of its own.
 """
 
+import contextlib
 import itertools
 import os
 import re
@@ -18,7 +19,7 @@ import anyio.to_thread
 from ralph_server.core.results.changes import Change, Entry
 from ralph_server.core.results.head import History
 from ralph_server.host.snapshots import git
-from ralph_server.host.snapshots.contents import UNSTORABLE, blob_id, entry_at
+from ralph_server.host.snapshots.contents import UNSTORABLE, SnapshotError, blob_id, entry_at
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.worktrees.repository import git_in
 
@@ -28,6 +29,8 @@ _MAKES_NO_COMMIT = re.compile(
     r"(checkout|reset):|(pull|merge)\b[^(]*: Fast-forward$"
     r"|(pull|rebase)\b[^(]*\((start|finish|abort)\)"
 )
+COMMITTING = ("commit", "cherry-pick", "revert", "am")
+"""The commands of git that commit new work, by the names that they also have in a reflog."""
 _NO_FILE = ("000000", "160000")
 
 
@@ -92,13 +95,41 @@ async def between(
     return Incoming(len(foreign), changes, await _changes_by(store, tree, made_here, paths))
 
 
+async def commits_since(workdir: Path, old: str | None) -> list[tuple[str | None, str]] | None:
+    """Return HEAD before and after each commit that was made here since it was last at `old`,
+    oldest first. None if the reflog does not go back that far. A merge counts as changing nothing.
+    """
+    entries = await _reflog(git_in(workdir))
+    heads = [*(commit for commit, *_ in entries), None]
+    if old not in heads:
+        return None
+    steps = []
+    for at, (commit, _, how) in enumerate(entries[: heads.index(old)]):
+        if re.split("[ :]", how)[0] in COMMITTING:
+            steps.append((commit if how.startswith("commit (merge)") else heads[at + 1], commit))
+    return steps[::-1]
+
+
+async def committed(store: SnapshotStore, tree: str, old: str | None, new: str) -> list[Change]:
+    """Return the changes between two commits. None is no file at all, and `tree` a snapshot."""
+    user = git_in(store.workdir)
+    base = old or await user.text("hash-object", "-t", "tree", "--stdin", input=b"")
+    return await _changes(store, tree, base, new)
+
+
+async def at_head(store: SnapshotStore, path: str) -> Entry | None:
+    """Return a file as HEAD has it. Its content is then in the store."""
+    with contextlib.suppress(SnapshotError):
+        return (await _store_files(store, "HEAD", [path])).get(path)
+    return None
+
+
 async def stashed(store: SnapshotStore, tree: str, entry: str) -> list[Change]:
     """Return the changes that an entry of the stash holds, its untracked files included."""
     user = git_in(store.workdir)
     changes = await _changes(store, tree, f"{entry}^1", entry)
     if untracked := await user.commit_of(f"{entry}^3"):
-        nothing = await user.text("hash-object", "-t", "tree", "--stdin", input=b"")
-        changes += await _changes(store, tree, nothing, untracked)
+        changes += await committed(store, tree, None, untracked)
     return changes
 
 

@@ -23,6 +23,7 @@ from ralph_server.runner.agent import caps
 from ralph_server.runner.agent.lineup import Lineup
 from ralph_server.runner.agent.listener import CallListener
 from ralph_server.runner.agent.permissions.asking import Permissions
+from ralph_server.runner.authors import agent_git
 
 _ERROR_CHARS = 4_000
 CLOCK_SECONDS = 1
@@ -168,9 +169,10 @@ class AgentCaller:
                 self.run.folder / ("reviewer" if self._reviewer else "agent")
             )
             own = sandbox.agent_places(self._agent(), folder) if self.run.policy else {}
+            traced = {} if self._reviewer else agent_git.variables(self.run)
             self._session = self.lineup.backend.session(
                 SessionContext(
-                    self.run.environment.with_places(own),
+                    self.run.environment.with_places(own).with_variables(traced),
                     folder,
                     listener.conversation_id,
                     self._reviewer,

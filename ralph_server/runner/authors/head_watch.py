@@ -1,6 +1,9 @@
 """Following the workdir's HEAD. Commits from elsewhere move the start, and a switch pauses."""
 
-from dataclasses import dataclass, field
+import contextlib
+from dataclasses import dataclass, field, replace
+
+import anyio.to_thread
 
 from ralph_server.core.results.changes import LISTED_FILES, Change
 from ralph_server.core.results.head import Head, History
@@ -10,7 +13,7 @@ from ralph_server.host.snapshots import incoming, trees
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.head import HeadReader
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
-from ralph_server.runner.authors import returning_work
+from ralph_server.runner.authors import agent_git, returning_work
 from ralph_server.runner.run import Run
 
 
@@ -25,6 +28,10 @@ class Movement:
     edited: set[str] | None = None
     """If git has put other files in place: the only ones that can hold a round's work."""
     pause: Ending | None = None
+    committed: list[Change] = field(default_factory=list)
+    """What the user's commits changed."""
+    commits_in_doubt: bool = False
+    """Some of those may be the agent's."""
 
 
 class HeadWatch:
@@ -53,11 +60,39 @@ class HeadWatch:
         """
         state = self._run.state
         was_told = state.resumed_from is not None and state.resumed_from.reason == "head_moved"
-        self.record(await self.look(may_switch=was_told and not state.recheck))
+        self.record(await self._movement(may_switch=was_told and not state.recheck))
         return self.pause
 
-    async def look(self, *, may_switch: bool = False) -> Movement:
-        """Return how HEAD has moved. Nothing is recorded."""
+    async def look(self) -> Movement:
+        """Return how HEAD has moved while the run was active. Nothing is recorded."""
+        state, movement = self._run.state, await self._movement(may_switch=False)
+        if (movement.events or movement.pause) and not (self.pause or state.spec.worktree):
+            with contextlib.suppress(SnapshotError):
+                return await self._with_users_commits(movement)
+        return movement
+
+    def record(self, movement: Movement) -> None:
+        """Put a movement in the journal."""
+        self.pause = movement.pause
+        for event in movement.events:
+            self._run.emit(event)
+        agent_git.forget(self._run)
+
+    async def _with_users_commits(self, movement: Movement) -> Movement:
+        """The commits are the user's if the agent made none, and in doubt if it made too few."""
+        files, now = self._run.state.files, await self._reader.read()
+        if not (files.tree and files.head and now and now.commit):
+            return movement
+        steps = await incoming.commits_since(self._run.workdir, files.head.commit)
+        by_agent = await anyio.to_thread.run_sync(agent_git.commits, self._run)
+        if steps is not None and by_agent >= len(steps):
+            return movement
+        changes = []
+        for old, new in steps or [(files.head.commit, now.commit)]:
+            changes += await incoming.committed(self._store, files.tree, old, new)
+        return replace(movement, committed=changes, commits_in_doubt=bool(by_agent) or not steps)
+
+    async def _movement(self, *, may_switch: bool) -> Movement:
         state = self._run.state
         if state.ending or not state.kind.has_agent:
             return Movement()
@@ -81,12 +116,6 @@ class HeadWatch:
             return await self._in_workspace(then, now, known, may_switch=may_switch)
         except SnapshotError:  # One of the two commits is gone, or there is none.
             return Movement(edited=set(), pause=_pause(then, now, can_stay=False))
-
-    def record(self, movement: Movement) -> None:
-        """Put a movement in the journal."""
-        self.pause = movement.pause
-        for event in movement.events:
-            self._run.emit(event)
 
     async def _in_workspace(
         self, then: Head, now: Head, known: History, *, may_switch: bool

@@ -71,10 +71,11 @@ class Tracker:
             unkept = sorted(await self.store.unkept(), key=len)[:_UNKEPT]
         moved, self._activity = tree != state.files.tree, "none"
         taken = ev.SnapshotTaken(tree=tree, store=name, tick=tick, unkept=unkept)
+        taken = taken.model_copy(update=_commits(movement))
         if share and share.files:
             facts = {"before": share.before, "mixed": share.mixed, **_listed(share.files)}
             self.run.emit(taken.model_copy(update=facts))
-        elif moved or state.work.first_tree is None or state.files.store != name:
+        elif moved or taken.committed or state.work.first_tree is None or state.files.store != name:
             self.run.emit(taken)
         self.head.record(movement)
         return moved
@@ -164,7 +165,7 @@ class Tracker:
             await anyio.to_thread.run_sync(self._forget_compiled, changed)
         else:
             self._forget_compiled(changed)
-        facts = {"tree": tree, **_listed(files)}
+        facts = {"tree": tree, **_listed(files), **_commits(stretch.movement)}
         unseen = await self._not_seen_in_call(share.before, tree) if is_late and files else []
         mixed = sorted(set(share.mixed).union(unseen))
         if is_shared or mixed or run.state.files.saved:
@@ -267,6 +268,10 @@ class Tracker:
         if new := sorted(self.store.skipped.keys() - self.run.state.files.skipped):
             self.run.emit(ev.FilesSkipped(files={name: self.store.skipped[name] for name in new}))
         return tree
+
+
+def _commits(movement: Movement) -> dict[str, object]:
+    return {"committed": movement.committed, "commits_in_doubt": movement.commits_in_doubt}
 
 
 def _listed(files: list[str]) -> dict[str, object]:

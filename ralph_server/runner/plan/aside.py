@@ -60,7 +60,7 @@ async def _take_out(
     kept = await _keep_patch(run, store, [c.reversed() for c in moves if c.path != run.plan_path])
     ignored, notes = await computed(ignored_aside.prepare, run, store, spans)
     missed = await _move(tracker, item, "aside", moves, ignored)
-    left = sorted({*planned.conflicts, *planned.spared, *missed})
+    left = sorted({*planned.conflicts, *planned.spared, *planned.with_commits, *missed})
     moved_on = state.work.head and state.work.head != await head.position(run.workdir)
     for message in (
         kept and f"That work is also kept as a patch: {kept}",

@@ -55,7 +55,9 @@ async def undo(service: Service, params: rq.UndoParams) -> rq.Undo:
                 )
                 conflicts = await _carry_out(run, store, move)
     made = [] if conflicts else changes
-    facts = await computed(_why_not, state, conflicts, planned.entangled) if conflicts else []
+    facts = await computed(_why_not, state, conflicts, planned) if conflicts else []
+    if not conflicts and (stays := planned.with_commits):
+        facts.append(Fact(f"What you committed during a round stays in: {_all(stays)}."))
     if spared := planned.spared:
         facts.append(Fact(f"Left alone, as they may hold work of yours: {_all(spared)}."))
     facts += map(Fact, ignored.notes)
@@ -139,10 +141,11 @@ async def _carry_out(run: Run, store: SnapshotStore, move: ev.UndoStarted) -> li
     return left
 
 
-def _why_not(state: RunState, conflicts: Sequence[str], entangled: set[str]) -> list[Fact]:
+def _why_not(state: RunState, conflicts: Sequence[str], planned: reversal.Reversal) -> list[Fact]:
     """Return who else has changed the files that conflict, and the way on."""
-    both = [path for path in conflicts if path in entangled]
-    conflicts = [path for path in conflicts if path not in entangled]
+    both = [path for path in conflicts if path in planned.entangled]
+    committed = [path for path in conflicts if path in planned.committed - planned.entangled]
+    conflicts = [path for path in conflicts if path not in (*both, *committed)]
     by_run = _later_runs(state, conflicts)
     facts = [Fact("Nothing was changed, as the undo conflicts with other edits.")]
     for run_id in sorted(set(by_run.values())):
@@ -155,6 +158,10 @@ def _why_not(state: RunState, conflicts: Sequence[str], entangled: set[str]) -> 
     if both:
         said = f"A round's lines cannot be told from yours in: {_all(both)}. To go on,"
         facts.append(Fact(said, Advice.KEEP_FILES()))
+    if committed:
+        said = f"It would revert what you may have committed during the run in: {_all(committed)}."
+        way_on = "Take that commit back with git and undo again, or"
+        facts.append(Fact(f"{said} {way_on}", Advice.KEEP_FILES()))
     return facts
 
 
