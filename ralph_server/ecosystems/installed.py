@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # File times lag the clock.
-_LAG_SECONDS = 0.02
+LAG_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Installation:
     def call_that_wrote(self, info: os.stat_result) -> float | None:
         """Return when the call began in which a file was last written, if that was in one."""
         for began, ended in reversed(self.calls):
-            if info.st_mtime >= began - _LAG_SECONDS:
-                return began - _LAG_SECONDS if info.st_mtime <= ended else None
+            if info.st_mtime >= began - LAG_SECONDS:
+                return began - LAG_SECONDS if info.st_mtime <= ended else None
         return None
 
 

@@ -89,3 +89,4 @@ def test_where_no_copy_passes_only_code_in_a_cache_needs_review(
     agent = shell_agent(f"mkdir .nox; touch .nox/{name}; echo : >> src/base.sh; {CLAIM}")
     status = repo.play(agent, f"test -e .tox/mine && {CHECK}", commit=True)
     assert (status.verified, "No clone of the commit" in status.detail) == (is_verified, True)
+    assert ": .nox." in status.detail

@@ -9,7 +9,6 @@ from pathlib import Path
 import anyio.to_thread
 
 from ralph_server.host.fs.files import is_real, remove, remove_folder
-from ralph_server.host.snapshots.git import nul_joined
 from ralph_server.host.worktrees import branches, clones, repository, working_trees
 from ralph_server.host.worktrees.repository import Repository
 from ralph_server.host.writing.folders import above, remove_emptied
@@ -57,12 +56,7 @@ async def _reset(source: Path, target: Path, tree: str, names: set[str]) -> None
     filled = {name for name in recorded if working_trees.is_repository(source / name)}
     own = {name for name in names if filled.isdisjoint([name, *above(name)])}
     await anyio.to_thread.run_sync(_delete, target, own)
-    with repository.scratch() as folder:
-        git = git.with_index(folder / "index")
-        await git("read-tree", tree)
-        tracked = own.intersection(await git.names("ls-files", "-z"))
-        asked = ("checkout-index", "-fz", "--stdin", f"--prefix={target.as_posix()}/")
-        await git(*asked, input=nul_joined(tracked))
+    await repository.check_out(git, tree, own, target)
     for submodule in filled:
         inner = {n.removeprefix(f"{submodule}/") for n in names if submodule in above(n)}
         if submodule in names:

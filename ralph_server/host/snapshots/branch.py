@@ -119,12 +119,10 @@ async def _store_as_checked_out(
     store: SnapshotStore, workdir: Path, commit: str, paths: list[str]
 ) -> dict[str, str]:
     """Store a commit's files with line ends and filters applied, and return their blob ids."""
+    # So a link is written as a file that holds its target, which is also what is stored.
+    user = git.for_user(workdir).configured("core.symlinks=false")
+    prefix = await user.text("rev-parse", "--show-prefix")
     with repository.scratch() as folder:
-        user = git.for_user(workdir).with_index(folder / "index")
-        await user("read-tree", commit)
-        # So a link is written as a file that holds its target, which is also what is stored.
-        plain, into = user.configured("core.symlinks=false"), f"--prefix={folder}/files/"
-        await plain("checkout-index", "-z", "--stdin", into, input=git.nul_joined(paths))
-        prefix = await user.text("rev-parse", "--show-prefix")
-        blobs = await store.write_files([folder / "files" / prefix / path for path in paths])
+        await repository.check_out(user, commit, paths, folder)
+        blobs = await store.write_files([folder / prefix / path for path in paths])
     return dict(zip(paths, blobs, strict=True))

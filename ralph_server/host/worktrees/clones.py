@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import anyio.to_thread
 
 from ralph_server.host.snapshots.contents import Coverage
-from ralph_server.host.snapshots.git import Git, nul_joined
+from ralph_server.host.snapshots.git import Git
 from ralph_server.host.worktrees import branches, repository, untracked, working_trees
 from ralph_server.host.worktrees.repository import Repository
 
@@ -30,9 +30,7 @@ class Uncommitted:
 async def uncommitted(repo: Repository, tree: str, coverage: Coverage) -> Uncommitted:
     """Return what the checkout has besides a commit or a tree."""
     differences = await working_trees.between(repo.top, tree, coverage.left_out)
-    with repository.scratch() as folder:
-        git = repo.git.with_index(folder / "index")
-        await git("read-tree", tree)
+    async with repository.with_index_of(repo.git, tree) as git:
         roots = await untracked.roots(git)
     for nested in differences.heads:
         inner = await untracked.roots(repository.git_in(repo.top / nested))
@@ -61,17 +59,13 @@ async def converted(repo: Repository, start: str, tree: str) -> set[str]:
     """Return the files, changed since `start`, that a clone of a tree would write otherwise than
     they are here. Git converts line endings, runs filters, and may not record a file's mode."""
     names = await branches.changed(repo.git, start, tree)
+    rules = [name for name in names if posixpath.basename(name) == ".gitattributes"]
+    if ruled := tuple(name.removesuffix(".gitattributes") for name in rules):
+        names += [name for name in await branches.files(repo.git, tree) if name.startswith(ruled)]
+    present = [name for name in names if (repo.top / name).is_file()]
     with repository.scratch() as folder:
-        git = repo.git.with_index(folder / "index")
-        await git("read-tree", tree)
-        tracked = await git.names("ls-files", "-z")
-        rules = [name for name in names if posixpath.basename(name) == ".gitattributes"]
-        ruled = tuple(name.removesuffix(".gitattributes") for name in rules)
-        suspects = {*names}.intersection(tracked) | {n for n in tracked if n.startswith(ruled)}
-        suspects = {name for name in suspects if (repo.top / name).is_file()}
-        asked = ("checkout-index", "-z", "--stdin", f"--prefix={folder.as_posix()}/files/")
-        await git(*asked, input=nul_joined(suspects))
-        theirs = await working_trees.digests(folder / "files", suspects)
+        suspects = await repository.check_out(repo.git, tree, present, folder)
+        theirs = await working_trees.digests(folder, suspects)
     ours = await working_trees.digests(repo.top, suspects)
     return {name for name in suspects if ours[name] != theirs[name]}
 

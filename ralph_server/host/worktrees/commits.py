@@ -187,9 +187,7 @@ async def _tree(repo: Repository, base: str, names: list[str]) -> str:
         return own, [name for name in own if _is_file(top, name) and spell(name) == name]
 
     own, present = await anyio.to_thread.run_sync(look)
-    with repository.scratch() as folder:
-        git = repo.git.with_index(folder / "index")
-        await git("read-tree", base)
+    async with repository.with_index_of(repo.git, base) as git:
         gone = await _as_recorded(repo, set(own) - set(present))
         present = await _as_recorded(repo, present)
         await git.update_index(gone, "--force-remove", "--stdin")

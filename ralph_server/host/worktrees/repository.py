@@ -4,14 +4,14 @@ import contextlib
 import os
 import posixpath
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
 from ralph_server.core.base.hints import Advice
 from ralph_server.host.snapshots.contents import SnapshotError
-from ralph_server.host.snapshots.git import Git
+from ralph_server.host.snapshots.git import Git, nul_joined
 from ralph_server.host.storage import places
 
 INHERITED = """
@@ -107,6 +107,24 @@ def scratch() -> Iterator[Path]:
     parent = places.make_private(places.state_dir() / "scratch")
     with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
+
+
+@contextlib.asynccontextmanager
+async def with_index_of(git: Git, tree: str) -> AsyncIterator[Git]:
+    """Yield git with a temporary index that holds a tree. The user's own is left alone."""
+    with scratch() as folder:
+        git = git.with_index(folder / "index")
+        await git("read-tree", tree)
+        yield git
+
+
+async def check_out(git: Git, tree: str, names: Collection[str], target: Path) -> set[str]:
+    """Write those of the files that a tree has to `target`, as a clone would. Return them."""
+    async with with_index_of(git, tree) as indexed:
+        present = set(names).intersection(await indexed.names("ls-files", "-z"))
+        asked = ("checkout-index", "-fz", "--stdin", f"--prefix={target.as_posix()}/")
+        await indexed(*asked, input=nul_joined(present))
+    return present
 
 
 @contextlib.contextmanager

@@ -1,6 +1,8 @@
 """What lies in a checkout and not in an index, be it ignored or not."""
 
+import fnmatch
 import os
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,11 +35,15 @@ def walk(top: Path, names: Iterable[str], coverage: Coverage, but: Collection[st
 
     Git would not look into another repository, and knows no marks.
     """
-    is_named = GitIgnoreSpec.from_lines([*coverage.left_out, f"{places.MIRROR}/"]).match_file
-    state, found, waiting = places.state_dir().resolve(), Untracked(), list(names)
+    rules = [*coverage.left_out, f"{places.MIRROR}/"]
+    matches = GitIgnoreSpec.from_lines(rules).match_file
+    # Most names are ruled out by their last part, which is much quicker.
+    ends = re.compile("|".join(fnmatch.translate(_last_part(rule)) for rule in rules))
+    state, found = places.state_dir().resolve(), Untracked()
+    waiting = [(name, matches(name)) for name in names]
     while waiting:
-        name = waiting.pop()
-        if is_named(name):
+        name, is_named = waiting.pop()
+        if is_named:
             found.caches.add(name)
         elif not name.endswith("/"):
             found.files.add(name)
@@ -46,10 +52,14 @@ def walk(top: Path, names: Iterable[str], coverage: Coverage, but: Collection[st
             if any(map(coverage.is_cache_mark, inside)):
                 found.caches.add(name)
             elif inside:
-                waiting += inside
+                waiting += [(n, bool(ends.match(_last_part(n))) and matches(n)) for n in inside]
             else:
                 found.empty.add(name)
     return found
+
+
+def _last_part(name: str) -> str:
+    return name.removesuffix("/").rpartition("/")[2]
 
 
 def _names_in(top: Path, folder: str) -> list[str]:

@@ -4,6 +4,7 @@ A name or a mark only says that a folder is kept out of commits. It does not sho
 do without what is in it, since the agent can make either.
 """
 
+import bisect
 import contextlib
 import os
 import stat
@@ -12,11 +13,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ralph_server.ecosystems import dependencies, table
+from ralph_server.ecosystems.installed import LAG_SECONDS
 from ralph_server.host.writing.folders import above
 
 Calls = Sequence[tuple[float, float]]
-# File times lag the clock.
-_LAG_SECONDS = 0.02
+"""When each call began and ended, in order."""
 
 
 @dataclass
@@ -55,7 +56,8 @@ def _written_in(root: Path, calls: Calls) -> list[Path]:
     """The files that a call wrote at or below a path, or moved there with their folder."""
 
     def is_in_call(moment: float) -> bool:
-        return any(began - _LAG_SECONDS <= moment <= ended for began, ended in calls)
+        begun = bisect.bisect(calls, (moment + LAG_SECONDS,))
+        return begun > 0 and moment <= calls[begun - 1][1]
 
     written, waiting = [], [(str(root), False)]
     while waiting:

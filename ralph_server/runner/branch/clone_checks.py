@@ -7,6 +7,7 @@ from pathlib import Path
 
 import anyio.to_thread
 
+from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import LINK
 from ralph_server.core.results.checks import CheckResult, all_pass
 from ralph_server.core.results.proof import LISTED
@@ -94,7 +95,8 @@ def _without_clone(gap: Gap, cause: str) -> dict[str, object]:
         return {"outcome": "inconclusive", "note": note, **_differences(gap)}
     if gap.users:
         return {"outcome": "with_users_files", "note": note, "users": gap.users[:LISTED]}
-    return {"note": f"{note} It has the same files that passed in place."}
+    but = f", but for these caches: {listing(gap.caches)}" if gap.caches else ""
+    return {"note": f"{note} It has the same files that passed in place{but}."}
 
 
 def _differences(gap: Gap) -> dict[str, object]:

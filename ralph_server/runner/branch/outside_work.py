@@ -13,7 +13,6 @@ from pathlib import Path
 from ralph_server.core.base.text import listing
 from ralph_server.core.run import events as ev
 from ralph_server.host.fs.files import remove, temp_beside, write_atomic
-from ralph_server.host.snapshots.git import nul_joined
 from ralph_server.host.storage import damage, places
 from ralph_server.host.worktrees import (
     branches,
@@ -57,13 +56,8 @@ async def set_aside(tracker: Tracker, item: str) -> None:
         if not edited:
             return
         before, after = places.make_private(folder / "before"), folder / "after"
-        committed = (edited - users) & await branches.files(repo.git, base)
-        with repository.scratch() as scratch:
-            git = repo.git.with_index(scratch / "index")
-            await git("read-tree", base)
-            _put(start_files.copies_of(run), before, edited & users)
-            asked = ("checkout-index", "-fz", "--stdin", f"--prefix={before.as_posix()}/")
-            await git(*asked, input=nul_joined(committed))
+        await repository.check_out(repo.git, base, edited - users, before)
+        _put(start_files.copies_of(run), before, edited & users)
         _put(repo.top, places.make_private(after), edited)
         write_atomic(folder / _NAMES, json.dumps(sorted({*_names_in(folder), *edited})).encode())
         _put(before, repo.top, edited)
