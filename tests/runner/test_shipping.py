@@ -162,7 +162,7 @@ def test_an_item_may_move_or_rewrite_a_finished_ones_work(repo, shell_agent, lat
 
 def test_a_branch_that_the_agent_renames_is_made_again(repo, shell_agent):
     agent = shell_agent(MAKE, f"git branch -m better-name; {MAKE}")
-    status = repo.play(agent, CHECK, **PLAN, worktree=True)
+    status = repo.play(agent, CHECK, **PLAN, worktree=True, sandbox="off")
     assert (status.verified, subjects(repo, status.branch)) == (True, ["A", "B"])
     assert "had been renamed or deleted, and was made again" in status.detail
 

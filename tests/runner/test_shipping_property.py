@@ -113,6 +113,7 @@ def test_a_clone_of_a_verified_branch_passes_and_has_every_item(tmp_path, shell_
     is_plan = rng.random() < 0.7
     task = {"objective": "", "file": "plan.md"} if is_plan else {}
     agent = shell_agent(*(a_round(rng) for _ in range(8)))
+    task["sandbox"] = rng.choice(["off", "off", "auto"])  # A sandbox refuses many uses of git.
 
     status = project.play(agent, CHECK, **task, maxIterations=3, maxTurns=1, **{where: True})
 
