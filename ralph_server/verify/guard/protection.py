@@ -38,6 +38,7 @@ class Protection:
         self._free = _globs("unprotect", unprotect)
         self.frees_files = bool(self._free.patterns)
         self._data = _globs("protect", [*_DATA, "data/", *protect])
+        self._roles: dict[str, Role | None] = {}
 
     def is_built(self, path: str, content: bytes) -> bool:
         """Return whether a compiler made a file. Put back, it would look newer than its source."""
@@ -49,6 +50,11 @@ class Protection:
 
     def role(self, path: str) -> Role | None:
         """Return what a file is protected as, if it is."""
+        if path not in self._roles:
+            self._roles[path] = self._find_role(path)
+        return self._roles[path]
+
+    def _find_role(self, path: str) -> Role | None:
         if self.is_free(path):
             return None
         if self._config.match_file(path):
