@@ -73,6 +73,7 @@ def test_it_stays_beside_an_edit_from_before_the_run(repo, play, shell_agent, ga
 def test_parking_leaves_it_too(repo, play, shell_agent, gate):
     play(shell_agent(f"{gate.wait}; {EDIT}; {ASK}", CLAIM), MINE, file="plan.md")
     assert (repo.read("a.txt"), (repo.path / "helper").exists()) == (LINES + "mine\n", False)
+    assert "What you committed during a round stays in: a.txt." in repo.log()
 
 
 def test_what_the_agent_commits_is_taken_back_and_its_git_works_as_ever(repo, shell_agent):

@@ -31,14 +31,6 @@ class Share:
     """For its checks: the files that they changed."""
 
 
-@dataclass
-class UserSaves:
-    """What the user's saves since the work began mean for the starting tests."""
-
-    own: list[Change] = field(default_factory=list)
-    """Each adds the user's lines to a starting file. The result is the starting version now."""
-
-
 async def share_of_round(run: Run, store: SnapshotStore, after: str, movement: Movement) -> Share:
     """Return the round's share of what has changed since the run's latest snapshot."""
     before, reported = run.state.files.tree or after, run.state.files.latest_saves
@@ -57,8 +49,8 @@ async def share_of_round(run: Run, store: SnapshotStore, after: str, movement: M
     return Share(before, sorted(conflicts | unknown))
 
 
-async def user_saves(run: Run, store: SnapshotStore) -> UserSaves:
-    """Return what the user's own lines make of the starting files.
+async def user_saves(run: Run, store: SnapshotStore) -> list[Change]:
+    """Return the changes that add the lines which the user has saved to the starting files.
 
     A save on top of the agent's change does not make that change the user's.
     """
@@ -67,13 +59,13 @@ async def user_saves(run: Run, store: SnapshotStore) -> UserSaves:
     sure = [save for save in since if save.is_sure and save.path != run.plan_path]
     # An editor holds a branch's own version, which is the very thing to be judged.
     if not (sure and start.tree and state.files.tree) or state.kind is RunKind.VERIFY:
-        return UserSaves()
+        return []
     held = await _held(store, (start.tree, state.files.tree), {save.path for save in sure})
     changes, _ = await _as_changes(run, store, sure, held)
     stashed = await round_stashes.changes(run, store, state.files.tree)
     changes = await returning_work.without_it(state, store, changes, stashed)
     tree, _ = await trees.merged(store, start.tree, changes)
-    return UserSaves((await store.changes([(start.tree, tree)]))[0])
+    return (await store.changes([(start.tree, tree)]))[0]
 
 
 async def changed_by_rounds(state: RunState, store: SnapshotStore) -> set[str]:

@@ -69,8 +69,8 @@ async def _submission(suite: CheckSuite, checked: SuiteResult) -> Submission:
         await _snapshot_hidden_tests(tracker, protection, start)
         changes = await tracker.changes_from(start)
     saves = await authorship.user_saves(tracker.run, store)
-    if saves.own:
-        start = await patches.overlay(store.folder, start, saves.own)
+    if saves:
+        start = await patches.overlay(store.folder, start, saves)
         changes = await tracker.changes_from(start)
     return Submission(
         store=store,
@@ -81,7 +81,7 @@ async def _submission(suite: CheckSuite, checked: SuiteResult) -> Submission:
         runs={run.result.command: run for run in checked.runs},
         protection=protection,
         prove=state.spec.prove,
-        rewritten=[change.path for change in saves.own],
+        rewritten=[change.path for change in saves],
     )
 
 

@@ -1,11 +1,14 @@
 """Keeping the versions of files that gave way to others, and naming each copy in the log."""
 
 import contextlib
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ralph_server.core.base.text import listing
+from ralph_server.core.results.changes import Change
 from ralph_server.core.run import events as ev
+from ralph_server.host.snapshots.contents import blob_id
 from ralph_server.host.writing.writer import Backups
 from ralph_server.runner.run import Run
 
@@ -25,6 +28,12 @@ def recording(run: Run) -> Iterator[Backups]:
             names = listing(sorted(shelf.in_use))
             message = f"Open in another program, and so not replaced: {names}."
             run.emit(ev.Notice(message=message))
+
+
+def aside_place(run: Run, work: Sequence[Change]) -> Path:
+    """Return where work that is set aside is kept. Snapshots are pruned in time, and it is not."""
+    name = blob_id(json.dumps([change.model_dump() for change in work]).encode())[:10]
+    return run.folder / "aside" / name
 
 
 def announce_since(run: Run, moment: float) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import Change, Span, compose
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.runner.authors import user_commits
@@ -27,6 +28,12 @@ class Reversal:
     """The files that changed in the spans, but may be the user's own work or an only copy."""
     is_exact: bool
     """Each file that the spans changed would be just as it was before them."""
+
+    @property
+    def note_on_commits(self) -> str:
+        """What the user must know of the lines that stay because they committed them."""
+        names = listing(self.with_commits, len(self.with_commits))
+        return f"What you committed during a round stays in: {names}." if self.with_commits else ""
 
 
 async def plan(

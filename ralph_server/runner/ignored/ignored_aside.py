@@ -1,16 +1,14 @@
 """The ignored files in an item's work, when that is set aside or comes back."""
 
-import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import Change, Span
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.snapshots.contents import blob_id
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
 from ralph_server.host.writing import folders
+from ralph_server.runner.files import backups
 from ralph_server.runner.ignored import ignored_undo
 from ralph_server.runner.run import Run
 
@@ -28,7 +26,8 @@ def prepare(
     reversal.added = [change for change in reversal.added if change not in added]
     changes, notes = [*reversal.changes, *added], reversal.notes
     if versions := {change.path: change.before for change in changes if change.before}:
-        folder = places.make_private(_folder([change.reversed() for change in changes], run))
+        work = [change.reversed() for change in changes]
+        folder = places.make_private(backups.aside_place(run, work))
         for name, version in versions.items():
             data = store.ignored_copies.place_of(name, version).read_bytes()
             write_atomic(folder / name, data, 0o600)
@@ -47,10 +46,5 @@ def changes_to_restore(run: Run, store: SnapshotStore, item: str) -> tuple[list[
     left = [change.path for change in pending if ignored_undo.obstacle(run, store, change)]
     note = f"Not brought back, as it has changed since or its copy is gone: {listing(left)}."
     if any(change.after for change in work if change.path in left):
-        note += f" The item's version is in {_folder(work, run)}"
+        note += f" The item's version is in {backups.aside_place(run, work)}"
     return [change for change in pending if change.path not in left], note if left else ""
-
-
-def _folder(work: Sequence[Change], run: Run) -> Path:
-    name = blob_id(json.dumps([change.model_dump() for change in work]).encode())[:10]
-    return run.folder / "aside" / name

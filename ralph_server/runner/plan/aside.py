@@ -1,6 +1,5 @@
 """Setting an item's work aside, and bringing it back."""
 
-import json
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,11 +10,11 @@ from ralph_server.core.results.changes import Change, Span, spans_after
 from ralph_server.core.run import events as ev
 from ralph_server.host.fs.files import write_atomic
 from ralph_server.host.snapshots import head, patches
-from ralph_server.host.snapshots.contents import SnapshotError, blob_id
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.storage import places
 from ralph_server.host.threads import computed
-from ralph_server.runner.files import file_moves, rebase, reversal
+from ralph_server.runner.files import backups, file_moves, rebase, reversal
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.ignored import ignored_aside
 from ralph_server.runner.run import Run
@@ -60,11 +59,12 @@ async def _take_out(
     kept = await _keep_patch(run, store, [c.reversed() for c in moves if c.path != run.plan_path])
     ignored, notes = await computed(ignored_aside.prepare, run, store, spans)
     missed = await _move(tracker, item, "aside", moves, ignored)
-    left = sorted({*planned.conflicts, *planned.spared, *planned.with_commits, *missed})
+    left = sorted({*planned.conflicts, *planned.spared, *missed})
     moved_on = state.work.head and state.work.head != await head.position(run.workdir)
     for message in (
         kept and f"That work is also kept as a patch: {kept}",
         *notes,
+        planned.note_on_commits,
         left and f"Left in place, as it may hold work of yours: {listing(left, len(left))}",
         moved_on and "HEAD has moved during this item, as by a commit. It stays where it is.",
     ):
@@ -141,12 +141,10 @@ async def _move(
 
 def patch_file(run: Run, work: list[Change]) -> Path:
     """Return where work that is set aside is kept as a patch."""
-    name = blob_id(json.dumps([change.model_dump() for change in work]).encode())[:10]
-    return run.folder / "aside" / f"{name}.patch"
+    return backups.aside_place(run, work).with_suffix(".patch")
 
 
 async def _keep_patch(run: Run, store: SnapshotStore, work: list[Change]) -> Path | None:
-    """Snapshots are pruned in time, and a run's own folder is not."""
     if not work:
         return None
     file = patch_file(run, work)

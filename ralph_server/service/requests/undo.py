@@ -56,8 +56,8 @@ async def undo(service: Service, params: rq.UndoParams) -> rq.Undo:
                 conflicts = await _carry_out(run, store, move)
     made = [] if conflicts else changes
     facts = await computed(_why_not, state, conflicts, planned) if conflicts else []
-    if not conflicts and (stays := planned.with_commits):
-        facts.append(Fact(f"What you committed during a round stays in: {_all(stays)}."))
+    if planned.note_on_commits and not conflicts:
+        facts.append(Fact(planned.note_on_commits))
     if spared := planned.spared:
         facts.append(Fact(f"Left alone, as they may hold work of yours: {_all(spared)}."))
     facts += map(Fact, ignored.notes)

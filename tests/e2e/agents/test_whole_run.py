@@ -53,6 +53,19 @@ async def test_in_a_worktree_a_false_claim_is_repaired_in_the_same_conversation(
     assert git(agent.workspace, "status", "--porcelain") == ""
 
 
+@on("claude", "codex", "kimi")
+async def test_its_own_commit_is_not_taken_for_the_users(agent):
+    agent.write_config(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
+    commit_all(write(agent.workspace, {"greeting.txt": "hullo\n"}))
+    agent.script(agent.run("echo hello > greeting.txt; git commit -qam Greet"), claim())
+    await run(agent)
+    assert git(agent.workspace, "log", "-1", "--format=%s") == "Greet\n"
+
+    _, undone = await status_of(agent, ["ralph-server", "undo"])
+
+    assert (undone["restored"], undone["note"]) == (["greeting.txt"], "")
+
+
 @on("claude", "codex")
 async def test_the_goal_flow_starts_over_where_a_met_goal_fails_the_checks(agent):
     agent.script(agent.write("greeting.txt", "hullo\n"), *agent.meet_goal())
