@@ -83,6 +83,8 @@ class FileRules:
     """The suffixes of what its compilers make."""
     caches: Names = ()
     """Rules for what its tools write and no snapshot keeps."""
+    tools_memory: Names = ()
+    """The caches in which a tool only remembers its earlier runs, and builds nothing."""
     cache_marks: Names = ()
     """A folder that holds a file of this name is an environment or a build cache."""
     always_kept: Names = ()

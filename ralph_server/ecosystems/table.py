@@ -72,6 +72,11 @@ def is_report(path: str) -> bool:
     return is_named(path, _REPORTS)
 
 
+def is_tools_memory(cache: str) -> bool:
+    """Whether a cache holds only what a tool remembers of its earlier runs."""
+    return is_named(cache, every(lambda row: row.files.tools_memory))
+
+
 def is_named(path: str, globs: Names) -> bool:
     """Whether one of the globs matches the file's name."""
     return bool(globs and _compiled(globs).match(path.rpartition("/")[2]))

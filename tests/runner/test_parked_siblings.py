@@ -69,3 +69,9 @@ def test_work_that_no_longer_merges_is_kept_and_none_of_it_comes_back(app, shell
     kept = Path(said.partition(" kept in ")[2].split("\n")[0])
     assert (kept / "shared/new").read_text() == "new\n"
     assert git(status.workdir, "status", "--porcelain") == ""
+
+
+def test_an_item_that_deleted_the_branch_is_set_aside_all_the_same(app, shell_agent):
+    agent = shell_agent(f"git update-ref -d refs/heads/ralph/plan; {FIRST}; {ASK}", SECOND)
+    status = app.play(agent, CHECK, **PLAN, sandbox="off")
+    assert shipped(app, status) == (["base.sh", "values"], ["a=1", "b=1", "c=1", "d=1", "e=2"])

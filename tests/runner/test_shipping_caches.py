@@ -81,12 +81,17 @@ def test_the_users_dependencies_and_the_checks_caches_cost_no_further_run(repo, 
     assert (repo.play(agent, check, commit=True).verified, clone_runs(repo)) == (True, [])
 
 
-@pytest.mark.parametrize(("name", "is_verified"), [("data.json", True), ("code.py", False)])
-def test_where_no_copy_passes_only_code_in_a_cache_needs_review(
-    repo, shell_agent, name, is_verified
+@pytest.mark.parametrize(("cache", "is_verified"), [(".mypy_cache", True), (".nox", False)])
+def test_where_no_copy_passes_a_cache_that_may_hold_work_needs_review(
+    repo, shell_agent, cache, is_verified
 ):
     write(repo.path, {".tox/mine": ""})
-    agent = shell_agent(f"mkdir .nox; touch .nox/{name}; echo : >> src/base.sh; {CLAIM}")
+    agent = shell_agent(f"mkdir {cache}; touch {cache}/data; echo : >> src/base.sh; {CLAIM}")
     status = repo.play(agent, f"test -e .tox/mine && {CHECK}", commit=True)
     assert (status.verified, "No clone of the commit" in status.detail) == (is_verified, True)
-    assert ": .nox." in status.detail
+
+
+def test_a_clone_is_checked_though_git_is_told_to_overlook_a_file(repo, shell_agent):
+    overlook = "git update-index --assume-unchanged src/base.sh; echo : >> src/base.sh"
+    status = repo.play(shell_agent(f"{overlook}; touch new; {CLAIM}"), CHECK, worktree=True)
+    assert (status.verified, "No clone of the commit" in status.detail) == (True, False)

@@ -16,6 +16,7 @@ ECOSYSTEM = row.Ecosystem(
         ),
         test_data=in_any_case("testdata/ test_data/ fixtures/ *.golden"),
         settings=("runtests.*",),
+        tools_memory=words(".DS_Store .*.sw[a-p]"),
         cache_marks=("CACHEDIR.TAG",),
         always_kept=in_any_case("/tests/ /test/"),
         reports=words("*.log *.lcov *.sarif *coverage*.xml *junit*.xml *report*.xml *result*.xml"),

@@ -45,7 +45,7 @@ async def lay_over(repo: Repository, root: Path, clone: Clone) -> list[Path]:
     asked = ("commit-tree", "--no-gpg-sign", "-m", "Check the commit", "-p", clone.parent)
     await git("update-ref", ref, await git.text(*asked, clone.tree))
     await git("symbolic-ref", "HEAD", ref)
-    await git("read-tree", "--reset", clone.tree)
+    await git("read-tree", "--reset", "-i", clone.tree)
     return [root / name for name in names]
 
 

@@ -26,8 +26,6 @@ class CachedWork:
 
     caches: set[str] = field(default_factory=set)
     """The caches that the agent wrote to."""
-    has_code: bool = False
-    """Some of that is source code."""
     strays: set[str] = field(default_factory=set)
     """Its files among the dependencies that no install in a clone would bring."""
 
@@ -48,7 +46,6 @@ def find(top: Path, caches: Iterable[str], calls: Calls, committed: Collection[s
                 work.strays.update(path.relative_to(top).as_posix() for path in strays)
         else:
             work.caches.add(name)
-            work.has_code |= any(table.is_code(path.name) for path in written)
     return work
 
 

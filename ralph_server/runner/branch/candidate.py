@@ -32,7 +32,6 @@ class Gap:
     """The files that git's index has only here, or only in a clone."""
     caches: list[str]
     """The caches that the agent wrote to. Most hold nothing that the checks need."""
-    caches_have_code: bool
 
     def __bool__(self) -> bool:
         return bool(self.users or self.missed or self.unlisted or self.caches)
@@ -109,7 +108,6 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
             unreachable=list(repo.from_folder(unreachable | links)),
             unlisted=list(repo.from_folder(unlisted - plan)),
             caches=list(repo.from_folder(cached.caches)),
-            caches_have_code=cached.has_code,
         )
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import LINK
 from ralph_server.core.results.checks import CheckResult, all_pass
 from ralph_server.core.results.proof import LISTED
 from ralph_server.core.rules import shipping
 from ralph_server.core.run import events as ev
+from ralph_server.ecosystems.table import is_tools_memory
 from ralph_server.host.checkouts.commit_files import Clone
 from ralph_server.host.worktrees import history
 from ralph_server.host.worktrees.commits import Candidate
@@ -91,12 +91,11 @@ async def _run_in(suite: CheckSuite, clone: Clone, checked: SuiteResult) -> list
 def _without_clone(gap: Gap, cause: str) -> dict[str, object]:
     """The run in place speaks for a commit that has all the work, and for no other."""
     note = f"No clone of the commit could be checked: {cause}"
-    if gap.missed or gap.caches_have_code:
+    if gap.missed or not all(map(is_tools_memory, gap.caches)):
         return {"outcome": "inconclusive", "note": note, **_differences(gap)}
     if gap.users:
         return {"outcome": "with_users_files", "note": note, "users": gap.users[:LISTED]}
-    but = f", but for these caches: {listing(gap.caches)}" if gap.caches else ""
-    return {"note": f"{note} It has the same files that passed in place{but}."}
+    return {"note": f"{note} It has the same files that passed in place."}
 
 
 def _differences(gap: Gap) -> dict[str, object]:

@@ -42,7 +42,7 @@ async def begin(tracker: Tracker) -> None:
     if tracker.run.state.started.branch:
         from ralph_server.runner.branch import start_files
 
-        await _restore_branch(tracker.run)
+        await restore_branch(tracker.run)
         await start_files.note(tracker)
         await commit_items(tracker)  # Any that were finished just before a stop.
 
@@ -53,7 +53,7 @@ async def finish(tracker: Tracker, ending: Ending) -> Ending:
         return await commit_goal(tracker, ending)
     if tracker.run.state.started.branch:
         with contextlib.suppress(Refusal):  # The ending says more, and a resume tries again.
-            await _restore_branch(tracker.run)
+            await restore_branch(tracker.run)
     return ending
 
 
@@ -63,7 +63,7 @@ async def judge_commit(suite: CheckSuite, checked: SuiteResult) -> None:
     from ralph_server.runner.branch import clone_checks, secret_gate
 
     tracker, run = suite.tracker, suite.tracker.run
-    await _restore_branch(run)
+    await restore_branch(run)
     item = run.state.work.item_id
     paths = (await _work(tracker, item)).paths
     paths.update(await _tick(run, paths) if item else ())
@@ -90,7 +90,7 @@ async def commit_items(tracker: Tracker) -> None:
         work = await _work(tracker, item.id)
         proof = item.proof or "Proof: none. The user ticked it."
         tick, judged = await _tick(run, work.paths), run.state.branch.candidate
-        await _restore_branch(run)
+        await restore_branch(run)
         if item.evidence and judged and await _fits(run, judged):
             work = replace(work, judged=judged, added=tick)
         else:
@@ -109,7 +109,7 @@ async def commit_goal(tracker: Tracker, ending: Ending) -> Ending:
     title = "Make the checks pass" if state.is_plan else state.started.title
     if state.work.follows_up and state.agent.steering:
         title = commit_message.title_of(state.agent.steering[-1].message)
-    await _restore_branch(run)
+    await restore_branch(run)
     work, judged = await _work(tracker, None), state.branch.candidate
     if judged and judged.is_fine:
         work = replace(work, judged=judged)
@@ -147,6 +147,22 @@ async def commit_undo(run: Run, paths: Collection[str], from_round: int) -> None
     if committed and min(from_round, to_round) < state.branch.round:
         text = f"Go back to round {to_round}\n\nProof: none. The user undid work."
         await _commit(run, None, _Work(committed), text, state.last.seq, takes_back=True)
+
+
+async def restore_branch(run: Run) -> None:
+    """Put the run's commits back on its branch, which an agent may have renamed or reset."""
+    from ralph_server.host.worktrees import history
+
+    known, branch = run.state.branch, run.state.started.branch or ""
+    made = [*known.commits.values()]
+    found = await history.restore(run.workdir, branch, made, known.latest)
+    note = ""
+    if found.was_gone:
+        note = f"The branch {branch} had been renamed or deleted, and was made again."
+    elif found.was_moved_up:
+        note = f"The branch {branch} had been reset, and was put back at the run's latest commit."
+    if note or not known.dropped.issuperset(found.dropped):
+        run.emit(ev.BranchRestored(dropped=list(found.dropped), note=note))
 
 
 async def once_ignored(
@@ -189,22 +205,6 @@ async def _lacking(run: Run) -> list[str]:
 
     paths = await branches.uncommitted(run.workdir, run.state.started.branch or "")
     return [path for path in paths if path != run.plan_path]
-
-
-async def _restore_branch(run: Run) -> None:
-    """An agent may rename the branch, or reset it. The run's commits must stay on it."""
-    from ralph_server.host.worktrees import history
-
-    known, branch = run.state.branch, run.state.started.branch or ""
-    made = [*known.commits.values()]
-    found = await history.restore(run.workdir, branch, made, known.latest)
-    note = ""
-    if found.was_gone:
-        note = f"The branch {branch} had been renamed or deleted, and was made again."
-    elif found.was_moved_up:
-        note = f"The branch {branch} had been reset, and was put back at the run's latest commit."
-    if note or not known.dropped.issuperset(found.dropped):
-        run.emit(ev.BranchRestored(dropped=list(found.dropped), note=note))
 
 
 async def _fits(run: Run, judged: ev.CommitJudged) -> bool:

@@ -25,7 +25,7 @@ from ralph_server.host.worktrees import (
 )
 from ralph_server.host.worktrees.repository import Repository
 from ralph_server.host.writing import folders, merge
-from ralph_server.runner.branch import start_files
+from ralph_server.runner.branch import commit_work, start_files
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 
@@ -49,6 +49,7 @@ async def set_aside(tracker: Tracker, item: str) -> None:
     run = tracker.run
     if not (folder := _folder_of(run, item)):
         return
+    await commit_work.restore_branch(run)
     async with repository.opened(run.workdir, "set the item's work aside") as repo:
         branch, known = run.state.started.branch or "", run.state.branch
         base = await history.before_agents_commits(repo, branch, known.latest, known.calls)

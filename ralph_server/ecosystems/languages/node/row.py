@@ -92,6 +92,7 @@ ECOSYSTEM = row.Ecosystem(
         ),
         manifests=("package.json",),
         caches=words("node_modules/ .eslintcache .turbo/ **/.nx/cache/ **/.nx/workspace-data/"),
+        tools_memory=words(".eslintcache .turbo"),
     ),
     programs=row.Programs(
         harmless=loader(__name__, "commands.RUNNERS"),

@@ -51,6 +51,7 @@ ECOSYSTEM = row.Ecosystem(
             __pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/
             .venv/ .coverage
         """),
+        tools_memory=words(".pytest_cache .mypy_cache .ruff_cache .hypothesis .coverage"),
         cache_marks=("pyvenv.cfg",),
         always_kept=words("conftest.py pytest.ini test_*.py *_test.py"),
     ),
