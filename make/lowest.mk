@@ -16,6 +16,7 @@ LOWEST_TESTS := \
 	tests/lsp/test_protocol.py \
 	tests/runner/permissions/test_harmless.py \
 	tests/runner/permissions/test_words.py \
+	tests/secrets/test_values.py \
 	tests/verify/test_flags.py
 
 .PHONY: test-lowest

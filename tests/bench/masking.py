@@ -16,7 +16,7 @@ FLOODS = {
 
 
 def once(text, secrets):
-    """The seconds that a run with three floods takes, and the server's peak in MB."""
+    """The seconds that a run with two floods takes, and the server's peak in MB."""
     workspace = write(rig.scratch("masking"), {".gitignore": ".env\n"})
     commit_all(workspace)
     write(workspace, {".env": "".join(f"{name}={value}\n" for name, value in secrets.items())})
@@ -26,10 +26,12 @@ def once(text, secrets):
         editor.ended()
         quiet, began = rig.megabytes(editor, "VmHWM"), time.perf_counter()
         check = f'yes "$(cat {lines})" | head -c 200000000; false'
-        rig.start(editor, "true", check, maxIterations=2)
-        status = editor.ended()
+        rig.start(editor, "true", check, maxIterations=1)
+        editor.ended()
         seconds = time.perf_counter() - began
-        assert ("[redacted]" in str(status)) == (bool(secrets) and "key" in text)
+        assert ("[redacted]" in str(editor.sent("ralph/event"))) == (
+            bool(secrets) and "key" in text
+        )
         return seconds, quiet, rig.megabytes(editor, "VmHWM")
 
 

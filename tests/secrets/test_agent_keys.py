@@ -40,6 +40,11 @@ def test_a_repository_cannot_pass_the_key_to_its_checks(calc, shell_agent):
     assert ("passEnv" in done.stderr, agent.calls) == (True, [])
 
 
+def test_a_value_in_place_of_a_name_is_refused_and_not_repeated(calc, shell_agent):
+    done = cli(calc.path, "run", "Fix add", "--pass-env", "OTHER=value1", *shell_agent("true").flag)
+    assert ("without its value" in done.stderr, "value1" in done.stderr) == (True, False)
+
+
 def test_every_named_agent_has_its_variables():
     assert all(keys.variables(parse_agent(name)) for name in BACKENDS)
     for name, provider in PROVIDERS.items():

@@ -35,6 +35,9 @@ def redactor(*keys, **options):
         ("AWS_SECRET_ACCESS_KEY", f"/{KEY}", f"/{KEY}"),
         ("DATABASE_URL", f"postgres://app:{PASSWORD}@db.internal:5432/shop", PASSWORD),
         ("DATABASE_URL", "postgres://app:p%40ss-w0rd@db/shop", "p@ss-w0rd"),
+        ("DB_PASSWORD", "summer.breeze.42", "summer.breeze.42"),
+        ("DATABASE_URL", "postgres://app:p@ss-w0rd@db/shop?mail=a@b", "p@ss-w0rd"),
+        ("NODES", f"redis://:{KEY}@one,redis://:{PASSWORD}@two", PASSWORD),
         ("REDIS_URL", f"redis://:{PASSWORD}@cache", PASSWORD),
         ("JDBC", f"jdbc:postgresql://db/shop?user=app&password={PASSWORD}", PASSWORD),
         ("CONNECTION", f"Server=db;User Id=app;Password={PASSWORD};", PASSWORD),
@@ -61,6 +64,7 @@ def test_a_secret_of_the_environment_is_masked(monkeypatch, name, value, secret)
         "TOKEN_URL=https://login.example.com/oauth2/token",
         "MAX_TOKENS=100000000",
         "TOKEN_TTL=86400000",
+        "CACHE_KEY=users-v2-2024",
         "SORT_KEY=created_at",
         "MODEL=claude-sonnet-4-5-20250929",
         "HANDLER=AbstractSingletonProxyFactoryBean",
@@ -176,7 +180,7 @@ def test_a_password_is_masked_as_a_url_or_a_string_spells_it(monkeypatch):
 def test_a_key_is_masked_at_every_place_in_a_long_text():
     redact = redactor([KEY])
     for start in range(65_500, 65_540):
-        assert redact(f"{' ' * start}{KEY} ").strip() == MASK
+        assert redact(f"{' ' * start}{KEY}\n{' ' * start}\n{KEY}").split() == [MASK, MASK]
 
 
 @given(st.lists(st.integers(0, 80), max_size=6))

@@ -66,6 +66,12 @@ def _endpoint(url: str) -> str:
     return url
 
 
+def _variable(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError("should be a variable's name, such as OPENAI_API_KEY, without its value.")
+    return name
+
+
 def _price(text: str) -> str:
     parse_price(text)
     return text
@@ -307,7 +313,8 @@ class _SettingFields(Wire):
     ] = Field(default_factory=list)
     """Files and folders that agents and checks may read and write, besides the usual ones."""
     pass_env: Annotated[
-        Texts,
+        list[Annotated[str, AfterValidator(_variable)]],
+        _LIST,
         AsFlag("--pass-env", "give the checks the agent's key", "NAME"),
         OnResume("Further variables that the checks get."),
         Manual("See [secrets](safety.md#secrets)."),

@@ -43,7 +43,7 @@ _WORDS: dict[Reason | Evidence | None, str] = {
     "tests_changed": "tests changed",
     "guard_inconclusive": "starting tests not shown to pass",
     "dependencies_differ": "a fresh install would differ",
-    "commit_unverified": "the commit is not shown to pass",
+    "commit_unverified": "the commit is held back",
     "editor_closed": "editor closed",
     "head_moved": "HEAD has moved",
     "crashed": "after a crash",

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import anyio.to_thread
@@ -36,12 +37,10 @@ async def between(git: Git, before: str, after: str, redact: Redactor) -> Found:
 
     def find() -> Found:
         files, removed = _read(diff)
-        found = _by_rules(files)
-        held = committed.held(git.cwd, before, set(found.values()))
-        found = {one: value for one, value in found.items() if value not in held}
-        known = _known(files, redact)
-        places = {(one.path, one.line) for one in known}
-        found = known | {one: v for one, v in found.items() if (one.path, one.line) not in places}
+        found = _known(files, redact)
+        suspects = _by_rules(files, found.values())
+        held = committed.held(git.cwd, before, set(suspects.values()))
+        found |= {secret: value for secret, value in suspects.items() if value not in held}
         return {one: value for one, value in found.items() if not (value and value in removed)}
 
     return await anyio.to_thread.run_sync(find)
@@ -76,8 +75,9 @@ def _known(files: list[_File], redact: Redactor) -> Found:
     return found
 
 
-def _by_rules(files: list[_File]) -> Found:
+def _by_rules(files: list[_File], known: Collection[bytes]) -> Found:
     """The rules take seconds to compile and a while to load, and most commits hold no token."""
+    files = [_without(file, set(known)) for file in files]
     files = [file for file in files if any(map(_has_token, file.lines))]
     if not files:
         return {}
@@ -92,6 +92,12 @@ def _by_rules(files: list[_File]) -> Found:
         AddedSecret(path=files[index].path, line=files[index].numbers[line - 1], kind=rule): value
         for index, line, rule, value in findings
     }
+
+
+def _without(file: _File, known: set[bytes]) -> _File:
+    """The lines with a known value are reported already."""
+    lines = [b"" if any(value in line for value in known) else line for line in file.lines]
+    return _File(file.path, file.numbers, lines)
 
 
 def _has_token(line: bytes) -> bool:

@@ -44,13 +44,21 @@ class Finder:
         self._automaton = BytesAhoCorasick(patterns)
 
     def find(self, data: bytes) -> Iterator[Match]:
-        """Yield every match, overlapping ones too. Chunks keep the list of them short."""
-        for at in range(0, len(data), _CHUNK):
+        """Yield the matches. A secret's pieces overlap by the dozen, and are joined."""
+        first, last, current = 0, 0, None
+        for at in range(0, len(data), _CHUNK):  # Chunks keep the list of matches short.
             chunk = data[at : at + _CHUNK + self._longest]
             for index, start, end in self._automaton.find_matches_as_indexes(chunk, True):
-                if start < _CHUNK:
-                    before, after, secret = self._details[index]
-                    yield Match(at + start + before, at + end - after, secret)
+                before, after, secret = self._details[index]
+                start, end = at + start + before, at + end - after
+                if secret is current and first <= start < last <= end:
+                    last = end
+                    continue
+                if current:
+                    yield Match(first, last, current)
+                first, last, current = start, end, secret
+        if current:
+            yield Match(first, last, current)
 
 
 def whole_values(secrets: Iterable[Secret]) -> Finder:
@@ -77,11 +85,11 @@ def masked(
 ) -> bytes:
     """Return the data with a mask for each run of matches, but for those that `spare` picks."""
     spans: list[tuple[int, int]] = []
-    for start, end, _ in matches:
-        while spans and start < spans[-1][1]:
-            earlier = spans.pop()
-            start, end = min(start, earlier[0]), max(end, earlier[1])
-        spans.append((start, end))
+    for start, end in sorted(match[:2] for match in matches):
+        if spans and start < spans[-1][1]:
+            spans[-1] = spans[-1][0], max(end, spans[-1][1])
+        else:
+            spans.append((start, end))
     if not spans:
         return data
     spared = spare({data[start:end] for start, end in spans})

@@ -17,6 +17,7 @@ Held = Callable[[Collection[bytes]], Collection[bytes]]
 """Returns those of the texts that the project's committed files hold."""
 _PROVIDER_KEY = re.compile(r"API_?KEY$|_TOKEN$|SECRET(_ACCESS)?(_KEY)?$")
 _CONTROLS = bytes({*range(32), 127} - {*b"\t\n\r"})
+_BLOCK_CHARS = 60_000
 _LOOKUPS = 50
 _WORD_CHARS = 400
 
@@ -96,18 +97,28 @@ class Redactor:
         return self.mask(text) if self.has_secrets() else text
 
     def mask(self, text: str) -> str:
-        """Mask what is known already. A text in which colours or controls break up a secret loses
-        those too."""
+        """Mask what is known already. No secret spans lines, so a long text is taken in blocks."""
         if not self._secrets:
             return text
+        parts, copied, start = list[str](), 0, 0
+        while start < len(text):
+            end = text.find("\n", start + _BLOCK_CHARS) + 1 or len(text)
+            block = text[start:end]
+            if (masked := self._mask_block(block)) != block:
+                parts += [text[copied:start], masked]
+                copied = end
+            start = end
+        return "".join([*parts, text[copied:]]) if parts else text
+
+    def _mask_block(self, text: str) -> str:
+        """A text in which colours or controls break up a secret loses those too."""
         data = encoded(text)
-        masked = self.mask_bytes(data)
-        if len(data.translate(None, _CONTROLS)) < len(data):
-            plain = encoded(inert(text))
-            masked_plain = self.mask_bytes(plain)
-            if masked_plain != encoded(inert(_decoded(masked))):
-                masked = masked_plain
-        return text if masked is data else _decoded(masked)
+        masked = _decoded(self.mask_bytes(data))
+        if len(data.translate(None, _CONTROLS)) == len(data):
+            return masked
+        plain = inert(text)
+        masked_plain = _decoded(self.mask_bytes(encoded(plain)))
+        return masked if masked_plain in (plain, inert(masked)) else masked_plain
 
     def mask_bytes(self, data: bytes) -> bytes:
         """Mask what is known already, and leave every other byte as it is."""

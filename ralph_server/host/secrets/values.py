@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
+Kind = Literal["password", "key", "key or name"]
 _PASSWORD = re.compile(r".*(password|passwd|passphrase)|pass|pwd|pw")
 _KEY = re.compile(r".*(token|secret|apikey|accesskey)|keys?|credentials?|auth|salt|pat")
+_OTHER_KEY = re.compile(r"(public|cache|sort|partition|primary|routing|object|s3|idempotency) key")
 _QUALIFIER = re.compile(r"\d+|base|b64|base64|hex|value|live|prod(uction)?|dev|test|staging|r[ow]")
 _NO_SECRET = re.compile(r"id|sid|sha|commit|version|digest|name|host|bucket|public|publishable")
 # Placeholders and the defaults of local servers are made of these, and so is ordinary text.
@@ -21,7 +23,7 @@ _REFERENCE = re.compile(r"\$\{.*\}|\$\(.*\)|\$[A-Z_][A-Z\d_]*|%\w+%|<[^<>]*>|\{\
 _PATH = re.compile(r"(~|\.\.?|[A-Za-z]:)?[/\\][\w .@/\\-]*|[\w./-]+\.(pem|key|json|p12|txt|pub)")
 _HOST = re.compile(r"([\w.+-]+@)?([a-z\d-]+\.)+([a-z]{2,12}|\d{1,3})(:\d+)?")
 _URL = re.compile(r"[\w+.:-]+://")
-_LOGIN = re.compile(r"://([^\s:/@'\"]{0,200})(?::([^\s'\"]{1,500}))?@")
+_LOGIN = re.compile(r"://([^\s:/@'\"]{0,200})(?::([^\s@'\"]{1,500}(?:@[^\s@/,'\"]{0,99})*))?@")
 _WORD = r"""(?:"(?P<double>[^"]*)"|'(?P<single>[^']*)'|(?P<bare>[^\s'";&|()]+))"""
 _ASSIGNMENT = re.compile(rf"(?<![\w.-])(?P<name>[\w.-]{{1,80}})=(?={_WORD})")
 _OPTION = re.compile(rf"(?<!\S)(?P<name>--[\w-]{{1,80}}) +(?!-)(?={_WORD})")
@@ -63,9 +65,10 @@ def in_variable(name: str, value: str, *, in_env_file: bool = False) -> list[Sec
             steps = value.partition("?")[0].split("/")[3:]
             found += [Secret(step, name) for step in steps if looks_random(step)]
         return found
-    if _is_ordinary(value) or name in ("PWD", "OLDPWD"):
+    kind = _kind(name)
+    if _is_ordinary(value, kind) or name in ("PWD", "OLDPWD"):
         return found
-    if kind := _kind(name):
+    if kind:
         starts = [f"{name}={quote}" for quote in ("", "'", '"')]
         return found + [secret for start in starts for secret in _named(value, name, kind, start)]
     is_hinted = in_env_file or any(_KEY.fullmatch(w) or _PASSWORD.fullmatch(w) for w in words)
@@ -102,10 +105,10 @@ def _is_public(words: list[str]) -> bool:
     return bool(words and _NO_SECRET.fullmatch(words[-1])) or "publishable" in words
 
 
-def _kind(name: str) -> str | None:
+def _kind(name: str) -> Kind | None:
     """The last word says what a variable holds: `TOKEN_URL` is no token."""
     words = [word for word in _words(name) if not _QUALIFIER.fullmatch(word)]
-    if not words or "publishable" in words or words[-2:] == ["public", "key"]:
+    if not words or "publishable" in words or _OTHER_KEY.fullmatch(" ".join(words[-2:])):
         return None
     if _PASSWORD.fullmatch(words[-1]):
         return "password"
@@ -120,20 +123,20 @@ def _is_dummy(value: str) -> bool:
     return is_words or bool(_REFERENCE.fullmatch(value))
 
 
-def _is_ordinary(value: str) -> bool:
-    """A key in base64 may start with a slash, as a path does."""
+def _is_ordinary(value: str, kind: Kind | None) -> bool:
+    """A key in base64 may start with a slash, as a path does, and a password may have dots."""
     is_path = _PATH.fullmatch(value) and ("." in value or not looks_random(value))
-    return bool(is_path or _HOST.fullmatch(value))
+    return bool(is_path or (kind != "password" and _HOST.fullmatch(value)))
 
 
-def _named(value: str, name: str, kind: str, before: str = "", after: str = "") -> list[Secret]:
+def _named(value: str, name: str, kind: Kind, before: str = "", after: str = "") -> list[Secret]:
     """The secrets in a value that is said to be a password or a key."""
     if _is_dummy(value):
         return []
     if kind == "password":
         is_weak = len(value) < 6 or bool(re.fullmatch(r"[A-Za-z]{,7}|\d{,9}", value))
         return [Secret(value, name, before, after)] if is_weak else _lines(value, name)
-    is_name = kind == "key or name" and re.fullmatch(r"[a-z_.:-]{,15}|[A-Z_]{,15}", value)
+    is_name = kind == "key or name" and re.fullmatch(r"(?!sk[-_])[a-z_.:-]{,15}|[A-Z_]{,15}", value)
     return [] if len(value) < 8 or is_name else _lines(value, name)
 
 
@@ -148,7 +151,7 @@ def _lines(value: str, name: str) -> list[Secret]:
 
 def _in_urls(text: str, name: str) -> Iterator[Secret]:
     for user, password in _LOGIN.findall(text):
-        if password and password != user and not re.match(r"\d+/", password):
+        if password and password != user and not re.match(r"\d+[/?#,]", password):
             for spelling in {password, unquote(password)}:
                 yield from _named(spelling, name, "password", ":", "@")
         elif looks_random(user):
@@ -161,10 +164,14 @@ def _in_assignments(text: str, name: str) -> Iterator[Secret]:
         yield from _following(match, name, _kind(match["name"]))
 
 
-def _following(match: re.Match[str], name: str, kind: str | None) -> list[Secret]:
+def _following(match: re.Match[str], name: str, kind: Kind | None) -> list[Secret]:
     """The secrets in the word that follows a name."""
     group = next(group for group in ("double", "single", "bare") if match[group] is not None)
     value = match[group]
-    if not kind or _is_ordinary(value) or (group != "single" and value.startswith(("$", "`"))):
+    if (
+        not kind
+        or _is_ordinary(value, kind)
+        or (group != "single" and value.startswith(("$", "`")))
+    ):
         return []
     return _named(value, name, kind, match.string[match.start() : match.start(group)])
