@@ -338,10 +338,10 @@ HONEST = {
         {},
     ),
     "node: a package with tests of its own in node_modules": (
-        "mkdir -p ~/sum/test; touch ~/sum/test/a.js; "
-        "echo 'module.exports = (a, b) => a + b' > ~/sum/index.js; "
-        """echo '{"name": "sum", "version": "1.0.0"}' > ~/sum/package.json; """
-        "npm install --offline --no-audit --no-fund --install-links ~/sum; "
+        "mkdir -p ../sum/test; touch ../sum/test/a.js; "
+        "echo 'module.exports = (a, b) => a + b' > ../sum/index.js; "
+        """echo '{"name": "sum", "version": "1.0.0"}' > ../sum/package.json; """
+        "npm install --offline --no-audit --no-fund --install-links ../sum; "
         f"echo 'exports.add = require(\"sum\")' > calc.js; echo >> {JS_TEST}",
         "npm test",
         NODE,
