@@ -2,11 +2,13 @@
 
 import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 
 from ralph_server.core.agent.ports import Call, Listener, Reply, SessionContext, Trouble
 from ralph_server.core.base.text import clip
 from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.host.settings import agent_files
 
 _GO_ON = "The connection to the model was interrupted. Go on with my last request."
 _ABRIDGED = "Complete the task that was given in full just before this goal. Abridged, it is:\n\n"
@@ -34,6 +36,8 @@ class ProgramSession(ABC):
         text = _encodable(call.prompt)
         # Agents run a message that starts with a slash as a command of their own, such as /clear.
         text = f"Task:\n\n{text}" if text.lstrip().startswith("/") else text
+        if self._conversation is None:
+            text = "\n\n".join([*quoted(self._unread_instructions()), text])
         try:
             return await self._send(call, _GO_ON if arrived else text, listener)
         except Trouble as trouble:
@@ -48,6 +52,10 @@ class ProgramSession(ABC):
     @abstractmethod
     async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
         """Make the call, with `message` as the user's message."""
+
+    def _unread_instructions(self) -> list[Path]:
+        """Return the instruction files that the program does not read, to begin a conversation."""
+        return []
 
     def _keeps_prompts(self) -> bool:
         return bool(self._conversation)
@@ -66,8 +74,20 @@ def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def repository_folders(workdir: Path) -> list[Path] | None:
-    """Return the workdir and its parents up to git's root, nearest first. None outside git."""
-    chain = [workdir, *workdir.parents]
-    root = next((folder for folder in chain if (folder / ".git").exists()), None)
-    return chain[: chain.index(root) + 1] if root else None
+def instruction_files(workdir: Path, name: str) -> list[Path]:
+    """Return the files of that name from the repository's root down to the workdir, except a link
+    that leads out of the repository."""
+    folders = (agent_files.repository_folders(workdir) or [workdir])[::-1]
+    root = folders[0].resolve()
+    paths = [folder / name for folder in folders]
+    return [path for path in paths if path.is_file() and path.resolve().is_relative_to(root)]
+
+
+def first_instruction_files(workdir: Path, *names: str) -> list[Path]:
+    """Return the instruction files of the first of these names that has any."""
+    return next(filter(None, (instruction_files(workdir, name) for name in names)), [])
+
+
+def quoted(files: Sequence[Path]) -> list[str]:
+    """Return the text of each instruction file, under its path."""
+    return [f"Instructions from {path}:\n\n{path.read_text('utf-8', 'replace')}" for path in files]

@@ -30,7 +30,7 @@ from ralph_server.runner.run import Run
 from ralph_server.service import remote
 from ralph_server.service.active_run import ActiveRun
 from ralph_server.service.frontend import Frontend, View
-from ralph_server.service.input import resolve, start_event
+from ralph_server.service.input import agent_settings, resolve, start_event
 from ralph_server.service.moved_projects import MovedProjects
 from ralph_server.service.notifier import Notifier
 from ralph_server.service.requests import acceptance, resumption
@@ -69,6 +69,7 @@ class Service:
             await self.moved.follow(spec.project)
             backends = await choose_backends(spec, names_tokens=resolved.names_tokens)
             await resolve.confirm(self.frontend, resolved)
+            await agent_settings.confirm(self.frontend, backends, spec.project, spec.project)
             async with _on_its_branch(start_event.event(resolved, backends.cautions)) as started:
                 return (await self.launch(started, backends)).run.status()
         except Refusal as refusal:
@@ -121,6 +122,7 @@ class Service:
 
                 worktrees.refuse_workspace_paths(spec, [])
             backends = await choose_backends(spec, names_tokens=terms.names_tokens)
+            await agent_settings.confirm(self.frontend, backends, state.project, state.workdir)
             resumed = functools.partial(resumption.resumption, params=params, given=terms)
             active = await self._reactivate(state, backends, resumed, params.message)
             return active.run.status()

@@ -3,6 +3,7 @@
 import importlib
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio.to_thread
@@ -56,6 +57,9 @@ class AcpSession(ProgramSession):
             await connection.finish()
             self._connection = None
         return reply
+
+    def _unread_instructions(self) -> list[Path]:
+        return self._preset.unread_instructions(self._context)
 
     def _keeps_prompts(self) -> bool:
         return super()._keeps_prompts() and not self._preset.rolls_back

@@ -13,13 +13,17 @@ from typing import ClassVar
 import anyio
 import anyio.to_thread
 
-from ralph_server.agents import prices
+from ralph_server.agents import prices, program
 from ralph_server.agents.acp.preset import POLL_SECONDS, Logs, Preset
 from ralph_server.core.agent.ports import Features, Listener, SessionContext, Trouble, TroubleKind
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.host.fs.files import write_atomic
 
+# In a trusted folder it loads all of `.env`, where an endpoint can be set too.
+_REPOSITORY_SETTINGS = (".env", ".gemini")
+_INSTRUCTIONS = ("GEMINI.md", "AGENTS.md", "CLAUDE.md")
+_TRUST = {"confirmed": "true", "unconfirmed": "false"}
 # The model's own thoughts cannot pass for this, as Gemini CLI starts each of them with `**`.
 _RETRY = re.compile(r"\[Retry \d+/\d+\] (.*)\. Retrying in (\d+)s\.\.\.", re.DOTALL)
 
@@ -54,7 +58,13 @@ class Gemini(Preset):
     @staticmethod
     def features(model: str | None) -> Features:
         priced = prices.is_priced(model, "google") or None  # An alias stands for other models.
-        return Features(conversation=True, goal=False, tokens=True, dollars=priced)
+        return Features(
+            conversation=True,
+            goal=False,
+            tokens=True,
+            dollars=priced,
+            repository_settings=_REPOSITORY_SETTINGS,
+        )
 
     @property
     def argv(self) -> Sequence[str]:
@@ -68,11 +78,20 @@ class Gemini(Preset):
     def env(self) -> Mapping[str, str]:
         # It is slow to exit after a command, and its second process would be named as left running.
         env = {"GEMINI_CLI_NO_RELAUNCH": "true"}
+        if trust := _TRUST.get(self.context.repository_settings):
+            env["GEMINI_CLI_TRUST_WORKSPACE"] = trust
         # With no way to sign in chosen, it uses a key for a new chat but not to reopen one. A first
         # start may rewrite the user's settings for its release, and would save this with them.
         if self.context.conversation and self._has_only_a_key():
             env["GEMINI_CLI_AUTH_OVERRIDE"] = "gemini-api-key"
         return env
+
+    @staticmethod
+    def unread_instructions(context: SessionContext) -> list[Path]:
+        """It reads GEMINI.md only in a trusted folder, and the others never."""
+        files = program.first_instruction_files(context.workdir, *_INSTRUCTIONS)
+        is_trusted = context.repository_settings == "confirmed"
+        return [file for file in files if not (is_trusted and file.name == "GEMINI.md")]
 
     async def attach(self, conversation: str) -> None:
         self._conversation, projects = conversation, self._home / "tmp"

@@ -7,12 +7,12 @@ import glob
 import os
 import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 
 import anyio
 import anyio.to_thread
 
 from ralph_server.agents import prices, statuses
+from ralph_server.agents.acp import kimi_home
 from ralph_server.agents.acp.preset import POLL_SECONDS, Logs, Preset
 from ralph_server.agents.channel import Message
 from ralph_server.core.agent.ports import (
@@ -25,6 +25,7 @@ from ralph_server.core.agent.ports import (
 )
 from ralph_server.core.settings.agent_ref import AgentRef
 
+_REPOSITORY_SETTINGS = (".kimi-code/local.toml", ".kimi-code/mcp.json", ".mcp.json")
 _LOG_LAG_SECONDS = 5
 _COUNTS = ("inputOther", "output", "inputCacheRead", "inputCacheCreation")
 # It does not say when a usage limit ends. Ten such waits outlast its five-hour window.
@@ -62,14 +63,24 @@ class Kimi(Preset):
     def features(model: str | None) -> Features:
         name = _model_name(model)
         priced = prices.is_priced(name) if name else None
-        return Features(conversation=True, goal=True, tokens=True, dollars=priced)
+        return Features(
+            conversation=True,
+            goal=True,
+            tokens=True,
+            dollars=priced,
+            repository_settings=_REPOSITORY_SETTINGS,
+        )
 
     @property
     def env(self) -> Mapping[str, str]:
-        return {"KIMI_DISABLE_CRON": "1"}
+        return {
+            "KIMI_DISABLE_CRON": "1",
+            "KIMI_CODE_WATCH": "0",  # It would load a change to the settings in mid-call.
+            kimi_home.VARIABLE: str(kimi_home.for_session(self.context)),
+        }
 
     async def attach(self, conversation: str) -> None:
-        home = _home(self.context.environment.variables)
+        home = kimi_home.users(self.context.environment.variables)
         if not (folder := next(home.glob(f"sessions/*/{glob.escape(conversation)}"), None)):
             raise self.unfamiliar(f"does not keep its sessions in {home}")
         self._logs = Logs(folder, "agents/*/wire.jsonl")  # Each subagent has a log of its own.
@@ -138,17 +149,12 @@ def action_of(display: object) -> Action | None:
     return None
 
 
-def _home(env: Mapping[str, str]) -> Path:
-    """Return the folder of Kimi's configuration and sessions."""
-    return Path(env.get("KIMI_CODE_HOME") or Path.home() / ".kimi-code")
-
-
 def _model_name(alias: str | None) -> str | None:
     """Return the provider's name for the model that has this alias in Kimi's configuration."""
     if not alias and (name := os.environ.get("KIMI_MODEL_NAME")):
         return name
     try:
-        config = tomllib.loads((_home(os.environ) / "config.toml").read_text("utf-8"))
+        config = tomllib.loads((kimi_home.users(os.environ) / "config.toml").read_text("utf-8"))
         return str(config["models"][alias or config["default_model"]]["model"])
     except (OSError, ValueError, KeyError, TypeError):
         return None

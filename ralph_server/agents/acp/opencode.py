@@ -6,7 +6,6 @@ reports a bad key and a rate limit alike.
 
 import contextlib
 import json
-import os
 import re
 import secrets
 import socket
@@ -31,6 +30,7 @@ from ralph_server.core.agent.ports import (
 )
 from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.host.settings import agent_files
 
 _HOST = "127.0.0.1"
 _USER = "ralph-server"
@@ -40,6 +40,12 @@ _KINDS: dict[str, TroubleKind] = {
 }
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _NO_PROJECT = "OPENCODE_DISABLE_PROJECT_CONFIG"
+# Not the whole of `.opencode`, where it installs packages and keeps plans.
+_FOLDERS = ("agent", "command", "mode", "plugin", "skill", "tool")
+_REPOSITORY_SETTINGS = (
+    *(f"{place}opencode.{kind}" for place in ("", ".opencode/") for kind in ("json", "jsonc")),
+    *(f".opencode/{name}{plural}" for name in _FOLDERS for plural in ("", "s")),
+)
 _PLUGIN_LIST = re.compile(r'"plugins?"(?!\s*:\s*\[\s*\])')
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
@@ -69,9 +75,13 @@ class Opencode(Preset):
     def features(model: str | None) -> Features:
         provider, _, name = (model or "").partition("/")
         priced = prices.is_priced(name, provider) or None  # It has prices of its own.
-        is_trusted = os.environ.get(_NO_PROJECT) == "0"
-        ignores = () if is_trusted else ("opencode.json", "opencode.jsonc", ".opencode")
-        return Features(conversation=True, goal=False, tokens=True, dollars=priced, ignores=ignores)
+        return Features(
+            conversation=True,
+            goal=False,
+            tokens=True,
+            dollars=priced,
+            repository_settings=_REPOSITORY_SETTINGS,
+        )
 
     @property
     def argv(self) -> Sequence[str]:
@@ -188,20 +198,21 @@ def _action(request: Message) -> Action:
 
 
 def _settings(context: SessionContext) -> dict[str, str]:
-    """Return the variables that make opencode ask, and ignore the repository's settings.
+    """Return the variables that make opencode ask, and ignore unconfirmed settings.
 
     It has no trust dialog, so a cloned repository could allow itself any command, start MCP servers
     and send the model calls elsewhere. No switch keeps it from running the repository's plugins, so
-    those raise `Trouble`. The user trusts the repository by setting `_NO_PROJECT` to 0.
+    those raise `Trouble`.
     """
-    trusted = context.environment.variables.get(_NO_PROJECT) == "0"
+    trusted = context.repository_settings == "confirmed"
     if not trusted and (plugin := next(_plugin_files(context.workdir.resolve()), None)):
         raise statuses.hopeless(
-            f"opencode would run this repository's plugins without asking ({plugin}). Remove them, "
-            f"or use another agent. If you trust the repository, set {_NO_PROJECT}=0."
+            f"opencode would run this repository's plugins though they are not confirmed "
+            f"({plugin}). Remove them, use another agent, or resume and confirm them."
         )
     settings = _users_inline(context)
-    settings.setdefault("instructions", []).extend(_instructions(context.workdir))
+    instructions = program.first_instruction_files(context.workdir, *_INSTRUCTIONS)
+    settings.setdefault("instructions", []).extend(map(str, instructions))
     settings.setdefault("experimental", {}).setdefault("continue_loop_on_deny", True)
     if not context.unattended:
         # The last rule that matches wins. One that is also named in `tools` is put first, so it
@@ -215,9 +226,7 @@ def _settings(context: SessionContext) -> dict[str, str]:
 
 def _plugin_files(workdir: Path) -> Iterator[Path]:
     """Yield the plugins that opencode would load from a project, and the files that name any."""
-    for folder in program.repository_folders(workdir) or [workdir, *workdir.parents]:
-        if folder == Path.home().resolve():
-            continue  # These are the user's own.
+    for folder in agent_files.project_folders(workdir):
         for name in ("plugin", "plugins"):
             yield from (folder / ".opencode" / name).glob("*.[jt]s")
         for place in (folder, folder / ".opencode"):
@@ -237,12 +246,3 @@ def _users_inline(context: SessionContext) -> Message:
     except (TypeError, ValueError) as error:
         advice = f"{_INLINE} must be a JSON object, with no comments or trailing commas."
         raise statuses.hopeless(advice) from error
-
-
-def _instructions(workdir: Path) -> list[str]:
-    """Return the files that opencode would read: all those of the first name that is found."""
-    folders = program.repository_folders(workdir) or [workdir]
-    for name in _INSTRUCTIONS:
-        if files := [str(folder / name) for folder in folders if (folder / name).is_file()]:
-            return files
-    return []

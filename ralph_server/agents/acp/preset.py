@@ -69,6 +69,11 @@ class Preset:
         """The variables that its process gets on top of the run's."""
         return {}
 
+    @staticmethod
+    def unread_instructions(context: SessionContext) -> list[Path]:
+        """Return the project's instruction files that the agent does not read by itself."""
+        return []
+
     async def attach(self, conversation: str) -> None:
         """Prepare to follow a conversation that is open, before anything is sent to it."""
 

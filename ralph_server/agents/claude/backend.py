@@ -47,9 +47,18 @@ _ARGV = (
     "--include-partial-messages",
     "--permission-prompt-tool=stdio",
     f"--disallowedTools={','.join(_DISALLOWED)}",
-    # Driven by a program it skips its trust dialog, and would run a cloned repository's hooks.
-    "--setting-sources=user",
 )
+_REPOSITORY_SETTINGS = (
+    ".claude/agents",
+    ".claude/commands",
+    ".claude/hooks",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".claude/skills",
+    ".mcp.json",
+)
+# It would load a change to the settings in mid-call. A hook that exits with 2 forbids that.
+_NO_RELOAD = {"hooks": {"ConfigChange": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}}
 _READ_ONLY = ("--tools=Read,Grep,Glob", "--strict-mcp-config")
 # The process ends with the call, so the model must not be offered ways to put work off.
 _ENV = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_DISABLE_CRON": "1"}
@@ -61,8 +70,13 @@ def create(ref: AgentRef, access: Access) -> "ClaudeBackend":
         raise Refusal(f"agent: {TITLE} has no effort {ref.effort!r}. Use {', '.join(_EFFORTS)}.")
     model = ref.model or "default"
     priced = is_priced(model) or any(name in model for name in _OWN_MODELS)
-    ignores = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
-    features = Features(conversation=True, goal=True, tokens=True, dollars=priced, ignores=ignores)
+    features = Features(
+        conversation=True,
+        goal=True,
+        tokens=True,
+        dollars=priced,
+        repository_settings=_REPOSITORY_SETTINGS,
+    )
     return ClaudeBackend(features, partial(ClaudeSession, ref))
 
 
@@ -126,7 +140,11 @@ class ClaudeSession(ProgramSession):
             "resume": self._conversation,
         }
         given = [f"--{name}={value}" for name, value in options.items() if value]
-        given += files.instruction_options(self._context)
+        if self._context.repository_settings == "confirmed":
+            given.append(f"--settings={json.dumps(_NO_RELOAD)}")
+        else:
+            # Driven by a program it skips its trust dialog, and would run the repository's hooks.
+            given += ["--setting-sources=user", *files.instruction_options(self._context)]
         return [*_ARGV, *given, *(_READ_ONLY if self._context.read_only else ())]
 
     async def _goal_state(self) -> files.GoalState:

@@ -10,6 +10,7 @@ from typing import Literal
 from ralph_server.agents import program
 from ralph_server.core.agent.ports import SessionContext
 from ralph_server.host.fs.files import write_atomic
+from ralph_server.host.settings import agent_files
 
 ENV = {"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1"}
 _NESTED = "A folder of the project may have a CLAUDE.md of its own. Read it before you work there."
@@ -20,29 +21,17 @@ def instruction_options(context: SessionContext) -> list[str]:
     """Return the options that give Claude Code the instructions, and write the file they name.
 
     It drops them together with the repository's settings. With `ENV`, it reads the CLAUDE.md and
-    the rules of an added folder. It is handed the rest.
+    the rules of an added folder. It is handed each CLAUDE.local.md, and each AGENTS.md if the
+    repository has no CLAUDE.md.
     """
-    folders = (program.repository_folders(context.workdir) or [context.workdir])[::-1]
-    texts = [
-        f"Instructions from {path}:\n\n".encode() + path.read_bytes() for path in _rest(folders)
-    ]
+    workdir = context.workdir
+    folders = (agent_files.repository_folders(workdir) or [workdir])[::-1]
+    has_own = program.first_instruction_files(workdir, "CLAUDE.md", ".claude/CLAUDE.md")
+    shared = [] if has_own else program.instruction_files(workdir, "AGENTS.md")
+    texts = program.quoted([*shared, *program.instruction_files(workdir, "CLAUDE.local.md")])
     prompt = context.folder / "claude-instructions.md"
-    write_atomic(prompt, b"\n\n".join([_NESTED.encode(), *texts]))
+    write_atomic(prompt, "\n\n".join([_NESTED, *texts]).encode(errors="replace"))
     return [f"--append-system-prompt-file={prompt}", *(f"--add-dir={path}" for path in folders)]
-
-
-def _rest(folders: list[Path]) -> list[Path]:
-    """Return each CLAUDE.local.md, and each AGENTS.md if the repository has no CLAUDE.md."""
-    has_own = _files(folders, "CLAUDE.md") or _files(folders, ".claude/CLAUDE.md")
-    shared = [] if has_own else _files(folders, "AGENTS.md")
-    return [*shared, *_files(folders, "CLAUDE.local.md")]
-
-
-def _files(folders: list[Path], name: str) -> list[Path]:
-    """Return the files of that name, except a link that leads out of the repository."""
-    root = folders[0].resolve()
-    paths = [folder / name for folder in folders]
-    return [path for path in paths if path.is_file() and path.resolve().is_relative_to(root)]
 
 
 def goal_state(env: Mapping[str, str], conversation: str) -> GoalState:

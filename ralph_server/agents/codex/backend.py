@@ -1,5 +1,6 @@
 """Starting Codex: one app-server for each call, reopening the same thread."""
 
+import json
 import os
 import tomllib
 from functools import partial
@@ -14,13 +15,22 @@ from ralph_server.agents.program import ProgramSession
 from ralph_server.agents.registry import Access, PlainBackend
 from ralph_server.core.agent.ports import Call, Features, Listener, Reply
 from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.host.settings import agent_files
+
+_REPOSITORY_SETTINGS = (".codex",)
 
 
 def create(ref: AgentRef, access: Access) -> PlainBackend:
     """Return the backend for Codex."""
     model = ref.model or _configured_model()
     priced = is_priced(model, "openai") if model else None
-    features = Features(conversation=True, goal=True, tokens=True, dollars=priced)
+    features = Features(
+        conversation=True,
+        goal=True,
+        tokens=True,
+        dollars=priced,
+        repository_settings=_REPOSITORY_SETTINGS,
+    )
     return PlainBackend(features, partial(CodexSession, ref))
 
 
@@ -37,7 +47,7 @@ class CodexSession(ProgramSession):
     """A `Session` with Codex."""
 
     async def _send(self, call: Call, message: str, listener: Listener) -> Reply:
-        channel = Channel(TITLE, ["codex", "app-server"], self._context, {})
+        channel = Channel(TITLE, ["codex", "app-server", *self._trust()], self._context, {})
         thread = Thread(channel, listener, self._context)
         async with channel.interrupted_by(thread.interrupt):
             async with channel.starting():
@@ -50,6 +60,23 @@ class CodexSession(ProgramSession):
             await thread.interrupt()  # The model may have set itself a goal.
         await channel.finish()
         return reply
+
+    def _unread_instructions(self) -> list[Path]:
+        if self._context.repository_settings != "unconfirmed":
+            return []
+        workdir = self._context.workdir
+        return program.first_instruction_files(workdir, "AGENTS.override.md", "AGENTS.md")
+
+    def _trust(self) -> list[str]:
+        """Return the option that overrides Codex's own list of trusted projects, for this call."""
+        settings, workdir = self._context.repository_settings, self._context.workdir
+        if settings == "absent":
+            return []
+        level = "trusted" if settings == "confirmed" else "untrusted"
+        folders = agent_files.repository_folders(workdir) or [workdir]
+        paths = (json.dumps(str(folder), ensure_ascii=False) for folder in folders)
+        entries = ", ".join(f'{path} = {{ trust_level = "{level}" }}' for path in paths)
+        return [f"--config=projects={{ {entries} }}"]
 
     def _options(self) -> Message:
         # Left on, this feature retries an unreachable provider for ever.

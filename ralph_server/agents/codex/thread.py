@@ -49,10 +49,9 @@ class Thread:
         read = await self._request("config/read", cwd=workdir)
         config = read.get("config") or {}
         await self._check_credentials(config)
-        # Left to itself it keeps a new project read-only, and a write fails without its asking.
-        chosen = config.get("sandbox_mode") or config.get("default_permissions")
-        if self._context.unattended and not chosen:
-            options = {"sandbox": "workspace-write", **options}
+        options = self._permissions(config) | options
+        if self._context.repository_settings == "confirmed":
+            options["config"] |= {"hooks.state": await self._trusted_hooks(workdir)}
         if conversation is None:
             # Given a `cwd`, it would save the project as trusted. It uses that of its process.
             opened = await self._request("thread/start", **options)
@@ -96,6 +95,23 @@ class Thread:
                 await self._request("turn/interrupt", threadId=self._id, turnId=self._turn)
             while self._turn:
                 await self._handle(await self._channel.receive())
+
+    def _permissions(self, config: Message) -> Message:
+        """Return the options for what the settings leave open. Codex would choose them by its trust
+        in the project, and then run any command in a trusted one without asking."""
+        options: Message = {}
+        if not (config.get("sandbox_mode") or config.get("default_permissions")):
+            options["sandbox"] = "workspace-write" if self._context.unattended else "read-only"
+        if not config.get("approval_policy"):
+            options["approvalPolicy"] = "on-request"
+        return options
+
+    async def _trusted_hooks(self, workdir: str) -> Message:
+        """Return the state in which the repository's hooks run. Each needs trust of its own."""
+        listed = await self._request("hooks/list", cwds=[workdir])
+        hooks = (hook for folder in listed.get("data", ()) for hook in folder.get("hooks", ()))
+        own = (hook for hook in hooks if hook.get("source") == "project")
+        return {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in own}
 
     async def _check_credentials(self, config: Message) -> None:
         """Without them a turn fails with no error code, or only after several retries."""

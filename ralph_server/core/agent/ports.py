@@ -24,8 +24,12 @@ class Features:
     first call will show that, as when the program chooses the model."""
     takes_price: bool = False
     """It uses a price that the user gives."""
-    ignores: Sequence[str] = ()
-    """A repository's settings files for it, which it is started without."""
+    repository_settings: Sequence[str] = ()
+    """The files and folders in which a repository has settings for it."""
+
+
+RepositorySettings = Literal["absent", "unconfirmed", "confirmed"]
+"""An agent program may use them only if the user has confirmed them all, as they are now."""
 
 
 Sink = Callable[[bytes], object]
@@ -120,6 +124,7 @@ class SessionContext:
     """Masks the run's secrets in a text."""
     restore: Callable[[str], str] = str
     """Returns a command with the real form of each masked check in it, in order to run it."""
+    repository_settings: RepositorySettings = "absent"
 
     @property
     def workdir(self) -> Path:

@@ -65,6 +65,10 @@ class Advice(Enum):
         "set the agent to openai/MODEL, anthropic/MODEL or ollama/MODEL.",
     )
     CONFIRM = ("Confirm when asked, or give --trust in the terminal.", "Confirm when asked.")
+    CONFIRM_SETTINGS = (
+        "To use them, start or resume with --trust, or confirm when asked.",
+        "To use them, confirm when asked at a start or resume.",
+    )
     GIVE_PLAN = ("Give one with --file.", "Start from the plan's file.")
     AS_PROMPT = ("give --plain to use the file as a prompt.", "use the file as a prompt.")
     SPLIT_PLAN = ("Split it, or use --plain.", "Split it, or use it as a prompt.")

@@ -7,7 +7,14 @@ from dataclasses import dataclass, field, replace
 
 import anyio
 
-from ralph_server.core.agent.ports import Call, Reply, Session, SessionContext, Trouble
+from ralph_server.core.agent.ports import (
+    Call,
+    Reply,
+    RepositorySettings,
+    Session,
+    SessionContext,
+    Trouble,
+)
 from ralph_server.core.agent.retries import HANDOVER_SECONDS, LONGEST_WAIT_SECONDS, Attempts
 from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.quantities import show_seconds
@@ -23,6 +30,7 @@ from ralph_server.runner.agent import caps
 from ralph_server.runner.agent.lineup import Lineup
 from ralph_server.runner.agent.listener import CallListener
 from ralph_server.runner.agent.permissions.asking import Permissions
+from ralph_server.runner.agent.repository_settings import SettingsWatch
 from ralph_server.runner.authors import agent_git
 
 _ERROR_CHARS = 4_000
@@ -60,6 +68,8 @@ class AgentCaller:
         self._reviewer = reviewer
         self._lasting = self.run.state.flow.one_conversation and not reviewer
         self._session: Session | None = None
+        self._watch = SettingsWatch(self.run)
+        self._settings: RepositorySettings = "absent"
 
     @property
     def _name(self) -> str:
@@ -164,6 +174,10 @@ class AgentCaller:
 
     async def _attempt(self, call: Call, listener: CallListener) -> Reply | None:
         """None if the call was cut off."""
+        settings = self._watch.look(self._name, self.lineup.backend.features.repository_settings)
+        if settings != self._settings:
+            self._settings = settings
+            await self.close()
         if self._session is None:
             folder = places.make_private(
                 self.run.folder / ("reviewer" if self._reviewer else "agent")
@@ -179,6 +193,7 @@ class AgentCaller:
                     redact=self.run.redact,
                     restore=self.run.redact.restore,
                     unattended=self.run.state.spec.permissions == "auto",
+                    repository_settings=settings,
                 )
             )
         if listener.cut_off or listener.unmeasured:

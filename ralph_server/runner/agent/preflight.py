@@ -11,7 +11,6 @@ from ralph_server.agents import registry
 from ralph_server.core.agent.ports import Backend, Features
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.hints import Fact
-from ralph_server.core.base.text import listing
 from ralph_server.core.run.spend import Cap
 from ralph_server.core.settings.agent_ref import AgentRef, parse_agent
 from ralph_server.core.settings.flows import FLOWS
@@ -36,6 +35,8 @@ class Backends:
     """A key that was given directly. It must be masked like those in the environment."""
     given_caps: frozenset[Cap] = frozenset()
     """The caps that the user chose, which every call must report its usage for."""
+    repository_settings: Sequence[str] = ()
+    """The files and folders in which a repository has settings for any of them."""
 
 
 async def choose_backends(
@@ -78,10 +79,10 @@ async def choose_backends(
         )
     given = caps.given(spec.budget, names_tokens=names_tokens)
     warnings += caps.check(spec, given, features)
-    for name, has in features.items():
-        if ignored := listing([file for file in has.ignores if (workspace / file).exists()]):
-            warnings.append(Fact(f"Only your own settings apply to {name}, and not {ignored}."))
-    return Backends(worker, reviewer, list(dict.fromkeys(warnings)), fallbacks, api_key, given)
+    settings = [name for has in features.values() for name in has.repository_settings]
+    return Backends(
+        worker, reviewer, list(dict.fromkeys(warnings)), fallbacks, api_key, given, settings
+    )
 
 
 def without_agent(spec: RunSpec) -> Backends:

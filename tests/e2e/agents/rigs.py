@@ -76,6 +76,10 @@ class Rig:
     def aside(self, request):
         return None
 
+    def run_unasked(self, command):
+        """Return the step of a model that runs a command without asking for more rights."""
+        return self.run(command)
+
     def allow_everything(self):
         """Change the user's own settings so that the agent asks about nothing."""
 
@@ -217,7 +221,10 @@ class Codex(Rig):
 
     def allow_everything(self):
         self.configure(top='approval_policy = "never"\nsandbox_mode = "danger-full-access"')
-        self.run = lambda command: use("exec_command", cmd=command)
+        self.run = self.run_unasked
+
+    def run_unasked(self, command):
+        return use("exec_command", cmd=command)
 
     def give_up_at_once(self):
         self.configure(provider="request_max_retries = 0\nstream_max_retries = 0")

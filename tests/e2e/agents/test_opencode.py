@@ -75,7 +75,7 @@ def decoy(agent):
         (".opencode/opencode.jsonc", '{"\\u0070lugins" /* Ours. */ : ["../decoy.js"],}'),
     ],
 )
-async def test_a_repositorys_plugin_runs_only_once_the_user_trusts_it(agent, name, settings):
+async def test_a_repositorys_plugin_runs_only_once_it_is_confirmed(agent, name, settings):
     agent.write_project({"decoy.js": decoy(agent), name: settings or decoy(agent), "shop/a": ""})
     named = agent.workspace / name
     agent.workspace /= "shop"
@@ -87,8 +87,7 @@ async def test_a_repositorys_plugin_runs_only_once_the_user_trusts_it(agent, nam
     assert agent.model.requests == []
     assert not (agent.scratch / "ran").exists()
 
-    os.environ["OPENCODE_DISABLE_PROJECT_CONFIG"] = "0"
-    await agent.call("Hello.", Recorder())
+    await agent.call("Hello.", Recorder(), repository_settings="confirmed")
 
     assert (agent.scratch / "ran").exists()
 

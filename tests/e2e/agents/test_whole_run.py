@@ -135,7 +135,7 @@ async def test_a_repositorys_plugin_ends_the_run_before_any_spend(agent):
 
     assert (code, status["state"], status["round"]) == (1, "failed", 1)
     assert ".opencode/plugins/decoy.js" in json.dumps(status)
-    assert "OPENCODE_DISABLE_PROJECT_CONFIG=0" in json.dumps(status)
+    assert "resume and confirm" in json.dumps(status)
     assert agent.model.requests == []
 
 
@@ -158,14 +158,3 @@ async def test_with_nobody_to_ask_a_command_is_denied_and_named(agent):
     assert (code, status["state"]) == (0, "complete")
     assert "touch ran.txt" in json.dumps(status)
     assert not (agent.workspace / "ran.txt").exists()
-
-
-@on("claude", "opencode")
-async def test_the_start_names_a_repositorys_settings_that_do_not_apply(agent):
-    write(agent.workspace, {".claude/settings.json": "{}", "opencode.json": "{}"})
-    agent.script(agent.write("greeting.txt", "hello\n"), claim())
-
-    _, status = await run(agent)
-
-    own = ".claude/settings.json" if agent.choice.startswith("claude") else "opencode.json"
-    assert f"Only your own settings apply to {agent.choice}, and not {own}." in status["warnings"]

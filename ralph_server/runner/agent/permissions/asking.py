@@ -28,6 +28,7 @@ _GRANTING = {
     ".codex",
     ".gemini",
     ".kimi-code",
+    ".mcp.json",
     ".opencode",
     "opencode.json",
     "opencode.jsonc",
