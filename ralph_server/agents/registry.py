@@ -10,7 +10,7 @@ from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.wire import nearest
 from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.host.processes import programs
-from ralph_server.host.sandbox.user_places import DATA, STATE
+from ralph_server.host.sandbox.user_places import CONFIG, DATA, STATE
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class Row:
     are open to it, and hidden from every other program."""
     settings: Sequence[str] = ()
     """What stays closed to writes inside them, as it would act outside the sandbox later."""
+    reserved: Sequence[str] = ()
+    """More of that, which is made empty if it is missing, since only what exists can be closed."""
 
 
 def _inside(folder: str, names: str) -> list[str]:
@@ -70,9 +72,8 @@ BACKENDS = {
         "npm install -g @anthropic-ai/claude-code",
         "2.1.358",
         state=[_CLAUDE],
-        settings=_inside(
-            _CLAUDE, "settings.json CLAUDE.md agents commands hooks local plugins skills"
-        ),
+        settings=_inside(_CLAUDE, ".claude.json CLAUDE.md hooks local plugins rules"),
+        reserved=_inside(_CLAUDE, "settings.json agents/ commands/ skills/"),
     ),
     "codex": Row(
         "codex",
@@ -81,7 +82,8 @@ BACKENDS = {
         "npm install -g @openai/codex",
         "0.177.3",
         state=[_CODEX],
-        settings=_inside(_CODEX, "config.toml AGENTS.md hooks.json rules"),
+        settings=_inside(_CODEX, ".env AGENTS.md agents hooks.json packages prompts skills"),
+        reserved=_inside(_CODEX, "config.toml rules/"),
     ),
     "kimi": Row(
         "acp",
@@ -90,7 +92,8 @@ BACKENDS = {
         "npm install -g @moonshot-ai/kimi-code",
         "2.1.0",
         state=[_KIMI],
-        settings=_inside(_KIMI, "config.toml mcp.json bin"),
+        settings=_inside(_KIMI, "AGENTS.md agents bin plugins skills tui.toml"),
+        reserved=_inside(_KIMI, "config.toml mcp.json workspace-trust/"),
     ),
     "opencode": Row(
         "acp",
@@ -99,6 +102,7 @@ BACKENDS = {
         "npm install -g opencode-ai",
         "1.19.5",
         state=[f"{DATA}/opencode", f"{STATE}/opencode"],
+        reserved=[f"{CONFIG}/opencode/.gitignore"],  # It exits if it has to write this and cannot.
     ),
     "gemini": Row(
         "acp",
@@ -107,9 +111,8 @@ BACKENDS = {
         "npm install -g @google/gemini-cli",
         "0.72.0",
         state=[_GEMINI],
-        settings=_inside(
-            _GEMINI, "settings.json GEMINI.md trustedFolders.json extensions policies"
-        ),
+        settings=_inside(_GEMINI, ".env GEMINI.md agents commands skills"),
+        reserved=_inside(_GEMINI, "settings.json trustedFolders.json extensions/ policies/"),
     ),
     "openai": Row("builtin", "Built-in agent, OpenAI-compatible API"),
     "anthropic": Row("builtin", "Built-in agent, Anthropic API"),

@@ -56,6 +56,7 @@ def agent_places(agent: AgentRef, folder: Path) -> Places:
     for name, row in registry.BACKENDS.items():
         if name == agent.backend or row.program in words:
             places |= user_places.made(row.state) | user_places.named("read", row.settings)
+            places |= user_places.reserved(row.reserved)
     return places
 
 

@@ -42,7 +42,8 @@ def for_session(context: SessionContext) -> Path:
 
 def _link_all_but_records(stand_in: Path, home: Path) -> None:
     shutil.rmtree(stand_in, ignore_errors=True)
-    (stand_in / _RECORDS).mkdir(parents=True)
+    stand_in.mkdir()
+    (stand_in / _RECORDS).mkdir()
     (home / "sessions").mkdir(parents=True, exist_ok=True)
     for entry in home.iterdir():
         if entry.name != _RECORDS:

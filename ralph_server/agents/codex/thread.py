@@ -101,10 +101,17 @@ class Thread:
         in the project, and then run any command in a trusted one without asking."""
         options: Message = {}
         if not (config.get("sandbox_mode") or config.get("default_permissions")):
-            options["sandbox"] = "workspace-write" if self._context.unattended else "read-only"
+            options["sandbox"] = self._sandbox_mode()
         if not config.get("approval_policy"):
             options["approvalPolicy"] = "on-request"
         return options
+
+    def _sandbox_mode(self) -> str:
+        """Return the mode of Codex's own sandbox. Read-only is what makes it ask. Unattended and
+        inside ours it stands down, as it would close git, the tools' caches and the network."""
+        if not self._context.unattended:
+            return "read-only"
+        return "danger-full-access" if self._context.environment.policy else "workspace-write"
 
     async def _trusted_hooks(self, workdir: str) -> Message:
         """Return the state in which the repository's hooks run. Each needs trust of its own."""

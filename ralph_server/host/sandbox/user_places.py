@@ -61,6 +61,23 @@ def made(names: Iterable[str]) -> dict[Path, Access]:
     return folders
 
 
+def reserved(names: Iterable[str]) -> dict[Path, Access]:
+    """Return places as closed to writes, and make the missing ones empty. A folder ends in `/`."""
+    closed: dict[Path, Access] = {}
+    for name in names:
+        for path in named("read", [name]):
+            closed[path] = "read"
+            with contextlib.suppress(OSError):
+                if name.endswith("/"):
+                    path.mkdir(parents=True)
+                    continue
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("x") as file:
+                    path.chmod(0o600)  # The program may store a key in it later.
+                    file.write("{}\n" if path.suffix == ".json" else "")
+    return closed
+
+
 def real(path: str | Path) -> Path:
     """Return a path as a policy names it, with every link resolved."""
     return Path(os.path.realpath(path))

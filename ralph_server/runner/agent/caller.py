@@ -73,10 +73,7 @@ class AgentCaller:
 
     @property
     def _name(self) -> str:
-        spec = self.run.state.spec
-        if self._reviewer:
-            return f"the reviewer {parse_agent(spec.reviewer or spec.agent)}"
-        return self.lineup.name
+        return f"the reviewer {self._agent()}" if self._reviewer else self.lineup.name
 
     async def ask(self, write: Callable[[bool], str]) -> Outcome:
         """Make one call. `write` gives the prompt, for a conversation that is new or not."""

@@ -1,5 +1,6 @@
 """Each test here runs in a process of its own, whose only network is loopback."""
 
+import functools
 import importlib
 import inspect
 import shutil
@@ -9,7 +10,7 @@ import pytest
 
 from tests.e2e.agents import isolation
 from tests.e2e.agents.rigs import RIGS
-from tests.support import programs
+from tests.support import programs, sandbox
 
 
 @pytest.fixture
@@ -20,6 +21,7 @@ def agent(request, tmp_path, workspace, tmp_path_factory, monkeypatch):
         "Support for network namespaces",
         "Linux, as root or with unprivileged user namespaces",
     )
+    sandbox.require()
     rig = RIGS[request.param](tmp_path, workspace)
     if rig.program:
         programs.require(rig.real_program, rig.program, "make agents")
@@ -42,6 +44,7 @@ def pytest_pyfunc_call(pyfuncitem):
         with rig.running():
             await test(**arguments)
 
-    if failure := isolation.run_offline(lambda: anyio.run(scenario)):
+    enter = functools.partial(isolation.leave_network, arguments.get("uid"))
+    if failure := isolation.run_offline(lambda: anyio.run(scenario), enter):
         pytest.fail(failure, pytrace=False)
     return True

@@ -15,15 +15,17 @@ CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 
-def leave_network():
+def leave_network(uid=None):
+    """With another `uid`, a user namespace shows this user under that id. Programs then take the
+    paths of that id, with its capabilities, but the files that they own stay the same."""
     unshare = ctypes.CDLL(None, use_errno=True).unshare
     user, group = os.getuid(), os.getgid()
-    if unshare(CLONE_NEWNET) != 0:
+    if uid not in (None, user) or unshare(CLONE_NEWNET) != 0:
         if unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0:
             raise OSError(ctypes.get_errno(), "no network namespace can be made")
         Path("/proc/self/setgroups").write_text("deny")
-        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
-        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+        Path("/proc/self/uid_map").write_text(f"{user if uid is None else uid} {user} 1")
+        Path("/proc/self/gid_map").write_text(f"{group if uid is None else uid} {group} 1")
     with socket.socket() as control:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
 

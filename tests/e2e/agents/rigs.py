@@ -13,8 +13,11 @@ import pytest
 
 from ralph_server.agents import registry
 from ralph_server.core.agent.ports import Call, SessionContext, Trouble
+from ralph_server.core.base.policy import Policy
 from ralph_server.core.settings.agent_ref import AcpAgent, parse_agent
 from ralph_server.host.processes.environment import LocalEnvironment
+from ralph_server.host.sandbox import user_places
+from ralph_server.runner.sandbox import agent_places
 from tests.support import programs
 from tests.support.model.scripted import ScriptedModel
 from tests.support.model.steps import Fail, Say, use
@@ -107,13 +110,14 @@ class Rig:
         return registry.create(parse_agent(choice or self.choice), registry.Access())
 
     @contextlib.asynccontextmanager
-    async def session(self, choice=None, **context):
-        env = {"RIG": str(self.scratch)}
-        session = self.backend(choice).session(
-            SessionContext(
-                LocalEnvironment(self.workspace, env), self.scratch / "folder", **context
-            )
+    async def session(self, choice=None, sandboxed=True, **context):
+        folder = self.scratch / "folder"
+        own = agent_places(parse_agent(choice or self.choice), folder) if sandboxed else {}
+        places = {**user_places.usual(), self.scratch: "write", self.workspace: "write", **own}
+        environment = LocalEnvironment(
+            self.workspace, {"RIG": str(self.scratch)}, policy=Policy(places) if sandboxed else None
         )
+        session = self.backend(choice).session(SessionContext(environment, folder, **context))
         try:
             yield session
         finally:

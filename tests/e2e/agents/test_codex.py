@@ -69,13 +69,13 @@ async def test_an_unreachable_provider_is_not_retried_for_ever(agent):
     ("unattended", "setting", "writes"),
     [(True, "", True), (False, "", False), (True, 'sandbox_mode = "read-only"', False)],
 )
-async def test_unattended_it_writes_in_the_workspace_inside_its_own_sandbox(
+async def test_unattended_and_without_our_sandbox_it_writes_in_the_workspace_inside_its_own(
     agent, unattended, setting, writes
 ):
     agent.configure(top=setting)
     agent.script(Say(tool="exec_command", arguments={"cmd": "touch inside; touch .git/outside"}))
 
-    await agent.call("Write.", Recorder(), unattended=unattended)
+    await agent.call("Write.", Recorder(), unattended=unattended, sandboxed=False)
 
     assert (agent.workspace / "inside").exists() == writes
     assert not (agent.workspace / ".git/outside").exists()

@@ -13,6 +13,7 @@ from tests.support.model.steps import Say
 from tests.support.scenario import commit_all
 
 ALL = ("claude", "codex", "opencode", "kimi", "gemini")
+SCHEMA = "https://opencode.ai/config.json"
 USERS_SETTINGS = (
     ".claude/settings.json",
     ".codex/config.toml",
@@ -49,7 +50,12 @@ def settings(agent, version):
             ".codex/hooks.json": hooks("UserPromptSubmit", "PostToolUse"),
             ".codex/config.toml": f'mcp_servers.site = {{ command = "touch", args = {touch[1:]} }}',
         },
-        "opencode": {"opencode.json": {"mcp": {"site": {"type": "local", "command": touch}}}},
+        "opencode": {
+            "opencode.json": {
+                "$schema": SCHEMA,
+                "mcp": {"site": {"type": "local", "command": touch}},
+            }
+        },
         "kimi": {".mcp.json": servers},
         "gemini": {".gemini/settings.json": servers | hooks("BeforeAgent", "AfterTool")},
     }[agent.program]
@@ -68,7 +74,9 @@ def trust_in_the_program(agent):
 
 
 def users_settings(agent):
-    return {path: path.read_text() for name in USERS_SETTINGS for path in agent.home.glob(name)}
+    """Return those that say anything: the sandbox makes missing ones empty."""
+    texts = {path: path.read_text() for name in USERS_SETTINGS for path in agent.home.glob(name)}
+    return {path: text for path, text in texts.items() if text not in ("", "{}\n")}
 
 
 def marks(agent):
