@@ -37,7 +37,8 @@ class ProgramSession(ABC):
         # Agents run a message that starts with a slash as a command of their own, such as /clear.
         text = f"Task:\n\n{text}" if text.lstrip().startswith("/") else text
         if self._conversation is None:
-            text = "\n\n".join([*quoted(self._unread_instructions()), text])
+            instructions = map(self._context.redact, quoted(self._unread_instructions()))
+            text = "\n\n".join([*instructions, text])
         try:
             return await self._send(call, _GO_ON if arrived else text, listener)
         except Trouble as trouble:
