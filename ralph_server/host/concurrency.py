@@ -1,11 +1,20 @@
 """Waiting for several things at once."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import anyio
 
 Result = TypeVar("Result")
+Other = TypeVar("Other")
+
+
+async def both(
+    first: Callable[[], Awaitable[Result]], second: Callable[[], Awaitable[Other]]
+) -> tuple[Result, Other]:
+    """Return the results of two calls of different types, which run `together`."""
+    one, other = await together(first, second)
+    return cast(Result, one), cast(Other, other)
 
 
 async def together(*calls: Callable[[], Awaitable[Result]]) -> list[Result]:

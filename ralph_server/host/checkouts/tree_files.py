@@ -54,9 +54,13 @@ class TreeFiles:
         self._has_written = False
         self._replaced: dict[str, float] = {}
 
-    async def write(self, tree: str) -> None:
-        """Make the files those of a snapshot, whatever a check has done to them."""
-        if names := await self._git.names("diff-index", "-z", "--name-only", tree, "--"):
+    async def differing(self, tree: str) -> list[str]:
+        """Return the files that are not as in a snapshot, whatever a check has done to them."""
+        return await self._git.names("diff-index", "-z", "--name-only", tree, "--")
+
+    async def write(self, tree: str, names: Collection[str]) -> None:
+        """Make the files those of a snapshot, given the names of those that are `differing`."""
+        if names:
             self._has_written = True
             if not self._is_first:
                 self._replaced = await anyio.to_thread.run_sync(self._make_way, names)

@@ -15,7 +15,7 @@ from ralph_server.ecosystems import builds, dependencies
 from ralph_server.host.checkouts import commit_files, other_files, pool
 from ralph_server.host.checkouts.git_folder import GitFolder
 from ralph_server.host.checkouts.tree_files import TreeFiles, survey_original
-from ralph_server.host.concurrency import together
+from ralph_server.host.concurrency import both
 from ralph_server.host.fs.files import is_real, remove_folder
 from ralph_server.host.snapshots import patches, surroundings
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
@@ -67,7 +67,7 @@ class ProjectCopy:
         self.save_record()
         tree_files = TreeFiles(self._store, self.workdir, self._place.index)
         write = functools.partial(self._write, tree_files, tree)
-        await (together(write, self._git_folder.make) if self._git_folder else write())
+        await (both(write, self._git_folder.make) if self._git_folder else write())
 
     async def become(self, clone: commit_files.Clone) -> None:
         """Turn a copy that has just been set to today's files into a clone of a commit."""
@@ -124,12 +124,15 @@ class ProjectCopy:
     async def _write(self, tree_files: TreeFiles, tree: str) -> None:
         store = self._store
         now = await store.take()  # Or a file that was just made would pass for an ignored one.
-        theirs = await survey_original(store)
+        theirs, names = await both(
+            lambda: survey_original(store), lambda: tree_files.differing(tree)
+        )
         linked = list(filter(self._is_linked_dependency, theirs.links))
         wanted = await self._list(self.original, [*theirs.others, *linked])
         if linked:
             tree = await patches.tree_of(store.folder, [(name, None) for name in linked], tree)
-        await tree_files.write(tree)
+            names = await tree_files.differing(tree)
+        await tree_files.write(tree, names)
         ours = await tree_files.survey()
         present = await self._list(self.root, ours.others)
         await other_files.mirror(self.original, wanted, self.root, present)
