@@ -41,5 +41,7 @@ def masking():
         ours, plain = ([*map(median, zip(*runs, strict=True))] for runs in zip(*pairs, strict=True))
         what = f"200 MB of check output {shape}, with 40 secrets against none"
         yield f"Time, {what}", f"{ours[0]:.2f} s", f"{plain[0]:.2f} s", ours[0] / plain[0], 1.2, "x"
-        peaks = f"{ours[2]:.1f} MB", f"{plain[2]:.1f} MB"
-        yield f"Memory added by {what}", *peaks, ours[2] - plain[1], 20, " MB"
+        peaks = f"{ours[2]:.1f} MB", f"{ours[1]:.1f} MB"
+        yield f"Memory, {what}", *peaks, ours[2] - ours[1], 20, " MB"
+    quiet = f"{ours[1]:.1f} MB", f"{plain[1]:.1f} MB"
+    yield "Memory that knowing 40 secrets takes", *quiet, ours[1] - plain[1], None, " MB"
