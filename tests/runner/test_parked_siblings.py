@@ -75,3 +75,9 @@ def test_an_item_that_deleted_the_branch_is_set_aside_all_the_same(app, shell_ag
     agent = shell_agent(f"git update-ref -d refs/heads/ralph/plan; {FIRST}; {ASK}", SECOND)
     status = app.play(agent, CHECK, **PLAN, sandbox="off")
     assert shipped(app, status) == (["base.sh", "values"], ["a=1", "b=1", "c=1", "d=1", "e=2"])
+
+
+def test_work_in_a_sibling_package_alone_counts_as_work(app, shell_agent):
+    status = app.play(shell_agent(f"{FIRST}; {CLAIM}", SECOND), CHECK, **PLAN)
+    assert (status.verified, status.evidence) == (True, "still_passing")
+    assert [event.unchanged for event in app.events("item_finished")] == [False, False]

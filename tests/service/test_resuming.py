@@ -152,12 +152,14 @@ def test_steering_in_the_last_round_says_that_it_was_not_delivered(
     assert "Use tabs" in agent.prompt(2)
 
 
-def test_the_runs_own_agent_cannot_pause_steer_or_accept_it(calc, shell_agent):
+@pytest.mark.parametrize("sandbox", ["off", "auto"])
+def test_the_runs_own_agent_cannot_pause_steer_or_accept_it(calc, shell_agent, sandbox):
     bare = 'env -i HOME="$HOME" RALPH_SERVER_STATE_DIR="$RALPH_SERVER_STATE_DIR"'
     tries = "; ".join(f"{bare} {RALPH} {verb} 2>&1" for verb in ("pause", "steer Stop", "accept"))
-    status = calc.play(shell_agent(f"{tries}; {DO}"), "true")
+    status = calc.play(shell_agent(f"{tries}; {DO}"), "true", sandbox=sandbox)
     assert (ending(status), calc.events("steered")) == (("complete", None), [])
-    assert calc.events("agent_finished")[0].answer.count("own agent") == 3
+    answer = calc.events("agent_finished")[0].answer
+    assert "There is no run" in answer if status.sandbox else answer.count("own agent") == 3
 
 
 def test_plan_writes_a_checklist_and_nothing_else(calc, shell_agent):

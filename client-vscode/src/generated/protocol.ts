@@ -3357,6 +3357,10 @@ export interface CommitJudged {
    * The first 100 that the branch would gain.
    */
   secrets: AddedSecret[];
+  /**
+   * It has work outside the project's folder, as in a sibling package. No snapshot shows that.
+   */
+  outsideWork: boolean;
   note: string;
 }
 /**

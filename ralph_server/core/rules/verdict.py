@@ -179,7 +179,7 @@ def _evidence(state: RunState, current: Round) -> Evidence:
     if current.guard and current.guard.outcome == "agent_tests":
         return "agent_tests"
     edited = state.recheck or state.files.worked_since(work.first_round)
-    worked = edited and state.files.tree != work.first_tree
+    worked = (edited and state.files.tree != work.first_tree) or state.branch.has_outside_work
     proof = work.proof
     fewer_tolerated = proof and proof.tolerated_count < work.red_at_start
     only_flakes = proof and proof.flaky and not proof.mended

@@ -692,6 +692,8 @@ class CommitJudged(Stamped):
     """The first 100 of the user's uncommitted files, if the checks need any of them."""
     secrets: list[AddedSecret] = Field(default_factory=list)
     """The first 100 that the branch would gain."""
+    outside_work: bool = False
+    """It has work outside the project's folder, as in a sibling package. No snapshot shows that."""
     note: str = ""
 
     @property

@@ -52,6 +52,11 @@ class BranchState:
     _called_at: float = 0
     _running: int = 0
 
+    @property
+    def has_outside_work(self) -> bool:
+        """Whether the work in hand, as it was last judged, changes a file beside the project."""
+        return bool(self.candidate and self.candidate.outside_work)
+
     def apply(self, event: ev.Event) -> None:
         """Fold in the next event."""
         self._follow_rounds(event)

@@ -69,7 +69,9 @@ async def judge_commit(suite: CheckSuite, checked: SuiteResult) -> None:
     paths.update(await _tick(run, paths) if item else ())
     candidate = await commits.prepare(run.workdir, run.state.started.branch or "", paths)
     objection = await secret_gate.judge(run, candidate)
-    run.emit(objection or await clone_checks.judge(suite, candidate, checked))
+    judged = objection or await clone_checks.judge(suite, candidate, checked)
+    is_outside = any(path.startswith("../") for path in paths)
+    run.emit(judged.model_copy(update={"outside_work": is_outside}))
 
 
 async def require_no_secret(tracker: Tracker, item: str) -> None:

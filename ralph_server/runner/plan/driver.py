@@ -221,13 +221,13 @@ class _PlanLoop:
 
     async def _tick(self, finished: ev.ItemFinished, ending: Ending) -> None:
         state = self.state
-        unchanged = not state.files.worked_since(state.work.first_round)
+        worked = state.files.worked_since(state.work.first_round) or state.branch.has_outside_work
         await self.tracker.snapshot()
         await self.ticks.tick(finished.id)
         await self.tracker.snapshot(tick=True)
         facts: dict[str, object] = {
             "evidence": verdict.evidence_for_plan(state, ending),
-            "unchanged": unchanged,
+            "unchanged": not worked,
         }
         if state.started.branch:
             proof = commit_message.proof_of(ending, state.work.checks)
