@@ -12,6 +12,7 @@ import pytest
 
 import ralph_server
 from tests.support.editor import ErrorReply
+from tests.support.model.steps import Say, claim, use
 from tests.support.programs import ROOT
 from tests.support.scenario import CLAIM, FIX, QUICK, WORK, cli, write
 
@@ -68,14 +69,15 @@ def test_a_python_name_keeps_its_parameters_and_members(name):
         assert list(inspect.signature(value).parameters)[: len(parameters)] == parameters
 
 
-def test_the_flags_of_a_run_keep_their_meaning(calc, shell_agent):
+def test_the_flags_of_a_run_keep_their_meaning(calc, scripted):
     write(calc.path, {"task.md": "- [ ] Fix add\n", "budget.yaml": "dollars: 3\n"})
     flags = """--file task.md --plain -f ralph_loop --max-turns 1 --max-iterations 1 -c budget.yaml
         --hours 90m --output-tokens 500k --permissions auto --allow ls --protect a --unprotect b
         --completion-promise COMPLETE --verify-repeat 2 --verify-timeout 70 --round-timeout 80
         --workspace . --trust --json"""
-    agent = shell_agent(WORK, f"{FIX}; {CLAIM}")
-    assert cli(calc.path, "run", *agent.flag, "--verify", QUICK, *flags.split()).returncode == 3
+    model = scripted(Say("Working."), use("run", command=FIX), claim())
+    agent = ["--agent", "openai/scripted", "--base-url", model.url, "--price", "scripted=1,2"]
+    assert cli(calc.path, "run", *agent, "--verify", QUICK, *flags.split()).returncode == 3
     spec = json.loads(cli(calc.path, "log", "--json").stdout.splitlines()[0])["spec"]
     given = {
         "plain": True,
@@ -98,7 +100,7 @@ def test_the_flags_of_a_run_keep_their_meaning(calc, shell_agent):
     assert [spec["verify"][k] for k in ("commands", "repeat", "timeoutSeconds")] == [[QUICK], 2, 70]
     resumed = cli(calc.path, "resume", "--max-turns=2", "--fresh", "-m", "try +", "--json")
     assert (resumed.returncode, json.loads(resumed.stdout)["verified"]) == (0, True)
-    assert "try +" in agent.prompt(2)
+    assert "try +" in model.requests[1].text
 
 
 def test_the_requests_of_the_first_release_keep_their_meaning(calc, shell_agent, open_editor, gate):
