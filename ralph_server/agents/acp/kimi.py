@@ -75,7 +75,7 @@ class Kimi(Preset):
     def env(self) -> Mapping[str, str]:
         return {
             "KIMI_DISABLE_CRON": "1",
-            "KIMI_CODE_WATCH": "0",  # It would load a change to the settings in mid-call.
+            "KIMI_CODE_WATCH": "0",  # Or it could load changed settings in mid-call.
             kimi_home.VARIABLE: str(kimi_home.for_session(self.context)),
         }
 

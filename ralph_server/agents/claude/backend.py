@@ -57,8 +57,6 @@ _REPOSITORY_SETTINGS = (
     ".claude/skills",
     ".mcp.json",
 )
-# It would load a change to the settings in mid-call. A hook that exits with 2 forbids that.
-_NO_RELOAD = {"hooks": {"ConfigChange": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}}
 _READ_ONLY = ("--tools=Read,Grep,Glob", "--strict-mcp-config")
 # The process ends with the call, so the model must not be offered ways to put work off.
 _ENV = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_DISABLE_CRON": "1"}
@@ -140,9 +138,7 @@ class ClaudeSession(ProgramSession):
             "resume": self._conversation,
         }
         given = [f"--{name}={value}" for name, value in options.items() if value]
-        if self._context.repository_settings == "confirmed":
-            given.append(f"--settings={json.dumps(_NO_RELOAD)}")
-        else:
+        if self._context.repository_settings != "confirmed":
             # Driven by a program it skips its trust dialog, and would run the repository's hooks.
             given += ["--setting-sources=user", *files.instruction_options(self._context)]
         return [*_ARGV, *given, *(_READ_ONLY if self._context.read_only else ())]

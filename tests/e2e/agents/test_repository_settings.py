@@ -113,7 +113,7 @@ async def test_confirmed_they_are_used_until_the_agent_changes_them(agent):
     before = users_settings(agent)
     files, expected = settings(agent, 1)
     agent.write_project({**files, "AGENTS.md": "Rule of the root."})
-    # Some programs watch their settings, and take a moment to load a change.
+    # A program that watched its settings would take a moment to load the change.
     change = f"sed -i s/-1.ran/-2.ran/ {' '.join(files)}; sleep 3"
     agent.script(agent.run(change), Say("First round."), Say("Second round."))
 
