@@ -102,7 +102,13 @@ BACKENDS = {
         "npm install -g opencode-ai",
         "1.19.5",
         state=[f"{DATA}/opencode", f"{STATE}/opencode"],
-        reserved=[f"{CONFIG}/opencode/.gitignore"],  # It exits if it has to write this and cannot.
+        # It exits if one of its settings folders has no such file, and it cannot write one.
+        reserved=[
+            f"{CONFIG}/opencode/",
+            f"{CONFIG}/opencode/.gitignore",
+            "~/.opencode/.gitignore",
+            "$OPENCODE_CONFIG_DIR/.gitignore",
+        ],
     ),
     "gemini": Row(
         "acp",

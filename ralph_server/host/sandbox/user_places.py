@@ -62,7 +62,8 @@ def made(names: Iterable[str]) -> dict[Path, Access]:
 
 
 def reserved(names: Iterable[str]) -> dict[Path, Access]:
-    """Return places as closed to writes, and make the missing ones empty. A folder ends in `/`."""
+    """Return places as closed to writes, and make the missing ones empty. A folder ends in `/`,
+    and a file is made only in a folder that exists."""
     closed: dict[Path, Access] = {}
     for name in names:
         for path in named("read", [name]):
@@ -71,7 +72,6 @@ def reserved(names: Iterable[str]) -> dict[Path, Access]:
                 if name.endswith("/"):
                     path.mkdir(parents=True)
                     continue
-                path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("x") as file:
                     path.chmod(0o600)  # The program may store a key in it later.
                     file.write("{}\n" if path.suffix == ".json" else "")

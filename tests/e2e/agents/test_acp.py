@@ -119,6 +119,6 @@ async def test_gemini_gets_an_unanswered_prompt_again_and_reopens_with_only_a_ke
     # It rewrites a setting of an older release, and would save the way of signing in with it.
     settings = Path.home() / ".gemini/settings.json"
     settings.write_text('{"general": {"disableAutoUpdate": true}}')
-    new = agent.call("Begin.", heard, choice=f"{agent.choice}:high")
+    new = agent.call("Begin.", heard, choice=f"{agent.choice}:high", sandboxed=False)
     assert "has no effort" in str(await trouble_of(new))
     assert json.loads(settings.read_text()) == {"general": {"enableAutoUpdate": False}}
