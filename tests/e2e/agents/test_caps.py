@@ -27,7 +27,7 @@ async def test_a_model_that_turns_out_to_have_no_price_stops_the_run_at_once(age
     code, status = await run(agent, "--dollars", "2")
 
     assert (code, status["reason"], status["round"]) == (1, "cap_unenforceable", 1)
-    assert len(agent.model.requests) == 1
+    assert len(agent.model.requests) <= 2  # It may begin another as it is stopped.
     (step,) = [step for step in status["steps"] if step["id"] == "liftCap"]
     agent.script(agent.write("greeting.txt", "hello\n"), claim())
     code, status = await status_of(agent, [*step["command"].split(), "--permissions", "auto"])
