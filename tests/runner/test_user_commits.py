@@ -121,3 +121,32 @@ def test_nor_does_the_next_item_start_from_it(repo, play, shell_agent, gate):
     agent = shell_agent(f"{WEAKEN}; {gate.wait}; {ASK}", f"{broken}; {CLAIM}")
     status = play(agent, MINE, PYTEST, file="plan.md", maxIterations=1)
     assert (status.blocked_items, repo.read("plan.md").count("[x]")) == (["One", "Two"], 0)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"git switch -qc side; {MINE}; git switch -q -; git merge -q side",
+        f"git switch -qc side; {MINE}; git switch -q -; git merge -q --no-ff --no-edit side",
+        f"git worktree add -q ../side; (cd ../side; {MINE}); git merge -q side",
+    ],
+    ids=["fast-forward", "merge commit", "another worktree"],
+)
+def test_a_commit_that_the_user_merges_from_a_new_branch_stays(
+    repo, play, shell_agent, gate, command
+):
+    play(shell_agent(f"{gate.wait}; {EDIT}; {CLAIM}"), command)
+    repo.undo()
+    assert (repo.read("a.txt"), git(repo.path, "status", "--porcelain")) == (LINES + "mine\n", "")
+
+
+def test_what_the_agent_merges_from_its_own_branch_is_taken_back(repo, shell_agent):
+    side = f"git switch -qc side; {EDIT}; git commit -qam Work; git switch -q -; echo working"
+    repo.play(shell_agent(side, f"git merge -q side; {CLAIM}"), "true")
+    assert (repo.undo(toRound=0).note, repo.read("a.txt")) == ("", LINES)
+
+
+def test_a_commit_that_the_agent_dropped_hides_none_of_the_users(repo, play, shell_agent, gate):
+    dropped = "git commit -qm Try --allow-empty; git reset -q HEAD~"
+    play(shell_agent(f"{dropped}; {gate.wait}; touch helper; {CLAIM}"), MINE)
+    assert (repo.undo().blocking, repo.read("a.txt")) == (["a.txt"], LINES + "mine\n")

@@ -31,6 +31,8 @@ _MAKES_NO_COMMIT = re.compile(
 )
 COMMITTING = ("commit", "cherry-pick", "revert", "am")
 """The commands of git that commit new work, by the names that they also have in a reflog."""
+MERGING = ("merge", "pull", "rebase")
+"""Those that bring in another branch's commits."""
 _NO_FILE = ("000000", "160000")
 
 
@@ -43,6 +45,18 @@ class Incoming:
     """Both sides are in the store. A path comes more than once if several merges changed it."""
     made_here: list[Change] = field(default_factory=list)
     """What the commits that were made here changed in those files, oldest first."""
+
+
+@dataclass
+class Commits:
+    """The commits that were made here since HEAD was last at some commit, oldest first. Each is
+    given with what came before it, and a merge counts as changing nothing."""
+
+    made: list[tuple[str | None, str]] = field(default_factory=list)
+    merged: list[tuple[str | None, str]] = field(default_factory=list)
+    """Those that were made on another branch during the run, and have been merged since."""
+    left: int = 0
+    """How many more were made, from which HEAD went back to that commit."""
 
 
 async def history(workdir: Path) -> History:
@@ -95,19 +109,32 @@ async def between(
     return Incoming(len(foreign), changes, await _changes_by(store, tree, made_here, paths))
 
 
-async def commits_since(workdir: Path, old: str | None) -> list[tuple[str | None, str]] | None:
-    """Return HEAD before and after each commit that was made here since it was last at `old`,
-    oldest first. None if the reflog does not go back that far. A merge counts as changing nothing.
-    """
-    entries = await _reflog(git_in(workdir))
+async def commits_since(
+    workdir: Path, old: str | None, new: str, known: History | None
+) -> Commits | None:
+    """Return the commits that were made here as HEAD went from one commit to another, or None if
+    the reflog does not go back that far."""
+    user = git_in(workdir)
+    entries = await _reflog(user)
     heads = [*(commit for commit, *_ in entries), None]
     if old not in heads:
         return None
-    steps = []
-    for at, (commit, _, how) in enumerate(entries[: heads.index(old)]):
-        if re.split("[ :]", how)[0] in COMMITTING:
-            steps.append((commit if how.startswith("commit (merge)") else heads[at + 1], commit))
-    return steps[::-1]
+    since, found = entries[: heads.index(old)], Commits()
+    for at, (commit, _, how) in reversed(list(enumerate(since))):
+        if _command(how) in COMMITTING:
+            before = commit if how.startswith("commit (merge)") else heads[at + 1]
+            found.made.append((before, commit))
+    if not (old and known):
+        return found
+    first_at_old = max(at for at, commit in enumerate(heads) if commit == old)
+    detours = (_during_run(entries, known) or [])[len(since) : first_at_old]
+    found.left = sum(_command(how) in COMMITTING for _, _, how in detours)
+    if any(_command(how) in MERGING for _, _, how in since):
+        asked = ("rev-list", "--reverse", "--no-merges", "--min-parents=1", new, f"^{old}", "--")
+        gained = (await user.text(*asked)).split()
+        aside = await _made_here(user, known, gained) - _made_in(since)
+        found.merged = [(f"{commit}^", commit) for commit in gained if commit in aside]
+    return found
 
 
 async def committed(store: SnapshotStore, tree: str, old: str | None, new: str) -> list[Change]:
@@ -153,15 +180,26 @@ async def _reflog(user: git.Git, ref: str = "HEAD") -> list[list[str]]:
     return [line.split(" ", 2) for line in lines if line]
 
 
-async def _made_here(user: git.Git, known: History, gained: list[str]) -> set[str]:
-    """Without a reflog that goes back to the run's start, that may be any of them."""
-    entries = await _reflog(user)
+def _command(how: str) -> str:
+    return re.split("[ :]", how)[0]
+
+
+def _during_run(entries: list[list[str]], known: History) -> list[list[str]] | None:
+    """None if the reflog does not go back to the run's start."""
     digests = [*(_digest(" ".join(entry)) for entry in entries), _digest("")]
     marks = [at for at, digest in enumerate(digests) if digest == known.reflog]
-    if not (entries and marks):
+    return entries[: marks[-1]] if entries and marks else None
+
+
+def _made_in(entries: list[list[str]]) -> set[str]:
+    return {commit for commit, _, how in entries if not _MAKES_NO_COMMIT.match(how)}
+
+
+async def _made_here(user: git.Git, known: History, gained: list[str]) -> set[str]:
+    """Without a reflog that goes back to the run's start, that may be any of them."""
+    if (entries := _during_run(await _reflog(user), known)) is None:
         return set(gained)
-    since = entries[: marks[-1]]
-    made = {commit for commit, _, how in since if not _MAKES_NO_COMMIT.match(how)}
+    made = _made_in(entries)
     for name in set(await _branches(user)).difference(known.branches):  # As in another worktree.
         moves = await _reflog(user, f"refs/heads/{name}")
         made |= {commit for commit, _, how in moves if how.startswith("commit")}

@@ -9,14 +9,22 @@ import contextlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ralph_server.host.fs.files import remove
-from ralph_server.host.snapshots.incoming import COMMITTING
+from ralph_server.host.snapshots.incoming import COMMITTING, MERGING
 from ralph_server.runner.run import Run
 
 # These run `git commit` for their own steps.
 _SEQUENCES = {"rebase", "cherry-pick", "revert", "am"}
+
+
+class Activity(NamedTuple):
+    """What the agent has done with git."""
+
+    commits: int
+    """How many of its commands have committed."""
+    has_merged: bool
 
 
 def variables(run: Run) -> dict[str, str]:
@@ -26,9 +34,9 @@ def variables(run: Run) -> dict[str, str]:
     return {"GIT_TRACE2_EVENT": str(_log(run)), "GIT_TRACE2_EVENT_NESTING": "1"}
 
 
-def commits(run: Run) -> int:
-    """Return how many of the agent's commands have committed in the workdir since `forget`."""
-    here, committing, succeeded = set(), set(), set()
+def activity(run: Run) -> Activity:
+    """Return what the agent's git has done in the workdir since `forget`."""
+    here, committing, merging, succeeded = set(), set(), set(), set()
     for event in _events(_log(run)):
         match event:
             case {"event": "def_repo", "sid": str(process), "worktree": str(top)}:
@@ -38,9 +46,11 @@ def commits(run: Run) -> int:
                 *callers, command = hierarchy.split("/")
                 if command in COMMITTING and _SEQUENCES.isdisjoint(callers):
                     committing.add(process)
+                elif command in MERGING:
+                    merging.add(process)
             case {"event": "atexit", "sid": str(process), "code": 0}:
                 succeeded.add(process)
-    return len(here & committing & succeeded)
+    return Activity(len(here & committing & succeeded), bool(here & merging))
 
 
 def forget(run: Run) -> None:

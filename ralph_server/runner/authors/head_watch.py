@@ -79,18 +79,24 @@ class HeadWatch:
         agent_git.forget(self._run)
 
     async def _with_users_commits(self, movement: Movement) -> Movement:
-        """The commits are the user's if the agent made none, and in doubt if it made too few."""
+        """The commits are the user's if the agent made none, and in doubt if it made too few.
+        Those of another branch belong to whoever merged them."""
         files, now = self._run.state.files, await self._reader.read()
         if not (files.tree and files.head and now and now.commit):
             return movement
-        steps = await incoming.commits_since(self._run.workdir, files.head.commit)
-        by_agent = await anyio.to_thread.run_sync(agent_git.commits, self._run)
-        if steps is not None and by_agent >= len(steps):
-            return movement
+        ends = files.head.commit, now.commit
+        found = await incoming.commits_since(self._run.workdir, *ends, files.history)
+        if found is None:
+            steps, is_in_doubt = [ends], True
+        else:
+            agent = await anyio.to_thread.run_sync(agent_git.activity, self._run)
+            made = [] if agent.commits >= len(found.made) + found.left else found.made
+            steps = made if agent.has_merged else [*found.merged, *made]
+            is_in_doubt = bool(made and agent.commits)
         changes = []
-        for old, new in steps or [(files.head.commit, now.commit)]:
+        for old, new in steps:
             changes += await incoming.committed(self._store, files.tree, old, new)
-        return replace(movement, committed=changes, commits_in_doubt=bool(by_agent) or not steps)
+        return replace(movement, committed=changes, commits_in_doubt=is_in_doubt)
 
     async def _movement(self, *, may_switch: bool) -> Movement:
         state = self._run.state
