@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scenario import CLAIM, Project, until, write
+from tests.support.scenario import CLAIM, Project, cli, until, write
 
 ASK = "echo '<blocked>Which?</blocked>'"
 SPOIL = "echo spoilt > .env; rm dev.db; echo new > new.db; echo half > a.txt"
@@ -87,3 +87,26 @@ def test_parking_leaves_an_ignored_file_that_the_user_has_edited_since(project, 
     project.skip("One")
     assert found(project) == START | {".env": "mine\n", "new.db": "mine\n"}
     assert ".env is left alone" in project.log()
+
+
+def test_a_draft_leaves_its_ignored_plan_and_other_ignored_files_to_undo(project, shell_agent):
+    write(project.path, {".gitignore": ".env\n*.db\nPLAN.md\n"})
+    (project.path / "plan.md").unlink()
+    agent = shell_agent(f"{SPOIL}; echo '- [ ] One' > PLAN.md")
+    done = cli(project.path, "plan", "Make one", *agent.flag)
+    assert (done.returncode, project.read("PLAN.md")) == (0, "- [ ] One\n")
+    assert found(project) == SPOILT | {"a.txt": "start\n"}
+    assert ".env (modified)" in done.stdout + done.stderr
+    project.undo(toRound=0)
+    assert found(project) == START | {"new.db": "new\n"}
+
+
+def test_parking_leaves_the_files_that_a_running_program_writes_to(project, shell_agent):
+    server = "exec 3>> dev.db; echo ready; read row; echo $row >&3"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["sh", "-c", server], cwd=project.path, **pipes) as serving:
+        serving.stdout.readline()
+        play(project, shell_agent(f"echo spoilt > .env; echo first >> dev.db; {ASK}", CLAIM))
+        serving.communicate(b"second\n")
+    assert found(project) == START | {"dev.db": "rows\nfirst\nsecond\n"}
+    assert "dev.db is left alone, as a program has it open" in project.log()

@@ -22,7 +22,8 @@ def prepare(
     the agent added can go too.
     """
     reversal = ignored_undo.plan(run, store, spans, lambda path: True)
-    added = [c for c in reversal.added if not ignored_undo.obstacle(run, store, c)]
+    obstacles = ignored_undo.Obstacles(run, store)
+    added = [change for change in reversal.added if not obstacles.to(change)]
     reversal.added = [change for change in reversal.added if change not in added]
     changes, notes = [*reversal.changes, *added], reversal.notes
     if versions := {change.path: change.before for change in changes if change.before}:
@@ -42,9 +43,9 @@ def changes_to_restore(run: Run, store: SnapshotStore, item: str) -> tuple[list[
     """
     plan = run.state.plan
     work = plan.ignored_aside[item] if item in plan.aside else []
-    pending = folders.pending(run.workdir, work)
-    left = [change.path for change in pending if ignored_undo.obstacle(run, store, change)]
-    note = f"Not brought back, as it has changed since or its copy is gone: {listing(left)}."
+    pending, obstacles = folders.pending(run.workdir, work), ignored_undo.Obstacles(run, store)
+    left = [change.path for change in pending if obstacles.to(change)]
+    note = f"Not brought back, as it has changed, is in use or has no copy: {listing(left)}."
     if any(change.after for change in work if change.path in left):
         note += f" The item's version is in {backups.aside_place(run, work)}"
     return [change for change in pending if change.path not in left], note if left else ""

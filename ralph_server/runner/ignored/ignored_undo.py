@@ -1,5 +1,6 @@
 """What taking spans back would do to the ignored files. None is ever merged."""
 
+import functools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import Change, Span
+from ralph_server.host.processes import open_files
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.writing import folders
 from ralph_server.runner.run import Run
@@ -35,11 +37,33 @@ class IgnoredReversal:
         return notes
 
 
+class Obstacles:
+    """Tells why changes cannot be made to ignored files as they are now."""
+
+    def __init__(self, run: Run, store: SnapshotStore) -> None:
+        self._run = run
+        self._copies = store.ignored_copies
+        self._open_files = functools.cache(open_files.paths)
+
+    def to(self, change: Change) -> str:
+        """Return why this one cannot be made, or nothing if it can."""
+        run, name = self._run, change.path
+        now = folders.entry(run.workdir, name)
+        if now != change.before or (now and name in run.state.ignored.in_doubt):
+            return "it may hold work of yours"
+        if folders.in_the_way(run.workdir, name):
+            return "something else is in its place"
+        # A server would go on writing to the file that was replaced, and all of that would be lost.
+        if now and str(run.workdir / name) in self._open_files():
+            return "a program has it open"
+        return "" if self._copies.has_both_sides(change) else "there is no copy of it"
+
+
 def plan(
     run: Run, store: SnapshotStore, spans: Sequence[Span], wanted: Callable[[str], bool]
 ) -> IgnoredReversal:
     """Return the changes that take the spans out of the `wanted` ignored files."""
-    reversal, ignored = IgnoredReversal(), run.state.ignored
+    reversal, ignored, obstacles = IgnoredReversal(), run.state.ignored, Obstacles(run, store)
     for change in _ways_back(spans):
         name, earlier = change.path, change.after
         if not wanted(name) or name not in ignored.net or change.before == earlier:
@@ -53,22 +77,12 @@ def plan(
             reversal.left[name] = f"{listing([name])} cannot be brought back: there is no copy."
         elif folders.entry(run.workdir, name) == earlier:
             continue
-        elif why := obstacle(run, store, change):
+        elif why := obstacles.to(change):
             said = f"{listing([name])} is left alone, as {why}."
             reversal.left[name] = f"{said} Its earlier version is {copy}"
         else:
             reversal.changes.append(change)
     return reversal
-
-
-def obstacle(run: Run, store: SnapshotStore, change: Change) -> str:
-    """Return why a change cannot be made to an ignored file as it is now, or nothing if it can."""
-    now = folders.entry(run.workdir, change.path)
-    if now != change.before or (now and change.path in run.state.ignored.in_doubt):
-        return "it may hold work of yours"
-    if folders.in_the_way(run.workdir, change.path):
-        return "something else is in its place"
-    return "" if store.ignored_copies.has_both_sides(change) else "there is no copy of it"
 
 
 def _ways_back(spans: Sequence[Span]) -> list[Change]:

@@ -57,7 +57,8 @@ async def _take_out(
     planned = await reversal.plan(run, store, spans, lambda path: path not in but)
     moves = planned.changes
     kept = await _keep_patch(run, store, [c.reversed() for c in moves if c.path != run.plan_path])
-    ignored, notes = await computed(ignored_aside.prepare, run, store, spans)
+    # Only for the next item's sake, as a change to an ignored file may be the user's.
+    ignored, notes = await computed(ignored_aside.prepare, run, store, spans if item else [])
     missed = await _move(tracker, item, "aside", moves, ignored)
     left = sorted({*planned.conflicts, *planned.spared, *missed})
     moved_on = state.work.head and state.work.head != await head.position(run.workdir)
