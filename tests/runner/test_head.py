@@ -281,3 +281,11 @@ def test_no_recheck_goes_on_on_another_branch(repo, shell_agent):
     assert [ending(repo.recheck()) for _ in range(2)] == [("paused", "head_moved")] * 2
     git(repo.path, "switch", "-q", "main")
     assert ending(repo.recheck()) == ("failed", "checks_failed")
+
+
+def test_a_recheck_goes_on_on_a_new_branch_at_the_same_commit(repo, shell_agent):
+    agent = shell_agent("echo working")
+    repo.play(agent, QUICK, maxIterations=1)
+    git(repo.path, "switch", "-qc", "feature")
+    write(repo.path, {"calc.py": "def add(a, b):\n    return a + b\n"})
+    assert (repo.recheck().verified, agent.calls) == (True, [1])

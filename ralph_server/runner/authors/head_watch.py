@@ -56,7 +56,7 @@ class HeadWatch:
         """Record where HEAD is as a run starts or resumes, and return why it must pause, if so.
 
         A resume after such a pause is the user's word to go on, on a branch that allows it. A
-        recheck is not: it would credit the run with that branch's work.
+        recheck goes on only at the same commit, or it would credit the run with that branch's work.
         """
         state = self._run.state
         was_told = state.resumed_from is not None and state.resumed_from.reason == "head_moved"
@@ -134,7 +134,7 @@ class HeadWatch:
             edited = await self._edited(then, now)
             return Movement(edited=edited, pause=_pause(then, now, can_stay=False))
         movement = await self._advance(then, now, known)
-        if may_switch or not is_switch:
+        if may_switch or not is_switch or (self._run.state.recheck and new == old):
             return movement
         return Movement(incoming=movement.incoming, pause=_pause(then, now, can_stay=True))
 
