@@ -124,7 +124,8 @@ def reap(
         alive = find(owner, serial, sessions, since) | set(filter(_is_alive, asked))
         if not alive:
             break
-        for process in alive:
+        # Parents first. A test runner that outlived a hung test would report it as just failed.
+        for process in sorted(alive, key=_birth):
             # psutil compares creation times before it signals, so a reused pid is safe.
             try:
                 names.setdefault(process.pid, process.name())
@@ -137,6 +138,15 @@ def reap(
         asked |= alive
         time.sleep(0.01)
     return names
+
+
+def _birth(process: psutil.Process) -> tuple[float, int]:
+    import psutil
+
+    try:
+        return process.create_time(), process.pid
+    except psutil.Error:
+        return 0, process.pid
 
 
 def _is_alive(process: psutil.Process) -> bool:
