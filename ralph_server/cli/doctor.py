@@ -20,6 +20,7 @@ from ralph_server.host.checkouts import pool
 from ralph_server.host.processes import process, programs
 from ralph_server.host.processes.capture import Capture
 from ralph_server.host.sandbox import bubblewrap, probe
+from ralph_server.host.secrets.redactor import mask_message
 from ralph_server.host.snapshots import git
 from ralph_server.host.storage import places, run_folders
 from ralph_server.host.threads import computed
@@ -138,9 +139,9 @@ async def _describe_run(call: CommandCall) -> bool:
         cautions = (await choose_backends(spec, names_tokens=resolved.names_tokens)).cautions
         lines.append((await sandbox.choose(spec))[1])
     except Refusal as refusal:
-        _say(f"  would be refused. {refusal}")
+        _say(mask_message(f"  would be refused. {refusal}"))
         return False
     lines += [f"Warning: {caution.worded('terminal')}" for caution in cautions]
     lines += [f"Suggested check: {check}" for check in suggest_checks(spec.project)]
-    _say("\n".join(f"  {line}" for line in lines))
+    _say(mask_message("\n".join(f"  {line}" for line in lines)))
     return True

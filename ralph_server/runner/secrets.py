@@ -70,7 +70,8 @@ def keep_commands(event: ev.RunStarted | ev.RunResumed, redact: Redactor) -> boo
     given = _commands_in(event)
     redact.add_passwords_in(given)
     layers = (_settings_in(event), *event.layers.values())
-    agents = [layer.get(role) for layer in layers for role in ("agent", "reviewer", "fallback")]
+    keys = ("agent", "reviewer", "fallback", "baseUrl")
+    agents = [layer.get(key) for layer in layers for key in keys]
     return redact.keep([*given, *_strings_in(agents)])
 
 
@@ -96,11 +97,15 @@ def _strings_in(value: object) -> list[str]:
 
 def mask_event(event: Recorded, redact: Redactor, in_use: Collection[str] = ()) -> Recorded:
     """Return an event without secrets. The commands `in_use` stay as they are stored already,
-    since results are matched to checks by them."""
+    since results are matched to checks by them. So do those of an item that starts."""
+    if not redact.has_secrets():
+        return event
+    in_use = event.commands if isinstance(event, ev.ItemStarted) else in_use
+    kept = {real: masked for masked, real in redact.commands.items()}
 
     def mask(value: Any) -> Any:
         if isinstance(value, str):
-            return value if value in in_use else redact.mask(value)
+            return value if value in in_use else kept.get(value) or redact.mask(value)
         if isinstance(value, BaseModel):
             return value.model_copy(update={k: mask(v) for k, v in value if k not in _NAMES})
         if isinstance(value, Fact | Hint):
@@ -109,7 +114,7 @@ def mask_event(event: Recorded, redact: Redactor, in_use: Collection[str] = ()) 
             return {key: mask(inner) for key, inner in value.items()}
         return type(value)(map(mask, value)) if type(value) in (list, tuple) else value
 
-    return cast(Recorded, mask(event)) if redact.has_secrets() else event
+    return cast(Recorded, mask(event))
 
 
 def as_given(state: RunState, stored: Stored) -> Stored:

@@ -107,7 +107,7 @@ def test_the_diff_masks_an_env_file_that_is_gone(project, shell_agent, tmp_path,
     texts = everything(project, tmp_path, agent)
     assert leaks([KEY], texts) == []
     assert f"+API_KEY={MASK}" in texts["diff"]
-    assert "does not apply as it is" in texts["diff"]
+    assert f"{MASK} in place of secrets" in texts["diff"]
 
 
 def test_a_checks_password_serves_the_resume_the_guard_and_the_apply(

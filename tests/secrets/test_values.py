@@ -31,6 +31,9 @@ def redactor(*keys, **options):
         ("STRIPE_KEY", LABELLED, LABELLED),
         ("SECRET_KEY_BASE", KEY, KEY),
         ("GITHUB_TOKEN_FOR_BOT", KEY, KEY),
+        ("DB_PASSWORD_ADMIN", PASSWORD, PASSWORD),
+        ("ENCRYPTION_KEY", "purple-monkey-dishwasher", "purple-monkey-dishwasher"),
+        ("SECRET_KEY", "django-insecure-k#2x!v(q9$w", "django-insecure-k#2x!v(q9$w"),
         ("DB_PASS", "correct horse battery", "correct horse battery"),
         ("AWS_SECRET_ACCESS_KEY", f"/{KEY}", f"/{KEY}"),
         ("DATABASE_URL", f"postgres://app:{PASSWORD}@db.internal:5432/shop", PASSWORD),
@@ -74,6 +77,18 @@ def test_a_secret_of_the_environment_is_masked(monkeypatch, name, value, secret)
         "DB_PASSWORD=${VAULT_PASSWORD}",
         "DATABASE_URL=postgres://postgres:postgres@localhost/dev",
         "OPENAI_API_KEY=lm-studio",
+        "JWT_SECRET=your-super-secret-jwt-key-change-in-production",
+        "DATABASE_URL=postgres://shop:shop_dev@db/shop",
+        "REQUIRE_PASSWORD=disabled",
+        "STORAGE_KEY=shop_user_preferences",
+        "SONAR_PROJECT_KEY=acme_billing-service",
+        "SSH_KEY=$HOME/.ssh/deploy",
+        "TLS_KEY=${CERT_DIR}/server.key",
+        f"VAPID_PUBLIC_KEY={KEY}",
+        f"RECAPTCHA_SITE_KEY={KEY}",
+        f"CONTRACT_ADDRESS=0x{KEY}",
+        f"IMAGE_TAG={KEY}",
+        f"UPLOAD_DIR=data/{KEY}",
         f"GIT_SHA={KEY}",
         f"STRIPE_PUBLISHABLE_KEY={KEY}",
     ],
@@ -98,6 +113,10 @@ def test_an_ordinary_value_is_not_masked(workspace, line):
         (".env", f'SIGNING_KEY="-----BEGIN-----\n{OTHER}\n{KEY}\n-----END-----"\n'),
         (".env", f"SIGNING_KEY=-----BEGIN-----\\n{OTHER}\\n{KEY}\\n-----END-----\n"),
         (".env.production.local", f"API_KEY={KEY}"),
+        (".env", f"RPC_URL=https://node.example/v3/{KEY}"),
+        (".env", f"API_KEYS={OTHER},{KEY}"),
+        (".env", f"API_KEY=\u201c{KEY}\u201d;"),
+        (".env", f"API_AUTH=Bearer {KEY}"),
         (".envrc", f"export API_KEY={KEY}"),
         ("apps/web/.env", f"API_KEY={KEY}"),
         ("deploy/prod.env", f"API_KEY={KEY}"),
@@ -105,7 +124,9 @@ def test_an_ordinary_value_is_not_masked(workspace, line):
 )
 def test_env_files_are_read_as_people_write_them(workspace, name, text):
     write(workspace, {name: text})
-    assert redactor(folders=[workspace])(f"<{KEY}>") == f"<{MASK}>"
+    redact = redactor(folders=[workspace])
+    assert redact(f"<{KEY}>") == f"<{MASK}>"
+    assert redact.find(KEY.encode())
 
 
 def test_a_value_is_masked_from_when_it_appears_and_after_it_is_replaced(workspace):

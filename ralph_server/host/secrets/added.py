@@ -46,6 +46,13 @@ async def between(git: Git, before: str, after: str, redact: Redactor) -> Found:
     return await anyio.to_thread.run_sync(find)
 
 
+async def in_message(git: Git, commit: str, redact: Redactor) -> Found:
+    """Return the known secrets in a commit's message."""
+    lines = (await git("cat-file", "commit", commit)).partition(b"\n\n")[2].split(b"\n")
+    message = _File("(message)", list(range(1, len(lines) + 1)), lines)
+    return await anyio.to_thread.run_sync(_known, [message], redact)
+
+
 def _read(diff: bytes) -> tuple[list[_File], bytes]:
     """The added lines of each file, and all the removed lines."""
     files, removed, number = list[_File](), [], 0

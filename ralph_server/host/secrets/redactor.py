@@ -10,7 +10,7 @@ from ralph_server.core.base.text import inert
 from ralph_server.host.secrets import masking, values
 from ralph_server.host.secrets.commands import Commands
 from ralph_server.host.secrets.env_files import EnvFiles
-from ralph_server.host.secrets.masking import Finder, Match, encoded
+from ralph_server.host.secrets.masking import MASK, Finder, Match, encoded
 from ralph_server.host.secrets.values import Secret
 
 Held = Callable[[Collection[bytes]], Collection[bytes]]
@@ -32,13 +32,14 @@ class Redactor:
     def __init__(
         self,
         keys: Iterable[str | None] = (),
-        folders: Iterable[Path] = (),
+        folders: Collection[Path] = (),
         held: Held = lambda texts: (),
     ) -> None:
         self.commands: Commands = {}
         self._files = EnvFiles(folders)
         self.held = held
-        self._is_committed: dict[bytes, bool] = {}
+        # A local server's password is often the project's name, which stands in every path.
+        self._is_public = {encoded(part): True for folder in folders for part in folder.parts}
         self._lookups = 0
         self._secrets: dict[tuple[str, str], Secret] = {}
         self._finders: tuple[Finder, Finder] | None = None
@@ -69,12 +70,19 @@ class Redactor:
             self._files.add(env_files)
 
     def keep(self, commands: Iterable[str]) -> bool:
-        """Remember how to `restore` the commands that masking changes. Return if any is new."""
-        before = dict(self.commands)
+        """Remember how to `restore` the commands that masking changes. Return if any is new.
+
+        A command that differs from a kept one only in a secret gets a further mask, to tell them
+        apart.
+        """
+        before = len(self.commands)
         for command in commands:
-            if (masked := self(command)) != command and masking.MASK not in command:
+            is_new = MASK not in command and command not in self.commands.values()
+            if is_new and (masked := self(command)) != command:
+                while masked in self.commands:
+                    masked = masked.replace(MASK, MASK + MASK, 1)
                 self.commands[masked] = command
-        return self.commands != before
+        return len(self.commands) > before
 
     def restore(self, command: str) -> str:
         """Return a command, with each kept command in it as it really is. Only to run it."""
@@ -152,9 +160,9 @@ class Redactor:
         is_real: dict[Secret, bool] = {}
         for match in matches:
             if (secret := match.secret) not in is_real:
-                if _as_written(secret) not in self._is_committed:
+                if _as_written(secret) not in self._is_public:
                     self._look_up(list(map(_as_written, self._secrets.values())))
-                is_real[secret] = not self._is_committed[_as_written(secret)]
+                is_real[secret] = not self._is_public[_as_written(secret)]
             if is_real[secret]:
                 yield match
 
@@ -162,13 +170,13 @@ class Redactor:
         """Each lookup starts git, so after a number of them a new piece is simply masked."""
         if self._lookups < _LOOKUPS and len(pieces) < 1_000:
             self._look_up(pieces)
-        return {piece for piece in pieces if self._is_committed.get(piece)}
+        return {piece for piece in pieces if self._is_public.get(piece)}
 
     def _look_up(self, texts: Collection[bytes]) -> None:
-        if new := [text for text in texts if text not in self._is_committed]:
+        if new := [text for text in texts if text not in self._is_public]:
             self._lookups += 1
             held = self.held(new)
-            self._is_committed.update({text: text in held for text in new})
+            self._is_public.update({text: text in held for text in new})
 
 
 def key_variables() -> list[str]:

@@ -8,19 +8,35 @@ from urllib.parse import unquote
 Kind = Literal["password", "key", "key or name"]
 _PASSWORD = re.compile(r".*(password|passwd|passphrase)|pass|pwd|pw")
 _KEY = re.compile(r".*(token|secret|apikey|accesskey)|keys?|credentials?|auth|salt|pat")
-_OTHER_KEY = re.compile(r"(public|cache|sort|partition|primary|routing|object|s3|idempotency) key")
-_QUALIFIER = re.compile(r"\d+|base|b64|base64|hex|value|live|prod(uction)?|dev|test|staging|r[ow]")
-_NO_SECRET = re.compile(r"id|sid|sha|commit|version|digest|name|host|bucket|public|publishable")
+_OTHER_KEY = re.compile(r"(cache|sort|partition|primary|routing|object|s3|idempotency) key")
+_SECRET_KEY = {"api", "secret", "private", "access", "encryption", "signing", "master"}
+"""A `KEY` with none of these words may hold a mere name, as `STORAGE_KEY` does."""
+_QUALIFIER = re.compile(
+    r"\d+|base|b64|base64|hex|value|live|prod(uction)?|dev|test|staging|r[ow]|admin|root|old|new"
+)
+_PUBLIC = re.compile(
+    r"\bpublishable\b|\b(public|site|anon) key$"
+    r"|\b(id|sid|sha|commit|version|digest|tag|name|host|address|bucket|dir|path|public)$"
+)
 # Placeholders and the defaults of local servers are made of these, and so is ordinary text.
 _DUMMY_WORD = re.compile(
     r"""a|admin|any(thing)?|api|change(me|it|this)?|cpp|db|default|demo|dev(elopment)?|dummy|empty
     |example|fake|false|goes|guest|here|insecure|key|llama(cpp)?|lm|local(host)?|me|my|mysql|needed
     |no|none|not|null|off|ollama|on|pass|password|placeholder|postgres(ql)?|redacted|redis|replace
-    |required|root|sample|secret|sk|studio|test(ing)?|this|todo|token|true|user|x+|yes|your|[01]""",
+    |required|root|sample|secret|sk|studio|test(ing)?|this|todo|token|true|user|x+|yes|your|[01]
+    |(en|dis)abled""",
     re.X,
 )
+_PHRASE = re.compile(r"[a-z]{1,15}([-_.: ][a-z]{1,15})*|[A-Z]{1,15}(_[A-Z]{1,15})*")
+_PLACEHOLDER = re.compile(
+    r"\b(change|changeme|replace|your|example|placeholder|insecure)\b|^\w+ (dev|test|local)$"
+)
+"""A phrase that says of itself that it is no real secret."""
 _REFERENCE = re.compile(r"\$\{.*\}|\$\(.*\)|\$[A-Z_][A-Z\d_]*|%\w+%|<[^<>]*>|\{\{.*\}\}")
-_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:)?[/\\][\w .@/\\-]*|[\w./-]+\.(pem|key|json|p12|txt|pub)")
+_PATH = re.compile(
+    r"(~|\.\.?|[A-Za-z]:|\$[A-Z_]+|\$\{\w+\})?[/\\][\w .@/\\-]*"
+    r"|[\w./-]+\.(pem|key|json|p12|txt|pub)"
+)
 _HOST = re.compile(r"([\w.+-]+@)?([a-z\d-]+\.)+([a-z]{2,12}|\d{1,3})(:\d+)?")
 _URL = re.compile(r"[\w+.:-]+://")
 _LOGIN = re.compile(r"://([^\s:/@'\"]{0,200})(?::([^\s@'\"]{1,500}(?:@[^\s@/,'\"]{0,99})*))?@")
@@ -60,8 +76,11 @@ def in_variable(name: str, value: str, *, in_env_file: bool = False) -> list[Sec
     value = value.strip()
     found = [*_in_urls(value, name), *_in_assignments(value, name)]
     words = _words(name)
+    if _PUBLIC.search(" ".join(words)):
+        return found
+    is_hinted = in_env_file or any(_KEY.fullmatch(w) or _PASSWORD.fullmatch(w) for w in words)
     if _URL.match(value):
-        if any(word == "webhook" or _KEY.fullmatch(word) for word in words):
+        if is_hinted or "webhook" in words:
             steps = value.partition("?")[0].split("/")[3:]
             found += [Secret(step, name) for step in steps if looks_random(step)]
         return found
@@ -71,9 +90,8 @@ def in_variable(name: str, value: str, *, in_env_file: bool = False) -> list[Sec
     if kind:
         starts = [f"{name}={quote}" for quote in ("", "'", '"')]
         return found + [secret for start in starts for secret in _named(value, name, kind, start)]
-    is_hinted = in_env_file or any(_KEY.fullmatch(w) or _PASSWORD.fullmatch(w) for w in words)
     is_one_value = not found and (" " not in value or "PRIVATE KEY" in value)
-    if is_hinted and is_one_value and looks_random(value) and not _is_public(words):
+    if is_hinted and is_one_value and looks_random(value):
         found += _lines(value, name)
     return found
 
@@ -101,26 +119,24 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
 
 
-def _is_public(words: list[str]) -> bool:
-    return bool(words and _NO_SECRET.fullmatch(words[-1])) or "publishable" in words
-
-
 def _kind(name: str) -> Kind | None:
     """The last word says what a variable holds: `TOKEN_URL` is no token."""
     words = [word for word in _words(name) if not _QUALIFIER.fullmatch(word)]
-    if not words or "publishable" in words or _OTHER_KEY.fullmatch(" ".join(words[-2:])):
+    if not words or _PUBLIC.search(" ".join(words)) or _OTHER_KEY.fullmatch(" ".join(words[-2:])):
         return None
     if _PASSWORD.fullmatch(words[-1]):
         return "password"
     if not _KEY.fullmatch(words[-1]):
         return None
-    is_plain = words[-1] in ("key", "keys", "auth") and not {"api", "secret"} & {*words}
+    is_plain = words[-1] in ("key", "keys", "auth") and not _SECRET_KEY & {*words}
     return "key or name" if is_plain else "key"
 
 
 def _is_dummy(value: str) -> bool:
-    is_words = all(_DUMMY_WORD.fullmatch(word) for word in _words(value))
-    return is_words or bool(_REFERENCE.fullmatch(value))
+    words = _words(value)
+    is_placeholder = _PHRASE.fullmatch(value) and _PLACEHOLDER.search(" ".join(words))
+    is_words = all(map(_DUMMY_WORD.fullmatch, words))
+    return bool(is_words or is_placeholder or _REFERENCE.fullmatch(value))
 
 
 def _is_ordinary(value: str, kind: Kind | None) -> bool:
@@ -136,16 +152,18 @@ def _named(value: str, name: str, kind: Kind, before: str = "", after: str = "")
     if kind == "password":
         is_weak = len(value) < 6 or bool(re.fullmatch(r"[A-Za-z]{,7}|\d{,9}", value))
         return [Secret(value, name, before, after)] if is_weak else _lines(value, name)
-    is_name = kind == "key or name" and re.fullmatch(r"(?!sk[-_])[a-z_.:-]{,15}|[A-Z_]{,15}", value)
+    is_name = kind == "key or name" and _PHRASE.fullmatch(value) and not re.match("sk[-_]", value)
     return [] if len(value) < 8 or is_name else _lines(value, name)
 
 
 def _lines(value: str, name: str) -> list[Secret]:
-    """Each line of a long key is a secret of its own, so that masking keeps a text's lines."""
+    """Each line of a long key is a secret of its own, so that masking keeps a text's lines. So is
+    each key of a list, and the one in `Bearer KEY`."""
     text = value.replace("\\n", "\n") if "-----" in value else value
     lines = [line.strip() for line in text.split("\n")]
     if len(lines) == 1:
-        return [Secret(value, name)]
+        keys = filter(looks_random, re.split(r"[\s,;“”‘’]", value))
+        return [Secret(one, name) for one in dict.fromkeys((value, *keys))]
     return [Secret(line, name) for line in lines if len(line) >= 8 and "-----" not in line]
 
 

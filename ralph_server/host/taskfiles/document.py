@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 
 from ralph_server.core.base.text import clip, one_line
 from ralph_server.core.run.plan import Item, Plan
+from ralph_server.host.secrets.values import looks_random
 from ralph_server.host.taskfiles.source import MAX_CONTEXT_CHARS, Source
 
 _SLUG_CHARS = 48
+_LONG_WORD = re.compile(r"[\w-]{16,}")
 # What agents add to a line as they tick it.
 _DONE_NOTE = re.compile(r"(?:[✅✓✔]\ufe0f?|[(\[](?:done|completed?)\b[^()]*[)\]]| - done\W*$)")
 
@@ -65,7 +67,9 @@ class Ids:
 
 
 def _slug(title: str) -> str:
-    words = unicodedata.normalize("NFKC", one_line(title, 400)).casefold()
+    """An id cannot be masked, so it leaves out what looks like a key."""
+    title = _LONG_WORD.sub(_unless_key, one_line(title, 400))
+    words = unicodedata.normalize("NFKC", title).casefold()
     words = _DONE_NOTE.sub("", re.sub("[*`~'\"‘’“”]", "", re.sub("[–—]", "-", words)))
     words = " ".join(words.rstrip(" .:").split())
     slug = "-".join(re.findall(r"\w+", words))[:_SLUG_CHARS].rstrip("-")
@@ -74,6 +78,12 @@ def _slug(title: str) -> str:
     # "Support C" and "Support C++" must not trade ids when one is put above the other.
     digest = hashlib.sha256(words.encode(errors="replace")).hexdigest()[:4]
     return f"{slug or 'item'}-{digest}"
+
+
+def _unless_key(word: re.Match[str]) -> str:
+    if re.search(r"\d", word[0]) and looks_random(word[0]):
+        return hashlib.sha256(word[0].encode()).hexdigest()[:4]
+    return word[0]
 
 
 def all_of(commands: Sequence[str]) -> str | None:

@@ -26,6 +26,7 @@ async def judge(run: Run, candidate: Candidate) -> ev.CommitJudged | None:
         agents = await repo.git.text(*asked, ours, "--remotes", "--") if is_moved else ""
         for commit in agents.split():
             inside = await added.between(repo.git, f"{commit}^", commit, run.redact)
+            inside |= await added.in_message(repo.git, commit, run.redact)
             found += [secret.model_copy(update={"commit": commit}) for secret in inside]
     return _objection(candidate, found) if found else None
 

@@ -9,6 +9,7 @@ from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import Change, Span, spans_after
 from ralph_server.core.run import events as ev
 from ralph_server.host.fs.files import write_atomic
+from ralph_server.host.secrets.masking import MASK
 from ralph_server.host.snapshots import head, patches
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
@@ -63,7 +64,7 @@ async def _take_out(
     left = sorted({*planned.conflicts, *planned.spared, *missed})
     moved_on = state.work.head and state.work.head != await head.position(run.workdir)
     for message in (
-        kept and f"That work is also kept as a patch: {kept}",
+        kept,
         *notes,
         planned.note_on_commits,
         left and f"Left in place, as it may hold work of yours: {listing(left, len(left))}",
@@ -145,11 +146,14 @@ def patch_file(run: Run, work: list[Change]) -> Path:
     return backups.aside_place(run, work).with_suffix(".patch")
 
 
-async def _keep_patch(run: Run, store: SnapshotStore, work: list[Change]) -> Path | None:
+async def _keep_patch(run: Run, store: SnapshotStore, work: list[Change]) -> str:
+    """Return what the user is told of it. The work itself comes back from the snapshots."""
     if not work:
-        return None
+        return ""
     file = patch_file(run, work)
     places.make_private(file.parent)
     patch = await patches.exact(store.folder, work, run.workdir)
-    write_atomic(file, run.redact.mask_bytes(patch), 0o600)
-    return file
+    masked = await computed(run.redact.mask_bytes, patch)
+    write_atomic(file, masked, 0o600)
+    how = "" if masked == patch else f", with {MASK} in place of its secrets"
+    return f"That work is also kept as a patch{how}: {file}"

@@ -9,6 +9,7 @@ from ralph_server.core.results.changes import Change, FileDiff, compose
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.host.secrets.env_files import is_env_file
+from ralph_server.host.secrets.masking import MASK
 from ralph_server.host.snapshots import diffs, patches
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
@@ -50,7 +51,9 @@ async def exact_patch(service: Service, params: rq.DiffParams) -> bytes:
         of_env = await diffs.file_diffs(store, [c for c in changes if is_env_file(c.path)])
         masked = secrets.redactor_for_diffs(state, store, of_env).mask_bytes(patch)
     if masked != patch:
-        log.warning("Secrets in this patch are masked, so it does not apply as it is.")
+        log.warning(
+            "This patch has %s in place of secrets. It fails to apply, or writes that.", MASK
+        )
     return masked
 
 

@@ -20,6 +20,10 @@ from ralph_server.host.secrets.masking import MASK
 
 _LINE_END = re.compile(r"(\r?\n)")
 _LONGEST_SECONDS = 3_600
+_WROTE_MASK = (
+    f"It holds the very text {MASK}. If that stood for a secret, the file lacks it: keep the "
+    "original, and copy or move it with a command."
+)
 
 
 class _Change(Tool):
@@ -47,7 +51,8 @@ class _Change(Tool):
             raise ToolError(f"{self.path} is read-only.")
         workspace.environment.write(path, data)
         workspace.note_seen(path, text)
-        return f"Wrote {workspace.name(path)} ({len(data)} bytes)."
+        wrote = f"Wrote {workspace.name(path)} ({len(data)} bytes)."
+        return f"{wrote} {_WROTE_MASK}" if text.count(MASK) > old.text.count(MASK) else wrote
 
     @abstractmethod
     def _revise(self, workspace: Workspace, path: Path) -> tuple[Decoded, str]:
