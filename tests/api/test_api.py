@@ -112,6 +112,14 @@ async def test_each_criterion(criteria, reply, reason, iterations):
     assert (result.reason, result.iterations) == (reason, iterations)
 
 
+async def test_the_cap_that_is_offered_to_be_lifted_is_the_one_that_cannot_be_enforced(calc):
+    criteria = CompletionCriteria(max_tokens=20, max_cost=5)
+    await Runners.ralph_run(Task("Fix add", Team(AgentReply("x", dollars=0.1))), criteria)
+    status = await anyio.to_thread.run_sync(calc.status)
+    (step,) = [step for step in status.steps if step.id == "liftCap"]
+    assert step.params["budget"] == {"outputTokens": 0}
+
+
 async def test_custom_stop_is_only_a_claim():
     async def always(state):
         return True

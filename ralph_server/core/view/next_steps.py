@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import limits, old_failures, recheck
@@ -170,7 +171,8 @@ class NextSteps:
             key = {**self._which, "name": f"{backend.upper()}_API_KEY"}
             yield Step(id="setKey", title="Set API Key", params=key)
         if ending.reason == "cap_unenforceable":
-            lifted = {"dollars": 0} if state.spec.budget.dollars else {"outputTokens": 0}
+            of_tokens = any(fact.hint == Advice.LIFT_TOKEN_CAP() for fact in ending.facts)
+            lifted = {"outputTokens": 0} if of_tokens else {"dollars": 0}
             yield self._other_agent()
             yield self._resume("liftCap", "Resume Without the Cap", budget=lifted)
         if ending.state == "stalled" and not ending.for_parked:
