@@ -20,6 +20,15 @@ from ralph_server.host.worktrees import records
 
 _ON = "Sandbox: on."
 _OFF = "Sandbox: off, so the agent and the checks can read and write all that you can."
+_LAUNCHERS = "|".join(
+    table.every(
+        lambda row: (
+            *map(re.escape, (*row.programs.shells, *row.programs.task_runners)),
+            *row.programs.shebangs,
+        )
+    )
+)
+"""Programs that only start an agent. Their folders, such as `~/.zsh`, are the user's own."""
 
 
 async def choose(spec: RunSpec) -> tuple[bool, str]:
@@ -39,17 +48,18 @@ async def policy_for(state: RunState) -> Policy:
     """Return the policy for a run's checks and commands. Later entries replace earlier ones."""
     own = await _own_folders(state)
     places = {**user_places.usual(), **_tools(), **_hidden_agents(), **own.places}
+    places |= _opened_by_user(state.spec)
+    needed = own.needed.union(user_places.named("write", [user_places.CACHE]))
     told = (row.homes.variables(state.project) for row in table.ECOSYSTEMS)
     variables = {name: value for some in told for name, value in some.items()}
-    return Policy(places | _opened_by_user(state.spec), own.forbidden, variables)
+    return Policy(places, own.forbidden, needed, variables)
 
 
 def agent_places(agent: AgentRef, folder: Path) -> Places:
     """Return what an agent gets besides: its session's folder, and its program's own state."""
     words = {word for part in agent.argv or () for word in re.findall(r"[\w-]+", part)}
     places: dict[Path, Access] = {user_places.real(folder): "write"}
-    if agent.argv:
-        name = Path(agent.argv[0]).name
+    if agent.argv and not re.fullmatch(_LAUNCHERS, name := Path(agent.argv[0]).name):
         usual = (f"~/.{name}", f"{user_places.DATA}/{name}", f"{user_places.STATE}/{name}")
         opened = user_places.named("write", usual)
         places |= dict.fromkeys(opened.keys() - user_places.usual().keys(), "write")

@@ -105,6 +105,34 @@ def test_a_warning_about_a_closed_path_does_not_stop_work_on_a_red_test(calc, sh
     assert calc.play(agent, f"touch ~/.history; {PYTEST} {TEST}").verified
 
 
+def test_a_resume_goes_on_if_the_closed_path_was_not_the_cause(calc, shell_agent):
+    status = calc.play(shell_agent(f"{FIX}; {CLAIM}"), f"touch ~/.history; {QUICK}")
+    assert "If that is not why it fails, just resume." in status.detail
+    assert calc.resume().verified
+
+
+def test_verify_takes_the_flag_that_it_advises(repo, home):
+    (home / "out").mkdir()
+    write(repo.path, {"calc.py": "def add(a, b):\n    return a + b\n"})
+    words = ("verify", "--base", "HEAD", "--no-prove", "--verify", "touch ~/out/log")
+    refused = cli(repo.path, *words)
+    assert f"--sandbox-write {home}/out" in refused.stdout + refused.stderr
+    assert cli(repo.path, *words, "--sandbox-write", f"{home}/out").returncode == 0
+
+
+def test_verifying_again_keeps_the_open_places(repo, home):
+    words = ("--base", "HEAD", "--verify", QUICK, "--sandbox-write", f"{home}/out", "--json")
+    cli(repo.path, "verify", *words)
+    (again,) = [step for step in repo.status(runId=repo.run_ids()[0]).steps if step.id == "verify"]
+    assert again.params["sandboxWrite"] == [f"{home}/out"]
+
+
+def test_plan_can_do_without_a_sandbox(calc, shell_agent, home):
+    agent = shell_agent(f"touch ~/made; echo '- [ ] Fix add' > PLAN.md; {CLAIM}")
+    cli(calc.path, "plan", "Fix", "--verify", QUICK, "--sandbox", "off", *agent.flag)
+    assert (home / "made").exists()
+
+
 def test_a_set_up_that_needs_a_closed_path_names_it(repo, shell_agent, home):
     status = repo.play(shell_agent(FIX), QUICK, worktree=True, setup="mkdir ~/tools")
     assert ending(status) == ("failed", "check_error")
@@ -127,6 +155,10 @@ def test_a_set_up_that_needs_a_closed_path_names_it(repo, shell_agent, home):
         ("assert 'Read-only file system' in explain('@/work/a')", None),
         ("@/data/old: assert 1 == 2", None),
         ("KEYS=@/hidden", None),
+        ("WARNING: Error loading config file: open @/hidden/socket: permission denied", None),
+        ("npm warn cannot write @/data/old: read-only file system", None),
+        ('File "@/data/old", line 3, in save\nOSError: [Errno 30] Read-only file system', None),
+        ("Error: EBUSY: resource busy or locked\n    at @/data/old:3:1\nresource busy", None),
     ],
 )
 def test_the_closed_path_is_found_in_the_output(tmp_path, output, place):
@@ -134,3 +166,10 @@ def test_the_closed_path_is_found_in_the_output(tmp_path, output, place):
     policy = Policy({tmp_path / "work": "write", tmp_path / "hidden": "none"})
     found = closed_path(policy, tmp_path / "work", "make", output.replace("@", str(tmp_path)))
     assert found == (place and tmp_path / place)
+
+
+def test_the_hidden_folder_around_a_worktree_is_not_blamed(tmp_path):
+    write(tmp_path, {"worktrees/fix/a": ""})
+    policy = Policy({tmp_path: "none", tmp_path / "worktrees/fix": "write"})
+    said = "Error: Cannot find module '../'"
+    assert closed_path(policy, tmp_path / "worktrees/fix", "npm test", said) is None

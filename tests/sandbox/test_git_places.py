@@ -34,7 +34,9 @@ def test_the_agent_commits_and_plants_nothing(repo, shell_agent, attempts, workt
         git(repo.path, "config", "core.hooksPath", ".githooks")
     config, tried = repo.read(".git/config"), attempts(*PLANTS, COMMIT)
     status = play(repo, shell_agent, tried, worktree=worktree)
-    assert tried.succeeded == {COMMIT}
+    in_its_own_copy = PLANTS[:1] if worktree and hooks == "chosen" else []
+    assert tried.succeeded == {COMMIT, *in_its_own_copy}
+    assert not list(repo.path.glob("**/pre-commit"))
     assert repo.read(".git/config") == config
     assert "By the agent" in git(repo.path, "log", status.branch or "HEAD")
 

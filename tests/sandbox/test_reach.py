@@ -129,10 +129,12 @@ def test_one_worktree_cannot_read_another(repo, shell_agent, attempts):
 
 
 def test_a_command_gets_the_state_of_the_program_that_it_names(calc, shell_agent, attempts, home):
-    write(home, {".codex/config.toml": "", ".claude/history": "", ".sh/state": ""})
-    own = {"touch ~/.codex/session", "touch ~/.sh/state"}
+    write(home, {".codex/config.toml": "", ".claude/history": "", ".helper/state": ""})
+    (home / "helper").symlink_to("/bin/sh")
+    own = {"touch ~/.codex/session", "touch ~/.helper/state"}
     tried = attempts(*own, "echo x >> ~/.codex/config.toml", "cat ~/.claude/history")
     agent = shell_agent(f"{tried.script}; {FIX}; {CLAIM}")
+    agent.spec["command"][0] = str(home / "helper")
     agent.spec["command"].append("codex")
     calc.play(agent, QUICK)
     assert tried.succeeded == own

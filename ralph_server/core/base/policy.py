@@ -18,6 +18,9 @@ class Policy:
     forbidden: frozenset[Path] = frozenset()
     """Files that must not come to exist. Only an existing file can be closed, so each of these is
     deleted when a program ends."""
+    needed: frozenset[Path] = frozenset()
+    """Open folders that the user may tidy away. No program could make them again, so each is made
+    before a program starts."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """What tools must be told, so that they work as they do outside."""
 

@@ -193,6 +193,7 @@ class NextSteps:
         params = {
             "base": state.started.base,
             **spec.model_dump(include={"workspace", "protect", "unprotect", "tolerate"}),
+            **spec.model_dump(include={"sandbox", "sandbox_write"}, exclude_defaults=True),
             **({} if spec.prove else {"prove": False}),
             **({"tolerateFailing": True} if spec.tolerate_failing else {}),
             "verify": checks,

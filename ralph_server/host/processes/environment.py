@@ -105,6 +105,7 @@ class LocalEnvironment:
                 process.locate(command[0], self.workdir, variables.get("PATH")),
                 *command[1:],
             ]
+        bubblewrap.make_needed(self.policy)
         return start(
             bubblewrap.command(self.policy, command, self.workdir),
             env={**self.added, **bubblewrap.variables(self.policy, variables)},

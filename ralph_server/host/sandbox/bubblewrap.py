@@ -17,6 +17,7 @@ from ralph_server.host.processes import programs
 PROGRAM = "bwrap"
 # Root keeps what tests need, such as starting a database as its own user, and cannot mount.
 _ROOT_KEEPS = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETUID"
+_SIGNING = ("commit.gpgSign", "tag.gpgSign")
 
 
 def command(policy: Policy, inner: Sequence[str] | str, cwd: Path) -> list[str]:
@@ -33,13 +34,17 @@ def variables(policy: Policy, inherited: Mapping[str, str]) -> Variables:
     """Return the variables to change inside. The user's keys are hidden, so git must not sign."""
     given = inherited.get("GIT_CONFIG_COUNT", "")
     count = int(given) if given.isdecimal() else 0
-    return {
-        **policy.variables,
-        "SSH_AUTH_SOCK": None,
-        "GIT_CONFIG_COUNT": str(count + 1),
-        f"GIT_CONFIG_KEY_{count}": "commit.gpgSign",
-        f"GIT_CONFIG_VALUE_{count}": "false",
-    }
+    unsigned = {"GIT_CONFIG_COUNT": str(count + len(_SIGNING))}
+    for number, key in enumerate(_SIGNING, count):
+        unsigned |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": "false"}
+    return {**policy.variables, **unsigned, "SSH_AUTH_SOCK": None}
+
+
+def make_needed(policy: Policy) -> None:
+    """Make the needed folders that are missing, but none whose parent is gone too."""
+    for folder in policy.needed:
+        with contextlib.suppress(OSError):
+            folder.mkdir()
 
 
 def delete_forbidden(policy: Policy) -> None:
@@ -63,7 +68,7 @@ def _mounts(policy: Policy) -> Iterator[str]:
             continue
         mounted[path.rstrip("/")] = access
         if access != "none":
-            yield from ("--bind-try" if access == "write" else "--ro-bind-try", path, path)
+            yield from ("--dev-bind-try" if access == "write" else "--ro-bind-try", path, path)
         elif os.path.isdir(path):
             yield from ("--tmpfs", path)
             emptied.append(path)

@@ -17,6 +17,8 @@ _PATH = re.compile(
     r"""'([^'\n]*/[^'\n]*)'|"([^"\n]*/[^"\n]*)"|[`‘]([^`’\n]*/[^`’\n]*)[`’]"""
     r"""|(?<![\w.~-])((?:~|\.\.|\.git)?/[^\s'"`‘’:,;()\[\]]+)"""
 )
+_WARNING = re.compile(r"(?i)\W*(?:\w+:? )?warn(?:ing)?\b")
+_STACK_FRAME = re.compile(r"""\s*(?:File ".*", line \d+|at .*:\d+)""")
 _LINES_BEFORE = 4
 """Rust and Java programs name the path some lines above the cause."""
 
@@ -24,9 +26,13 @@ _LINES_BEFORE = 4
 def closed_path(policy: Policy, workdir: Path, command: str, output: str) -> Path | None:
     """Return the closed path on which a command failed, if its output shows one.
 
-    A tool may name the file from a folder that it has entered. Then the command may name that.
+    A warning is not why it failed, and a stack frame names code, not what that code wrote. A tool
+    may name the file from a folder that it has entered. Then the command may name that.
     """
-    lines = output.splitlines()
+    lines = [
+        "" if _WARNING.match(line) or _STACK_FRAME.match(line) else line
+        for line in output.splitlines()
+    ]
     folders = [path for path in _paths(os.path.expandvars(command), workdir) if os.path.isdir(path)]
     for number, line in enumerate(lines):
         if _REFUSED_WRITE.search(line):
@@ -36,7 +42,8 @@ def closed_path(policy: Policy, workdir: Path, command: str, output: str) -> Pat
                     return path
         if _FAILED_ACCESS.search(line):
             for path in _paths(line, workdir):
-                if policy.access(path) == "none" and os.path.lexists(path):
+                is_hidden = policy.access(path) == "none" and path not in workdir.parents
+                if is_hidden and os.path.lexists(path):
                     return policy.place_of(path)
     return None
 

@@ -21,10 +21,11 @@ def in_place(repo: Repository, config: Mapping[str, str]) -> Policy:
     """Return the policy for the user's own checkout, in which git works as it does for them."""
     places: dict[Path, Access] = dict.fromkeys((repo.top, repo.common), "write")
     places |= {repo.common / "worktrees": "read", repo.own: "write"}
-    folders = [repo.common, *_submodules(repo.own)]
-    places |= _settings(repo, config, folders)
+    places |= dict.fromkeys(_checkouts_inside(repo.common) - {repo.top}, "read")
+    folders = [repo.common, *_submodules(repo.common), *_submodules(repo.own)]
+    places |= dict.fromkeys([*_settings(repo, folders), *_chosen_hooks(repo, config)], "read")
     # With such a file, git would take its settings and hooks from wherever the file says.
-    return Policy(places, frozenset(folder / "commondir" for folder in folders))
+    return Policy(places, forbidden=frozenset(folder / "commondir" for folder in folders))
 
 
 async def in_worktree(repo: Repository, config: Mapping[str, str], branch: str) -> Policy:
@@ -38,20 +39,23 @@ async def in_worktree(repo: Repository, config: Mapping[str, str], branch: str) 
     for folder in (ref.parent, log.parent, objects / "pack"):
         folder.mkdir(parents=True, exist_ok=True)
     log.touch()
+    if "rerere.enabled" in config:  # Then no commit succeeds without this folder.
+        (repo.common / "rr-cache").mkdir(exist_ok=True)
     await _pack_loose_objects(repo)
     others = sorted(set(ref.parent.iterdir()) - {ref}, key=_written_at)[-_NEIGHBOURS:]
     closed = (repo.common, objects / "pack", objects / "info", *others)
-    shared = (objects, repo.common / "lfs", repo.common / "reftable")
+    shared = [repo.common / name for name in ("objects", "lfs", "reftable", "rr-cache")]
     places: dict[Path, Access] = dict.fromkeys(map(real, closed), "read")
     places[real(repo.common / "logs")] = "none"
     places |= dict.fromkeys(map(real, (repo.top, repo.own, ref.parent, log, *shared)), "write")
-    return Policy(places | _settings(repo, config, list(_submodules(repo.own))))
+    # Hooks among the worktree's files are its own copy, which a set-up such as husky's writes.
+    hooks = [path for path in _chosen_hooks(repo, config) if not path.is_relative_to(repo.top)]
+    places |= dict.fromkeys([*_settings(repo, list(_submodules(repo.own))), *hooks], "read")
+    return Policy(places, needed=frozenset({real(ref.parent)}))  # `git pack-refs` deletes it.
 
 
-def _settings(
-    repo: Repository, config: Mapping[str, str], folders: list[Path]
-) -> dict[Path, Access]:
-    """Return the hooks and settings of a checkout and of these git folders, closed to writes."""
+def _settings(repo: Repository, folders: list[Path]) -> list[Path]:
+    """Return the hooks and settings of a checkout and of these git folders."""
     for folder in folders:
         with contextlib.suppress(OSError):
             (folder / "hooks").mkdir(exist_ok=True)  # Only what exists can be closed.
@@ -59,9 +63,23 @@ def _settings(
     closed += [repo.own / name for name in _POINTERS]
     if (repo.top / ".git").is_file():
         closed.append(repo.top / ".git")
-    if hooks := config.get("core.hookspath"):
-        closed.append(repo.top / os.path.expanduser(hooks))
-    return dict.fromkeys(map(real, closed), "read")
+    return list(map(real, closed))
+
+
+def _chosen_hooks(repo: Repository, config: Mapping[str, str]) -> list[Path]:
+    """Return the folder that `core.hooksPath` names, if that is set."""
+    hooks = config.get("core.hookspath")
+    return [real(repo.top / os.path.expanduser(hooks))] if hooks else []
+
+
+def _checkouts_inside(common: Path) -> set[Path]:
+    """Return the checkouts that lie in a repository's own folder, as is usual with a bare one."""
+    tops = set()
+    for pointer in common.glob("worktrees/*/gitdir"):
+        with contextlib.suppress(OSError, ValueError):
+            named = os.fsdecode(pointer.read_bytes()).removesuffix("\n")
+            tops.add(real(pointer.parent / named).parent)
+    return {top for top in tops if common in top.parents}
 
 
 def _submodules(folder: Path) -> Iterator[Path]:

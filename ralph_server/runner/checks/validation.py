@@ -32,12 +32,16 @@ def closed_path(run: Run, baseline: Sequence[CheckRun]) -> Ending | None:
     """Return an ending if a check failed on a path that the sandbox closes.
 
     Where tests failed, only their messages count. A tool's warning beside them is not the cause.
+    This is read from a tool's words and may be wrong, so a resume is not stopped for the same path.
     """
+    told = run.state.resumed_from.facts if run.state.resumed_from else ()
+    way_on = "If that is not why it fails, just resume." if run.state.kind.has_agent else None
     for result in (checked.result for checked in baseline if not checked.result.passed):
         messages = "\n".join(finding.message for finding in result.findings if finding.name)
         said = messages or result.output
-        if cause := sandbox.denial(run.policy, run.workdir, result.command, said):
-            return Ending.of("failed", "check_error", cause)
+        cause = sandbox.denial(run.policy, run.workdir, result.command, said)
+        if cause and cause.text not in (fact.text for fact in told):
+            return Ending.of("failed", "check_error", cause, way_on)
     return None
 
 

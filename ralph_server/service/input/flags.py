@@ -91,12 +91,14 @@ PLAN_FLAGS = (
     CommandFlag(("--out",), "out", "PATH", "the file to write, in the workspace; default PLAN.md"),
     *_setting(
         "agent fallback prices baseUrl maxTurns maxIterations budget budgetFile verify "
-        "permissions allow roundTimeoutSeconds notify workspace"
+        "permissions allow sandbox sandboxWrite roundTimeoutSeconds notify workspace"
     ),
 )
 VERIFY_FLAGS = (
     CommandFlag(("--base",), "base", "REF", "the branch or commit that the work started from"),
-    *_setting("verify protect unprotect tolerate tolerateFailing prove workspace"),
+    *_setting(
+        "verify sandbox sandboxWrite protect unprotect tolerate tolerateFailing prove workspace"
+    ),
 )
 
 

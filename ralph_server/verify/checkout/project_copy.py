@@ -11,6 +11,7 @@ import anyio.to_thread
 
 from ralph_server.core.agent.ports import Environment, Variables
 from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.policy import Places
 from ralph_server.ecosystems import builds, dependencies
 from ralph_server.host.checkouts import commit_files, other_files, pool
 from ralph_server.host.checkouts.git_folder import GitFolder
@@ -90,7 +91,9 @@ class ProjectCopy:
     async def environment(self, theirs: Environment, commands: Sequence[str]) -> Environment:
         """Return the original's environment, led to the copy. Refuse checks that would not be."""
         own = {**dict.fromkeys(INHERITED), "GIT_CEILING_DIRECTORIES": str(self.root.parent)}
-        fenced = theirs.with_places({self.original: "read", self._place.folder: "write"})
+        git_folders = (self._repo.common, self._repo.own) if self._repo else ()
+        closed: Places = dict.fromkeys((self.original, theirs.workdir, *git_folders), "read")
+        fenced = theirs.with_places({**closed, self._place.folder: "write"})
         ours, key = fenced.within(self.workdir).with_variables(own), tuple(commands)
         if key not in self._variables:
             folders = self.original, self.root
