@@ -72,7 +72,10 @@ BACKENDS = {
         "npm install -g @anthropic-ai/claude-code",
         "2.1.358",
         state=[_CLAUDE],
-        settings=_inside(_CLAUDE, ".claude.json CLAUDE.md hooks local plugins rules"),
+        settings=[
+            "~/.claude.json",
+            *_inside(_CLAUDE, ".claude.json CLAUDE.md hooks local plugins rules"),
+        ],
         reserved=_inside(_CLAUDE, "settings.json agents/ commands/ skills/"),
     ),
     "codex": Row(

@@ -7,6 +7,7 @@ import pytest
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.results.checks import CheckResult
 from ralph_server.host.processes import process
+from ralph_server.host.processes.environment import LocalEnvironment
 from ralph_server.host.snapshots import git
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.runner.checks import validation
@@ -44,9 +45,8 @@ async def test_a_command_ends_with_all_that_it_started(workspace):
     write(workspace, {"orphaning.py": ORPHANING})
     said, ended = [], {}
     command = f"{PYTHON} -S orphaning.py"
-    code = await process.run(
-        command, cwd=workspace, stdout=said.append, timeout=None, ended=ended.update
-    )
+    environment = LocalEnvironment(workspace, ended=ended.update)
+    code = await environment.run(command, stdout=said.append, timeout=None)
     orphan = int(b"".join(said))
     assert code == 0
     assert "python" in ended[orphan].lower()

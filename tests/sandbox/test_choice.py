@@ -90,8 +90,9 @@ def test_a_check_that_needs_a_closed_path_ends_the_run_before_any_spend(
     status = calc.play(agent, PYTEST)
     assert (ending(status), agent.calls) == (("failed", "check_error"), [])
     assert f"needs {home / place}" in status.detail
-    advised = status.detail.partition("--sandbox-write ")[2].partition(",")[0]
-    assert calc.resume(sandboxWrite=[advised.strip("'")]).verified
+    step = status.steps[0]
+    assert (step.id, "--sandbox-write" in step.command) == ("openPlace", True)
+    assert calc.resume(**step.params).verified
 
 
 def test_a_closed_folder_that_only_the_command_names_is_found(calc, shell_agent, home):

@@ -26,6 +26,7 @@ CREDENTIALS = [
     ".cargo/credentials.toml",
     ".docker/config.json",
     ".claude/.credentials.json",
+    ".claude.json",
     ".codex/auth.json",
 ]
 CLOSED = [

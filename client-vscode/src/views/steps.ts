@@ -23,6 +23,7 @@ const ICONS: Partial<Record<string, string>> = {
   fresh: "refresh",
   hint: "comment",
   liftCap: "unlock",
+  openPlace: "unlock",
   log: "output",
   open: "empty-window",
   openPlan: "checklist",

@@ -173,7 +173,8 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
                 event.note,
             ]
         case ev.Committed():
-            made = f"Committed {event.commit[:10]}: {listing(event.files)}" if event.commit else ""
+            files = listing(event.files) or "nothing beyond the agent's own commits"
+            made = f"Committed {event.commit[:10]}: {files}" if event.commit else ""
             return [made, *event.notes]
         case ev.Applied():
             return [f"Applied to the workspace by run {event.by}"]

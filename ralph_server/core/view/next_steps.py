@@ -1,6 +1,7 @@
 """What the user can do with a run as it stands. Each step is one that the server will take."""
 
 import math
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -27,6 +28,8 @@ _DEMANDS: dict[Reason | None, str] = {
     "commit_unverified": "A clone of the branch must pass, with all its items and no secret.",
     "dependencies_differ": "The checks must pass on a fresh install of the dependencies.",
 }
+
+_OPEN_PLACE = "Open That Place in the Sandbox"
 
 
 class NextSteps:
@@ -165,6 +168,8 @@ class NextSteps:
             # By name, so that the tests which the run has fixed must still pass.
             tests = [*state.spec.tolerate, *old]
             yield self._resume("tolerate", "Tolerate the Old Failures", tolerate=tests)
+        if closed := _closed_places(ending):
+            yield self._resume("openPlace", _OPEN_PLACE, sandboxWrite=closed)
         if ending.reason == "check_error" and not ending.for_parked:
             yield self._other_checks()
         if ending.reason == "auth" and backend in BUILT_IN:
@@ -201,6 +206,9 @@ class NextSteps:
         if old_failures.tolerable(state):
             tolerant = {**params, "tolerateFailing": True}
             yield request_step("tolerate", "Tolerate the Old Failures", "verify", tolerant)
+        if closed := _closed_places(ending):
+            opened = {**params, "sandboxWrite": [*spec.sandbox_write, *closed]}
+            yield request_step("openPlace", _OPEN_PLACE, "verify", opened)
         if ending.reason == "check_error":
             asks = [self._checks()]
             yield request_step("changeCheck", "Change the Checks", "verify", params, asks)
@@ -293,3 +301,10 @@ class NextSteps:
             prompt = f"Turns in all, of which {state.work.turn} are taken"
             asks.append(Ask(field="maxTurns", prompt=prompt, kind="number", proposed=[turns]))
         return asks
+
+
+def _closed_places(ending: Ending) -> list[str]:
+    """Return the paths that an ending advises to open in the sandbox."""
+    hints = (fact.hint for fact in ending.facts if fact.hint)
+    quoted = (hint.values[0] for hint in hints if hint.advice == Advice.OPEN_PLACE.name)
+    return [path for word in quoted for path in shlex.split(word)]

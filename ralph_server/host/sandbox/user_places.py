@@ -32,7 +32,7 @@ _CREDENTIALS = f"""
     {CACHE}/huggingface/token {CACHE}/huggingface/stored_tokens
     $HF_HOME/token $HF_HOME/stored_tokens
     ${{CARGO_HOME:-~/.cargo}}/credentials.toml ${{CARGO_HOME:-~/.cargo}}/credentials
-    ~/.bash_history ~/.zsh_history {DATA}/fish/fish_history
+    ~/.claude.json ~/.bash_history ~/.zsh_history {DATA}/fish/fish_history
     ~/.mozilla ~/snap/firefox {CONFIG}/google-chrome {CONFIG}/chromium
     ${{DOCKER_CONFIG:-~/.docker}}/config.json /var/run/docker.sock ~/.docker/desktop/docker.sock
     $XDG_RUNTIME_DIR/docker.sock $XDG_RUNTIME_DIR/podman
