@@ -59,7 +59,7 @@ def _mounts(policy: Policy) -> Iterator[str]:
     that is like its surroundings has none, unless a rename could take closed places along."""
     places = sorted((str(path), access) for path, access in policy.places.items())
     places = [place for place in places if os.access(place[0], os.F_OK)]
-    mounted: dict[str, Access] = {}
+    mounted: dict[str, Access] = {"/dev": "write"}
     emptied: list[str] = []
     for path, access in places:
         around = (mounted[outer] for outer in reversed(mounted) if path.startswith(f"{outer}/"))

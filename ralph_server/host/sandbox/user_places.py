@@ -18,7 +18,7 @@ CONFIG = "${XDG_CONFIG_HOME:-~/.config}"
 DATA = "${XDG_DATA_HOME:-~/.local/share}"
 STATE = "${XDG_STATE_HOME:-~/.local/state}"
 
-_TEMPORARY = "/tmp /var/tmp /dev/shm $TMPDIR $TEMP $TMP $XDG_RUNTIME_DIR /run/lock /run/postgresql"
+_TEMPORARY = "/tmp /var/tmp /dev/shm $TMPDIR $TEMP $TMP $XDG_RUNTIME_DIR /run/postgresql"
 _CREDENTIALS = f"""
     ~/.ssh $SSH_AUTH_SOCK ${{GNUPGHOME:-~/.gnupg}} $XDG_RUNTIME_DIR/gnupg
     ${{PASSWORD_STORE_DIR:-~/.password-store}} ~/.1password {CONFIG}/op {CONFIG}/sops
