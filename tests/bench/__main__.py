@@ -13,7 +13,8 @@ wanted = [name for word in sys.argv[1:] for name in GROUPS.get(word, [word])]
 if unknown := set(wanted) - FIGURES.keys():
     sys.exit(f"There is no figure {unknown.pop()}. Known: {', '.join([*FIGURES, *GROUPS])}.")
 
-with tempfile.TemporaryDirectory() as home:
+with tempfile.TemporaryDirectory() as scratch:
+    os.mkdir(home := f"{scratch}/home")
     path = os.environ["PATH"]
     os.environ.clear()
     os.environ.update(HOME=home, PATH=path, LANG="C.UTF-8")

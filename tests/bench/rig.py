@@ -18,7 +18,8 @@ _serials = itertools.count()
 
 
 def scratch(name):
-    folder = Path(os.environ["HOME"], f"{name}-{next(_serials)}")
+    """A new folder beside HOME, which the sandbox closes to writes."""
+    folder = Path.home().with_name(f"{name}-{next(_serials)}")
     folder.mkdir()
     return folder
 
