@@ -14,9 +14,10 @@ import anyio.to_thread
 
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.changes import LINK, Change, Entry, Span
+from ralph_server.host.concurrency import both
 from ralph_server.host.fs import spelling
 from ralph_server.host.fs.files import write_atomic
-from ralph_server.host.snapshots import alternates, git, gitignore, repair, surroundings
+from ralph_server.host.snapshots import alternates, git, gitignore, repair, scan, surroundings
 from ralph_server.host.snapshots.contents import (
     MAX_FILE_BYTES,
     Coverage,
@@ -112,10 +113,16 @@ class SnapshotStore:
             # We hold the workspace's lock, so this is left from a snapshot that was cut short.
             (self.folder / "index.lock").unlink(missing_ok=True)
         reused = not self._ready and (self.folder / "index").exists()
-        if not self._ready:
-            also = [*also, *await self._prepare()]
-        candidates = await self.withheld.sift(self._git, await self._candidates())
-        touched = await self._update([*also, *candidates])
+        tracked = [] if self._ready else await self._prepare()
+        if reused and self._sweep:
+            found, ignored = await both(self._candidates, self._held_though_ignored)
+            await self._forget(swept := ignored - set(tracked))
+            found = [name for name in found if name not in swept]
+        else:
+            found = await self._candidates()
+        self._ready = True
+        candidates = await self.withheld.sift(self._git, found)
+        touched = await self._update([*also, *tracked, *candidates])
         after = before if before and not touched else await self._git.text("write-tree")
         if reused and self._sweep and (self.folder / "index").stat().st_size < _QUICK_INDEX_BYTES:
             objects = await self._git.text("rev-list", "--objects", "--no-object-names", after)
@@ -293,17 +300,17 @@ class SnapshotStore:
         tracked: list[str] = []
         if used or alternates.of(self.folder) or not await around.seed(self.folder):
             tracked = await around.tracked_though_ignored()
-        if used and self._sweep:
-            ignored = await self._git.names("ls-files", "-zci", "--exclude-standard", *self._always)
-            await self._forget(set(ignored) - set(tracked))
-        self._ready = True
         return tracked
+
+    async def _held_though_ignored(self) -> set[str]:
+        """The files of earlier snapshots that today's rules ignore."""
+        return set(await self._git.names("ls-files", "-zci", "--exclude-standard", *self._always))
 
     async def _candidates(self) -> list[str]:
         """The files that are new, changed or gone, those of nested repositories included."""
         opened: set[str] = set()
         while True:
-            names = await self._git.names("ls-files", "-zom", "--exclude-standard", *self._always)
+            names = await scan.differing(self._git, self.folder / "index", self._always)
             nested = {name for name in names if name.endswith("/")} - opened
             if not nested:
                 return [name for name in names if not name.endswith("/")]
