@@ -3459,6 +3459,10 @@ export interface Notice {
   seconds: number;
   type: "notice";
   message: string;
+  /**
+   * What to do about it.
+   */
+  hint: Hint | null;
 }
 /**
  * What a call or a check had started was still running when it ended.

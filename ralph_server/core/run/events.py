@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, computed_field
 
-from ralph_server.core.base.hints import Fact, worded
+from ralph_server.core.base.hints import Fact, Hint, worded
 from ralph_server.core.base.quantities import show_seconds
 from ralph_server.core.base.stored import AS_STORED
 from ralph_server.core.base.wire import Wire
@@ -732,6 +732,8 @@ class Notice(Stamped):
     type: Literal["notice"] = "notice"
     skippable = True
     message: str
+    hint: Hint | None = None
+    """What to do about it."""
 
 
 class ProcessesEnded(Stamped):

@@ -2,7 +2,7 @@
 
 import re
 
-from ralph_server.core.base.hints import Front, worded
+from ralph_server.core.base.hints import Fact, Front, worded
 from ralph_server.core.base.text import MARGIN, inert, listing, one_line, plural, quoted, run_in
 from ralph_server.core.results import secrets
 from ralph_server.core.results.checks import CheckSummary
@@ -71,7 +71,7 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
         case ev.RunResumed():
             return [event.message, *(f"You: {message}" for message in event.answers.values())]
         case ev.Notice():
-            return [event.message]
+            return [Fact(event.message, event.hint).worded(front)]
         case ev.Cleared():
             return ["Cleared"]
         case ev.RunEnded():

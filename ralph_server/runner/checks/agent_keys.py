@@ -8,6 +8,7 @@ from ralph_server.agents import keys
 from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.checks import CheckResult
+from ralph_server.core.run import events as ev
 from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.core.settings.spec import RunSpec
 from ralph_server.host.secrets import values
@@ -23,12 +24,10 @@ def withheld(spec: RunSpec) -> list[str]:
     return sorted({*held, *copies} - {*spec.pass_env})
 
 
-def notice(names: Sequence[str]) -> str:
+def notice(names: Sequence[str]) -> ev.Notice:
     """Return what the user is told when a check first fails without these variables."""
-    return (
-        f"Checks do not get the agent's key, {listing(names)}. If one fails for want of it, "
-        f"resume with --pass-env {names[0]}, or set passEnv."
-    )
+    message = f"Checks do not get the agent's key, {listing(names)}."
+    return ev.Notice(message=message, hint=Advice.PASS_ENV(names[0]))
 
 
 def missed(spec: RunSpec, results: Sequence[CheckResult]) -> Fact | None:

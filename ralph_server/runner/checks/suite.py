@@ -225,7 +225,7 @@ class CheckSuite:
         self.note_flakes(test for run in runs for test in run.ledger.flaky)
         if self._withheld and not (self._has_named_keys or SuiteResult(runs).passed):
             self._has_named_keys = True
-            self._emit(ev.Notice(message=agent_keys.notice(self._withheld)))
+            self._emit(agent_keys.notice(self._withheld))
 
     def _files(self) -> object:
         """Return what identifies today's files: the tree, and the agent's work on ignored ones."""
