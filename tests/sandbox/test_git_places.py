@@ -110,3 +110,11 @@ def test_a_home_that_is_a_repository_stays_closed(home, shell_agent, attempts):
     tried = attempts("touch ~/.profile", "touch here")
     play(project, shell_agent, tried)
     assert tried.succeeded == {"touch here"}
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+def test_hooks_that_are_turned_off_leave_dev_null_usable(repo, shell_agent, attempts, worktree):
+    git(repo.path, "config", "core.hooksPath", "/dev/null")
+    tried = attempts("echo x > /dev/null", COMMIT)
+    play(repo, shell_agent, tried, worktree=worktree)
+    assert tried.succeeded == {"echo x > /dev/null", COMMIT}

@@ -58,7 +58,10 @@ def _mounts(policy: Policy) -> Iterator[str]:
     """Yield the mounts for the places that exist, outermost first. Each costs time, so a place
     that is like its surroundings has none, unless a rename could take closed places along."""
     places = sorted((str(path), access) for path, access in policy.places.items())
-    places = [place for place in places if os.access(place[0], os.F_OK)]
+    # A name that leads to /dev/null turns something off. Closed, that device could not be opened.
+    places = [
+        (path, how) for path, how in places if path != os.devnull and os.access(path, os.F_OK)
+    ]
     mounted: dict[str, Access] = {"/dev": "write"}
     emptied: list[str] = []
     for path, access in places:
