@@ -3,7 +3,6 @@
 import os
 
 import anyio
-import pytest
 
 from ralph_server.host.snapshots import scan, stores
 from ralph_server.runner.files import workdir
@@ -12,8 +11,7 @@ from tests.support.scenario import write
 LONG = "/".join(["d" * 200] * 4)
 
 
-@pytest.mark.parametrize("touched", [1, 150])
-def test_a_large_tree_gives_just_the_files_that_changed(workspace, touched):
+def test_a_large_tree_gives_just_the_files_that_changed(workspace):
     many = [f"{LONG}/{number}" for number in range(1300)]
     few = ["edit*", "gone", "mode", "becomes-folder"]
     write(workspace, dict.fromkeys([*many, *few], "old") | {".gitignore": "*.log\n"})
@@ -23,7 +21,7 @@ def test_a_large_tree_gives_just_the_files_that_changed(workspace, touched):
         before = await store.take()
         assert (store.folder / "index").stat().st_size > scan.LARGE_INDEX_BYTES
         assert await store.take() == before
-        for name in many[:touched]:
+        for name in many[:3]:
             os.utime(workspace / name, (1, 1))
         for name in ("gone", "becomes-folder"):
             (workspace / name).unlink()

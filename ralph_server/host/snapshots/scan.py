@@ -7,23 +7,23 @@ from ralph_server.host.concurrency import both
 from ralph_server.host.snapshots.git import Git
 
 LARGE_INDEX_BYTES = 1024**2
-_FEW_PATHS = 100
 
 
-async def differing(git: Git, index: Path, rules: Sequence[str]) -> list[str]:
-    """Return the files that are new, changed or gone. `rules` are options that add ignore rules.
+async def differing(git: Git, rules: Sequence[str]) -> list[str]:
+    """Return the files that are new, changed or gone. `rules` are options that add ignore rules."""
+    return await git.names("ls-files", "-zom", "--exclude-standard", *rules)
 
-    One `ls-files` looks at every file on a single thread. In a large tree it is quicker to let
-    `diff-files` find those that may have changed, on several, and compare the content of just them.
+
+async def differing_if_any(git: Git, index: Path, rules: Sequence[str]) -> list[str]:
+    """Return the same as `differing`: sooner if no file has changed, and later if one has.
+
+    `ls-files` looks at every file on one thread. In a large tree `diff-files`, which uses several,
+    is quicker to show that none has been touched.
     """
-    new = ("--others", "--exclude-standard", *rules)
     if not index.exists() or index.stat().st_size < LARGE_INDEX_BYTES:
-        return await git.names("ls-files", "-z", "--modified", *new)
-    others, touched = await both(
-        lambda: git.names("ls-files", "-z", *new),
+        return await differing(git, rules)
+    new, touched = await both(
+        lambda: git.names("ls-files", "-zo", "--exclude-standard", *rules),
         lambda: git.names("diff-files", "-z", "--name-only"),
     )
-    if not touched:
-        return others
-    only = touched if len(touched) <= _FEW_PATHS else ()
-    return [*others, *await git.names("ls-files", "-z", "--modified", "--", *only)]
+    return [*new, *await git.names("ls-files", "-zm")] if touched else new

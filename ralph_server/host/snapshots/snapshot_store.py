@@ -310,7 +310,10 @@ class SnapshotStore:
         """The files that are new, changed or gone, those of nested repositories included."""
         opened: set[str] = set()
         while True:
-            names = await scan.differing(self._git, self.folder / "index", self._always)
+            if len(self._written) > 1:  # Work has begun.
+                names = await scan.differing(self._git, self._always)
+            else:
+                names = await scan.differing_if_any(self._git, self.folder / "index", self._always)
             nested = {name for name in names if name.endswith("/")} - opened
             if not nested:
                 return [name for name in names if not name.endswith("/")]
