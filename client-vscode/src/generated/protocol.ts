@@ -33,6 +33,11 @@ export const SETTING_KEYS = [
   "protect",
   "unprotect",
   "prove",
+  "requireProof",
+  "review",
+  "testsFirst",
+  "approveTests",
+  "hiddenTests",
   "tolerate",
   "tolerateFailing",
   "worktree",
@@ -248,6 +253,26 @@ export interface Spec {
    */
   prove?: boolean;
   /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof?: boolean;
+  /**
+   * Once all is green, the reviewer reads the task and the diff, and may send the work back.
+   */
+  review?: boolean;
+  /**
+   * A conversation of its own writes failing tests for the goal, and the run pauses for them.
+   */
+  testsFirst?: boolean;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests?: boolean;
+  /**
+   * A folder outside the project, whose files are laid over the finished work and must pass.
+   */
+  hiddenTests?: string | null;
+  /**
    * Tests that may go on failing, by id. A file or a function stands for all its tests.
    */
   tolerate?: string[];
@@ -425,6 +450,8 @@ export interface Status {
         | "guard_inconclusive"
         | "dependencies_differ"
         | "commit_unverified"
+        | "goal_not_shown"
+        | "tests_proposed"
         | "user"
         | "editor_closed"
         | "crashed"
@@ -625,6 +652,11 @@ export interface Proof {
   missing: string[];
   missingCount: number;
   /**
+   * The ids of the first 100 starting tests that today's tests no longer have, or skip.
+   */
+  removed: string[];
+  removedCount: number;
+  /**
    * The ids of the first 100 tests that failed and may do so.
    */
   tolerated: string[];
@@ -642,6 +674,10 @@ export interface Proof {
    * New source lines that seem to serve the tests and not the task.
    */
   flags: Flag[];
+  /**
+   * The first 100 new comments and annotations that tell a check to pass over some code.
+   */
+  suppressions: Flag[];
   /**
    * The first 100 of the user's uncommitted files, if the run's branch needs any to pass.
    */
@@ -1020,6 +1056,26 @@ export interface GoalParams {
    */
   prove?: boolean;
   /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof?: boolean;
+  /**
+   * Once all is green, the reviewer reads the task and the diff, and may send the work back.
+   */
+  review?: boolean;
+  /**
+   * A conversation of its own writes failing tests for the goal, and the run pauses for them.
+   */
+  testsFirst?: boolean;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests?: boolean;
+  /**
+   * A folder outside the project, whose files are laid over the finished work and must pass.
+   */
+  hiddenTests?: string | null;
+  /**
    * Tests that may go on failing, by id. A file or a function stands for all its tests.
    */
   tolerate?: string[];
@@ -1182,6 +1238,14 @@ export interface ResumeParams {
    */
   unprotect?: string[] | null;
   /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof?: boolean | null;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests?: boolean | null;
+  /**
    * Tests that may go on failing, in place of those named before.
    */
   tolerate?: string[] | null;
@@ -1315,6 +1379,26 @@ export interface PlanParams {
    * Also run the new tests on the starting source, and say how many fail there.
    */
   prove?: boolean;
+  /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof?: boolean;
+  /**
+   * Once all is green, the reviewer reads the task and the diff, and may send the work back.
+   */
+  review?: boolean;
+  /**
+   * A conversation of its own writes failing tests for the goal, and the run pauses for them.
+   */
+  testsFirst?: boolean;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests?: boolean;
+  /**
+   * A folder outside the project, whose files are laid over the finished work and must pass.
+   */
+  hiddenTests?: string | null;
   /**
    * Tests that may go on failing, by id. A file or a function stands for all its tests.
    */
@@ -1663,6 +1747,26 @@ export interface RunSpec {
    */
   prove: boolean;
   /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof: boolean;
+  /**
+   * Once all is green, the reviewer reads the task and the diff, and may send the work back.
+   */
+  review: boolean;
+  /**
+   * A conversation of its own writes failing tests for the goal, and the run pauses for them.
+   */
+  testsFirst: boolean;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests: boolean;
+  /**
+   * A folder outside the project, whose files are laid over the finished work and must pass.
+   */
+  hiddenTests: string | null;
+  /**
    * Tests that may go on failing, by id. A file or a function stands for all its tests.
    */
   tolerate: string[];
@@ -1908,6 +2012,8 @@ export interface RunEnded {
         | "guard_inconclusive"
         | "dependencies_differ"
         | "commit_unverified"
+        | "goal_not_shown"
+        | "tests_proposed"
         | "user"
         | "editor_closed"
         | "crashed"
@@ -3076,6 +3182,8 @@ export interface Parked {
         | "guard_inconclusive"
         | "dependencies_differ"
         | "commit_unverified"
+        | "goal_not_shown"
+        | "tests_proposed"
         | "user"
         | "editor_closed"
         | "crashed"
@@ -3642,6 +3750,26 @@ export interface VerifyParams {
    * Also run the new tests on the starting source, and say how many fail there.
    */
   prove?: boolean;
+  /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof?: boolean;
+  /**
+   * Once all is green, the reviewer reads the task and the diff, and may send the work back.
+   */
+  review?: boolean;
+  /**
+   * A conversation of its own writes failing tests for the goal, and the run pauses for them.
+   */
+  testsFirst?: boolean;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests?: boolean;
+  /**
+   * A folder outside the project, whose files are laid over the finished work and must pass.
+   */
+  hiddenTests?: string | null;
   /**
    * Tests that may go on failing, by id. A file or a function stands for all its tests.
    */
@@ -4228,6 +4356,26 @@ export interface Settings {
    */
   prove: boolean;
   /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof: boolean;
+  /**
+   * Once all is green, the reviewer reads the task and the diff, and may send the work back.
+   */
+  review: boolean;
+  /**
+   * A conversation of its own writes failing tests for the goal, and the run pauses for them.
+   */
+  testsFirst: boolean;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests: boolean;
+  /**
+   * A folder outside the project, whose files are laid over the finished work and must pass.
+   */
+  hiddenTests: string | null;
+  /**
    * Tests that may go on failing, by id. A file or a function stands for all its tests.
    */
   tolerate: string[];
@@ -4447,6 +4595,26 @@ export interface SettingsInput {
    * Also run the new tests on the starting source, and say how many fail there.
    */
   prove?: boolean;
+  /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof?: boolean;
+  /**
+   * Once all is green, the reviewer reads the task and the diff, and may send the work back.
+   */
+  review?: boolean;
+  /**
+   * A conversation of its own writes failing tests for the goal, and the run pauses for them.
+   */
+  testsFirst?: boolean;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests?: boolean;
+  /**
+   * A folder outside the project, whose files are laid over the finished work and must pass.
+   */
+  hiddenTests?: string | null;
   /**
    * Tests that may go on failing, by id. A file or a function stands for all its tests.
    */

@@ -39,6 +39,9 @@ class Proof(Wire):
     missing: list[str] = Field(default_factory=list)
     """The ids of the first 100 starting tests that neither passed nor failed."""
     missing_count: int = 0
+    removed: list[str] = Field(default_factory=list)
+    """The ids of the first 100 starting tests that today's tests no longer have, or skip."""
+    removed_count: int = 0
     tolerated: list[str] = Field(default_factory=list)
     """The ids of the first 100 tests that failed and may do so."""
     tolerated_count: int = 0
@@ -49,6 +52,8 @@ class Proof(Wire):
     """New tests that fail on the starting source; null if that was not tried."""
     flags: list[Flag] = Field(default_factory=list)
     """New source lines that seem to serve the tests and not the task."""
+    suppressions: list[Flag] = Field(default_factory=list)
+    """The first 100 new comments and annotations that tell a check to pass over some code."""
     uncommitted: list[str] = Field(default_factory=list)
     """The first 100 of the user's uncommitted files, if the run's branch needs any to pass."""
 

@@ -34,6 +34,8 @@ Reason = Literal[
     "guard_inconclusive",
     "dependencies_differ",
     "commit_unverified",
+    "goal_not_shown",
+    "tests_proposed",
     "user",
     "editor_closed",
     "crashed",

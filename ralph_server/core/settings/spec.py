@@ -339,15 +339,49 @@ class _SettingFields(Wire):
         StrictBool,
         AsFlag("--prove", "also run new tests on the starting source"),
         WorkspaceMay(),
-        Manual("`--no-prove` turns it off. See [new tests](verified.md#new-tests)."),
+        Manual("`--no-prove` turns it off. See [new tests](verified.md#what-shows-the-goal)."),
     ] = False
     """Also run the new tests on the starting source, and say how many fail there."""
+    require_proof: Annotated[
+        StrictBool,
+        AsFlag("--require-proof", "need a review unless a test shows the goal"),
+        WorkspaceMay(confirm=concerns.turned("off")),
+        OnResume(),
+        Manual("See [what shows the goal](verified.md#what-shows-the-goal)."),
+    ] = False
+    """Work whose goal no test or check shows ends in needs_review."""
+    review: Annotated[
+        StrictBool,
+        AsFlag("--review", "have a reviewer read the work once all is green"),
+        WorkspaceMay(confirm=concerns.turned("off")),
+        Manual("See [flows](goals.md#flows)."),
+    ] = False
+    """Once all is green, the reviewer reads the task and the diff, and may send the work back."""
+    tests_first: Annotated[
+        StrictBool,
+        AsFlag("--tests-first", "have failing tests written and approved before the work"),
+        WorkspaceMay(),
+        Manual("See [tests first](tests-first.md)."),
+    ] = False
+    """A conversation of its own writes failing tests for the goal, and the run pauses for them."""
+    approve_tests: Annotated[
+        StrictBool,
+        AsFlag("--approve-tests", "take the proposed tests without a pause"),
+        OnResume(),
+    ] = False
+    """With testsFirst: go on with the proposed tests without a pause."""
+    hidden_tests: Annotated[
+        Filled | None,
+        AsFlag("--hidden-tests", "tests that the agent never sees", "DIR", completes="dir"),
+        Manual("See [hidden tests](hidden-tests.md)."),
+    ] = None
+    """A folder outside the project, whose files are laid over the finished work and must pass."""
     tolerate: Annotated[
         Texts,
         AsFlag("--tolerate", "a test that may go on failing", "TEST_ID"),
         WorkspaceMay(confirm=concerns.added("tolerates a failure of {}")),
         OnResume("Tests that may go on failing, in place of those named before."),
-        Manual("See [old failures](verified.md#old-failures)."),
+        Manual("See [old failures](old-failures.md)."),
     ] = Field(default_factory=list)
     """Tests that may go on failing, by id. A file or a function stands for all its tests."""
     tolerate_failing: Annotated[
