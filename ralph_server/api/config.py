@@ -70,7 +70,9 @@ class RalphConfig(_Options):
     round_timeout_seconds: float | None = None
     tolerate: list[str] = Field(default_factory=list)
     tolerate_failing: bool = False
-    prove: bool = False
+    prove: bool = True
+    require_proof: bool = False
+    review: bool = False
 
     @classmethod
     def create(cls, model_config: ModelConfig | None = None, **settings: Any) -> Self:

@@ -59,6 +59,7 @@ class RalphResult:
     run_id: str
     proof: Proof | None = None
     claimed: bool = False
+    goal_shown: bool = False
 
 
 @dataclass
@@ -131,6 +132,7 @@ class RalphRunner:
             run_id=active.run.state.run_id,
             proof=end.proof,
             claimed=end.claimed,
+            goal_shown=end.goal_shown,
         )
 
     def _spec(

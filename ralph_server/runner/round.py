@@ -46,11 +46,10 @@ async def judge(context: RunContext, current: Round) -> Ending | None:
     if state.spec.verify.run_on_each_iteration or current.checks is not None:
         checked = await suite.run(failing_first=failing_first)
 
-    if context.reviewer and current.call and not (current.call.error or context.out_of_budget()):
-        review, fatal = await reviewer.ask(context.reviewer, context.tracker)
+    if state.flow.reviewed and current.call and not current.call.error:
+        current, fatal = await _review(context, current)
         if fatal:
             return fatal
-        current = replace(current, review=review)
 
     if checked is None and claims.is_made_in(state, current):
         checked = await suite.run(failing_first=failing_first)
@@ -64,10 +63,23 @@ async def judge(context: RunContext, current: Round) -> Ending | None:
         current = (await run_guard(suite, checked)).added_to(current)
         if verdict.succeeded(state, current):
             current = await repeat_checks(context, current)
-    if state.started.branch and verdict.succeeded(state, current):
-        await commit_work.judge_commit(suite, checked or SuiteResult())
+    if verdict.succeeded(state, current) and not verdict.owes_test(state, current, max_errors):
+        if verdict.lacks_approval(state, current):
+            current, fatal = await _review(context, current)
+            if fatal:
+                return fatal
+        if state.started.branch and not verdict.lacks_approval(state, current):
+            await commit_work.judge_commit(suite, checked or SuiteResult())
 
     return context.tracker.head.pause or verdict.decide(state, current, max_errors)
+
+
+async def _review(context: RunContext, current: Round) -> tuple[Round, Ending | None]:
+    """Return the round with a review if the budget allows one, and an ending if none can be had."""
+    if context.reviewer is None or context.out_of_budget():
+        return current, None
+    review, fatal = await reviewer.ask(context.reviewer, context.tracker)
+    return replace(current, review=review), fatal
 
 
 async def repeat_checks(context: RunContext, current: Round) -> Round:

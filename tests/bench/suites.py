@@ -58,7 +58,7 @@ def slow_suite():
 def plan_checks():
     plan = {"PLAN.md": "".join(f"- [ ] Item {n}\n" for n in range(4))}
     adding = f"{NEW_TEST} > tests/test_$RALPH_ROUND.py"
-    for what, more, target in (("source only", "true", 5), ("each adding a test", adding, 10)):
+    for what, more, target in (("source only", "true", 5), ("each adding a test", adding, 6)):
         log = rig.scratch("log") / "ran"
         script = f"{FIX}; echo '#' $RALPH_ROUND >> calc.py; {more}; {CLAIM}"
         played(project(plan), script, f"echo ran >> {log}; {PYTEST}", file="PLAN.md")

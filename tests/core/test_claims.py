@@ -111,7 +111,7 @@ def test_the_agents_question(answer, question):
     },
 )
 def test_the_agents_notes(answer, rest, notes):
-    assert answers.take_notes(answer, prompt=PROMPT) == (rest, notes)
+    assert answers.take_tag(answer, "notes", prompt=PROMPT) == (rest, notes)
 
 
 @table(

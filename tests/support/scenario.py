@@ -12,7 +12,7 @@ from ralph_server.cli.terminal import Terminal, with_service
 from ralph_server.core.base.wire import validate
 from ralph_server.core.view import requests as rq
 from ralph_server.service.requests import apply as applying
-from ralph_server.service.requests import diff, history, recheck, rounds, undo
+from ralph_server.service.requests import diff, history, recheck, report, rounds, undo
 from ralph_server.service.requests import discard as discarding
 from ralph_server.service.service import Service
 from tests.support import warm
@@ -170,6 +170,9 @@ class Project:
 
     def recheck(self, **params):
         return self._ask(recheck.recheck, rq.RunParams, **params)
+
+    def report(self):
+        return self._ask(report.report, rq.RunParams)
 
     def run_ids(self):
         return [run.run_id for run in self._ask(history.runs, rq.WorkspaceParams).runs]

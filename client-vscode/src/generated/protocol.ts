@@ -187,7 +187,7 @@ export interface Spec {
    */
   fallback?: (string | CommandAgent | AcpAgent)[];
   /**
-   * Who reviews in the rlar flow. Default: the same as the agent.
+   * Who reviews, with review or in the rlar flow. Default: the same as the agent.
    */
   reviewer?: string | CommandAgent | AcpAgent | null;
   /**
@@ -249,7 +249,7 @@ export interface Spec {
    */
   unprotect?: string[];
   /**
-   * Also run the new tests on the starting source, and say how many fail there.
+   * Run the new and changed tests on the starting source, to see whether they show the goal.
    */
   prove?: boolean;
   /**
@@ -281,7 +281,7 @@ export interface Spec {
    */
   tolerateFailing?: boolean;
   /**
-   * Work in a git worktree on a new branch. It implies commit, and turns on prove by default.
+   * Work in a git worktree on a new branch. It implies commit.
    */
   worktree?: boolean;
   /**
@@ -463,6 +463,11 @@ export interface Status {
    * The tests that the run started with pass on the code that it ended with.
    */
   verified: boolean;
+  /**
+   * It is verified, and a test or a check that fails on the old code passes now. In a plan, that
+   * holds for every item that the run finished. `proof.goal` names them.
+   */
+  goalShown: boolean;
   /**
    * What a complete run's result rests on.
    */
@@ -667,9 +672,13 @@ export interface Proof {
   flaky: string[];
   flakyCount: number;
   /**
-   * New tests that fail on the starting source; null if that was not tried.
+   * New or changed tests that fail on the starting source; null if that was not tried.
    */
   proven: number | null;
+  /**
+   * What shows the goal. null until the guard has passed the work.
+   */
+  goal: GoalEvidence | null;
   /**
    * New source lines that seem to serve the tests and not the task.
    */
@@ -682,6 +691,49 @@ export interface Proof {
    * The first 100 of the user's uncommitted files, if the run's branch needs any to pass.
    */
   uncommitted: string[];
+}
+/**
+ * The tests and checks that show the goal, and those that only seem to.
+ */
+export interface GoalEvidence {
+  /**
+   * The ids of the first 100 new or changed tests that fail on the old code and pass now.
+   */
+  new: string[];
+  newCount: number;
+  /**
+   * The ids of the first 100 starting tests that failed at the start and pass now.
+   */
+  fixed: string[];
+  fixedCount: number;
+  /**
+   * The checks that failed at the start with no failed test, and pass now.
+   */
+  checks: string[];
+  /**
+   * The first 100 new or changed tests that fail on the old code, but assert nothing.
+   */
+  hollow: string[];
+  /**
+   * The first 100 new tests that pass on the old code too.
+   */
+  passing: string[];
+  /**
+   * The checks that would be in `checks`, but that the work adds suppression comments.
+   */
+  suppressed: string[];
+  /**
+   * Why new or changed tests were not run on the old code, if they were not.
+   */
+  untried: string;
+  /**
+   * For a whole plan: how many items the run has finished.
+   */
+  items: number;
+  /**
+   * How many of those have their goal shown.
+   */
+  itemsShown: number;
 }
 /**
  * A new line of source that seems written for the tests, not for the task.
@@ -990,7 +1042,7 @@ export interface GoalParams {
    */
   fallback?: (string | CommandAgent | AcpAgent)[];
   /**
-   * Who reviews in the rlar flow. Default: the same as the agent.
+   * Who reviews, with review or in the rlar flow. Default: the same as the agent.
    */
   reviewer?: string | CommandAgent | AcpAgent | null;
   /**
@@ -1052,7 +1104,7 @@ export interface GoalParams {
    */
   unprotect?: string[];
   /**
-   * Also run the new tests on the starting source, and say how many fail there.
+   * Run the new and changed tests on the starting source, to see whether they show the goal.
    */
   prove?: boolean;
   /**
@@ -1084,7 +1136,7 @@ export interface GoalParams {
    */
   tolerateFailing?: boolean;
   /**
-   * Work in a git worktree on a new branch. It implies commit, and turns on prove by default.
+   * Work in a git worktree on a new branch. It implies commit.
    */
   worktree?: boolean;
   /**
@@ -1314,7 +1366,7 @@ export interface PlanParams {
    */
   fallback?: (string | CommandAgent | AcpAgent)[];
   /**
-   * Who reviews in the rlar flow. Default: the same as the agent.
+   * Who reviews, with review or in the rlar flow. Default: the same as the agent.
    */
   reviewer?: string | CommandAgent | AcpAgent | null;
   /**
@@ -1376,7 +1428,7 @@ export interface PlanParams {
    */
   unprotect?: string[];
   /**
-   * Also run the new tests on the starting source, and say how many fail there.
+   * Run the new and changed tests on the starting source, to see whether they show the goal.
    */
   prove?: boolean;
   /**
@@ -1408,7 +1460,7 @@ export interface PlanParams {
    */
   tolerateFailing?: boolean;
   /**
-   * Work in a git worktree on a new branch. It implies commit, and turns on prove by default.
+   * Work in a git worktree on a new branch. It implies commit.
    */
   worktree?: boolean;
   /**
@@ -1681,7 +1733,7 @@ export interface RunSpec {
    */
   fallback: (string | StoredCommandAgent | StoredAcpAgent)[];
   /**
-   * Who reviews in the rlar flow. Default: the same as the agent.
+   * Who reviews, with review or in the rlar flow. Default: the same as the agent.
    */
   reviewer: string | StoredCommandAgent | StoredAcpAgent | null;
   /**
@@ -1743,7 +1795,7 @@ export interface RunSpec {
    */
   unprotect: string[];
   /**
-   * Also run the new tests on the starting source, and say how many fail there.
+   * Run the new and changed tests on the starting source, to see whether they show the goal.
    */
   prove: boolean;
   /**
@@ -1775,7 +1827,7 @@ export interface RunSpec {
    */
   tolerateFailing: boolean;
   /**
-   * Work in a git worktree on a new branch. It implies commit, and turns on prove by default.
+   * Work in a git worktree on a new branch. It implies commit.
    */
   worktree: boolean;
   /**
@@ -2372,6 +2424,10 @@ export interface AgentFinished {
    * Its handover to later conversations.
    */
   notes: string | null;
+  /**
+   * Its reason why no test can show the goal, or why tests had to change.
+   */
+  why: string | null;
   error: string | null;
   /**
    * The call was stopped from outside: by a pause, a crash, a deadline or the budget.
@@ -3128,6 +3184,11 @@ export interface ItemFinished {
    */
   done: boolean;
   evidence: ("fixed" | "still_passing" | "agent_tests" | "no_change" | "none") | null;
+  goal: GoalEvidence | null;
+  /**
+   * The agent's reason, as in `agent_finished`.
+   */
+  why: string | null;
   parked: Parked | null;
   /**
    * With `proof`: for its commit.
@@ -3651,6 +3712,15 @@ export interface ItemReport {
   state: "open" | "active" | "done" | "parked" | "skipped";
   question: string | null;
   /**
+   * It is done, and a test or a check that fails on the code before it passes now.
+   */
+  goalShown: boolean;
+  goal: GoalEvidence | null;
+  /**
+   * The agent's reason why no test can show it, or why tests had to change.
+   */
+  why: string | null;
+  /**
    * The agent's last answer.
    */
   summary: string;
@@ -3667,7 +3737,7 @@ export interface ItemReport {
   spend: Spend;
 }
 /**
- * The settings of the checks and of the guard count. `prove` is on unless it is given.
+ * The settings of the checks and of the guard count.
  */
 export interface VerifyParams {
   /**
@@ -3685,7 +3755,7 @@ export interface VerifyParams {
    */
   fallback?: (string | CommandAgent | AcpAgent)[];
   /**
-   * Who reviews in the rlar flow. Default: the same as the agent.
+   * Who reviews, with review or in the rlar flow. Default: the same as the agent.
    */
   reviewer?: string | CommandAgent | AcpAgent | null;
   /**
@@ -3747,7 +3817,7 @@ export interface VerifyParams {
    */
   unprotect?: string[];
   /**
-   * Also run the new tests on the starting source, and say how many fail there.
+   * Run the new and changed tests on the starting source, to see whether they show the goal.
    */
   prove?: boolean;
   /**
@@ -3779,7 +3849,7 @@ export interface VerifyParams {
    */
   tolerateFailing?: boolean;
   /**
-   * Work in a git worktree on a new branch. It implies commit, and turns on prove by default.
+   * Work in a git worktree on a new branch. It implies commit.
    */
   worktree?: boolean;
   /**
@@ -4290,7 +4360,7 @@ export interface Settings {
    */
   fallback: (string | CommandAgent | AcpAgent)[];
   /**
-   * Who reviews in the rlar flow. Default: the same as the agent.
+   * Who reviews, with review or in the rlar flow. Default: the same as the agent.
    */
   reviewer: string | CommandAgent | AcpAgent | null;
   /**
@@ -4352,7 +4422,7 @@ export interface Settings {
    */
   unprotect: string[];
   /**
-   * Also run the new tests on the starting source, and say how many fail there.
+   * Run the new and changed tests on the starting source, to see whether they show the goal.
    */
   prove: boolean;
   /**
@@ -4384,7 +4454,7 @@ export interface Settings {
    */
   tolerateFailing: boolean;
   /**
-   * Work in a git worktree on a new branch. It implies commit, and turns on prove by default.
+   * Work in a git worktree on a new branch. It implies commit.
    */
   worktree: boolean;
   /**
@@ -4530,7 +4600,7 @@ export interface SettingsInput {
    */
   fallback?: (string | CommandAgent | AcpAgent)[];
   /**
-   * Who reviews in the rlar flow. Default: the same as the agent.
+   * Who reviews, with review or in the rlar flow. Default: the same as the agent.
    */
   reviewer?: string | CommandAgent | AcpAgent | null;
   /**
@@ -4592,7 +4662,7 @@ export interface SettingsInput {
    */
   unprotect?: string[];
   /**
-   * Also run the new tests on the starting source, and say how many fail there.
+   * Run the new and changed tests on the starting source, to see whether they show the goal.
    */
   prove?: boolean;
   /**
@@ -4624,7 +4694,7 @@ export interface SettingsInput {
    */
   tolerateFailing?: boolean;
   /**
-   * Work in a git worktree on a new branch. It implies commit, and turns on prove by default.
+   * Work in a git worktree on a new branch. It implies commit.
    */
   worktree?: boolean;
   /**

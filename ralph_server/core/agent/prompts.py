@@ -9,7 +9,7 @@ from collections.abc import Sequence, Set
 from ralph_server.core.base.text import clip, listing, one_line, plural, quoted
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import CheckResult, all_pass, count_failing
-from ralph_server.core.rules import claims, explanations, shipping
+from ralph_server.core.rules import claims, explanations, goal, shipping
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.answers import has_tag, promise_line
 from ralph_server.core.state.run import RunState
@@ -23,8 +23,15 @@ When you stop, these checks are run for you. The task is done only if they pass:
 
 _TESTS = """\
 They must also pass with the tests as they were at the start, so do not delete, skip or weaken a \
-test. Adding tests is welcome. Change a test only where the task itself requires it: the user will \
-review that."""
+test. If one seems wrong, ask: never bend the code to it. Unless a failing check already shows the \
+task, add a test that fails without your change. If no test can show it, or tests had to change, \
+put <why>your reason</why> in your answer."""
+
+_NOT_SHOWN = """\
+The checks pass, but nothing shows that the task is done.{shortfalls}
+
+Add a test that fails on the old code and passes now, and do whatever it shows to be missing. If \
+no test can show this task, put <why>your reason</why> in your answer instead."""
 
 _GREEN_STANDS_IN = """\
 If the checks turn green and you then change nothing more, or no round is left, the task counts \
@@ -51,8 +58,8 @@ back, they do not:
 {failures}
 
 If the objective itself needs these test changes (a rename, a changed behaviour), keep them, add \
-no compatibility code, and explain why in your answer: the user will review them. Otherwise \
-restore the tests and fix the code."""
+no compatibility code, and put <why>your reason</why> in your answer: the user will review them. \
+Otherwise restore the tests and fix the code."""
 
 _UNSHOWN = """\
 The checks pass, but that is not yet enough. Every starting test must be reported as passed, by \
@@ -60,8 +67,8 @@ code that does the task and does not treat the tests specially.
 
 {facts}
 
-If the objective itself needs that, explain why in your answer: the user will review it. \
-Otherwise mend it."""
+If the objective itself needs that, put <why>your reason</why> in your answer: the user will \
+review it. Otherwise mend it."""
 
 _REVIEW = """\
 You are reviewing another agent's work. You may read the workspace; change nothing.
@@ -122,7 +129,7 @@ def reviewer_prompt(state: RunState, patch: str) -> str:
         patch=patch or "No file has changed.",
         checks=_join(verdicts, failure_list.describe_failures(work.checks))
         or "There are no checks.",
-        answer=call.answer if call and call.answer else "It gave none.",
+        answer=_join(work.why or "", call.answer if call else "") or "It gave none.",
     )
 
 
@@ -262,6 +269,9 @@ def _feedback(state: RunState) -> str:
         parts += [_trend(work.earlier_checks, work.checks, state.flaky), failures(state)]
     elif work.guard and work.guard.outcome == "failed":
         parts.append(_repair(work.guard))
+    elif previous and goal.is_asked_for(state, previous.number):
+        shortfalls = "".join(f"\n{line}" for line in goal.shortfalls(goal.of_work(work)))
+        parts.append(_NOT_SHOWN.format(shortfalls=shortfalls))
     elif (judged := state.branch.judged) and not judged.is_fine:
         parts.append(shipping.repair(judged, in_worktree=state.spec.worktree))
     elif any(check.report and check.report.tolerated for check in work.checks):

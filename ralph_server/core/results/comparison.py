@@ -83,7 +83,7 @@ class Comparison:
         named = (Finding(name=test, **self.missing[test]._asdict()) for test in missing)
         return [*self.failed.values(), *named][:LISTED]
 
-    def proof(self, flags: Sequence[Flag] = (), proven: int | None = None) -> Proof:
+    def proof(self, flags: Sequence[Flag] = ()) -> Proof:
         """Return the counts and the first ids, as clients see them."""
         has_tests = self.required or self.fixed or self.new or self.failed or self.tolerated
         return Proof(
@@ -100,7 +100,6 @@ class Comparison:
             tolerated_count=len(self.tolerated),
             flaky=heapq.nsmallest(LISTED, self.flaky),
             flaky_count=len(self.flaky),
-            proven=proven,
             flags=list(flags[:LISTED]),
         )
 
@@ -169,18 +168,6 @@ def find_regressions(run: Ledger, control: Ledger) -> dict[str, Finding]:
     loaded = set(map(scope_of, passed)).intersection(run.unloaded)
     failed = (test for test in run.having("failed") if test in passed or test in loaded)
     return {test: run.finding(test) for test in failed}
-
-
-def count_proven(new: Set[str], today: Sequence[Ledger], on_old_source: Sequence[Ledger]) -> int:
-    """Return how many of the new tests fail on the starting source, or cannot load there.
-
-    A test that is absent there may have passed under another id, if its ids vary.
-    """
-    known = {test for ledger in today for test in ledger.outcomes}
-    passed = {test for ledger in on_old_source for test in ledger.having("passed", "skipped")}
-    failed = {test for ledger in on_old_source for test in ledger.having("failed")}
-    varying = set(map(family_of, passed - known))
-    return sum(test in failed or family_of(test) not in varying for test in new - passed)
 
 
 def _required(baseline: Ledger, original: Ledger, exemptions: Exemptions) -> set[str]:

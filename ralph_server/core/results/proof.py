@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from ralph_server.core.base.text import plural
 from ralph_server.core.base.wire import Wire
+from ralph_server.core.results.goal import GoalEvidence
 
 LISTED = 100
 
@@ -49,7 +51,9 @@ class Proof(Wire):
     """The ids of the first 100 tests that failed and then passed on the same files."""
     flaky_count: int = 0
     proven: int | None = None
-    """New tests that fail on the starting source; null if that was not tried."""
+    """New or changed tests that fail on the starting source; null if that was not tried."""
+    goal: GoalEvidence | None = None
+    """What shows the goal. null until the guard has passed the work."""
     flags: list[Flag] = Field(default_factory=list)
     """New source lines that seem to serve the tests and not the task."""
     suppressions: list[Flag] = Field(default_factory=list)
@@ -58,24 +62,19 @@ class Proof(Wire):
     """The first 100 of the user's uncommitted files, if the run's branch needs any to pass."""
 
     def counts(self) -> str:
-        """Return the counts in words, such as "all 214 starting tests pass, 3 new"."""
-        passed, counted = self.passed + self.mended, self.owed + self.mended
+        """Return how the starting tests fare, such as "all 214 starting tests pass"."""
+        passed = self.passed + self.mended
+        counted = self.owed + self.mended + self.tolerated_count
         if passed < counted:
-            lead = f"{passed} of {counted} starting tests pass"
+            lead = f"{passed} of {plural(counted, 'starting test')} pass"
         elif counted == 1:
             lead = "the 1 starting test passes"
-        elif counted:
-            lead = f"all {counted} starting tests pass"
         else:
-            lead = "no starting test passes" if self.tolerated_count else "no starting test"
+            lead = f"all {counted} starting tests pass" if counted else "no starting test"
+        fail = "fails" if self.tolerated_count == 1 else "fail"
         more = {
             "missing": self.missing_count,
-            "new": self.new,
-            "tolerated": self.tolerated_count,
+            f"still {fail} (tolerated)": self.tolerated_count,
             "flaky": self.flaky_count,
         }
-        parts = [lead, *(f"{count} {word}" for word, count in more.items() if count)]
-        counts = ", ".join(parts)
-        if self.proven is None:
-            return counts
-        return f"{counts} (new tests that fail on the old source: {self.proven})"
+        return ", ".join([lead, *(f"{count} {word}" for word, count in more.items() if count)])

@@ -27,7 +27,15 @@ def is_made_in(state: RunState, current: Round) -> bool:
 def _is_made_by_agent(state: RunState, current: Round) -> bool:
     if state.flow.reviewed:
         return bool(current.review and current.review.done)
-    return bool(current.call and current.call.claim)
+    return bool(current.call and (current.call.claim or _stands_from_before(state, current)))
+
+
+def _stands_from_before(state: RunState, current: Round) -> bool:
+    """A claim stands if the agent was then asked for a test, and has changed nothing since."""
+    call, asked_after = current.call, state.work.first_unshown
+    if not call or call.file_count or call.question or asked_after != current.number - 1:
+        return False
+    return any(r.number == asked_after and r.call and r.call.claim for r in state.work.rounds)
 
 
 def is_made(state: RunState) -> bool:

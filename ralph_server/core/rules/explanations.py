@@ -9,7 +9,7 @@ from ralph_server.core.results import failure_list
 from ralph_server.core.results.changes import Change
 from ralph_server.core.results.checks import all_pass
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import claims, limits, old_failures, shipping
+from ralph_server.core.rules import claims, goal, limits, old_failures, shipping
 from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.kind import RunKind
@@ -42,9 +42,10 @@ def caveats(state: RunState) -> list[Fact]:
         lines.append(f"Flaky, and so not counted as fixed: {names}.")
     if guard and guard.is_fine:
         lines.append(guard.note)
+    lines += goal.remarks(state)
     lines.append(shipping.caveat(state.branch.candidate))
     if state.recheck:
-        unread = " No reviewer has read the files as they are." if state.flow.reviewed else ""
+        unread = " No reviewer has read the files as they are." if state.spec.has_reviewer else ""
         lines.append(f"Judged by a recheck, with no agent.{unread}")
     elif not (state.is_plan or claims.is_made(state)):
         lines.append("The agent never said that it was done. The checks turning green stood in.")
@@ -113,7 +114,7 @@ def why_review(state: RunState) -> str:
     guard, judged = state.work.guard, state.branch.judged
     if judged and not judged.is_fine and (guard is None or guard.is_fine):
         return shipping.objection(judged)
-    return objection(guard) if guard else ""
+    return objection(guard) if guard and not guard.is_fine else goal.objection(state)
 
 
 def flagged_lines(guard: ev.GuardFinished) -> str:
@@ -134,7 +135,7 @@ def review(work: Work) -> Review | None:
         flags=guard.proof.flags if guard.proof else [],
         files=guard.files,
         patch=guard.patch,
-        explanation=work.latest_call.answer if work.latest_call else "",
+        explanation=_with_reason(work.latest_call),
     )
 
 
@@ -170,13 +171,20 @@ def unfinished(state: RunState) -> list[Fact]:
         last_call = f"The last agent call failed. {run_in(call.error)}"
     else:
         last_call = last_answer(call)
+    if (latest := state.work.latest) and latest.review and not latest.review.done:
+        notes = quoted(clip(latest.review.notes, _ANSWER_CHARS))
+        failing.append(f"The reviewer has not approved:\n{notes}")
     return as_facts(*failing, offer_to_tolerate(state), state.plan.doubt.problem, last_call)
 
 
 def last_answer(call: ev.AgentFinished | None) -> str:
     """Return the agent's answer as a quotation that follows a blank line, if it said anything."""
-    said = answers.without_tags(call.answer) if call else ""
+    said = answers.without_tags(_with_reason(call))
     return f"\nThe agent's last answer:\n{quoted(clip(said, _ANSWER_CHARS))}" if said else ""
+
+
+def _with_reason(call: ev.AgentFinished | None) -> str:
+    return "\n\n".join(filter(None, (call.why, call.answer))) if call else ""
 
 
 def stall_causes(state: RunState) -> str:

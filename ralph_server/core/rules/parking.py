@@ -26,11 +26,12 @@ def parked_by(state: RunState, ending: Ending, title: str) -> Parked | None:
     work, asked = state.work, state.permissions.asked
     call = work.latest_call
     parked = functools.partial(Parked, title=title, state=ending.state, reason=ending.reason)
-    if ending.state == "needs_review" and (work.guard or state.branch.judged):
-        said = clip(answers.without_tags(call.answer), _ANSWER_CHARS) if call else ""
+    if ending.state == "needs_review":
+        review = explanations.review(work)
+        said = clip(answers.without_tags(review.explanation), _ANSWER_CHARS) if review else ""
         explained = f"The agent says:\n{quoted(said)}" if said else ""
         why = as_facts(explanations.why_review(state), explained)
-        return parked(kind="review", facts=why, review=explanations.review(work))
+        return parked(kind="review", facts=why, review=review)
     if ending.reason == "needs_input" and asked:
         why = as_facts(f"The agent asked to {asked.title}, and got no answer.")
         return parked(kind="permission", facts=why, allow=asked.allow)

@@ -6,13 +6,14 @@ pause, a refused key or the user's `accept`, is made where it happens.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import plural, run_in
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import CheckResult, all_pass
-from ralph_server.core.rules import claims, explanations, limits, shipping
-from ralph_server.core.run.ending import Ending, Evidence, Reason
+from ralph_server.core.rules import claims, explanations, goal, limits, shipping
+from ralph_server.core.run.ending import Ending, Evidence, Reason, shows_goal
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Cap
 from ralph_server.core.state.run import RunState
@@ -40,8 +41,10 @@ def decide(state: RunState, current: Round, max_errors: int = FAILED_CALLS) -> E
     """
     if not succeeded(state, current):
         return _needs_review(state, current) or cannot_go_on(state, current, max_errors)
+    if owes_test(state, current, max_errors) or lacks_approval(state, current):
+        return cannot_go_on(state, current, max_errors)
     if can_ship(state):
-        return _complete(state, _evidence(state, current))
+        return _complete_if_shown(state, _evidence(state, current))
     return _commit_needs_review(state, current) or cannot_go_on(state, current, max_errors)
 
 
@@ -54,7 +57,7 @@ def decide_branch(state: RunState, current: Round) -> Ending:
     if objection := _needs_review(state, current):
         return objection
     evidence = _evidence(state, current)
-    return _complete(state, "still_passing" if evidence == "no_change" else evidence)
+    return _complete_if_shown(state, "still_passing" if evidence == "no_change" else evidence)
 
 
 def failed_recheck(state: RunState) -> Ending:
@@ -86,7 +89,10 @@ def complete_plan(state: RunState, final: Evidence | None) -> Ending:
     """Return the ending of a plan whose items are done. `final` is what its last checks show."""
     found = {final, *state.plan.evidence}
     evidence: Evidence = next((weakest for weakest in _PLAN_EVIDENCE if weakest in found), "none")
-    return _complete_run(state, evidence, explanations.plan_caveats(state))
+    ending = _complete_run(state, evidence, explanations.plan_caveats(state))
+    if ending.proof is None:
+        return ending
+    return replace(ending, proof=ending.proof.model_copy(update={"goal": goal.of_plan(state)}))
 
 
 def out_of_budget(state: RunState, cap: Cap) -> Ending:
@@ -144,6 +150,17 @@ def succeeded(state: RunState, current: Round) -> bool:
     return (knew_of_green and not current.call.file_count) or not limits.round_left(state)
 
 
+def owes_test(state: RunState, current: Round, max_errors: int) -> bool:
+    """Return whether work that has succeeded gets one more round, as nothing shows its goal."""
+    return goal.gets_round(state, current.number) and not cannot_go_on(state, current, max_errors)
+
+
+def lacks_approval(state: RunState, current: Round) -> bool:
+    """Return whether a reviewer must read work that has succeeded, and has not approved it."""
+    is_wanted = state.spec.review and state.kind.has_agent and state.kind is not RunKind.DRAFT
+    return is_wanted and not (state.recheck or (current.review and current.review.done))
+
+
 def can_ship(state: RunState) -> bool:
     """Return whether the run has no branch, or the commit that it would make was found fine."""
     candidate = state.branch.candidate
@@ -189,6 +206,14 @@ def _evidence(state: RunState, current: Round) -> Evidence:
     return "still_passing" if worked else "no_change"
 
 
+def _complete_if_shown(state: RunState, evidence: Evidence) -> Ending:
+    is_required = state.spec.require_proof and goal.is_wanted(state)
+    if is_required and not shows_goal(evidence, goal.of_work(state.work)):
+        facts = goal.objection(state), explanations.how_to_review(state)
+        return Ending.of("needs_review", "goal_not_shown", *facts)
+    return _complete(state, evidence)
+
+
 def _complete(state: RunState, evidence: Evidence) -> Ending:
     if state.kind is RunKind.DRAFT:
         return Ending("complete")  # A plan that is only written has nothing to verify.
@@ -207,7 +232,8 @@ def _complete_run(state: RunState, evidence: Evidence, facts: list[Fact]) -> End
 
 
 def _needs_review(state: RunState, current: Round) -> Ending | None:
-    """The agent gets one round to answer an objection, unless only the user can settle it."""
+    """The agent gets one round to answer an objection, unless it has already given its reason or
+    only the user can settle it."""
     guard = current.guard
     if guard is None or guard.is_fine:
         return None
@@ -216,7 +242,8 @@ def _needs_review(state: RunState, current: Round) -> Ending | None:
         return Ending.of("needs_review", "guard_inconclusive", f"{guard.note} {next_step}")
     is_the_users = guard.is_final or (guard.files and guard.files == guard.users)
     has_round = state.kind.has_agent and limits.round_left(state)
-    if has_round and state.work.streaks.guard_failures <= 1 and not is_the_users:
+    is_explained = current.call and current.call.why and not guard.only_dependencies
+    if has_round and state.work.streaks.guard_failures <= 1 and not (is_the_users or is_explained):
         return None
     reason: Reason = "tests_changed" if guard.files else "guard_inconclusive"
     if guard.only_dependencies:

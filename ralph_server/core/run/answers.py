@@ -32,13 +32,13 @@ def has_tag(answer: str) -> bool:
     return "<promise>" in answer.lower()
 
 
-def take_notes(answer: str, *, prompt: str) -> tuple[str, str | None]:
-    """The answer without its last `<notes>` block, and what that block holds."""
-    before, closing, after = answer.rpartition("</notes>")
-    before, opening, notes = before.rpartition("<notes>")
-    if not opening or f"{opening}{notes}{closing}" in prompt:
+def take_tag(answer: str, name: str, *, prompt: str) -> tuple[str, str | None]:
+    """The answer without its last block of this name, such as `<notes>`, and what that holds."""
+    before, closing, after = answer.rpartition(f"</{name}>")
+    before, opening, held = before.rpartition(f"<{name}>")
+    if not opening or f"{opening}{held}{closing}" in prompt:
         return answer, None
-    return f"{before.rstrip()}\n{after.lstrip()}".strip(), notes.strip() or None
+    return f"{before.rstrip()}\n{after.lstrip()}".strip(), held.strip() or None
 
 
 def question_in(answer: str, *, prompt: str) -> str | None:

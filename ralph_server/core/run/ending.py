@@ -8,6 +8,7 @@ from pydantic import computed_field
 
 from ralph_server.core.base.hints import Fact, as_facts, worded
 from ralph_server.core.base.wire import Wire
+from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.review import Review
 
@@ -43,7 +44,13 @@ Reason = Literal[
     "head_moved",
 ]
 Evidence = Literal["fixed", "still_passing", "agent_tests", "no_change", "none"]
+VERIFIED: tuple[Evidence, ...] = ("fixed", "still_passing", "agent_tests")
 Phase = Literal["starting", "agent", "checks", "guard", "review", "waiting", "permission"]
+
+
+def shows_goal(evidence: Evidence | None, goal: GoalEvidence | None) -> bool:
+    """Return whether work shows its goal. With no finding of the guard, only a fix does."""
+    return evidence in VERIFIED and (goal.is_shown if goal else evidence == "fixed")
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,11 @@ class Ending:
     def of(cls, state: State, reason: Reason | None, *facts: Fact | str | None) -> Self:
         """Return an ending with those of the facts that are not empty."""
         return cls(state, reason, as_facts(*facts))
+
+    @property
+    def goal_shown(self) -> bool:
+        """Whether it is verified, and a test or a check shows that the goal was met."""
+        return shows_goal(self.evidence, self.proof.goal if self.proof else None)
 
     def adding(self, *facts: Fact | str | None) -> Self:
         """Return the same ending with more to tell the user."""

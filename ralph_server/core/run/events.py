@@ -14,6 +14,7 @@ from ralph_server.core.base.stored import AS_STORED
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.results.checks import CheckResult, Finding, count_failing
+from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.results.head import Head, History
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.secrets import AddedSecret
@@ -319,6 +320,8 @@ class AgentFinished(Changed):
     question: str | None = None
     notes: str | None = None
     """Its handover to later conversations."""
+    why: str | None = None
+    """Its reason why no test can show the goal, or why tests had to change."""
     error: str | None = None
     interrupted: bool = False
     """The call was stopped from outside: by a pause, a crash, a deadline or the budget."""
@@ -570,6 +573,9 @@ class ItemFinished(Stamped):
     done: bool
     """False: the item is parked."""
     evidence: Evidence | None = None
+    goal: GoalEvidence | None = None
+    why: str | None = None
+    """The agent's reason, as in `agent_finished`."""
     parked: Parked | None = None
     summary: str = ""
     """With `proof`: for its commit."""

@@ -227,10 +227,15 @@ class _SettingFields(Wire):
     """Agents that take over, in order, at a long usage limit, repeated failures or a stall."""
     reviewer: Annotated[
         AgentChoice | None,
-        AsFlag("--reviewer", "the reviewing agent of the rlar flow", "NAME", completes="agent"),
+        AsFlag(
+            "--reviewer",
+            "who reviews, with --review or in the rlar flow",
+            "NAME",
+            completes="agent",
+        ),
         WorkspaceMay(only_by_name=True),
     ] = None
-    """Who reviews in the rlar flow. Default: the same as the agent."""
+    """Who reviews, with review or in the rlar flow. Default: the same as the agent."""
     base_url: Annotated[
         Annotated[str, AfterValidator(_endpoint)] | None,
         AsFlag("--base-url", "the built-in agent's endpoint", "URL"),
@@ -337,11 +342,11 @@ class _SettingFields(Wire):
     """Globs of files that the test guard leaves to the agent."""
     prove: Annotated[
         StrictBool,
-        AsFlag("--prove", "also run new tests on the starting source"),
+        AsFlag("--prove", "run new tests on the starting source, as by default"),
         WorkspaceMay(),
-        Manual("`--no-prove` turns it off. See [new tests](verified.md#what-shows-the-goal)."),
-    ] = False
-    """Also run the new tests on the starting source, and say how many fail there."""
+        Manual("`--no-prove` turns it off. See [the goal](verified.md#what-shows-the-goal)."),
+    ] = True
+    """Run the new and changed tests on the starting source, to see whether they show the goal."""
     require_proof: Annotated[
         StrictBool,
         AsFlag("--require-proof", "need a review unless a test shows the goal"),
@@ -396,7 +401,7 @@ class _SettingFields(Wire):
         AsFlag("--worktree", "work beside you, in a folder and on a branch of its own"),
         Manual("See [worktrees](worktrees.md)."),
     ] = False
-    """Work in a git worktree on a new branch. It implies commit, and turns on prove by default."""
+    """Work in a git worktree on a new branch. It implies commit."""
     commit: Annotated[
         StrictBool,
         AsFlag("--commit", "commit each finished item or goal to a new branch"),
@@ -430,6 +435,11 @@ class _SettingFields(Wire):
     def flow_name(self) -> FlowName:
         fresh = self.execution_mode == "fresh_context"
         return self.flow or ("ralph_loop" if fresh else "stateful_ralph")
+
+    @property
+    def has_reviewer(self) -> bool:
+        """Whether a reviewer reads the work, after each round or once all is green."""
+        return self.review or FLOWS[self.flow_name].reviewed
 
     @property
     def holds_one_conversation(self) -> bool:

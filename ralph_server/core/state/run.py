@@ -186,7 +186,12 @@ class RunState:
                 self._begin_item(event)
             case ev.ItemFinished(done=True) if event.id in self.works:
                 self.works[event.id].result = ItemResult(
-                    event.title, self.files.tree, event.unchanged
+                    event.title,
+                    self.files.tree,
+                    event.unchanged,
+                    event.evidence,
+                    event.goal,
+                    event.why,
                 )
             case ev.PlanRead() if event.renamed:
                 self.works = renamed(self.works, event.renamed)

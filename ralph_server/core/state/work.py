@@ -6,9 +6,11 @@ from typing import Any
 
 from ralph_server.core.results.changes import Span
 from ralph_server.core.results.checks import CheckResult, CheckSummary, all_pass, count_failing
+from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Evidence
 from ralph_server.core.run.spend import Spend
 
 # Memory drops this many rounds at once, so that a prompt's prefix stays cacheable in between.
@@ -68,6 +70,9 @@ class ItemResult:
     tree: str | None
     unchanged: bool
     """It was done with no change to any file."""
+    evidence: Evidence | None = None
+    goal: GoalEvidence | None = None
+    why: str | None = None
 
 
 @dataclass
@@ -154,6 +159,10 @@ class Work:
     """The guard's latest finding."""
     proof: Proof | None = None
     """The guard's, if it has seen the latest whole run of the checks, or else that run's own."""
+    why: str | None = None
+    """The agent's latest reason why no test can show the goal, or why tests had to change."""
+    first_unshown: int | None = None
+    """The first round that the guard passed with nothing that shows the goal."""
     failing: dict[int, int] = field(default_factory=dict)
     """By round, for whole runs of the checks. Where changed tests hid failures, those count."""
 
@@ -161,6 +170,11 @@ class Work:
     def item_id(self) -> str | None:
         """The id of the item that is being worked on. A goal and final checks have none."""
         return self.item.id if self.item else None
+
+    @property
+    def is_final_checks(self) -> bool:
+        """Whether it is the checks at a plan's end, which have no goal of their own."""
+        return self.item is not None and self.item.id is None
 
     @property
     def latest_call(self) -> ev.AgentFinished | None:
@@ -201,6 +215,7 @@ class Work:
     def count_anew(self) -> None:
         """Give the work all its turns again."""
         self.turn, self.iteration, self.streaks = 0, 0, Streaks()
+        self.first_unshown = None
 
     def apply(self, event: ev.Event, number: int, seen: Container[str], starting: bool) -> None:
         """Fold in the next event. `number` is the run's round, and `seen` its snapshots so far.
@@ -220,6 +235,7 @@ class Work:
                 self._update_round(call=event)
                 self.call_is_open = False
                 self.answered |= bool(event.answer)
+                self.why = event.why or self.why
                 self.streaks.count_call(event, seen)
             case ev.ChangesSubmitted():
                 self.turn = self.iteration = 1
@@ -279,6 +295,8 @@ class Work:
         self.guard, self.proof = event, event.proof or self.proof
         if self.latest:
             self._update_round(guard=event)
+        if event.proof and event.proof.goal and not event.proof.goal.is_shown:
+            self.first_unshown = self.first_unshown or number
         failed = event.outcome == "failed"
         if failed:
             self.failing[number] = event.failing

@@ -26,13 +26,21 @@ def title_of(objective: str) -> str:
 def summary_of(state: RunState) -> str:
     """Return the agent's last words on the current work."""
     said = (answers.without_tags(past.call.answer) for past in state.work.rounds if past.call)
-    return clip(next(filter(None, reversed(list(said))), ""), _SUMMARY_CHARS)
+    last = clip(next(filter(None, reversed(list(said))), ""), _SUMMARY_CHARS)
+    return "\n\n".join(filter(None, (last, state.work.why)))
 
 
 def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
     """Return what an ending rests on, and how each check came out."""
     lines = [f"Proof: {grounds(ending)}."]
-    if (proof := ending.proof) and proof.tolerated:
+    proof = ending.proof
+    if ending.goal_shown and proof and (goal := proof.goal):
+        names, count = [*goal.new, *goal.fixed], goal.new_count + goal.fixed_count
+        lines += [f"Shown by: {named_tests(names, count)}"] if names else []
+    if proof and proof.suppressions:
+        places = [f"{flag.path}:{flag.line}" for flag in proof.suppressions]
+        lines.append(f"New suppression comments: {named_tests(places, len(places))}")
+    if proof and proof.tolerated:
         lines.append(f"Failing, as before: {named_tests(proof.tolerated, proof.tolerated_count)}")
     lines += [f"Check {c.verdict()}: {one_line(c.command, 200)}" for c in checks[:_CHECKS]]
     if len(checks) > _CHECKS:

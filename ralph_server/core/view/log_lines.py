@@ -9,7 +9,6 @@ from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.rules.explanations import ignored_changes, named_tests
 from ralph_server.core.run import events as ev
 from ralph_server.core.settings.agent_ref import parse_agent
-from ralph_server.core.settings.flows import FLOWS
 from ralph_server.core.settings.spec import RunSpec, Turns
 from ralph_server.core.view.status_line import RERUNS, headline
 
@@ -36,7 +35,7 @@ def describe_agents(spec: RunSpec) -> str:
     """Return the sentence that names the agents, the flow and the permissions."""
     agents = ", then ".join(str(parse_agent(agent)) for agent in (spec.agent, *spec.fallback))
     flow: str = spec.flow_name
-    if FLOWS[spec.flow_name].reviewed:
+    if spec.has_reviewer:
         flow += f", reviewer {parse_agent(spec.reviewer or spec.agent)}"
     return f"Agent: {agents}, flow {flow}, permissions {spec.permissions}."
 

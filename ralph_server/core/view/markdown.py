@@ -7,8 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ralph_server.core.base.text import clip, inert, one_line, plural
+from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.review import Review
+from ralph_server.core.rules.goal import shortfalls
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.needs import Need
@@ -74,12 +76,14 @@ def _evidence(status: Status) -> Iterator[str]:
         yield f"- {_code(check.command)} {check.verdict()} ({how})"
     if status.proof and status.proof.basis == "tests":
         yield from _proof(status.proof)
+    if status.proof and status.proof.goal and status.verified:
+        yield from (f"- {line}" for line in _showing(status.proof.goal))
     if status.proof and (flags := status.proof.flags):
         yield f"- Flagged: {_names([f'{flag.path}:{flag.line}' for flag in flags], len(flags))}"
 
 
 def _proof(proof: Proof) -> Iterator[str]:
-    yield f"- Tests: {proof.counts()}"
+    yield f"- Tests: {proof.counts()}" + (f", {proof.new} new" if proof.new else "")
     lists = {
         "Failed": (proof.failed, proof.failed_count),
         "Missing": (proof.missing, proof.missing_count),
@@ -89,6 +93,27 @@ def _proof(proof: Proof) -> Iterator[str]:
     for word, (names, count) in lists.items():
         if names:
             yield f"- {word}: {_names(names, count)}"
+
+
+def _showing(goal: GoalEvidence) -> list[str]:
+    lists = {
+        "Fails on the old code, and passes now": (goal.new, goal.new_count),
+        "Failed at the start, and passes now": (
+            goal.fixed + goal.checks,
+            goal.fixed_count + len(goal.checks),
+        ),
+    }
+    return [f"{lead}: {_names(names, count)}" for lead, (names, count) in lists.items() if names]
+
+
+def _goal_of_item(item: ItemReport) -> list[str]:
+    if item.state != "done" or item.id is None or not item.rounds:
+        return []
+    if item.goal_shown:
+        return _showing(item.goal) if item.goal else []
+    said = _quote(item.why or "")
+    lacking = " ".join(["No test shows the goal.", *shortfalls(item.goal)])
+    return [_text(lacking), f"The agent's reason:\n\n{said}" if said else ""]
 
 
 def _needs_you(status: Status) -> list[str]:
@@ -121,6 +146,7 @@ def _item(item: ItemReport, is_plan: bool, is_undone: bool) -> list[str]:
     return [
         f"### {_text(one_line(item.title))}" if is_plan else "",
         ". ".join(filter(None, (item.state.capitalize(), effort))) + "." if is_plan else "",
+        *_goal_of_item(item),
         _quote(item.summary),
         f"Files: {_names(item.files, item.file_count)}" if item.files else "",
         f"Commit: {item.commit[:12]}" if item.commit else "",

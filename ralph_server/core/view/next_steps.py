@@ -26,6 +26,7 @@ _CAPS: dict[Cap, tuple[str, str]] = {
 }
 _DEMANDS: dict[Reason | None, str] = {
     "commit_unverified": "A clone of the branch must pass, with all its items and no secret.",
+    "goal_not_shown": "Add a test that fails without your change.",
     "dependencies_differ": "The checks must pass on a fresh install of the dependencies.",
 }
 
@@ -200,6 +201,7 @@ class NextSteps:
             **spec.model_dump(include={"workspace", "protect", "unprotect", "tolerate"}),
             **spec.model_dump(include={"sandbox", "sandbox_write"}, exclude_defaults=True),
             **({} if spec.prove else {"prove": False}),
+            **({"requireProof": True} if spec.require_proof else {}),
             **({"tolerateFailing": True} if spec.tolerate_failing else {}),
             "verify": checks,
         }

@@ -9,6 +9,7 @@ from ralph_server.core.base.text import listing
 from ralph_server.core.base.wire import Input, Wire
 from ralph_server.core.results.changes import FileDiff
 from ralph_server.core.results.checks import CheckResult, Finding
+from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.run.events import Answer, Event
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.setting import with_resumable
@@ -343,7 +344,7 @@ class ErrorData(Wire):
 
 
 class VerifyParams(Settings, WorkspaceParams):
-    """The settings of the checks and of the guard count. `prove` is on unless it is given."""
+    """The settings of the checks and of the guard count."""
 
     base: Filled
     """A branch or commit. Its merge base with HEAD is the start, and the working tree the end."""
@@ -357,6 +358,11 @@ class ItemReport(Wire):
     title: str
     state: ItemState
     question: str | None = None
+    goal_shown: bool = False
+    """It is done, and a test or a check that fails on the code before it passes now."""
+    goal: GoalEvidence | None = None
+    why: str | None = None
+    """The agent's reason why no test can show it, or why tests had to change."""
     summary: str = ""
     """The agent's last answer."""
     files: list[str] = Field(default_factory=list)

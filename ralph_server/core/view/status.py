@@ -11,7 +11,7 @@ from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import claims, explanations, parking, recheck
-from ralph_server.core.run.ending import Ending, Evidence, Phase, Reason, State
+from ralph_server.core.run.ending import VERIFIED, Ending, Evidence, Phase, Reason, State
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.spec import Budget, Turns
@@ -20,7 +20,7 @@ from ralph_server.core.state.run import RunState
 from ralph_server.core.view import needs
 from ralph_server.core.view.log_lines import check_label, turns
 from ralph_server.core.view.next_steps import NextSteps
-from ralph_server.core.view.status_line import VERIFIED, place, result, spent, summary
+from ralph_server.core.view.status_line import place, result, spent, summary
 from ralph_server.core.view.step import Step
 
 OBJECTIVE_CHARS = 4000
@@ -74,6 +74,9 @@ class Status(Wire):
     reason: Reason | None = None
     verified: bool = False
     """The tests that the run started with pass on the code that it ended with."""
+    goal_shown: bool = False
+    """It is verified, and a test or a check that fails on the old code passes now. In a plan, that
+    holds for every item that the run finished. `proof.goal` names them."""
     evidence: Evidence | None = None
     """What a complete run's result rests on."""
     proof: Proof | None = None
@@ -224,8 +227,9 @@ def status_of(
         state=ending.state if ending else "active",
         reason=ending.reason if ending else None,
         verified=verified,
+        goal_shown=bool(verified and ending and ending.goal_shown),
         evidence=ending.evidence if ending else None,
-        proof=None if state.files.is_undone else work.proof,
+        proof=None if state.files.is_undone else (ending and ending.proof) or work.proof,
         claimed=claims.is_made(state),
         summary=summary(state, spend),
         headline=result(state, ending) if ending else "Still working",

@@ -3,7 +3,7 @@
 from ralph_server.core.base.quantities import show_dollars, show_seconds, show_tokens
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.checks import all_pass, count_failing
-from ralph_server.core.run.ending import Ending, Evidence, Reason
+from ralph_server.core.run.ending import VERIFIED, Ending, Evidence, Reason
 from ralph_server.core.run.events import RerunPurpose
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Spend
@@ -11,7 +11,6 @@ from ralph_server.core.settings.spec import Budget
 from ralph_server.core.state.items import item_in_hand, latest_checks, parked_items
 from ralph_server.core.state.run import RunState
 
-VERIFIED = ("fixed", "still_passing", "agent_tests")
 RERUNS: dict[RerunPurpose, str] = {
     "tests": "your starting tests",
     "source": "the new tests on the old source",
@@ -21,7 +20,7 @@ RERUNS: dict[RerunPurpose, str] = {
 }
 _WORDS: dict[Reason | Evidence | None, str] = {
     "fixed": "verified: the failing checks now pass",
-    "still_passing": "verified: the checks still pass",
+    "still_passing": "nothing broke: the checks still pass",
     "agent_tests": "verified by tests that the agent wrote",
     "no_change": "not verified: no file changed",
     "none": "not verified: work had no check",
@@ -44,6 +43,7 @@ _WORDS: dict[Reason | Evidence | None, str] = {
     "guard_inconclusive": "starting tests not shown to pass",
     "dependencies_differ": "a fresh install would differ",
     "commit_unverified": "the commit is held back",
+    "goal_not_shown": "no test shows the goal",
     "editor_closed": "editor closed",
     "head_moved": "HEAD has moved",
     "crashed": "after a crash",
@@ -77,12 +77,17 @@ def grounds(ending: Ending) -> str:
     proof = ending.proof
     if proof is None or ending.evidence not in VERIFIED:
         return _WORDS.get(ending.reason or ending.evidence, "")
-    lead = _WORDS["agent_tests"] if ending.evidence == "agent_tests" else "verified"
+    lead = "verified" if ending.goal_shown else "nothing broke"
+    if ending.goal_shown and ending.evidence == "agent_tests":
+        lead = _WORDS["agent_tests"]
     if proof.uncommitted:
         lead += " only with your uncommitted files"
-    if proof.basis == "tests":
-        return f"{lead}: {proof.counts()}"
-    return "verified by exit code only" if lead == "verified" else f"{lead}: by exit code only"
+    goal, counts = proof.goal.phrase() if proof.goal else "", proof.counts()
+    if proof.basis == "exit_code":
+        lead, counts = f"{lead}{' ' if lead == 'verified' else ', '}by exit code only", ""
+    shown, lacking = (goal, "") if ending.goal_shown else ("", goal)
+    facts = "; ".join(filter(None, (shown, counts)))
+    return ". ".join(filter(None, (f"{lead}: {facts}" if facts else lead, lacking)))
 
 
 def place(to_round: int) -> str:

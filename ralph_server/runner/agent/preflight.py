@@ -64,7 +64,7 @@ async def choose_backends(
     fallbacks = [(str(other), await create(other)) for other in map(parse_agent, spec.fallback)]
     members |= {f"the fallback {name}": backend for name, backend in fallbacks}
     workers, reviewer = list(members), None
-    if flow.reviewed:
+    if spec.has_reviewer:
         reviewer, other = worker, parse_agent(spec.reviewer or spec.agent)
         if other != ref:
             reviewer = members[f"the reviewer {other}"] = await create(other)

@@ -16,6 +16,7 @@ from ralph_server.runner.agent.permissions.commands import allowed_note
 AfterCall = Callable[[str], Awaitable[bool]]
 """Gets the whole answer, before the snapshot. A true result is a claim."""
 ANSWER_CHARS = 8_000
+_WHY_CHARS = 1_500
 
 
 async def call(
@@ -30,7 +31,8 @@ async def call(
     with mirror.shown(run):
         outcome = await worker.ask(write)
     whole = run.redact(outcome.reply.text)
-    answer, notes = answers.take_notes(whole, prompt=outcome.prompt)
+    answer, notes = answers.take_tag(whole, "notes", prompt=outcome.prompt)
+    answer, why = answers.take_tag(answer, "why", prompt=outcome.prompt)
     claim = outcome.reply.goal_met or answers.is_claim(
         answer,
         objective=state.work.objective,
@@ -39,7 +41,7 @@ async def call(
     )
     # A program that failed is believed only where the checks can show that it did something.
     if outcome.error and not (claim and not all_pass(state.work.baseline or [])):
-        whole, answer, claim = "", "", False
+        whole, answer, claim, why = "", "", False, None
     claim |= await after_call(whole)
     question = answers.question_in(answer, prompt=outcome.prompt)
     finished = ev.AgentFinished(
@@ -48,6 +50,7 @@ async def call(
         claim=claim,
         question=question and clip(question, ANSWER_CHARS),
         notes=notes and clip(notes, NOTES_CHARS),
+        why=why and clip(why, _WHY_CHARS),
         error=outcome.error,
         interrupted=outcome.interrupted,
         tools=outcome.tools if state.work.conversation.id else None,

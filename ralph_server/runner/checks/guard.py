@@ -80,7 +80,9 @@ async def _submission(suite: CheckSuite, checked: SuiteResult) -> Submission:
         checks={check.command: check for check in await suite.baselines.checks()},
         runs={run.result.command: run for run in checked.runs},
         protection=protection,
-        prove=state.spec.prove,
+        objective=state.work.objective,
+        prove=state.spec.prove and not state.work.is_final_checks,
+        is_judged_again=bool(state.work.item_id and not state.spec.item),
         rewritten=[change.path for change in saves],
     )
 

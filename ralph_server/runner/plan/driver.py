@@ -9,7 +9,7 @@ import anyio
 from ralph_server.core.agent import plan_context
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.text import clip, listing
-from ralph_server.core.rules import parking, verdict
+from ralph_server.core.rules import goal, parking, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import PAUSED, Ending
 from ralph_server.core.run.plan import Item, Plan
@@ -227,6 +227,8 @@ class _PlanLoop:
         await self.tracker.snapshot(tick=True)
         facts: dict[str, object] = {
             "evidence": verdict.evidence_for_plan(state, ending),
+            "goal": goal.of_work(state.work),
+            "why": state.work.why,
             "unchanged": not worked,
         }
         if state.started.branch:

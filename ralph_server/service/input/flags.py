@@ -97,7 +97,8 @@ PLAN_FLAGS = (
 VERIFY_FLAGS = (
     CommandFlag(("--base",), "base", "REF", "the branch or commit that the work started from"),
     *_setting(
-        "verify sandbox sandboxWrite protect unprotect tolerate tolerateFailing prove workspace"
+        "verify sandbox sandboxWrite protect unprotect tolerate tolerateFailing prove "
+        "requireProof workspace"
     ),
 )
 

@@ -125,7 +125,7 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
         what = f"{spec.file} is empty" if spec.file else "none was given"
         raise Refusal(f"objective: {what}. Say what the agent should achieve.")
     if spec.worktree:
-        update |= {"commit": True, "prove": spec.prove or "prove" not in spec.model_fields_set}
+        update["commit"] = True
     elif request.get("setup"):
         raise Refusal(
             "setup: it prepares a worktree.", hint=Advice.ADD_WORKTREE(), mend=IN_WORKTREE

@@ -4,10 +4,12 @@ import contextlib
 
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.results.changes import LISTED_FILES, compose
+from ralph_server.core.rules import goal
 from ralph_server.core.run import answers
+from ralph_server.core.run.ending import shows_goal
 from ralph_server.core.state.items import is_current, item_state, parked_items
 from ralph_server.core.state.run import RunState
-from ralph_server.core.state.work import Effort
+from ralph_server.core.state.work import Effort, ItemResult
 from ralph_server.core.view import markdown
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
@@ -38,11 +40,15 @@ async def report(service: Service, params: rq.RunParams) -> rq.Report:
 
     def item_report(item: str | None, title: str) -> rq.ItemReport:
         effort = efforts.get(item, Effort())
-        files = _files(state, effort, steps)
+        files, stands = _files(state, effort, steps), item_state(item, state)
+        result = _result(state, item) if stands == "done" else None
         return rq.ItemReport(
             id=item,
             title=title,
-            state=item_state(item, state),
+            state=stands,
+            goal_shown=bool(result and shows_goal(result.evidence, result.goal)),
+            goal=result.goal if result else None,
+            why=result.why if result else None,
             question=parked[item].question if item in parked else _question(item, state, status),
             summary=clip(inert(answers.without_tags(effort.answer)), _SUMMARY_CHARS),
             files=files[:LISTED_FILES],
@@ -55,6 +61,14 @@ async def report(service: Service, params: rq.RunParams) -> rq.Report:
     items = await computed(lambda: [item_report(item, title) for item, title in titles.items()])
     text = await computed(markdown.report, state, status, items)
     return rq.Report(status=status, items=items, markdown=text)
+
+
+def _result(state: RunState, item: str | None) -> ItemResult | None:
+    """How an item was finished. A goal's result is the run's, and final checks have none."""
+    if state.is_plan:
+        return state.works[item].result if item and item in state.works else None
+    evidence, work = state.ending.evidence if state.ending else None, state.work
+    return ItemResult(state.title, state.files.tree, False, evidence, goal.of_work(work), work.why)
 
 
 def _question(item: str | None, state: RunState, status: Status) -> str | None:

@@ -28,9 +28,7 @@ async def verify(service: Service, request: Mapping[str, Any]) -> rq.Report:
     objective = f"The changes since {one_line(params.base, 80)}"
     fixed = {"objective": objective, "agent": NO_AGENT, "flow": "stateful_ralph"} | resolve.IN_PLACE
     once = {"maxTurns": 1, "maxIterations": 1, "verify": {"runOnEachIteration": True}}
-    resolved = await resolve.resolve(
-        service.frontend, overlay({"prove": True}, fields, fixed, once), 1
-    )
+    resolved = await resolve.resolve(service.frontend, overlay(fields, fixed, once), 1)
     spec = resolved.spec
     if not spec.verify.commands:
         raise Refusal(

@@ -84,6 +84,17 @@ class Checkout:
         run_one = functools.partial(CheckRunner.run, **wishes)
         return await self._judge(tree, checks, today, run_one, may_be_flaky)
 
+    async def observe(
+        self, tree: str, checks: Sequence[Check], seconds: float | None = None, **wishes: Any
+    ) -> Runs:
+        """Run checks on a tree, each for at most `seconds`. The caller must show that the results
+        count, as by a run on another tree that differs."""
+
+        def run_one(runner: CheckRunner, check: Check) -> Awaitable[CheckRun]:
+            return (runner.limited_to(seconds) if seconds else runner).run(check, **wishes)
+
+        return await self._run_all(tree, checks, run_one)
+
     async def run_baseline(self, tree: str, checks: Sequence[Check], today: Today) -> Runs:
         """Run checks on a tree to learn its tests, or raise CannotJudge."""
         return await self._judge(tree, checks, today, CheckRunner.run_baseline)

@@ -59,6 +59,12 @@ class CheckRunner:
         runner._as_users = lambda text: text.replace(str(root), str(original))
         return runner
 
+    def limited_to(self, seconds: float) -> "CheckRunner":
+        """Return a runner that ends a check after this time, if its own limit is not lower."""
+        runner, limit = copy.copy(self), min(seconds, self._settings.timeout_seconds)
+        runner._settings = self._settings.model_copy(update={"timeout_seconds": limit})
+        return runner
+
     async def run(self, check: Check, **options: Any) -> CheckRun:
         """Run a check once. `options` are fields of `Wishes`."""
         observer = self._observer()

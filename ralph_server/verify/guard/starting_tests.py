@@ -1,11 +1,12 @@
 """The guard, from a submission to its result."""
 
-import contextlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from ralph_server.core.base.text import listing, plural
+from ralph_server.core.base.text import listing
+from ralph_server.core.results import contrast
 from ralph_server.core.results.changes import Change
-from ralph_server.core.results.comparison import Comparison, combine_comparisons, count_proven
+from ralph_server.core.results.comparison import Comparison, combine_comparisons
 from ralph_server.core.run import events as ev
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.diffs import file_diffs
@@ -13,12 +14,15 @@ from ralph_server.host.threads import computed
 from ralph_server.verify.cheats.flags import Flagged, flags_in
 from ralph_server.verify.checkout.checkout import CannotJudge, Checkout
 from ralph_server.verify.checks.check_runner import CheckRunner
+from ralph_server.verify.goal import evidence
 from ralph_server.verify.guard import additions, hunks
 from ralph_server.verify.guard.assessment import Assessment, assess_checks
 from ralph_server.verify.guard.classification import classify_changes
-from ralph_server.verify.guard.reruns import GuardContext, rerun_with
-from ralph_server.verify.guard.restoration import plan_restoration, plan_starting_source
+from ralph_server.verify.guard.reruns import GuardContext
+from ralph_server.verify.guard.restoration import Restoration, plan_restoration
 from ralph_server.verify.guard.submission import Submission
+
+_NO_COPY = "The new tests were not run on the old code, as no private copy can run them."
 
 
 async def verify_starting_tests(
@@ -32,6 +36,8 @@ async def verify_starting_tests(
     files = await classify_changes(submission)
     restoration = await plan_restoration(submission, files)
     context, in_place = GuardContext(runner, checkout, submission, files), ""
+    if submission.is_judged_again and await computed(_may_wait, context, restoration):
+        restoration = replace(restoration, tests=())
     try:
         assessments = await assess_checks(context, restoration)
     except CannotJudge as cause:
@@ -48,6 +54,25 @@ async def verify_starting_tests(
     if cheats.flags or not all(one.passed for one in assessments):
         return await _failed_result(context, assessments, comparison, cheats)
     return await _passed_result(context, assessments, comparison, cheats, in_place)
+
+
+def _may_wait(context: GuardContext, plan: Restoration) -> bool:
+    """Return whether test files were only added, and no starting test passes that failed."""
+    submission = context.submission
+
+    def has_turned_green(command: str) -> bool:
+        starting, today = submission.checks[command].starting, submission.runs[command].ledger
+        return bool(contrast.fixed_tests(starting, today, frozenset()))
+
+    return (
+        all(c.after is None and c.path in context.files.reported for c in plan.tests)
+        and not any(plan.settings.values())
+        and all(
+            run.reports or context.files.commands[c].lints_only
+            for c, run in submission.runs.items()
+        )
+        and not any(map(has_turned_green, submission.runs))
+    )
 
 
 async def _cheats(
@@ -103,33 +128,13 @@ async def _passed_result(
     cheats: Flagged,
     in_place: str,
 ) -> ev.GuardFinished:
-    note, changed = cheats.note, context.files.of_kind("source", "inline", "neither")
-    only_prose = all(change.path.lower().endswith((".md", ".rst")) for change in changed)
-    if whole.new and whole.required and only_prose:
-        note = f"{plural(len(whole.new), 'new test')} came with no change to the source."
-    can_prove = whole.new and context.submission.prove and not in_place
-    proven = await _prove(context, whole) if can_prove else None
     return ev.GuardFinished(
         outcome="agent_tests" if any(one.agent_tests for one in assessments) else "passed",
         files=list(dict.fromkeys(c.path for one in assessments for c in one.restored)),
         results=[one.result for one in assessments if one.result],
-        proof=await computed(whole.proof, (), proven),
-        note=_note(context, in_place, note),
+        proof=await evidence.proof_with_goal(context, whole, in_place and _NO_COPY),
+        note=_note(context, in_place, cheats.note),
     )
-
-
-async def _prove(context: GuardContext, whole: Comparison) -> int | None:
-    """Return how many new tests fail on the starting source, or None if that cannot be tried."""
-    submission, files, new = context.submission, context.files, whole.new
-    changes = await plan_starting_source(submission.store, files)
-    commands = [c for c, run in submission.runs.items() if not new.isdisjoint(run.ledger.outcomes)]
-    with contextlib.suppress(CannotJudge):
-        runs = (await rerun_with(context, changes, commands, purpose="source")).values()
-        if not any(run.result.timed_out for run in runs):
-            today = [run.ledger for run in submission.runs.values()]
-            old = [run.ledger for run in runs]
-            return await computed(count_proven, new - whole.flaky, today, old)
-    return None
 
 
 def _note(context: GuardContext, *sentences: str) -> str:

@@ -25,7 +25,10 @@ class Submission:
     runs: Mapping[str, CheckRun]
     """What each check gave on `tree`."""
     protection: Protection
+    objective: str = ""
     prove: bool = False
     """Also run the new tests on the starting source."""
+    is_judged_again: bool = False
+    """The starting tests are run once more later, as at a plan's end."""
     rewritten: Collection[str] = ()
     """Files whose version in `start` is the user's, saved after the baseline was taken."""

@@ -118,6 +118,7 @@ return {
     '--no-test-reports',
     '--protect',
     '--prove',
+    '--require-proof',
     '--sandbox',
     '--sandbox-write',
     '--tolerate',

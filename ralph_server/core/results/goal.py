@@ -1,0 +1,54 @@
+"""What shows that a goal was met, beyond the fact that nothing broke."""
+
+from pydantic import Field
+
+from ralph_server.core.base.text import plural
+from ralph_server.core.base.wire import Wire
+
+
+class GoalEvidence(Wire):
+    """The tests and checks that show the goal, and those that only seem to."""
+
+    new: list[str] = Field(default_factory=list)
+    """The ids of the first 100 new or changed tests that fail on the old code and pass now."""
+    new_count: int = 0
+    fixed: list[str] = Field(default_factory=list)
+    """The ids of the first 100 starting tests that failed at the start and pass now."""
+    fixed_count: int = 0
+    checks: list[str] = Field(default_factory=list)
+    """The checks that failed at the start with no failed test, and pass now."""
+    hollow: list[str] = Field(default_factory=list)
+    """The first 100 new or changed tests that fail on the old code, but assert nothing."""
+    passing: list[str] = Field(default_factory=list)
+    """The first 100 new tests that pass on the old code too."""
+    suppressed: list[str] = Field(default_factory=list)
+    """The checks that would be in `checks`, but that the work adds suppression comments."""
+    untried: str = ""
+    """Why new or changed tests were not run on the old code, if they were not."""
+    items: int = 0
+    """For a whole plan: how many items the run has finished."""
+    items_shown: int = 0
+    """How many of those have their goal shown."""
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether something shows the goal or, in a plan, that of every finished item."""
+        return bool(self.new or self.fixed or self.checks) and self.items_shown == self.items
+
+    def phrase(self) -> str:
+        """Return what is shown in words, or that nothing is."""
+        if self.items_shown < self.items:
+            if self.items_shown:
+                return f"Tests show only {self.items_shown} of {self.items} items"
+            return "No test shows the goal"
+        parts = []
+        if self.new:
+            fail, passes = ("fails", "passes") if self.new_count == 1 else ("fail", "pass")
+            parts.append(
+                f"{plural(self.new_count, 'new test')} {fail} on the old code and {passes} now"
+            )
+        for count, noun in ((self.fixed_count, "test"), (len(self.checks), "check")):
+            if count:
+                passes = "passes" if count == 1 else "pass"
+                parts.append(f"{plural(count, f'failing {noun}')} now {passes}")
+        return ", ".join(parts) or "No test shows the goal"

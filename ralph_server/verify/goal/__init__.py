@@ -1,0 +1,1 @@
+"""What shows that the goal was met."""
