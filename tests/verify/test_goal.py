@@ -157,7 +157,8 @@ def test_a_check_that_only_runs_an_empty_new_test_shows_nothing(green, shell_age
 
 
 def test_a_starting_test_that_gains_an_assertion_shows_the_goal(green, shell_agent):
-    edit = f"sed -i 's/import add/import add, double/' {TEST}; echo '    assert double(2) == 4' >> {TEST}"
+    edit = f"sed -i 's/import add/import add, double/' {TEST}; "
+    edit += f"echo '    assert double(2) == 4' >> {TEST}"
     status = green.play(shell_agent(f"{DOUBLE}; {edit}; {CLAIM}"), PYTEST)
 
     assert (status.goal_shown, status.proof.goal.new) == (True, [f"{TEST}::test_add"])
@@ -260,7 +261,8 @@ def test_work_that_the_reviewer_never_approves_is_not_complete(calc, shell_agent
 
 def feature(name):
     source = f"echo 'def {name}(): return 1' >> calc.py"
-    return f"{source}; printf 'from calc import {name}\\ndef test_it(): assert {name}() == 1\\n' > tests/test_{name}.py"
+    test = adding(f"assert {name}() == 1", f"tests/test_{name}.py", f"from calc import {name}")
+    return f"{source}; {test}"
 
 
 def test_each_item_of_a_plan_has_its_own_evidence(project, shell_agent):
@@ -289,7 +291,7 @@ def test_a_plan_runs_the_starting_tests_without_its_new_files_once(project, shel
 
 def test_the_plans_end_finds_a_new_file_that_props_up_a_starting_test(project, shell_agent):
     work = project(GREEN | {"PLAN.md": "- [ ] One\n"})
-    prop = "printf 'import calc\\ncalc.add = lambda a, b: a + b\\ndef test_a(): pass\\n' > tests/test_a.py"
+    prop = adding("pass", "tests/test_a.py", "import calc\\ncalc.add = lambda a, b: a + b")
     agent = shell_agent(f"sed -i 's/a + b/a - b/' calc.py; {prop}; {WHY}; {CLAIM}")
     status = work.play(agent, PYTEST, file="PLAN.md", objective="")
 

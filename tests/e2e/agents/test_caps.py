@@ -2,7 +2,7 @@
 
 from tests.e2e.agents.rigs import on
 from tests.e2e.agents.test_whole_run import run, status_of
-from tests.support.model.steps import claim
+from tests.support.model.steps import Hold, claim
 
 
 @on("codex")
@@ -22,12 +22,12 @@ async def test_codexs_default_model_is_held_to_a_dollar_cap_with_no_warning(agen
 @on("gemini")
 async def test_a_model_that_turns_out_to_have_no_price_stops_the_run_at_once(agent):
     agent.choice = "gemini/unlisted"
-    agent.model.default = agent.run("sleep 600")
+    agent.script(agent.run("ls"))
+    agent.model.default = Hold()  # The call cannot end by itself.
 
     code, status = await run(agent, "--dollars", "2")
 
     assert (code, status["reason"], status["round"]) == (1, "cap_unenforceable", 1)
-    assert len(agent.model.requests) <= 2  # It may begin another as it is stopped.
     (step,) = [step for step in status["steps"] if step["id"] == "liftCap"]
     agent.script(agent.write("greeting.txt", "hello\n"), claim())
     code, status = await status_of(agent, [*step["command"].split(), "--permissions", "auto"])

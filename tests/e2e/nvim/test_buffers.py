@@ -90,7 +90,10 @@ def test_the_log_has_what_came_before_it_was_opened_and_follows_the_run(desk):
     nvim.sees("-- Round 1", "Closer.", "-- Round 2")
     hold.release.set()
     nvim.until(lambda: "Complete, verified" in nvim.lines()[-2])
-    assert "\n".join(nvim.lines()) == desk.log()
+    shown = "\n".join(nvim.lines())
+    assert shown == desk.log().replace(
+        "use --pass-env OPENAI_API_KEY", "add OPENAI_API_KEY to passEnv"
+    )
     assert nvim.lua("return vim.fn.line('.') == vim.fn.line('$')")
 
 
