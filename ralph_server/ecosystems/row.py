@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ralph_server.ecosystems.commands.harmless.options import Runner
     from ralph_server.ecosystems.installed import Installation, LockChange
     from ralph_server.ecosystems.signs.sign import Language
+    from ralph_server.ecosystems.syntax.assertions import Assertions
 
 
 @dataclass(frozen=True)
@@ -174,6 +175,10 @@ class SourceReaders:
 
     signs: Callable[[], "Language"] | None = None
     """Loads the signs of source that is written to get past the tests."""
+    assertions: Callable[[], "Assertions"] | None = None
+    """Loads the words with which its tests assert."""
+    suppressions: Patterns = ()
+    """The comments and attributes that silence a linter, a type checker or coverage."""
     inline_tests: Callable[[str], Mapping[str, str]] | None = None
     """Where source files may hold tests: those of this text, each by the last part of its id, with
     its body in a form that stays the same when it is moved or indented."""

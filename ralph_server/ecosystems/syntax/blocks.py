@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from ralph_server.ecosystems.syntax.source import TestFunction
-from ralph_server.ecosystems.syntax.tree import SourceText, Unparsed, parts_of
+from ralph_server.ecosystems.syntax.tree import SourceText, Unparsed, parts_of, replaced
 
 _PIECE_CHARS = 20_000
 _DEEPEST = 100
@@ -47,6 +47,14 @@ def keywords(source: SourceText, pattern: str) -> Iterator[Keyword]:
             node = root.descendant_for_byte_range(*match.span())
             if node and node.byte_range == match.span() and node.type in (match[0], "identifier"):
                 yield Keyword(match[0], node, is_piece)
+
+
+def without_strings(source: SourceText) -> str:
+    """Returns the text with NULs for its strings, and its comments kept. Raises `Unparsed`."""
+    types = source.grammar.strings.split()
+    nodes = source.walk(source.parse())
+    spans = [node.byte_range for node in nodes if node.is_named and node.type in types]
+    return replaced(source.text, ((start, end, "\0" * (end - start)) for start, end in spans))
 
 
 def node_after(node: Node | None) -> Node | None:

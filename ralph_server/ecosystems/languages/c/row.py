@@ -40,7 +40,16 @@ ECOSYSTEM = row.Ecosystem(
         objects=words("*.o *.lo CMakeCache.txt cmake_install.cmake build.ninja .ninja_*"),
         set_up=lazily(__name__, "cloning.set_up"),
     ),
-    source=row.SourceReaders(signs=loader(__name__, "source.LANGUAGE")),
+    source=row.SourceReaders(
+        signs=loader(__name__, "source.LANGUAGE"),
+        assertions=loader(__name__, "source.ASSERTIONS"),
+        suppressions=(
+            r"\bNOLINT(?:NEXTLINE|BEGIN)?\b(?:\([^)\n]*\))?",
+            r"\b(?:LCOV|GCOVR?)_EXCL_(?:BR_)?(?:LINE|START)\b|\bcppcheck-suppress[\w-]*(?: \w+)?",
+            r"#[ \t]*+pragma (?:(?:GCC|clang) diagnostic ignored"
+            r"|warning ?\( ?(?:disable|suppress)).*",
+        ),
+    ),
     results=row.ResultReaders(reporters=(_CTEST,)),
     suggestions=row.Suggestions(test_commands=("ctest",)),
 )

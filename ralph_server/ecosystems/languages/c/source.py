@@ -4,6 +4,7 @@ import re
 
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import PROGRAM, Language
+from ralph_server.ecosystems.syntax.assertions import Assertions
 from ralph_server.ecosystems.syntax.tree import Grammar
 
 _RUNNER_MACRO = r"(?:RUN_TEST|TEST_ASSERT\w*|(?:EXPECT|ASSERT)_(?:EQ|NE|TRUE|FALSE)|ck_assert\w*)\b"
@@ -28,6 +29,14 @@ _GRAMMAR = Grammar(
     strings="string_literal raw_string_literal char_literal",
     macros="preproc_arg",
     respell=_hide_quoted_slashes,
+)
+
+ASSERTIONS = Assertions(
+    compares=r"assert|(?:EXPECT|ASSERT)_(?:TRUE|FALSE|EQ|NE)|CHECK|REQUIRE|TEST_ASSERT(?:_TRUE)?",
+    presence=r"assert|(?:EXPECT|ASSERT)_TRUE|CHECK|REQUIRE|TEST_ASSERT(?:_TRUE)?",
+    fails=r"abort|(?:ADD_|TEST_)?FAIL\w*|fail\w*",
+    asserts=r"REQUIRE_\w+|BOOST_\w+|Q(?:COMPARE|VERIFY)\w*",
+    marks=r"\bmain\s*+\((?s:.*)\b(?:return\b|exit\s*+\()\s*+(?!(?:0|EXIT_SUCCESS)\s*+[;)])",
 )
 
 LANGUAGE = Language(

@@ -152,6 +152,12 @@ ECOSYSTEM = row.Ecosystem(
     builds=row.Builds(files=("go.mod", "go.work")),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
+        assertions=loader(__name__, "source.ASSERTIONS"),
+        suppressions=(
+            r"//[ \t]*+nolint\b(?::[\w,-]+)?",
+            r"//[ \t]*+(?:lint:(?:file-)?ignore [\w,]+|revive:disable[\w:-]*|coverage[:-]ignore)",
+            r"(?://|/\*)[ \t]*+#nosec\b(?: G\d+)*",
+        ),
         find_tests=parser(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "commands.reported_as"),
     ),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import Language
+from ralph_server.ecosystems.syntax.assertions import Assertions
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
@@ -24,6 +25,17 @@ def _blocks(source: SourceText) -> Iterator[Block]:
         if _TEST.fullmatch(name) and keyword.node.parent:
             yield Block(name, keyword, keyword.node.parent, is_test=True, holds_tests=True)
 
+
+ASSERTIONS = Assertions(
+    compares=r"(?:assert|require)\.(?:True|False|(?:Not)?(?:Equal|Nil))",
+    presence=r"(?:assert|require)\.(?:True|NotNil)",
+    fails=r"(?!fmt\.|errors\.|err\.)(?:\w+\.)+(?:(?:Error|Fatal)f?|Fail(?:Now)?)|panic",
+    asserts=r"(?:require|is)\.\w+",
+    inert=r"t\.(?:Log|Skip)\w*|(?:\w+\.)*\w*[eE]rr\w*\.Error",
+    handles=r"t|tb",
+    marks=r"(?i)//\s*+(?:unordered )?output:\s*+(?://\s*+)*+[^\s}]",
+    shared_files=r".*_test\.go",
+)
 
 LANGUAGE = Language(
     grammars={".go": _GRAMMAR},

@@ -67,7 +67,14 @@ ECOSYSTEM = row.Ecosystem(
         variables=lazily(__name__, "cloning.variables"),
         set_up=lazily(__name__, "cloning.set_up"),
     ),
-    source=row.SourceReaders(signs=loader(__name__, "source.LANGUAGE")),
+    source=row.SourceReaders(
+        signs=loader(__name__, "source.LANGUAGE"),
+        assertions=loader(__name__, "source.ASSERTIONS"),
+        suppressions=(
+            r"@(?:file:)?Suppress(?:Warnings|FBWarnings|Lint)?\([^)]{0,500}\)",
+            r"//[ \t]*+(?:NOPMD|NOSONAR|CHECKSTYLE[:.]OFF|noinspection \w+|ktlint-disable)\b",
+        ),
+    ),
     results=row.ResultReaders(
         reporters=(
             Reporter(

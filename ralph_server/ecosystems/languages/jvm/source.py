@@ -2,12 +2,22 @@
 
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import Language
+from ralph_server.ecosystems.syntax.assertions import Assertions
 from ralph_server.ecosystems.syntax.tree import Grammar
 
 _COMMENTS = "line_comment block_comment"
 _STRINGS = "string_literal multiline_string_literal character_literal"
 _JAVA = Grammar("tree_sitter_java:language", _COMMENTS, _STRINGS)
 _KOTLIN = Grammar("tree_sitter_kotlin:language", _COMMENTS, _STRINGS)
+
+ASSERTIONS = Assertions(
+    compares=r"(?:\w+\.)*assert(?:True|False|(?:Not)?(?:Equals|Null|Same))?"
+    r"|assertThat\.is(?:True|False|EqualTo|NotNull)",
+    presence=r"(?:\w+\.)*assert(?:True|NotNull)?|assertThat\.is(?:True|NotNull)",
+    fails=r"(?:\w+\.)*fail",
+    asserts=r"(?:\w+\.)*(?:should|andExpect)\w*(?:\.\w+)*",
+    marks=r"@Test\s*+\([^)]*\bexpected\w*\s*+=|\b(?:assert|should)\w*+\s*+<",
+)
 
 LANGUAGE = Language(
     grammars={".java": _JAVA, ".kt": _KOTLIN},

@@ -113,6 +113,15 @@ ECOSYSTEM = row.Ecosystem(
     ),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
+        assertions=loader(__name__, "source.ASSERTIONS"),
+        suppressions=(
+            r"(?://|/\*+)[ \t]*+@ts-(?:expect-error|ignore|nocheck)\b",
+            r"(?://|/\*)\s*+(?:es|ox|ts)lint[-:]disable[\w-]*(?:[ ,]+(?!--)[\w@/-]+)*",
+            r"(?://|/\*)[ \t]*+(?:[cv]8|istanbul|node:coverage) (?:ignore|disable)"
+            r"(?! stop)(?: \w+)?",
+            r"(?://|/\*)[ \t]*+(?:biome|prettier|deno-lint|deno-coverage)-ignore[\w-]*"
+            r"(?: lint[\w/]*)?",
+        ),
         find_tests=parser(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "commands.reported_as"),
         id_of_printed=lazily(__name__, "commands.id_of_printed"),

@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
+from ralph_server.ecosystems.syntax.assertions import Assertions
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText
 
@@ -69,6 +70,22 @@ def _string(literal: str) -> str:
     text = re.sub(r"(?is)\\(?:u([0-9a-f]{4})|x([0-9a-f]{2})|(.))", meaning, literal[1:-1])
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
+
+_COMPARES = r"(?:ok|notOk|true|false|truthy|falsy|is|not|same|isFunction|isDefined|\w*[eE]quals?)"
+ASSERTIONS = Assertions(
+    compares=rf"(?:chai\.)?expect(?:\.\w+)+|(?:assert(?:\.strict)?|t(?:\.assert)?)\.{_COMPARES}"
+    r"|assert|ok|(?:deepS|s)trictEqual|assertEquals",
+    presence=r"(?:\w+\.)*(?:assert|ok|true|truthy|exists?|toBeDefined|toBeTruthy|toBeTypeOf|an?"
+    r"|isFunction|isDefined|toBeInstanceOf|not\.(?:toBe|to\.be\.)(?i:undefined|null))",
+    probes=r"Boolean",
+    fails=r"(?:\w+\.)?fail|reject",
+    asserts=rf"(?:\w+\.)+(?:should|must)(?:\.\w+)*|should(?:\.\w+)*"
+    rf"|(?:\w{{1,3}}|test)\.(?:{_COMPARES}|plan|snapshot|match\w*|error|ifError)"
+    r"|(?:\w+\.)?(?:throws\w*|rejects|(?:doesNot|not)(?:Throw|Reject)\w*|(?:deep|not)\w*Equal)"
+    r"|equal|(?:\w+\.)?(?:get|find)(?:All)?By[A-Z]\w+",
+    inert=r"expect(?:\.(?:assertions|hasAssertions|any\w*))?",
+    handles=r"t|done",
+)
 
 LANGUAGE = Language(
     grammars=_GRAMMARS,

@@ -41,7 +41,14 @@ ECOSYSTEM = row.Ecosystem(
         test_tools=("prove",),
         settings_options=("--rc",),
     ),
-    source=row.SourceReaders(signs=loader(__name__, "source.LANGUAGE")),
+    source=row.SourceReaders(
+        signs=loader(__name__, "source.LANGUAGE"),
+        assertions=loader(__name__, "source.ASSERTIONS"),
+        suppressions=(
+            r"##[ \t]*+no critic\b(?: ?\([^)\n]*\))?",
+            r"#[ \t]*+uncoverable \w+",
+        ),
+    ),
     results=row.ResultReaders(reporters=(Reporter(attach=_attach),)),
     suggestions=row.Suggestions(test_commands=("prove",)),
 )

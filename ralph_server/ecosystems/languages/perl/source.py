@@ -2,12 +2,21 @@
 
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
+from ralph_server.ecosystems.syntax.assertions import Assertions
 from ralph_server.ecosystems.syntax.tree import Grammar
 
 _GRAMMAR = Grammar(
     "tree_sitter_perl:language",
     comments="comment pod data_section",
     strings="string_literal interpolated_string_literal heredoc_content",
+)
+
+ASSERTIONS = Assertions(
+    compares=r"ok|is|isnt|is_deeply",
+    presence=r"ok",
+    fails=r"fail|die",
+    asserts=r"(?:un)?like|cmp_\w+|is_\w+|\w+_(?:ok|is|like)|eq_or_diff",
+    inert=r"(?:use|require|can)_ok",
 )
 
 LANGUAGE = Language(

@@ -75,6 +75,15 @@ ECOSYSTEM = row.Ecosystem(
     ),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
+        assertions=loader(__name__, "source.ASSERTIONS"),
+        suppressions=(
+            r"#[ \t]*+(?:(?:ruff|flake8): ?)?(?i:noqa)\b(?:: ?[A-Z]+\d+(?:[, ]+[A-Z]+\d+)*)?",
+            r"#[ \t]*+(?:type|pyright|ty|pyrefly|ruff): ?(?:ignore|disable)\b(?:\[[^\]\n]*\])?",
+            r"#[ \t]*+(?i:pragma:? ?no ?(?:cover|branch))\b",
+            r"#[ \t]*+(?:pylint|mypy|pytype): ?(?:disable|skip-file|ignore-errors)[\w=, -]*",
+            r"#[ \t]*+(?:nosec|pyre-(?:ignore|fixme)|fmt: ?(?:off|skip)|isort: ?(?:off|skip\w*))\b",
+            r"@(?:typing\.)?no_type_check\b",
+        ),
         inline_tests=parser(__name__, "doctests.inline_tests"),
         restore_inline=parser(__name__, "doctests.restore_inline"),
         find_tests=parser(__name__, "source.LANGUAGE.find_tests"),

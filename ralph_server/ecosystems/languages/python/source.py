@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
+from ralph_server.ecosystems.syntax.assertions import Assertions
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
 from ralph_server.ecosystems.syntax.tree import Grammar, SourceText, Span
 
@@ -42,6 +43,18 @@ def _doctests(text: str, bare: str) -> Iterator[Span]:
         if bare[example.start()] in " \0" and text[example.start() - 1] in " \n":
             yield example.span()
 
+
+ASSERTIONS = Assertions(
+    compares=r"(?:self\.)?assert(?:True|False|(?:Not)?Equals?|Is(?:Not)?(?:None)?|IsInstance|In)",
+    presence=r"(?:self\.)?assert(?:True|IsNotNone|IsInstance)",
+    probes=r"callable|hasattr|getattr|isinstance|type|dir|bool|(?:inspect\.)?is(?:function|class)",
+    fails=r"(?:\w+\.)?fail",
+    asserts=r"(?:\w+\.)*(?:raises\w*|warns|deprecated_call|fail(?:If|Unless)\w*|\w*match_lines\w*"
+    r"|\w*snapshot\w*(?:\.\w+)?)",
+    marks=r""">>> .*\n(?:[ \t]*+\.\.\..*\n)*+[ \t]*+(?!>>>|\"{3}|'{3})\S|>>> assert (?!True\b)"""
+    r"""|filterwarnings\(\s*+["']error|simplefilter\(\s*+["']error""",
+    shared_files=r"conftest\.py",
+)
 
 LANGUAGE = Language(
     grammars={".py": _GRAMMAR},

@@ -12,7 +12,14 @@ ECOSYSTEM = row.Ecosystem(
         settings=words("[Rr]akefile .rspec .rspec-local"),
     ),
     programs=row.Programs(interpreters=("ruby",), shebangs=("ruby",)),
-    source=row.SourceReaders(signs=loader(__name__, "source.LANGUAGE")),
+    source=row.SourceReaders(
+        signs=loader(__name__, "source.LANGUAGE"),
+        assertions=loader(__name__, "source.ASSERTIONS"),
+        suppressions=(
+            r"#[ \t]*+(?:rubocop|standard) ?: ?(?:disable|todo)(?:[ ,]+[A-Za-z][\w/]*)*",
+            r"#[ \t]*+(?::nocov:|steep:ignore|typed: ignore)",
+        ),
+    ),
     suggestions=row.Suggestions(
         launchers=("bundle exec",), test_commands=(f"rspec|rake{TEST_TASK}",)
     ),

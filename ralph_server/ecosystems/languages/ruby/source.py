@@ -4,6 +4,7 @@ import re
 
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import QUOTE, Language
+from ralph_server.ecosystems.syntax.assertions import Assertions
 from ralph_server.ecosystems.syntax.tree import Grammar
 
 
@@ -20,6 +21,13 @@ _GRAMMAR = Grammar(
     comments="comment uninterpreted",
     strings="string heredoc_body",
     respell=_hide_appends,
+)
+
+ASSERTIONS = Assertions(
+    compares=r"(?:assert|refute)(?:_equal|_nil)?|expect\.(?:to|not_to)",
+    probes=r"eq|eql|be",
+    fails=r"flunk|raise",
+    asserts=r"(?:\w+\.)*(?:refute\w*|(?:must|wont)_\w+|should(?:_not)?)\??(?:\.\w+)*",
 )
 
 LANGUAGE = Language(

@@ -143,6 +143,12 @@ ECOSYSTEM = row.Ecosystem(
     ),
     source=row.SourceReaders(
         signs=loader(__name__, "source.LANGUAGE"),
+        assertions=loader(__name__, "source.ASSERTIONS"),
+        suppressions=(
+            r"#!?\[(?:cfg_attr\([^\]]{0,200}?)?(?:allow|expect)\([^\]]{0,500}\]",
+            r"#!?\[(?:cfg_attr\([^\]]{0,200}?)?(?:coverage\(off\)|rustfmt::skip|tarpaulin::skip)\)?\]",
+            r"#\[cfg\(not\(tarpaulin_include\)\)\]|//[ \t]*+(?:LCOV|GRCOV)_EXCL_(?:LINE|START)",
+        ),
         inline_tests=parser(__name__, "inline.tests"),
         find_tests=parser(__name__, "source.LANGUAGE.find_tests"),
         reported_as=lazily(__name__, "commands.reported_as"),

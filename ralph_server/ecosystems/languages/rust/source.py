@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ralph_server.ecosystems.languages.rust.items import GRAMMAR, TEST_MARK, RustItem, parse
 from ralph_server.ecosystems.signs import sign
 from ralph_server.ecosystems.signs.sign import PROGRAM, Language
+from ralph_server.ecosystems.syntax.assertions import Assertions
 from ralph_server.ecosystems.syntax.blocks import Block, keywords, node_after
 from ralph_server.ecosystems.syntax.tree import SourceText, Span
 
@@ -48,6 +49,15 @@ def _test_items(item: RustItem) -> Iterator[Span]:
     else:
         yield from (span for child in item.children or () for span in _test_items(child))
 
+
+ASSERTIONS = Assertions(
+    compares=r"(?:debug_)?assert(?:_eq|_ne)?",
+    presence=r"(?:debug_)?assert",
+    fails=r"panic|unreachable",
+    asserts=r"(?:\w+\.)+(?:unwrap(?:_err)?|compile_fail)(?:\.\w+)*",
+    marks=r"#\[should_panic|->\s*+(?:bool|TestResult)\b"
+    r"|//[/!].*(?:assert\w*!\((?!true\))|should_panic|compile_fail|\.unwrap\(|\?;)",
+)
 
 LANGUAGE = Language(
     grammars={".rs": GRAMMAR},
