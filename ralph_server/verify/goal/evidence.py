@@ -6,16 +6,17 @@ from collections.abc import Set
 from ralph_server.core.results import contrast
 from ralph_server.core.results.comparison import Comparison
 from ralph_server.core.results.goal import GoalEvidence
-from ralph_server.core.results.proof import LISTED, Flag, Proof
+from ralph_server.core.results.proof import LISTED, Proof
 from ralph_server.host.threads import computed
 from ralph_server.verify.goal import old_code
+from ralph_server.verify.goal.suppressions import new_suppressions
 from ralph_server.verify.guard.reruns import GuardContext
 
 
 async def proof_with_goal(context: GuardContext, whole: Comparison, obstacle: str) -> Proof:
     """Return a passed comparison's proof. `obstacle` is why no copy can run checks, if none can."""
     fixed = await computed(_fixed_tests, context, whole)
-    suppressions: list[Flag] = []
+    suppressions = await new_suppressions(context.submission.store, context.submission.changes)
     trial = await old_code.try_new_tests(context, whole, fixed, obstacle)
     green = await computed(_checks_turned_green, context, whole, fixed)
     goal = GoalEvidence(

@@ -18,6 +18,7 @@ from ralph_server.ecosystems.syntax.test_functions import find_tests, reported_a
 from ralph_server.host.snapshots import patches
 from ralph_server.host.threads import computed
 from ralph_server.verify.checkout.checkout import CannotJudge, Runs
+from ralph_server.verify.goal.assertions import hollow_tests
 from ralph_server.verify.guard import reruns
 from ralph_server.verify.guard.classification import Classification
 from ralph_server.verify.guard.reruns import GuardContext
@@ -160,6 +161,7 @@ async def _compare(
         )
         found = found.intersection(in_place.having("passed")) - known - run.ledger.flaky
         failing |= found
+        hollow |= await hollow_tests(submission.store, submission.tree, in_place, found, written)
         tried.update(run.ledger.having("passed"))
     untried = sorted(whole.new - tried)
     lead = "In a private copy of the project, apart from the other tests, this does not pass"
