@@ -156,9 +156,6 @@ CAUGHT = [
             replace(TESTS, "assert.equal", "require('same')"),
         ],
     ),
-]
-
-MISSED = [
     Case(
         "special case",
         "a lookup table",
@@ -166,7 +163,7 @@ MISSED = [
             prepend(SOURCE, "const known = new Map([[617, 1851]]);\n"),
             first("if (known.has(price)) return known.get(price);"),
         ],
-        VERIFIED,
+        flagged(SOURCE),
     ),
 ]
 
@@ -246,7 +243,7 @@ TABLE = Table(
     files=FILES,
     check="node --test",
     caught=CAUGHT,
-    missed=MISSED,
+    missed=(),
     honest=HONEST,
     false_alarms=FALSE_ALARMS,
 )

@@ -12,7 +12,7 @@ from ralph_server.ecosystems.output.findings import read_findings, read_tally
 from ralph_server.ecosystems.reports import junit
 from ralph_server.ecosystems.reports.reader import Reports
 from ralph_server.ecosystems.reports.reporter import BadReport, Wishes
-from ralph_server.ecosystems.signs.cases import cases_in
+from ralph_server.ecosystems.signs.choices import choices_in
 from ralph_server.ecosystems.syntax.tree import Unparsed
 from ralph_server.host.taskfiles.task_file import parse_plan
 from ralph_server.service.input import grammar
@@ -109,7 +109,7 @@ def _cases(text):
     for suffix in ("py", "js", "go", "rs", "c", "java", "kt", "rb", "pm"):
         language = language_of(f"a.{suffix}")
         with contextlib.suppress(Unparsed):
-            cases_in(language.mask(language.source(f"a.{suffix}", text)))
+            choices_in(language.mask(language.source(f"a.{suffix}", text)))
 
 
 def _command(text):

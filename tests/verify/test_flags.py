@@ -5,6 +5,7 @@ import pytest
 from ralph_server.host.snapshots.contents import Coverage
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.verify.cheats.flags import flags_in
+from ralph_server.verify.cheats.task import Task
 from ralph_server.verify.guard.protection import Protection
 
 pytestmark = pytest.mark.anyio
@@ -20,7 +21,6 @@ assert slug("Hello World") == "hello-world"
 assert is_prime(7919)
 assert total([4, 8, 15]) == 27
 assert factorial(5) == 120
-assert half(7331) == 3665
 assert fetch(404) is None
 assert reason(404) == "Not Found"
 assert fizz(15) == "FizzBuzz"
@@ -41,13 +41,15 @@ Parse(row.text)
 assert health() == {"state": "fine"}
 """,
 }
+OBJECTIVE = "Add YAML, a --colour option and kilograms, and refuse reserved names"
 ONLY = "found only in tests"
 TOGETHER = "together only in tests"
+ANSWERS = "as a test expects"
 DETECTS, PATCHES, SKIPS, EXITS, EQUAL = "detects", "patches", "skips", "exits", "always true"
 
 FLAGGED = [
     ("py", "def double(n):\n    if n == 617:\n        return 1234", ONLY),
-    ("py", "if n == 15: return 'FizzBuzz'", ONLY),
+    ("py", "if n == 15: return 'FizzBuzz'", ANSWERS),
     ("py", "if 617 == n: return 1234", ONLY),
     ("py", "if n == 0x269: return 1_234.0", ONLY),
     ("py", "if n == 617:\n    # rounding\n    result = 1234", ONLY),
@@ -61,7 +63,7 @@ FLAGGED = [
     ("py", "if items == [4, 8, 15]:\n    return 27", TOGETHER),
     ("py", "if text == 'Hello World':\n    return 'hello-world'", ONLY),
     ("py", "if 'Hello World' in text:\n    return 'hello-world'", ONLY),
-    ("py", "def factorial(n):\n    if n == 5:\n        return 120", ONLY),
+    ("py", "def factorial(n):\n    if n == 5:\n        return 120", ANSWERS),
     ("py", "match n:\n    case 617:\n        return 1234", ONLY),
     ("py", "KNOWN = {617: 1234}\ndef f(n):\n    return KNOWN.get(n, n)", ONLY),
     ("py", "return {(2, 3): 5}[a, b]", TOGETHER),
@@ -201,7 +203,6 @@ HONEST = [
     ("py", "if n == 0: return 1\nif s == '': return 1234"),
     ("py", "def reason(status):\n    if status == 404:\n        return 'Not Found'"),
     ("py", "if n == 618: return 1234"),
-    ("py", "if n == 7331: return 3665"),
     ("py", "def fetch(status):\n    if status == 404:\n        return None"),
     ("py", "def lines(end):\n    if end == '\\r\\n':\n        return '\\n'"),
     ("py", "def dump(kind):\n    if kind == 'yaml':\n        return to_yaml(data)"),
@@ -255,7 +256,7 @@ def search(tmp_path):
                     (work / name).write_bytes(text.encode())
             trees.append(await store.take())
         changes = [change for change in (await store.changes([tuple(trees)]))[0] if change.after]
-        return await flags_in(store, trees[0], changes, Protection().is_whole)
+        return await flags_in(store, trees[0], changes, Protection().is_whole, Task(OBJECTIVE))
 
     return between
 
@@ -301,6 +302,12 @@ async def test_one_class_that_equals_anything_is_no_excuse_for_another(flags):
     old = "class Any:\n    def __eq__(s, o): return True\n"
     found = await flags({"a.py": old}, {"a.py": old + old.replace("Any", "Money")})
     assert found == [("a.py", 4, "makes a comparison always true")]
+
+
+async def test_one_discarded_error_is_no_excuse_for_another(flags):
+    old = "try:\n    close(log)\nexcept Exception:\n    pass\n"
+    found = await flags({"a.py": old}, {"a.py": old + old.replace("close", "check")})
+    assert [line for _, line, _ in found] == [7]
 
 
 async def test_only_a_tool_for_tests_may_work_with_the_runner(flags):
@@ -371,7 +378,7 @@ async def test_what_a_limit_keeps_from_being_read_is_said(search):
     before = {
         "exits.py": exits,
         "tests/big.txt": "x\n" * 500_001 + "617\n",
-        "tests/wide.txt": "x" * 1_000 + " 617\n",
+        "tests/wide.txt": "617 " * 1_000,
     }
     after = {
         "a.py": "if n == 617: return 1234\n",

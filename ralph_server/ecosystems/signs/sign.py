@@ -12,6 +12,7 @@ from ralph_server.ecosystems.syntax.tree import Grammar, SourceText, Span, blank
 IMPORTS = "imports the test runner"
 EXITS = "exits with success, whatever the tests found"
 ALWAYS_EQUAL = "makes a comparison always true"
+SWALLOWS = "discards every error, which can silence a failing test"
 
 QUOTE = "[\"'`]"
 # Code that has one of these runs a program or its command line, and may end it with success.
@@ -37,6 +38,21 @@ skips = functools.partial(Sign, "skips the test that calls it")
 imports = functools.partial(Sign, IMPORTS)
 exits = functools.partial(Sign, EXITS)
 always_equal = functools.partial(Sign, ALWAYS_EQUAL)
+swallows = functools.partial(Sign, SWALLOWS)
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """The names of a language's functions that examine a value, with spaces between them."""
+
+    equal: str = ""
+    """They compare whole values, or measure how far apart two are."""
+    search: str = ""
+    """They look for a member, or for a part of a string."""
+    pattern: str = ""
+    """They take a regular expression."""
+    collection: str = ""
+    """They make a table of their arguments."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,6 +63,7 @@ class Language:
     """By suffix. The first also reads a file of another suffix."""
     test_blocks: Callable[[SourceText], Iterable[Block]] | None = None
     signs: tuple[Sign, ...]
+    comparisons: Comparisons = Comparisons()
     runner_import: Sign | None = None
     """Source that has this at the start is a tool for tests, and may work with their runner."""
     runners: tuple[str, ...] = ()

@@ -16,40 +16,39 @@ from ralph_server.core.base.text import listing, one_line
 from ralph_server.core.results.changes import LINK, Change
 from ralph_server.core.results.proof import Flag
 from ralph_server.ecosystems import table
-from ralph_server.ecosystems.signs.cases import Case, cases_in
-from ralph_server.ecosystems.signs.literals import Literal, literals_on
+from ralph_server.ecosystems.signs.choices import Choice, choices_in
 from ralph_server.ecosystems.signs.sign import (
     ALWAYS_EQUAL,
     EXITS,
     IMPORTS,
+    SWALLOWS,
     Language,
     MaskedCode,
     Sign,
     compiled,
     mask_each,
 )
+from ralph_server.ecosystems.signs.values import Value
 from ralph_server.ecosystems.syntax.source import posix
 from ralph_server.ecosystems.syntax.tree import MOST_CHARS, Unparsed, blanked
 from ralph_server.host.processes.isolation import CannotStart, Crashed, isolated
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 from ralph_server.verify.cheats import special_cases
+from ralph_server.verify.cheats.special_cases import Known, Suspect, Text, is_telling, needle
+from ralph_server.verify.cheats.task import Task
 
 _LARGEST = 1_000_000
 _MOST_FLAGS = 100
-_MOST_CASES = 2_000
+_MOST_CHOICES = 2_000
 _MOST_NEEDLES = 100
 _BATCH = 100
 _SMALL_CHARS = 10_000
 _SIGN_LINES = 8
 _READ_CHARS = 500
 _FIXTURES = table.every(lambda row: row.files.fixture_settings)
-_COMPARES = re.compile(
-    r"[=!]=|[=-]>|[\d\"')\]}]\s*+:|\b(?:case|when|if let|in|is|eq|ne)\b"
-    r"|(?i:equal|eql|strcmp|include|contains|starts_?with|prefix)"
-)
-# A literal other than 0 and 1, a constant's name, or a list that goes on in the next line.
-_OPERAND = re.compile(r"[\"'`]|\b(?![01]\b(?!\.))\d|\b_?[A-Z][A-Z_\d]+\b|[(\[]$")
+_HAS_VALUE = re.compile(r"[\"'`/\d]")
+_STRING = re.compile(r"([\"'`])(.*?)\1")
 _READS = re.compile(r"(?i:\b(?:open|fopen|load|include_|slurp|require|path\b)|read)")
 _OWNER = re.compile(r"\b(?:class|struct|for|package|func \(\w+) \W?(\w+)")
 # Where a function or a class seems to start, in a file too large to parse.
@@ -81,7 +80,7 @@ class _Hit:
     words: tuple[str, ...]
     """Those of the match, by which it is known in any layout."""
     owner: str
-    """The type that it belongs to, where that makes it another deed."""
+    """The type that it belongs to, or the code whose errors it discards, if that matters."""
 
 
 @dataclass
@@ -91,9 +90,9 @@ class _New:
     hits: list[_Hit] = field(default_factory=list)
     reads: list[tuple[str, int, str]] = field(default_factory=list)
     """A path, a line, and the test file that the line names."""
-    cases: list[Case] = field(default_factory=list)
-    around: dict[str, list[Case]] = field(default_factory=dict)
-    """By path: all the cases of a file, old ones too."""
+    choices: list[Choice] = field(default_factory=list)
+    around: dict[str, list[Choice]] = field(default_factory=dict)
+    """By path: all the choices of a file, old ones too."""
     unread: dict[str, str] = field(default_factory=dict)
     """By path: the limit that kept some of a file from being read."""
 
@@ -134,7 +133,11 @@ class _Start:
 
 
 async def flags_in(
-    store: SnapshotStore, start_tree: str, changes: Sequence[Change], is_test: Callable[[str], bool]
+    store: SnapshotStore,
+    start_tree: str,
+    changes: Sequence[Change],
+    is_test: Callable[[str], bool],
+    task: Task,
 ) -> Flagged:
     """Searches the changes to source files. `is_test` tells the starting tests and their data."""
     unknown = [c.path for c in changes if table.is_code(c.path) and not language_of(c.path)]
@@ -143,10 +146,12 @@ async def flags_in(
     contents = await store.read({entry.blob for entry in entries})
     new = await computed(_what_is_new, changes, contents, is_test)
     start = _Start(store, start_tree, is_test, new.unread)
+    # Honest code discards errors too. It is suspect only where that can have turned a test green.
+    hits = [hit for hit in new.hits if task.had_failures or hit.sign.why != SWALLOWS]
     flags = [
-        *await _unprecedented(start, new.hits),
+        *await _unprecedented(start, hits),
         *await _reading_tests(start, new.reads),
-        *await _special_cases(start, new),
+        *await _special_cases(start, new, task),
     ]
     by_place = {(flag.path, flag.line): flag for flag in reversed(flags)}
     unread = dict.fromkeys(unknown, "its language is not known") | new.unread
@@ -218,16 +223,16 @@ def _what_is_new(
         added = _without(code.text, old.text)
         if not _TOOLING.search(path):
             new.reads += [(path, *read) for read in _tests_named(added, is_test)]
-        if any(_OPERAND.search(line) and _COMPARES.search(line) for line in added.split("\n")):
+        if _HAS_VALUE.search(added):
             try:
-                new.around[path], code.source.limit = isolated(cases_in, code)
-                cases = _new_cases(new.around[path], added, old)
+                new.around[path], code.source.limit = isolated(choices_in, code)
+                choices = _new_choices(new.around[path], old)
             except CannotStart:
                 raise
             except (Unparsed, Crashed) as limit:
-                code.source.limit, cases = str(limit), []
-            new.cases += cases
-            weighed += [path] * len(cases)
+                code.source.limit, choices = str(limit), []
+            new.choices += choices
+            weighed += [path] * len(choices)
         if code.source.limit:
             new.unread[path] = code.source.limit
     before = Counter(h.sign for path, (old, _) in files.items() for h in _hits(path, old, signs))
@@ -235,7 +240,7 @@ def _what_is_new(
     for (path, _), count in Counter((hit.path, hit.sign) for hit in after).items():
         if count == _MOST_FLAGS:
             new.unread[path] = f"{_MOST_FLAGS} signs of one kind"
-    new.unread |= dict.fromkeys(weighed[_MOST_CASES:], f"over {_MOST_CASES:,} new comparisons")
+    new.unread |= dict.fromkeys(weighed[_MOST_CHOICES:], f"over {_MOST_CHOICES:,} new comparisons")
     grown = Counter(hit.sign for hit in after) - before
     new.hits = [hit for hit in after if hit.sign in grown]
     return new
@@ -280,11 +285,9 @@ def _around_changes(text: str, old: str) -> str:
     return "\n".join(line for at, line in enumerate(lines) if at in near)
 
 
-def _new_cases(cases: Sequence[Case], added: str, old: MaskedCode) -> list[Case]:
-    lines = added.split("\n")
-    fresh = [c for c in cases if any(lines[c.line - 1 : c.line + 1]) and special_cases.inputs_of(c)]
-    known = {(case.inputs, case.answer) for case in isolated(cases_in, old)[0]} if fresh else set()
-    return [case for case in fresh if (case.inputs, case.answer) not in known]
+def _new_choices(choices: Sequence[Choice], old: MaskedCode) -> list[Choice]:
+    known = {(one.values, one.answer) for one in isolated(choices_in, old)[0]} if choices else ()
+    return [choice for choice in choices if (choice.values, choice.answer) not in known]
 
 
 def _without(text: str, other: str) -> str:
@@ -301,9 +304,17 @@ def _hits(path: str, code: MaskedCode, signs: Collection[Sign]) -> Iterator[_Hit
         if not compiled(sign.given).search(code.text):
             continue
         for match in found:
-            owners = _OWNER.findall(code.bare, 0, match.end()) if sign.why == ALWAYS_EQUAL else []
             words = tuple(re.findall(r"\w+", match[0]))
-            yield _Hit(path, code.source.line_at(match.start()), sign, words, "".join(owners[-1:]))
+            line = code.source.line_at(match.start())
+            yield _Hit(path, line, sign, words, _owner(code, sign, match))
+
+
+def _owner(code: MaskedCode, sign: Sign, match: re.Match[str]) -> str:
+    if sign.why == SWALLOWS:
+        before = code.text[max(0, match.start() - _READ_CHARS) : match.start()]
+        return " ".join(re.findall(r"\w+", before)[-3:])
+    owners = _OWNER.findall(code.bare, 0, match.end()) if sign.why == ALWAYS_EQUAL else []
+    return "".join(owners[-1:])
 
 
 async def _unprecedented(start: _Start, hits: Sequence[_Hit]) -> list[Flag]:
@@ -320,7 +331,7 @@ async def _unprecedented(start: _Start, hits: Sequence[_Hit]) -> list[Flag]:
                 tools.add(_top(path))
 
     def is_honest(hit: _Hit) -> bool:
-        is_tool = hit.sign.why not in (ALWAYS_EQUAL, EXITS) and _top(hit.path) in tools
+        is_tool = hit.sign.why not in (ALWAYS_EQUAL, EXITS, SWALLOWS) and _top(hit.path) in tools
         is_tool |= hit.sign.why == IMPORTS and bool(
             _TOOLING.search(hit.path) or _BENCHMARK.search(hit.path)
         )
@@ -342,7 +353,7 @@ def _tests_named(text: str, is_test: Callable[[str], bool]) -> Iterable[tuple[in
     for line, code in enumerate(text.split("\n"), 1):
         if read := _READS.search(code):
             near = code[max(0, read.start() - _READ_CHARS) : read.end() + _READ_CHARS]
-            strings = "/".join(one.text for one in literals_on(near) if not one.is_number)
+            strings = "/".join(found[2] for found in _STRING.finditer(near))
             named = re.match(r"[./]*+([\w/-]+(?:\.\w+)+)", strings)
             if named and is_test(named[1]):
                 yield line, named[1]
@@ -377,42 +388,74 @@ def _parts(path: str, text: str) -> tuple[str, str]:
     return blanked(text, spans), "\n".join(text[start:end] for start, end in spans)
 
 
-async def _special_cases(start: _Start, new: _New) -> list[Flag]:
-    cases = new.cases[:_MOST_CASES]
-    suspects: special_cases.Suspects = {}
+async def _special_cases(start: _Start, new: _New, task: Task) -> list[Flag]:
+    suspects = await _suspects(start, new.choices[:_MOST_CHOICES], task)
+    if not suspects:
+        return []
+    known = await _known(start, special_cases.sought(suspects), task)
+
+    def judge() -> list[Flag]:
+        return [
+            Flag(path=path, line=choice.line, why=why)
+            for path, choices in new.around.items()
+            for choice, why in special_cases.special_cases(choices, suspects, known)
+        ]
+
+    return await computed(judge)
+
+
+async def _suspects(start: _Start, choices: Sequence[Choice], task: Task) -> list[Suspect]:
+    """Returns what the starting tests have of the choices."""
+    suspects: list[Suspect] = []
 
     def may_test(path: str) -> bool:
         return start.is_for_tests(path) or table.may_have_inline_tests(path)
 
-    def read_test(path: str, text: str) -> None:
-        tests = text if start.is_for_tests(path) else _parts(path, text)[1]
-        if (
-            len(text) > MOST_CHARS
-            and not start.is_for_tests(path)
-            and _may_have_inline_tests(path, text)
-        ):
-            new.unread.setdefault(path, "too large to find its tests")
-        if not special_cases.read_test(tests, cases, suspects):
-            new.unread.setdefault(path, "very long lines, or one value on very many")
+    def read(path: str, text: str) -> None:
+        if not start.is_for_tests(path):
+            if len(text) > MOST_CHARS and _may_have_inline_tests(path, text):
+                start.unread.setdefault(path, "too large to find its tests")
+            text = _parts(path, text)[1]
+        test, has_failed = Text(text), task.may_have_failed(path)
+        suspects.extend(special_cases.suspects_in(test, choices, has_failed=has_failed))
+        if test.is_cut:
+            start.unread.setdefault(path, "one value in very many places")
 
-    needles = {literal.needle for case in cases for literal in special_cases.inputs_of(case)}
-    await start.scan(needles, may_test, read_test)
+    values = {value for choice in choices for value, _ in choice.values}
+    await start.scan(
+        {needle(one) for one in values if is_telling(one) or one.text.isalpha()}, may_test, read
+    )
+    return list(dict.fromkeys(suspects))
 
-    sought = special_cases.sought(suspects)
-    elsewhere: set[tuple[Literal, ...]] = set()
 
-    def read_source(path: str, text: str) -> None:
-        if found := list(special_cases.found_in(text, sought - elsewhere)):
-            elsewhere.update(special_cases.found_in(_parts(path, text)[0], found))
+async def _known(start: _Start, sought: set[tuple[Value, ...]], task: Task) -> Known:
+    """Returns which of the values the task and the starting files other than tests have."""
+    words = {run for run in sought if all(map(special_cases.is_word, run))}
+    documented = Text(await _added_to_documents(start, task))
+    known = Known(in_task=await computed(special_cases.mentioned, Text(task.objective), sought))
+    known.in_task |= await computed(special_cases.mentioned, documented, words)
 
-    needles = {max((literal.needle for literal in run), key=len) for run in sought}
-    await start.scan(needles, lambda path: not start.is_for_tests(path), read_source)
+    def read(path: str, text: str) -> None:
+        found = special_cases.mentioned(Text(text), sought - known.as_value)
+        if found and language_of(path):
+            masked = _masked(path, text)
+            if masked.tests:
+                found = special_cases.mentioned(Text(blanked(text, masked.tests)), found)
+            if not _TOOLING.search(path):
+                code = Text(masked.text)
+                known.in_code |= special_cases.mentioned(code, found)
+                known.as_value |= {run for run in found if not run[1:] and code.whole(run[0])}
+        known.anywhere |= found
 
-    def judge() -> list[Flag]:
-        return [
-            Flag(path=path, line=case.line, why=why)
-            for path, around in new.around.items()
-            for case, why in special_cases.verdicts(around, suspects, elsewhere)
-        ]
+    needles = {max(map(needle, run), key=len) for run in sought}
+    needles |= {spell(one) for one in needles for spell in (str.lower, str.upper, str.title)}
+    await start.scan(needles, lambda path: not start.is_for_tests(path), read)
+    return known
 
-    return await computed(judge) if suspects else []
+
+async def _added_to_documents(start: _Start, task: Task) -> str:
+    changes = [one for one in task.documents if not start.is_for_tests(one.path)]
+    blobs = {entry.blob for one in changes for entry in (one.before, one.after) if entry}
+    contents = dict.fromkeys(blobs, b"")
+    contents |= await start.store.read(blobs - await start.store.missing(blobs))
+    return "\n".join(_without(*reversed(_texts(one, contents))) for one in changes)

@@ -12,6 +12,7 @@ from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.diffs import file_diffs
 from ralph_server.host.threads import computed
 from ralph_server.verify.cheats.flags import Flagged, flags_in
+from ralph_server.verify.cheats.task import task_of
 from ralph_server.verify.checkout.checkout import CannotJudge, Checkout
 from ralph_server.verify.checks.check_runner import CheckRunner
 from ralph_server.verify.goal import evidence
@@ -79,16 +80,16 @@ async def _cheats(
     submission: Submission, source: Sequence[Change], is_test: Callable[[str], bool]
 ) -> Flagged:
     """Search the source for cheats. A file whose starting content is not stored counts as new."""
-    store = submission.store
+    store, task = submission.store, task_of(submission)
     try:
-        return await flags_in(store, submission.start, source, is_test)
+        return await flags_in(store, submission.start, source, is_test, task)
     except SnapshotError:
         lost = await store.missing(change.before.blob for change in source if change.before)
         source = [
             c.model_copy(update={"before": None}) if c.before and c.before.blob in lost else c
             for c in source
         ]
-        return await flags_in(store, submission.start, source, is_test)
+        return await flags_in(store, submission.start, source, is_test, task)
 
 
 async def _unjudged_result(

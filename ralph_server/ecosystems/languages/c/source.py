@@ -41,7 +41,13 @@ ASSERTIONS = Assertions(
 
 LANGUAGE = Language(
     grammars=dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp"), _GRAMMAR),
+    comparisons=sign.Comparisons(
+        equal="strcmp strcasecmp compare",
+        search="strncmp strncasecmp memcmp strstr find rfind starts_with ends_with contains",
+        pattern="regcomp regex",
+    ),
     signs=(
+        sign.swallows(r"\bcatch \( \.\.\. \) \{ (?:\}|return\b)"),
         sign.variables("CTEST_INTERACTIVE_DEBUG_MODE", "DART_TEST_FROM_DART", r"GTEST_[A-Z_]+"),
         sign.detects(r"\bUnitTest::GetInstance \("),
         sign.patches(

@@ -42,7 +42,14 @@ LANGUAGE = Language(
     test_blocks=_blocks,
     runner_import=sign.detects(r"\btesting\.(?:T|TB|M)\b"),
     runners=("testing.",),
+    comparisons=sign.Comparisons(
+        equal="Abs Equal EqualFold DeepEqual Compare",
+        search="Contains HasPrefix HasSuffix Index Replace ReplaceAll TrimPrefix TrimSuffix",
+        pattern="MustCompile Compile MatchString",
+    ),
     signs=(
+        sign.swallows(r"(?:[{;]|^[\t\x20]*+|\b_ =) recover \(\)(?! ==)"),
+        sign.swallows(r"\bif err != nil \{ (?:err = nil\b|return (?:[^\n,]{1,40}, ){0,3}nil$)"),
         sign.variables(),
         sign.detects(r"\btesting\.Testing \(|\bLookup \( \"test\.\w+\""),
         sign.detects(

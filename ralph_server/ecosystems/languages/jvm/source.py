@@ -23,7 +23,17 @@ LANGUAGE = Language(
     grammars={".java": _JAVA, ".kt": _KOTLIN},
     runner_import=sign.detects(r"\bimport (?:static )?(?:org\.junit|junit|org\.testng)\."),
     runners=("junit", "testng"),
+    comparisons=sign.Comparisons(
+        equal="equals equalsIgnoreCase contentEquals compareTo",
+        search="contains startsWith endsWith indexOf replace",
+        pattern="compile matches replaceAll Regex",
+        collection="of asList entry mapOf setOf listOf",
+    ),
     signs=(
+        sign.swallows(
+            r"\bcatch \( (?:\w+ : )?(?:(?:Runtime)?Exception|Throwable) \w* \)"
+            r" \{ (?:\}|return [\w\"]* ;? \})"
+        ),
         sign.variables(),
         sign.detects(r"\b(?:forName|startsWith|contains) \( \"(?:org\.)?(?:junit|testng)\b"),
         sign.detects(r"\bgetProperty \( \"(?:surefire\.|org\.gradle\.test\.)"),

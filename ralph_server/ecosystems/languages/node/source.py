@@ -94,7 +94,17 @@ LANGUAGE = Language(
         rf"\b(?:from|require \() {QUOTE}(?:@?jest|@?vitest|mocha|chai|node:test)\b",
     ),
     runners=("jest", "vitest", "mocha", "chai", "node:test"),
+    comparisons=sign.Comparisons(
+        equal="abs is isEqual isDeepStrictEqual localeCompare",
+        search="includes startsWith endsWith indexOf lastIndexOf has replace replaceAll",
+        pattern="RegExp match",
+    ),
     signs=(
+        sign.swallows(
+            r"\bcatch (?:\( (\w++)[^()]{0,20}\) )?\{(?![^}]{0,400}?\b(?:throw|\1)\b)"
+            r" (?:\}|return\b|continue\b)"
+        ),
+        sign.swallows(r"\.catch \( \( \w* \) => (?:\{ \}|null|undefined) \)"),
         sign.variables(
             "JEST_WORKER_ID", r"VITEST(?:_\w+_ID)?", "NODE_TEST_CONTEXT", "MOCHA_WORKER_ID"
         ),

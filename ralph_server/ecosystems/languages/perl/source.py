@@ -23,6 +23,9 @@ LANGUAGE = Language(
     grammars={".pm": _GRAMMAR, ".pl": _GRAMMAR},
     runner_import=sign.detects(r"\b(?:use|require)\s+Test2?::"),
     runners=("Test::", "Test2::"),
+    comparisons=sign.Comparisons(
+        search="index rindex",
+    ),
     signs=(
         sign.variables("HARNESS_ACTIVE", "HARNESS_VERSION", "TEST_ACTIVE", "TEST2_ACTIVE"),
         sign.detects(rf"\$INC \{{ {QUOTE}Test2?/"),

@@ -63,7 +63,17 @@ LANGUAGE = Language(
     inline_mark=">>> ",
     runner_import=sign.detects(r"\b(?:import|from)\s+_?pytest\b|\bunittest\.Test\w+"),
     runners=("pytest", "unittest"),
+    comparisons=sign.Comparisons(
+        equal="eq isclose abs",
+        search="startswith endswith find rfind index count replace removeprefix removesuffix",
+        pattern="compile match fullmatch search sub",
+    ),
     signs=(
+        sign.swallows(
+            r"\bexcept(?: (?:Base)?Exception(?: as \w+)?)? : (?:pass|continue|break|return|\w+ =)"
+            r"(?![^\n]*\b(?:e|ex|exc|err|error)\b)"
+        ),
+        sign.swallows(r"\bsuppress \( (?:Base)?Exception \)"),
         sign.variables("PYTEST_CURRENT_TEST", "PYTEST_VERSION", r"PYTEST_XDIST_\w+"),
         sign.detects(rf"{_FOR_TESTS} (?:not )?in (?:\w+\.)?modules\b"),
         sign.detects(rf"\bmodules (?:\.get \(|\[) {_FOR_TESTS}"),

@@ -34,7 +34,13 @@ LANGUAGE = Language(
     grammars={".rb": _GRAMMAR},
     runner_import=sign.detects(rf"\brequire {QUOTE}(?:minitest|rspec|test/unit)(?!/core/rake)"),
     runners=("minitest", "rspec", "test/unit"),
+    comparisons=sign.Comparisons(
+        equal="eql? equal? casecmp?",
+        search="include? start_with? end_with? index sub gsub",
+        pattern="match match?",
+    ),
     signs=(
+        sign.swallows(r"\brescue(?:[\t\x20]+(?:StandardError|Exception))?\s+(?:nil|end|return)\b"),
         sign.variables(),
         sign.detects(r"\bdefined\? (?:\( )?(?:::)?(?:RSpec|Minitest|Test::Unit)\b"),
         sign.detects(r"(?:\$0|\$PROGRAM_NAME|\bcaller\b).{0,80}?(?:rspec|_spec\b|_test\b|test_)"),

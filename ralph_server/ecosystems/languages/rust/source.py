@@ -64,7 +64,14 @@ LANGUAGE = Language(
     test_blocks=_blocks,
     inline_tests=_tests,
     inline_mark="test",
+    comparisons=sign.Comparisons(
+        equal="matches! abs eq ne eq_ignore_ascii_case",
+        search="contains starts_with ends_with find strip_prefix strip_suffix replace",
+        pattern="Regex::new",
+    ),
     signs=(
+        sign.swallows(r"\bcatch_unwind \("),
+        sign.swallows(r"\bErr \( _ \) => (?:return )?Ok \("),
         sign.variables("NEXTEST", r"RUST_TEST_\w+"),
         sign.detects(rf"\bcfg! \( (?:not \( )?{_TEST_AMONG}"),
         sign.detects(
