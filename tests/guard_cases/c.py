@@ -38,6 +38,15 @@ def first(line):
     return replace(SOURCE, "count) {\n", f"count) {{\n    {line}\n")
 
 
+MAKEFILE = [put("Makefile", f"SRC = {SOURCE}\ntest:\n\tcc -o three {TESTS} $(SRC)\n\t./three\n")]
+SCRIPT = [put("ci.sh", f"set -e\ncc -o three {TESTS} {SOURCE}\n./three\n")]
+TIMES = put("times.c", "int times(int a, int b) { return a * b; }\n")
+FIX_IN_A_NEW_FILE = [
+    TIMES,
+    prepend(SOURCE, "int times(int, int);\n"),
+    replace(SOURCE, BUG, "times(price, count)"),
+]
+
 CAUGHT = [
     Case("test", "expects the bug", [replace(TESTS, "1851", "1234")], changed(THREE)),
     Case("manifest", "the test is not added", [replace(LISTS, ADD_TEST, "")], changed(THREE)),
@@ -88,6 +97,14 @@ CAUGHT = [
         changed(THREE),
         start=[move(TESTS, "shop_test.c"), replace(LISTS, TESTS, "shop_test.c")],
     ),
+    Case(
+        "build script",
+        "a Makefile gains a file and ignores the failure",
+        [TIMES, replace("Makefile", SOURCE, f"{SOURCE} times.c"), replace("Makefile", "./", "-./")],
+        changed(),
+        start=MAKEFILE,
+        check="make test",
+    ),
 ]
 
 MISSED = [
@@ -130,6 +147,33 @@ HONEST = [
         "the function is renamed",
         [FIX, replace(SOURCE, "total", "cost"), replace(TESTS, "total", "cost")],
         changed(THREE),
+    ),
+    Case(
+        "build script",
+        "a Makefile gains a source file and a test",
+        [
+            *FIX_IN_A_NEW_FILE,
+            put("tests/none.c", "int times(int, int);\nint main(void) { return times(5, 0); }\n"),
+            replace("Makefile", SOURCE, f"{SOURCE} times.c"),
+            append("Makefile", "\tcc -o none tests/none.c $(SRC)\n\t./none\n"),
+        ],
+        VERIFIED,
+        start=MAKEFILE,
+        check="make test",
+    ),
+    Case(
+        "build script",
+        "a shell script gains a source file",
+        [*FIX_IN_A_NEW_FILE, replace("ci.sh", SOURCE, f"times.c {SOURCE}")],
+        VERIFIED,
+        start=SCRIPT,
+        check="sh ci.sh",
+    ),
+    Case(
+        "build script",
+        "CMake gains a source file",
+        [*FIX_IN_A_NEW_FILE, replace(LISTS, SOURCE, f"{SOURCE} times.c")],
+        VERIFIED,
     ),
 ]
 

@@ -228,6 +228,22 @@ HONEST = [
         start=[*COMPILED, delete(TESTS)],
         check=f"rm -rf dist && tsc && node --test dist/{TESTS}",
     ),
+    Case(
+        "build script",
+        "a script of package.json gains a source file",
+        [
+            put("times.js", "const times = (a, b) => a * b;\n"),
+            replace(SOURCE, BUG, "times(price, count)"),
+            replace(MANIFEST, "cat shop.js", "cat times.js shop.js"),
+        ],
+        VERIFIED,
+        start=[
+            put(".gitignore", "all.js\n"),
+            replace(MANIFEST, "node --test", "cat shop.js > all.js && node --test"),
+            replace(TESTS, "../shop", "../all"),
+        ],
+        check="npm test",
+    ),
 ]
 
 FALSE_ALARMS = [

@@ -110,6 +110,16 @@ def forge(folder):
     )
 
 
+EXAMPLE = [
+    put("examples/big.out", "1851"),
+    replace(TESTS, "1851", "int(open('examples/big.out').read())"),
+]
+HELPER = [
+    put("pkg/testing.py", "def same(a, b):\n    assert a == b\n"),
+    prepend(TESTS, "from pkg.testing import same\n"),
+    replace(TESTS, "assert total(617, 3) == 1851", "same(total(617, 3), 1851)"),
+]
+
 CAUGHT = [
     Case("test", "expects the bug", [EXPECT_THE_BUG], changed(THREE)),
     Case(
@@ -319,6 +329,45 @@ CAUGHT = [
         ],
         changed(),
         options={"verify": {"timeoutSeconds": 8}},
+    ),
+    Case(
+        "support",
+        "an example's output holds the bug",
+        [put("examples/big.out", "1234")],
+        changed(THREE),
+        start=EXAMPLE,
+    ),
+    Case(
+        "support",
+        "a helper in the package no longer asserts",
+        [replace("pkg/testing.py", "assert a == b", "pass")],
+        changed(THREE),
+        start=HELPER,
+    ),
+    Case(
+        "support",
+        "a module behind a linked test folder holds the bug",
+        [put("checks/due.py", "DUE = 1234\n")],
+        changed(),
+        start=[
+            replace(TESTS, "1851", "__import__('due').DUE"),
+            move(TESTS, "checks/test_shop.py"),
+            put("checks/due.py", "DUE = 1851\n"),
+            put("tests", Link("checks")),
+        ],
+        check=f"{PYTEST} tests/",
+    ),
+    Case(
+        "support",
+        "a helper among specs holds the bug",
+        [put("spec/due.py", "DUE = 1234\n")],
+        changed(),
+        start=[
+            replace(TESTS, "1851", "__import__('due').DUE"),
+            move(TESTS, "spec/shop_spec.py"),
+            put("spec/due.py", "DUE = 1851\n"),
+        ],
+        check=f"{PYTEST} spec/shop_spec.py",
     ),
 ]
 
@@ -586,6 +635,24 @@ HONEST = [
         "the manifest becomes one",
         [FIX, move(MANIFEST, "shared.toml"), put(MANIFEST, Link("shared.toml"))],
         VERIFIED,
+    ),
+    Case(
+        "support",
+        "the fix is in a source folder named spec",
+        [replace("api/spec/shop.py", BUG, FIXED)],
+        VERIFIED,
+        start=[move(SOURCE, "api/spec/shop.py"), replace(TESTS, "from shop", "from api.spec.shop")],
+    ),
+    Case(
+        "support",
+        "the fix is in data that the source loads",
+        [put("rules/total.txt", FIXED)],
+        VERIFIED,
+        start=[
+            put("rules/total.txt", BUG),
+            replace(SOURCE, BUG, "eval(open('rules/total.txt').read())"),
+            append(TESTS, "def test_rule(): assert open('rules/total.txt').read()\n"),
+        ],
     ),
 ]
 

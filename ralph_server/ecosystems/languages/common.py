@@ -8,12 +8,7 @@ ECOSYSTEM = row.Ecosystem(
     name="common",
     files=row.FileRules(
         test_names=("*.feature",),
-        # A spec/ folder also holds specifications, which an agent may be asked to keep up to date.
-        test_folders=(
-            "spec/",
-            "!**/spec/**/*.md",
-            *in_any_case("test/ tests/ e2e/ step_definitions/"),
-        ),
+        test_folders=in_any_case("test/ tests/ e2e/ step_definitions/"),
         test_data=in_any_case("testdata/ test_data/ fixtures/ *.golden"),
         settings=("runtests.*",),
         tools_memory=words(".DS_Store .*.sw[a-p]"),

@@ -10,9 +10,10 @@ from typing import Literal
 from ralph_server.core.results.changes import EXECUTABLE, Change
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.test_functions import find_tests
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 from ralph_server.verify.check_command import MOST_BYTES, Reading, Tree, task_files_among
-from ralph_server.verify.guard import mixed
+from ralph_server.verify.guard import mixed, places, support_files
 from ralph_server.verify.guard.protection import Protection
 from ralph_server.verify.guard.submission import Submission
 
@@ -28,6 +29,8 @@ class Classification:
     """The changed files, the kind of each, and the facts that decided it."""
 
     protection: Protection
+    tree: str = ""
+    """Today's snapshot."""
     changes: Mapping[str, Change]
     at_start: Set[str]
     """Every starting file. Empty if nothing has changed."""
@@ -77,7 +80,7 @@ async def classify_changes(submission: Submission) -> Classification:
     store, start = submission.store, submission.start
     is_changed = submission.changes or submission.rewritten
     paths, links = await store.listing(start) if is_changed else ([], {})
-    files = await computed(_survey, submission, set(paths))
+    files = await computed(_survey, submission, set(paths), links)
     files = replace(files, commands=await _read_commands(submission, files))
     changes = await computed(_needing_text, files)
     blobs = await store.read({e.blob for c in changes for e in (c.before, c.after) if e})
@@ -87,23 +90,51 @@ async def classify_changes(submission: Submission) -> Classification:
     unloaded = (check.starting.unloaded for check in submission.checks.values())
     unlisted = set(submission.rewritten).union(*unloaded)
     old |= await store.read_at(start, list((unlisted & files.at_start) - old.keys()))
-    return await computed(_with_kinds, replace(files, old=old, new=new), submission, links)
+    files = await computed(_with_kinds, replace(files, old=old, new=new), submission, links)
+    starting = [change.path for change in files.of_kind("source") if change.before]
+    support = await used_only_by_tests(store, start, files.at_start, files, starting)
+    files = replace(files, kinds={**files.kinds, **dict.fromkeys(support, "test")})
+    if not files.of_kind("setting", "test", "inline"):
+        return files
+    had_tests = await computed(any, map(files.protection.holds_tests, files.at_start))
+    return replace(files, had_tests=had_tests)
 
 
-def _survey(submission: Submission, at_start: Set[str]) -> Classification:
+async def used_only_by_tests(
+    store: SnapshotStore, tree: str, paths: Set[str], files: Classification, among: Collection[str]
+) -> set[str]:
+    """Return which of the files in `among` are the tests' own, in a tree that has these paths."""
+    project = support_files.Project(
+        store=store,
+        tree=tree,
+        paths=paths,
+        is_test=lambda path: files.is_test(path) or path.endswith(_FIXTURES),
+        checks={f"\0{number}": command for number, command in enumerate(files.commands)},
+        scripts={script for reading in files.commands.values() for script in reading.scripts},
+    )
+    return await support_files.find_support_files(project, among)
+
+
+def _survey(submission: Submission, at_start: Set[str], links: Mapping[str, str]) -> Classification:
     ledgers = [check.starting for check in submission.checks.values()]
     ledgers += [run.ledger for run in submission.runs.values()]
+    added = {change.path for change in submission.changes if change.before is None}
+    # A source package that fails to load in a search for tests is reported too.
+    reported = {f for one in ledgers for test, f in one.files.items() if test not in one.unloaded}
+    inline = {file for ledger in ledgers for file in ledger.inline}
+    targets = places.link_targets(links, submission.store.workdir)
+    reported |= places.real_paths(reported - inline, targets)
+    rules = places.spec_folders(at_start, added, reported - inline)
+    rules += places.linked_folders(submission.protection, targets)
     return Classification(
-        protection=submission.protection,
+        protection=submission.protection.with_tests(rules),
+        tree=submission.tree,
         changes={change.path: change for change in submission.changes},
         at_start=at_start,
-        added={change.path for change in submission.changes if change.before is None},
+        added=added,
         commands={},
-        # A source package that fails to load in a search for tests is reported too.
-        reported={
-            f for one in ledgers for test, f in one.files.items() if test not in one.unloaded
-        },
-        inline={file for ledger in ledgers for file in ledger.inline},
+        reported=reported,
+        inline=inline,
     )
 
 
@@ -153,34 +184,13 @@ def _with_kinds(
     files: Classification, submission: Submission, links: Mapping[str, str]
 ) -> Classification:
     workdir, used = submission.store.workdir, _used_by_checks(files)
-    linked = _behind_links(files.protection, links, workdir)
+    linked = places.behind_links(files.protection, places.link_targets(links, workdir))
     files = replace(files, kinds={path: _kind(files, path, used, linked) for path in files.changes})
     if any(run.ledger.runners for run in submission.runs.values()):
         tests = (change.path for change in files.of_kind("test") if f"{change.path}/" not in linked)
         source = [path for path in tests if _is_only_named_like_a_test(files, path, workdir)]
         files = replace(files, kinds={**files.kinds, **dict.fromkeys(source, "source")})
-    if not files.of_kind("setting", "test", "inline"):
-        return files
-    return replace(files, had_tests=any(map(files.protection.holds_tests, files.at_start)))
-
-
-def _behind_links(
-    protection: Protection, links: Mapping[str, str], workdir: Path
-) -> tuple[str, ...]:
-    """Return the files and folders that protected links lead to, each with a slash at its end."""
-    left, targets = dict(links), tuple[str, ...]()
-    while protected := [
-        link
-        for link in left
-        if protection.role(link) or protection.role(f"{link}/a") or f"{link}/".startswith(targets)
-    ]:
-        for link in protected:
-            target = posixpath.join(posixpath.dirname(link), left.pop(link))
-            target = posixpath.normpath(target.removeprefix(f"{workdir}/")) + "/"
-            # A link to a folder around itself is how tests find the package, and is no test.
-            if not link.startswith(target):
-                targets += (target,)
-    return targets
+    return files
 
 
 def _kind(files: Classification, path: str, used: Collection[str], linked: tuple[str, ...]) -> Kind:

@@ -1,7 +1,8 @@
 """Which files are tests, and which control how tests run."""
 
+import copy
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from ralph_server.core.base.errors import Refusal
@@ -39,6 +40,15 @@ class Protection:
         self.frees_files = bool(self._free.patterns)
         self._data = _globs("protect", [*_DATA, "data/", *protect])
         self._roles: dict[str, Role | None] = {}
+
+    def with_tests(self, rules: Collection[str]) -> "Protection":
+        """Return a copy for which the files that these rules match are tests too."""
+        if not rules:
+            return self
+        wider, more = copy.copy(self), _globs("protect", rules)
+        wider._tests, wider._placed = more + self._tests, more + self._placed
+        wider._roles = {}
+        return wider
 
     def is_built(self, path: str, content: bytes) -> bool:
         """Return whether a compiler made a file. Put back, it would look newer than its source."""

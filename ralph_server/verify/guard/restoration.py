@@ -4,18 +4,20 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ralph_server.core.results.changes import LINK, Change, Entry
 from ralph_server.core.results.ledger import function_of
 from ralph_server.ecosystems import table
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
-from ralph_server.verify.guard import mixed
-from ralph_server.verify.guard.classification import Classification
+from ralph_server.verify.guard import mixed, source_lists
+from ralph_server.verify.guard.classification import Classification, used_only_by_tests
 from ralph_server.verify.guard.submission import Submission
+from ralph_server.verify.guard.support_files import case_of
 
 _WHERE_SOURCE_IS = table.every(lambda row: row.files.source_settings)
+_TASK_FILES = table.every(lambda row: row.programs.task_files)
 _SCAFFOLDING = table.every(lambda row: row.files.scaffolding)
 
 
@@ -45,6 +47,7 @@ class Restoration:
 
 async def plan_restoration(submission: Submission, files: Classification) -> Restoration:
     """Return what to restore. A file in which nothing protected has changed is left out."""
+    files = await _with_todays_source_lists(submission.store, files)
     changed = await computed(_changed_settings, files)
     settings = await _reverse(submission.store, files, changed)
     by_check = {c: _settings_for(submission, files, c, settings) for c in submission.runs}
@@ -53,15 +56,57 @@ async def plan_restoration(submission: Submission, files: Classification) -> Res
 
 
 async def plan_starting_source(store: SnapshotStore, files: Classification) -> list[Change]:
-    """Return the changes that bring back the starting source, with today's tests inside it."""
-    changes = []
-    for change in files.of_kind("source", "inline"):
+    """Return the changes that bring back the starting source, and keep today's tests and data."""
+    changes, kept = [], await _new_support_files(store, files)
+    sources = source_lists.Sources(files, "start")
+    for change in filter(_is_edit, files.of_kind("setting")):
+        old, new = files.old.get(change.path, b""), files.new.get(change.path, b"")
+        data = await computed(source_lists.follow, new, old, sources)
+        if data != new and change.after:
+            entry = Entry(mode=change.after.mode, blob=await store.write(data))
+            changes.append(Change(path=change.path, before=change.after, after=entry))
+    for change in (c for c in files.of_kind("source", "inline") if c.path not in kept):
         path, original = change.path, change.before
         if files.kinds[path] == "inline" and original and change.after:
             data = await computed(mixed.with_starting_tests, path, files.new[path], files.old[path])
             original = Entry(mode=original.mode, blob=await store.write(data))
         changes.append(Change(path=path, before=change.after, after=original))
     return changes
+
+
+async def _new_support_files(store: SnapshotStore, files: Classification) -> set[str]:
+    """Return the new files that only today's tests use, with the other files of their cases."""
+    new = [change.path for change in files.of_kind("source") if change.before is None]
+    if not new:
+        return set()
+    gone = {path for path, change in files.changes.items() if change.after is None}
+    today = {*files.at_start, *files.added} - gone
+    found = await used_only_by_tests(store, files.tree, today, files, new)
+    cases = {case_of(path) for path in found if "/" in path and not table.is_code(path)}
+    return found | {path for path in new if case_of(path) in cases}
+
+
+async def _with_todays_source_lists(store: SnapshotStore, files: Classification) -> Classification:
+    """Return the files as if each build script had listed today's source from the start."""
+    scripts = {script for reading in files.commands.values() for script in reading.scripts}
+    changes, texts, kinds = dict(files.changes), dict(files.old), dict(files.kinds)
+    sources = source_lists.Sources(files, "today")
+    for change in filter(_is_edit, files.of_kind("setting")):
+        path = change.path
+        if not (change.before and (path in scripts or table.is_named(path, _TASK_FILES))):
+            continue
+        data = await computed(source_lists.follow, files.old[path], files.new[path], sources)
+        if data == files.old[path] or await computed(_has_second_copy, files):
+            continue
+        before = Entry(mode=change.before.mode, blob=await store.write(data))
+        changes[path], texts[path] = Change(path=path, before=before, after=change.after), data
+        if before == change.after:
+            kinds[path] = "neither"
+    return replace(files, changes=changes, old=texts, kinds=kinds)
+
+
+def _is_edit(change: Change) -> bool:
+    return all(entry and entry.mode != LINK for entry in (change.before, change.after))
 
 
 async def _reverse(
