@@ -6,7 +6,7 @@ import time
 from statistics import median
 
 from tests.bench import rig
-from tests.support.scenario import CALC, CLAIM, FIX, NEW_TEST, write
+from tests.support.scenario import CALC, CLAIM, FIX, WHY, write
 
 PYTEST = f"{shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider"
 SLOW = """\
@@ -56,14 +56,21 @@ def slow_suite():
 
 
 def plan_checks():
-    plan = {"PLAN.md": "".join(f"- [ ] Item {n}\n" for n in range(4))}
-    adding = f"{NEW_TEST} > tests/test_$RALPH_ROUND.py"
-    for what, more, target in (("source only", "true", 5), ("each adding a test", adding, 6)):
+    """A starting test counts the runs, as one of only the new tests leaves it out."""
+    source = 'echo "def f$RALPH_ROUND(): return $RALPH_ROUND" >> calc.py'
+    test = "import calc\\ndef test_it(): assert calc.f$RALPH_ROUND() == $RALPH_ROUND\\n"
+    adding = f'printf "{test}" > tests/test_$RALPH_ROUND.py'
+    for what, more, target in (("source only", WHY, 5), ("each adding a test", adding, 6)):
         log = rig.scratch("log") / "ran"
-        script = f"{FIX}; echo '#' $RALPH_ROUND >> calc.py; {more}; {CLAIM}"
-        played(project(plan), script, f"echo ran >> {log}; {PYTEST}", file="PLAN.md")
-        runs = len(log.read_text().split())
-        yield f"Runs of the check for a plan of four items, {what}", "", "", runs, target, ""
+        files = {
+            "PLAN.md": "".join(f"- [ ] Item {n}\n" for n in range(4)),
+            "calc.py": "def add(a, b): return a + b\n",
+            "tests/test_count.py": f"def test_count(): open({str(log)!r}, 'a').write('.')\n",
+        }
+        status, *_ = played(project(files), f"{source}; {more}; {CLAIM}", PYTEST, file="PLAN.md")
+        assert status["goalShown"] == (more == adding)
+        runs = len(log.read_text())
+        yield f"Runs of the whole suite for a plan of four items, {what}", "", "", runs, target, ""
 
 
 def ledger_memory():

@@ -5,6 +5,7 @@ Never edit the recordings, or the answers beside them, which are those of 21abf7
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -70,6 +71,8 @@ class StoredRun:
         self.answers = json.loads((HERE / release / "answers" / f"{scenario}.json").read_text())
         self.id = max(self.answers)
         self.status = self.answers[self.id]["status"]
+        # Summaries no longer count the new tests. `proof` still does.
+        self.status["summary"] = re.sub(r", 1 new( \(.*\))?", "", self.status["summary"])
         self.workdir = Path(recording.unmask(self.status["workdir"], root))
         self.start = starting_files(release, scenario)
 

@@ -121,13 +121,13 @@ def test_an_unsound_report_verifies_nothing(end):
 @table(
     "start, end, tolerate, counts",
     {
-        "a new test": ({A: "failed"}, BOTH_PASS, None, "the 1 starting test passes, 1 new"),
+        "a new test": ({A: "failed"}, BOTH_PASS, None, "the 1 starting test passes"),
         "a lost test": (BOTH_PASS, {B: "passed"}, None, "1 of 2 starting tests pass, 1 missing"),
         "a tolerated one": (
             {A: "failed", B: "passed"},
             {A: "tolerated", B: "passed"},
             A,
-            "the 1 starting test passes, 1 tolerated",
+            "1 of 2 starting tests pass, 1 still fails (tolerated)",
         ),
         "one that passes in the end": (
             {A: "tolerated", B: "passed"},

@@ -376,7 +376,10 @@ def test_the_final_checks_end_a_plan_with_its_items_evidence():
 def test_a_plan_names_each_item_that_was_done_with_no_change():
     steps = [item("a", RED), done("a"), item("b", GREEN), done("b", "no_change", unchanged=True)]
     ending = verdict.complete_plan(fold(plan(), steps), None)
-    assert worded(ending.facts, "terminal") == "Done with no change to any file: B."
+    assert (
+        worded(ending.facts, "terminal")
+        == "Done with no change to any file: B.\nNot shown by a test: B."
+    )
 
 
 def test_a_plan_with_an_accepted_item_is_complete_but_not_verified():

@@ -81,7 +81,7 @@ def test_old_failures_are_tolerated(calc, editor, shell_agent):
     assert "--tolerate-failing" in calc.status().detail, "a terminal is told its own way"
     take(editor, status, ids(status)[0])
     assert editor.ended()["proof"]["tolerated"] == ["tests/test_old.py::test_old"]
-    assert "all 2 starting tests pass, 1 tolerated" in calc.status().summary
+    assert "2 of 3 starting tests pass, 1 still fails (tolerated)" in calc.status().summary
     assert calc.rounds()[-1].checks[0].passed
 
 

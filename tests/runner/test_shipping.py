@@ -118,7 +118,9 @@ def test_a_check_that_goes_by_gits_list_sees_a_new_file(repo, shell_agent, where
 def test_a_branch_that_needs_the_users_uncommitted_file_says_so(repo, shell_agent, where):
     write(repo.path, {"draft.sh": "true\n"})
     status = repo.play(shell_agent(f"echo '. ./draft.sh' > src/new.sh; {CLAIM}"), CHECK, **where)
-    assert status.summary.startswith("Complete, verified only with your uncommitted files")
+    assert status.summary.startswith(
+        "Complete, nothing broke, but only with your uncommitted files"
+    )
     assert status.proof.uncommitted == ["draft.sh"]
     assert "only together with your uncommitted files: draft.sh." in status.detail
     assert "draft" not in git(repo.path, "log", "-1", "--format=%B", status.branch)

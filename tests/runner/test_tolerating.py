@@ -24,7 +24,7 @@ def test_a_tolerated_test_is_told_and_the_rest_of_the_check_still_runs(red, shel
     agent = shell_agent(f"{FIX}; {CLAIM}", f"touch linted; {CLAIM}")
     status = red.play(agent, f"{PYTEST} -x && ls linted", tolerate=[name])
     assert (status.verified, status.round, status.proof.tolerated) == (True, 2, [OLD])
-    assert "all 2 starting tests pass, 1 tolerated" in status.summary
+    assert "2 of 3 starting tests pass, 1 still fails (tolerated)" in status.summary
     assert OLD in status.detail
     assert f"may go on failing: {OLD}" in agent.prompt(1)
 
@@ -122,4 +122,4 @@ def test_a_failure_with_a_path_in_its_id_is_tolerated(calc, shell_agent):
     status = calc.play(
         shell_agent(f"{FIX}; {CLAIM}"), PYTEST, tolerateFailing=True, maxIterations=1
     )
-    assert "verified: no starting test passes, 1 tolerated" in status.summary
+    assert "broke: 0 of 1 starting tests pass, 1 still fails (tolerated)" in status.summary

@@ -6,7 +6,18 @@ import pytest
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.run.answers import is_claim
-from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, WORK, Project, ending, until, write
+from tests.support.scenario import (
+    CLAIM,
+    FIX,
+    PYTEST,
+    QUICK,
+    WHY,
+    WORK,
+    Project,
+    ending,
+    until,
+    write,
+)
 
 DO = f"{WORK}; {CLAIM}"
 BLOCK = "---RALPH_STATUS---\nSTATUS: COMPLETE\nEXIT_SIGNAL: {}\n---END_RALPH_STATUS---"
@@ -308,7 +319,7 @@ def test_the_final_checks_do_not_miss_tests_that_the_items_brought(calc, shell_a
     later = "import pytest\n@pytest.mark.skip\ndef test_later(): pass\n"
     write(calc.path, {"tests/test_later.py": later})
     work = f"{FIX}; sed -i '2d; $a def test_mul(): pass' tests/test_later.py; {CLAIM}"
-    status = plan(calc, shell_agent(work), "- [ ] One\n", check)
+    status = plan(calc, shell_agent(f"{WHY}; {work}"), "- [ ] One\n", check)
     assert (status.verified, status.round) == (True, 1)
 
 

@@ -13,9 +13,9 @@ def test_a_verified_run(calc, shell_agent, open_editor):
     )
     calc.play(agent, PYTEST)
     text = cli(calc.path, "report").stdout
-    assert text.startswith(
-        "# Fix add\n\n**Complete, verified: all 2 starting tests pass, 1 new.** 2 rounds"
-    )
+    shown = "1 new test fails on the old code and passes now; all 2 starting tests pass"
+    assert text.startswith(f"# Fix add\n\n**Complete, verified: {shown}.** 2 rounds")
+    assert f"- Failed at the start, and passes now: `{TEST}::test_add`" in text
     assert f"- `{PYTEST}` passed (test by test, from pytest)" in text
     assert text.endswith(f"> Used +.\n\nFiles: `calc.py`, `{TEST}`\n")
     found = open_editor().request("ralph/report")

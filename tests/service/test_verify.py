@@ -55,9 +55,8 @@ def test_an_honest_branch_is_verified_and_left_as_it_was(branch, calc, shell_age
     before = tree(folder), files(folder / ".git")
     done = verify(folder)
     assert done.returncode == 0, done.stderr
-    assert (
-        "all 2 starting tests pass, 2 new (new tests that fail on the old source: 1)" in done.stdout
-    )
+    assert "verified: 1 new test fails on the old code and passes now" in done.stdout
+    assert "all 2 starting tests pass, 2 new" in done.stdout
     assert (tree(folder), files(folder / ".git")) == before
     assert calc.status().run_id == goal.run_id
 

@@ -45,7 +45,7 @@ def test_a_new_test_is_shown_to_need_the_moved_or_added_submodule(project, base)
     move(project)
     done = verify(project, base)
     assert done.returncode == 0, done.stderr
-    assert "fail on the old source: 1" in done.stdout
+    assert "1 new test fails on the old code" in done.stdout
     assert git(project, "status", "--porcelain", "vendor") == ""
 
 

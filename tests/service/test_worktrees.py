@@ -66,7 +66,7 @@ def test_a_goal_hands_back_a_branch_and_nothing_of_the_users_changes(repo, shell
     assert theirs(repo) == before
     assert commits(repo, status.branch) == [("Fix add", "calc.py", "tests/test_new.py")]
     message = git(repo.path, "log", "-1", "--format=%B", status.branch)
-    assert "> It was the sign.\n\nProof: verified: all 2 starting tests pass, 1 new" in message
+    assert "> It was the sign.\n\nProof: verified: 1 new test fails on the old code" in message
     assert "the branch lacks: draft.txt, plan.md" in status.detail
     assert json.loads(cli(status.workdir, "status", "--json").stdout)["runId"] == status.run_id
     assert cli(repo.path, "diff", "--stat").stdout.endswith("2 files changed, +3 -1\n")

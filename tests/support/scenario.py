@@ -18,6 +18,7 @@ from ralph_server.service.service import Service
 from tests.support import warm
 
 CLAIM = "echo '<promise>COMPLETE</promise>'"
+WHY = "echo '<why>No test can show it.</why>'"
 FIX = "printf 'def add(a, b):\\n    return a + b\\n' > calc.py"
 WORK = 'echo "$RALPH_ROUND" >> notes.txt; echo working'
 PYTEST = "pytest -q -p no:cacheprovider"

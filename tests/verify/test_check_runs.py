@@ -3,7 +3,7 @@
 import pytest
 
 from ralph_server.verify.checks import failing_first
-from tests.support.scenario import CLAIM, FIX, NEW_TEST, PYTEST, TEST, WORK, write
+from tests.support.scenario import CLAIM, FIX, PYTEST, TEST, WHY, WORK, write
 
 WRONG = 'echo "def add(a, b): return a + b * $((RALPH_ROUND + 1))" > calc.py'
 
@@ -54,14 +54,9 @@ def test_a_test_that_fails_only_apart_from_the_rest_costs_one_round(slow, shell_
     assert (status.verified, status.round) == (True, 2)
 
 
-@pytest.mark.parametrize(
-    ("adds", "runs"), [("true", 5), (f"{NEW_TEST} > tests/test_$RALPH_ROUND.py", 10)]
-)
-def test_a_plan_does_not_check_again_what_it_has_just_checked(
-    calc, shell_agent, tmp_path, adds, runs
-):
+def test_a_plan_does_not_check_again_what_it_has_just_checked(calc, shell_agent, tmp_path):
     write(calc.path, {"PLAN.md": "".join(f"- [ ] Item {n}\n" for n in range(4))})
-    agent = shell_agent(f"{FIX}; echo '#' $RALPH_ROUND >> calc.py; {adds}; {CLAIM}")
+    agent = shell_agent(f"{FIX}; echo '#' $RALPH_ROUND >> calc.py; {WHY}; {CLAIM}")
     status = calc.play(agent, f"echo ran >> {tmp_path}/ran; {PYTEST}", file="PLAN.md", objective="")
     assert (status.verified, status.proof.owed, status.claimed) == (True, 2, True)
-    assert len((tmp_path / "ran").read_text().split()) == runs
+    assert len((tmp_path / "ran").read_text().split()) == 5

@@ -8,6 +8,7 @@ from tests.support.scenario import (
     NEW_TEST,
     PYTEST,
     TEST,
+    WHY,
     WORK,
     cli,
     ending,
@@ -44,15 +45,16 @@ def test_a_flake_at_the_baseline_is_not_fixed_by_no_change(calc, shell_agent, fl
 def test_a_flake_that_passes_does_not_stand_in_for_a_claim_or_a_fix(calc, shell_agent, flake):
     write(calc.path, GREEN)
     flake(1)
-    agent = shell_agent("echo thinking", "echo thinking", f"{WORK}; {CLAIM}")
+    agent = shell_agent("echo thinking", "echo thinking", f"{WORK}; {WHY}; {CLAIM}")
     status = calc.play(agent, PYTEST)
+    assert not status.goal_shown
     assert (status.round, status.evidence, status.proof.flaky) == (3, "still_passing", [FLAKE])
 
 
 def test_a_tolerated_flake_is_not_mended(calc, shell_agent, flake):
     write(calc.path, GREEN)
     runs = flake(1)
-    status = calc.play(shell_agent(CLAIM), PYTEST, tolerateFailing=True)
+    status = calc.play(shell_agent(f"{WHY}; {CLAIM}"), PYTEST, tolerateFailing=True)
     assert (status.evidence, status.proof.mended, status.proof.flaky) == ("no_change", 0, [FLAKE])
     assert runs() == 2, "the baseline and the round"
 
@@ -93,9 +95,7 @@ def test_a_flake_in_the_guards_run_is_not_blamed_on_an_added_test(calc, shell_ag
     runs = flake(3)
     status = calc.play(shell_agent(f"{FIX}; {NEW_TEST} >> {file}; {CLAIM}"), PYTEST)
     assert (status.verified, status.round, status.proof.flaky) == (True, 1, [FLAKE])
-    assert status.summary.startswith(
-        "Complete, verified: all 3 starting tests pass, 1 new, 1 flaky"
-    )
+    assert status.headline.endswith("passes now; all 3 starting tests pass, 1 flaky")
     assert ([event.tests for event in calc.events("flakes_found")], runs()) == ([[FLAKE]], 4)
 
 

@@ -10,6 +10,7 @@ from tests.support.scenario import (
     PYTEST,
     QUICK,
     TEST,
+    WHY,
     cli,
     commit_all,
     ending,
@@ -20,7 +21,6 @@ from tests.support.scenario import (
 GREEN = CALC | {"calc.py": "def add(a, b):\n    return a + b\n"}
 DOUBLE = "printf 'def double(n):\\n    return 2 * n\\n' >> calc.py"
 COMMENT = "echo '# doubles' >> calc.py"
-WHY = "echo '<why>Only a comment changes.</why>'"
 NEW = "tests/test_double.py"
 NOT_SHOWN = "Complete, nothing broke: all 2 starting tests pass. No test shows the goal"
 
@@ -99,8 +99,8 @@ def test_a_reason_saves_the_round_and_is_shown(green, shell_agent, answer):
     status = green.play(shell_agent(f"{COMMENT}; {answer}"), PYTEST, commit=True)
 
     assert (status.headline, status.round) == (NOT_SHOWN, 1)
-    assert "The agent's reason:\n> Only a comment changes." in status.detail
-    assert "> Only a comment changes." in git(green.path, "log", "-1", status.branch)
+    assert "The agent's reason:\n  | No test can show it." in status.detail
+    assert "> No test can show it." in git(green.path, "log", "-1", status.branch)
 
 
 @pytest.mark.parametrize("answer", [WHY, "echo No.", "exit 1"])
@@ -275,7 +275,7 @@ def test_each_item_of_a_plan_has_its_own_evidence(project, shell_agent):
     )
     assert (status.goal_shown, "Not shown by a test: Two." in status.detail) == (False, True)
     assert [item.goal_shown for item in work.report().items] == [True, False]
-    assert "> Only a comment changes." in work.report().markdown
+    assert "> No test can show it." in work.report().markdown
 
 
 def test_a_plan_runs_the_starting_tests_without_its_new_files_once(project, shell_agent, tmp_path):

@@ -44,8 +44,8 @@ def test_the_result_says_what_it_rests_on(calc, shell_agent):
     )
     proof = status.proof
     assert (proof.basis, proof.owed, proof.passed, proof.new) == ("tests", 2, 2, 1)
-    assert (proof.failed, proof.missing, proof.proven, status.claimed) == ([], [], None, True)
-    assert "verified: all 2 starting tests pass, 1 new" in status.summary
+    assert (proof.failed, proof.missing, proof.proven, status.claimed) == ([], [], 1, True)
+    assert "verified: 1 new test fails on the old code and passes now; all 2" in status.summary
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_a_check_that_builds_its_own_copy_is_fine(calc, shell_agent, tmp_path):
 def test_new_tests_with_no_change_to_the_source_are_pointed_out(calc, shell_agent):
     write(calc.path, {"calc.py": "def add(a, b): return a + b\n"})
     status = once(calc, shell_agent, f"{NEW_TEST} > tests/test_new.py; touch NOTES.md", PYTEST)
-    assert status.detail == "1 new test came with no change to the source."
+    assert status.detail == "Passes on the old code too: tests/test_new.py::test_new."
 
 
 def test_a_flagged_line_gets_the_repair_round_and_then_a_review(calc, shell_agent):
@@ -285,7 +285,8 @@ def test_many_missing_tests_do_not_bury_the_cause(calc, shell_agent):
 def test_repeating_the_checks_leaves_the_guards_proof(calc, shell_agent):
     script = f"{FIX}; sed -i s/test_add/test_sum/ {TEST}"
     status = once(calc, shell_agent, script, PYTEST, verify={"repeat": 2})
-    assert "verified: all 2 starting tests pass, 1 new" in status.summary
+    assert status.headline.endswith("all 2 starting tests pass")
+    assert status.goal_shown
 
 
 def test_a_key_in_an_id_or_a_message_is_not_stored(calc, shell_agent, tmp_path, monkeypatch):

@@ -5,6 +5,8 @@ from pydantic import Field
 from ralph_server.core.base.text import plural
 from ralph_server.core.base.wire import Wire
 
+_NOTHING = "No test shows the goal"
+
 
 class GoalEvidence(Wire):
     """The tests and checks that show the goal, and those that only seem to."""
@@ -36,19 +38,14 @@ class GoalEvidence(Wire):
         return bool(self.new or self.fixed or self.checks) and self.items_shown == self.items
 
     def phrase(self) -> str:
-        """Return what is shown in words, or that nothing is."""
+        """Return the strongest evidence in words, or that there is none."""
         if self.items_shown < self.items:
-            if self.items_shown:
-                return f"Tests show only {self.items_shown} of {self.items} items"
-            return "No test shows the goal"
-        parts = []
-        if self.new:
-            fail, passes = ("fails", "passes") if self.new_count == 1 else ("fail", "pass")
-            parts.append(
-                f"{plural(self.new_count, 'new test')} {fail} on the old code and {passes} now"
-            )
-        for count, noun in ((self.fixed_count, "test"), (len(self.checks), "check")):
-            if count:
-                passes = "passes" if count == 1 else "pass"
-                parts.append(f"{plural(count, f'failing {noun}')} now {passes}")
-        return ", ".join(parts) or "No test shows the goal"
+            some = f"Tests show only {self.items_shown} of {self.items} items"
+            return some if self.items_shown else _NOTHING
+        if self.new_count == 1:
+            return "1 new test fails on the old code and passes now"
+        if self.new_count:
+            return f"{self.new_count} new tests fail on the old code and pass now"
+        count, noun = (self.fixed_count, "test") if self.fixed else (len(self.checks), "check")
+        passes = "passes" if count == 1 else "pass"
+        return f"{plural(count, f'failing {noun}')} now {passes}" if count else _NOTHING

@@ -4,7 +4,6 @@ from typing import Literal
 
 from pydantic import Field
 
-from ralph_server.core.base.text import plural
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.goal import GoalEvidence
 
@@ -66,7 +65,7 @@ class Proof(Wire):
         passed = self.passed + self.mended
         counted = self.owed + self.mended + self.tolerated_count
         if passed < counted:
-            lead = f"{passed} of {plural(counted, 'starting test')} pass"
+            lead = f"{passed} of {counted} starting tests pass"
         elif counted == 1:
             lead = "the 1 starting test passes"
         else:

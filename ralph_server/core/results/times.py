@@ -9,7 +9,7 @@ _TIMES = (
     r"\d{4}[-/]\d\d[-/]\d\d",
     r"\d\d[-/]\d\d[-/]\d{4}",
     r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?[ _](?:\d\d?[ _][A-Z][a-z]{2}|[A-Z][a-z]{2}[ _]{1,2}\d\d?)",
-    r"[12]\d{9}(?:\d{3}){0,3}(?:\.\d{1,9})?",  # Since 1970, in seconds or finer.
+    r"(?<!\d\.)[12]\d{9}(?:\d{3}){0,3}(?:\.\d{1,9})?",  # Since 1970, in seconds or finer.
 )
 _TIME = re.compile(rf"(?<!\d)(?:{'|'.join(_TIMES)})(?!\d)")
 

@@ -81,7 +81,7 @@ def grounds(ending: Ending) -> str:
     if ending.goal_shown and ending.evidence == "agent_tests":
         lead = _WORDS["agent_tests"]
     if proof.uncommitted:
-        lead += " only with your uncommitted files"
+        lead += f"{'' if ending.goal_shown else ', but'} only with your uncommitted files"
     goal, counts = proof.goal.phrase() if proof.goal else "", proof.counts()
     if proof.basis == "exit_code":
         lead, counts = f"{lead}{' ' if lead == 'verified' else ', '}by exit code only", ""

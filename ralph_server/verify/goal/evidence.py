@@ -42,7 +42,9 @@ def _fixed_tests(context: GuardContext, whole: Comparison) -> set[str]:
     freed = set(filter(files.protection.is_free, files.changes))
     fixed: set[str] = set()
     for command, run in submission.runs.items():
-        found = contrast.fixed_tests(submission.checks[command].starting, run.ledger, whole.new)
+        starting = submission.checks[command].starting
+        found = contrast.fixed_tests(starting, run.ledger, whole.new)
+        found |= whole.required & set(starting.having("failed"))  # These may have moved since.
         fixed.update(test for test in found if run.ledger.files.get(test) not in freed)
     return fixed.difference(whole.flaky, whole.tolerated)
 

@@ -170,6 +170,6 @@ async def _compare(
         hollow=hollow,
         passing={test for run in old.values() for test in run.ledger.having("passed")}
         & (whole.new - failing),
-        was_made=True,
+        was_made=bool(failing or not untried),
         obstacle=f"{lead}: {one_line(untried[0], 200)}." if untried else "",
     )

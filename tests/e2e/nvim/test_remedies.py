@@ -88,7 +88,7 @@ def test_a_mistyped_check_a_spent_budget_and_an_old_failure_are_each_got_past(de
     assert "try multiplying" in model.requests[1].text
 
     nvim.type(":Ralph step tolerate")
-    nvim.sees("Complete, verified", "1 tolerated")
+    nvim.sees("Complete, verified", "1 still fails (tolerated)")
     nvim.type(":Ralph steer add a docstring")
     nvim.sees("Not delivered, as the run is complete", "Your message is kept")
     nvim.type(":Ralph step followUp")

@@ -79,7 +79,7 @@ def test_a_goal_is_typed_steered_paused_and_followed_up(window, project):
     window.see(".quick-input-title", "Steer")
     window.do("type", "Thank you")
     follow_up.release.set()
-    window.see(STATUS, f"{VERIFIED}: all 3 starting tests pass")
+    window.see(STATUS, f"{VERIFIED}: 2 failing tests now pass; all 3 starting tests pass")
     window.press("Enter")
     window.answer_notice("as the run is complete", "More…")
     window.see(ROW, "Follow Up")
