@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from ralph_server.core.run.spend import Spend
@@ -73,6 +73,7 @@ class RalphConfig(_Options):
     prove: bool = True
     require_proof: bool = False
     review: bool = False
+    hidden_tests: Annotated[str | Path, AfterValidator(lambda path: str(path))] | None = None
 
     @classmethod
     def create(cls, model_config: ModelConfig | None = None, **settings: Any) -> Self:

@@ -100,6 +100,9 @@ class Programs:
 
     variables: Callable[[Path, str], dict[str, str]] | None = None
     """What agents and checks need in their environment to work in this folder."""
+    compiled_caches: Names = ()
+    """`NAME=value` for each variable that keeps what its tools compile out of shared caches. `{}`
+    stands for a private folder."""
     forget_compiled: Callable[[Path], None] | None = None
     """Given one of its source files that has changed, removes what would be run in its place."""
     shells: Names = ()

@@ -12,6 +12,7 @@ from ralph_server.core.state.work import Round
 from ralph_server.runner.agent import reviewer, worker
 from ralph_server.runner.agent.caller import AgentCaller
 from ralph_server.runner.branch import commit_work
+from ralph_server.runner.checks import hidden
 from ralph_server.runner.checks.guard import run_guard
 from ralph_server.runner.checks.suite import SuiteResult
 from ralph_server.runner.context import RunContext
@@ -24,6 +25,7 @@ async def play_round(context: RunContext) -> Ending | None:
     if ending := await driver.before_round():
         return ending
 
+    await hidden.require(state)
     await context.tracker.ignored.before_call()
     run.emit(ev.RoundStarted(round=state.round + 1))
     answer, fatal = await worker.call(context.worker, driver.after_call)

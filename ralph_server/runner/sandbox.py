@@ -17,6 +17,7 @@ from ralph_server.host.processes import programs
 from ralph_server.host.sandbox import denials, git_places, probe, user_places
 from ralph_server.host.snapshots import surroundings
 from ralph_server.host.worktrees import records
+from ralph_server.verify.hidden import folder as hidden_folder
 
 _ON = "Sandbox: on."
 _OFF = "Sandbox: off, so the agent and the checks can read and write all that you can."
@@ -49,6 +50,9 @@ async def policy_for(state: RunState) -> Policy:
     own = await _own_folders(state)
     places = {**user_places.usual(), **_tools(), **_hidden_agents(), **own.places}
     places |= _opened_by_user(state.spec)
+    if tests := hidden_folder.of(state.spec):
+        places = {path: access for path, access in places.items() if tests not in path.parents}
+        places[tests] = "none"
     needed = own.needed.union(user_places.named("write", [user_places.CACHE]))
     told = (row.homes.variables(state.project) for row in table.ECOSYSTEMS)
     variables = {name: value for some in told for name, value in some.items()}

@@ -14,6 +14,7 @@ from anyio.abc import TaskGroup
 from ralph_server.core.base.errors import IN_WORKTREE, Code, Refusal
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import PAUSED, Ending
+from ralph_server.core.run.kind import RunKind
 from ralph_server.core.settings.spec import RunSpec
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
@@ -35,6 +36,7 @@ from ralph_server.service.moved_projects import MovedProjects
 from ralph_server.service.notifier import Notifier
 from ralph_server.service.requests import acceptance, resumption
 from ralph_server.service.stored_runs import StoredRuns, folder_of
+from ralph_server.verify.hidden import folder as hidden_folder
 
 Opening = Callable[[RunState], ev.RunResumed]
 First = TypeVar("First", ev.RunStarted, ev.RunResumed)
@@ -341,6 +343,9 @@ class Service:
 async def _with_sandbox(opening: First, spec: RunSpec) -> First:
     """Return a start or a resume that records, and says, whether there is a sandbox."""
     is_on, line = await sandbox.choose(spec)
+    is_apply = isinstance(opening, ev.RunStarted) and opening.kind is RunKind.APPLY
+    if not is_apply and (tests := hidden_folder.announce(spec, has_sandbox=is_on)):
+        line += f"\n{tests}"
     return opening.model_copy(update={"sandbox": is_on, "message": f"{opening.message}\n{line}"})
 
 

@@ -225,6 +225,8 @@ def _recollect(past: Round) -> str:
     lines += [f"- `{_excerpt(check.command)}` {check.verdict()}" for check in past.checks or []]
     if past.guard and past.guard.only_dependencies:
         lines.append("- That did not count: a fresh install of the dependencies would differ.")
+    elif past.guard and past.guard.fails_hidden:
+        lines.append(f"- That did not count. {_excerpt(past.guard.note)}")
     elif past.guard and past.guard.outcome == "failed":
         lines.append("- That did not count: the starting tests were not shown to pass.")
     lines += [f"- Review: {_excerpt(past.review.notes)}"] if past.review else []
@@ -295,6 +297,11 @@ def _feedback(state: RunState) -> str:
 
 
 def _repair(guard: ev.GuardFinished) -> str:
+    if guard.fails_hidden:
+        return (
+            f"The checks pass, but the user also has tests that you cannot see. {guard.note}\n"
+            "Do not look for them. Read the task again, and do what is missing or wrong."
+        )
     if guard.only_dependencies:
         return f"The checks pass, but must also pass after a fresh install. {guard.note}"
     if not guard.files:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.goal import GoalEvidence
+from ralph_server.core.results.hidden import HiddenTests
 
 LISTED = 100
 
@@ -57,6 +58,8 @@ class Proof(Wire):
     """New source lines that seem to serve the tests and not the task."""
     suppressions: list[Flag] = Field(default_factory=list)
     """The first 100 new comments and annotations that tell a check to pass over some code."""
+    hidden: HiddenTests | None = None
+    """How the hidden tests fare. null if there are none, or they were not run on these files."""
     uncommitted: list[str] = Field(default_factory=list)
     """The first 100 of the user's uncommitted files, if the run's branch needs any to pass."""
 

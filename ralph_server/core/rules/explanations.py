@@ -174,6 +174,8 @@ def unfinished(state: RunState) -> list[Fact]:
     if (latest := state.work.latest) and latest.review and not latest.review.done:
         notes = quoted(clip(latest.review.notes, _ANSWER_CHARS))
         failing.append(f"The reviewer has not approved:\n{notes}")
+    if not failing and (guard := state.work.guard) and guard.fails_hidden:
+        failing.append(guard.note)
     return as_facts(*failing, offer_to_tolerate(state), state.plan.doubt.problem, last_call)
 
 

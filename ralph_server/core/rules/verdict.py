@@ -54,6 +54,8 @@ def decide_branch(state: RunState, current: Round) -> Ending:
         ages = failure_list.aged(list(state.starting_tests.checks.values()), [])
         failures = failure_list.describe_failures(state.work.checks, ages)
         return Ending.of("failed", "checks_failed", failures, explanations.offer_to_tolerate(state))
+    if current.guard and current.guard.fails_hidden:
+        return Ending.of("failed", "checks_failed", current.guard.note)
     if objection := _needs_review(state, current):
         return objection
     evidence = _evidence(state, current)
@@ -62,6 +64,8 @@ def decide_branch(state: RunState, current: Round) -> Ending:
 
 def failed_recheck(state: RunState) -> Ending:
     """Return the verdict on files that were judged again and fall short."""
+    if all_pass(state.work.checks) and (guard := state.work.guard) and guard.fails_hidden:
+        return Ending.of("failed", "checks_failed", guard.note)
     ages = failure_list.aged(list(state.starting_tests.checks.values()), [])
     why = state.plan.doubt.problem or failure_list.describe_failures(state.work.checks, ages)
     return Ending.of("failed", "checks_failed", why, explanations.offer_to_tolerate(state))
@@ -235,7 +239,7 @@ def _needs_review(state: RunState, current: Round) -> Ending | None:
     """The agent gets one round to answer an objection, unless it has already given its reason or
     only the user can settle it."""
     guard = current.guard
-    if guard is None or guard.is_fine:
+    if guard is None or guard.is_fine or guard.fails_hidden:
         return None
     next_step = explanations.how_to_review(state)
     if guard.outcome == "inconclusive":

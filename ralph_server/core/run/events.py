@@ -24,7 +24,7 @@ from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.spec import Budget, RunSpec, Turns
 
 Answer = Literal["once", "run", "deny"]
-RerunPurpose = Literal["tests", "source", "base", "start", "commit"]
+RerunPurpose = Literal["tests", "source", "base", "start", "commit", "hidden"]
 MovePurpose = Literal["undo", "aside", "back", "apply"]
 IgnoredChanger = Literal["agent", "checks", "unknown"]
 GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
@@ -481,8 +481,15 @@ class GuardFinished(Stamped):
         return self.outcome in ("passed", "agent_tests")
 
     @property
+    def fails_hidden(self) -> bool:
+        """All is in order but the hidden tests. The note names those that fail."""
+        return bool(self.proof and self.proof.hidden and self.proof.hidden.failed)
+
+    @property
     def failing(self) -> int:
-        """How many starting tests did not pass; at least 1."""
+        """How many starting tests, or else hidden ones, did not pass; at least 1."""
+        if self.proof and self.proof.hidden and self.fails_hidden:
+            return self.proof.hidden.failed_count
         named = self.proof.failed_count if self.proof else 0
         return max((named or count_failing(self.results)) + self.not_run, 1)
 

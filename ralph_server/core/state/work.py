@@ -300,4 +300,5 @@ class Work:
         failed = event.outcome == "failed"
         if failed:
             self.failing[number] = event.failing
-        self.streaks.guard_failures = self.streaks.guard_failures + 1 if failed else 0
+        objects = failed and not event.fails_hidden
+        self.streaks.guard_failures = self.streaks.guard_failures + 1 if objects else 0

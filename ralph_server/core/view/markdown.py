@@ -84,6 +84,8 @@ def _evidence(status: Status) -> Iterator[str]:
 
 def _proof(proof: Proof) -> Iterator[str]:
     yield f"- Tests: {proof.counts()}" + (f", {proof.new} new" if proof.new else "")
+    if proof.hidden:
+        yield f"- Hidden: {proof.hidden.counts()}"
     lists = {
         "Failed": (proof.failed, proof.failed_count),
         "Missing": (proof.missing, proof.missing_count),

@@ -199,7 +199,9 @@ class NextSteps:
         params = {
             "base": state.started.base,
             **spec.model_dump(include={"workspace", "protect", "unprotect", "tolerate"}),
-            **spec.model_dump(include={"sandbox", "sandbox_write"}, exclude_defaults=True),
+            **spec.model_dump(
+                include={"sandbox", "sandbox_write", "hidden_tests"}, exclude_defaults=True
+            ),
             **({} if spec.prove else {"prove": False}),
             **({"requireProof": True} if spec.require_proof else {}),
             **({"tolerateFailing": True} if spec.tolerate_failing else {}),

@@ -16,6 +16,7 @@ RERUNS: dict[RerunPurpose, str] = {
     "source": "the new tests on the old source",
     "start": "the checks on the starting files",
     "commit": "the checks on the commit",
+    "hidden": "the hidden tests",
     "base": "the checks on the base",
 }
 _WORDS: dict[Reason | Evidence | None, str] = {
@@ -86,7 +87,8 @@ def grounds(ending: Ending) -> str:
     if proof.basis == "exit_code":
         lead, counts = f"{lead}{' ' if lead == 'verified' else ', '}by exit code only", ""
     shown, lacking = (goal, "") if ending.goal_shown else ("", goal)
-    facts = "; ".join(filter(None, (shown, counts)))
+    hidden = proof.hidden.counts() if proof.hidden else ""
+    facts = "; ".join(filter(None, (shown, counts, hidden)))
     return ". ".join(filter(None, (f"{lead}: {facts}" if facts else lead, lacking)))
 
 

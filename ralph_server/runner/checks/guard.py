@@ -11,7 +11,7 @@ from ralph_server.host.processes.isolation import Crashed
 from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.runner.authors import authorship
-from ralph_server.runner.checks import dependencies
+from ralph_server.runner.checks import dependencies, hidden
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, CheckSuite, SuiteResult
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.verify.guard.protection import Protection
@@ -48,6 +48,7 @@ async def _find(suite: CheckSuite, checked: SuiteResult) -> ev.GuardFinished:
         submission = await _submission(suite, checked)
         finding = await verify_starting_tests(suite.runner, await suite.checkout(), submission)
         finding = await dependencies.with_objections(suite.tracker, finding)
+        finding = await hidden.with_hidden_tests(suite, submission, finding)
         if finding.outcome != "failed" or finding.is_final or not finding.files:
             return finding
         by_rounds = await authorship.changed_by_rounds(suite.state, submission.store)

@@ -98,7 +98,7 @@ VERIFY_FLAGS = (
     CommandFlag(("--base",), "base", "REF", "the branch or commit that the work started from"),
     *_setting(
         "verify sandbox sandboxWrite protect unprotect tolerate tolerateFailing prove "
-        "requireProof workspace"
+        "requireProof hiddenTests workspace"
     ),
 )
 

@@ -31,7 +31,9 @@ ECOSYSTEM = row.Ecosystem(
         caches=words("CMakeFiles/ CTestTestfile.cmake **/Testing/Temporary/"),
         cache_marks=("CMakeCache.txt",),
     ),
-    programs=row.Programs(harmless=loader(__name__, "commands.RUNNERS")),
+    programs=row.Programs(
+        compiled_caches=("CCACHE_DIR={}/ccache",), harmless=loader(__name__, "commands.RUNNERS")
+    ),
     builds=row.Builds(
         # From config.status on, they are what `configure` and the compiler write.
         files=words("""

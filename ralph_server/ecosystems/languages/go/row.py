@@ -144,6 +144,7 @@ ECOSYSTEM = row.Ecosystem(
     homes=row.Homes(caches={"go": ("$GOCACHE", "$GOMODCACHE", "${GOPATH:-~/go}/pkg")}),
     files=row.FileRules(suffixes=(".go",), test_names=("*_test.go",), settings=("go.work",)),
     programs=row.Programs(
+        compiled_caches=("GOCACHE={}/go",),
         harmless=loader(__name__, "commands.RUNNERS"),
         linters=("gofmt",),
         task_runners=("go",),

@@ -95,6 +95,7 @@ ECOSYSTEM = row.Ecosystem(
         tools_memory=words(".eslintcache .turbo"),
     ),
     programs=row.Programs(
+        compiled_caches=("NODE_COMPILE_CACHE={}/node", "BUN_RUNTIME_TRANSPILER_CACHE_PATH={}/bun"),
         harmless=loader(__name__, "commands.RUNNERS"),
         interpreters=words("node tsx deno bun"),
         shebangs=words("node deno bun"),

@@ -56,6 +56,7 @@ ECOSYSTEM = row.Ecosystem(
         always_kept=words("conftest.py pytest.ini test_*.py *_test.py"),
     ),
     programs=row.Programs(
+        compiled_caches=("PYTHONPYCACHEPREFIX=",),
         harmless=loader(__name__, "commands.RUNNERS"),
         variables=environment.own_environment,
         forget_compiled=environment.drop_bytecode,

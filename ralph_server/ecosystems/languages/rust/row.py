@@ -132,6 +132,7 @@ ECOSYSTEM = row.Ecosystem(
         cache_marks=(".rustc_info.json",),
     ),
     programs=row.Programs(
+        compiled_caches=("SCCACHE_DIR={}/sccache",),
         harmless=loader(__name__, "commands.RUNNERS"),
         task_runners=("cargo",),
         lint_tasks=("clippy",),
