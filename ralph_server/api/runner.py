@@ -183,7 +183,7 @@ class _Program:
     workspace: Path
     who = "A Python program"
     front: Front = "terminal"
-    can_ask = False
+    can_ask = can_offer = False
 
     def default_workspace(self) -> Path:
         return self.workspace
@@ -191,7 +191,11 @@ class _Program:
     async def settings(self, workspace: Path) -> dict[str, Any]:
         return {}
 
-    async def choose(self, question: str, choices: Sequence[str], title: str = "") -> None: ...
+    async def choose(
+        self, question: str, choices: Sequence[str], title: str = "", *, default: str | None = None
+    ) -> None: ...
+
+    async def pick(self, question: str, names: Sequence[str]) -> None: ...
 
     async def ask(self, asked: ev.PermissionAsked) -> None: ...
 

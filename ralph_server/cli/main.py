@@ -17,6 +17,7 @@ REFUSED = 2
 # name: (the module that has a function of that name, summary)
 COMMANDS = {
     "run": ("runs", "work on a goal until its checks pass"),
+    "init": ("runs", "write the checks and old failures into ralph-server.toml"),
     "resume": ("runs", "go on with a run that has stopped"),
     "plan": ("runs", "have the agent turn a goal into a checklist"),
     "pause": ("control", "pause a run, wherever it was started"),

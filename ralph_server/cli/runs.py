@@ -12,18 +12,19 @@ from ralph_server.cli.terminal import with_service
 from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import inert
 from ralph_server.core.base.wire import validate
-from ralph_server.core.settings.spec import GOAL_TURNS, MAX_TEXT_BYTES
+from ralph_server.core.settings.spec import MAX_TEXT_BYTES
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
 from ralph_server.host.taskfiles.file_text import text_of
 from ralph_server.service.input.flags import (
     FLAGS,
+    INIT_FLAGS,
     PLAN_FLAGS,
     RESUME_FLAGS,
     VERIFY_FLAGS,
     CommandFlag,
 )
-from ralph_server.service.requests import draft, rounds
+from ralph_server.service.requests import draft, proposals, rounds
 from ralph_server.service.requests.verify import verify as verify_branch
 from ralph_server.service.service import Service
 
@@ -40,7 +41,7 @@ def run(call: CommandCall) -> int:
         fields["objective"] = "\n\n".join(filter(None, (fields.get("objective"), text)))
     elif fields.get("file"):
         fields["file"] = os.path.abspath(os.path.expanduser(fields["file"]))
-    return _follow(call, lambda service: service.start(fields, GOAL_TURNS))
+    return _follow(call, lambda service: proposals.start(service, fields))
 
 
 @command(*RESUME_FLAGS, _TRUST, RUN_ID, JSON)
@@ -81,6 +82,15 @@ def verify(call: CommandCall) -> int:
         report = with_service(call.terminal, work)
     call.show(report, report.markdown.rstrip())
     return call.exit_code(report.status)
+
+
+@command(*INIT_FLAGS, _TRUST, JSON)
+def init(call: CommandCall) -> None:
+    """Write the workspace's settings file, and say what it holds."""
+    from ralph_server.service.requests import init as initialising
+
+    written = with_service(call.terminal, lambda service: initialising.init(service, call.fields))
+    call.show(written, inert(written.summary))
 
 
 def _follow(call: CommandCall, begin: Callable[[Service], Awaitable[Status]]) -> int:

@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 
 import anyio
 
+from ralph_server.cli import answers
 from ralph_server.cli.display import Display
 from ralph_server.core.base.hints import Front
-from ralph_server.core.base.text import inert, one_line, quoted
+from ralph_server.core.base.text import inert, one_line, quoted, spelled_out
 from ralph_server.core.results.checks import CheckResult
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.kind import RunKind
@@ -35,6 +36,7 @@ class Terminal:
 
     def __init__(self, *, trust: bool = False) -> None:
         self.can_ask = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+        self.can_offer = self.can_ask
         self.display: Display | None = None
         self._trust = trust
 
@@ -46,21 +48,37 @@ class Terminal:
         """Return no settings, since a terminal has only flags."""
         return {}
 
-    async def choose(self, question: str, choices: Sequence[str], title: str = "") -> str | None:
+    async def choose(
+        self, question: str, choices: Sequence[str], title: str = "", *, default: str | None = None
+    ) -> str | None:
         """Ask until a choice's number or start is typed. Return None if nobody can answer."""
         if self._trust and ALLOW in choices:
             return ALLOW
+        rows = [f"[{at}] {choice}" for at, choice in enumerate(choices, 1)]
+        prompt = f"{'  '.join(rows)}? "
+        if default:
+            question = "\n  ".join([question, *rows])
+            prompt = f"Which? Enter is {choices.index(default) + 1}: "
+        return await self._read(question, prompt, lambda t: answers.choice(t, choices, default))
+
+    async def pick(self, question: str, names: Sequence[str]) -> list[str] | None:
+        """Ask until some numbers, "all" or "none" are typed. Return None if nobody can answer."""
+        rows = [f"[{at}] {spelled_out(name)}" for at, name in enumerate(names, 1)]
+        prompt = "Numbers such as 1 3-5, all, or none? Enter is all: "
+        listed = "\n  ".join([question, *rows])
+        return await self._read(listed, prompt, lambda typed: answers.picked(typed, names))
+
+    async def _read(
+        self, question: str, prompt: str, meaning: Callable[[str], Result | None]
+    ) -> Result | None:
         if not self.can_ask:
             return None
-        menu = "  ".join(f"[{at}] {choice}" for at, choice in enumerate(choices, 1))
         async with self.display.paused() if self.display else contextlib.nullcontext():
             _drop_type_ahead()
             print(inert(question), file=sys.stderr)
-            while line := await _prompt(f"{menu}? "):
-                typed = line.strip().lower()
-                for at, choice in enumerate(choices, 1):
-                    if typed == str(at) or (typed and choice.lower().startswith(typed)):
-                        return choice
+            while line := await _prompt(inert(prompt)):
+                if (answer := meaning(line.strip().lower())) is not None:
+                    return answer
         return None
 
     async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:

@@ -13,7 +13,7 @@ from pygls.exceptions import JsonRpcException
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.hints import Front
-from ralph_server.core.base.text import inert
+from ralph_server.core.base.text import inert, spelled_out
 from ralph_server.core.run import events as ev
 from ralph_server.host.storage import places
 from ralph_server.lsp.server import Server
@@ -21,6 +21,8 @@ from ralph_server.service.frontend import View
 
 SECTION = "ralph"
 _ANSWERS: dict[str, ev.Answer] = {"Allow once": "once", "Allow for this run": "run", "Deny": "deny"}
+_ALL, _NONE, _EACH, _CANCEL = "All of them", "None", "Pick one by one", "Cancel"
+_YES, _NO, _REST = "This one", "Not this one", "This one and the rest"
 _ANSWER_SECONDS = 5
 _LENS_SECONDS = 0.2
 
@@ -39,6 +41,7 @@ class Editor:
         self.who = server.client_name
         self.front: Front = "editor" if server.own_ui else "terminal"
         """A client with no UI of its own is driven by `/goal` lines, and those take the flags."""
+        self.can_offer = self.can("window.show_message")
         self.notify = server.protocol.notify
         self.observers: list[Callable[[View, ev.Event], None]] = []
         self.shows_lenses = self._refresh_is_due = False
@@ -78,11 +81,31 @@ class Editor:
             raise Refusal(f"The editor's {SECTION} settings should be an object.")
         return settings
 
-    async def choose(self, question: str, choices: Sequence[str], title: str = "") -> str | None:
+    async def choose(
+        self, question: str, choices: Sequence[str], title: str = "", *, default: str | None = None
+    ) -> str | None:
         """Ask the user to choose. Return None if nobody chose, or the editor cannot ask."""
         with contextlib.suppress(EditorError):
             return await self._offer(question, choices, title)
         return None
+
+    async def pick(self, question: str, names: Sequence[str]) -> list[str] | None:
+        """Ask for all of the names, none, or each in turn, since LSP has no list to tick."""
+        text = "\n".join([question, *map(spelled_out, names)])
+        choices = [_ALL, _NONE, _EACH, _CANCEL] if names[1:] else [_YES, _NO, _CANCEL]
+        choice = await self.choose(text, choices, question)
+        if choice != _EACH:
+            return {_ALL: [*names], _YES: [*names], _NONE: [], _NO: []}.get(choice or "")
+        picked: list[str] = []
+        for at, name in enumerate(names):
+            text = f"{question}\n{at + 1} of {len(names)}: {spelled_out(name)}"
+            choice = await self.choose(text, [_YES, _NO, _REST, _CANCEL], question)
+            if choice == _REST:
+                return [*picked, *names[at:]]
+            if choice not in (_YES, _NO):
+                return None
+            picked += [name] if choice == _YES else []
+        return picked
 
     async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
         """Ask for a permission. An editor that cannot ask denies it."""

@@ -90,11 +90,15 @@ class Page:
         return part.source[slice(*map(part.offset_at_position, ends))]
 
     def goal_for(self, test: TestFunction) -> dict[str, Any]:
-        """Return the goal of making one of its tests pass."""
+        """Return the goal of making one of its tests pass, and breaking no other."""
         check = single_test_check(self.workspace, self.name, test)
         title = " > ".join([*test.scope, test.name])
         verify = {"verify": {"commands": [check]}} if check else {}
-        return {"objective": f"Make the test {title} in {self.name} pass.", **verify}
+        return {
+            "objective": f"Make the test {title} in {self.name} pass.",
+            "oneTest": True,
+            **verify,
+        }
 
     def offer(self, title: str, request: dict[str, Any]) -> types.Command:
         """Return a command that asks the user to confirm a goal, and then starts it."""

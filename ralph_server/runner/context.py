@@ -13,6 +13,7 @@ from ralph_server.runner.agent.caller import AgentCaller
 from ralph_server.runner.agent.lineup import Lineup
 from ralph_server.runner.agent.permissions.asking import Asker, Permissions
 from ralph_server.runner.agent.preflight import Backends
+from ralph_server.runner.checks.old_failures import Picker
 from ralph_server.runner.checks.suite import CheckSuite
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
@@ -50,11 +51,13 @@ class RunContext:
         driver: Driver,
         backends: Backends,
         asker: Asker | None,
+        picker: Picker | None,
         background: TaskGroup,
     ) -> None:
         self.run = run
         self.state = run.state
         self.driver = driver
+        self.picker = picker
         self.background = background
         """For tasks that end with the run."""
         self.tracker = Tracker(run, workdir.open_store(run.state))

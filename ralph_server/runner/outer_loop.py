@@ -28,7 +28,7 @@ from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
 from ralph_server.runner.authors import instructions
 from ralph_server.runner.branch import commit_work
-from ralph_server.runner.checks import agent_keys
+from ralph_server.runner.checks import agent_keys, old_failures
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, SuiteResult
 from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.round import close_stopped_call, judge, play_round
@@ -38,7 +38,12 @@ log = logging.getLogger(__name__)
 
 
 async def conduct(
-    run: Run, lock: WorkspaceLock, driver: Driver, backends: Backends, asker: Asker | None
+    run: Run,
+    lock: WorkspaceLock,
+    driver: Driver,
+    backends: Backends,
+    asker: Asker | None,
+    picker: old_failures.Picker | None,
 ) -> None:
     """Take a run to its end. Its lock is free by the time that anyone is told of the ending."""
     ending: Ending | None = None
@@ -48,7 +53,7 @@ async def conduct(
             async with anyio.create_task_group() as tasks:
                 background.start(run, tasks)
                 try:
-                    context = RunContext(run, driver, backends, asker, tasks)
+                    context = RunContext(run, driver, backends, asker, picker, tasks)
                     async with contextlib.aclosing(context):
                         ending = await _work(context)
                 except Exception as error:
@@ -101,6 +106,7 @@ async def pursue(context: RunContext) -> Ending:
 async def take_baseline(context: RunContext, *, reusable: bool = False) -> SuiteResult:
     """Find out where things stand, at the start and on resuming, by running the checks."""
     mirror.remove(context.run)
+    tolerated = context.state.spec.tolerate
     for _ in range(RUNS_WHILE_EDITING):
         async with context.tracker.observing_baseline():
             baseline = await context.suite.take_baseline(reusable=reusable)
@@ -114,6 +120,10 @@ async def take_baseline(context: RunContext, *, reusable: bool = False) -> Suite
         if ending := await worktree_setup.refuse_outside_paths(context.run, baseline.runs):
             return SuiteResult(check_error=ending)
     if not baseline.check_error:
+        if pause := await old_failures.choose(context.run, baseline.runs, context.picker):
+            return SuiteResult(check_error=pause)
+        if context.state.spec.tolerate != tolerated:
+            return await take_baseline(context, reusable=reusable)
         await close_stopped_call(context)
         context.tracker.start_housekeeping(context.background)
     return baseline

@@ -35,9 +35,11 @@ class ActiveRun:
 
     async def conduct(self) -> None:
         """Take the run to its end."""
-        asker = self._ask if self._frontend.can_ask else None
+        asker, picker = (self._ask, self._frontend.pick) if self._frontend.can_ask else (None, None)
         try:
-            await outer_loop.conduct(self.run, self._lock, self._driver, self._backends, asker)
+            await outer_loop.conduct(
+                self.run, self._lock, self._driver, self._backends, asker, picker
+            )
         finally:
             self.done.set()
 

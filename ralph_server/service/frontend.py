@@ -30,6 +30,8 @@ class Frontend(Protocol):
     """Whose words its hints are in."""
     can_ask: bool
     """Whether there is a user to put a permission prompt to."""
+    can_offer: bool
+    """Whether a question that a run can do without is sure to reach a user."""
 
     def default_workspace(self) -> Path:
         """Return the workspace of a request that names none."""
@@ -37,11 +39,17 @@ class Frontend(Protocol):
     async def settings(self, workspace: Path) -> dict[str, Any] | None:
         """The editor's settings, as a partial spec. None if it was asked and did not answer."""
 
-    async def choose(self, question: str, choices: Sequence[str], title: str = "") -> str | None:
+    async def choose(
+        self, question: str, choices: Sequence[str], title: str = "", *, default: str | None = None
+    ) -> str | None:
         """Ask the user to choose, and return None if nobody chose. The last choice declines.
 
-        `title` is the question in short, for a dialog.
+        `title` is the question in short, for a dialog. `default` is what a bare Enter or a yes
+        means. Make it the first choice, which is where an editor's dialog starts.
         """
+
+    async def pick(self, question: str, names: Sequence[str]) -> list[str] | None:
+        """Ask the user to pick any number of names. Return None if nobody answered."""
 
     async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
         """Ask the user for a permission. Return None if the prompt was dismissed."""

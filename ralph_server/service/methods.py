@@ -37,6 +37,7 @@ METHODS = {
     "start": Method("Spec", "Status", "service:Service.start", layered=True),
     "goal": Method("GoalParams", "Status", "requests.options:goal", layered=True),
     "offer": Method("Spec", "Status", "requests.proposals:offer", layered=True),
+    "init": Method("InitParams", "Init", "requests.init:init", layered=True),
     "status": Method("StatusParams", "Status", "service:Service.status"),
     "pause": Method("RunParams", "Status", "service:Service.pause"),
     "resume": Method("ResumeParams", "Status", "service:Service.resume"),

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -65,19 +65,21 @@ class Service:
     async def begin(self, resolved: resolve.Resolved) -> Status:
         """Choose the agent, have the user confirm what needs it, make the branch, and launch."""
         spec = resolved.spec
-        try:
-            if not spec.worktree:
-                self._refuse_if_active(spec.project)
-            await self.moved.follow(spec.project)
-            backends = await choose_backends(spec, names_tokens=resolved.names_tokens)
+        backends = await self.require_startable(resolved)
+        with _offering_worktree(resolved):
             await resolve.confirm(self.frontend, resolved)
             await agent_settings.confirm(self.frontend, backends, spec.project, spec.project)
             async with _on_its_branch(start_event.event(resolved, backends.cautions)) as started:
                 return (await self.launch(started, backends)).run.status()
-        except Refusal as refusal:
-            if refusal.code == Code.BUSY and not (spec.worktree or resolved.drafts):
-                refusal.mend = IN_WORKTREE
-            raise
+
+    async def require_startable(self, resolved: resolve.Resolved) -> Backends:
+        """Return a run's agents, or refuse the run before the user is asked anything about it."""
+        spec = resolved.spec
+        with _offering_worktree(resolved):
+            if not spec.worktree:
+                self._refuse_if_active(spec.project)
+            await self.moved.follow(spec.project)
+            return await choose_backends(spec, names_tokens=resolved.names_tokens)
 
     async def launch(
         self, started: ev.RunStarted, backends: Backends, driver: Driver | None = None
@@ -338,6 +340,17 @@ class Service:
     def _refuse_if_active(self, workdir: Path) -> None:
         if self._working_in(workdir):
             raise Refusal(f"A goal is running in {workdir}. Pause or clear it first.", Code.BUSY)
+
+
+@contextlib.contextmanager
+def _offering_worktree(resolved: resolve.Resolved) -> Iterator[None]:
+    """Add a worktree, as the way on, to the refusal of a workspace that is busy."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code == Code.BUSY and not (resolved.spec.worktree or resolved.drafts):
+            refusal.mend = IN_WORKTREE
+        raise
 
 
 async def _with_sandbox(opening: First, spec: RunSpec) -> First:

@@ -1,5 +1,6 @@
 """When the user is offered to tolerate failing tests. The offer never covers the goal's own."""
 
+from ralph_server.core.results import tolerance
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.rules import old_failures
 from ralph_server.core.run import events as ev
@@ -58,3 +59,57 @@ LOST = Proof(basis="tests", missing=[WANTED], missing_count=1)
 )
 def test_which_tests_are_offered(history, offered):
     assert old_failures.tolerable(fold(*history)) == offered
+
+
+ADD, ADD_TWO, SUB = "t/test_c.py::test_add", "t/test_c.py::test_add_two", "t/test_d.py::test_sub"
+UNLOADED = "tests/test_e.py"
+
+
+@table(
+    "objective, left",
+    {
+        "nothing": ("Add tests", [ADD, ADD_TWO, SUB, UNLOADED]),
+        "a test": ("Fix test_add", [ADD_TWO, SUB, UNLOADED]),
+        "a file": ("Fix t/test_c.py", [SUB, UNLOADED]),
+        "a test in its file": ("Make test_add in t/test_c.py pass.", [ADD_TWO, SUB, UNLOADED]),
+        "an id": (f"Fix {ADD}", [ADD_TWO, SUB, UNLOADED]),
+        "a test and its file": ("Fix test_add and the rest of test_c.py", [SUB, UNLOADED]),
+        "a test of a file that does not load": ("Fix test_x in test_e.py", [ADD, ADD_TWO, SUB]),
+    },
+)
+def test_what_an_objective_names_is_left_out(objective, left):
+    assert old_failures.not_named([ADD, ADD_TWO, SUB, UNLOADED], objective) == left
+
+
+@table(
+    "objective, test, is_unlike",
+    {
+        "another subject": ("Add the coupons", "cart.py::test_the_import", True),
+        "only the file's word": ("Add coupons to the cart", "cart.py::test_import", True),
+        "a plural": ("Add coupons", "t.py::test_coupon_expires", False),
+        "the class": ("Split a bill", "t.py::SplitTest::test_three", False),
+        "camel case": ("Parse URLs with a port", "pkg::TestEmptyPort", False),
+        "another test's name": ("Fix test_add_two", ADD, True),
+    },
+)
+def test_which_tests_seem_to_be_the_goals(objective, test, is_unlike):
+    assert old_failures.unlike([test], objective) == ([test] if is_unlike else [])
+
+
+@table(
+    "objective, is_about",
+    {
+        "failing tests": ("fix the failing tests", True),
+        "make them pass": ("Make all the tests pass", True),
+        "green": ("Get CI green", True),
+        "a fix with a test": ("Fix the parser and add tests", False),
+        "a feature": ("Add coupons, with tests", False),
+    },
+)
+def test_which_goals_are_about_the_failures(objective, is_about):
+    assert old_failures.is_about_failures(objective) is is_about
+
+
+def test_a_test_is_tolerated_by_its_failing_subtest_alone():
+    red = ["a/b::TestX", "a/b::TestX/one", "a/b::TestY", "a", "a/b::TestZ"]
+    assert tolerance.beyond(["TestZ"], red) == ["a/b::TestX/one", "a/b::TestY", "a"]

@@ -71,9 +71,10 @@ async function sendLine(ralph: Ralph, options: Options, { way, text, edit, taken
   const send = async (more: object) => {
     const chosen = { ...remembered(ralph, options), workspace };
     const where = way === "startInWorktree" && { worktree: true };
+    const old = isNew && !typed.verify?.commands && oldFailures(options, chosen);
     const status = await (out
       ? server.request("ralph/plan", { objective: "", ...overlay(chosen, typed), out, ...more })
-      : server.request("ralph/goal", { ...chosen, ...where, ...more, line: text }));
+      : server.request("ralph/goal", { ...chosen, ...old, ...where, ...more, line: text }));
     taken();
     if (out) outDraft.drop();
     await (verb === "status" ? showStatus(ralph, { status }) : ralph.logs.showOnStart(status));
@@ -82,6 +83,13 @@ async function sendLine(ralph: Ralph, options: Options, { way, text, edit, taken
     ...(typed.agent ? [] : anotherAgent(ralph, options, error, send)),
     edit,
   ]);
+}
+
+/** The form stands in for the server's offer of checks, and so brings its choice of old failures. */
+function oldFailures({ settings }: Options, chosen: Choices): Pick<Spec, "oldFailures"> {
+  const isSettled =
+    settings.oldFailures !== "fix" || settings.tolerateFailing || settings.tolerate.length > 0;
+  return chosen.verify?.commands && !isSettled ? { oldFailures: "ask" } : {};
 }
 
 /** What a lens or a code action runs. The server shows the goal and starts it if the user agrees. */

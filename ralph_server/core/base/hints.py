@@ -23,6 +23,11 @@ class Advice(Enum):
         "{} with --tolerate {} for each such test, or with --tolerate-failing.",
         "choose Tolerate the Old Failures.",
     )
+    NO_TOLERATE = ("To take that back, resume with --no-tolerate.", "")
+    TOLERATE_ALL = (
+        "To tolerate all, give --tolerate-failing.",
+        "To tolerate all, set tolerateFailing.",
+    )
     OTHER_CHECK = ("resume with --verify and another check.", "resume with other checks.")
     SEPARATE_CHECKS = (
         "each command as a --verify of its own.",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from ralph_server.core.results.ledger import function_of, scope_of
+from ralph_server.core.results.ledger import scope_of
 
 EVERY_TEST = ""
 
@@ -32,10 +32,19 @@ def unmatched(
     return list(left)
 
 
-def is_named(test: str, text: str) -> bool:
-    """Return whether the text has the test's own name, or its file's, as whole words."""
-    names = filter(None, [function_of(test), scope_of(test).rpartition("/")[2]])
-    return bool(re.search(rf"(?<!\w)(?:{_any(names)})(?!\w)", text, re.IGNORECASE))
+def beyond(named: Sequence[str], failing: Iterable[str]) -> list[str]:
+    """Return the ids by which to tolerate the failing tests that the names do not stand for.
+
+    A test that fails through a subtest is left out, as its id would stand for its other subtests.
+    """
+    tests, is_covered = list(dict.fromkeys(failing)), re.compile(pattern(named) or "(?!)").search
+    parents = {
+        test[:at]
+        for test in tests
+        for at in range(len(scope_of(test)), len(test))
+        if test[at] == "/"
+    }
+    return [test for test in tests if not (test in parents or is_covered(test))]
 
 
 def _as_id(name: str) -> str:

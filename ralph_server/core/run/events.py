@@ -413,6 +413,14 @@ class FlakesFound(Stamped):
     """The ids of those that were not yet known to be flaky."""
 
 
+class OldFailuresChosen(Stamped):
+    """The choice that `oldFailures` asks for is made, so that setting is `fix` from now on."""
+
+    type: Literal["old_failures_chosen"] = "old_failures_chosen"
+    tests: list[str]
+    """The ids that are added to `tolerate`."""
+
+
 class BaselineTaken(Stamped):
     """Checks that had no result for the starting files were run on those, after work had begun."""
 
@@ -791,6 +799,7 @@ Event = Annotated[
     | IgnoredChanged
     | ChecksFinished
     | FlakesFound
+    | OldFailuresChosen
     | BaselineTaken
     | CheckoutUsed
     | SwapStarted

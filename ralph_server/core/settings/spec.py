@@ -102,6 +102,7 @@ Turns = Annotated[Count | Literal["unlimited"], BeforeValidator(_turns)]
 _LIST = BeforeValidator(_short)
 Texts = Annotated[list[Filled], _LIST]
 ExecutionMode = Literal["reuse_context", "fresh_context"]
+OldFailures = Literal["fix", "ask", "tolerate"]
 
 
 class Verify(Input):
@@ -396,6 +397,14 @@ class _SettingFields(Wire):
         OnResume(),
     ] = False
     """Every test that fails before the first round may go on failing."""
+    old_failures: Annotated[
+        OldFailures,
+        AsFlag("--old-failures", "fix, ask or tolerate what fails at the start", "MODE"),
+        OnResume(),
+        Manual("See [old failures](old-failures.md)."),
+    ] = "fix"
+    """ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+    and you pick only if one seems to be the goal's. Those that the objective names must pass."""
     worktree: Annotated[
         StrictBool,
         AsFlag("--worktree", "work beside you, in a folder and on a branch of its own"),
@@ -468,6 +477,8 @@ class _SpecFields(_SettingFields):
     """Treat the file as a prompt even if it holds a checklist."""
     item: Annotated[Filled | None, AsFlag("--item", "work on one item of the plan", "ID")] = None
     """Work on only this item of the plan, by id."""
+    one_test: StrictBool = False
+    """The request's check runs only the goal's test, so the checks of the settings run too."""
     workspace: Annotated[
         Filled | None, AsFlag("--workspace", "the project folder", "PATH", completes="dir")
     ] = None

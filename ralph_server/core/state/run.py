@@ -178,6 +178,9 @@ class RunState:
                 self.rerunning = event.purpose
             case ev.FlakesFound():
                 self.flaky = self.flaky.union(event.tests)
+            case ev.OldFailuresChosen():
+                chosen = {"tolerate": [*self.spec.tolerate, *event.tests], "old_failures": "fix"}
+                self.spec = self.spec.model_copy(update=chosen)
             case ev.Spent():
                 self.spend, self.unreported = self.spend.plus(event.usage), None
             case ev.Heartbeat():

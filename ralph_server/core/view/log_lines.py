@@ -2,7 +2,7 @@
 
 import re
 
-from ralph_server.core.base.hints import Fact, Front, worded
+from ralph_server.core.base.hints import Advice, Fact, Front, worded
 from ralph_server.core.base.text import MARGIN, inert, listing, one_line, plural, quoted, run_in
 from ralph_server.core.results import secrets
 from ralph_server.core.results.checks import CheckSummary
@@ -144,6 +144,9 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
         case ev.FlakesFound():
             names = named_tests(event.tests, len(event.tests), 3)
             return [f"Flaky, as it failed and then passed on the same files: {names}"]
+        case ev.OldFailuresChosen() if event.tests:
+            names = named_tests(event.tests, len(event.tests), 10)
+            return [Fact(f"May go on failing: {names}.", Advice.NO_TOLERATE()).worded(front)]
         case ev.BaselineTaken():
             return [f"On the starting files, {r.verdict()}: {r.command}" for r in event.results]
         case ev.CheckoutUsed():

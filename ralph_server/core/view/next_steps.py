@@ -167,8 +167,10 @@ class NextSteps:
         state, backend = self._state, self._state.worker.backend
         if not ending.for_parked and (old := old_failures.tolerable(state)):
             # By name, so that the tests which the run has fixed must still pass.
-            tests = [*state.spec.tolerate, *old]
-            yield self._resume("tolerate", "Tolerate the Old Failures", tolerate=tests)
+            named = {"tolerate": [*state.spec.tolerate, *old]}
+            # One of several may be the goal's all the same, and only the user can tell.
+            choice: dict[str, Any] = named if len(old) == 1 else {"oldFailures": "ask"}
+            yield self._resume("tolerate", "Tolerate the Old Failures", **choice)
         if closed := _closed_places(ending):
             yield self._resume("openPlace", _OPEN_PLACE, sandboxWrite=closed)
         if ending.reason == "check_error" and not ending.for_parked:

@@ -350,6 +350,23 @@ class VerifyParams(Settings, WorkspaceParams):
     """A branch or commit. Its merge base with HEAD is the start, and the working tree the end."""
 
 
+class InitParams(Settings, WorkspaceParams):
+    """`verify.commands` and `tolerate` are written. `tolerateFailing` adds each test that fails
+    now, unasked. The other settings count only for the one run of the checks."""
+
+
+class Init(Wire):
+    """What the workspace's settings file now holds."""
+
+    file: str
+    checks: list[str]
+    tolerate: list[str]
+    ran: bool
+    """The checks were run, to find the tests that already fail."""
+    summary: str
+    """The same in words, with the checks that still fail."""
+
+
 class ItemReport(Wire):
     """The work on one item, or on a goal."""
 

@@ -21,3 +21,13 @@ def remember(workspace: Path, content: str) -> None:
     token = _token(workspace, content)
     places.make_private(token.parent)
     token.touch(mode=0o600)
+
+
+def is_own(workspace: Path, setting: str) -> bool:
+    """Return whether the user had this one setting written, so that it needs no confirming."""
+    return is_confirmed(workspace, f"\0{setting}")
+
+
+def remember_as_own(workspace: Path, setting: str) -> None:
+    """Record that the user had this setting written. It stands whatever comes beside it."""
+    remember(workspace, f"\0{setting}")

@@ -55,20 +55,24 @@ class Baselines:
         if is_first or (command in state.by_ledger and state.work.is_unbegun):
             return tolerance.EVERY_TEST
         red = self._red_before(command)
-        if not red or _names(red) in self._patterns:
+        if not red or self._key(red) in self._patterns:
             return self._tolerated(command)
         return await computed(self._tolerated, command)
 
     def _tolerated(self, command: str) -> str | None:
         """Like `_may_fail`, but never every test: those that are owed at the start stay owed."""
         state, red = self._run.state, self._red_before(command)
-        if (key := _names(red)) not in self._patterns:
+        if (key := self._key(red)) not in self._patterns:
             failed = (test for check in red for test in self._load(check).having("failed"))
             # A file that could not load at an item's start may hold tests for later items.
             files = self._starting(command).unloaded if red and command in state.by_ledger else ()
             pattern = tolerance.pattern([*spellings(state.spec.tolerate), *sorted(files)], failed)
             self._patterns = dict([*self._patterns.items(), (key, pattern)][-_PATTERNS_KEPT:])
         return self._patterns[key]
+
+    def _key(self, red: Sequence[CheckSummary]) -> tuple[str, ...]:
+        """Return all that a pattern is made from. The user may choose old failures in mid-run."""
+        return (*self._run.state.spec.tolerate, *_names(red))
 
     def _summary(self, command: str) -> CheckSummary | None:
         return next((c for c in self._run.state.guard_baseline if c.command == command), None)

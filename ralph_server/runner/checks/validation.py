@@ -47,7 +47,7 @@ def closed_path(run: Run, baseline: Sequence[CheckRun]) -> Ending | None:
 
 def _problem(spec: RunSpec, run: CheckRun) -> Fact | None:
     result, name = run.result, f"The check `{run.result.command}`"
-    if program := _missing_program(result):
+    if program := missing_program(result):
         return Fact(
             f"{name} cannot run: {program} is not on PATH. Install it and resume, or",
             Advice.OTHER_CHECK(),
@@ -90,7 +90,7 @@ def warnings(spec: RunSpec, baseline: Sequence[CheckRun]) -> list[str]:
     return found
 
 
-def _missing_program(result: CheckResult) -> str | None:
+def missing_program(result: CheckResult) -> str | None:
     """The word of the command that the shell did not find on PATH."""
     if not result.lacks_program:
         return None

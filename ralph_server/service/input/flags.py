@@ -70,7 +70,15 @@ _BUDGET = CommandFlag(
 _NO_PROVE = CommandFlag(
     ("--no-prove",), "prove", "", "do not run new tests on the starting source", sets=False
 )
-FLAGS = (*(flag for setting in declared(Spec) for flag in flags_of(setting)), _BUDGET, _NO_PROVE)
+_NO_TOLERATE = CommandFlag(
+    ("--no-tolerate",), "noTolerate", "", "every test must pass, whatever was tolerated before"
+)
+FLAGS = (
+    *(flag for setting in declared(Spec) for flag in flags_of(setting)),
+    _BUDGET,
+    _NO_PROVE,
+    _NO_TOLERATE,
+)
 WORKSPACE = next(flag for flag in FLAGS if flag.field == "workspace")
 ITEM = CommandFlag(("--item",), "item", "ID", "one item of the plan")
 RESUME_FLAGS = (
@@ -78,6 +86,7 @@ RESUME_FLAGS = (
     ITEM,
     *(flag for setting in declared(Spec) if setting.on_resume for flag in flags_of(setting)),
     _BUDGET,
+    _NO_TOLERATE,
     CommandFlag(("--message", "-m"), "message", "TEXT", "an answer, a hint or a follow-up"),
     CommandFlag(("--fresh",), "fresh", "", "start a new conversation from the task and memory"),
 )
@@ -98,8 +107,12 @@ VERIFY_FLAGS = (
     CommandFlag(("--base",), "base", "REF", "the branch or commit that the work started from"),
     *_setting(
         "verify sandbox sandboxWrite protect unprotect tolerate tolerateFailing prove "
-        "requireProof hiddenTests workspace"
+        "requireProof hiddenTests noTolerate workspace"
     ),
+)
+INIT_FLAGS = (
+    *(flag for flag in FLAGS if flag.field == "verify.commands"),
+    *_setting("sandbox sandboxWrite tolerate tolerateFailing noTolerate workspace"),
 )
 
 
@@ -144,6 +157,8 @@ def read_flags(
         elif equals and not flag.value:
             raise Refusal(f"{name} takes no value.")
         _set(fields, flag, name, value)
+    if fields.pop(_NO_TOLERATE.field, False):
+        fields = {"tolerate": [], "tolerateFailing": False, "oldFailures": "fix"} | fields
     return fields, loose
 
 

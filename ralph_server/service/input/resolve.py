@@ -1,5 +1,6 @@
 """From a request, settings and files to the frozen spec of a run."""
 
+import itertools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ from ralph_server.service.input.flags import BUDGET_FILE
 ALLOW = "Allow"
 IN_PLACE = {"worktree": False, "commit": False}
 """For runs that are about the workspace itself, whatever the user's settings say."""
+_ABOUT_OLD_FAILURES = {"tolerate", "tolerate_failing", "old_failures"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Resolved:
     """Where the objective's first line would not do."""
     names_tokens: bool = False
     """The token cap was given, and is not only the default."""
+    names_checks: bool = False
+    """The checks were given, if only as an empty list."""
+    names_old_failures: bool = False
+    """What to tolerate was given, if only as nothing."""
 
 
 def workspace_of(frontend: Frontend, given: str | None) -> Path:
@@ -101,8 +107,8 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
     layers = await settings_layers(frontend, workspace)
     user, project, editor = (layer or {} for layer in layers)
     defaults = {"maxTurns": default_turns}
-    spec = validate(Spec, overlay(defaults, user, project, editor, request))
-    unaided = validate(Spec, overlay(defaults, user, editor, request)) if project else spec
+    spec = _laid_over(overlay(defaults, user, project, editor), request)
+    unaided = _laid_over(overlay(defaults, user, editor), request) if project else spec
     concerns = concerns_of(spec, unaided)
     update: dict[str, Any] = {"workspace": str(workspace)}
     for name in ("protect", "unprotect"):
@@ -141,13 +147,26 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
         spec.objective if spec.file else None,
         corrections.resumable_layers(frontend.who, *layers),
         names_tokens="output_tokens" in spec.budget.model_fields_set,
+        names_checks="commands" in spec.verify.model_fields_set,
+        names_old_failures=bool(_ABOUT_OLD_FAILURES & spec.model_fields_set),
     )
+
+
+def _laid_over(settings: Mapping[str, Any], request: Mapping[str, Any]) -> Spec:
+    merged = overlay(settings, request)
+    if request.get("oneTest"):
+        checks = (layer.get("verify", {}).get("commands", []) for layer in (merged, settings))
+        commands = list(dict.fromkeys(itertools.chain(*checks)))
+        merged = overlay(merged, {"verify": {"commands": commands}})
+    return validate(Spec, merged)
 
 
 def unconfirmed(resolved: Resolved) -> str:
     """Return what the workspace's own files ask for, unless the user has confirmed it."""
-    concerns = "; ".join(map(spelled_out, resolved.concerns))
-    return "" if not concerns or trust.is_confirmed(resolved.spec.project, concerns) else concerns
+    workspace = resolved.spec.project
+    foreign = (what for what in resolved.concerns if not trust.is_own(workspace, what))
+    concerns = "; ".join(map(spelled_out, foreign))
+    return "" if not concerns or trust.is_confirmed(workspace, concerns) else concerns
 
 
 async def confirm(frontend: Frontend, resolved: Resolved) -> None:
@@ -204,7 +223,7 @@ def _require_work(plan: Plan, only: Item | None, name: str) -> None:
         )
 
 
-def concerns_of(spec: Spec | RunSpec, unaided: Spec | RunSpec) -> list[str]:
+def concerns_of(spec: Settings | RunSpec, unaided: Settings | RunSpec) -> list[str]:
     """What is in force only because the workspace's file says so, and could cost the user."""
     found = (what for setting in SETTINGS.values() for what in setting.concerns(spec, unaided))
     return [f"{places.WORKSPACE_FILE} {what}" for what in found]

@@ -17,6 +17,7 @@ from ralph_server.host.threads import computed
 from ralph_server.service.input import grammar, resolve
 from ralph_server.service.input.flags import PLAN_FLAGS, RESUME_FLAGS, VERIFY_FLAGS
 from ralph_server.service.methods import METHODS
+from ralph_server.service.requests import proposals
 from ralph_server.service.service import Service
 
 
@@ -79,6 +80,6 @@ async def goal(service: Service, request: Mapping[str, Any]) -> Status:
     line = await parse(service, typed)
     if line.verb == "start":
         defaults = {key: value for key, value in request.items() if key != "line"}
-        return await service.start(overlay(defaults, line.params), GOAL_TURNS)
+        return await proposals.start(service, overlay(defaults, line.params))
     status: Status = await METHODS[line.verb].serve(service, line.params)
     return status

@@ -27,7 +27,7 @@ from ralph_server.runner.authors import instructions
 from ralph_server.service.frontend import Frontend
 from ralph_server.service.input import corrections, item_names, resolve
 
-_JUDGING = {"verify", "tolerate", "tolerateFailing", "unprotect", "passEnv"}
+_JUDGING = {"verify", "tolerate", "tolerateFailing", "oldFailures", "unprotect", "passEnv"}
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,9 @@ WEAKENED = TESTS.replace("double(5), 10", "double(5), 6")
 # With no bytecode, an edit of the same size within one second is still seen.
 CHECK = "python -B -m unittest -q"
 GOAL = f':Ralph goal fix double --verify "{CHECK}"'
-SETTINGS = "vim.g.ralph_server = { settings = { agent = 'openai/scripted' } }"
+ONLY_AGENT = "vim.g.ralph_server = { settings = { agent = 'openai/scripted' } }"
+# With an empty list, a goal that gives no check starts with none, and is not offered one.
+SETTINGS = ONLY_AGENT.replace("' }", "', verify = { commands = {} } }")
 
 
 def write(content, path="calc.py"):

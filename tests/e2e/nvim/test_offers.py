@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.nvim.desk import CHECK, FIXED, write
+from tests.e2e.nvim.desk import CHECK, FIXED, ONLY_AGENT, write
 from tests.support.model.steps import Hold, Say, claim
 
 ALWAYS = f"""
@@ -71,10 +71,24 @@ def test_a_mistake_in_a_budget_file_is_marked_while_typing(desk):
 def test_a_workspaces_own_check_is_confirmed_first_and_a_failing_test_gets_a_lens(desk):
     desk.script(Say("No idea."))
     (desk.folder / "ralph-server.toml").write_text(f'[verify]\ncommands = ["{CHECK}"]\n')
-    nvim = desk.open("test_calc.py")
+    nvim = desk.open("test_calc.py", init=ONLY_AGENT)
     nvim.type(":Ralph goal fix double --max-turns 1 --max-iterations 1")
     nvim.sees(CHECK, "Go ahead?")
     nvim.pick("Allow")
     nvim.sees("Budget limited")
     nvim.keys("<Esc>")
     nvim.sees("def test_five(self): Run with Ralph")
+
+
+def test_a_goal_with_no_check_is_offered_one_and_the_old_failures(desk):
+    desk.script(write(FIXED), claim())
+    old = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self): self.fail()\n"
+    (desk.folder / "test_old.py").write_text(old)
+    nvim = desk.open(init=ONLY_AGENT)
+    nvim.type(":Ralph goal fix test_calc.py")
+    nvim.sees("Suggested check:", "-m unittest")
+    nvim.pick("Pick old failures")
+    nvim.sees("Which may go on failing?", "test_old")
+    nvim.pick("This one")
+    nvim.sees("Complete, verified")
+    assert nvim.status["proof"]["toleratedCount"] == 1

@@ -150,12 +150,14 @@ def test_a_mistyped_check_is_corrected_and_old_failures_are_tolerated(window, pr
     window.pick("edit or remove", "Resume with Other Checks")
     window.enter(bill.CHECK, "Edit Check")
     window.pick("Use these", "Resume with Other Checks")
+    window.choose("None", "2 tests failed before any work")
     window.see(STATUS, VERIFIED)
 
     old = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self): self.fail()\n"
     (project / "test_old.py").write_text(old)
     model.steps += bill.FIX
     start_again(window, project, "With the corrected check")
+    window.choose("None", "3 tests failed before any work")
     window.notice("Tolerate the Old Failures")
     window.screenshot("tolerate")
     window.answer_notice("Tolerate the Old Failures", "Tolerate the Old Failures")

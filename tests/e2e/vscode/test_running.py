@@ -45,6 +45,7 @@ def test_a_goal_is_typed_steered_paused_and_followed_up(window, project):
     window.see(ROW, f"Use these {bill.CHECK}")
     window.screenshot("checks")
     window.press("Enter")
+    window.choose("None", "2 tests failed before any work")
 
     reached(second_round)
     window.see(STATUS, "turn 1/2 · round 2 · failing 2")
