@@ -59,3 +59,7 @@ def test_the_usual_ways_to_write_a_time_are_known(old, new):
 def test_one_case_cannot_stand_for_two_nor_a_number_for_another():
     old = ["t::a[10:00]", "t::a[11:00]", "t::b[617]"]
     assert pair_by_time(old, ["t::a[12:00]", "t::b[618]"]) == {"t::a[12:00]": "t::a[10:00]"}
+
+
+def test_the_digits_after_a_decimal_point_are_no_time():
+    assert pair_by_time(["t.py::t[0.1234567890123456]"], ["t.py::t[0.2345678901234567]"]) == {}

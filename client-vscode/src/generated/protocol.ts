@@ -40,6 +40,7 @@ export const SETTING_KEYS = [
   "hiddenTests",
   "tolerate",
   "tolerateFailing",
+  "oldFailures",
   "worktree",
   "commit",
   "setup",
@@ -66,6 +67,10 @@ export interface Protocol {
     "ralph/offer": {
       params: Spec;
       result: Status;
+    };
+    "ralph/init": {
+      params: InitParams;
+      result: Init;
     };
     "ralph/status": {
       params: StatusParams;
@@ -281,6 +286,11 @@ export interface Spec {
    */
   tolerateFailing?: boolean;
   /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures?: "fix" | "ask" | "tolerate";
+  /**
    * Work in a git worktree on a new branch. It implies commit.
    */
   worktree?: boolean;
@@ -320,6 +330,10 @@ export interface Spec {
    * Work on only this item of the plan, by id.
    */
   item?: string | null;
+  /**
+   * The request's check runs only the goal's test, so the checks of the settings run too.
+   */
+  oneTest?: boolean;
   /**
    * The project folder, as a path or file URI. Default: the first folder, or the cwd.
    */
@@ -688,6 +702,10 @@ export interface Proof {
    */
   suppressions: Flag[];
   /**
+   * How the hidden tests fare. null if there are none, or they were not run on these files.
+   */
+  hidden: HiddenTests | null;
+  /**
    * The first 100 of the user's uncommitted files, if the run's branch needs any to pass.
    */
   uncommitted: string[];
@@ -751,6 +769,24 @@ export interface Flag {
    * What the line does, such as "compares with 617, which is found only in tests".
    */
   why: string;
+}
+/**
+ * What the checks gave with the hidden tests laid over the work.
+ */
+export interface HiddenTests {
+  /**
+   * The hidden tests that pass.
+   */
+  passed: number;
+  /**
+   * The hidden tests that were reported. A file that cannot be loaded counts as one.
+   */
+  total: number;
+  /**
+   * The first 100 failing tests, without their parameters. A check stands in if it names none.
+   */
+  failed: string[];
+  failedCount: number;
 }
 /**
  * What a run has used so far. null is unknown, never zero.
@@ -1136,6 +1172,11 @@ export interface GoalParams {
    */
   tolerateFailing?: boolean;
   /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures?: "fix" | "ask" | "tolerate";
+  /**
    * Work in a git worktree on a new branch. It implies commit.
    */
   worktree?: boolean;
@@ -1176,10 +1217,173 @@ export interface GoalParams {
    */
   item?: string | null;
   /**
+   * The request's check runs only the goal's test, so the checks of the settings run too.
+   */
+  oneTest?: boolean;
+  /**
    * The project folder, as a path or file URI. Default: the first folder, or the cwd.
    */
   workspace?: string | null;
   line: string;
+}
+/**
+ * `verify.commands` and `tolerate` are written. `tolerateFailing` adds each test that fails
+ * now, unasked. The other settings count only for the one run of the checks.
+ */
+export interface InitParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Who does the work: backend[/model[:effort]]. Default: the first installed agent CLI.
+   */
+  agent?: string | CommandAgent | AcpAgent | null;
+  /**
+   * Agents that take over, in order, at a long usage limit, repeated failures or a stall.
+   *
+   * @maxItems 10
+   */
+  fallback?: (string | CommandAgent | AcpAgent)[];
+  /**
+   * Who reviews, with review or in the rlar flow. Default: the same as the agent.
+   */
+  reviewer?: string | CommandAgent | AcpAgent | null;
+  /**
+   * The built-in agent's endpoint. Default: the backend's environment variable.
+   */
+  baseUrl?: string | null;
+  /**
+   * Prices of the built-in agent's models, as MODEL=INPUT,OUTPUT in dollars a million tokens.
+   */
+  prices?: string[];
+  /**
+   * What the agent is sent each round, and in which conversation. Default: stateful_ralph.
+   */
+  flow?: ("stateful_ralph" | "ralph_loop" | "continue_loop" | "goal" | "rlar") | null;
+  /**
+   * fresh_context selects the ralph_loop flow. Default: reuse_context.
+   */
+  executionMode?: ("reuse_context" | "fresh_context") | null;
+  /**
+   * The outer limit: turns in a run. Default: 5 for /goal and run, 1 for ralph/start.
+   */
+  maxTurns?: number | "unlimited";
+  /**
+   * The inner limit: rounds in a turn.
+   */
+  maxIterations?: number;
+  verify?: VerifyInput;
+  /**
+   * The text of the agent's claim. Setting it makes the claim required. Default: COMPLETE.
+   */
+  completionPromise?: string | null;
+  budget?: BudgetInput;
+  /**
+   * ask: all but checks and harmless commands need your approval. auto: nothing does.
+   */
+  permissions?: "ask" | "auto";
+  /**
+   * Command prefixes that the agent may run without asking.
+   */
+  allow?: string[];
+  /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox?: "auto" | "on" | "off";
+  /**
+   * Files and folders that agents and checks may read and write, besides the usual ones.
+   */
+  sandboxWrite?: string[];
+  /**
+   * Variables that the checks get although they hold the agent's key.
+   */
+  passEnv?: string[];
+  /**
+   * Globs of further files that the test guard treats as tests.
+   */
+  protect?: string[];
+  /**
+   * Globs of files that the test guard leaves to the agent.
+   */
+  unprotect?: string[];
+  /**
+   * Run the new and changed tests on the starting source, to see whether they show the goal.
+   */
+  prove?: boolean;
+  /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof?: boolean;
+  /**
+   * Once all is green, the reviewer reads the task and the diff, and may send the work back.
+   */
+  review?: boolean;
+  /**
+   * A conversation of its own writes failing tests for the goal, and the run pauses for them.
+   */
+  testsFirst?: boolean;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests?: boolean;
+  /**
+   * A folder outside the project, whose files are laid over the finished work and must pass.
+   */
+  hiddenTests?: string | null;
+  /**
+   * Tests that may go on failing, by id. A file or a function stands for all its tests.
+   */
+  tolerate?: string[];
+  /**
+   * Every test that fails before the first round may go on failing.
+   */
+  tolerateFailing?: boolean;
+  /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures?: "fix" | "ask" | "tolerate";
+  /**
+   * Work in a git worktree on a new branch. It implies commit.
+   */
+  worktree?: boolean;
+  /**
+   * Make a commit for each finished item or goal, on a new branch ralph/NAME.
+   */
+  commit?: boolean;
+  /**
+   * A shell command to run in a new worktree, before the first checks.
+   */
+  setup?: string | null;
+  /**
+   * Seconds after which an agent call is ended. Default: 3600; none in the goal flow.
+   */
+  roundTimeoutSeconds?: number | null;
+  /**
+   * Seconds after which an unanswered permission prompt pauses the run, or parks its item.
+   */
+  permissionTimeoutSeconds?: number;
+  /**
+   * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
+   */
+  notify?: string | null;
+}
+/**
+ * What the workspace's settings file now holds.
+ */
+export interface Init {
+  file: string;
+  checks: string[];
+  tolerate: string[];
+  /**
+   * The checks were run, to find the tests that already fail.
+   */
+  ran: boolean;
+  /**
+   * The same in words, with the checks that still fail.
+   */
+  summary: string;
 }
 /**
  * Names a run whose status is wanted.
@@ -1305,6 +1509,11 @@ export interface ResumeParams {
    * Every test that fails before the first round may go on failing.
    */
   tolerateFailing?: boolean | null;
+  /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures?: ("fix" | "ask" | "tolerate") | null;
   /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
@@ -1460,6 +1669,11 @@ export interface PlanParams {
    */
   tolerateFailing?: boolean;
   /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures?: "fix" | "ask" | "tolerate";
+  /**
    * Work in a git worktree on a new branch. It implies commit.
    */
   worktree?: boolean;
@@ -1597,6 +1811,7 @@ export interface Events {
     | IgnoredChanged
     | ChecksFinished
     | FlakesFound
+    | OldFailuresChosen
     | BaselineTaken
     | CheckoutUsed
     | SwapStarted
@@ -1827,6 +2042,11 @@ export interface RunSpec {
    */
   tolerateFailing: boolean;
   /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures: "fix" | "ask" | "tolerate";
+  /**
    * Work in a git worktree on a new branch. It implies commit.
    */
   worktree: boolean;
@@ -1866,6 +2086,10 @@ export interface RunSpec {
    * Work on only this item of the plan, by id.
    */
   item: string | null;
+  /**
+   * The request's check runs only the goal's test, so the checks of the settings run too.
+   */
+  oneTest: boolean;
   /**
    * The project folder, as an absolute path.
    */
@@ -2818,6 +3042,28 @@ export interface FlakesFound {
   tests: string[];
 }
 /**
+ * The choice that `oldFailures` asks for is made, so that setting is `fix` from now on.
+ */
+export interface OldFailuresChosen {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "old_failures_chosen";
+  /**
+   * The ids that are added to `tolerate`.
+   */
+  tests: string[];
+}
+/**
  * Checks that had no result for the starting files were run on those, after work had begun.
  */
 export interface BaselineTaken {
@@ -2857,7 +3103,7 @@ export interface CheckoutUsed {
   /**
    * What goes back: the starting tests, the starting source, a branch's base, or every file.
    */
-  purpose: "tests" | "source" | "base" | "start" | "commit";
+  purpose: "tests" | "source" | "base" | "start" | "commit" | "hidden";
 }
 /**
  * Only in runs of earlier versions: starting files were about to be put in place of today's.
@@ -2885,7 +3131,7 @@ export interface SwapStarted {
   /**
    * What goes back: the starting tests, the starting source, a branch's base, or every file.
    */
-  purpose: "tests" | "source" | "base" | "start" | "commit";
+  purpose: "tests" | "source" | "base" | "start" | "commit" | "hidden";
   /**
    * Of those files, and of the folders above them.
    */
@@ -3849,6 +4095,11 @@ export interface VerifyParams {
    */
   tolerateFailing?: boolean;
   /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures?: "fix" | "ask" | "tolerate";
+  /**
    * Work in a git worktree on a new branch. It implies commit.
    */
   worktree?: boolean;
@@ -4454,6 +4705,11 @@ export interface Settings {
    */
   tolerateFailing: boolean;
   /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures: "fix" | "ask" | "tolerate";
+  /**
    * Work in a git worktree on a new branch. It implies commit.
    */
   worktree: boolean;
@@ -4554,6 +4810,7 @@ export interface EventNotice {
     | IgnoredChanged
     | ChecksFinished
     | FlakesFound
+    | OldFailuresChosen
     | BaselineTaken
     | CheckoutUsed
     | SwapStarted
@@ -4693,6 +4950,11 @@ export interface SettingsInput {
    * Every test that fails before the first round may go on failing.
    */
   tolerateFailing?: boolean;
+  /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures?: "fix" | "ask" | "tolerate";
   /**
    * Work in a git worktree on a new branch. It implies commit.
    */
