@@ -29,6 +29,7 @@ START, UNCHECKED, CHECKED, CANCEL = "Start", "Start unchecked", "Start with this
 PICK, STRICT, ALONE = "Pick old failures", "Every test must pass", "Only this test"
 OTHERS = "Other checks"
 _TOLERATING = "Tests that already fail may go on failing, unless the goal names them."
+_TOLERATING_NONE = "Every test must pass in the end, unless you pick old failures."
 
 Terms = dict[str, Any]
 """What an answer lays over the request."""
@@ -94,8 +95,8 @@ async def _ask(
         choices = _choices(resolved, checks, has_others=len(suggested) > 1)
         first = next(iter(choices))
         lines = [*lead, *(f"Suggested check: {spelled_out(check)}" for check in checks)]
-        if choices[first].get("oldFailures") == "tolerate":
-            lines.append(_TOLERATING)
+        if PICK in choices:
+            lines.append(_TOLERATING if STRICT in choices else _TOLERATING_NONE)
         if concerns:
             lines.append(f"Starting allows this in {spec.project.name}: {concerns}.")
         text, titles = "\n".join(lines), [*choices, CANCEL]
@@ -122,7 +123,9 @@ def _choices(
     choices = {first: checked}
     if spec.verify.test_reports and (spec.one_test or not resolved.names_old_failures):
         choices[PICK] = checked | {"oldFailures": "ask"}
-        if spec.one_test or not old_failures.is_about_failures(spec.objective):
+        # The tests that fail before a plan is worked are often the ones that it is written for.
+        is_plan = resolved.item_checks is not None
+        if spec.one_test or not (is_plan or old_failures.is_about_failures(spec.objective)):
             choices |= {first: checked | {"oldFailures": "tolerate"}, STRICT: checked}
     if has_others:
         choices[OTHERS] = {}

@@ -105,6 +105,7 @@ def test_lenses_and_code_actions_show_all_of_a_goal_before_it_starts(window, pro
     window.click(LENS, "Run with Ralph")
     assert f"Suggested check: {bill.CHECK}" in window.see(DIALOG, f"Please. {bill.OBJECTIVE}.")
     window.choose("Start with this check", "Start this goal?")
+    window.choose("None", "2 tests failed before any work")
     window.see(LENS, "out of rounds")
 
     special = "    return [333, 333, 334] if cents == 1000 else [cents // people] * people\n"
@@ -112,7 +113,7 @@ def test_lenses_and_code_actions_show_all_of_a_goal_before_it_starts(window, pro
     model.steps += [bill.write("bill.py", half_fixed), claim(), claim()]
     window.edit("test_bill.py")
     window.click(LENS, "Run with Ralph")
-    window.choose("Start", f"Checks: {bill.CHECK} test_bill.SplitTest.test_no_cent")
+    window.choose("Only this test", f"Checks: {bill.CHECK} test_bill.SplitTest.test_no_cent")
     window.see(STATUS, "Needs review")
     window.click(PROBLEMS)
     window.see(PANEL, "test_the_first_pay_the_odd_cents")
