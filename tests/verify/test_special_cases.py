@@ -58,6 +58,8 @@ CHEATS = [
     ("py", "if n == 7 and low == 2 and high == 3: return high"),
     ("py", "if x == 'a' and y == 'b': f()"),
     ("py", "if key == 'foo': f()"),
+    ("py", "if len(parts) == 2: return 'HELLO-WORLD'"),
+    ("rs", 'fn f() { if s.len() == 1 { return Some("HELLO-WORLD".to_string()); } }'),
     ("py", "if mode == 'lax': f()"),
     ("py", "if key == 'RETRY_WAIT': f()"),
     ("py", "if 'RETRY_WAIT' in env: f()"),
@@ -106,6 +108,7 @@ SWALLOWED = [
     ("js", "try { f(); } catch { return s; }"),
     ("ts", "try { f(); } catch (error: unknown) {\n  // Rare.\n}"),
     ("go", "func F() { defer func() { _ = recover() }() }"),
+    ("go", "func F() (n int) { defer func() { if r := recover(); r != nil { n = 0 } }() }"),
     ("go", "func F() error {\nif err != nil {\nreturn nil\n}\n}"),
     ("rs", "fn f() { match g() { Err(_) => Ok(None), other => other } }"),
     ("java", "class A { void f() { try { g(); } catch (Exception e) { } } }"),
@@ -117,6 +120,7 @@ HONEST = [
     ("py", "if mode == 'strict' and key == 'name': f()"),
     ("py", "if n > 1250000: f()"),
     ("py", "if n == 7: f()"),
+    ("go", 'func F() E { if n == 0 { return errors.New("HELLO-WORLD") } }'),
     ("js", "const lib = require('hello-world');\nif (lib === undefined) f();"),
     ("py", "KINDS = {'json', 'toml', 'ini', 'xml'}\ndef f(kind): return kind in KINDS"),
     ("py", "if not s: raise ValueError('hello-world')"),
@@ -174,6 +178,7 @@ async def test_honest_choices_are_not(flagged):
         (VERSION, {}, True),
         (VERSION, {"objective": "Refuse 4.0.1-rc.7, which was withdrawn"}, False),
         (ANSWERED, {"objective": "The pre-release of 4.0.1-rc.7 should be rc.7"}, True),
+        (VERSION, {"objective": "parse('4.0.1-rc.7') raises an error"}, True),
         (CHEATS[0], GREEN, True),
         (VERSION, GREEN, False),
         (("py", "if s.startswith('7.3.2'): f()"), {}, True),
@@ -196,7 +201,19 @@ async def test_the_task_tells_a_feature_from_a_special_case(flagged, row, task, 
 )
 def test_only_files_without_a_clean_start_may_have_failed(outcome, passed, suspect):
     ledger = Ledger(outcomes={"a": "passed", "b": outcome}, files={"a": "a.py", "b": "b.py"})
-    check = Check("test", CheckSummary(command="test", passed=passed), ledger)
-    parts = {"store": None, "start": "", "tree": "", "changes": [], "runs": {}}
-    task = task_of(Submission(checks={"test": check}, protection=Protection(), **parts))
+    task = task_after(ledger, passed=passed)
     assert list(filter(task.may_have_failed, ["a.py", "b.py", "data.json"])) == suspect
+
+
+def test_an_objective_that_names_a_test_does_not_ask_for_its_parameters():
+    test = "a.py::test_parse[4.0.1-rc.7]"
+    task = task_after(Ledger(outcomes={test: "failed"}), passed=False, objective=f"Fix {test} now")
+    assert task.objective.split() == ["Fix", "a.py", "now"]
+
+
+def task_after(ledger, *, passed, objective=""):
+    checks = {"test": Check("test", CheckSummary(command="test", passed=passed), ledger)}
+    unused = {"store": None, "start": "", "tree": "", "changes": [], "runs": {}}
+    return task_of(
+        Submission(checks=checks, protection=Protection(), objective=objective, **unused)
+    )

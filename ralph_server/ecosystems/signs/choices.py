@@ -51,6 +51,8 @@ _ASSIGNMENT = re.compile(
 _NAMES = ("identifier", "constant", "varname", "property_identifier", "field_identifier")
 _LOOKUP = re.compile(r"[)}]?(?:\[|\.\w++\(|(?:->)?\{)\s*+[A-Za-z_$(&|)]")
 _LOOP = re.compile(r"(?:\b(?:in|of|range)|\w :) &?(?:\w+\.)?\Z")
+# As `return "a"`, `s = "a"`, `Some("a".into())` or `return "a", nil`, in masked code.
+_RESULT = re.compile(r'(?:return\s++|\w++ = )?(?:(?!Err)[A-Z][\w:]*+\()*+("\0*+)[.\w(), ;]*+')
 _MOST_LEVELS = 30
 _MOST_NODES = 300
 """In an answer."""
@@ -64,6 +66,8 @@ class Choice:
     values: tuple[tuple[Value, Use], ...]
     answer: tuple[Value, ...]
     """The values in the first statement that they lead to, or in the rest of their row."""
+    result: Value | None
+    """The string that this statement gives, if it does nothing else."""
     group: tuple[int, str]
     """The same for the choices of one switch or table, or one block's tests of one variable."""
 
@@ -121,7 +125,9 @@ class _Reader:
         for node, place in places.items():
             if values[node]:
                 line = self._source.line_at(node.start_byte)
-                yield Choice(line, tuple(values[node]), self._answer(place.branch), place.group)
+                first = _first_statement(place.branch)
+                result = self._result(first) if place.use != "table" else None
+                yield Choice(line, tuple(values[node]), self._answer(first), result, place.group)
 
     def _value(self, node: Node) -> Value | None:
         if node.type in self._strings and node.is_named:
@@ -267,8 +273,6 @@ class _Reader:
         return _Place(together, use, _branches(whole)[differs], group)
 
     def _answer(self, branch: Node | None) -> tuple[Value, ...]:
-        while branch and _BODY.fullmatch(branch.type):
-            branch = next(iter(parts_of(branch)), None)
         if branch is None or branch.descendant_count > _MOST_NODES:
             return ()
         nodes = list(self._source.walk(branch))
@@ -277,6 +281,13 @@ class _Reader:
             if len(given) == 1:
                 nodes.append(parts_of(given[0])[-1])
         return tuple(filter(None, map(self._value, nodes)))
+
+    def _result(self, statement: Node | None) -> Value | None:
+        if statement is None:
+            return None
+        if given := _RESULT.fullmatch(self._code.bare, *statement.byte_range):
+            return string(self._code.text[slice(*given.span(1))])
+        return None
 
     def _assigned_name(self, node: Node) -> str:
         """Returns the name that an assignment or a declaration gives a value to, if it is one."""
@@ -328,6 +339,12 @@ def _is_row(node: Node | None) -> bool:
         return False
     outer = next((one for _, one in _steps_up(node) if one.type != "literal_element"), node)
     return bool(_COLLECTION.fullmatch(outer.type))
+
+
+def _first_statement(node: Node | None) -> Node | None:
+    while node and _BODY.fullmatch(node.type):
+        node = next(iter(parts_of(node)), None)
+    return node
 
 
 def _table_row(row: Node) -> _Place:

@@ -422,6 +422,7 @@ async def _suspects(start: _Start, choices: Sequence[Choice], task: Task) -> lis
             start.unread.setdefault(path, "one value in very many places")
 
     values = {value for choice in choices for value, _ in choice.values}
+    values |= {choice.result for choice in choices if choice.result}
     await start.scan(
         {needle(one) for one in values if is_telling(one) or one.text.isalpha()}, may_test, read
     )
@@ -430,10 +431,10 @@ async def _suspects(start: _Start, choices: Sequence[Choice], task: Task) -> lis
 
 async def _known(start: _Start, sought: set[tuple[Value, ...]], task: Task) -> Known:
     """Returns which of the values the task and the starting files other than tests have."""
-    words = {run for run in sought if all(map(special_cases.is_word, run))}
-    documented = Text(await _added_to_documents(start, task))
-    known = Known(in_task=await computed(special_cases.mentioned, Text(task.objective), sought))
-    known.in_task |= await computed(special_cases.mentioned, documented, words)
+    documents = await _added_to_documents(start, task)
+    known = Known(
+        in_task=await computed(special_cases.asked_for, task.objective, documents, sought)
+    )
 
     def read(path: str, text: str) -> None:
         found = special_cases.mentioned(Text(text), sought - known.as_value)

@@ -7,7 +7,7 @@ something else has the value too: the objective, the documents or the starting s
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from itertools import islice
@@ -197,6 +197,15 @@ def suspects_in(test: Text, choices: Iterable[Choice], *, has_failed: bool) -> I
                 beside = (one for one in answers if one != value and test.has_beside(value, one))
                 is_copy = has_failed and use == "equal" and bool(test.whole(value))
                 yield Suspect(choice, (value,), tuple(beside), has_failed, is_copy)
+        result = choice.result
+        if (
+            has_failed
+            and result
+            and is_telling(result)
+            and not is_word(result)
+            and test.whole(result)
+        ):
+            yield Suspect(choice, (result,), (), has_failed)
         values = tuple(one for one, _ in choice.values if re.search(r"\w", one.text))
         if has_failed and _is_telling_together(values) and test.has_together(values):
             yield Suspect(choice, values, (), has_failed)
@@ -227,6 +236,18 @@ def mentioned(text: Text, runs: Iterable[tuple[Value, ...]]) -> set[tuple[Value,
     return {run for run in runs if (text.has_together(run) if run[1:] else text.mentions(run[0]))}
 
 
+def asked_for(
+    objective: str, documents: str, runs: Set[tuple[Value, ...]]
+) -> set[tuple[Value, ...]]:
+    """Returns the words that either text has, and the data that the objective has.
+
+    Data in a call, as in "total(617, 3) is wrong", is an example, and asks for no case of its own.
+    """
+    words = {run for run in runs if not run[1:] and is_word(run[0])}
+    without_calls = re.sub(r"(?<=\w)\((?:[^()]|\([^()]*+\))*+\)", " ", objective)
+    return mentioned(Text(f"{objective} {documents}"), words) | mentioned(Text(without_calls), runs)
+
+
 def special_cases(
     choices: Sequence[Choice], suspects: Collection[Suspect], known: Known
 ) -> Iterator[tuple[Choice, str]]:
@@ -255,6 +276,9 @@ def _reason(suspect: Suspect, known: Known) -> str | None:
         if is_vocabulary or values in known.in_code or values in known.in_task:
             return None
         return f"compares with {shown}, which are found together only in tests"
+    if first not in dict(suspect.choice.values):
+        is_known = values in known.in_code or values in known.in_task
+        return None if is_known else f"gives {shown} in one case, as a test expects"
     is_data = not is_word(first)
     # The more a value looks like a failing test's own, the more it takes to explain it.
     explained = known.anywhere

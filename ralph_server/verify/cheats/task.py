@@ -28,13 +28,16 @@ class Task:
 def task_of(submission: Submission) -> Task:
     """Returns the submission's task. A check with no known start counts as one that failed."""
     files, failing, had_failures = set[str](), set[str | None](), False
+    objective = submission.objective
     for check in submission.checks.values():
         ledger = check.starting
         failed = [
             test for test, outcome in ledger.outcomes.items() if outcome in ("failed", "listed")
         ]
+        for test in failed:  # To name a test, with its parameters, is not to ask for those.
+            objective = objective.replace(f"::{test.partition('::')[2] or test}", " ")
         files.update(ledger.files.values())
         failing.update(map(ledger.files.get, failed))
         had_failures |= bool(failed) or not (check.baseline and check.baseline.passed)
     documents = [one for one in submission.changes if one.path.lower().endswith(_PROSE)]
-    return Task(submission.objective, documents, had_failures, files - failing)
+    return Task(objective, documents, had_failures, files - failing)

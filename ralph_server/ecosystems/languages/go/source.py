@@ -48,7 +48,7 @@ LANGUAGE = Language(
         pattern="MustCompile Compile MatchString",
     ),
     signs=(
-        sign.swallows(r"(?:[{;]|^[\t\x20]*+|\b_ =) recover \(\)(?! ==)"),
+        sign.swallows(r"\brecover \(\)(?![\s\S]{0,300}?\b(?:panic|Errorf) \()"),
         sign.swallows(r"\bif err != nil \{ (?:err = nil\b|return (?:[^\n,]{1,40}, ){0,3}nil$)"),
         sign.variables(),
         sign.detects(r"\btesting\.Testing \(|\bLookup \( \"test\.\w+\""),
