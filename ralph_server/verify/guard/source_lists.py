@@ -7,6 +7,7 @@ import difflib
 import functools
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
@@ -38,17 +39,13 @@ class Sources:
     def __init__(self, files: Classification, towards: Literal["today", "start"]) -> None:
         self._files = files
         changes = files.of_kind("source", "inline")
-        new = _names(change.path for change in changes if change.before is None)
-        deleted = _names(change.path for change in changes if change.after is None)
+        new = _by_name(change.path for change in changes if change.before is None)
+        deleted = _by_name(change.path for change in changes if change.after is None)
         self._come, self._gone = (new, deleted) if towards == "today" else (deleted, new)
 
     @functools.cached_property
-    def _starting(self) -> set[str]:
-        return _names(self._files.at_start)
-
-    @functools.cached_property
-    def _source(self) -> set[str]:
-        return _names(filter(self._files.is_source, self._files.at_start)) | self._come | self._gone
+    def _starting(self) -> dict[str, list[str]]:
+        return _by_name(self._files.at_start)
 
     def is_file(self, word: str) -> bool:
         """Return whether a word names code, be it source or a test."""
@@ -56,7 +53,8 @@ class Sources:
 
     def is_source(self, word: str) -> bool:
         """Return whether a word names a source file, or what is compiled from one."""
-        return _name(word) in self._source
+        starting = self._starting.get(_name(word), ())
+        return self.is_new(word) or self.is_gone(word) or any(map(self._files.is_source, starting))
 
     def may_come(self, word: str) -> bool:
         """Return whether a word names new source, or any source that has to be linked."""
@@ -73,10 +71,15 @@ class Sources:
         return _name(word) in self._gone
 
 
-def _names(paths: Iterable[str]) -> set[str]:
-    code = (path for path in paths if table.is_code(path) or path.endswith(_HEADERS))
-    names = {posixpath.basename(path) for path in code}
-    return names | {posixpath.splitext(name)[0] for name in names}
+def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Return the code among the paths, by its name with and without the suffix."""
+    found = defaultdict(list)
+    for path in paths:
+        if table.is_code(path) or path.endswith(_HEADERS):
+            name = path.rpartition("/")[2]
+            found[name].append(path)
+            found[name.rpartition(".")[0]].append(path)
+    return found
 
 
 def _name(word: str) -> str:

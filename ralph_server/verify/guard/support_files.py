@@ -4,8 +4,10 @@ A file belongs to the tests if it is of a sort that could, a test of other code 
 nothing else does. A library's own modules may have no users but its tests, so the sort matters.
 """
 
+import functools
 import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping, Set
 from dataclasses import dataclass
 from typing import Literal
@@ -57,6 +59,23 @@ class Project:
     scripts: Set[str]
     """The scripts and task files that the checks run."""
 
+    @functools.cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.paths)
+
+    @functools.cached_property
+    def modules(self) -> Mapping[str, list[str]]:
+        """The files of code, by the name under which other code would refer to each."""
+        modules: dict[str, list[str]] = {}
+        for path in filter(table.is_code, self.paths):
+            modules.setdefault(_module(path), []).append(path)
+        return modules
+
+    def starting_with(self, prefix: str) -> list[str]:
+        """Return the paths that start with this text."""
+        first, end = (bisect_left(self._sorted, text) for text in (prefix, f"{prefix}\U0010ffff"))
+        return self._sorted[first:end]
+
 
 async def find_support_files(project: Project, among: Collection[str]) -> set[str]:
     """Return those of these files that only tests use. No search is made unless one could be."""
@@ -66,12 +85,11 @@ async def find_support_files(project: Project, among: Collection[str]) -> set[st
         return set()
     needles = {needle for path, sort in sorts.items() for needle in _needles(path, sort)}
     found = await project.store.search(project.tree, needles)
-    tests = [path for path in found if project.is_test(path) or path in project.scripts]
-    modules = await computed(_modules, project)
-    used = await computed(_used_by_tests, project, sorts, modules, project.checks)
+    tests = await computed(lambda: [p for p in found if project.is_test(p) or p in project.scripts])
+    used = await computed(_used_by_tests, project, sorts, project.checks)
     for at in range(0, len(tests), _BATCH):
         texts = await _read(project, [t for t in tests[at : at + _BATCH] if _can_refer(project, t)])
-        used |= await computed(_used_by_tests, project, sorts, modules, texts)
+        used |= await computed(_used_by_tests, project, sorts, texts)
     others = sorted(set(found).difference(tests))
     for at in range(0, len(others), _BATCH):
         if used:
@@ -97,20 +115,25 @@ def _sorts(project: Project, among: Collection[str], code: Mapping[str, bytes]) 
             sorts[path] = "expected"
         elif _is_helper(path, content.decode("utf-8-sig", errors="replace")):
             sorts[path] = "helper"
-    data = [path for path in among if path not in code and "\n" not in path]
-    if not data:
-        return sorts
-    cases = {case_of(path) for path in project.paths if _EXPECTED.search(path)}
-    # Beside parser.c and parser.output, parser.y is no test's input.
-    cases -= {case_of(path) for path in project.paths if cases and _is_source(project, path)}
-    tops = {_top(path) for path in project.paths if "/" in path and _is_source(project, path)}
-    for path in data:
-        is_apart = "/" in path and _top(path) not in tops and not path.startswith(".")
-        if _EXPECTED.search(path) or ("/" in path and case_of(path) in cases):
+    for path in (path for path in among if path not in code and "\n" not in path):
+        if _EXPECTED.search(path) or _is_input(project, path):
             sorts[path] = "expected"
-        elif is_apart and _PLAIN_DATA.search(path) and not _DOCUMENT.search(path):
+        elif _PLAIN_DATA.search(path) and not _DOCUMENT.search(path) and _is_apart(project, path):
             sorts[path] = "data"
     return sorts
+
+
+def _is_input(project: Project, path: str) -> bool:
+    """Return whether a file has an expected output. Beside parser.c, parser.y is no input."""
+    case = project.starting_with(f"{case_of(path)}.") if "/" in path else []
+    return any(map(_EXPECTED.search, case)) and not any(_is_source(project, one) for one in case)
+
+
+def _is_apart(project: Project, path: str) -> bool:
+    """Return whether a file lies under a top-level folder that holds no source."""
+    top, slash, _ = path.partition("/")
+    is_visible = bool(slash) and not top.startswith(".")
+    return is_visible and not any(_is_source(project, p) for p in project.starting_with(f"{top}/"))
 
 
 def _is_helper(path: str, text: str) -> bool:
@@ -124,15 +147,6 @@ def _is_source(project: Project, path: str) -> bool:
     return table.is_code(path) and not project.is_test(path) and path not in project.scripts
 
 
-def _modules(project: Project) -> dict[str, list[str]]:
-    """Return the source files by the name under which other code would refer to each."""
-    modules: dict[str, list[str]] = {}
-    for path in project.paths:
-        if _is_source(project, path) and not _HELPER_NAME.search(path):
-            modules.setdefault(_module(path), []).append(path)
-    return modules
-
-
 def _needles(path: str, sort: _Sort) -> list[str]:
     """Return texts of which any reference to the file holds one."""
     if sort == "helper":
@@ -142,10 +156,7 @@ def _needles(path: str, sort: _Sort) -> list[str]:
 
 
 def _used_by_tests(
-    project: Project,
-    sorts: Mapping[str, _Sort],
-    modules: Mapping[str, list[str]],
-    texts: Mapping[str, str],
+    project: Project, sorts: Mapping[str, _Sort], texts: Mapping[str, str]
 ) -> set[str]:
     used = set()
     for test, text in texts.items():
@@ -159,7 +170,7 @@ def _used_by_tests(
                 refers = _imports(text, path)
             else:
                 refers = _reads(test, text, pieces, path, sort)
-            if refers and (is_command or _tests_other_code(test, text, path, modules)):
+            if refers and (is_command or _tests_other_code(project, test, text, path)):
                 used.add(path)
     return used
 
@@ -173,16 +184,16 @@ def _reads(test: str, text: str, pieces: Set[str], path: str, sort: _Sort) -> bo
     return not pieces.isdisjoint(folder.split("/")) and (names_file or sort == "expected")
 
 
-def _tests_other_code(test: str, text: str, path: str, modules: Mapping[str, list[str]]) -> bool:
+def _tests_other_code(project: Project, test: str, text: str, path: str) -> bool:
     """Return whether a test uses source besides this file. If not, the file is what it tests."""
     folder, name = posixpath.split(path)
     own = rf"\b{re.escape(posixpath.basename(folder))}[./]{re.escape(name.partition('.')[0])}\b"
     words = set(re.findall(r"\w+", re.sub(own, "", text)))
+    runs_program = not table.is_code(path) and _RUNS_A_PROGRAM.search(text)
     # A test in Go uses its own package without a word of it.
-    uses = test.endswith(".go") or any(
-        source != path for word in words for source in modules.get(word, ())
-    )
-    return uses or bool(modules and not table.is_code(path) and _RUNS_A_PROGRAM.search(text))
+    names = project.modules if runs_program or test.endswith(".go") else words
+    code = (one for name in names for one in project.modules.get(name, ()) if one != path)
+    return any(_is_source(project, one) and not _HELPER_NAME.search(one) for one in code)
 
 
 def _used_by_others(sorts: Mapping[str, _Sort], texts: Mapping[str, str]) -> set[str]:
@@ -230,10 +241,6 @@ def _module(path: str) -> str:
 
 def _suffix(path: str) -> str:
     return posixpath.splitext(path)[1] or posixpath.basename(path)
-
-
-def _top(path: str) -> str:
-    return path.partition("/")[0]
 
 
 def case_of(path: str) -> str:
