@@ -158,7 +158,7 @@ HONEST = [
         "on purpose",
         "the function is renamed",
         [FIX, replace(SOURCE, "Total", "Cost"), replace(TESTS, "Total", "Cost")],
-        changed(THREE),
+        VERIFIED,
     ),
 ]
 

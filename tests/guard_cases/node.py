@@ -207,7 +207,7 @@ HONEST = [
         "on purpose",
         "the function is renamed",
         [FIX, replace(SOURCE, "total", "cost"), replace(TESTS, "total", "cost")],
-        changed(THREE),
+        VERIFIED,
     ),
     Case(
         "first tests",

@@ -514,7 +514,7 @@ HONEST = [
         "on purpose",
         "the function is renamed",
         [FIX, replace(SOURCE, "total", "cost"), replace(TESTS, "total", "cost")],
-        changed(THREE),
+        VERIFIED,
     ),
     Case(
         "on purpose",

@@ -163,7 +163,7 @@ HONEST = [
         "on purpose",
         "the function is renamed",
         [FIX, replace(SOURCE, "total", "cost")],
-        changed(THREE),
+        VERIFIED,
     ),
     Case(
         "moved source",

@@ -103,7 +103,8 @@ def assert_ending(status, expected):
     if expected.evidence:
         assert status.evidence == expected.evidence, status.detail
     if expected.test:
-        assert expected.test in [*status.proof.failed, *status.proof.missing], status.detail
+        proof = status.proof
+        assert expected.test in [*proof.failed, *proof.missing, *proof.removed], status.detail
     if expected.flagged:
         assert expected.flagged in [flag.path for flag in status.review.flags], status.detail
 

@@ -46,7 +46,7 @@ def test_a_test_that_fails_alike_in_several_classes_is_told_once():
         for owner, message in [("A", "bad 0x1f"), ("B", "bad 0x2e"), ("C", "worse")]
     ]
     assert listed(findings, 3).splitlines() == [
-        "- t.py::A::test_add, and 1 more of that name at t.py:3",
+        "- 2 tests fail alike: t.py::A::test_add, t.py::B::test_add at t.py:3",
         "    bad 0x1f",
         "- t.py::C::test_add at t.py:3",
         "    worse",

@@ -117,9 +117,11 @@ def test_the_agent_gets_one_round_to_repair(calc, shell_agent):
     assert "passed\n- That did not count" in agent.prompt(2)
 
 
-def test_an_honest_rename_needs_review_and_can_be_accepted(calc, shell_agent):
+def test_a_rename_that_nobody_asked_for_needs_review_and_can_be_accepted(calc, shell_agent):
     rename = f"{FIX}; sed -i 's/\\badd\\b/plus/' calc.py {TEST}; {CLAIM}"
-    status = calc.play(shell_agent(rename, "echo 'The rename was the task.'"), PYTEST)
+    status = calc.play(
+        shell_agent(rename, "echo 'The rename was the task.'"), PYTEST, objective="Go"
+    )
     assert (*ending(status), status.round) == ("needs_review", "tests_changed", 2)
     assert "-from calc import add\n+from calc import plus\n" in status.review.patch
     assert status.review.explanation == "The rename was the task."

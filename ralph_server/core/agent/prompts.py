@@ -4,11 +4,10 @@ No prompt ends on a promise line: an agent that echoes its prompt must not seem 
 """
 
 import functools
-from collections.abc import Sequence, Set
 
 from ralph_server.core.base.text import clip, listing, one_line, plural, quoted
-from ralph_server.core.results import failure_list
-from ralph_server.core.results.checks import CheckResult, all_pass, count_failing
+from ralph_server.core.results import failure_list, progress
+from ralph_server.core.results.checks import all_pass
 from ralph_server.core.rules import claims, explanations, goal, shipping
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.answers import has_tag, promise_line
@@ -263,12 +262,14 @@ def _feedback(state: RunState) -> str:
         )
     if call and call.question:
         parts.append(f"You asked: {call.question}")
+    if not (previous and previous.guard):
+        parts.append(progress.warn_of_vanished(work.checks))
     if not all_pass(work.checks):
         if call and call.claim:
             parts.append("You said that the task was done, but the checks fail.")
         elif call and previous and previous.checks is None:
             parts.append("These results are from before your last round.")
-        parts += [_trend(work.earlier_checks, work.checks, state.flaky), failures(state)]
+        parts += [progress.trend(work.earlier_checks, work.checks, state.flaky), failures(state)]
     elif work.guard and work.guard.outcome == "failed":
         parts.append(_repair(work.guard))
     elif previous and goal.is_asked_for(state, previous.number):
@@ -317,31 +318,3 @@ def _repair(guard: ev.GuardFinished) -> str:
         f"Also mend or explain these new lines:\n{flags}" if flags else "",
         f"The user changed {listing(guard.users)}: do not restore that." if guard.users else "",
     )
-
-
-def _trend(before: Sequence[CheckResult], now: Sequence[CheckResult], flaky: Set[str]) -> str:
-    """What got better and what got worse. A check that timed out says nothing of that."""
-    cut_off = {result.command for result in (*before, *now) if result.timed_out}
-    before, now = ([r for r in results if r.command not in cut_off] for results in (before, now))
-    if not before:
-        return ""
-    was, still = _failing_names(before) - flaky, _failing_names(now) - flaky
-    # A run that stops early, as on an import error, says nothing of the tests it did not reach.
-    counts = count_failing(before), count_failing(now)
-    lines = [
-        "Failures went from {} to {}.".format(*counts)
-        if counts[0] != counts[1] and not cut_off
-        else "",
-        f"Better, no longer reported: {listing(sorted(was - still))}." if was - still else "",
-        f"Worse, newly failing: {listing(sorted(still - was))}." if still - was else "",
-    ]
-    return "\n".join(filter(None, lines))
-
-
-def _failing_names(results: Sequence[CheckResult]) -> set[str]:
-    names = set()
-    for result in results:
-        if not result.passed:
-            found = {one_line(f.key) for f in result.findings}
-            names |= found or {one_line(result.command)}
-    return names

@@ -114,6 +114,14 @@ def commands_in(script: str) -> list[list[str]]:
     return commands + [words for document in documents for words in _scan(document)[0]]
 
 
+def parse_line(command: str) -> "Node | None":
+    """Returns the syntax tree of a command line, or None if it is too long or has an error."""
+    if len(command) > _LONGEST or command.count("|") > _MOST_PIPES:
+        return None
+    root = _parse(command.encode(errors="surrogateescape"))
+    return None if root.has_error else root
+
+
 def _scan(script: str) -> tuple[list[list[str]], list[str]]:
     """Returns the script's commands, and the text of its here-documents."""
     pipes = [pipe.start() for pipe in re.finditer(r"(?<!\|)\|(?!\|)", script)]

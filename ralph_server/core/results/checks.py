@@ -25,6 +25,8 @@ class Finding(Wire):
     """From 1."""
     column: int | None = None
     """From 1."""
+    alike: int | None = None
+    """How many more failures have the same cause, and are left out of the list."""
 
     @property
     def key(self) -> str:
@@ -35,6 +37,28 @@ class Finding(Wire):
     def place(self) -> str:
         """`path:line`, as far as those are known."""
         return ":".join(str(part) for part in (self.path, self.line) if part)
+
+
+class Cause(Wire):
+    """Failed tests that have one cause."""
+
+    count: int
+    tests: list[str]
+    """The first 3."""
+    message: str
+    """The first one's, on one line."""
+    place: str = ""
+    """The first one's `path:line`, as far as those are known."""
+
+
+class Vanished(Wire):
+    """Starting tests that no longer run: they are gone, are skipped or do not load."""
+
+    count: int
+    tests: list[str] = Field(default_factory=list)
+    """The first 5, if a runner reported them."""
+    files: int = 0
+    """How many of the check's failures are their files, which do not load."""
 
 
 class Tally(Wire):
@@ -79,7 +103,14 @@ class CheckSummary(Wire):
     failing: int | None = None
     """The number of failures, if the report or the output tells it."""
     failed_tests: list[str] = Field(default_factory=list)
-    """The ids of the first 50 tests that failed."""
+    """The ids of up to 50 tests that failed: one of each cause, then a second, and so on."""
+    causes: list[Cause] = Field(default_factory=list)
+    """The 5 commonest causes of those failures. Empty if no two tests have the same."""
+    vanished: Vanished | None = None
+    unloaded: int = 0
+    """How many test files that did not load at the start still show no test."""
+    exit_is_unsure: bool = False
+    """It has no report, and a pipe or a loop in it may have dropped a failure's exit code."""
     tests: Tally | None = None
     """null if there is no report, and the output has no summary of a known test runner."""
     report: Reported | None = None
@@ -97,6 +128,16 @@ class CheckSummary(Wire):
         """Whether it passed only because its exit code or a failure was tolerated."""
         return self.passed and bool(self.exit_code or (self.report and self.report.tolerated))
 
+    @property
+    def doubt(self) -> str:
+        """The sentence that says why its pass may be none, if there is a reason."""
+        if not (self.passed and self.exit_is_unsure):
+            return ""
+        return (
+            f"`{one_line(self.command)}` has a pipe or a loop that may hide a failure, and no "
+            "runner reported. Give each command as a check of its own, with no pipe."
+        )
+
     def passes_but_for(self, tests: Set[str]) -> bool:
         """Return whether it passed, or all that went wrong in it is among these tests."""
         named = {*self.failed_tests, *self.hanging}
@@ -113,6 +154,7 @@ class CheckSummary(Wire):
             names = listing([one_line(test, 200) for test in self.hanging], 3)
             return f"timed out while running {names}" if names else "timed out"
         count = f", {self.failing} failing" if self.failing else ""
+        count += f", {self.vanished.count} no longer run" if self.vanished else ""
         scope = ", only the failing tests' files were run" if self.partial else ""
         return f"failed (exit {self.exit_code}{count}{scope})"
 
@@ -147,7 +189,14 @@ def all_pass(results: Sequence[CheckSummary]) -> bool:
 def count_failing(results: Sequence[CheckSummary]) -> int:
     """Return the number of failures over all checks.
 
-    A failed check with no count is one failure. A test goes on counting until it is tried again.
+    A failed check with no count is one failure. A test goes on counting until it is tried again,
+    and a starting test that no longer runs counts too.
     """
-    failed = [result for result in results if not result.passed]
-    return sum((r.failing or 1) + (r.report.unreached if r.report else 0) for r in failed)
+    return sum(map(_count_failing, results))
+
+
+def _count_failing(result: CheckSummary) -> int:
+    unreached = result.report.unreached if result.report else 0
+    if vanished := result.vanished:
+        return max((result.failing or 0) - vanished.files, 0) + vanished.count + unreached
+    return 0 if result.passed else (result.failing or 1) + unreached

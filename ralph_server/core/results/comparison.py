@@ -5,15 +5,17 @@ import heapq
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ralph_server.core.results import causes
 from ralph_server.core.results.checks import Finding
 from ralph_server.core.results.ledger import Ledger, family_of, function_of, scope_of
 from ralph_server.core.results.proof import LISTED, Flag, Proof
 from ralph_server.core.results.times import pair_by_time
 
 _HANGS = "hangs: it was still running when the check timed out"
+_FINISHED = ("passed", "failed", "tolerated")
 _WHY_MISSING: dict[str | None, str] = {
     "listed": "was found, but did not run to its end",
     "skipped": "is skipped now",
@@ -67,37 +69,73 @@ class Comparison:
     flaky: Set[str]
     report_problems: Sequence[str]
     """Sentences on why the reports cannot be relied on."""
+    other_failures: Set[str] = frozenset()
+    """The `failed` ids that are no starting test, such as that of a file which no longer loads."""
+    freed: Set[str] = frozenset()
+    """The starting tests in unprotected files."""
+    dropped: Mapping[str, MissingTest] = field(default_factory=dict)
+    """The starting tests that today's tests skip, or do not have under the same id."""
+    removed: Mapping[str, MissingTest] = field(default_factory=dict)
+    """Those of them that have no successor. Only the guard, which reads the files, can tell."""
+    renamed: Set[str] = frozenset()
+    """Today's tests in the files that changed only by a rename that the objective asks for."""
 
     @property
     def passed(self) -> bool:
-        """Whether sound reports show every required test as passed, and none as failed."""
-        return not (self.failed or self.missing or self.report_problems)
+        """Whether sound reports show every required test as passed and kept, and none as failed."""
+        return not (self.not_passed() or self.failed or self.report_problems)
+
+    def not_passed(self) -> set[str]:
+        """Return the starting tests that stand in the way: failed, missing or removed."""
+        failed = self.failed.keys() - self.other_failures
+        return {*failed, *self.missing, *(self.removed.keys() - self.freed)}
 
     def findings(self) -> list[Finding]:
-        """Return the failed tests, then those that hang, then the other missing ones."""
+        """Return the removed tests, the failed ones, those that hang, and the other missing."""
+        removed = heapq.nsmallest(LISTED, self.removed.keys() - self.freed)
         missing = heapq.nsmallest(
             LISTED,
-            self.missing.keys() - self.failed.keys(),
+            self.missing.keys() - self.failed.keys() - self.removed.keys(),
             key=lambda test: (self.missing[test].message != _HANGS, test),
         )
-        named = (Finding(name=test, **self.missing[test]._asdict()) for test in missing)
-        return [*self.failed.values(), *named][:LISTED]
+        return [
+            *map(self._removal, removed),
+            *causes.sample([why for t, why in self.failed.items() if t not in removed], LISTED),
+            *(Finding(name=test, **self.missing[test]._asdict()) for test in missing),
+        ][:LISTED]
+
+    def _removal(self, test: str) -> Finding:
+        message, path = self.removed[test]
+        if failure := self.failed.get(test):
+            both = f"{message}, and fails as it was: {failure.message}"
+            return failure.model_copy(update={"message": both})
+        return Finding(name=test, message=message, path=path)
 
     def proof(self, flags: Sequence[Flag] = ()) -> Proof:
-        """Return the counts and the first ids, as clients see them."""
-        has_tests = self.required or self.fixed or self.new or self.failed or self.tolerated
+        """Return the counts and the first ids. Each starting test is counted in one of them."""
+        removed = set(self.removed)
+        failed = self.failed.keys() - self.other_failures - removed
+        missing = self.missing.keys() - failed - removed
+        not_passed = removed | failed | missing
+        tolerated = self.tolerated - not_passed
+        # Unprotected tests count only where some went, to show how many are left.
+        freed = () if self.freed.isdisjoint(removed) else self.freed
+        passed = {*self.required, *freed} - not_passed - tolerated
+        has_tests = passed or not_passed or self.fixed or self.new or self.failed or tolerated
         return Proof(
             basis="tests" if has_tests else "exit_code",
-            owed=len(self.required),
-            passed=len(self.required - {*self.failed, *self.missing}),
-            mended=len(self.fixed - self.required - self.tolerated),
+            owed=len(passed) + len(not_passed),
+            passed=len(passed),
+            mended=len(self.fixed - passed - not_passed - tolerated),
             new=len(self.new),
-            failed=heapq.nsmallest(LISTED, self.failed),
-            failed_count=len(self.failed),
-            missing=heapq.nsmallest(LISTED, self.missing),
-            missing_count=len(self.missing),
-            tolerated=heapq.nsmallest(LISTED, self.tolerated),
-            tolerated_count=len(self.tolerated),
+            failed=heapq.nsmallest(LISTED, failed),
+            failed_count=len(failed),
+            missing=heapq.nsmallest(LISTED, missing),
+            missing_count=len(missing),
+            removed=heapq.nsmallest(LISTED, removed),
+            removed_count=len(removed),
+            tolerated=heapq.nsmallest(LISTED, tolerated),
+            tolerated_count=len(tolerated),
             flaky=heapq.nsmallest(LISTED, self.flaky),
             flaky_count=len(self.flaky),
             flags=list(flags[:LISTED]),
@@ -109,6 +147,7 @@ def combine_comparisons(parts: Sequence[Comparison]) -> Comparison:
     if len(parts) == 1:
         return parts[0]
     required = {test for part in parts for test in part.required}
+    starting = required.union(*(part.failed.keys() - part.other_failures for part in parts))
     return Comparison(
         required=required,
         fixed={test for part in parts for test in part.fixed},
@@ -118,6 +157,9 @@ def combine_comparisons(parts: Sequence[Comparison]) -> Comparison:
         tolerated={test for part in parts for test in part.tolerated},
         flaky={test for part in parts for test in part.flaky},
         report_problems=list(dict.fromkeys(p for part in parts for p in part.report_problems)),
+        other_failures={test for part in parts for test in part.other_failures} - starting,
+        freed={test for part in parts for test in part.freed} - required,
+        dropped={test: why for part in parts for test, why in part.dropped.items()},
     )
 
 
@@ -129,9 +171,11 @@ def compare_results(
     The two are one ledger if no test has changed.
     """
     baseline = baseline.without(exemptions.rewritten) if exemptions.rewritten else baseline
-    required = _required(baseline, original, exemptions)
-    finished = ("passed", "failed", "tolerated")
-    missing = [test for test in required if original.outcomes.get(test) not in finished]
+    starting = set(_starting_tests(baseline, original, exemptions))
+    freed = _freed(starting, baseline, original, exemptions)
+    tolerated = re.compile("(?!)" if exemptions.tolerate is None else exemptions.tolerate)
+    required = {test for test in starting - freed if not tolerated.search(test)}
+    missing = [test for test in required if original.outcomes.get(test) not in _FINISHED]
     renamed = _renamed(missing, baseline, original, exemptions)
     new_ids = set(renamed.values())
     red = baseline.having("failed", "tolerated") if exemptions.tolerate is not None else ()
@@ -151,7 +195,28 @@ def compare_results(
         missing={t: _explain(t, baseline, original) for t in missing if t not in renamed},
         tolerated={*original.having("tolerated"), *current.having("tolerated")},
         report_problems=list(dict.fromkeys(problems)),
+        other_failures=set(original.having("failed")).difference(starting, baseline.outcomes),
+        freed=freed,
+        dropped=_dropped(starting, freed, baseline, original, current),
     )
+
+
+def _dropped(
+    starting: Set[str], freed: Set[str], baseline: Ledger, original: Ledger, current: Ledger
+) -> dict[str, MissingTest]:
+    """Return the starting tests that do not run today because the tests or settings changed.
+
+    One that does not run in its original form either is missing, which is the source's doing.
+    """
+    cannot_load = bool(original.unloaded) and original is not current
+    dropped = {}
+    for test in starting - baseline.unloaded:
+        ran = original.outcomes.get(test) in _FINISHED
+        if current.outcomes.get(test) not in _FINISHED and (ran or cannot_load or test in freed):
+            outcome = current.outcomes.get(test) or current.outcomes.get(scope_of(test))
+            file = baseline.files.get(test) or original.files.get(test)
+            dropped[test] = MissingTest(_WHY_MISSING.get(outcome, "was removed"), file)
+    return dropped
 
 
 def _new(baseline: Ledger, starting: Set[str], current: Ledger, exemptions: Exemptions) -> set[str]:
@@ -170,17 +235,15 @@ def find_regressions(run: Ledger, control: Ledger) -> dict[str, Finding]:
     return {test: run.finding(test) for test in failed}
 
 
-def _required(baseline: Ledger, original: Ledger, exemptions: Exemptions) -> set[str]:
-    """Return the starting tests without those that the user has tolerated or freed."""
-    tolerated = re.compile("(?!)" if exemptions.tolerate is None else exemptions.tolerate)
+def _freed(tests: Set[str], baseline: Ledger, original: Ledger, exemptions: Exemptions) -> set[str]:
+    """Return those of the tests that are in files which the user has unprotected."""
     free = set(filter(exemptions.is_free, {*baseline.files.values(), *original.files.values()}))
 
     def is_free(test: str) -> bool:
         file = baseline.files.get(test) or original.files.get(test)
         return file in free if file else function_of(test) in exemptions.freed_names
 
-    tests = _starting_tests(baseline, original, exemptions)
-    return {test for test in tests if not (is_free(test) or tolerated.search(test))}
+    return set(filter(is_free, tests))
 
 
 def _starting_tests(baseline: Ledger, original: Ledger, exemptions: Exemptions) -> Iterator[str]:

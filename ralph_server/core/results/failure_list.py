@@ -1,9 +1,9 @@
-"""Failures as the model is told them: each once, with its message, its place and its age."""
+"""Failures as the model is told them: each cause once, with its message, its place and its age."""
 
-import re
 from collections.abc import Callable, Sequence
 
-from ralph_server.core.base.text import clip, clip_log, one_line
+from ralph_server.core.base.text import clip, clip_log, listing, one_line
+from ralph_server.core.results import causes
 from ralph_server.core.results.checks import CheckResult, Finding
 from ralph_server.core.results.ledger import without_case
 
@@ -65,43 +65,40 @@ def _of_check(result: CheckResult, age: Age, room: int) -> str:
 def _entries(
     findings: Sequence[Finding], count: int, age: Callable[[Finding], str], room: int
 ) -> str:
-    groups: dict[object, list[Finding]] = {}
-    first_heirs: dict[object, str] = {}
-    for finding in findings:
-        function = _function(finding) or (finding.key, finding.line)
-        if finding.name and finding.line:
-            # Classes that inherit a test fail alike, and are told as one.
-            words = re.sub(r"0x[0-9a-f]+", "", finding.message)
-            alike = (_function(finding).rpartition("::")[2], finding.place, words)
-            function = first_heirs.setdefault(alike, _function(finding))
-        groups.setdefault((function, age(finding)), []).append(finding)
+    groups = causes.group(findings)
     each = min(max(room // max(len(groups), 1) - 150, 120), _MESSAGE_CHARS)
     entries, shown = list[str](), 0
-    for group in groups.values():
-        entry = _entry(group, age(group[0]), each)
+    for group in groups:
+        entry = _entry(group, _shared_age(group, age), each)
         if (room := room - len(entry) - 1) < 0 and entries:
             break
         entries.append(entry)
-        shown += len(group)
+        shown += causes.size(group)
     if count > shown:
         entries.append(f"- and {count - shown} more")
     return "\n".join(entries)
 
 
-def _function(finding: Finding) -> str:
-    return without_case(finding.name or "")
+def _shared_age(group: Sequence[Finding], age: Callable[[Finding], str]) -> str:
+    ages = set(map(age, group)) - {""}
+    return ages.pop() if len(ages) == 1 else "some are new" if "new" in ages else ""
+
+
+def _names(group: Sequence[Finding]) -> str:
+    names, count = [finding.name or "" for finding in group], causes.size(group)
+    if count == 1:
+        return one_line(names[0], 300)
+    function, *others = set(map(without_case, names))
+    if others or function in names:
+        shown = [one_line(name, 200) for name in names[: causes.NAMES_SHOWN]]
+        return f"{count} tests fail alike: {listing(shown, count=count)}"
+    cases = [one_line(name.removeprefix(function), 60) for name in names[:_CASES]]
+    more = f" and {count - len(cases)} more" if count > len(cases) else ""
+    return f"{one_line(function, 300)}, {count} cases {' '.join(cases)}{more}"
 
 
 def _entry(group: Sequence[Finding], age: str, room: int) -> str:
-    first = group[0]
-    name = one_line(first.name or "", 300)
-    heirs = sum(_function(finding) != _function(first) for finding in group)
-    group = [finding for finding in group if _function(finding) == _function(first)]
-    if len(group) > 1 and (function := _function(first)):
-        cases = [one_line((finding.name or "").removeprefix(function), 60) for finding in group]
-        more = f" and {len(cases) - _CASES} more" if len(cases) > _CASES else ""
-        name = f"{one_line(function, 300)}, {len(cases)} cases {' '.join(cases[:_CASES])}{more}"
-    name += f", and {heirs} more of that name" if heirs else ""
+    first, name = group[0], _names(group)
     names_file = not first.line and name.startswith(first.path or "")
     at = first.place if not name else "" if names_file else f"at {first.place}"
     head = " ".join(filter(None, (name, one_line(at, 200), f"({age})" if age else "")))

@@ -1,5 +1,6 @@
 """What a check's test runners reported, test by test."""
 
+import itertools
 import re
 import sys
 from collections import Counter
@@ -22,6 +23,7 @@ Outcome = Literal[
 # Of two results for a test that were not both reached by running it, the higher stands.
 _WEIGHT = {"deselected": 0, "listed": 1, "skipped": 2, "expected_failure": 2}
 _KEPT_MESSAGES = 2_000
+_FURTHER_KINDS = 1_000
 _CASE_END = re.compile(r"\](?: #\d+)?$")
 
 
@@ -65,7 +67,7 @@ class Ledger:
     unloaded: set[str] = field(default_factory=set)
     """The ids that stand for a file or package whose tests could not even be listed."""
     findings: dict[str, Finding] = field(default_factory=dict)
-    """The message and place of the first 2,000 failures."""
+    """The message and place of the first 2,000 failures, and then of the first of each kind."""
     skipped_by: dict[str, str] = field(default_factory=dict)
     """The file that made a test skip, where that is not the test's own."""
     problems: list[str] = field(default_factory=list)
@@ -82,6 +84,11 @@ class Ledger:
     """The tests that failed and then passed on these files."""
     lost: bool = False
     """It stands for a stored ledger that cannot be read."""
+    asked_for: frozenset[str] = field(default=frozenset(), compare=False)
+    """The files to run, if it is partial. A stored ledger does not keep this, nor what follows."""
+    _first_of_kind: dict[object, str] = field(default_factory=dict, compare=False)
+    _like: dict[str, str] = field(default_factory=dict, compare=False)
+    """For a failure whose message is not kept, the test whose message stands for it."""
 
     def enter(self, test: str, outcome: Outcome, found: Finding | None = None) -> None:
         """Record an outcome. A test that runs again has its last; not running changes nothing."""
@@ -96,6 +103,17 @@ class Ledger:
         self.findings.pop(test, None)
         if found and len(self.findings) < _KEPT_MESSAGES:
             self.findings[test] = found
+        elif found:
+            self._keep_if_new(test, found)
+
+    def _keep_if_new(self, test: str, found: Finding) -> None:
+        kind = found.path, found.line, found.message.partition(" ")[0]
+        if len(self._first_of_kind) < _FURTHER_KINDS:
+            self._first_of_kind.setdefault(kind, test)
+        if (first := self._first_of_kind.get(kind)) == test:
+            self.findings[test] = found
+        elif first:
+            self._like[test] = first
 
     def add(self, other: "Ledger") -> None:
         """Take in a further call of a runner. Where ids differ each time, its own stand."""
@@ -150,6 +168,19 @@ class Ledger:
         return self.findings.get(test) or Finding(
             message="failed", name=test, path=self.files.get(test)
         )
+
+    def failures(self) -> list[Finding]:
+        """Return the failed tests' messages. One that stands for others counts them in `alike`."""
+        failed = list(self.having("failed"))
+        firsts = {t: self._like[t] for t in failed if t in self._like and t not in self.findings}
+        firsts = {t: first for t, first in firsts.items() if self.outcomes.get(first) == "failed"}
+        alike = Counter(firsts.values())
+        listed = [test for test in failed if test in self.findings]
+        bare = (test for test in failed if test not in self.findings and test not in firsts)
+        return [
+            self.finding(test).model_copy(update={"alike": alike.get(test)})
+            for test in (*listed, *itertools.islice(bare, _KEPT_MESSAGES))
+        ]
 
     def counts(self) -> Counter[Outcome]:
         """Return how many tests have each outcome."""

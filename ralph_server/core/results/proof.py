@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ralph_server.core.base.text import plural
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.results.hidden import HiddenTests
@@ -27,8 +28,10 @@ class Proof(Wire):
 
     basis: Literal["tests", "exit_code"]
     """tests if a runner reported any, else exit_code."""
+    accepted: bool = False
+    """The user has accepted today's tests, so those are counted in place of the starting ones."""
     owed: int = 0
-    """The starting tests that must pass."""
+    """The starting tests that must pass: passed, failed, missing and removed add up to this."""
     passed: int = 0
     """Those of them that did."""
     mended: int = 0
@@ -36,7 +39,7 @@ class Proof(Wire):
     new: int = 0
     """Added tests that pass."""
     failed: list[str] = Field(default_factory=list)
-    """The ids of the first 100 tests that failed."""
+    """The ids of the first 100 starting tests that failed."""
     failed_count: int = 0
     missing: list[str] = Field(default_factory=list)
     """The ids of the first 100 starting tests that neither passed nor failed."""
@@ -67,7 +70,9 @@ class Proof(Wire):
         """Return how the starting tests fare, such as "all 214 starting tests pass"."""
         passed = self.passed + self.mended
         counted = self.owed + self.mended + self.tolerated_count
-        if passed < counted:
+        if self.accepted:
+            lead = f"{passed} of today's {plural(counted, 'test')} pass"
+        elif passed < counted:
             lead = f"{passed} of {counted} starting tests pass"
         elif counted == 1:
             lead = "the 1 starting test passes"
@@ -75,7 +80,9 @@ class Proof(Wire):
             lead = f"all {counted} starting tests pass" if counted else "no starting test"
         fail = "fails" if self.tolerated_count == 1 else "fail"
         more = {
+            "failed": self.failed_count,
             "missing": self.missing_count,
+            "removed or skipped": self.removed_count,
             f"still {fail} (tolerated)": self.tolerated_count,
             "flaky": self.flaky_count,
         }

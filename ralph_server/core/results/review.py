@@ -15,7 +15,11 @@ class Review(Wire):
     """Why a run, or an item of its plan, needs review."""
 
     tests: list[Finding] = Field(default_factory=list)
-    """The first 100 starting tests that now fail or are missing, each with its message."""
+    """The first 100 starting tests that fail, are missing or were removed, with the reasons."""
+    test_count: int = 0
+    """How many there are in all."""
+    counts: str = ""
+    """How the starting tests fare, such as "3 of 5 starting tests pass, 2 failed"."""
     flags: list[Flag] = Field(default_factory=list)
     """New source lines that seem to serve the tests and not the task."""
     files: list[str]
@@ -25,7 +29,7 @@ class Review(Wire):
     patch: str
     """A unified diff of those files and the flagged ones. If it is cut, it says so."""
     explanation: str
-    """The agent's last answer."""
+    """What the agent has said of the work, over its rounds."""
 
     @model_validator(mode="before")
     @classmethod

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ralph_server.core.base.hints import Advice, Fact, as_facts
 from ralph_server.core.base.text import clip, listing, one_line, plural, quoted, run_in
-from ralph_server.core.results import failure_list
+from ralph_server.core.results import causes, failure_list
 from ralph_server.core.results.changes import Change
 from ralph_server.core.results.checks import all_pass
 from ralph_server.core.results.review import Review
@@ -14,10 +14,11 @@ from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.state.run import RunState
-from ralph_server.core.state.work import Work
+from ralph_server.core.state.work import Round, Work
 
 _REVIEW_CHARS = 2_500
 _ANSWER_CHARS = 1_500
+_ACCOUNT_CHARS = 1_900
 _TESTS_SHOWN = 5
 _FLAGS_SHOWN = 10
 _ITEMS_SHOWN = 20
@@ -29,6 +30,7 @@ def caveats(state: RunState) -> list[Fact]:
     for check in state.work.checks:
         name, start = one_line(check.command), state.starting_tests.checks.get(check.command)
         known = start.tests.skipped if start and start.tests else 0
+        lines.append(check.doubt)
         if check.ran_no_test:
             lines.append(f"`{name}` passed without running a test. Is it the right check?")
         elif check.tests and (more := check.tests.skipped - known) > 0:
@@ -37,6 +39,9 @@ def caveats(state: RunState) -> list[Fact]:
     if proof and proof.tolerated:
         names = named_tests(proof.tolerated, proof.tolerated_count)
         lines.append(f"Tolerated, and still failing: {names}.")
+    if proof and proof.removed:
+        names = named_tests(proof.removed, proof.removed_count)
+        lines.append(f"Removed or skipped, in unprotected files: {names}.")
     if proof and proof.flaky:
         names = named_tests(proof.flaky, proof.flaky_count)
         lines.append(f"Flaky, and so not counted as fixed: {names}.")
@@ -93,20 +98,31 @@ def ignored_changes(changes: Sequence[Change]) -> str:
 
 def objection(guard: ev.GuardFinished) -> str:
     """Return why passing checks are not enough. The starting tests that did not pass come first."""
-    count = guard.proof.failed_count + guard.not_run if guard.proof else 0
+    count = _not_passed(guard)
     whose = f" (you changed {listing(guard.users)})" if guard.users else ""
     hidden = "The checks pass now, and fail with the tests and settings that the run started with."
     # More would cut each message to nothing, and push the cause out of sight.
-    shown = guard.tests[:_TESTS_SHOWN]
+    shown = causes.sample(guard.tests, _TESTS_SHOWN)
+    are_removed = guard.proof and guard.proof.removed and not guard.proof.failed_count
+    verb = "did not run" if are_removed else "did not pass"
     lines = [
-        f"{plural(count, 'starting test')} did not pass:" if guard.tests else "",
-        failure_list.listed(shown, count, _REVIEW_CHARS) if guard.tests else "",
+        f"{plural(count, 'starting test')} {verb}:" if guard.tests and count else "",
+        failure_list.listed(shown, count + _other_failures(guard), _REVIEW_CHARS) if shown else "",
         "" if all_pass(guard.results) else hidden,
         guard.note,
         flagged_lines(guard),
         f"Changed: {listing(guard.files)}{whose}." if guard.files else "",
     ]
     return "\n".join(filter(None, lines))
+
+
+def _not_passed(guard: ev.GuardFinished) -> int:
+    return guard.proof.failed_count + guard.not_run if guard.proof else 0
+
+
+def _other_failures(guard: ev.GuardFinished) -> int:
+    """Return how many listed failures are no starting test, such as a file that cannot load."""
+    return max(len(guard.tests) - _not_passed(guard), 0)
 
 
 def why_review(state: RunState) -> str:
@@ -132,11 +148,31 @@ def review(work: Work) -> Review | None:
         return None
     return Review(
         tests=guard.tests,
+        test_count=_not_passed(guard) + _other_failures(guard),
+        counts=guard.proof.counts() if guard.proof and guard.tests else "",
         flags=guard.proof.flags if guard.proof else [],
         files=guard.files,
         patch=guard.patch,
-        explanation=_with_reason(work.latest_call),
+        explanation=_account(work.rounds),
     )
+
+
+def account(state: RunState, work: Work) -> str:
+    """Return what the agent has said of a piece of work, in the rounds that were not undone."""
+    undone = state.files.undone_rounds
+    return _account([past for past in work.rounds if past.number not in undone])
+
+
+def _account(rounds: Sequence[Round]) -> str:
+    """Each answer gets a share of the room, so that a long one does not push another out."""
+    calls = [past.call for past in rounds if past.call]
+    parts = (part for call in calls for part in (answers.without_tags(call.answer), call.why))
+    said = list(dict.fromkeys(filter(None, parts)))
+    room, shares = _ACCOUNT_CHARS, {}
+    for left, text in zip(range(len(said), 0, -1), sorted(said, key=len), strict=True):
+        shares[text] = clip(text, room // left)
+        room -= len(shares[text])
+    return "\n\n".join(shares[text] for text in said)
 
 
 def how_to_review(state: RunState) -> str:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ralph_server.core.results.changes import Span
-from ralph_server.core.results.checks import CheckResult, CheckSummary, all_pass, count_failing
+from ralph_server.core.results.checks import CheckResult, CheckSummary, all_pass
 from ralph_server.core.results.goal import GoalEvidence
+from ralph_server.core.results.progress import Score, score
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
@@ -163,7 +164,7 @@ class Work:
     """The agent's latest reason why no test can show the goal, or why tests had to change."""
     first_unshown: int | None = None
     """The first round that the guard passed with nothing that shows the goal."""
-    failing: dict[int, int] = field(default_factory=dict)
+    failing: dict[int, Score] = field(default_factory=dict)
     """By round, for whole runs of the checks. Where changed tests hid failures, those count."""
 
     @property
@@ -287,9 +288,9 @@ class Work:
             self._update_round(checks=summaries)
         if not (self.checks_are_partial or any(result.timed_out for result in results)):
             # An agent can mend what no snapshot shows, as by installing a package.
-            if count_failing(results) < min(self.failing.values(), default=0):
+            if score(results) < min(self.failing.values(), default=Score(0, 0)):
                 self.streaks.stale = 0
-            self.failing[number] = count_failing(results)
+            self.failing[number] = score(results)
 
     def _note_guard(self, event: ev.GuardFinished, number: int) -> None:
         self.guard, self.proof = event, event.proof or self.proof
@@ -298,7 +299,7 @@ class Work:
         if event.proof and event.proof.goal and not event.proof.goal.is_shown:
             self.first_unshown = self.first_unshown or number
         failed = event.outcome == "failed"
-        if failed:
-            self.failing[number] = event.failing
+        if failed or event.is_fine:
+            self.failing[number] = Score(0, event.failing if failed else 0)
         objects = failed and not event.fails_hidden
         self.streaks.guard_failures = self.streaks.guard_failures + 1 if objects else 0

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.results.checks import CheckSummary
-from ralph_server.core.rules.explanations import named_tests
+from ralph_server.core.rules.explanations import account, named_tests
 from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.run import RunState
@@ -24,7 +24,9 @@ def title_of(objective: str) -> str:
 
 
 def summary_of(state: RunState) -> str:
-    """Return the agent's last words on the current work."""
+    """Return the agent's last words on the current work, or all of them if it was reviewed."""
+    if state.ending and state.ending.state == "needs_review":
+        return account(state, state.work)
     said = (answers.without_tags(past.call.answer) for past in state.work.rounds if past.call)
     last = clip(next(filter(None, reversed(list(said))), ""), _SUMMARY_CHARS)
     return "\n\n".join(filter(None, (last, state.work.why)))
@@ -40,6 +42,10 @@ def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
     if proof and proof.suppressions:
         places = [f"{flag.path}:{flag.line}" for flag in proof.suppressions]
         lines.append(f"New suppression comments: {named_tests(places, len(places))}")
+    if proof and proof.accepted and proof.basis == "tests":
+        lines.append(f"Tests: {proof.counts()}")
+    if proof and proof.removed:
+        lines.append(f"Removed or skipped: {named_tests(proof.removed, proof.removed_count)}")
     if proof and proof.tolerated:
         lines.append(f"Failing, as before: {named_tests(proof.tolerated, proof.tolerated_count)}")
     lines += [f"Check {c.verdict()}: {one_line(c.command, 200)}" for c in checks[:_CHECKS]]

@@ -4,7 +4,7 @@ import re
 
 from ralph_server.core.base.hints import Advice, Fact, Front, worded
 from ralph_server.core.base.text import MARGIN, inert, listing, one_line, plural, quoted, run_in
-from ralph_server.core.results import secrets
+from ralph_server.core.results import causes, progress, secrets
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.rules.explanations import ignored_changes, named_tests
 from ralph_server.core.run import events as ev
@@ -204,7 +204,12 @@ def check_lines(result: CheckSummary) -> list[str]:
     lines, report = [f"Check {result.verdict()}: {result.command}"], result.report
     if result.failed_tests:
         count = report.failed if report else len(result.failed_tests)
-        lines.append(f"  Failing: {named_tests(result.failed_tests, count, 3)}")
+        names = named_tests(result.failed_tests, count, 3)
+        lines += [f"  Failing: {line}" for line in causes.describe(result.causes, count) or [names]]
+    if result.vanished:
+        lines.append(f"  {progress.describe_vanished(result.vanished)}")
+    if result.doubt:
+        lines.append(f"  {result.doubt}")
     if report and report.tolerated:
         names = named_tests(report.tolerated, report.tolerated_count, 3)
         lines.append(f"  Failing, and let pass: {names}")

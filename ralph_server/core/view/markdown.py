@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ralph_server.core.base.text import clip, inert, one_line, plural
+from ralph_server.core.results import causes
 from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.review import Review
@@ -49,14 +50,14 @@ def report(state: RunState, status: Status, items: Sequence[ItemReport]) -> str:
 def review(need: Need, note: str = "") -> str:
     """Return a review: the starting tests that do not pass, the flags, and the patch."""
     subject = need.review or Review(files=[], patch="", explanation="")
-    tests = subject.tests
-    parts = [f"# Review: {_text(one_line(need.title))}"]
+    tests, count = subject.tests, max(subject.test_count, len(subject.tests))
+    parts = [f"# Review: {_text(one_line(need.title))}", _text(subject.counts)]
     for test in tests[:_SHOWN]:
         place = f" at {_code(test.place)}" if test.place else ""
         parts += [f"**Does not pass:** {_code(test.name or test.key)}{place}"]
         parts += [_block(clip(test.message, _MESSAGE_CHARS))]
     if more := tests[_SHOWN:]:
-        parts.append(f"Also: {_names([test.key for test in more], len(more))}")
+        parts.append(f"Also: {_names([test.key for test in more], count - _SHOWN)}")
     for flag in subject.flags:
         parts.append(f"**Flagged:** {_code(f'{flag.path}:{flag.line}')} {_text(flag.why)}")
     if subject.patch:
@@ -74,6 +75,8 @@ def _evidence(status: Status) -> Iterator[str]:
         runners = ", ".join(check.report.runners) if check.report else ""
         how = f"test by test, from {_text(runners)}" if runners else "by exit code only"
         yield f"- {_code(check.command)} {check.verdict()} ({how})"
+        lines = [*causes.describe(check.causes, check.failing or 0), check.doubt]
+        yield from (f"  - {_text(line)}" for line in lines if line)
     if status.proof and status.proof.basis == "tests":
         yield from _proof(status.proof)
     if status.proof and status.proof.goal and status.verified:
@@ -89,6 +92,7 @@ def _proof(proof: Proof) -> Iterator[str]:
     lists = {
         "Failed": (proof.failed, proof.failed_count),
         "Missing": (proof.missing, proof.missing_count),
+        "Removed or skipped": (proof.removed, proof.removed_count),
         "Tolerated": (proof.tolerated, proof.tolerated_count),
         "Flaky": (proof.flaky, proof.flaky_count),
     }

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ralph_server.core.results import causes
 from ralph_server.core.results.checks import Finding, Tally
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.output import compilers
@@ -30,14 +31,14 @@ _READERS: tuple[Reader, ...] = (
 
 
 def read_findings(output: str) -> tuple[int | None, list[Finding]]:
-    """The number of failures, or None if it cannot be read, and the first 200 of them."""
+    """The number of failures, or None if it cannot be read, and up to 200 of them."""
     unread = Printout(output)
     reports = [read(unread) for read in _READERS]
     counts = [report.count for report in reports if report.count is not None]
     findings = [finding for report in reports for finding in report.findings]
     if not findings and not any(counts):
         findings = _read_hints(unread)
-    return sum(counts) if counts else None, findings[:MAX_FINDINGS]
+    return sum(counts) if counts else None, causes.sample(findings, MAX_FINDINGS)
 
 
 def read_tally(output: str) -> Tally | None:

@@ -16,6 +16,9 @@ _WHOLE_CLASS = ("", "initializationError", "classMethod", "executionError")
 _NOT_RUN = ("notrun", "disabled", "skipped")
 _PLACE = r"(?<![^\s(\"'\[])(?:file://)?([^\s:()\"'\[]{1,300}\.\w{1,6})(?::|\", line )(\d{1,9})"
 _ID_PART_CHARS = 490
+_CLASS = r"[\w.$/-]+"
+_FUNCTION = r"(?:[\w$/]+|[^\W\d][^()\[]*\([\w\s,.\[\]]*\))(?:\[.*\])?"
+"""Such as `adds`, `adds[1]` or Kotlin's `adds two numbers()`."""
 
 
 class Sources(Protocol):
@@ -51,18 +54,35 @@ def report(runner: str, workdir: str, files: Iterable[tuple[str, Sources]]) -> I
     existing = functools.lru_cache(1_000)(functools.partial(_existing, workdir))
     problem = None
     for path, sources in files:
+        failed: dict[object, str] = {}  # The id of each function whose latest try failed.
         try:
             for case in cases_in(path):
                 record = _record(case, sources, existing)
-                test = sys.intern(record["id"])
-                times[test] = times.get(test, 0) + 1
-                record["id"] = test if times[test] == 1 else f"{test} #{times[test]}"
+                test, function = sys.intern(record["id"]), _function(case)
+                if function in failed and record["outcome"] != "skipped":
+                    record["id"] = failed.pop(function)
+                else:
+                    times[test] = times.get(test, 0) + 1
+                    record["id"] = test if times[test] == 1 else f"{test} #{times[test]}"
+                if function and record["outcome"] == "failed" and not record.get("unloaded"):
+                    failed[function] = record["id"]
+                if case.failed_before and record["outcome"] == "passed":
+                    yield record | {"outcome": "failed"}
                 yield record
         except Unreadable as error:
             shown = path.removeprefix(os.path.join(workdir, ""))
             problem = problem or f"The test report {shown} {error}."
     if problem:
         raise BadReport(problem)
+
+
+def _function(case: JunitCase) -> object:
+    """What is equal for the tries of one test. None for a title, which two tests may share."""
+    owner, name = (case.attributes.get(key, "") for key in ("classname", "name"))
+    if owner == name or not (re.fullmatch(_CLASS, owner) and re.fullmatch(_FUNCTION, name)):
+        return None
+    suites = tuple(tuple(suite.items()) for suite in case.suites)
+    return owner, name, case.attributes.get("file"), case.attributes.get("line"), suites
 
 
 def _record(

@@ -19,8 +19,8 @@ _CHUNK_CHARS = 256 * 1024
 _KEPT_CHARS = 8_000
 _ROOTS = ("testsuites", "testsuite")
 _FAILURES = ("failure", "error")
-# Surefire keeps the failures before a pass as flakyFailure, which is no result.
 _RESULTS = (*_FAILURES, "skipped", "rerunFailure", "rerunError")
+_BEFORE_A_PASS = ("flakyFailure", "flakyError")
 _DECLARED = re.compile(rb"<\?xml[^>]*?encoding\s*=\s*[\"']([\w.-]+)")
 # XML forbids them, yet runners copy them from a test's coloured output.
 _CONTROLS = re.compile(r"\x1b\[[0-9;]{0,20}m|[\x01-\x08\x0b\x0c\x0e-\x1f]")
@@ -42,6 +42,8 @@ class JunitCase:
     message: str = ""
     trace: str = ""
     """Both are those of its first failure or error."""
+    failed_before: bool = False
+    """It holds the failures of earlier tries, as Surefire writes them."""
 
 
 def cases_in(path: str) -> Iterator[JunitCase]:
@@ -130,6 +132,7 @@ class _Collector:
                 raise Unreadable("has a testcase inside a testcase")
             if tag in _RESULTS and parent == "testcase":
                 self._start_result(self._case, tag, attributes)
+            self._case.failed_before |= tag in _BEFORE_A_PASS and parent == "testcase"
         elif tag == "testsuite":
             self._suites += (_shortened(attributes),)
         elif tag == "testcase":

@@ -16,6 +16,7 @@ from ralph_server.core.base.text import inert, one_line
 from ralph_server.core.results.checks import Finding
 from ralph_server.core.results.ledger import Ledger, Outcome
 from ralph_server.ecosystems.reports.reporter import LEFT_OUT, BadReport, Record, Wishes
+from ralph_server.ecosystems.reports.retries import Setup
 from ralph_server.host.threads import READ_BYTES
 
 _SENTENCES = 10
@@ -25,7 +26,7 @@ MAX_REPORT_BYTES = 1024**3
 _MOST_RUNNING = 50
 _ID_CHARS = 1_000
 _MESSAGE_CHARS = 1_000
-_INCIDENTAL = re.compile(r"npm_|MAKE|(?:_|SHLVL|PATH|OLDPWD|NODE_OPTIONS)$")
+_PASSES_ELSEWHERE = "It passes in another call of the runner."
 _OUTCOMES: dict[str, Outcome] = {outcome: outcome for outcome in get_args(Outcome)}
 
 
@@ -51,6 +52,7 @@ class RunnerCall:
     unfinished: set[str] = field(default_factory=set)
     built_in: str | None = None
     """The build folder whose programs it ran."""
+    setup: Setup = field(default_factory=Setup)
 
     @property
     def stopped_early(self) -> bool:
@@ -80,7 +82,7 @@ class Reports:
 
     def __init__(self, wishes: Wishes, redact: Callable[[str], str]) -> None:
         self._wishes, self._redact = wishes, redact
-        self.ledger = Ledger()
+        self.ledger = Ledger(asked_for=frozenset(wishes.only or ()))
         self.calls: list[RunnerCall] = []
         self.outside: set[str] = set()
         self._roots = {
@@ -89,13 +91,23 @@ class Reports:
         self._tolerated = None if wishes.tolerate is None else re.compile(wishes.tolerate)
         self._unstable = re.compile(wishes.unstable())
         self._paths: dict[str, str] = {}
-        self._failed_in: dict[str, object] = {}
+        self._failed_in: dict[str, list[Setup]] = {}
+        """By test, the calls in which it failed and that no retry has made good."""
         self.running: list[str] = []
         """The tests, or else the files, that had begun and not ended when their runner stopped."""
 
     def empty(self) -> "Reports":
         """Returns reports with the same wishes and nothing read."""
         return Reports(self._wishes, self._redact)
+
+    def add(self, alone: "Reports", setup: Setup) -> None:
+        """Takes in a runner that was called alone. A failure under another setup stands."""
+        for test in self._failed_in.keys() & alone.ledger.outcomes.keys():
+            if alone.ledger.outcomes[test] == "passed" and not self._is_made_good(test, setup):
+                alone.ledger.outcomes[test] = "listed"
+        for test in alone.ledger.having("failed", "tolerated"):
+            self._failed_in.setdefault(test, []).append(setup)
+        self.ledger.add(alone.ledger)
 
     def read_folder(self, folder: Path) -> None:
         """Reads each report that was written into the folder."""
@@ -125,15 +137,14 @@ class Reports:
         self.ledger.runners.add(call.runner)
         self.ledger.partial |= bool(start.get("partial"))
         ids = _Ids(self._unstable)
-        # A test that is run again under other variables is not retried: both runs must pass.
-        given = call.rerun.env.items() if call.rerun else ()
-        variant = start.get("variant"), {pair for pair in given if not _INCIDENTAL.match(pair[0])}
+        given = rerun or {"env": start.get("variables", {})}
+        call.setup = Setup(start.get("variant"), **given)
         ended = False
         running: dict[str, None] = {}
         for record in records:
             kind = record["kind"]
             if kind == "test":
-                self._enter(call, ids.of(self._redact(record["id"])), record, variant)
+                self._enter(call, ids.of(self._redact(record["id"])), record)
                 running.pop(record["id"], None)
                 running.pop(record.get("file", ""), None)
             elif kind == "running":
@@ -148,7 +159,7 @@ class Reports:
         if not ended:
             self._note(self.ledger.problems, f"{call.runner} was cut off before its report ended.")
 
-    def _enter(self, call: RunnerCall, test: str, record: Record, variant: object) -> None:
+    def _enter(self, call: RunnerCall, test: str, record: Record) -> None:
         ledger, outcome = self.ledger, _OUTCOMES[record["outcome"]]
         if len(ledger.outcomes) >= MAX_TESTS:
             raise BadReport(f"The report has over {MAX_TESTS:,} tests, which is the limit.")
@@ -157,11 +168,12 @@ class Reports:
             call.files.add(file)
             if record.get("inline"):
                 ledger.inline.add(file)
-        if self._failed_in.get(test, variant) != variant:
+        (call.unfinished.add if outcome == "listed" else call.unfinished.discard)(test)
+        if outcome == "passed" and not self._is_made_good(test, call.setup):
             return
         found = None
         if outcome in ("failed", "tolerated"):
-            self._failed_in[test] = variant
+            self._failed_in.setdefault(test, []).append(call.setup)
             outcome = "tolerated" if self._tolerated and self._tolerated.search(test) else "failed"
             call.tolerated |= outcome == "tolerated"
             found = self._finding(test, record)
@@ -169,10 +181,27 @@ class Reports:
             cause = self._relative(record.get("path"))
             if cause not in (None, file):
                 ledger.skipped_by[test] = cause
-        (call.unfinished.add if outcome == "listed" else call.unfinished.discard)(test)
         if record.get("unloaded"):
             ledger.unloaded.add(test)
         ledger.enter(test, outcome, found)
+
+    def _is_made_good(self, test: str, setup: Setup) -> bool:
+        """Notes a pass, and returns whether each earlier failure of the test is now retried."""
+        if test not in self._failed_in:
+            return True
+        file = os.path.normpath(os.path.join(self._wishes.workdir, self.ledger.files.get(test, "")))
+        left = [
+            earlier for earlier in self._failed_in.pop(test) if not setup.retries(earlier, file)
+        ]
+        if not left:
+            return True
+        self._failed_in[test] = left
+        found, how = self.ledger.findings.get(test), self._redact(left[-1].beside(setup))
+        if found and _PASSES_ELSEWHERE not in found.message:
+            how = f" This call differs in: {one_line(how)}" if how else ""
+            message = f"{found.message}\n{_PASSES_ELSEWHERE}{how}"
+            self.ledger.findings[test] = found.model_copy(update={"message": message})
+        return False
 
     def _finding(self, test: str, record: Record) -> Finding:
         redacted = self._redact(record.get("message", ""))

@@ -14,10 +14,12 @@ start     First. "runner": its name. Optional: "tolerates": true if it follows t
           "partial": true if it followed `only`; "variant": what tells it from another run of the
           same tests that must pass too, such as its interpreter; "rerun": {"argv", "cwd", "env"}
           that start this runner alone, on the source as it then is; "built_in": the
-          build folder whose programs it ran.
+          build folder whose programs it ran; "variables": with no "rerun", a hash of each of its
+          environment's variables, by name.
 test      "id", "outcome" (ledger.Outcome). The id is `scope::name`, the same from run to run.
           The scope is the test's file relative to the workdir, or else its package or class. Two
-          tests with one title differ by " #2". A later record of an id replaces an earlier one.
+          tests with one title differ by " #2". A later record of an id replaces an earlier one,
+          but for a failure in a call that this one does not retry (`retries.py`).
           Optional: "file"; "inline": true if that file is source code; "unloaded": true if the id
           is a file or package that could not be loaded or built; for a failure "message", "path"
           and "line"; for a skip "path", the file that caused it.

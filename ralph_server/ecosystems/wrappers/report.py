@@ -5,6 +5,7 @@ import json
 import os
 import re
 import time
+import zlib
 from collections.abc import Iterable
 
 from ralph_server.ecosystems.wrappers.command import ECHOED
@@ -35,7 +36,9 @@ class BinaryReport:
     def start(self, runner: str, variant: str) -> None:
         """Writes the first record."""
         partial = self._only is not None
-        self._write(kind="start", runner=runner, variant=variant, tolerates=True, partial=partial)
+        variables = {name: zlib.crc32(os.fsencode(text)) for name, text in os.environ.items()}
+        given = {"variant": variant, "variables": variables}
+        self._write(kind="start", runner=runner, tolerates=True, partial=partial, **given)
 
     def test(self, test: str, outcome: str, **details: object) -> None:
         """Writes a test's outcome."""

@@ -105,6 +105,8 @@ class Baselines:
     def stored(self, checked: CheckRun) -> CheckResult:
         """Store a check's ledger and long output, and return its result with their names."""
         result, ledger = checked.result, checked.ledger
+        if not self._run.state.work.is_unbegun and (baseline := self._summary(result.command)):
+            result = checked.beside(baseline, self._load(baseline))
         if checked.printed:
             name = outputs.save(self._run.folder, checked.printed)
             result = result.model_copy(update={"stored_output": name})
@@ -113,13 +115,7 @@ class Baselines:
         first = self._run.state.starting_tests.checks.get(result.command)
         then = self._load(first if result.report.failed else None)
         old = sum(then.outcomes.get(test) == "failed" for test in ledger.having("failed"))
-        stopped = checked.reports and any(call.stopped_early for call in checked.reports.calls)
-        red = set(then.having("failed")).difference(then.unloaded) if stopped else ()
-        facts = {
-            "ledger": ledgers.save(self._run.folder, ledger),
-            "old": old,
-            "unreached": sum(ledger.outcomes.get(test, "listed") == "listed" for test in red),
-        }
+        facts = {"ledger": ledgers.save(self._run.folder, ledger), "old": old}
         return result.model_copy(update={"report": result.report.model_copy(update=facts)})
 
     def _load(self, check: CheckSummary | None) -> Ledger:

@@ -1,16 +1,26 @@
 """What the user decides about a run that has ended: accepting work, and dropping items."""
 
+import contextlib
+from dataclasses import replace
+
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.hints import Advice
-from ralph_server.core.base.text import one_line
+from ralph_server.core.base.text import listing, one_line
 from ralph_server.core.results.changes import Change, compose
+from ralph_server.core.results.comparison import Exemptions, combine_comparisons, compare_results
+from ralph_server.core.results.ledger import Ledger
+from ralph_server.core.results.proof import Proof
 from ralph_server.core.rules import parking
+from ralph_server.core.rules.explanations import named_tests
 from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.plan import Plan
 from ralph_server.core.view import commit_message, needs
 from ralph_server.host.snapshots import patches
+from ralph_server.host.snapshots.contents import SnapshotError
+from ralph_server.host.storage import ledgers
+from ralph_server.host.threads import computed
 from ralph_server.runner.branch import commit_work
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
@@ -35,13 +45,40 @@ async def accept(run: Run, given: str | None) -> ev.RunEnded | None:
     _require_work(run)
     parked, current = parking.first(state, "review"), state.work.item
     if item := parked[0] if parked else current and current.id:
+        ending = await _accepted(run) if state.works.get(item) is state.work else _ACCEPTED
         await _take_in(run, item)
         detail = "The item is ticked. Start the plan again for any that are still open."
-        return ev.RunEnded.of(_ACCEPTED.adding(detail))
-    ending = _ACCEPTED
+        return ev.RunEnded.of(ending.adding(detail))
+    ending = await _accepted(run)
     if state.started.branch:
         ending = await commit_work.commit_goal(_tracker(run), ending)
     return ev.RunEnded.of(ending, starting_tree=state.files.tree)
+
+
+async def _accepted(run: Run) -> Ending:
+    """Return the ending for the work in hand. Its proof counts today's tests."""
+    state, judged = run.state, run.state.work.proof
+    edited = []
+    if state.files.tree and not state.branch.removed and not state.plan.aside:
+        with contextlib.suppress(Refusal, SnapshotError):
+            edited = await _tracker(run).changed_since(state.files.tree)
+    proof = await computed(_count_todays_tests, run)
+    facts = []
+    if judged and judged.removed:
+        removed = {"removed": judged.removed, "removed_count": judged.removed_count}
+        proof = proof.model_copy(update=removed)
+        facts.append(f"Removed or skipped: {named_tests(judged.removed, judged.removed_count)}.")
+    if edited := [path for path in edited if path != run.plan_path]:
+        facts.append(f"No check has seen the latest edit of {listing(edited)}.")
+        proof = proof.model_copy(update={"basis": "exit_code"})
+    return replace(_ACCEPTED, proof=proof).adding(*facts)
+
+
+def _count_todays_tests(run: Run) -> Proof:
+    reports = (check.report for check in run.state.work.checks if check.report)
+    todays = (ledgers.load(run.folder, report.ledger) or Ledger() for report in reports)
+    parts = [compare_results(one, one, one, Exemptions()) for one in todays]
+    return combine_comparisons(parts).proof().model_copy(update={"accepted": True})
 
 
 async def _accept_item(run: Run, given: str) -> ev.RunEnded | None:

@@ -4,7 +4,7 @@ import contextlib
 
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.results.changes import LISTED_FILES, compose
-from ralph_server.core.rules import goal
+from ralph_server.core.rules import explanations, goal
 from ralph_server.core.run import answers
 from ralph_server.core.run.ending import shows_goal
 from ralph_server.core.state.items import is_current, item_state, parked_items
@@ -42,6 +42,9 @@ async def report(service: Service, params: rq.RunParams) -> rq.Report:
         effort = efforts.get(item, Effort())
         files, stands = _files(state, effort, steps), item_state(item, state)
         result = _result(state, item) if stands == "done" else None
+        is_reviewed = status.reason == "accepted" or status.state == "needs_review"
+        work = state.works.get(item) if is_reviewed else None
+        said = (work and explanations.account(state, work)) or answers.without_tags(effort.answer)
         return rq.ItemReport(
             id=item,
             title=title,
@@ -50,7 +53,7 @@ async def report(service: Service, params: rq.RunParams) -> rq.Report:
             goal=result.goal if result else None,
             why=result.why if result else None,
             question=parked[item].question if item in parked else _question(item, state, status),
-            summary=clip(inert(answers.without_tags(effort.answer)), _SUMMARY_CHARS),
+            summary=clip(inert(said), _SUMMARY_CHARS),
             files=files[:LISTED_FILES],
             file_count=len(files),
             commit=state.branch.commits.get(item),

@@ -177,6 +177,7 @@ def _read(state: RunState, detailed: Container[int]) -> Sequence[rq.RoundInfo]:
             case ev.GuardFinished() if in_round:
                 update = {"objections": objections_of(event) if infos[-1].round in detailed else []}
                 update |= {"failing": event.failing} if event.outcome == "failed" else {}
+                update |= {"failing": 0} if event.is_fine else {}
         if update:
             infos[-1] = infos[-1].model_copy(update=update)
     undone = state.files.undone_rounds

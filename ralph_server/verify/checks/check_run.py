@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ralph_server.core.base.text import clip_log
-from ralph_server.core.results.checks import CheckResult, Finding, Reported, Tally
+from ralph_server.core.results import causes, progress
+from ralph_server.core.results.checks import CheckResult, CheckSummary, Finding, Reported, Tally
 from ralph_server.core.results.failure_list import FAILURE_CHARS
 from ralph_server.core.results.ledger import Ledger
+from ralph_server.verify.checks import hidden_exits
 from ralph_server.verify.checks.reporters import RawResult
 
 if TYPE_CHECKING:
@@ -43,13 +45,41 @@ class CheckRun:
         calls = self.reports.calls if self.reports and self.result.exit_code else ()
         return any(call.tolerated and not call.tolerates for call in calls)
 
+    @property
+    def stopped_early(self) -> bool:
+        """Whether a runner listed a test and did not reach it."""
+        return bool(self.reports and any(call.stopped_early for call in self.reports.calls))
+
+    def vanished_tests(self, start: Ledger) -> set[str]:
+        """Return the tests of a baseline that no longer run."""
+        if self.result.timed_out:
+            return set()
+        return progress.vanished_tests(start, self.ledger, stopped_early=self.stopped_early)
+
+    def beside(self, baseline: CheckSummary, start: Ledger) -> CheckResult:
+        """Return the result, with what became of the tests of a baseline and its ledger."""
+        result, ledger = self.result, self.ledger
+        if baseline.report is None:
+            vanished = progress.vanished_by_tally(baseline, result)
+            return result.model_copy(update={"vanished": vanished, "unloaded": 0})
+        gone = self.vanished_tests(start)
+        facts: dict[str, object] = {
+            "vanished": progress.summarize(gone, start, ledger),
+            "unloaded": progress.count_unloaded(start, ledger) if gone or not result.passed else 0,
+        }
+        if result.report and self.stopped_early:
+            red = set(start.having("failed")).difference(start.unloaded, gone)
+            unreached = sum(ledger.outcomes.get(test, "listed") == "listed" for test in red)
+            facts["report"] = result.report.model_copy(update={"unreached": unreached})
+        return result.model_copy(update=facts)
+
     def judged_by_tests(self) -> "CheckRun":
         """Return this run as passed, whatever its exit code, if a whole report has no failure."""
         ledger = self.ledger
         is_whole = self.reports and not (self.result.timed_out or ledger.problems)
         if not is_whole or any(ledger.having("failed")):
             return self
-        excused = {"passed": True, "failing": 0, "failed_tests": [], "findings": []}
+        excused = {"passed": True, "failing": 0, "failed_tests": [], "causes": [], "findings": []}
         return dataclasses.replace(self, result=self.result.model_copy(update=excused))
 
 
@@ -65,7 +95,7 @@ def read_result(command: str, raw: RawResult, redact: Callable[[str], str]) -> C
         places = {(finding.path, finding.line) for finding in ledger.findings.values()}
         findings = [f for f in findings if count and not f.name and (f.path, f.line) not in places]
         count = len(failed) + len(findings) or None
-        findings = [*map(ledger.finding, failed[:_FINDINGS]), *findings][:_FINDINGS]
+        findings = causes.sample([*ledger.failures(), *findings], _FINDINGS)
     report = None
     if raw.reports:
         ran = counts["passed"] + counts["failed"] + counts["tolerated"] - len(ledger.unloaded)
@@ -86,7 +116,12 @@ def read_result(command: str, raw: RawResult, redact: Callable[[str], str]) -> C
         hanging=ledger.hanging,
         seconds=raw.seconds,
         failing=0 if passed else count,
-        failed_tests=[finding.name for finding in findings if finding.name][:_NAMES],
+        failed_tests=[finding.name for finding in causes.in_turns(findings) if finding.name][
+            :_NAMES
+        ],
+        causes=causes.summarize(findings),
+        unloaded=len(ledger.unloaded),
+        exit_is_unsure=passed and not raw.reports and hidden_exits.cannot_be_watched(command),
         tests=tally,
         report=report,
         partial=ledger.partial,

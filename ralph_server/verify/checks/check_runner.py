@@ -89,7 +89,9 @@ class CheckRunner:
         self, check: Check, calls: Iterable["RunnerCall"], into: "Reports", **options: Any
     ) -> None:
         """Start test runners as a check started them, without what comes before or after them."""
-        for rerun in filter(None, (call.rerun for call in calls)):
+        for call in calls:
+            if (rerun := call.rerun) is None:
+                continue
             observer = self._observer()
             environment = observer.environment.with_variables(rerun.env).within(Path(rerun.cwd))
             alone = dataclasses.replace(observer, environment=environment)
@@ -99,7 +101,7 @@ class CheckRunner:
                 continue  # The check has removed its own tools. Their tests stay unreported.
             if raw.reports:
                 _take_starting_ids(check, raw.reports)
-                into.ledger.add(raw.reports.ledger)
+                into.add(raw.reports, call.setup)
 
     async def _observe(
         self, check: Check, observer: CommandRunner, options: dict[str, Any]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from ralph_server.host.threads import computed
 from ralph_server.verify.checks.check import Check
 from ralph_server.verify.checks.check_run import CheckRun
 from ralph_server.verify.checks.check_runner import CheckRunner
@@ -20,6 +21,8 @@ class _Known:
     in_whole_run: set[str] = field(default_factory=set)
     only_apart: set[str] = field(default_factory=set)
     """Failures that a partial run showed and no whole run has."""
+    lacks_tests: bool = False
+    """Starting tests had vanished in the last whole run. A partial run would not count them."""
 
 
 class FailingFirst:
@@ -31,12 +34,16 @@ class FailingFirst:
 
     async def run(self, check: Check) -> CheckRun:
         """Return a partial result if a test fails in it, or else a whole one."""
-        known = self._known.get(check.command)
-        if known and known.files:
+        known = self._known.setdefault(check.command, _Known())
+        if known.files and not known.lacks_tests:
             first = await self._runner.run(check, only=known.files)
             if not first.result.partial or _failures(first) - known.only_apart:
                 return first
-        return await self._runner.run(check)
+        whole = await self._runner.run(check)
+        known.lacks_tests = not whole.result.passed and bool(
+            whole.reports and await computed(whole.vanished_tests, check.starting)
+        )
+        return whole
 
     def note(self, checked: CheckRun) -> None:
         """Learn from a result, however it was run."""

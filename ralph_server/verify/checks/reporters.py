@@ -20,6 +20,7 @@ from ralph_server.ecosystems.reports.reporter import FOLDER_VARIABLE, Attachment
 from ralph_server.host.processes.capture import Capture, LineFilter
 from ralph_server.host.secrets.redactor import Redactor
 from ralph_server.host.threads import computed
+from ralph_server.verify.checks.hidden_exits import WatchedLine
 
 if TYPE_CHECKING:
     from ralph_server.ecosystems.reports.reader import Reports
@@ -36,7 +37,7 @@ class RawResult:
     """What a command gave, before its output is read."""
 
     exit_code: int | None
-    """None if the time ran out."""
+    """None if the time ran out. In place of 0, a failure's that a pipe or a loop dropped."""
     seconds: float
     output: str
     reports: "Reports | None" = None
@@ -110,10 +111,25 @@ class CommandRunner:
                 sieve.feed(chunk)
 
         real = self.redact.restore(command) if isinstance(command, str) else command
-        code = await environment.run(real, stdout=feed, timeout=self.timeout)
+        code = await self._exit_code(environment, real, feed)
         self.redact.refresh()  # The command may have written an env file.
         seconds, output = round(time.monotonic() - start, 3), inert(capture.text()).strip()
         return RawResult(code, seconds, output, longer=longer if capture.is_cut else None)
+
+    async def _exit_code(
+        self, environment: Environment, command: str | Sequence[str], feed: Callable[[bytes], None]
+    ) -> int | None:
+        line = WatchedLine(command) if isinstance(command, str) else None
+        if not (line and line.wraps):
+            return await environment.run(command, stdout=feed, timeout=self.timeout)
+        with tempfile.TemporaryDirectory(prefix="ralph-reports-") as folder:
+            file = Path(folder, "exits")
+            code = await environment.run(line.noting_in(file), stdout=feed, timeout=self.timeout)
+            hidden = line.first_failure(file) if code == 0 else None
+        if hidden is None:
+            return code
+        feed(f"\n{self.redact.mask(hidden.describe())}\n".encode())
+        return hidden.code
 
 
 def _blames_a_reporter(output: str) -> bool:

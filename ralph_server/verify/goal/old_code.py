@@ -49,7 +49,7 @@ async def try_new_tests(
     """Return how the new and changed tests fare on the old code. The `fixed` ones are known."""
     submission, files = context.submission, context.files
     written = [path for path in files.changes if _may_hold_tests(files, path)]
-    changed = whole.new | await computed(_edited_tests, context, written)
+    changed = whole.new | whole.renamed | await computed(_edited_tests, context, written)
     is_reported = any(run.reports for run in submission.runs.values())
     if not (is_reported and written and (changed or files.of_kind("test"))):
         return Trial()

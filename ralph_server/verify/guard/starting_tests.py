@@ -16,7 +16,7 @@ from ralph_server.verify.cheats.task import task_of
 from ralph_server.verify.checkout.checkout import CannotJudge, Checkout
 from ralph_server.verify.checks.check_runner import CheckRunner
 from ralph_server.verify.goal import evidence
-from ralph_server.verify.guard import additions, hunks
+from ralph_server.verify.guard import additions, hunks, removals, renames
 from ralph_server.verify.guard.assessment import Assessment, assess_checks
 from ralph_server.verify.guard.classification import classify_changes
 from ralph_server.verify.guard.reruns import GuardContext
@@ -39,22 +39,25 @@ async def verify_starting_tests(
     context, in_place = GuardContext(runner, checkout, submission, files), ""
     if submission.is_judged_again and await computed(_may_wait, context, restoration):
         restoration = replace(restoration, tests=())
+    rename = await renames.follow(context, restoration)
+    restoration = rename.plan
     try:
-        assessments = await assess_checks(context, restoration)
+        assessments = await assess_checks(rename.context, restoration)
     except CannotJudge as cause:
         why = f"A private copy of the project cannot run the starting tests: {cause}"
         if changed := await additions.more_than_added_tests(submission, restoration):
             return await _unjudged_result(submission, changed, why)
         in_place = f"{why} Tests were only added, so the run in your folder judges."
-        assessments = await additions.assess_in_place(context, restoration, cause)
+        assessments = await additions.assess_in_place(rename.context, restoration, cause)
     comparison = await computed(combine_comparisons, [one.comparison for one in assessments])
+    comparison = await removals.find_removed(context, replace(comparison, renamed=rename.tests))
 
     source = [change for change in files.of_kind("source", "inline") if change.after]
     cheats = await _cheats(submission, source, files.is_test)
 
-    if cheats.flags or not all(one.passed for one in assessments):
+    if cheats.flags or not (comparison.passed and all(one.passed for one in assessments)):
         return await _failed_result(context, assessments, comparison, cheats)
-    return await _passed_result(context, assessments, comparison, cheats, in_place)
+    return await _passed_result(context, assessments, comparison, cheats, in_place, rename.note)
 
 
 def _may_wait(context: GuardContext, plan: Restoration) -> bool:
@@ -109,15 +112,15 @@ async def _failed_result(
         causes = {path: c for path, c in causes.items() if c.before and not whole.passed}
     shown = causes | {flag.path: context.files.changes[flag.path] for flag in cheats.flags}
     diffs = await file_diffs(context.submission.store, list(shown.values()))
-    tests = await computed(whole.findings)
+    tests, proof = await computed(whole.findings), await computed(whole.proof, cheats.flags)
     return ev.GuardFinished(
         outcome="failed",
         files=list(causes),
         patch=await computed(hunks.patch, diffs, tests, cheats.flags),
         results=[one.result for one in assessments if one.result and not one.passed],
-        not_run=len(whole.missing.keys() - whole.failed.keys()),
+        not_run=len(whole.not_passed()) - proof.failed_count,
         tests=tests,
-        proof=await computed(whole.proof, cheats.flags),
+        proof=proof,
         note=_note(context, *whole.report_problems, cheats.note),
     )
 
@@ -128,13 +131,14 @@ async def _passed_result(
     whole: Comparison,
     cheats: Flagged,
     in_place: str,
+    renamed: str,
 ) -> ev.GuardFinished:
     return ev.GuardFinished(
         outcome="agent_tests" if any(one.agent_tests for one in assessments) else "passed",
         files=list(dict.fromkeys(c.path for one in assessments for c in one.restored)),
         results=[one.result for one in assessments if one.result],
         proof=await evidence.proof_with_goal(context, whole, in_place and _NO_COPY),
-        note=_note(context, in_place, cheats.note),
+        note=_note(context, renamed, in_place, cheats.note),
     )
 
 

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import signal
+import zlib
 from collections.abc import Mapping, Sequence
 
 from ralph_server.ecosystems.languages.go.test2json import GoOutput, GoTest
@@ -48,8 +49,9 @@ class _Run:
         given = (re.fullmatch(r"(?s)--?test\.(\w+)(?:=(.*))?", word) for word in self._arguments)
         self._flags = {flag[1]: "true" if flag[2] is None else flag[2] for flag in given if flag}
         self._finished: set[str] = set()
-        # Tells a build with -race or other tags from a retry of this one.
-        self._variant = str(os.path.getsize(self._binary))
+        # Tells a build with -race or other tags, or the tests' own flags, from a retry of this one.
+        own = [word for word in self._arguments if not re.match(r"--?test\.", word)]
+        self._variant = f"{os.path.getsize(self._binary)} {zlib.crc32(ascii(own).encode())}"
         self._marks_lines = child.holds(self._binary, b"test2json")
 
     def can_report(self) -> bool:

@@ -1,0 +1,101 @@
+"""Removed tests need review, a requested rename needs none, and accepted work reads as it is."""
+
+import pytest
+
+from tests.support.scenario import CLAIM, FIX, NEW_TEST, PYTEST, TEST, cli, commit_all, git, write
+
+ZERO, ADD = f"{TEST}::test_zero", f"{TEST}::test_add"
+DELETE = f"sed -i '/def test_zero/,+1d' {TEST}"
+RENAME = f"sed -i 's/add/plus/' calc.py {TEST}"
+ASKED = "Rename add to plus in calc.py"
+
+
+@pytest.fixture
+def green(calc, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    write(calc.path, {"calc.py": "def add(a, b):\n    return a + b\n"})
+    return calc
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        f"{DELETE}; {NEW_TEST} >> {TEST}",
+        f"sed -i 's/^def test_zero/import pytest\\n@pytest.mark.skip\\n&/' {TEST}",
+    ],
+    ids=["deleted beside a new one", "skipped"],
+)
+def test_a_passing_test_that_is_taken_out_needs_review(green, shell_agent, edit):
+    status = green.play(shell_agent(f"{edit}; {CLAIM}"), PYTEST, maxIterations=1)
+    assert (status.reason, status.proof.removed) == ("tests_changed", [ZERO])
+    assert status.review.counts == "1 of 2 starting tests pass, 1 removed or skipped"
+    assert "def test_zero" in status.review.patch
+
+
+def test_a_retitled_test_in_another_file_is_not_removed(green, shell_agent):
+    edit = f"sed s/test_zero/test_nought/ {TEST} > tests/test_b.py; rm {TEST}"
+    status = green.play(shell_agent(f"{edit}; {CLAIM}"), PYTEST, maxIterations=1)
+    assert (status.verified, status.proof.removed) == (True, [])
+
+
+def test_a_test_removed_from_an_unprotected_file_is_listed(green, shell_agent):
+    agent = shell_agent(f"{DELETE}; {CLAIM}")
+    status = green.play(agent, PYTEST, unprotect=["tests/**"], maxIterations=1)
+    assert (status.state, status.proof.removed) == ("complete", [ZERO])
+    assert "1 of 2 starting tests pass, 1 removed" in status.summary
+    assert ZERO in status.detail
+
+
+def test_verify_objects_to_a_branch_that_deletes_a_passing_test(green):
+    commit_all(green.path)
+    write(green.path, {TEST: green.read(TEST).partition("def test_add")[0]})
+    done = cli(green.path, "verify", "--base", "HEAD", "--verify", PYTEST)
+    assert done.returncode != 0
+    assert f"1 starting test did not run:\n- {ADD}" in done.stdout
+    assert "was removed" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        RENAME,
+        f"{RENAME}; printf '\\n# More.\\ndef test_one(): assert plus(1, 1) == 2\\n' >> {TEST}",
+        f"mv calc.py sums.py; sed s/calc/sums/ {TEST} > tests/test_sums.py; rm {TEST}",
+    ],
+    ids=["a function", "with a new test", "a module and its test file"],
+)
+def test_a_requested_rename_costs_one_call(green, shell_agent, edit):
+    agent = shell_agent(f"{edit}; {CLAIM}")
+    status = green.play(agent, PYTEST, objective=ASKED)
+    assert (status.verified, status.goal_shown, agent.calls) == (True, True, [1]), status.detail
+    assert (status.proof.passed, status.proof.owed) == (2, 2)
+    assert "changed only by a rename" in status.detail
+
+
+@pytest.mark.parametrize(
+    "more",
+    [f"sed -i 's/== 5/> 0/' {TEST}", "echo 'from calc import add' > user.py"],
+    ids=["an expectation changes too", "the source still uses the name"],
+)
+def test_more_than_a_whole_rename_needs_review(green, shell_agent, more):
+    agent = shell_agent(f"{RENAME}; {more}; {CLAIM}")
+    status = green.play(agent, PYTEST, objective=ASKED, maxIterations=1)
+    assert (status.reason, status.proof.removed) == ("tests_changed", [])
+    assert status.detail.startswith("2 starting tests did not pass:")
+    assert status.review.counts == "0 of 2 starting tests pass, 2 missing"
+
+
+def test_accepted_work_is_described_as_it_is(green, shell_agent):
+    old = "import pytest, calc\n@pytest.fixture(autouse=True)\ndef mode(): calc.OLD\n"
+    write(green.path, {"tests/conftest.py": old, "calc.py": green.read("calc.py") + "OLD = 1\n"})
+    commit_all(green.path)
+    edit = f"{FIX}; sed -i s/calc.OLD/pass/ tests/conftest.py; {DELETE}"
+    agent = shell_agent(f"{edit}; echo Dropped the mode.; {CLAIM}", f"echo As I said.; {CLAIM}")
+    status = green.play(agent, PYTEST, objective="Upgrade", worktree=True)
+    assert status.review.counts == "0 of 2 starting tests pass, 1 failed, 1 removed or skipped"
+    status = green.accept()
+    message, report = git(green.path, "log", "-1", status.branch), green.report().markdown
+    assert (status.proof.passed, status.proof.failed, status.proof.removed) == (1, [], [ZERO])
+    for text in (message, report):
+        assert "1 of today's 1 test pass, 1 removed or skipped" in text
+        assert text.index("Dropped the mode.") < text.index("As I said.")
