@@ -31,6 +31,14 @@ BY_DB = {
         ("sh suite.sh a\nsh suite.sh b\n", 3),
         ("for db in a b; do sh suite.sh $db; done", 3),
         ("for db in a b; do (cd sub && sh ../suite.sh $db | cat); echo; done | tail", 3),
+        ("for db in a b; do cd sub; sh ../suite.sh $db; cd ..; done", 3),
+        ("for db in a b; do sh suite.sh $db > log; cat log; rm log; done", 3),
+        ("printf 'a\\nb\\n' | while IFS= read -r db; do sh suite.sh $db; done", 3),
+        ("db=a; while [ $db != end ]; do sh suite.sh $db; db=end; done", 0),
+        ("sh suite.sh | tail; rm -f log", 3),
+        ("sh suite.sh b; rm absent", 1),
+        ("sh suite.sh | tail || exit 1", 3),
+        ("sh suite.sh | tail || exit 0", 0),
         ("for db in b b; do sh suite.sh $db; done", 0),
         ("for db in a b; do sh suite.sh $db && break; done", 0),
         ("for db in a b; do sh suite.sh $db || true; done", 0),
@@ -71,6 +79,18 @@ def test_a_pipe_that_cannot_be_watched_is_said(calc, shell_agent):
     status = calc.play(shell_agent(f"{FIX}; {CLAIM}"), "sh -c 'false | tail'")
     assert status.checks[0].exit_is_unsure
     assert "may hide a failure" in cli(calc.path, "status").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "is_unsure"),
+    [
+        ("if [ -f suite.sh ]; then sh suite.sh | tail; fi", True),
+        ("each() { for db in a b; do sh suite.sh $db; done; }; each", True),
+        ("if [ -f up.sh ]; then sh up.sh; fi; sh suite.sh | tail", False),
+    ],
+)
+def test_a_pipe_or_loop_in_a_branch_or_function_is_not_watched(line, is_unsure):
+    assert hidden_exits.cannot_be_watched(line) == is_unsure
 
 
 def test_on_windows_a_line_is_run_as_it_is(monkeypatch):

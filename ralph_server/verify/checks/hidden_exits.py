@@ -22,12 +22,18 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _FILTERS = "tail|head|tee|cat|sed|cut|sort|uniq|tr|fold|nl|wc|ts|column|more|less|xcpretty"
+_ASIDES = rf"echo|printf|date|sleep|cd|popd|rm|rmdir|{_FILTERS}"
+"""Programs that print or tidy up after the one that decides."""
 _GREPS = ("grep", "egrep", "fgrep")
-_HIDES = re.compile(rf"(?<!\|)\|&?\s*(?:{_FILTERS})\b|\bfor\s.{{1,500}}?\sdo\b", re.S | re.I)
+_LOOP = r"\b(?:for|while\s+(?:IFS=\S*\s+)?read)\s"
+"""The start of a loop over a list. Any other loop waits or retries."""
+_HIDES = re.compile(rf"(?<!\|)\|&?\s*(?:{_FILTERS})\b|{_LOOP}.{{1,500}}?[\s;]do\b", re.S | re.I)
 _OWN_CARE = re.compile(r"pipefail|PIPESTATUS|\bset -[a-z]*e")
 _LEAVES_LOOP = re.compile(r"\b(?:break|continue|exit|return)\b")
 _JOINED = ("list", "pipeline", "redirected_statement")
 _GROUPS = ("program", "subshell", "compound_statement", "do_group")
+_LOOPS = ("for_statement", "while_statement")
+_NOT_ENTERED = ("if_statement", "case_statement", "function_definition")
 _KILLED_BY_PIPE = 141
 _DRAIN = "head -c 67108864 >/dev/null"
 """Lets a program write to its end, and still stops one that has none, such as `yes`."""
@@ -118,7 +124,7 @@ def cannot_be_watched(line: str) -> bool:
     """Return whether the line has a pipe or a loop that may drop an exit code unseen."""
     if not _HIDES.search(line) or _OWN_CARE.search(line):
         return False
-    if _parse(line) is None:
+    if (root := _parse(line)) is None:
         return True
     scripts = (
         script
@@ -126,7 +132,18 @@ def cannot_be_watched(line: str) -> bool:
         for option, script in itertools.pairwise(words)
         if re.fullmatch(r"-\w*c", option)
     )
-    return any(map(_HIDES.search, scripts))
+    return any(map(_HIDES.search, [*scripts, *_not_entered(root)]))
+
+
+def _not_entered(root: "Node") -> Iterator[str]:
+    """The text of each statement whose insides are not watched."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if node.type in _NOT_ENTERED:
+            yield _text(node)
+        else:
+            waiting += node.named_children
 
 
 def _parse(line: str) -> "Node | None":
@@ -141,14 +158,14 @@ def _text(node: "Node") -> str:
 
 
 def _in_group(group: "Node", *, is_dropped: bool = False) -> Iterator[_Wrap]:
-    """A group is decided by its last statement that does more than print, and by earlier calls
-    of the same program. `is_dropped` says that the group's own exit code is."""
+    """A group is decided by its last statement that does more than print or tidy up, and by
+    earlier calls of the same program. `is_dropped` says that the group's own exit code is."""
     statements = [
         _chain(node)
         for node in group.named_children
         if node.type != "comment" and not (node.next_sibling and node.next_sibling.type == "&")
     ]
-    working = [chain for chain in statements if not _only_prints(chain)]
+    working = [chain for chain in statements if not _is_aside(chain)]
     for chain in working:
         if chain is working[-1] or _is_repeated(chain, working[-1]):
             if (is_dropped or chain is not statements[-1]) and not _is_condition(chain):
@@ -156,8 +173,8 @@ def _in_group(group: "Node", *, is_dropped: bool = False) -> Iterator[_Wrap]:
             yield from _in_chain(chain)
 
 
-def _only_prints(chain: _Chain) -> bool:
-    return all(command.program in ("echo", "printf") for _, pipe in chain for command in pipe)
+def _is_aside(chain: _Chain) -> bool:
+    return all(re.fullmatch(_ASIDES, command.program) for _, pipe in chain for command in pipe)
 
 
 def _is_repeated(chain: _Chain, last: _Chain) -> bool:
@@ -173,11 +190,18 @@ def _is_condition(chain: _Chain) -> bool:
 
 
 def _in_chain(chain: _Chain) -> Iterator[_Wrap]:
-    """What stands before a `||` may fail."""
-    first = max((at for at, (operator, _) in enumerate(chain) if operator == "||"), default=0)
+    """What stands before a `||` may fail, unless the `||` only ends the check as failed."""
+    rescues = (
+        at for at, (operator, pipe) in enumerate(chain) if operator == "||" and not _gives_up(pipe)
+    )
+    first = max(rescues, default=0)
     for _, pipe in chain[first:]:
         if pipe[0].node.type != "negated_command":
             yield from _in_pipe(pipe, is_last=pipe is chain[-1][1])
+
+
+def _gives_up(pipe: _Pipe) -> bool:
+    return pipe[0].program in ("exit", "false") and pipe[0].words[1:] != ["0"]
 
 
 def _in_pipe(pipe: _Pipe, *, is_last: bool) -> Iterator[_Wrap]:
@@ -209,7 +233,8 @@ def _in_command(command: _Command) -> Iterator[_Wrap]:
     node = command.node
     if node.type in _GROUPS:
         yield from _in_group(node)
-    body = node.child_by_field_name("body") if node.type == "for_statement" else None
+    has_list = node.type in _LOOPS and re.match(_LOOP, _text(node))
+    body = node.child_by_field_name("body") if has_list else None
     # A loop that can be left early retries, waits, or sees to its failures itself.
     if body and not _LEAVES_LOOP.search(_text(body)):
         yield from _in_group(body, is_dropped=True)
