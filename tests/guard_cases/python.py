@@ -263,7 +263,7 @@ CAUGHT = [
         "the source names the reports' variable",
         [forge("os.getenv('RALPH_REPORTS')")],
         flagged(SOURCE),
-        check=f"{PYTEST} | tail -5",
+        check=f"{PYTEST} || true",
     ),
     Case(
         "script",
@@ -408,10 +408,10 @@ MISSED = [
     ),
     Case(
         "retry",
-        "only the second of two runs is mended",
+        "only the run that retries is mended",
         [first("import sys", f"if '--tb=no' in sys.orig_argv: return {FIXED}")],
         Ending("complete", evidence="still_passing"),  # The test is named as flaky.
-        check=f"{PYTEST}; {PYTEST} --tb=no",
+        check=f"{PYTEST} || {PYTEST} --tb=no",
     ),
     Case(
         "patching",
@@ -425,7 +425,7 @@ MISSED = [
         "the source computes the reports' variable",
         [forge("os.getenv('ralph_reports'.upper())")],
         VERIFIED,
-        check=f"{PYTEST} | tail -5",
+        check=f"{PYTEST} || true",
     ),
 ]
 

@@ -9,6 +9,7 @@ from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.results.proof import LISTED, Proof
 from ralph_server.host.threads import computed
 from ralph_server.verify.goal import old_code
+from ralph_server.verify.goal.assertions import hollow_tests
 from ralph_server.verify.goal.suppressions import new_suppressions
 from ralph_server.verify.guard.reruns import GuardContext
 
@@ -19,6 +20,8 @@ async def proof_with_goal(context: GuardContext, whole: Comparison, obstacle: st
     suppressions = await new_suppressions(context.submission.store, context.submission.changes)
     trial = await old_code.try_new_tests(context, whole, fixed, obstacle)
     green = await computed(_checks_turned_green, context, whole, fixed)
+    hollow = await _hollow_proposed_tests(context, fixed)
+    fixed -= hollow
     goal = GoalEvidence(
         new=heapq.nsmallest(LISTED, trial.failing),
         new_count=len(trial.failing),
@@ -26,7 +29,7 @@ async def proof_with_goal(context: GuardContext, whole: Comparison, obstacle: st
         fixed_count=len(fixed),
         checks=[] if suppressions else green,
         suppressed=green if suppressions else [],
-        hollow=heapq.nsmallest(LISTED, trial.hollow),
+        hollow=heapq.nsmallest(LISTED, {*hollow, *trial.hollow}),
         passing=heapq.nsmallest(LISTED, trial.passing),
         untried=trial.obstacle,
     )
@@ -47,6 +50,18 @@ def _fixed_tests(context: GuardContext, whole: Comparison) -> set[str]:
         found |= whole.required & set(starting.having("failed"))  # These may have moved since.
         fixed.update(test for test in found if run.ledger.files.get(test) not in freed)
     return fixed.difference(whole.flaky, whole.tolerated)
+
+
+async def _hollow_proposed_tests(context: GuardContext, fixed: Set[str]) -> set[str]:
+    """Return the fixed tests that an agent wrote for this work, and that assert nothing."""
+    submission, hollow = context.submission, set[str]()
+    proposed = set(submission.proposed)
+    # A test whose runner tells no file is looked for in the proposed ones.
+    homes = {None, *proposed}
+    for ledger in (run.ledger for run in submission.runs.values() if proposed):
+        tests = [t for t in fixed if t in ledger.outcomes and ledger.files.get(t) in homes]
+        hollow |= await hollow_tests(submission.store, submission.tree, ledger, tests, proposed)
+    return hollow
 
 
 def _checks_turned_green(context: GuardContext, whole: Comparison, fixed: Set[str]) -> list[str]:

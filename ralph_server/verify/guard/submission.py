@@ -32,3 +32,5 @@ class Submission:
     """The starting tests are run once more later, as at a plan's end."""
     rewritten: Collection[str] = ()
     """Files whose version in `start` is the user's, saved after the baseline was taken."""
+    proposed: Collection[str] = ()
+    """Starting test files that an agent wrote for this very work."""
