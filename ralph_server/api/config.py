@@ -73,6 +73,8 @@ class RalphConfig(_Options):
     prove: bool = True
     require_proof: bool = False
     review: bool = False
+    tests_first: bool = False
+    """There is nobody to ask, so the tests are approved without a pause."""
     hidden_tests: Annotated[str | Path, AfterValidator(lambda path: str(path))] | None = None
 
     @classmethod
@@ -106,6 +108,7 @@ def partial_spec(config: RalphConfig) -> dict[str, Any]:
     """Return the settings that a config gives, each from the field of the same name."""
     verify = _named_alike(config.verify, RalphVerifyConfig, "enabled")
     settings = _named_alike(config, RalphConfig, "llm_config", "workspace")
+    settings["approveTests"] = config.tests_first
     return settings | {"verify": verify if config.verify.enabled else {}}
 
 

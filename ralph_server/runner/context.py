@@ -79,7 +79,12 @@ class RunContext:
 
     async def reset_conversation(self) -> None:
         """End the agent's conversation before work on another objective, unless one is to last."""
-        if self.worker and not self.state.spec.holds_one_conversation:
+        if not self.state.spec.holds_one_conversation:
+            await self.end_conversation()
+
+    async def end_conversation(self) -> None:
+        """Have the agent's next call begin a new conversation."""
+        if self.worker:
             await self.worker.forget()
 
     async def aclose(self) -> None:

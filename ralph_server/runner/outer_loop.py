@@ -14,7 +14,7 @@ import anyio
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.hints import Fact
 from ralph_server.core.results.checks import all_pass
-from ralph_server.core.rules import explanations, limits, verdict
+from ralph_server.core.rules import explanations, limits, tests_first, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.kind import RunKind
@@ -28,7 +28,7 @@ from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
 from ralph_server.runner.authors import instructions
 from ralph_server.runner.branch import commit_work
-from ralph_server.runner.checks import agent_keys, old_failures
+from ralph_server.runner.checks import agent_keys, old_failures, proposals
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, SuiteResult
 from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.round import close_stopped_call, judge, play_round
@@ -107,6 +107,7 @@ async def take_baseline(context: RunContext, *, reusable: bool = False) -> Suite
     """Find out where things stand, at the start and on resuming, by running the checks."""
     mirror.remove(context.run)
     tolerated = context.state.spec.tolerate
+    reusable |= context.state.work.proposal.is_with_user
     for _ in range(RUNS_WHILE_EDITING):
         async with context.tracker.observing_baseline():
             baseline = await context.suite.take_baseline(reusable=reusable)
@@ -130,10 +131,38 @@ async def take_baseline(context: RunContext, *, reusable: bool = False) -> Suite
 
 
 async def take_turns(context: RunContext) -> Ending:
+    """Have the work done, after its tests if those come first."""
+    if context.state.recheck:
+        return await _recheck(context)
+    if tests_first.is_writing(context.state) and (ending := await _settle_tests(context)):
+        return ending
+    return await _play_rounds(context)
+
+
+async def _settle_tests(context: RunContext) -> Ending | None:
+    """Have tests written and approved, and take the baseline with them. Return any stop."""
+    state, suite = context.state, context.suite
+    shown = state.work.proposal.latest if state.work.proposal.is_with_user else None
+    by_user = False
+    if shown:
+        left = await proposals.propose(suite, await suite.run_unless_known())
+        by_user = bool(left.fails or state.work.why or not left.files)
+        if shown.fails and not by_user:
+            return tests_first.ending(state, left)
+    if not by_user:
+        if state.work.is_unbegun:
+            await context.end_conversation()
+        ending = await _play_rounds(context)
+        if not (ending.reason == "tests_proposed" and state.spec.approve_tests):
+            return ending
+    await context.end_conversation()
+    await proposals.approve(suite, await suite.run_unless_known(), by_user=by_user)
+    return (await take_baseline(context)).check_error
+
+
+async def _play_rounds(context: RunContext) -> Ending:
     """Play rounds until a verdict, the budget or the last turn ends the work."""
     state = context.state
-    if state.recheck:
-        return await _recheck(context)
     # After a stop in the very last round, that round's work has yet to be judged.
     unjudged = None if limits.round_left(state) else state.work.latest
     if unjudged and (ending := await judge(context, unjudged)):

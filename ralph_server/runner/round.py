@@ -5,14 +5,14 @@ Each stage records an event and hands a value to the next. `core/rules/verdict.p
 
 from dataclasses import replace
 
-from ralph_server.core.rules import claims, limits, verdict
+from ralph_server.core.rules import claims, limits, tests_first, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.work import Round
 from ralph_server.runner.agent import reviewer, worker
 from ralph_server.runner.agent.caller import AgentCaller
 from ralph_server.runner.branch import commit_work
-from ralph_server.runner.checks import hidden
+from ralph_server.runner.checks import hidden, proposals
 from ralph_server.runner.checks.guard import run_guard
 from ralph_server.runner.checks.suite import SuiteResult
 from ralph_server.runner.context import RunContext
@@ -41,6 +41,9 @@ async def play_round(context: RunContext) -> Ending | None:
 async def judge(context: RunContext, current: Round) -> Ending | None:
     """Check, review and guard the files that a round left, and make the verdict."""
     state, suite, max_errors = context.state, context.suite, context.driver.max_errors
+    if tests_first.is_writing(state):
+        await proposals.propose(suite, await suite.run())
+        return context.tracker.head.pause or verdict.decide_tests(state, current, max_errors)
     failing_first = verdict.may_check_in_part(state, current, max_errors)
 
     checked = None

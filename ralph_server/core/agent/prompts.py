@@ -8,7 +8,7 @@ import functools
 from ralph_server.core.base.text import clip, listing, one_line, plural, quoted
 from ralph_server.core.results import failure_list, progress
 from ralph_server.core.results.checks import all_pass
-from ralph_server.core.rules import claims, explanations, goal, shipping
+from ralph_server.core.rules import claims, explanations, goal, shipping, tests_first
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.answers import has_tag, promise_line
 from ralph_server.core.state.run import RunState
@@ -32,6 +32,20 @@ The checks pass, but nothing shows that the task is done.{shortfalls}
 Add a test that fails on the old code and passes now, and do whatever it shows to be missing. If \
 no test can show this task, put <why>your reason</why> in your answer instead."""
 
+_WRITE_TESTS = """\
+Do not do this task. Another agent will, and you write the tests that it must pass:
+
+{objective}
+
+Write tests that fail now, and pass only once the task is fully done. Put them where these checks \
+run them, in the project's own style, and see that they fail for the right reason:
+{commands}
+Test only what the task asks for, by the names that it gives. Change no source, not even to add a \
+stub. If no test can show the task, or one that fails already does, put <why>your reason</why> in \
+your answer."""
+
+_APPROVED = "The tests in {files} were written for this task. Make them pass, as they are."
+
 _GREEN_STANDS_IN = """\
 If the checks turn green and you then change nothing more, or no round is left, the task counts \
 as done even if you do not say so."""
@@ -46,7 +60,7 @@ You {will} forget this conversation. To hand over what a later one should know, 
 earlier notes on this task."""
 
 _FINISH = """\
-When the task is fully done, end your answer with {promise} alone on its last line. Never write \
+When {what}, end your answer with {promise} alone on its last line. Never write \
 that line while work is left. If only the user can settle something, end instead with \
 <blocked>your question</blocked> on a line of its own."""
 
@@ -97,6 +111,8 @@ boolean, and "notes", a string that tells the worker what is still to do."""
 
 def worker_prompt(state: RunState, *, new_conversation: bool, allowed: str = "") -> str:
     """The prompt for the round that has just started. `allowed` says what needs no permission."""
+    if tests_first.is_writing(state):
+        return _test_writer_prompt(state, new_conversation=new_conversation, allowed=allowed)
     work, flow = state.work, state.flow
     new_turn = work.turn > 1 and work.iteration == 1
     unbriefed = new_conversation or not work.answered
@@ -115,6 +131,24 @@ def worker_prompt(state: RunState, *, new_conversation: bool, allowed: str = "")
         _section("Where things stand", _feedback(state)),
         _section("Messages from the user, oldest first", _messages(state)),
         "Work on the task now." if flow.as_goal else _finish(state),
+    )
+
+
+def _test_writer_prompt(state: RunState, *, new_conversation: bool, allowed: str) -> str:
+    work = state.work
+    unbriefed = new_conversation or not work.answered
+    commands = "\n".join(f"- `{command}`" for command in work.commands)
+    task = _WRITE_TESTS.format(objective=quoted(work.objective), commands=commands)
+    proposed = work.proposal.latest
+    source = proposed and proposed.source
+    return _join(
+        _join(task, allowed) if unbriefed else "Continue with the tests.",
+        _section("The plan", work.item.context) if unbriefed and work.item else "",
+        _section("Notes handed over so far", _notes(state)) if new_conversation else "",
+        _section("Where things stand", tests_first.describe(proposed)) if proposed else "",
+        f"You changed source. Put it back as it was: {listing(source)}." if source else "",
+        _section("Messages from the user, oldest first", _messages(state)),
+        _FINISH.format(what="the tests are written", promise=_promise(state)),
     )
 
 
@@ -139,9 +173,11 @@ def memory(state: RunState) -> str:
 
 def failures(state: RunState) -> str:
     """Return the latest failures, each with its age."""
-    start = list(state.starting_tests.checks.values())
+    work = state.work
+    # Approved tests are no news, though the run's first results lack them.
+    start = [] if work.proposal.approved else list(state.starting_tests.checks.values())
     return failure_list.describe_failures(
-        state.work.checks, failure_list.aged(start, state.work.earlier_checks)
+        work.checks, failure_list.aged(start, work.earlier_checks)
     )
 
 
@@ -207,7 +243,11 @@ def _messages(state: RunState) -> str:
 
 
 def _finish(state: RunState) -> str:
-    return _FINISH.format(promise=promise_line(state.spec.completion_promise))
+    return _FINISH.format(what="the task is fully done", promise=_promise(state))
+
+
+def _promise(state: RunState) -> str:
+    return promise_line(state.spec.completion_promise)
 
 
 @functools.lru_cache(maxsize=128)
@@ -251,6 +291,8 @@ def _feedback(state: RunState) -> str:
         parts.append(
             "The task was done, and the user has a follow-up. It is the last message below."
         )
+    if (approved := work.proposal.approved) and approved.changes and not previous:
+        parts.append(_APPROVED.format(files=listing([c.path for c in approved.changes])))
     if work.brought_back and not previous:
         parts.append("Your earlier work on this item is in the files. Go on from there.")
     if problem := state.plan.doubt.problem:

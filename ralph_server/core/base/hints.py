@@ -79,6 +79,10 @@ class Advice(Enum):
     SPLIT_PLAN = ("Split it, or use --plain.", "Split it, or use it as a prompt.")
     OTHER_NAME = ("Name another file with --out, or remove it.", "Name another file, or remove it.")
     START_PLAN = ("then start it with: {}", "then start it.")
+    APPROVE_TESTS = (
+        "Then approve them with: ralph-server resume. With --message, they are rewritten.",
+        "Then approve them, or have them rewritten.",
+    )
     ACCEPT_ITEM = ("To accept one item, name it with --item.", "Accept the item itself.")
     WHICH_QUESTION = (
         "Say with --item which question this answers: {}.",

@@ -5,7 +5,7 @@ import functools
 from ralph_server.core.base.hints import as_facts
 from ralph_server.core.base.text import clip, one_line, quoted, run_in
 from ralph_server.core.results.checks import CheckSummary
-from ralph_server.core.rules import explanations
+from ralph_server.core.rules import explanations, tests_first
 from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending, Parked, ParkedFor, Reason
 from ralph_server.core.state.items import parked_items
@@ -26,6 +26,8 @@ def parked_by(state: RunState, ending: Ending, title: str) -> Parked | None:
     work, asked = state.work, state.permissions.asked
     call = work.latest_call
     parked = functools.partial(Parked, title=title, state=ending.state, reason=ending.reason)
+    if ending.state == "needs_review" and tests_first.is_writing(state):
+        return parked(kind="review", facts=[*ending.facts], review=tests_first.review(state))
     if ending.state == "needs_review":
         review = explanations.review(work)
         said = clip(answers.without_tags(review.explanation), _ANSWER_CHARS) if review else ""

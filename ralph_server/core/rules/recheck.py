@@ -1,5 +1,6 @@
 """Whether a stopped run has work that can be judged again with no agent."""
 
+from ralph_server.core.rules import tests_first
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.state.items import item_in_hand, parked_items, reopened_items
 from ralph_server.core.state.run import RunState
@@ -19,6 +20,8 @@ def obstacle(state: RunState) -> str:
         return "The run's worktree is gone. Resume the run to make it again."
     if state.round == 0:
         return "The run has played no round, so there is no work to judge. Resume it."
+    if tests_first.is_writing(state):
+        return "The tests have not been approved, so there is no work to judge. Resume it."
     if not state.work.commands:
         return "The run has no checks. Resume it with one."
     if state.is_plan and not _has_work_in_files(state):

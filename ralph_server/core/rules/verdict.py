@@ -12,7 +12,7 @@ from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import plural, run_in
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import CheckResult, all_pass
-from ralph_server.core.rules import claims, explanations, goal, limits, shipping
+from ralph_server.core.rules import claims, explanations, goal, limits, shipping, tests_first
 from ralph_server.core.run.ending import Ending, Evidence, Reason, shows_goal
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Cap
@@ -46,6 +46,16 @@ def decide(state: RunState, current: Round, max_errors: int = FAILED_CALLS) -> E
     if can_ship(state):
         return _complete_if_shown(state, _evidence(state, current))
     return _commit_needs_review(state, current) or cannot_go_on(state, current, max_errors)
+
+
+def decide_tests(state: RunState, current: Round, max_errors: int) -> Ending | None:
+    """Return how a round that wrote tests stops the run, or None if the agent goes on with them."""
+    proposed, call, has_round = state.work.proposal.latest, current.call, limits.round_left(state)
+    assert proposed is not None, "the tests are judged before the verdict"
+    is_at_work = call and (call.question or call.error or (call.file_count and not call.claim))
+    is_unfinished = has_round and (is_at_work or state.agent.undelivered)
+    ending = None if proposed.source or is_unfinished else tests_first.ending(state, proposed)
+    return ending or cannot_go_on(state, current, max_errors)
 
 
 def decide_branch(state: RunState, current: Round) -> Ending:

@@ -502,6 +502,41 @@ class GuardFinished(Stamped):
         return max((named or count_failing(self.results)) + self.not_run, 1)
 
 
+class TestsProposed(Stamped):
+    """With tests first: the tests that have been written so far were run on the old code."""
+
+    type: Literal["tests_proposed"] = "tests_proposed"
+    files: list[str]
+    """The tests, their data and their settings, as far as those have changed."""
+    tests: list[Finding] = Field(default_factory=list)
+    """Up to 100 of the failures that they bring."""
+    test_count: int = 0
+    checks: list[str] = Field(default_factory=list)
+    """The checks that fail with them, if no new test is reported."""
+    passing: list[str] = Field(default_factory=list)
+    """The first 100 new tests that pass already."""
+    source: list[str] = Field(default_factory=list)
+    """The source that the agent changed too, which it must not."""
+    patch: str = ""
+
+    @property
+    def fails(self) -> bool:
+        """Whether the tests fail, as they should."""
+        return bool(self.files and (self.tests or self.checks))
+
+
+class TestsApproved(Stamped):
+    """The proposed tests are starting tests from now on, and the work begins."""
+
+    type: Literal["tests_approved"] = "tests_approved"
+    tree: str
+    """The snapshot that holds the starting tests."""
+    changes: list[Change]
+    """What it has gained in tests."""
+    edits: list[Change] = Field(default_factory=list)
+    """Those of the changes that do more than add tests."""
+
+
 class Reviewed(Stamped):
     """The reviewer has judged a round."""
 
@@ -805,6 +840,8 @@ Event = Annotated[
     | SwapStarted
     | SwapFinished
     | GuardFinished
+    | TestsProposed
+    | TestsApproved
     | Reviewed
     | Steered
     | UserSaved

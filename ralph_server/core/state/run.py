@@ -19,6 +19,7 @@ from ralph_server.core.state.files import Files
 from ralph_server.core.state.ignored import IgnoredFiles
 from ralph_server.core.state.permissions import PermissionState
 from ralph_server.core.state.plan import PlanState, renamed
+from ralph_server.core.state.proposal import Proposal
 from ralph_server.core.state.starting_tests import StartingTests
 from ralph_server.core.state.work import Effort, ItemResult, Work
 
@@ -111,9 +112,15 @@ class RunState:
         return self.kind is RunKind.PLAN
 
     @property
+    def has_own_start(self) -> bool:
+        """Whether the work in hand has other starting tests than the run."""
+        is_approved = self.work.proposal.approved and not self.starting_tests.accepted
+        return bool(self.work.item_id or is_approved)
+
+    @property
     def guard_baseline(self) -> list[CheckSummary]:
         """What the checks gave with the starting tests, as far as that is known."""
-        if self.work.item_id:
+        if self.has_own_start:
             return self.work.baseline or []
         known = self.starting_tests.at_origin
         return [known[command] for command in self.work.commands if command in known]
@@ -181,6 +188,9 @@ class RunState:
             case ev.OldFailuresChosen():
                 chosen = {"tolerate": [*self.spec.tolerate, *event.tests], "old_failures": "fix"}
                 self.spec = self.spec.model_copy(update=chosen)
+            case ev.TestsApproved():
+                self.phase, self.work.proposal.baseline = "starting", self.guard_baseline
+                self.work.begin_anew(is_past_start=event.tree != self.files.tree)
             case ev.Spent():
                 self.spend, self.unreported = self.spend.plus(event.usage), None
             case ev.Heartbeat():
@@ -217,6 +227,7 @@ class RunState:
                 conversation=replace(self.work.conversation),
                 effort=earlier_try.effort if earlier_try else Effort(event.title),
                 result=earlier_try.result if earlier_try else None,
+                proposal=earlier_try.proposal.for_next_try() if earlier_try else Proposal(),
                 first_round=self.round + 1,
                 head=event.head,
             )
@@ -236,6 +247,12 @@ class RunState:
         if not self.is_plan or (self.round == 0 and self.work.item is None):
             self.work.set_terms(self.spec.objective, self.spec.verify.commands)
         self.recheck = event if event.recheck else None
+        proposal, back_at = self.work.proposal, self.files.back_at
+        if proposal.approved and back_at is not None and back_at < proposal.approved_after:
+            self.work.proposal = Proposal()  # The tests were undone, and are written again.
+            self.work.begin_anew(is_past_start=True)
+            self.starting_tests.withdraw_approved(self.work)
+            self.resumed_from = None
         if self.resumed_from and self.resumed_from.state == "complete" and not event.recheck:
             self.work.count_anew()
             self.work.follows_up = True

@@ -48,7 +48,8 @@ class StartingTests:
             case ev.SnapshotTaken():
                 self._note_snapshot(event.tree, files, work)
             case ev.RoundStarted():
-                self._after_round[event.round] = work.start.tree
+                start = self._of_next_item if work.proposal.approved else work.start
+                self._after_round[event.round] = start.tree
             case ev.ChecksFinished() if number == 0:
                 self.checks |= {result.command: result for result in event.results}
                 self.at_origin, self._checks_are_outdated = dict(self.checks), False
@@ -62,7 +63,9 @@ class StartingTests:
             case ev.ItemStarted(id=None):
                 work.start = Start(self.origin, self._first_save)
                 self._item_begins = False
-            case ev.ItemStarted():
+            case ev.TestsApproved():
+                work.start = Start(event.tree, files.saves_in_tree)
+            case ev.ItemStarted() if not work.proposal.approved:
                 self._restart(work, self._of_next_item.tree, self._of_next_item.first_save)
                 self._item_begins = not event.continued
             case ev.Undone(purpose="undo"):
@@ -90,6 +93,10 @@ class StartingTests:
             _, self.origin, self.at_origin = self._before_accepting.pop()
         self.accepted = bool(self._before_accepting)
         self._restart(work, self._after_round.get(to_round) or self.origin, work.start.first_save)
+
+    def withdraw_approved(self, work: Work) -> None:
+        """Go back to the starting tests as they were before tests were approved."""
+        work.start = self._of_next_item
 
     def trees(self, work: Work) -> set[str]:
         """Return each snapshot that holds starting files, or would after an undo."""

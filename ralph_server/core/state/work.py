@@ -13,6 +13,7 @@ from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Evidence
 from ralph_server.core.run.spend import Spend
+from ralph_server.core.state.proposal import Proposal
 
 # Memory drops this many rounds at once, so that a prompt's prefix stays cacheable in between.
 MEMORY_BLOCK = 10
@@ -132,6 +133,7 @@ class Work:
     start: Start = field(default_factory=Start)
     conversation: Conversation = field(default_factory=Conversation)
     effort: Effort = field(default_factory=Effort)
+    proposal: Proposal = field(default_factory=Proposal)
     spans: list[Span] = field(default_factory=list)
     """Its changes to the files."""
     result: ItemResult | None = None
@@ -149,6 +151,8 @@ class Work:
     answered: bool = False
     brought_back: bool = False
     """Work that was set aside is in the files again."""
+    is_past_start: bool = False
+    """Its start was moved to other files than today's."""
     follows_up: bool = False
     """It was complete, and the user has asked for more."""
     baseline: list[CheckSummary] | None = None
@@ -190,7 +194,7 @@ class Work:
     @property
     def is_unbegun(self) -> bool:
         """The files are as they were at its start, so a run of the checks is its baseline."""
-        return not (self.rounds or self.brought_back)
+        return not (self.rounds or self.brought_back or self.is_past_start)
 
     @property
     def checks_are_partial(self) -> bool:
@@ -218,11 +222,19 @@ class Work:
         self.turn, self.iteration, self.streaks = 0, 0, Streaks()
         self.first_unshown = None
 
+    def begin_anew(self, *, is_past_start: bool) -> None:
+        """Forget the rounds so far and their results, as the starting tests are other ones."""
+        self.count_anew()
+        self.rounds, self.checks, self.earlier_checks, self.failing = [], [], [], {}
+        self.baseline = self.guard = self.proof = self.why = None
+        self.conversation, self.answered, self.is_past_start = Conversation(), False, is_past_start
+
     def apply(self, event: ev.Event, number: int, seen: Container[str], starting: bool) -> None:
         """Fold in the next event. `number` is the run's round, and `seen` its snapshots so far.
         While it is `starting` or resuming, checks are no round's."""
         self.conversation.apply(event)
         self.effort.apply(event, number)
+        self.proposal.apply(event, number)
         match event:
             case ev.TurnStarted():
                 self.turn, self.iteration = event.turn, 0
@@ -260,6 +272,8 @@ class Work:
                 self._note_guard(event, number)
             case ev.CommitJudged() if self.proof:
                 self.proof = self.proof.model_copy(update={"uncommitted": event.users})
+            case ev.RunEnded(reason="tests_proposed"):
+                self.count_anew()
             case ev.Reviewed():
                 self._update_round(review=event)
             case ev.Undone(purpose="back") if event.files:

@@ -121,6 +121,11 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
                 *(f"Flagged: {one_line(f'{f.path}:{f.line} {f.why}', 200)}" for f in flags[:5]),
                 "" if event.is_fine else event.note,
             ]
+        case ev.TestsProposed() if event.source:
+            return [f"Only tests may change yet, but so did: {listing(event.source)}"]
+        case ev.TestsApproved():
+            files = listing([change.path for change in event.changes])
+            return [f"Starting tests from now on: {files}" if files else "No test was added"]
         case ev.Reviewed():
             return [
                 f"The reviewer {'approves' if event.done else 'does not approve'}",

@@ -6,7 +6,7 @@ from ralph_server.core.base.hints import Advice, Fact, Front, as_facts, worded
 from ralph_server.core.base.text import inert, one_line, plural, run_in
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import explanations, parking
+from ralph_server.core.rules import explanations, parking, tests_first
 from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending, Parked, ParkedFor
 from ralph_server.core.state.items import parked_items, reopened_items
@@ -132,8 +132,11 @@ def _of_run(state: RunState, front: Front, held: bool) -> Need | None:
         return need("permission", f"The agent asks to {asked.title}.{where}", offered)
     if ending.for_parked or state.files.is_undone:
         return None
+    if ending.reason == "tests_proposed":
+        why = worded(ending.facts[:-1], front)
+        return need("review", why, steps.for_proposed_tests(), review=tests_first.review(state))
     if ending.state == "needs_review":
-        review = explanations.review(state.work)
+        review = tests_first.review(state) or explanations.review(state.work)
         why = explanations.why_review(state) or worded(ending.facts, front)
         offered = steps.for_review(review, guard.users if guard else ())
         return need("review", why, offered, review=review)

@@ -107,6 +107,16 @@ class NextSteps:
         accepting = [self._sent("accept", "Accept")] if has_work else []
         return [look, *accepting, reject, *self._skip()]
 
+    def for_proposed_tests(self) -> list[Step]:
+        """Return the ways to settle tests that were written before the work."""
+        typed = command("diff", self._which)
+        change = Ask(field="message", prompt="What to change in the tests")
+        return [
+            Step(id="review", title="Review the Tests", params=self._which, command=typed),
+            self._resume("resume", "Approve the Tests"),
+            self._resume("hint", "Have Them Rewritten", change),
+        ]
+
     def for_failure(self, *, of_check: bool) -> list[Step]:
         """Return the ways to go on with an item that is parked for failing."""
         again = self._resume("resume", "Try Again")

@@ -3,6 +3,7 @@
 from ralph_server.core.base.quantities import show_dollars, show_seconds, show_tokens
 from ralph_server.core.base.text import one_line
 from ralph_server.core.results.checks import all_pass, count_failing
+from ralph_server.core.rules import tests_first
 from ralph_server.core.run.ending import VERIFIED, Ending, Evidence, Reason
 from ralph_server.core.run.events import RerunPurpose
 from ralph_server.core.run.kind import RunKind
@@ -45,6 +46,7 @@ _WORDS: dict[Reason | Evidence | None, str] = {
     "dependencies_differ": "a fresh install would differ",
     "commit_unverified": "the commit is held back",
     "goal_not_shown": "no test shows the goal",
+    "tests_proposed": "tests are proposed",
     "editor_closed": "editor closed",
     "head_moved": "HEAD has moved",
     "crashed": "after a crash",
@@ -115,6 +117,8 @@ def _parts(state: RunState, spend: Spend) -> list[str]:
         lead = "needs permission"
     elif state.agent.waiting:
         lead = state.agent.waiting.phrase()
+    elif state.work.rounds and tests_first.is_writing(state):
+        lead = "writing tests"
     has_rounds = state.kind is not RunKind.VERIFY
     parked, to_round = parked_items(state), state.files.back_at
     at = f"round {state.round}" if to_round is None else f"back at {place(to_round)}"
@@ -137,7 +141,7 @@ def _parts(state: RunState, spend: Spend) -> list[str]:
 
 def _is_about_the_work(ending: Ending) -> bool:
     """A spent limit or a refused key is as true after an undo as before."""
-    asks = ending.for_parked or ending.reason == "needs_input"
+    asks = ending.for_parked or ending.reason in ("needs_input", "tests_proposed")
     return asks or ending.state in ("complete", "needs_review") or ending.reason == "checks_failed"
 
 

@@ -196,6 +196,8 @@ async def _work(tracker: Tracker, item: str | None) -> _Work:
     if state.recheck and state.spec.worktree:  # What the user edits there is meant for the branch.
         net = await tracker.changes_from(state.files.start_tree or "")
         paths |= {change.path for change in net if change.before or is_code(change.path)}
+    if item in state.works and (approved := state.works[item].proposal.approved):
+        paths |= {change.path for change in approved.changes}  # The user may have added some.
     paths |= await candidate.beyond_snapshots(tracker)
     added = [change.path for change in net if change.before is None]
     private = await start_files.among(run, await once_ignored(tracker.store, state, added))

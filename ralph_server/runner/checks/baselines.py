@@ -34,7 +34,8 @@ class Baselines:
         if report and report.ledger not in self._loaded:
             await computed(self._load, baseline)
         is_lenient = command in state.by_ledger
-        exited_red = bool(baseline and report and baseline.exit_code)
+        before = self._before_approval(command)
+        exited_red = bool(before and before.report and before.exit_code)
         return Check(
             command,
             baseline,
@@ -52,7 +53,8 @@ class Baselines:
         """A regular expression for the ids of the tests that may fail."""
         state = self._run.state
         is_first = state.spec.tolerate_failing and state.round == 0
-        if is_first or (command in state.by_ledger and state.work.is_unbegun):
+        is_unbegun = state.work.is_unbegun and not state.work.proposal.approved
+        if is_first or (command in state.by_ledger and is_unbegun):
             return tolerance.EVERY_TEST
         red = self._red_before(command)
         if not red or self._key(red) in self._patterns:
@@ -65,7 +67,8 @@ class Baselines:
         if (key := self._key(red)) not in self._patterns:
             failed = (test for check in red for test in self._load(check).having("failed"))
             # A file that could not load at an item's start may hold tests for later items.
-            files = self._starting(command).unloaded if red and command in state.by_ledger else ()
+            is_lenient = red and command in state.by_ledger
+            files = self._load(self._before_approval(command)).unloaded if is_lenient else ()
             pattern = tolerance.pattern([*spellings(state.spec.tolerate), *sorted(files)], failed)
             self._patterns = dict([*self._patterns.items(), (key, pattern)][-_PATTERNS_KEPT:])
         return self._patterns[key]
@@ -77,11 +80,17 @@ class Baselines:
     def _summary(self, command: str) -> CheckSummary | None:
         return next((c for c in self._run.state.guard_baseline if c.command == command), None)
 
+    def _before_approval(self, command: str) -> CheckSummary | None:
+        """Return the baseline without the work's approved tests, which may never go on failing."""
+        proposal = self._run.state.work.proposal
+        baseline = proposal.baseline if proposal.approved else self._run.state.guard_baseline
+        return next((check for check in baseline if check.command == command), None)
+
     def _red_before(self, command: str) -> list[CheckSummary]:
         """The results whose failed tests may go on failing."""
         state = self._run.state
         first = state.starting_tests.checks.values() if state.spec.tolerate_failing else ()
-        found = [*first, self._summary(command) if command in state.by_ledger else None]
+        found = [*first, self._before_approval(command) if command in state.by_ledger else None]
         return [c for c in found if c and c.report and (c.report.failed or c.report.tolerated)]
 
     def event_for(self, checked: Sequence[CheckRun]) -> ev.ChecksFinished:
@@ -125,6 +134,7 @@ class Baselines:
         if name not in self._loaded:
             state = self._run.state
             in_use = (*state.starting_tests.checks.values(), *state.guard_baseline)
+            in_use += (*state.work.proposal.baseline,)
             names = {check.report.ledger for check in in_use if check.report}
             self._loaded = {key: kept for key, kept in self._loaded.items() if key in names}
             ledger = ledgers.load(self._run.folder, name) or Ledger(lost=True)

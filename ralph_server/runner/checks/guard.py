@@ -4,6 +4,7 @@ import posixpath
 from dataclasses import replace
 
 from ralph_server.core.base.text import listing
+from ralph_server.core.rules import tests_first
 from ralph_server.core.run import events as ev
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host import threads
@@ -45,7 +46,7 @@ async def _find(suite: CheckSuite, checked: SuiteResult) -> ev.GuardFinished:
     from ralph_server.verify.guard.starting_tests import verify_starting_tests
 
     try:
-        submission = await _submission(suite, checked)
+        submission = await submission_of(suite, checked)
         finding = await verify_starting_tests(suite.runner, await suite.checkout(), submission)
         finding = await dependencies.with_objections(suite.tracker, finding)
         finding = await hidden.with_hidden_tests(suite, submission, finding)
@@ -61,7 +62,10 @@ async def _find(suite: CheckSuite, checked: SuiteResult) -> ev.GuardFinished:
     return finding.model_copy(update={"users": [p for p in finding.files if p in others]})
 
 
-async def _submission(suite: CheckSuite, checked: SuiteResult) -> Submission:
+async def submission_of(
+    suite: CheckSuite, checked: SuiteResult, *, with_saves: bool = True
+) -> Submission:
+    """Return the work in hand for judging. `with_saves`, the user's edits are starting files."""
     state, tracker, store = suite.state, suite.tracker, suite.tracker.store
     protection = Protection(state.spec.protect, state.spec.unprotect, state.work.commands)
     start = state.work.start.tree or ""
@@ -69,7 +73,8 @@ async def _submission(suite: CheckSuite, checked: SuiteResult) -> Submission:
     if any(posixpath.basename(change.path) == ".gitignore" for change in changes):
         await _snapshot_hidden_tests(tracker, protection, start)
         changes = await tracker.changes_from(start)
-    saves = await authorship.user_saves(tracker.run, store)
+    saves = tests_first.approved_edits(state) if state.work.is_final_checks else []
+    saves += await authorship.user_saves(tracker.run, store) if with_saves else []
     if saves:
         start = await patches.overlay(store.folder, start, saves)
         changes = await tracker.changes_from(start)

@@ -153,6 +153,13 @@ class CheckSuite:
         self._emit(ev.Notice(message=message))
         return replace(checked, unseen=edited)
 
+    async def run_unless_known(self) -> SuiteResult:
+        """Return the latest results if the files are as they were then, or else run the checks."""
+        latest = self._reusable
+        if latest and latest.tree and not await self.tracker.changed_since(latest.tree):
+            return SuiteResult(latest.runs)
+        return await self.run()
+
     def note_flakes(self, tests: Iterable[str]) -> None:
         """Record those of these flaky tests that are news."""
         if new := sorted(set(tests) - self.state.flaky):
@@ -165,7 +172,7 @@ class CheckSuite:
         wanted = work.commands if work.item_id else state.spec.verify.commands
         known = {check.command for check in state.guard_baseline}
         new = [command for command in work.commands if command in wanted and command not in known]
-        has_begun = not work.is_unbegun if work.item_id else state.round > 0
+        has_begun = not work.is_unbegun if state.has_own_start else state.round > 0
         if not (new and has_begun):
             return None
         await self.tracker.snapshot()

@@ -18,6 +18,7 @@ from ralph_server.host.snapshots import head
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.runner import outer_loop
 from ralph_server.runner.branch import commit_work
+from ralph_server.runner.checks import proposals
 from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.plan import aside, final_checks, item_checks
 from ralph_server.runner.plan.ticks import Ticks, follow_undo
@@ -214,8 +215,11 @@ class _PlanLoop:
         item = work.item_id if work.is_unbegun else None
         if check_error := (await outer_loop.take_baseline(context)).check_error:
             return check_error
+        approved = await proposals.approved_earlier(self.tracker) if item else None
         with contextlib.suppress(aside.Conflict):
             if item and await aside.restore(self.tracker, item):
+                if approved:
+                    self.run.emit(approved)
                 return await outer_loop.pursue(context)
         return await outer_loop.take_turns(context)
 

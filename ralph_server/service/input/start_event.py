@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ralph_server.core.base.errors import Mend, Refusal
 from ralph_server.core.base.hints import Advice, Fact, as_facts
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.kind import RunKind
@@ -16,6 +17,9 @@ def event(resolved: Resolved, cautions: Sequence[Fact]) -> ev.RunStarted:
     spec = resolved.spec
     kind = _kind_of(resolved)
     is_checked = spec.verify.commands or resolved.item_checks or kind is RunKind.DRAFT
+    if spec.tests_first and not is_checked:
+        message = "testsFirst: there is no check to run the tests."
+        raise Refusal(message, hint=Advice.GIVE_CHECK(), mend=Mend("verify.commands"))
     is_untitled = kind is RunKind.PLAN and not resolved.typed
     title = Path(spec.file or "").stem if is_untitled else title_of(spec.objective)
     return ev.RunStarted(
