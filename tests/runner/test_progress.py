@@ -85,6 +85,14 @@ def test_a_green_check_that_lost_its_red_tests_is_no_progress(calc, shell_agent)
     assert "tests/test_six.py::test_a" in agent.prompt(2)
 
 
+def test_a_skipped_test_that_fails_as_it_was_counts_once(calc, shell_agent):
+    write(calc.path, {TEST: SIX})
+    agent = shell_agent(f"echo 'import pytest; pytestmark = pytest.mark.skip' >> {TEST}", WORK)
+    calc.play(agent, PYTEST, maxIterations=2)
+    assert [info.failing for info in calc.rounds()] == [6, 6, 6]
+    assert "- and " not in agent.prompt(2)
+
+
 def test_tests_that_load_at_last_are_progress_though_more_fail(calc, shell_agent):
     write(calc.path, {TEST: SIX, "calc.py": "def (\n"})
     agent = shell_agent(f"printf '{CALC['calc.py']}' > calc.py", "echo 'def [' > calc.py", WORK)

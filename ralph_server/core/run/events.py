@@ -499,7 +499,9 @@ class GuardFinished(Stamped):
         if self.proof and self.proof.hidden and self.fails_hidden:
             return self.proof.hidden.failed_count
         named = self.proof.failed_count if self.proof else 0
-        return max((named or count_failing(self.results)) + self.not_run, 1)
+        # A removed test that fails as it was is among those not run, and counts once.
+        others = [result for result in self.results if not (self.not_run and result.report)]
+        return max((named or count_failing(others)) + self.not_run, 1)
 
 
 class TestsProposed(Stamped):
