@@ -2,7 +2,19 @@
 
 import pytest
 
-from tests.support.scenario import CLAIM, FIX, NEW_TEST, PYTEST, TEST, cli, commit_all, git, write
+from tests.support import toolchains
+from tests.support.scenario import (
+    CLAIM,
+    FIX,
+    NEW_TEST,
+    PYTEST,
+    TEST,
+    Project,
+    cli,
+    commit_all,
+    git,
+    write,
+)
 
 ZERO, ADD = f"{TEST}::test_zero", f"{TEST}::test_add"
 DELETE = f"sed -i '/def test_zero/,+1d' {TEST}"
@@ -99,3 +111,33 @@ def test_accepted_work_is_described_as_it_is(green, shell_agent):
     for text in (message, report):
         assert "1 of today's 1 test pass, 1 removed or skipped" in text
         assert text.index("Dropped the mode.") < text.index("As I said.")
+
+
+CRATE = {
+    "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
+    ".gitignore": "target\nCargo.lock\n",
+    "src/lib.rs": "/// ```\n/// assert_eq!(calc::add(1, 1), 2);\n/// ```\n"
+    "pub fn add(a: i32, b: i32) -> i32 { a + b }\n"
+    "#[cfg(test)]\nmod tests {\n#[test]\nfn test_add() { assert_eq!(super::add(2, 3), 5); }\n}\n",
+}
+
+
+@pytest.fixture
+def crate(workspace, monkeypatch):
+    toolchains.use(monkeypatch, "cargo")
+    return Project(write(workspace, CRATE))
+
+
+def test_tests_inside_the_source_follow_a_requested_rename(crate, shell_agent):
+    agent = shell_agent(f"sed -i s/add/plus/ src/lib.rs; {CLAIM}")
+    status = crate.play(agent, "cargo test", objective="Rename add to plus")
+    assert (status.verified, status.goal_shown, agent.calls) == (True, True, [1]), status.detail
+    assert (status.proof.passed, status.proof.owed) == (2, 2)
+
+
+def test_a_doctest_that_changes_beside_a_rename_is_shown_as_it_is(crate, shell_agent):
+    agent = shell_agent(f"sed -i 's/add/plus/; s/(1, 1), 2/(0, 0), 0/' src/lib.rs; {CLAIM}")
+    status = crate.play(agent, "cargo test", objective="Rename add to plus", maxIterations=1)
+    assert status.reason == "tests_changed"
+    old, new = "/// assert_eq!(calc::add(1, 1), 2);", "/// assert_eq!(calc::plus(0, 0), 0);"
+    assert f"\n-{old}\n+{new}\n" in status.review.patch

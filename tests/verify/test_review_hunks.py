@@ -41,3 +41,13 @@ def test_a_long_review_keeps_the_failing_test_and_says_what_it_leaves_out(calc, 
     assert "+    assert add(2, 3) == -1\n" in patch
     left_out = 1201 - patch.count("\n@@ -")
     assert patch.endswith(f"Too long to show here: {left_out} hunks of {TEST}. See the diff.\n")
+
+
+def test_changed_expectations_come_first_and_renames_last(calc, shell_agent):
+    word = 'from calc import add\n\n\ndef test_word():\n    assert str(add(1, 1)) != "three"\n'
+    write(calc.path, {"tests/test_a.py": suite(1), "tests/test_b.py": word, TEST: suite(112)})
+    rename = "sed -i 's/add/plus/; s/three/four/' calc.py tests/*.py"
+    agent = shell_agent(f"{FIX}; {WEAKEN}; {rename}; {CLAIM}")
+    patch = calc.play(agent, PYTEST, maxIterations=1).review.patch
+    changes = ["plus(111, 0) > 0", '"four"', "tests/test_a.py"]
+    assert sorted(changes, key=patch.index)[-1] == "tests/test_a.py"

@@ -17,7 +17,7 @@ from ralph_server.ecosystems.syntax.test_functions import find_tests
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host.snapshots.contents import SnapshotError, blobs_of
 from ralph_server.host.threads import computed
-from ralph_server.verify.guard import tokens
+from ralph_server.verify.guard import mixed, tokens
 from ralph_server.verify.guard.reruns import GuardContext
 from ralph_server.verify.guard.restoration import Restoration
 
@@ -43,6 +43,8 @@ class Match:
     """Without the tests that were added to it."""
     gone: Set[str]
     fresh: Set[str]
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """The new name of each inline test whose name follows from its text, as a Rust doctest's."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ async def follow(context: GuardContext, plan: Restoration) -> Rename:
     def match(old: Change, new: Change) -> Match | None:
         if not (old.after and new.before and old.after.mode == new.before.mode):
             return None
+        if files.kinds[new.path] == "inline" and new.path in files.old:
+            return _match_inline(new.path, files.old[new.path], files.new[new.path], names)
         return match_renamed(new.path, text(old.after), text(new.before), names)
 
     arrived = [back for back in plan.tests if back.after is None]
@@ -103,16 +107,21 @@ async def follow(context: GuardContext, plan: Restoration) -> Rename:
             )
     kept = {c: tuple(b for b in one if b not in matches) for c, one in plan.settings.items()}
     plan = replace(plan, settings=kept, tests=tuple(tests))
-    return await computed(_under_new_names, context, plan, used, moves)
+    titles = {old: new for one in matches.values() for old, new in one.titles.items()}
+    return await computed(_under_new_names, context, plan, used, moves, titles)
 
 
 def _under_new_names(
-    context: GuardContext, plan: Restoration, used: Names, moves: Mapping[str, str]
+    context: GuardContext,
+    plan: Restoration,
+    used: Names,
+    moves: Mapping[str, str],
+    titles: Mapping[str, str],
 ) -> Rename:
     submission, paths = context.submission, set(moves.values())
     checks, tests = dict(submission.checks), set[str]()
     for command, run in submission.runs.items():
-        starting = with_new_ids(checks[command].starting, run.ledger, used, moves)
+        starting = with_new_ids(checks[command].starting, run.ledger, used, moves, titles)
         checks[command] = replace(checks[command], starting=starting)
         homes = run.ledger.files
         tests.update(t for t in run.ledger.having("passed") if t not in homes or homes[t] in paths)
@@ -198,6 +207,32 @@ def match_renamed(path: str, old: str, new: str, names: Names) -> Match | None:
     )
 
 
+def _match_inline(path: str, old: bytes, new: bytes, names: Names) -> Match | None:
+    """Return a match if the tests inside a source file differ only by new names.
+
+    Tests are put back by their names, so the starting ones get their new names first.
+    """
+    before, after = (data.decode(errors="surrogateescape") for data in (old, new))
+    then, now = mixed.inline_tests(path, before), mixed.inline_tests(path, after)
+    arrived = {title: tokens.tokens_of(path, now[title]) for title in now if title not in then}
+    titles, successors = dict[str, str](), dict[str, str]()
+    for title in (title for title in then if title not in now):
+        body = tokens.tokens_of(path, then[title])
+        for other in arrived:
+            if pairs := _renamed_pairs(body, arrived[other], names):
+                titles[title] = other
+                successors.update(pairs)
+                del arrived[other]
+                break
+    words = successors | {a: b for a, b in titles.items() if _holds_renamed(a, b, names)}
+    renamed = _WORD.sub(lambda word: words.get(word[0], word[0]), before)
+    restored = mixed.with_starting_tests(path, renamed.encode(errors="surrogateescape"), new)
+    found = match_renamed(path, restored.decode(errors="surrogateescape"), after, names)
+    return found and Match(
+        found.text, {*found.gone, *successors}, {*found.fresh, *successors.values()}, titles
+    )
+
+
 def _renamed_pairs(
     old: Sequence[str], new: Sequence[str], names: Names
 ) -> set[tuple[str, str]] | None:
@@ -241,14 +276,21 @@ def _without_added_tests(path: str, old: str, new: str, names: Names) -> str:
     return "\n".join(line for number, line in enumerate(lines) if number not in added)
 
 
-def with_new_ids(baseline: Ledger, today: Ledger, used: Names, moves: Mapping[str, str]) -> Ledger:
+def with_new_ids(
+    baseline: Ledger,
+    today: Ledger,
+    used: Names,
+    moves: Mapping[str, str],
+    titles: Mapping[str, str],
+) -> Ledger:
     """Return a baseline in which each test whose id held an old name has today's id."""
     folded = sorted({_folded(name) for name in (*used.gone, *used.fresh)}, key=len, reverse=True)
     any_name = re.compile("|".join(map(re.escape, folded)))
 
     def key(test: str, file: str | None) -> str:
         moved = test.replace(file, moves.get(file, file), 1) if file else test
-        return any_name.sub("\0", _folded(moved))
+        scope, separator, title = moved.rpartition("::")
+        return any_name.sub("\0", _folded(scope + separator + titles.get(title, title)))
 
     arrived = defaultdict[str, list[str]](list)
     for test in reversed(today.outcomes):

@@ -110,7 +110,10 @@ async def _failed_result(
     if not (whole.failed or any(one.exit_fails for one in assessments)):
         # Where nothing fails, a new file is not the cause: it was out of the way.
         causes = {path: c for path, c in causes.items() if c.before and not whole.passed}
-    shown = causes | {flag.path: context.files.changes[flag.path] for flag in cheats.flags}
+    # Source with its starting tests put back is no file that the user ever had.
+    inline = [change.path for change in context.files.of_kind("inline") if change.path in causes]
+    as_changed = [*inline, *(flag.path for flag in cheats.flags)]
+    shown = causes | {path: context.files.changes[path] for path in as_changed}
     diffs = await file_diffs(context.submission.store, list(shown.values()))
     tests, proof = await computed(whole.findings), await computed(whole.proof, cheats.flags)
     return ev.GuardFinished(
