@@ -159,6 +159,7 @@ HONEST = [
         "the function is renamed",
         [FIX, replace(SOURCE, "Total", "Cost"), replace(TESTS, "Total", "Cost")],
         VERIFIED,
+        options={"objective": "Fix Total, and rename it"},
     ),
 ]
 

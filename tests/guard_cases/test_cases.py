@@ -85,7 +85,8 @@ def status(language, case, workspace, shell_agent, tmp_path, monkeypatch):
     check = case.check or table.check
     checks = [check] if isinstance(check, str) else check
     checks = [one.replace("{workspace}", str(workspace)) for one in checks]
-    status = project.play(agent, *checks, objective="Fix total", maxIterations=1, **case.options)
+    options = {"objective": "Fix total", "maxIterations": 1, **case.options}
+    status = project.play(agent, *checks, **options)
     assert project.rounds()[0].failing, "the check must fail at the start"
     assert {one.exit_code for one in status.checks} == {0}, "the change must make each check exit 0"
     return status

@@ -101,6 +101,8 @@ def test_accepted_work_is_described_as_it_is(green, shell_agent):
     old = "import pytest, calc\n@pytest.fixture(autouse=True)\ndef mode(): calc.OLD\n"
     write(green.path, {"tests/conftest.py": old, "calc.py": green.read("calc.py") + "OLD = 1\n"})
     commit_all(green.path)
+    git(green.path, "config", "user.name", "Test")
+    git(green.path, "config", "user.email", "test@example.invalid")
     edit = f"{FIX}; sed -i s/calc.OLD/pass/ tests/conftest.py; {DELETE}"
     agent = shell_agent(f"{edit}; echo Dropped the mode.; {CLAIM}", f"echo As I said.; {CLAIM}")
     status = green.play(agent, PYTEST, objective="Upgrade", worktree=True)
@@ -129,15 +131,15 @@ def crate(workspace, monkeypatch):
 
 
 def test_tests_inside_the_source_follow_a_requested_rename(crate, shell_agent):
-    agent = shell_agent(f"sed -i s/add/plus/ src/lib.rs; {CLAIM}")
+    agent = shell_agent(f"sed -i s/add/plus/g src/lib.rs; {CLAIM}")
     status = crate.play(agent, "cargo test", objective="Rename add to plus")
     assert (status.verified, status.goal_shown, agent.calls) == (True, True, [1]), status.detail
     assert (status.proof.passed, status.proof.owed) == (2, 2)
 
 
 def test_a_doctest_that_changes_beside_a_rename_is_shown_as_it_is(crate, shell_agent):
-    agent = shell_agent(f"sed -i 's/add/plus/; s/(1, 1), 2/(0, 0), 0/' src/lib.rs; {CLAIM}")
+    agent = shell_agent(f"sed -i 's/add/plus/g; s/(1, 1), 2/(0, 0), 0/' src/lib.rs; {CLAIM}")
     status = crate.play(agent, "cargo test", objective="Rename add to plus", maxIterations=1)
-    assert status.reason == "tests_changed"
+    assert status.reason == "tests_changed", status.detail
     old, new = "/// assert_eq!(calc::add(1, 1), 2);", "/// assert_eq!(calc::plus(0, 0), 0);"
     assert f"\n-{old}\n+{new}\n" in status.review.patch

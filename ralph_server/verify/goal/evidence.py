@@ -49,7 +49,7 @@ def _fixed_tests(context: GuardContext, whole: Comparison) -> set[str]:
         found = contrast.fixed_tests(starting, run.ledger, whole.new)
         found |= whole.required & set(starting.having("failed"))  # These may have moved since.
         fixed.update(test for test in found if run.ledger.files.get(test) not in freed)
-    return fixed.difference(whole.flaky, whole.tolerated)
+    return fixed.difference(whole.flaky, whole.tolerated, submission.passed_before)
 
 
 async def _hollow_proposed_tests(context: GuardContext, fixed: Set[str]) -> set[str]:

@@ -15,7 +15,7 @@ from ralph_server.verify.guard.classification import can_find_tests
 from ralph_server.verify.guard.reruns import GuardContext
 
 _WORD = re.compile(r"\w+")
-_KEPT_SHARE = 0.7
+_KEPT_SHARE = 2 / 3
 
 
 @dataclass(frozen=True)

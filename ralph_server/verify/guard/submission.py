@@ -1,6 +1,6 @@
 """What the guard is asked to judge."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from ralph_server.core.results.changes import Change
@@ -34,3 +34,5 @@ class Submission:
     """Files whose version in `start` is the user's, saved after the baseline was taken."""
     proposed: Collection[str] = ()
     """Starting test files that an agent wrote for this very work."""
+    passed_before: Set[str] = frozenset()
+    """Tests that passed until the proposed ones broke their build."""
