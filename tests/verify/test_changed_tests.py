@@ -50,6 +50,19 @@ def test_a_retitled_test_in_another_file_is_not_removed(green, shell_agent):
     assert (status.verified, status.proof.removed) == (True, [])
 
 
+@pytest.mark.parametrize(
+    ("result", "is_removed"), [("(7, 6) == 13", False), ("(7, 7) == 14", True)]
+)
+def test_a_rewritten_test_lives_on_in_its_values(green, shell_agent, result, is_removed):
+    old = "def test_twice():\n    op = one = two = three = four = five = add\n"
+    old += "    assert op(1, 1) == 2 and op(7, 6) == 13\n"
+    write(green.path, {TEST: green.read(TEST) + old})
+    new = f"def test_sums():\\n    assert add(1, 1) == 2\\n    assert add{result}\\n"
+    agent = shell_agent(f"sed -i '/def test_twice/,$d' {TEST}; printf '{new}' >> {TEST}; {CLAIM}")
+    status = green.play(agent, PYTEST, maxIterations=1)
+    assert status.proof.removed == ([f"{TEST}::test_twice"] if is_removed else [])
+
+
 def test_a_test_removed_from_an_unprotected_file_is_listed(green, shell_agent):
     agent = shell_agent(f"{DELETE}; {CLAIM}")
     status = green.play(agent, PYTEST, unprotect=["tests/**"], maxIterations=1)

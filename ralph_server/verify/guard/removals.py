@@ -15,7 +15,9 @@ from ralph_server.verify.guard.classification import can_find_tests
 from ralph_server.verify.guard.reruns import GuardContext
 
 _WORD = re.compile(r"\w+")
+_VALUE = re.compile(r"""\b\d[\w.]*|"[^"\n]*"|'[^'\n]*'""")
 _KEPT_SHARE = 2 / 3
+_FEWEST_VALUES = 4
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class WrittenTest:
     title: str
     words: frozenset[str]
     """The names, numbers and words of its text, without its title."""
+    values: tuple[str, ...]
+    """Its numbers and strings, in order."""
     ids: frozenset[str]
 
 
@@ -62,7 +66,8 @@ def written_tests(path: str, text: str, ids: Mapping[str, str | None]) -> Iterat
     find = _parsed if can_find_tests(path) else _named
     for title, first, last, found in find(path, lines, own):
         body = "\n".join(lines[first - 1 : last]).replace(title, "", 1)
-        yield WrittenTest(path, title, frozenset(_WORD.findall(body)), frozenset(found))
+        words, values = frozenset(_WORD.findall(body)), tuple(_VALUE.findall(body))
+        yield WrittenTest(path, title, words, values, frozenset(found))
 
 
 _Found = Iterator[tuple[str, int, int, Sequence[str]]]
@@ -98,9 +103,9 @@ def without_successor(
 ) -> set[str]:
     """Return the `gone` ids for which neither an `arrived` id nor a `new` function stands.
 
-    An id follows another of the same name. Failing that, a function follows one whose words it
-    has, so a test may be retitled, merged or made a case. Where no function is known, as for
-    titles that are computed, any new id in the same file will do.
+    An id follows another of the same name. Failing that, a function follows one whose words or
+    values it has, so a test may be retitled, merged or made a case. Where no function is known, as
+    for titles that are computed, any new id in the same file will do.
     """
     left, free = set(gone), set(arrived)
 
@@ -147,6 +152,14 @@ class _Successors:
         for one in self._running:
             had = self._before.get(min(one.ids), frozenset())
             is_new = one.ids <= self._arrived or not telling.isdisjoint(one.words - had)
-            if is_new and len(telling & one.words) >= _KEPT_SHARE * len(telling):
+            has_words = len(telling & one.words) >= _KEPT_SHARE * len(telling)
+            if is_new and (has_words or _has_values(one, test)):
                 return True
         return False
+
+
+def _has_values(test: WrittenTest, starting: WrittenTest) -> bool:
+    """Return whether a test has a starting one's inputs and results in order, under any names."""
+    rest = iter(test.values)
+    are_telling = len(set(starting.values)) >= _FEWEST_VALUES
+    return are_telling and all(value in rest for value in starting.values)
