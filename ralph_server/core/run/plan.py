@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Item:
     """The item's own check."""
     optional: bool = False
     """The plan can finish without it."""
+    stage: int = 0
+    """Which section or phase it is in. Stages go in order, and a stage's items may run together."""
+    alone: bool = False
+    """No other item may be under way beside it."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Plan:
     def _ready(self) -> list[Item]:
         done = {item.id for item in self.items if item.done}
         ready = [i for i in self.required if not i.done and done.issuperset(i.depends_on)]
-        return sorted(ready, key=lambda item: (item.priority is None, item.priority or 0))
+        return sorted(ready, key=lambda i: (i.stage, i.priority is None, i.priority or 0))
 
     def find(self, item_id: str) -> Item | None:
         """Return the item with this id."""
@@ -69,9 +74,26 @@ class Plan:
             or [item for item in self.items if _starts(item.id.casefold(), word)]
         )
 
+    def startable(self, under_way: Collection[str], passed_over: Collection[str]) -> list[Item]:
+        """Return the open items that may all start now beside those under way, most urgent first.
+
+        They are in the first stage that has an item ready or under way. So an item that waits, for
+        one that is passed over or for one further down, holds no stage back.
+        """
+        busy, left_out = set(under_way), {*under_way, *passed_over}
+        running = [item for item in map(self.find, busy) if item]
+        ready = [i for i in self._ready if i.id not in left_out and busy.isdisjoint(i.depends_on)]
+        if not ready or any(item.alone for item in running):
+            return []
+        stage = min(item.stage for item in (ready[0], *running))
+        ready = [item for item in ready if item.stage == stage]
+        if ready and ready[0].alone:
+            return [] if busy else ready[:1]
+        return list(takewhile(lambda item: not item.alone, ready))
+
     def next_item(self, blocked: Collection[str] = ()) -> Item | None:
-        """The most urgent open item whose dependencies are done."""
-        return next((item for item in self._ready if item.id not in blocked), None)
+        """Return the item to start when none is under way."""
+        return next(iter(self.startable((), blocked)), None)
 
 
 def _starts(item_id: str, word: str) -> bool:

@@ -10,7 +10,7 @@ from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.run.plan import Item
 from ralph_server.host.taskfiles.document import Document, Group, Ids, Mark, ParsedItem, all_of
-from ralph_server.host.taskfiles.markdown import tasks
+from ralph_server.host.taskfiles.markdown import order, tasks
 from ralph_server.host.taskfiles.markdown.outline import (
     VERIFY,
     Box,
@@ -90,7 +90,8 @@ class _Checklist:
             self._used_lines.update(range(section.start, section.body_end))
 
     def document(self) -> Document:
-        entries = [self._entry(task) for task in self._tasks]
+        places = zip(self._tasks, order.stages(self._tasks), strict=True)
+        entries = [self._entry(task, stage) for task, stage in places]
         groups = [
             Group(tuple(map(self._mark, parent.boxes)), tuple(members))
             for parent, members in self._members.items()
@@ -114,7 +115,7 @@ class _Checklist:
         old = box.match["mark"]
         return Mark(start, end, old, " ") if box.done else Mark(start, end, "x", old)
 
-    def _entry(self, task: MarkdownTask) -> ParsedItem:
+    def _entry(self, task: MarkdownTask, stage: order.Stage) -> ParsedItem:
         title = inert(task.title)
         if (check := VERIFY.search(title)) and check.start():
             title = title[: check.start()].rstrip(" \t\xa0(,;.—–-") or title
@@ -133,6 +134,8 @@ class _Checklist:
             line=task.start + 1,
             check=all_of(list(dict.fromkeys(checks))),
             optional=task.optional,
+            stage=stage.number,
+            alone=stage.alone,
         )
         for parent in () if task.optional else task.parents:
             self._members[parent].append(item.id)

@@ -84,8 +84,6 @@ class _Plan:
     def document(self, root: Node) -> Document:
         entries = [self._entry(task) for task in self._items]
         items = self._link([entry.item for entry in entries])
-        if len({task.stage for task in self._items}) > 1:
-            items = self._by_stage(items)
         groups = [
             Group(tuple(marks), members)
             for parent in (*self._owners.values(), *self._tasks)
@@ -169,6 +167,7 @@ class _Plan:
             priority=record.priority(),
             check=record.check(),
             optional=bool(task.dropped),
+            stage=task.stage,
         )
         return ParsedItem(item, tuple(marks))
 
@@ -226,16 +225,6 @@ class _Plan:
                 step_id = step.word("id")
                 loose[step_id if "." in step_id else f"{task.id}.{step_id}"] = meant
         return loose | exact
-
-    def _by_stage(self, items: list[Item]) -> list[Item]:
-        """Rank the items so that phases go in the file's order, and priorities count inside
-        each."""
-        keys = [
-            (task.stage, item.priority is None, item.priority or 0)
-            for task, item in zip(self._items, items, strict=True)
-        ]
-        ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
-        return [replace(item, priority=ranks[key]) for item, key in zip(items, keys, strict=True)]
 
     def _context(self, root: Node) -> str:
         """The members beside the lists, short ones first. Other lists of tasks are left out."""
