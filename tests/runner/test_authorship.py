@@ -170,7 +170,7 @@ def test_the_users_lines_of_a_test_that_the_agent_changed_too_are_starting_lines
     gate.reached()
     editor.save(calc.path / TEST, calc.read(TEST) + "def test_mine(): assert add(1, 1) == 3\n")
     gate.open()
-    assert editor.ended()["proof"]["failed"] == [f"{TEST}::test_mine"]
+    assert editor.ended()["proof"]["removed"] == [f"{TEST}::test_mine"]
 
 
 def test_saves_in_a_row_are_kept_as_one(calc, shell_agent, open_editor, gate, tmp_path):

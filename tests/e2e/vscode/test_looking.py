@@ -7,6 +7,7 @@ from tests.e2e.vscode.window import (
     DIALOG,
     EDITOR,
     HOVER,
+    NOT_SHOWN,
     PAGE,
     PAGE_BUTTON,
     PANEL,
@@ -51,7 +52,7 @@ def test_each_round_has_its_failures_output_and_diff_and_the_run_a_report(window
     window.see(BEFORE, "round(cents / people)")
     window.see(AFTER, "divmod(cents, people)")
     window.click(TREE_ROW, "Round 1")
-    window.click(TREE_ROW, "2 failing")
+    window.click(f'{TREE_ROW}:has-text("{bill.CHECK}")', "2 failing")
     window.see(TAB, "Round 1, check 1")
     window.see(EDITOR, "Traceback (most recent call last)")
     assert "999 != 1000" in window.see(TREE_ROW, "test_no_cent_is_lost")
@@ -123,7 +124,7 @@ def test_after_an_undo_everything_describes_the_files_as_they_are(window, projec
 
     model.steps += [bill.write("bill.py", fixed.replace("\n", "  # Later.\n")), bill.CLAIM]
     window.start(f'Add a comment --verify "{bill.CHECK}"')
-    window.see(TREE_ROW, f"Add a comment {VERIFIED}")  # Until then, the rows below it move.
+    window.see(TREE_ROW, f"Add a comment {NOT_SHOWN}")  # Until then, the rows below it move.
     window.do("hover", f'{TREE_ROW}:has-text("{bill.OBJECTIVE}")')
     window.click(f'{TREE_ROW}:has-text("{bill.OBJECTIVE}") [aria-label="Show Menu"]')
     window.pick("Undo", VERIFIED)

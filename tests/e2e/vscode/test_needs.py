@@ -7,6 +7,7 @@ from tests.e2e.vscode.window import (
     HOVER,
     NEED,
     NEEDS_USER,
+    NOT_SHOWN,
     PAGE,
     PAGE_BUTTON,
     PANEL,
@@ -84,7 +85,7 @@ def test_permissions_and_questions_stay_until_answered_and_hold_no_markup(window
     window.see(NEED, "The agent asked to run touch late.txt")
     window.click(PAGE_BUTTON, "Allow and Resume")  # The page still shows the other command.
     window.choose("Allow and Resume", "touch late.txt")
-    window.see(STATUS, VERIFIED)
+    window.see(STATUS, NOT_SHOWN)
     assert (project / "late.txt").exists()
 
 

@@ -131,5 +131,6 @@ def test_lenses_and_code_actions_show_all_of_a_goal_before_it_starts(window, pro
     window.see(PAGE, todo)
     window.screenshot("long-offer")
     window.click(PAGE_BUTTON, "Start with this check")
+    window.choose("None", "2 tests failed before any work")
     window.see(STATUS, VERIFIED)
     assert todo in model.requests[-1].text

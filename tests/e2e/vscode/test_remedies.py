@@ -161,7 +161,7 @@ def test_a_mistyped_check_is_corrected_and_old_failures_are_tolerated(window, pr
     window.notice("Tolerate the Old Failures")
     window.screenshot("tolerate")
     window.answer_notice("Tolerate the Old Failures", "Tolerate the Old Failures")
-    window.see(STATUS, "1 tolerated")
+    window.see(STATUS, "1 still fails (tolerated)")
 
     (project / "check.sh").write_text("echo 'FATAL: DATABASE_URL is not set'; exit 1\n")
     model.steps.append(bill.CLAIM)

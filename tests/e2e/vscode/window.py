@@ -32,6 +32,7 @@ PAGE = "page: main"
 PAGE_BUTTON = "page: nav a"
 PROBLEMS = '[id="status.problems"]'
 VERIFIED = "Complete, verified"
+NOT_SHOWN = "Complete, nothing broke"
 EDITOR = ".part.editor .view-lines"
 TAB = ".part.editor .tab"
 LENS = ".codelens-decoration a"
