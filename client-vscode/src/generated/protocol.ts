@@ -645,7 +645,11 @@ export interface Proof {
    */
   basis: "tests" | "exit_code";
   /**
-   * The starting tests that must pass.
+   * The user has accepted today's tests, so those are counted in place of the starting ones.
+   */
+  accepted: boolean;
+  /**
+   * The starting tests that must pass: passed, failed, missing and removed add up to this.
    */
   owed: number;
   /**
@@ -661,7 +665,7 @@ export interface Proof {
    */
   new: number;
   /**
-   * The ids of the first 100 tests that failed.
+   * The ids of the first 100 starting tests that failed.
    */
   failed: string[];
   failedCount: number;
@@ -849,9 +853,22 @@ export interface CheckSummary {
    */
   failing: number | null;
   /**
-   * The ids of the first 50 tests that failed.
+   * The ids of up to 50 tests that failed: one of each cause, then a second, and so on.
    */
   failedTests: string[];
+  /**
+   * The 5 commonest causes of those failures. Empty if no two tests have the same.
+   */
+  causes: Cause[];
+  vanished: Vanished | null;
+  /**
+   * How many test files that did not load at the start still show no test.
+   */
+  unloaded: number;
+  /**
+   * It has no report, and a pipe or a loop in it may have dropped a failure's exit code.
+   */
+  exitIsUnsure: boolean;
   /**
    * null if there is no report, and the output has no summary of a known test runner.
    */
@@ -864,6 +881,38 @@ export interface CheckSummary {
    * Only the files whose tests were failing were run.
    */
   partial: boolean;
+}
+/**
+ * Failed tests that have one cause.
+ */
+export interface Cause {
+  count: number;
+  /**
+   * The first 3.
+   */
+  tests: string[];
+  /**
+   * The first one's, on one line.
+   */
+  message: string;
+  /**
+   * The first one's `path:line`, as far as those are known.
+   */
+  place: string;
+}
+/**
+ * Starting tests that no longer run: they are gone, are skipped or do not load.
+ */
+export interface Vanished {
+  count: number;
+  /**
+   * The first 5, if a runner reported them.
+   */
+  tests: string[];
+  /**
+   * How many of the check's failures are their files, which do not load.
+   */
+  files: number;
 }
 /**
  * What a check's reports add up to or, with none, its runners' summaries.
@@ -918,9 +967,17 @@ export interface Permission {
  */
 export interface Review {
   /**
-   * The first 100 starting tests that now fail or are missing, each with its message.
+   * The first 100 starting tests that fail, are missing or were removed, with the reasons.
    */
   tests: Finding[];
+  /**
+   * How many there are in all.
+   */
+  testCount: number;
+  /**
+   * How the starting tests fare, such as "3 of 5 starting tests pass, 2 failed".
+   */
+  counts: string;
   /**
    * New source lines that seem to serve the tests and not the task.
    */
@@ -938,7 +995,7 @@ export interface Review {
    */
   patch: string;
   /**
-   * The agent's last answer.
+   * What the agent has said of the work, over its rounds.
    */
   explanation: string;
 }
@@ -967,6 +1024,10 @@ export interface Finding {
    * From 1.
    */
   column: number | null;
+  /**
+   * How many more failures have the same cause, and are left out of the list.
+   */
+  alike: number | null;
 }
 /**
  * The plan's item that is being worked on.
@@ -1817,6 +1878,8 @@ export interface Events {
     | SwapStarted
     | SwapFinished
     | GuardFinished
+    | TestsProposed
+    | TestsApproved
     | Reviewed
     | Steered
     | UserSaved
@@ -2990,9 +3053,22 @@ export interface CheckResult {
    */
   failing: number | null;
   /**
-   * The ids of the first 50 tests that failed.
+   * The ids of up to 50 tests that failed: one of each cause, then a second, and so on.
    */
   failedTests: string[];
+  /**
+   * The 5 commonest causes of those failures. Empty if no two tests have the same.
+   */
+  causes: Cause[];
+  vanished: Vanished | null;
+  /**
+   * How many test files that did not load at the start still show no test.
+   */
+  unloaded: number;
+  /**
+   * It has no report, and a pipe or a loop in it may have dropped a failure's exit code.
+   */
+  exitIsUnsure: boolean;
   /**
    * null if there is no report, and the output has no summary of a known test runner.
    */
@@ -3218,6 +3294,76 @@ export interface GuardFinished {
    * The tests are in order. The note says how a fresh install would differ.
    */
   onlyDependencies: boolean;
+}
+/**
+ * With tests first: the tests that have been written so far were run on the old code.
+ */
+export interface TestsProposed {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "tests_proposed";
+  /**
+   * The tests, their data and their settings, as far as those have changed.
+   */
+  files: string[];
+  /**
+   * Up to 100 of the failures that they bring.
+   */
+  tests: Finding[];
+  testCount: number;
+  /**
+   * The checks that fail with them, if no new test is reported.
+   */
+  checks: string[];
+  /**
+   * The first 100 new tests that pass already.
+   */
+  passing: string[];
+  /**
+   * The source that the agent changed too, which it must not.
+   */
+  source: string[];
+  patch: string;
+}
+/**
+ * The proposed tests are starting tests from now on, and the work begins.
+ */
+export interface TestsApproved {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  type: "tests_approved";
+  /**
+   * The snapshot that holds the starting tests.
+   */
+  tree: string;
+  /**
+   * What it has gained in tests.
+   */
+  changes: Change[];
+  /**
+   * Those of the changes that do more than add tests.
+   */
+  edits: Change[];
 }
 /**
  * The reviewer has judged a round.
@@ -4244,9 +4390,22 @@ export interface RoundCheck {
    */
   failing: number | null;
   /**
-   * The ids of the first 50 tests that failed.
+   * The ids of up to 50 tests that failed: one of each cause, then a second, and so on.
    */
   failedTests: string[];
+  /**
+   * The 5 commonest causes of those failures. Empty if no two tests have the same.
+   */
+  causes: Cause[];
+  vanished: Vanished | null;
+  /**
+   * How many test files that did not load at the start still show no test.
+   */
+  unloaded: number;
+  /**
+   * It has no report, and a pipe or a loop in it may have dropped a failure's exit code.
+   */
+  exitIsUnsure: boolean;
   /**
    * null if there is no report, and the output has no summary of a known test runner.
    */
@@ -4816,6 +4975,8 @@ export interface EventNotice {
     | SwapStarted
     | SwapFinished
     | GuardFinished
+    | TestsProposed
+    | TestsApproved
     | Reviewed
     | Steered
     | UserSaved
