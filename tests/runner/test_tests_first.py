@@ -218,3 +218,12 @@ def test_it_works_with_other_runners(tmp_path, shell_agent, monkeypatch, languag
 
     status = project.resume()
     assert (ending(status), status.goal_shown, agent.calls) == (DONE, True, [1, 2])
+    # Tests that only failed because the new one broke their build were not fixed.
+    assert status.proof.goal.fixed_count + status.proof.goal.new_count == 1
+
+
+def test_an_approved_test_that_asserts_nothing_shows_nothing(green, shell_agent):
+    agent = shell_agent(proposing(body="calc.{}(2)"), writing(), CLAIM)
+    status = green.play(agent, PYTEST, **UNASKED)
+
+    assert (ending(status), status.goal_shown) == (DONE, False)

@@ -80,6 +80,11 @@ class Baselines:
     def _summary(self, command: str) -> CheckSummary | None:
         return next((c for c in self._run.state.guard_baseline if c.command == command), None)
 
+    def passed_before_approval(self) -> set[str]:
+        """Return the tests that passed without the approved ones, which may break their build."""
+        before = map(self._load, self._run.state.work.proposal.baseline)
+        return {test for ledger in before for test in ledger.having("passed")}
+
     def _before_approval(self, command: str) -> CheckSummary | None:
         """Return the baseline without the work's approved tests, which may never go on failing."""
         proposal = self._run.state.work.proposal

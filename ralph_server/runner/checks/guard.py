@@ -11,6 +11,7 @@ from ralph_server.host import threads
 from ralph_server.host.processes.isolation import Crashed
 from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.contents import SnapshotError
+from ralph_server.host.threads import computed
 from ralph_server.runner.authors import authorship
 from ralph_server.runner.checks import dependencies, hidden
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, CheckSuite, SuiteResult
@@ -68,7 +69,7 @@ async def submission_of(
     """Return the work in hand for judging. `with_saves`, the user's edits are starting files."""
     state, tracker, store = suite.state, suite.tracker, suite.tracker.store
     protection = Protection(state.spec.protect, state.spec.unprotect, state.work.commands)
-    start = state.work.start.tree or ""
+    start, approved = state.work.start.tree or "", state.work.proposal.approved
     changes = await tracker.changes_from(start)
     if any(posixpath.basename(change.path) == ".gitignore" for change in changes):
         await _snapshot_hidden_tests(tracker, protection, start)
@@ -90,6 +91,8 @@ async def submission_of(
         prove=state.spec.prove and not state.work.is_final_checks,
         is_judged_again=bool(state.work.item_id and not state.spec.item),
         rewritten=[change.path for change in saves],
+        proposed=[change.path for change in approved.changes] if approved else [],
+        passed_before=await computed(suite.baselines.passed_before_approval) if approved else set(),
     )
 
 
