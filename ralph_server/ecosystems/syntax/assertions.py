@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from ralph_server.ecosystems.syntax import truisms
+from ralph_server.ecosystems.syntax.dead_code import dead_spans
 from ralph_server.ecosystems.syntax.tree import SourceText, Span, Unparsed, parts_of
 
 _NEVER = "(?!)"
@@ -32,6 +34,8 @@ class Assertions:
     """Those of them that only ask whether their first argument is there."""
     probes: str = _NEVER
     """Calls that tell no more than what kind of thing a name is."""
+    lookups: str = _NEVER
+    """Calls that tell no more than which names a thing has."""
     fails: str = _NEVER
     """Calls that fail the test. They are as good as the condition that they stand under."""
     asserts: str = _NEVER
@@ -55,6 +59,8 @@ class Body:
     """The names in it, any of which may be a helper's."""
     presumed: set[str] = field(default_factory=set)
     """The names of calls that count as assertions, unless their source says otherwise."""
+    given_constants: set[str] = field(default_factory=set)
+    """Those of the names that are only called, and with nothing that depends on behaviour."""
 
 
 class Definition(NamedTuple):
@@ -63,6 +69,8 @@ class Definition(NamedTuple):
     name: str
     is_function: bool
     body: Body
+    only_compares: bool
+    """It asserts about its arguments alone, so that constants make a call of it hollow."""
 
 
 class Outline(NamedTuple):
@@ -95,10 +103,12 @@ _PREFIXES = _types("attribute_item decorator")
 _IMPORTS = _types("import_statement import_from_statement import_declaration use_declaration")
 _FAILURES = _types("raise_statement throw_statement throw_expression try_expression")
 _CONDITIONS = _types("if_statement if_expression")
-_WRAPPERS = _types("parenthesized_expression value_argument expression_list condition_clause")
+_WRAPPERS = _types("""parenthesized_expression value_argument expression_list condition_clause
+    literal_element""")
 _OPERATIONS = _types("""comparison_operator boolean_operator binary_operator not_operator binary
     unary_operator binary_expression unary_expression unary equality_expression list tuple array
-    dictionary object pair""")
+    dictionary object pair conditional_expression ternary_expression""")
+_FIELDS = _types("pair keyed_element field_initializer")
 
 _NAME = re.compile(r"[A-Za-z_$][\w$]*[?!]?")
 _NAMED_LIKE = re.compile(r"(?i:assert|expect(?!ed)|verif[yi])|(?<![a-z])check|Check|CHECK")
@@ -108,6 +118,7 @@ _LITERAL = re.compile(
 )
 _NOTHING = re.compile(r"None|null(?:ptr)?|NULL|nil|undefined")
 _LOADS = re.compile(r"(?:await )?(?:require|import|importlib\.import_module|__import__)\(")
+_DENIAL = re.compile(r"\bnot\b|False|NotIn")
 _DEEPEST = 30
 
 
@@ -116,7 +127,7 @@ class _Value(enum.IntEnum):
 
     CONSTANT = enum.auto()
     NAME = enum.auto()
-    """It is an imported name, which was not called."""
+    """It is a name from another file, which was not called."""
     BEHAVIOUR = enum.auto()
 
 
@@ -168,30 +179,73 @@ class _File:
         loading = [sides[0] for sides in map(_sides, self._assignments) if self._loads(sides[1])]
         imports = [*loading, *(node for node in nodes if node.type in _IMPORTS)]
         self._imported = {name for node in imports for name in _NAME.findall(self._text(node))}
+        targets = (_sides(node)[0] for node in self._assignments)
+        self._assigned = {name for node in targets for name in _NAME.findall(self._text(node))}
+        self._aliases = {
+            self._text(target): self._text(value).split(".")
+            for target, value in map(_sides, self._assignments)
+            if value and value.type in _MEMBERS and self._says(words.compares, self._text(value))
+        }
+        self._dead = sorted(dead_spans(source, nodes))
         self._deeds: dict[int, bool | str] = {}
 
     def body(self, start: int, end: int) -> Body:
         """Returns what the code between two offsets does."""
         body = Body(asserts=bool(re.search(self._words.marks, self._source.text[start:end])))
-        for at in range(bisect_left(self._starts, start), bisect_left(self._starts, end)):
+        used = set[str]()
+        for at in self._live(start, end):
             if body.asserts:
                 return Body(asserts=True)
             node = self._nodes[at]
             if not node.named_child_count and _NAME.fullmatch(name := self._text(node)):
                 body.mentions.add(name)
+                (body.given_constants if self._is_given_constants(node) else used).add(name)
             if at not in self._deeds:
                 self._deeds[at] = self._deed(node)
             if isinstance(deed := self._deeds[at], str):
                 body.presumed.add(deed)
             else:
                 body.asserts = deed
+        body.given_constants -= used
         return body
+
+    def _live(self, start: int, end: int) -> Iterator[int]:
+        """Yields the places of the nodes between two offsets, but for dead code."""
+        dead = self._dead[bisect_left(self._dead, (start + 1,)) : bisect_left(self._dead, (end,))]
+        for stop, resume in (*dead, (end, end)):
+            yield from range(bisect_left(self._starts, start), bisect_left(self._starts, stop))
+            start = max(start, resume)
+
+    def _is_given_constants(self, name: Node) -> bool:
+        call = name.parent
+        if not call or call.type not in _CALLS or call.start_byte != name.start_byte:
+            return False
+        return not self._holds(self._subjects(self._chain(call)), call, is_presence=False)
+
+    def _subjects(self, chain: _Chain) -> list[Node]:
+        """Returns a call's operands without the test's handle."""
+        return [o for o in chain.operands if not self._says(self._words.handles, self._text(o))]
+
+    def _only_compares(self, function: Node) -> bool:
+        """Whether a function calls only assertions, and uses no name but its parameters."""
+        words, field = self._words, function.child_by_field_name
+        if not (body := field("body")):
+            return False
+        known = set(_NAME.findall(self._text(field("parameters"))))
+        for call in self._within(body, _CALLS):
+            if not _is_link_of_longer(call):
+                names = self._chain(call).names
+                asserting = f"{words.compares}|{words.fails}|(?:{words.handles})\\.\\w+"
+                if not self._says(asserting, ".".join(names)):
+                    return False
+                known.update(names)
+        return known.issuperset(map(self._text, self._within(body, _types("identifier this"))))
 
     def definitions(self, tests: Sequence[Span]) -> Iterator[Definition]:
         """Yields the functions and classes, and the variables outside any function or test."""
         inside = 0
         for node in self._nodes:
-            name, is_function = None, node.type in _FUNCTIONS
+            name, is_function, value = None, node.type in _FUNCTIONS, None
             if is_function or node.type in _CLASSES:
                 name = _name_of(node)
                 inside = max(inside, node.end_byte) if is_function else inside
@@ -202,7 +256,8 @@ class _File:
                 if is_function or (start >= inside and not any(a <= start < b for a, b in tests)):
                     name = target
             if names := _NAME.findall(self._text(name)):
-                yield Definition(names[-1], is_function, self.body(*node.byte_range))
+                compares = is_function and self._only_compares(value or node)
+                yield Definition(names[-1], is_function, self.body(*node.byte_range), compares)
 
     def _loads(self, value: Node | None) -> bool:
         return bool(value and _LOADS.match(self._source.text, value.start_byte))
@@ -223,7 +278,9 @@ class _File:
         path = ".".join(chain.names)
         if not chain.names or self._says(words.inert, path):
             return False
-        operands = [o for o in chain.operands if not self._says(words.handles, self._text(o))]
+        operands = self._subjects(chain)
+        if truisms.is_fixed_call(path, list(map(self._text, operands))):
+            return False
         if chain.is_call and self._says(words.fails, path):
             return self._may_be_reached(node)
         if chain.is_call and self._says(words.compares, path):
@@ -265,6 +322,8 @@ class _File:
             elif "type_arguments" not in part.type:
                 names += ["_"] if not names else []
                 operands.append(part)
+        if is_call and len(names) == 1:
+            names = self._aliases.get(names[0], names)
         return _Chain(names, operands, is_call)
 
     def _macro_arguments(self, tokens: Node) -> Iterator[Node]:
@@ -327,7 +386,15 @@ class _File:
         signs = {child.type for child in node.children if not child.is_named}
         if signs & {"or", "||"} and any(self._text(part).lower() == "true" for part in parts):
             return _Value.CONSTANT
-        if signs & {"or", "||", "and", "&&", "typeof", "instanceof", "defined?"}:
+        if signs & {"or", "||", "and", "&&"}:
+            if len(parts) == 2 and truisms.are_opposites(*map(self._text, parts)):
+                return _Value.CONSTANT
+        elif truisms.is_fixed(self._text(node)):
+            return _Value.CONSTANT
+        if "if" in signs or "?" in signs:
+            return max(values)
+        asks_for_key = "in" in signs and node.type == "binary_expression"
+        if asks_for_key or signs & {"or", "||", "and", "&&", "typeof", "instanceof", "defined?"}:
             return _Value.BEHAVIOUR if _Value.BEHAVIOUR in values else _Value.CONSTANT
         if signs & {"==", "===", "!=", "!==", "is", "is not", "<=", ">="} and len(parts) == 2:
             return self._compared(parts, values)
@@ -335,7 +402,13 @@ class _File:
 
     def _reference(self, node: Node, assertion: Node, depth: int) -> _Value:
         chain = self._chain(node)
-        if chain.is_call and self._says(self._words.probes, ".".join(chain.names)):
+        path = ".".join(chain.names)
+        is_lookup = chain.is_call and self._says(self._words.lookups, path)
+        if is_lookup and not _DENIAL.search(self._text(assertion)):
+            return _Value.CONSTANT
+        if node.type == "macro_invocation" and truisms.is_fixed(self._text(node)):
+            return _Value.CONSTANT
+        if chain.is_call and self._says(self._words.probes, path):
             subject = [self._value(part, assertion, depth + 1) for part in chain.operands[:1]]
             return _Value.BEHAVIOUR if _Value.BEHAVIOUR in subject else _Value.CONSTANT
         if chain.is_call or chain.operands or not chain.names:
@@ -344,17 +417,32 @@ class _File:
         if name in self._imported:
             is_state = len(chain.names) > 1 and self._calls_other(scope, assertion, chain.names)
             return _Value.BEHAVIOUR if is_state else _Value.NAME
-        # A variable that only this assertion uses is what it was set to.
-        uses = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
-        if len(uses.findall(self._text(scope))) == len(uses.findall(self._text(assertion))) + 1:
-            for target, value in map(_sides, self._within(scope, _ASSIGNMENTS)):
-                if (
-                    value
-                    and self._text(target) == name
-                    and not re.search(r"[\[{]", self._text(value))
-                ):
-                    return self._value(value, assertion, depth + 1)
-        return _Value.BEHAVIOUR
+        if value := self._set_to(chain.names, scope, assertion):
+            return self._value(value, assertion, depth + 1)
+        is_foreign = name not in self._assigned and self._uses(name, _outermost(scope)) == 1
+        is_idle = is_foreign and path == name and not self._runs_anything(scope)
+        return _Value.NAME if is_idle else _Value.BEHAVIOUR
+
+    def _set_to(self, names: list[str], scope: Node, assertion: Node) -> Node | None:
+        """Returns what a variable, or its field, was set to, if only this assertion uses it."""
+        if self._uses(names[0], scope) != self._uses(names[0], assertion) + 1:
+            return None
+        for target, value in map(_sides, self._within(scope, _ASSIGNMENTS)):
+            if value and self._text(target) == names[0]:
+                if not re.search(r"[\[{]", self._text(value)):
+                    return value
+                if len(names) == 2 and "(" not in self._text(value):
+                    fields = map(parts_of, self._within(value, _FIELDS))
+                    return next((f[-1] for f in fields if self._text(f[0]) == names[1]), None)
+        return None
+
+    def _uses(self, name: str, node: Node) -> int:
+        return len(re.findall(rf"(?<![\w$]){re.escape(name)}(?![\w$])", self._text(node)))
+
+    def _runs_anything(self, scope: Node) -> bool:
+        looks = f"{self._words.compares}|{self._words.probes}|{self._words.fails}"
+        calls = (call for call in self._within(scope, _CALLS) if not _is_link_of_longer(call))
+        return not all(self._says(looks, ".".join(self._chain(call).names)) for call in calls)
 
     def _calls_other(self, scope: Node, assertion: Node, names: list[str]) -> bool:
         """Whether the test has run anything that may have set a module's variable."""
@@ -382,6 +470,12 @@ def _function_around(node: Node) -> Node:
     while node.parent and node.type not in _FUNCTIONS | _CLOSURES:
         node = node.parent
     return node
+
+
+def _outermost(function: Node) -> Node:
+    while function.parent and (outer := _function_around(function.parent)).parent:
+        function = outer
+    return function
 
 
 def _sides(assignment: Node) -> tuple[Node | None, Node | None]:

@@ -163,6 +163,8 @@ class _Helpers:
                 found = self._definitions(file, name)
                 if name in body.presumed and not any(d.is_function for _, d in found):
                     return True
+                if name in body.given_constants:
+                    found = [(home, d) for home, d in found if not d.only_compares]
                 waiting += [(home, d.body) for home, d in found if id(d.body) not in followed]
                 followed.update(id(d.body) for _, d in found)
         return False

@@ -81,9 +81,10 @@ ASSERTIONS = Assertions(
     fails=r"(?:\w+\.)?fail|reject",
     asserts=rf"(?:\w+\.)+(?:should|must)(?:\.\w+)*|should(?:\.\w+)*"
     rf"|(?:\w{{1,3}}|test)\.(?:{_COMPARES}|plan|snapshot|match\w*|error|ifError)"
-    r"|(?:\w+\.)?(?:throws\w*|rejects|(?:doesNot|not)(?:Throw|Reject)\w*|(?:deep|not)\w*Equal)"
+    r"|(?:\w+\.)?(?:throws\w*|rejects|(?:deep|not)\w*Equal)"
     r"|equal|(?:\w+\.)?(?:get|find)(?:All)?By[A-Z]\w+",
-    inert=r"expect(?:\.(?:assertions|hasAssertions|any\w*))?",
+    inert=r"expect(?:\.(?:assertions|hasAssertions|any\w*))?"
+    r"|(?:\w+\.)*(?:doesNot|not\.?(?:to\.?)?)(?i:throw|reject)\w*",
     handles=r"t|done",
 )
 

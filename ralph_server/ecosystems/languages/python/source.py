@@ -47,7 +47,8 @@ def _doctests(text: str, bare: str) -> Iterator[Span]:
 ASSERTIONS = Assertions(
     compares=r"(?:self\.)?assert(?:True|False|(?:Not)?Equals?|Is(?:Not)?(?:None)?|IsInstance|In)",
     presence=r"(?:self\.)?assert(?:True|IsNotNone|IsInstance)",
-    probes=r"callable|hasattr|getattr|isinstance|type|dir|bool|(?:inspect\.)?is(?:function|class)",
+    probes=r"callable|hasattr|getattr|isinstance|type|dir|vars|bool|(?:inspect\.)?is(?:function|class)",
+    lookups=r"hasattr|dir",
     fails=r"(?:\w+\.)?fail",
     asserts=r"(?:\w+\.)*(?:raises\w*|warns|deprecated_call|fail(?:If|Unless)\w*|\w*match_lines\w*"
     r"|\w*snapshot\w*(?:\.\w+)?)",
