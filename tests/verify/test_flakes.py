@@ -131,3 +131,17 @@ def test_a_test_that_an_install_has_mended_is_not_flaky(calc, shell_agent):
     install = f"cd {site}; mkdir {about}; touch pad.py; echo pad.py,, > {about}/RECORD"
     status = calc.play(shell_agent(FIX, f"{install}; {CLAIM}"), f".venv/bin/python -m {PYTEST}")
     assert (status.verified, status.proof.flaky) == (True, [])
+
+
+def test_a_tolerated_flake_does_not_discredit_the_copy(calc, shell_agent, flake):
+    flake(1, *range(3, 20))
+    edit = f"sed -i '1i import os' {TEST}"
+    status = calc.play(shell_agent(f"{FIX}; {edit}; {CLAIM}"), PYTEST, tolerate=[FLAKE])
+    assert (status.verified, status.round) == (True, 1)
+
+
+def test_a_review_names_the_test_that_fails_only_in_the_copy(calc, shell_agent, flake):
+    flake(*range(3, 20))
+    status = calc.play(shell_agent(f"{FIX}; sed -i '1i import os' {TEST}; {CLAIM}"), PYTEST)
+    assert status.state == "needs_review"
+    assert f"Failing only there: {FLAKE}." in status.detail

@@ -168,8 +168,11 @@ class Checkout:
             for one in doubted:
                 regressions |= find_regressions(runs[one].ledger, control[one].ledger)
             lacks = f" It lacks what is too large: {listing(copy.too_large)}."
+            here = today.runs.get(command)
+            only_there = sorted(_newly_failed(control[command], here)) if here else []
             raise CannotJudge(
                 f"`{one_line(command)}` does worse there than in your folder, on the same files."
+                + (f" Failing only there: {listing(only_there, 3)}." if only_there else "")
                 + (lacks if copy.too_large else ""),
                 regressions,
             )
@@ -224,9 +227,8 @@ def _is_worse(run: CheckRun, in_place: CheckRun | None, changed: Collection[str]
 
     With None, whether anything failed. The `changed` files may hold other tests than in place.
     """
-    red = set(run.ledger.having("failed", "tolerated"))
     if in_place is None:
-        return bool(red or not run.result.passed)
+        return any(run.ledger.having("failed", "tolerated")) or not run.result.passed
     if in_place.result.passed and not run.result.passed:
         return True
     # By count, as ids may differ from run to run.
@@ -234,7 +236,14 @@ def _is_worse(run: CheckRun, in_place: CheckRun | None, changed: Collection[str]
     if in_place.result.passed and absent.keys() - changed:
         return True
     skipped = set(run.ledger.having("skipped")).intersection(in_place.ledger.having("passed"))
-    return bool(skipped or red.difference(in_place.ledger.having("failed", "tolerated")))
+    return bool(skipped or _newly_failed(run, in_place))
+
+
+def _newly_failed(run: CheckRun, in_place: CheckRun) -> set[str]:
+    """Return the tests that failed only in this run. A tolerated one may fail anywhere."""
+    return set(run.ledger.having("failed")).difference(
+        in_place.ledger.having("failed", "tolerated")
+    )
 
 
 @contextlib.contextmanager
