@@ -69,7 +69,8 @@ def test_a_message_has_them_rewritten(green, shell_agent):
     agent = shell_agent(proposing(), proposing(body="assert calc.{}(5) == 10"), writing())
     green.play(agent, PYTEST, testsFirst=True, maxIterations=1, maxTurns=1)
 
-    assert ending(green.resume(message="Use five")) == PROPOSED
+    again = green.resume(message="Use five")
+    assert (ending(again), again.summary) == (PROPOSED, "Paused, tests are proposed · round 2")
     assert "Use five" in agent.prompt(2)
     assert (ending(green.resume()), agent.calls) == (DONE, [1, 2, 3])
 

@@ -157,6 +157,8 @@ def _failing(state: RunState) -> str:
     work, checks = state.work, latest_checks(state)
     if not checks or (state.ending and all_pass(checks)):
         return ""
+    if state.ending and state.ending.reason == "tests_proposed":
+        return ""  # They are meant to fail, and one that cannot build takes many others along.
     if hanging := [test for check in checks for test in check.hanging]:
         return f"hanging: {one_line(hanging[0].partition('::')[2] or hanging[0], 40)}"
     if any(check.timed_out for check in checks):

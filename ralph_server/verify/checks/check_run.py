@@ -92,8 +92,8 @@ def read_result(command: str, raw: RawResult, redact: Callable[[str], str]) -> C
     tally, count, findings = _read_output(output, passed) if output else (None, None, [])
     if failed or counts["tolerated"]:
         # The output's own account of those tests would be a second one. Linters' findings stay.
-        places = {(finding.path, finding.line) for finding in ledger.findings.values()}
-        findings = [f for f in findings if count and not f.name and (f.path, f.line) not in places]
+        places = set(map(_place, ledger.findings.values()))
+        findings = [f for f in findings if count and not f.name and _place(f) not in places]
         count = len(failed) + len(findings) or None
         findings = causes.sample([*ledger.failures(), *findings], _FINDINGS)
     report = None
@@ -129,6 +129,10 @@ def read_result(command: str, raw: RawResult, redact: Callable[[str], str]) -> C
         findings=findings,
         tolerated_findings=[*map(ledger.finding, report.tolerated)] if report else [],
     )
+
+
+def _place(finding: Finding) -> tuple[str, int | None]:
+    return (finding.path or "").removeprefix("./"), finding.line
 
 
 def _read_output(output: str, passed: bool) -> tuple[Tally | None, int | None, list[Finding]]:

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from ralph_server.verify.checks.check_run import read_result
 from tests.support import toolchains
 from tests.support.reporting import observe, outcomes
 from tests.support.scenario import write
@@ -175,6 +176,15 @@ def test_a_package_that_does_not_build_is_unloaded(project):
     found = ledger.findings["calc/cart"]
     assert (found.message, found.path, found.line) == ("undefined: Total", "cart/cart_test.go", 3)
     assert observe(project, "go vet ./...").reports is None
+
+
+def test_a_build_error_is_one_failure_though_it_is_also_printed(project):
+    write(project, {"calc_test.go": "package calc\n\nvar _ = Total()\n"})
+    result = read_result("go test .", observe(project, "go test ."), str)
+    assert (result.failing, [found.message for found in result.findings]) == (
+        1,
+        ["undefined: Total"],
+    )
 
 
 def test_only_tolerated_failures_let_the_check_go_on(project):
