@@ -1,10 +1,11 @@
 """A plan: the items of a task file, and which to work on next."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
+
+from ralph_server.core.run.names import Names
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,14 @@ class Plan:
         return self._by_id.get(item_id)
 
     def named(self, typed: str) -> list[Item]:
-        """The items that a user may mean: by id, by the number that starts a title, such as
-        "T012", "1.2" or "Task 3", or by the start of an id."""
+        """The items that a user may mean: by id, by title, by the number or the words that start a
+        title, such as "T012", "1.2" or "Task 3", or by the start of an id."""
         if item := self.find(typed):
             return [item]
         word = typed.strip().casefold()
-        label = re.compile(rf"\W*(?:task\s*)?{re.escape(word)}(?!\w|\.\d)", re.IGNORECASE)
         return (
             [item for item in self.items if item.id.casefold() == word]
-            or [item for item in self.items if re.search(r"\d", word) and label.match(item.title)]
+            or Names((item.title, item) for item in self.items).find(typed)
             or [item for item in self.items if _starts(item.id.casefold(), word)]
         )
 

@@ -8,11 +8,14 @@ from typing import Literal
 
 State = Literal["done", "waiting", "started", "dropped"]
 
+NOTHING = ("", "none", "nothing", "n/a", "na", "-", "–", "—", "tbd")
+"""What people write in a field that they leave empty."""
+
 _STATES: dict[State, str] = {
     "done": "done complete completed passed passing pass passes closed finished resolved fixed "
     "implemented verified merged shipped delivered",
     "waiting": "open pending todo notstarted backlog ready planned new available queued failing "
-    "incomplete notdone draft",
+    "incomplete notdone draft drafted readyfordev",
     "started": "inprogress wip doing started active claimed blocked review inreview failed partial",
     "dropped": "cancelled canceled deferred postponed onhold skip skipped wontfix wontdo dropped "
     "abandoned rejected obsolete superseded duplicate removed deleted tombstone archived "

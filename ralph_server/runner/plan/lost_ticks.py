@@ -19,6 +19,7 @@ from ralph_server.runner.files import workdir
 
 MARKS = re.compile(
     r"""(?i)\[[^\]\n]?]|\b(?:passes|completed?|done|status)["']?\s{0,9}:\s{0,9}["']?[\w-]*"""
+    r"""|(?<=: )["']?(?:done|backlog|drafted|ready-for-dev|in-progress|review|contexted)\b"""
 )
 
 

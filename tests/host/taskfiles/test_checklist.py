@@ -167,7 +167,10 @@ def test_a_heading_that_names_a_task_is_one_item(heading, ids):
         ("- [ ] a\n- [ ]* b\n- [ ] c (optional)\n- [ ] ~~d~~\n- [skip] e\n", ["a"], [2]),
         ("- [ ] a\n  - [ ]* tests\n## Deferred\n- [ ] b\n", ["a"], [2, 4]),
         ("- [x] a\n  - [ ] forgotten\n", ["a"], [2]),
-        ("- [ ] a\n- [z] b\n## Key\n- [P] means parallel\n", ["a", "b"], [4]),
+        ("- [ ] a\n- [z] b\n## Key\n- [A] means urgent\n", ["a", "b"], [4]),
+        ("- **[P]**: at once\n## Work\n- [ ] a\n## Key\n- [P] means parallel\n", ["a"], []),
+        ("## Open questions\n- [ ] Tax?\n- [x] Tips?\n## Work\n- [ ] a\n", ["a"], [2]),
+        ("## List open questions\n- [ ] a\n", ["a"], []),
         (
             "- [ ] T1 a\n- [ ] T2 b\n- [ ] T3 c\n## Checklist\n- [ ] d\n",
             ["t1-a", "t2-b", "t3-c"],
@@ -186,6 +189,27 @@ def test_a_heading_that_names_a_task_is_one_item(heading, ids):
 )
 def test_what_looks_like_a_task_is_worked_or_gets_a_warning(text, ids, warned):
     assert read(text) == (ids, warned)
+
+
+@pytest.mark.parametrize(
+    ("title", "is_worked"),
+    [
+        ("move this plan to `docs/plans/completed/`", False),
+        ("T9 Move the finished plan file into the archive folder", False),
+        ("Move plan: `git mv plan.md done/`", False),
+        ("Move `docs/plan.md` to docs/done", False),
+        ("Archive this plan.", False),
+        ("Move `docs/old.md` to docs/done", True),
+        ("Move the plan to the billing module", True),
+        ("Move plan parsing to completed/", True),
+        ("Archive the plan when a customer leaves", True),
+    ],
+)
+def test_a_box_that_only_puts_the_plan_away_is_left_to_the_user(title, is_worked):
+    ids, warned = read(f"- [ ] a\n- [ ] {title}\n")
+    assert (len(ids), warned) == ((2, []) if is_worked else (1, [2]))
+    (item,) = items(f"### Task 1: Docs\n- [x] a\n- [ ] {title}\n")
+    assert item.done is not is_worked
 
 
 def test_a_numbered_parent_is_no_work_of_its_own_unless_its_children_are_optional():

@@ -3,14 +3,14 @@
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import clip, inert, one_line
 from ralph_server.core.run.plan import Item
 from ralph_server.host.taskfiles.document import Document, Group, Ids, Mark, ParsedItem, all_of
-from ralph_server.host.taskfiles.markdown import order, tasks
+from ralph_server.host.taskfiles.markdown import links, order, tasks
 from ralph_server.host.taskfiles.markdown.outline import (
     VERIFY,
     Box,
@@ -72,6 +72,7 @@ class _Text:
 class _Checklist:
     def __init__(self, source: Source, outline: MarkdownOutline, items: list[MarkdownTask]):
         self._source = source
+        self._outline = outline
         self._lines = outline.lines
         self._checks = outline.checks
         self._tasks = items
@@ -92,6 +93,8 @@ class _Checklist:
     def document(self) -> Document:
         places = zip(self._tasks, order.stages(self._tasks), strict=True)
         entries = [self._entry(task, stage) for task, stage in places]
+        items = links.linked(self._source, self._outline, self._tasks, [e.item for e in entries])
+        entries = [replace(entry, item=item) for entry, item in zip(entries, items, strict=True)]
         groups = [
             Group(tuple(map(self._mark, parent.boxes)), tuple(members))
             for parent, members in self._members.items()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ralph_server.core.base.text import inert
+from ralph_server.host.taskfiles.markdown.after import Clause, clauses_in, without_after
 from ralph_server.host.taskfiles.source import MAX_DEPTH, Source
 from ralph_server.host.taskfiles.words import state_of
 
@@ -19,6 +20,14 @@ _HEADING_BOX = re.compile(rf"[\s\ufeff]*+#{{1,6}}\s++(?:{_BULLET}\s++)?{_MARK}")
 _TYPED_BULLET = re.compile(rf"^([ \t]*+{_BULLET})[ \t]*+")
 _BLANKS = re.compile(r"[^\S\t]")
 _LABEL = re.compile(r"\*\*[^*]{1,60}\*\*:?|[^.:]{1,60}:")
+_PUT_AWAY = re.compile(
+    r"(?:\W*[a-z]?[\d.]+\W+)?\W*(?:(?P<archive>archive)|move)\s+(?:th(?:is|e)\s+)?"
+    r"(?:(?:completed|finished)\s+)?"
+    r"(?:plan(?:\s+(?:file|doc|document))?|(?<=this\s)(?:file|document)|`?(?P<file>[^\s`]+\.md)`?)"
+    r"(?:(?::|\s(?:in)?to\s|\sunder\s).*\b(?:completed?|done|archived?|finished)"
+    r"(?:/|\W*$|`?\s(?:folder|dir))|(?(archive)\W*$|(?!)))",
+    re.IGNORECASE,
+)
 VERIFY = re.compile(
     r"(?<![^\s(])[*_]{0,2}verify[*_]{0,2}:[*_]{0,2}\s*+(?:`([^`]+)`|``(.{1,2000}?)``)[^\w`]*+$",
     re.IGNORECASE,
@@ -59,6 +68,8 @@ class Box:
     """A line such as "Acceptance criteria:" that stands above it, as a heading would."""
     steps: list["Box"] = field(default_factory=list)
     """The boxes nested under it, at any depth."""
+    moves_plan: bool = False
+    """All that it asks is to put the plan's own file away."""
 
     @property
     def done(self) -> bool:
@@ -78,12 +89,14 @@ class MarkdownOutline:
     """The outermost ones."""
     checks: dict[int, str] = field(default_factory=dict)
     """The commands after `verify:`, by line."""
+    clauses: list[Clause] = field(default_factory=list)
+    """Each `(after: …)` and the like."""
     prose: list[tuple[Section, str]] = field(default_factory=list)
     """For each paragraph outside the boxes, its section and label."""
     examples: set[int] = field(default_factory=set)
     """The lines of code, comments and front matter."""
     doubtful: list[int] = field(default_factory=list)
-    """Lines such as `- [P] text`, in a list that has no box."""
+    """Lines such as `- [A] text`, in a list that has no box."""
 
 
 def outline_of(source: Source, lines: list[str]) -> MarkdownOutline:
@@ -113,17 +126,20 @@ def outline_of(source: Source, lines: list[str]) -> MarkdownOutline:
         holder = last if last and start < last.end else None
         if quotes:
             continue
+        if token.type == "inline":
+            outline.clauses += clauses_in(token.content, start)
         if token.type == "heading_open" and token.level == 0:
             _add_section(outline, start, int(token.tag[1]), tokens[index + 1].content)
             label = ""
         elif token.type == "list_item_open" and (match := boxed.get(start)):
             rest = [lines[start][match.end() :], *lines[start + 1 : end]]
-            title = next((line.strip() for line in rest if line.strip()), "")
+            title = next(filter(None, map(_title, rest)), "")
             if title:
                 box = Box(start, end, (match["bold"] or "") + title, match, section, label)
+                box.moves_plan = _moves_plan(box.title, source.name)
                 _add_box(outline, box, holder)
         elif token.type == "inline" and tokens[index - 1].type == "paragraph_open":
-            for number, line in enumerate(token.content.split("\n"), start):
+            for number, line in enumerate(without_after(token.content).split("\n"), start):
                 if (check := VERIFY.search(line)) and (command := (check[1] or check[2]).strip()):
                     outline.checks[number] = command
             if not holder and _LABEL.fullmatch(line.strip()):
@@ -138,6 +154,15 @@ def starts_with_box(line: str) -> bool:
     return _is_sure(_BOX.match(line))
 
 
+def _title(line: str) -> str:
+    return without_after(line).strip()
+
+
+def _moves_plan(title: str, name: str) -> bool:
+    match = _PUT_AWAY.match(title[:400])
+    return bool(match and (match["file"] or name).rpartition("/")[2] == name)
+
+
 def _is_sure(match: re.Match[str] | None) -> bool:
     """`[ ]`, `[x]`, `[🔄]` and `[WIP]` are boxes anywhere. `[P]` and `[Story]` may be tags."""
     if match is None:
@@ -146,6 +171,11 @@ def _is_sure(match: re.Match[str] | None) -> bool:
     if len(mark) <= 1:
         return not mark.isalpha() or mark in "xXoO"
     return mark.lower() in ("wip", "todo", "done", "doing", "blocked", "in progress")
+
+
+def _may_be_box(mark: str) -> bool:
+    """`[P]` is spec-kit's tag, which its plans explain in a list."""
+    return len(mark) == 1 and mark != "P"
 
 
 def _boxed_items(tokens: list["Token"], outline: MarkdownOutline) -> dict[int, re.Match[str]]:
@@ -160,7 +190,7 @@ def _boxed_items(tokens: list["Token"], outline: MarkdownOutline) -> dict[int, r
             if any(map(_is_sure, items.values())):
                 boxed |= items
             else:
-                outline.doubtful += (n for n, m in items.items() if len(m["mark"].strip()) == 1)
+                outline.doubtful += (n for n, m in items.items() if _may_be_box(m["mark"].strip()))
         elif token.type == "list_item_open" and token.map:
             start = token.map[0]
             if box := _BOX.match(outline.lines[start]):
@@ -174,10 +204,10 @@ def _add_section(outline: MarkdownOutline, start: int, depth: int, title: str) -
     for closed in (section for section in last.path if section.depth >= depth):
         closed.end = start
     above = tuple(section for section in last.path if section.depth < depth)
-    section = Section(start, len(lines), depth, title, above, len(lines))
+    section = Section(start, len(lines), depth, _title(title), above, len(lines))
     outline.sections.append(section)
     if (match := _HEADING_BOX.match(lines[start])) and _is_sure(match):
-        section.title, section.has_own_box = lines[start][match.end() :].strip(), True
+        section.title, section.has_own_box = _title(lines[start][match.end() :]), True
         _add_box(outline, Box(start, start + 1, section.title, match, section), None)
 
 

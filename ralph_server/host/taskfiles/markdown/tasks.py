@@ -24,11 +24,13 @@ _NUMBERED = _pattern(r"[*_\[]*(?:[a-z]{1,4}-?[0-9]+|[0-9]+\.[0-9]+)")
 _DOTTED = re.compile(r"[*_\s]*([0-9]{1,4}(?:\.[0-9]{1,4}){0,5})(?:\.|\b)[*_:)]*\s")
 _CRITERIA = _pattern(
     r"(?:acceptance|success|exit|completion|done|verification|validation)\s(?:criteria|metrics)"
-    r"|definition of done|done when|open questions|test plan"
+    r"|definition of done|done when|test plan"
     r"|^[\W\d]*(?:criteria|acceptance(?: tests)?|verification|validation)\W*$"
     r"|(?:verification|validation|review|testing|test|qa|quality|completion|final) checklist"
 )
-_CLOSING = _pattern(rf"{_CRITERIA.pattern}|check ?list|validation|verification|testing")
+_QUESTIONS = _pattern(r"^[\W\d]*(?:(?:open|unresolved|outstanding) questions)\W*(?:$|\(|and |for )")
+_NO_WORK = _pattern(rf"{_CRITERIA.pattern}|open questions")
+_CLOSING = _pattern(rf"{_NO_WORK.pattern}|check ?list|validation|verification|testing")
 _OPTIONAL = _pattern(
     r"[\W\d]*(?:optional(?: tasks| items)?|future(?: enhancements| work| improvements)?"
     r"|nice.to.haves?|(?:deferred|cancell?ed)(?: tasks| items)?|out.of.scope|non.goals|won.?t do)"
@@ -40,6 +42,8 @@ _OPTIONAL_BOX = _pattern(
 )
 _STRUCK = _pattern(r"~~.*~~(?:\s*[(–—-].*)?$")
 _FINISHED = _pattern(r"[✅✓✔]|\b(?:done|completed?)\W*(?:$|\d|[-–—(])")
+_FOR_THE_USER = "not worked: an open question is yours to answer."
+_STAYS = "not worked: the run needs the plan where it is. Move it once the run is over."
 
 
 @dataclass(eq=False)
@@ -58,6 +62,8 @@ class MarkdownTask:
     parents: list["MarkdownTask"] = field(default_factory=list)
     details: Section | None = None
     """Where the box "Step 2" is spelled out."""
+    is_criterion: bool = False
+    """It says when other tasks are done, as under "Acceptance criteria"."""
 
     @property
     def is_section(self) -> bool:
@@ -75,15 +81,18 @@ def find(source: Source, outline: MarkdownOutline) -> list[MarkdownTask]:
         _warn(source, loose, f"{cause}. For a plan, list the work itself as boxes.")
         return []
     if sections:
-        work = [box for box in loose if not _under(box, _CRITERIA)]
+        work = [box for box in loose if not _under(box, _NO_WORK)]
         work = work if len(work) > len(inside) and not any(map(_is_strict, sections)) else []
         why = "not worked: the tasks are the headings. Move what should be done under one."
     else:
         numbered = sum(bool(_NUMBERED.match(box.title)) for box in loose) * 3 > len(loose) * 2
         work = [box for box in loose if not (numbered and _is_reminder(box))]
         why = "not worked: the tasks are the numbered boxes. Number what should be done."
-    kept = set(work)
-    _warn(source, (box for box in loose if box not in kept and not box.done), why)
+    questions = [box for box in loose if _under(box, _QUESTIONS)]
+    explained = {*work, *questions}
+    work = [box for box in work if not _under(box, _QUESTIONS)]
+    _warn(source, (box for box in loose if box not in explained and not box.done), why)
+    _warn(source, (box for box in questions if not box.done), _FOR_THE_USER)
     tasks = [*map(_of_section, sections), *_without_parents([_of_box(box) for box in work])]
     tasks.sort(key=lambda task: task.start)
     _attach_details(outline, tasks)
@@ -162,8 +171,8 @@ def _is_reminder(box: Box) -> bool:
 def _is_prose(outline: MarkdownOutline) -> bool:
     """The work is told in words, and the boxes only say when it is done."""
     boxes = outline.boxes
-    if all(_is_named(box.section, box.label, _CRITERIA, 0) for box in boxes):
-        return any(not _is_named(*paragraph, _CRITERIA, 0) for paragraph in outline.prose)
+    if all(_is_named(box.section, box.label, _NO_WORK, 0) for box in boxes):
+        return any(not _is_named(*paragraph, _NO_WORK, 0) for paragraph in outline.prose)
     named = [s for s in outline.sections if s.depth > 1 and (_is_task(s) or _PHASE.match(s.title))]
     named = [section for section in named if not section.boxes and section.end <= boxes[0].start]
     return len(named) > 1 and all(_under(box, _CLOSING) for box in boxes)
@@ -182,7 +191,9 @@ def _in_optional(section: Section) -> bool:
 
 def _of_box(box: Box) -> MarkdownTask:
     optional = _is_optional(box) or _in_optional(box.section)
-    return MarkdownTask(box.start, box.end, box.title, box.section, [box], box.steps, optional)
+    task = MarkdownTask(box.start, box.end, box.title, box.section, [box], box.steps, optional)
+    task.is_criterion = _under(box, _CRITERIA)
+    return task
 
 
 def _of_section(section: Section) -> MarkdownTask:
@@ -197,8 +208,8 @@ def _of_section(section: Section) -> MarkdownTask:
 
 
 def is_skipped(step: Box) -> bool:
-    """Return whether a box is marked as optional, and so is not ticked with its item."""
-    return bool(step.match["star"]) or state_of(step.match["mark"]) == "dropped"
+    """Return whether a box is left out of the work, and so is not ticked with its item."""
+    return step.moves_plan or bool(step.match["star"]) or state_of(step.match["mark"]) == "dropped"
 
 
 def _without_parents(tasks: list[MarkdownTask]) -> list[MarkdownTask]:
@@ -231,13 +242,16 @@ def _attach_details(outline: MarkdownOutline, tasks: list[MarkdownTask]) -> None
 
 
 def _warn_of_boxes(source: Source, tasks: list[MarkdownTask]) -> None:
-    optional, under_ticked = [], []
+    optional, under_ticked, moves = [], [], []
     for task in tasks:
         to_do = [box for box in (*task.boxes, *task.steps) if not box.done]
+        moves += [box for box in to_do if box.moves_plan]
+        to_do = [box for box in to_do if not box.moves_plan]
         if all(box.done for box in task.boxes):
             under_ticked += [box for box in to_do if not is_skipped(box)]
         else:
             optional += to_do[:1] if task.optional else [box for box in to_do if is_skipped(box)]
+    _warn(source, moves, _STAYS)
     _warn(source, optional, "not worked: marked as optional, deferred or cancelled.")
     _warn(source, under_ticked, "not worked: the item above is ticked. Untick it to have it done.")
 

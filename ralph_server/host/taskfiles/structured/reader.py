@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from graphlib import CycleError, TopologicalSorter
+from functools import cached_property
 
 from ralph_server.core.base.errors import FileProblem
 from ralph_server.core.base.text import clip, one_line
 from ralph_server.core.run.plan import Item
+from ralph_server.host.taskfiles import dependencies
 from ralph_server.host.taskfiles.document import Document, Group, Ids, ParsedItem
 from ralph_server.host.taskfiles.source import MAX_SECTION_CHARS, Source, fold
 from ralph_server.host.taskfiles.structured import shapes, ticks
@@ -16,7 +17,6 @@ from ralph_server.host.taskfiles.structured.nodes import Node, parse_json, parse
 from ralph_server.host.taskfiles.structured.records import NEEDS, Record, describe
 from ralph_server.host.taskfiles.structured.shapes import TaskList
 
-_MAX_LINKS = 1_000_000
 _PLAN_WORD = re.compile(
     r"""(?<![\w-])(?:(?:user.?)?stories|tasks|pass(?:es|ing)|completed?|done|status)["']?\s*:""",
     re.IGNORECASE,
@@ -60,8 +60,17 @@ class _Task:
     parents: list["_Task"] = field(default_factory=list)
     dropped: str = ""
     members: list["_Task"] = field(default_factory=list)
+    """The items of a parent that is no work of its own."""
+    subtasks: list["_Task"] = field(default_factory=list)
+    """The items of a parent that is worked after them."""
     stage: int = 0
+    alone: bool = False
     id: str = ""
+
+    @cached_property
+    def below(self) -> set[str]:
+        """The ids of a parent's items."""
+        return {task.id for task in (*self.members, *self.subtasks)}
 
 
 class _Plan:
@@ -76,10 +85,13 @@ class _Plan:
         nodes = [task.record.node for task in self._tasks]
         self._spelling = ticks.Spelling(source, nodes, default, quote)
         self._assign_ids()
-        self._join_epics()
+        self._join_parents()
         self._items = [task for task in self._tasks if not task.members]
         for task in self._items:
             task.dropped = next(filter(None, (t.dropped for t in (task, *task.parents))), "")
+        self._report_repeated_ids()
+        if len(lists) == 1:
+            self._follow_parallel_groups()
 
     def document(self, root: Node) -> Document:
         entries = [self._entry(task) for task in self._items]
@@ -136,17 +148,25 @@ class _Plan:
         for task in self._tasks:
             task.id = task.id or ids.make(task.record.title)
 
-    def _join_epics(self) -> None:
-        """In a flat list, an epic is no work of its own while it has tasks."""
+    def _join_parents(self) -> None:
+        """In a flat list, an epic is no work of its own while it has tasks. Any other parent is."""
         by_id = {task.id: task for task in self._tasks}
         above = {task: by_id.get(task.record.parent()) for task in self._tasks if not task.dropped}
-        epics = set(above.values())
+        epics = {parent for parent in above.values() if parent and parent.record.may_be_epic()}
         for task in (task for task in above if task not in epics):
             parent = above[task]
             while parent and parent not in task.parents and len(task.parents) < 20:
                 task.parents.insert(0, parent)
-                parent.members.append(task)
+                (parent.members if parent in epics else parent.subtasks).append(task)
                 parent = above.get(parent)
+
+    def _follow_parallel_groups(self) -> None:
+        """The groups go by their numbers. An item in none runs alone, after the group above it."""
+        groups = [task.record.parallel_group() for task in self._items]
+        stage = 0
+        for task, group in zip(self._items, groups, strict=True) if any(groups) else ():
+            stage = 2 * group if group else stage
+            task.stage, task.alone = stage + (not group), not group
 
     def _entry(self, task: _Task) -> ParsedItem:
         record, node, spelling = task.record, task.record.node, self._spelling
@@ -168,6 +188,7 @@ class _Plan:
             check=record.check(),
             optional=bool(task.dropped),
             stage=task.stage,
+            alone=task.alone,
         )
         return ParsedItem(item, tuple(marks))
 
@@ -183,35 +204,30 @@ class _Plan:
     def _link(self, items: list[Item]) -> list[Item]:
         """Return the items with their dependencies. Only the links of open work must be sound."""
         source, names, linked, count = self._source, self._names(), [], 0
-        skipped = {item.id for item in items if item.optional and not item.done}
-        by_id: dict[str, Record] = {}
-        graph: dict[str, tuple[str, ...]] = {}
-        for item, task in zip(items, self._items, strict=True):
-            is_open, needs = not (item.done or item.optional), list[str]()
-            line, own = task.record.line_of(*NEEDS), one_line(item.id)
-            for name in (name for owner in (task, *task.parents) for name in owner.record.needs()):
-                meant = _meant(name, task, names)
-                if meant is None and is_open:
-                    cause = f"{own} depends on {one_line(name)}, but no item has that id."
-                    source.report(line, f"{cause} Correct it, or remove it.")
-                needs += meant or ()
-                if (count := count + len(meant or ())) > _MAX_LINKS:
-                    raise source.fault(line, "the plan has over a million dependencies. Split it.")
+        lines = [task.record.line_of(*NEEDS) for task in self._items]
+        for item, task, line in zip(items, self._items, lines, strict=True):
+            needs = [subtask.id for subtask in task.subtasks if not subtask.dropped]
+            for owner in (task, *task.parents):
+                for name in owner.record.needs():
+                    meant = _meant(name, task, names)
+                    if meant is None and not (item.done or item.optional):
+                        cause = f"{_name(item)} depends on {one_line(name)}, but no item has that"
+                        source.report(line, f"{cause} id. Correct it, or remove it.")
+                    # A parent may be said to wait for its own tasks. They do not inherit that.
+                    needs += (n for n in meant or () if owner is task or n not in owner.below)
+                    count += len(meant or ())
+                    dependencies.require_few(source, count, line)
             linked.append(replace(item, depends_on=tuple(dict.fromkeys(needs))))
-            if is_open and (blocker := next((name for name in needs if name in skipped), None)):
-                cause = f"{own} waits for {one_line(blocker)}, which is not worked."
-                source.warn(line, f"{cause} Remove that link to have it done.")
-            if item.id in by_id:
-                cause = f"the id {own} is already used on line {by_id[item.id].line_of('id')}."
-                source.report(task.record.line_of("id"), f"{cause} Give each item its own.")
-            else:
-                by_id[item.id] = task.record
-                graph[item.id] = linked[-1].depends_on if is_open else ()
-        while cycle := _cycle(graph):
-            cause = f"dependency cycle: {one_line(' → '.join(cycle), 200)}."
-            source.report(by_id[cycle[0]].line_of(*NEEDS), f"{cause} Remove one of these links.")
-            graph |= dict.fromkeys(cycle, ())
+        dependencies.report_dead_ends(source, linked, lines, _name)
         return linked
+
+    def _report_repeated_ids(self) -> None:
+        first: dict[str, _Task] = {}
+        for task in self._items:
+            if (other := first.setdefault(task.id, task)) is not task:
+                line = other.record.line_of("id")
+                cause = f"the id {one_line(task.id)} is already used on line {line}."
+                self._source.report(task.record.line_of("id"), f"{cause} Give each item its own.")
 
     def _names(self) -> dict[str, list[str]]:
         """Return all that a dependency may name, with the items that it then means."""
@@ -246,9 +262,5 @@ def _meant(name: str, task: _Task, names: dict[str, list[str]]) -> list[str] | N
     return names.get(name) if local is None or local == [task.id] else local
 
 
-def _cycle(graph: dict[str, tuple[str, ...]]) -> list[str]:
-    try:
-        TopologicalSorter(graph).prepare()
-    except CycleError as error:
-        return list(reversed(error.args[1]))
-    return []
+def _name(item: Item) -> str:
+    return one_line(item.id)

@@ -11,11 +11,12 @@ from ralph_server.host.taskfiles.source import Source, fold
 from ralph_server.host.taskfiles.structured import ticks
 from ralph_server.host.taskfiles.structured.nodes import Node, valid, word_of
 from ralph_server.host.taskfiles.structured.shapes import TITLES
-from ralph_server.host.taskfiles.words import priority_of
+from ralph_server.host.taskfiles.words import NOTHING, priority_of
 
 NEEDS = ("dependson", "dependencies", "blockedby", "depends", "deps")
+_BLOCKING = ("", "blocks", "dependson", "waitsfor")
+_CONTAINERS = ("", "epic", "milestone", "molecule", "phase")
 _OTHER_ID = re.compile(r"(?:task|story|feature|item|ticket)id|key|slug|number")
-_NOTHING = ("", "none", "n/a", "na", "-", "tbd")
 
 
 class Record:
@@ -58,7 +59,7 @@ class Record:
         """Return the priority, and warn of one that is not understood."""
         written = self.node.word("priority")
         priority = priority_of(written)
-        if priority is None and written.lower() not in _NOTHING:
+        if priority is None and written.lower() not in NOTHING:
             cause = f"the priority {one_line(written, 40)} is not understood, so this goes last."
             self._source.warn(self.line_of("priority"), f"{cause} Give a number, or high or low.")
         return priority
@@ -73,11 +74,20 @@ class Record:
 
     def needs(self) -> list[str]:
         """Return the names of what this waits for."""
-        return [target for kind, target in self._links() if kind in ("", "blocks", "dependson")]
+        return [target for kind, target in self._links() if kind in _BLOCKING]
 
     def parent(self) -> str:
-        """Return the id of the epic that this is part of, in a flat list."""
+        """Return the id of the task or epic that this is part of, in a flat list."""
         return next((target for kind, target in self._links() if kind == "parentchild"), "")
+
+    def may_be_epic(self) -> bool:
+        """Return whether this only holds tasks, if it has any. A bug, say, is work besides."""
+        return fold(self.node.word("issuetype", "type")) in _CONTAINERS
+
+    def parallel_group(self) -> int:
+        """Return the number of the group that this may run with, or 0."""
+        number = re.fullmatch("[0-9]{1,9}", self.node.word("parallelgroup"))
+        return int(number[0]) if number else 0
 
     def text(self) -> str:
         """Return the members as text for a prompt, without the ticks."""
@@ -96,7 +106,7 @@ class Record:
                     link = fields.get("dependsonid", fields.get("id", link))
                 if (target := word_of(link)) is None and link is not None:
                     self._refuse(name, "a list of ids")
-                elif target and target.lower() not in _NOTHING:
+                elif target and target.lower() not in NOTHING:
                     yield kind, target
 
     def _refuse(self, name: str, wanted: str) -> None:

@@ -8,8 +8,9 @@ from pathlib import PurePath
 
 from ralph_server.core.base.text import one_line, plural
 from ralph_server.host.taskfiles.source import Source, fold
+from ralph_server.host.taskfiles.structured import sprint
 from ralph_server.host.taskfiles.structured.nodes import Node
-from ralph_server.host.taskfiles.structured.ticks import flags_of, status_of
+from ralph_server.host.taskfiles.structured.ticks import flags_of, is_done, status_of
 from ralph_server.host.taskfiles.words import state_of
 
 TITLES = ("title", "name", "description", "summary", "subject", "task", "story", "feature", "desc")
@@ -89,6 +90,9 @@ def is_prd(source: Source) -> bool:
 
 def _lists(source: Source, here: TaskList) -> Iterator[TaskList]:
     node, name = here.node, fold(here.name)
+    if sprint.is_sprint(name, node):
+        yield from _epics(source, here)
+        return
     if _lists_objects(node):
         source.require_room(len(node.value), here.line)
     elif not isinstance(node.value, dict):
@@ -107,6 +111,19 @@ def _lists(source: Source, here: TaskList) -> Iterator[TaskList]:
     else:
         yield from (tasks for tasks in inner if not _is_steps(tasks))
         _warn_of_empty_groups(source, here, inner)
+
+
+def _epics(source: Source, here: TaskList) -> list[TaskList]:
+    epics = list(sprint.epics_in(here.node))
+    for epic in epics:
+        if not (epic.stories.value or is_done(epic.node)):
+            cause = f"{epic.node.word('title')} is not worked: it lists no stories."
+            source.warn(source.line_at(epic.node.start), cause)
+    return [
+        TaskList("stories", here.line, epic.stories, (("sprint", epic.node),))
+        for epic in epics
+        if epic.stories.value
+    ]
 
 
 def _lists_objects(node: Node) -> bool:
