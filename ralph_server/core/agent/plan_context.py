@@ -1,10 +1,11 @@
 """What the agent is told of a plan. Its size does not grow with the plan's."""
 
-from ralph_server.core.base.text import listing, one_line
+from ralph_server.core.base.text import clip, listing, one_line
 from ralph_server.core.run.plan import Item, Plan
 from ralph_server.core.state.plan import PlanState
 
 _BEFORE, _AFTER = 10, 20
+_QUESTIONS, _QUESTION_CHARS = 10, 500
 
 _ITEM = """\
 {objective}
@@ -13,7 +14,12 @@ Your task now is this one item of {name}, and no other:
 
 {item}
 
-Do not tick it: that is done for you once its checks pass."""
+Do not tick it: that is done for you once its checks pass. Leave {name} where it is, whatever it \
+says."""
+
+_OPEN = """\
+These questions wait for the user. Do not decide them. If your task turns on one, ask it too."""
+_ANSWERED = "The user has answered these questions of other items:"
 
 
 def item_objective(objective: str, name: str, item: Item) -> str:
@@ -33,7 +39,8 @@ def final_objective(name: str, state: PlanState) -> str:
 
 
 def context(plan: Plan, item: Item, state: PlanState) -> str:
-    """What the file says besides its items, and the titles of those around this one."""
+    """What the file says besides its items, the titles of those around this one, and what the
+    other items have asked."""
     items = plan.required if not item.optional else [*plan.required, item]
     at = next(index for index, other in enumerate(items) if other.id == item.id)
     start = max(min(at - _BEFORE, len(items) - _BEFORE - _AFTER - 1), 0)
@@ -44,7 +51,33 @@ def context(plan: Plan, item: Item, state: PlanState) -> str:
         *(f"- {one_line(other.title, 100)} ({_standing(other, item, state)})" for other in shown),
         f"({after} later items)" if after else "",
     ]
-    return "\n\n".join(filter(None, (plan.context, "\n".join(filter(None, lines)))))
+    parts = plan.context, "\n".join(filter(None, lines)), *_questions(item, state)
+    return "\n\n".join(filter(None, parts))
+
+
+def _questions(item: Item, state: PlanState) -> tuple[str, str]:
+    """The open questions, and the answered ones."""
+    waiting = [
+        f'- For "{one_line(parked.title, 100)}": {_short(parked.question)}'
+        for other, parked in state.parked.items()
+        if parked.question and other != item.id
+    ]
+    answered = [
+        f"- {_short(question)}\n  Answer: {_short(message)}"
+        for other, answers in state.answers.items()
+        for question, message in answers
+        if question and other != item.id
+    ]
+    return _latest(_OPEN, waiting), _latest(_ANSWERED, answered)
+
+
+def _latest(heading: str, lines: list[str]) -> str:
+    earlier = [f"({len(lines) - _QUESTIONS} earlier ones)"] if lines[_QUESTIONS:] else []
+    return "\n".join([heading, *earlier, *lines[-_QUESTIONS:]]) if lines else ""
+
+
+def _short(text: str) -> str:
+    return one_line(clip(text, _QUESTION_CHARS), _QUESTION_CHARS)
 
 
 def _standing(other: Item, item: Item, state: PlanState) -> str:

@@ -50,6 +50,9 @@ _GREEN_STANDS_IN = """\
 If the checks turn green and you then change nothing more, or no round is left, the task counts \
 as done even if you do not say so."""
 
+_MEND_PLAN = """\
+The task is not done until that file reads as a plan. Mend it, or put it back if you moved it."""
+
 _BY_LEDGER = """\
 Tests that were failing before this item do not hold it up, but all must pass by the end of the \
 plan. Make those pass that belong to this item, and leave the others."""
@@ -296,7 +299,7 @@ def _feedback(state: RunState) -> str:
     if work.brought_back and not previous:
         parts.append("Your earlier work on this item is in the files. Go on from there.")
     if problem := state.plan.doubt.problem:
-        parts.append(f"{problem} The task is not done until that file reads as a plan. Mend it.")
+        parts.append(f"{problem} {_MEND_PLAN}")
     if call and not (call.claim or state.flow.reviewed) and has_tag(call.answer):
         parts.append(
             "Your promise tag did not count as saying that you are done. It counts only exactly "

@@ -3,16 +3,18 @@
 import functools
 
 from ralph_server.core.base.hints import as_facts
-from ralph_server.core.base.text import clip, one_line, quoted, run_in
+from ralph_server.core.base.text import clip, listing, one_line, quoted, run_in
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.rules import explanations, tests_first
 from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending, Parked, ParkedFor, Reason
+from ralph_server.core.run.plan import Plan
 from ralph_server.core.state.items import parked_items
 from ralph_server.core.state.run import RunState
 
 FAILURES_IN_A_ROW = 3
 _ANSWER_CHARS = 600
+_WAITING_SHOWN = 10
 _FAILING: dict[Reason | None, str] = {
     "max_turns": "It ran out of turns.",
     "max_iterations": "It ran out of rounds.",
@@ -71,6 +73,20 @@ def why_stop_early(state: RunState, upcoming: list[str]) -> str:
                 "item, and has no report of each test, so no item can be done until it passes."
             )
     return ""
+
+
+def what_waits(state: RunState, plan: Plan) -> str:
+    """Return a line for each open item that has not begun for want of another, naming that one."""
+    known = state.plan
+    undone = {item.id: f"“{one_line(item.title, 60)}”" for item in plan.items if not item.done}
+    lines = [
+        f"{undone[item.id]} waits for {listing(needs, 3)}."
+        for item in plan.required
+        if not (item.done or item.id in known.parked or item.id in known.skipped)
+        and (needs := [undone[other] for other in item.depends_on if other in undone])
+    ]
+    more = [f"{len(lines) - _WAITING_SHOWN} more items wait."] if lines[_WAITING_SHOWN:] else []
+    return "\n".join([*lines[:_WAITING_SHOWN], *more])
 
 
 def first(state: RunState, kind: ParkedFor) -> tuple[str, Parked] | None:

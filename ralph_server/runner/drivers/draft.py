@@ -1,7 +1,5 @@
 """A run whose whole work is to write a plan for the user to read."""
 
-from collections.abc import Sequence
-
 import anyio
 
 from ralph_server.core.base.errors import Refusal
@@ -15,35 +13,6 @@ from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.plan import aside
 from ralph_server.runner.round import close_stopped_call
 from ralph_server.runner.run import Run
-
-_TASK = """\
-Write a plan for this goal:
-
-{objective}
-
-Read the project first. Then write the plan to the new file {name}, and change no other file: any \
-other change is taken back. Do none of the work itself.
-
-Each item will be done by an agent that sees only that item, the titles of the others, and what \
-stands above the list. So make each one small enough for one sitting, whole in itself, and in an \
-order in which it can be done. Write Markdown of this form:
-
-# Title
-
-What every item needs to know.
-
-- [ ] A short title verify: `a shell command that passes only once this item is done`
-  What to do, in which files, and how to tell that it is right.
-
-Give each item a check where you can, and leave "verify:" out where you cannot. Tick nothing.\
-{checks}"""
-
-
-def objective(goal: str, name: str, checks: Sequence[str]) -> str:
-    """Return the task of writing a plan for a goal to the file `name`."""
-    listed = "".join(f"\n- `{command}`" for command in checks)
-    known = f"\n\nThe project's own checks:{listed}" if checks else ""
-    return _TASK.format(objective=goal, name=name, checks=known)
 
 
 class DraftDriver(Driver):
@@ -85,9 +54,9 @@ class DraftDriver(Driver):
 
     async def _problem(self) -> str:
         try:
-            plan = (await task_file.read(self._path)).plan
+            task = await task_file.read(self._path)
         except Refusal as refusal:
             return str(refusal)
-        if plan and plan.next_item():
+        if task.plan and task.plan.next_item():
             return ""
-        return f"{self._path.name} has no open item such as `- [ ] Title`."
+        return " ".join([*task.warnings, f"{self._path.name} has no open item of the form given."])

@@ -243,7 +243,7 @@ class _PlanLoop:
     async def _finish(self) -> Ending:
         state, plan = self.state, await self.ticks.adopt()
         if state.plan.parked:
-            return needs.ending_for_parked(state)
+            return needs.ending_for_parked(state, parking.what_waits(state, plan))
         if state.plan.in_place:  # The item has left the plan.
             await aside.set_aside_current(self.tracker)
         if removed := self.ticks.report_dropped():
@@ -256,10 +256,8 @@ class _PlanLoop:
         if state.spec.item and not (state.work.follows_up or state.branch.is_unproven):
             return verdict.complete_plan(state, None)
         if waiting and not state.spec.item:
-            detail = (
-                f"These items depend on one that is not done: {listing(waiting)}. "
-                "Skip them or edit the plan, then resume."
-            )
+            waits = parking.what_waits(state, plan)
+            detail = f"{waits}\nSkip the items that wait, or edit the plan. Then resume."
             return Ending.of("paused", "needs_input", detail)
         return await final_checks.run(self.context, plan, self.ticks.path.name)
 

@@ -1,4 +1,4 @@
-"""`ralph/plan`: from a goal to a checklist."""
+"""`ralph/plan`: from a goal to a plan."""
 
 import dataclasses
 import os
@@ -7,6 +7,7 @@ from typing import Any
 
 import anyio.to_thread
 
+from ralph_server.core.agent import plan_forms
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.wire import validate
@@ -15,7 +16,6 @@ from ralph_server.core.view import requests as rq
 from ralph_server.core.view.commit_message import title_of
 from ralph_server.core.view.status import Status
 from ralph_server.host.storage import places
-from ralph_server.runner.drivers import draft
 from ralph_server.service.input import resolve
 from ralph_server.service.service import Service
 
@@ -36,9 +36,12 @@ async def plan(service: Service, request: Mapping[str, Any]) -> Status:
     name = path.relative_to(spec.project).as_posix()
     if os.path.lexists(path):
         raise Refusal(f"out: {name} exists already.", hint=Advice.OTHER_NAME())
+    if (form := plan_forms.form_of(name)) is None:
+        advice = "Name a file such as PLAN.md, prd.json, tasks.json or tasks.yaml."
+        raise Refusal(f"out: a plan cannot be written in the format of {name}. {advice}")
     checks = spec.verify.commands or await anyio.to_thread.run_sync(suggest_checks, spec.project)
     owed = spec.verify.commands or checks[:1]
-    task = {"objective": draft.objective(params.objective, name, checks)}
+    task = {"objective": plan_forms.objective(params.objective, name, form, checks)}
     spec = spec.changed(task | {"verify": {"commands": []}})
     title = title_of(f"Plan: {params.objective.strip()}")
     drafting_run = dataclasses.replace(
