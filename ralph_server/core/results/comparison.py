@@ -298,6 +298,8 @@ def _explain(test: str, baseline: Ledger, original: Ledger) -> MissingTest:
     )
     if test in original.hanging:
         message = _HANGS
+    elif outcome is None and original.unloaded and not original.timed_out:
+        message = "did not run, as some tests fail to load or build"
     elif original.timed_out and outcome in (None, "listed"):
         where = f" while running {original.hanging[0]}" if original.hanging else ""
         message = f"has no result, as the check timed out{where}"
