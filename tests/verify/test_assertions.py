@@ -287,6 +287,23 @@ async def test_helpers_are_followed_into_the_unchanged_files_that_a_test_can_use
     assert await judged(tmp_path, files, tests, ["tests/test_a.py"]) == {tests[2]}
 
 
+async def test_an_inherited_test_is_judged_by_the_source_that_runs(tmp_path):
+    text = "class Shared:\n    def test_a(self): f()\n    def test_b(self): assert f()\n"
+    text += "class TestOne(Shared): pass\n"
+    text += "class TestTwo(TestOne):\n    def test_b(self): f()\n"
+    tests = [f"test_x.py::Test{suite}::test_{name}" for suite in ("One", "Two") for name in "ab"]
+
+    assert await judged(tmp_path, {"test_x.py": text}, tests) == {tests[0], tests[2], tests[3]}
+
+
+async def test_a_test_may_be_inherited_from_another_file(tmp_path):
+    shared = "class Shared:\n    def test_a(self): f()\n    def test_b(self): assert f()\n"
+    files = {"tests/__init__.py": shared, "tests/test_x.py": "class TestOne(Shared): pass\n"}
+    tests = [f"tests/test_x.py::TestOne::test_{name}" for name in "ab"]
+
+    assert await judged(tmp_path, files, tests) == {tests[0]}
+
+
 @pytest.mark.parametrize("path", ["ATests.cs", "test_huge.py"])
 async def test_a_test_that_cannot_be_read_is_not_called_hollow(tmp_path, path):
     text = "def test_a(): pass\n" + "#" * 600_000

@@ -63,6 +63,16 @@ def test_a_rewritten_test_lives_on_in_its_values(green, shell_agent, result, is_
     assert status.proof.removed == ([f"{TEST}::test_twice"] if is_removed else [])
 
 
+def test_an_inherited_test_lives_on_under_another_title_and_class(green, shell_agent):
+    test = "    def test_{}(self):\n        assert add(-1, 1) == 0  # opposites cancel\n"
+    heirs = "class TestA(Shared): pass\nclass TestB(Shared): pass\n"
+    start = green.read(TEST) + "class Shared:\n    def test_more(self): assert add(4, 4)\n"
+    write(green.path, {TEST: start + test.format("old") + heirs})
+    write(green.path, {"moved.txt": f"{start}{heirs}class TestC:\n{test.format('new')}"})
+    status = green.play(shell_agent(f"cp moved.txt {TEST}; {CLAIM}"), PYTEST, maxIterations=1)
+    assert (status.verified, status.proof.removed) == (True, [])
+
+
 def test_a_test_removed_from_an_unprotected_file_is_listed(green, shell_agent):
     agent = shell_agent(f"{DELETE}; {CLAIM}")
     status = green.play(agent, PYTEST, unprotect=["tests/**"], maxIterations=1)
@@ -148,6 +158,12 @@ def test_tests_inside_the_source_follow_a_requested_rename(crate, shell_agent):
     status = crate.play(agent, "cargo test", objective="Rename add to plus")
     assert (status.verified, status.goal_shown, agent.calls) == (True, True, [1]), status.detail
     assert (status.proof.passed, status.proof.owed) == (2, 2)
+
+
+def test_a_review_says_that_the_starting_tests_no_longer_build(crate, shell_agent):
+    agent = shell_agent(f"sed -i s/add/plus/g src/lib.rs; {CLAIM}")
+    status = crate.play(agent, "cargo test", objective="Tidy up", maxIterations=1)
+    assert "did not run, as some tests fail to load or build" in status.detail
 
 
 def test_a_doctest_that_changes_beside_a_rename_is_shown_as_it_is(crate, shell_agent):

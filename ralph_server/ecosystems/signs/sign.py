@@ -87,7 +87,7 @@ class Language:
     def find_tests(self, path: str, text: str) -> list[TestFunction]:
         """Returns the file's tests in order."""
         source = self.source(path, text)
-        return list(tests_among(source, self.test_blocks(source))) if self.test_blocks else []
+        return tests_among(source, self.test_blocks(source)) if self.test_blocks else []
 
 
 @dataclass(frozen=True)

@@ -197,7 +197,7 @@ class _File:
             if body.asserts:
                 return Body(asserts=True)
             node = self._nodes[at]
-            if not node.named_child_count and _NAME.fullmatch(name := self._text(node)):
+            if _may_be_used_name(node) and _NAME.fullmatch(name := self._text(node)):
                 body.mentions.add(name)
                 (body.given_constants if self._is_given_constants(node) else used).add(name)
             if at not in self._deeds:
@@ -457,6 +457,13 @@ class _File:
     def _within(self, scope: Node, types: frozenset[str]) -> Iterator[Node]:
         first, last = (bisect_left(self._starts, offset) for offset in scope.byte_range)
         return (node for node in self._nodes[first:last] if node.type in types)
+
+
+def _may_be_used_name(node: Node) -> bool:
+    """A function's own name is no use of another one that is named the same."""
+    if node.named_child_count or not (parent := node.parent):
+        return False
+    return parent.type not in _FUNCTIONS or node != parent.child_by_field_name("name")
 
 
 def _is_link_of_longer(node: Node) -> bool:

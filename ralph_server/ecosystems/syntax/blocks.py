@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from ralph_server.ecosystems.syntax.inheritance import inherited_tests
 from ralph_server.ecosystems.syntax.source import TestFunction
 from ralph_server.ecosystems.syntax.tree import SourceText, Unparsed, parts_of, replaced
 
@@ -37,6 +38,8 @@ class Block(NamedTuple):
     node: Node
     is_test: bool
     holds_tests: bool
+    bases: tuple[str, ...] = ()
+    """The classes that it inherits tests from."""
 
 
 def keywords(source: SourceText, pattern: str) -> Iterator[Keyword]:
@@ -84,9 +87,13 @@ def _trees(source: SourceText, word: str) -> Iterator[tuple[Node, bool]]:
             yield source.parse(start, min(end, start + _PIECE_CHARS)), True
 
 
-def tests_among(source: SourceText, blocks: Iterable[Block]) -> Iterator[TestFunction]:
-    """Yields the blocks that are tests, each with the names of the groups around it."""
+def tests_among(source: SourceText, blocks: Iterable[Block]) -> list[TestFunction]:
+    """Returns the tests in order, each with the names of the groups around it.
+
+    An inherited test is there once for each class that runs it.
+    """
     around: list[tuple[Block, int]] = []
+    run, written, bases = list[TestFunction](), list[TestFunction](), dict[str, tuple[str, ...]]()
     for block in blocks:
         start = block.keyword.node.start_byte
         line = source.text[max(0, start - 200) : start].rpartition("\n")[2]
@@ -95,12 +102,17 @@ def tests_among(source: SourceText, blocks: Iterable[Block]) -> Iterator[TestFun
             if block.keyword.is_in_piece and indent > around[-1][1]:
                 break
             around.pop()
-        if len(around) < _DEEPEST and (not around or around[-1][0].holds_tests):
-            if block.is_test:
-                scope = tuple(outer.name for outer, _ in around if not outer.is_test)
-                end_line = source.line_at(min(_end(source, block, indent), len(source.text)) - 1)
-                yield TestFunction(block.name, source.line_at(start), end_line, scope)
+        is_run = len(around) < _DEEPEST and (not around or around[-1][0].holds_tests)
+        if block.is_test and (is_run or len(around) == 1):
+            scope = tuple(outer.name for outer, _ in around if not outer.is_test)
+            end_line = source.line_at(min(_end(source, block, indent), len(source.text)) - 1)
+            written.append(TestFunction(block.name, source.line_at(start), end_line, scope))
+            run += written[-1:] if is_run else []
+        if block.bases and not around:
+            bases[block.name] = block.bases
+        if is_run:
             around.append((block, indent))
+    return sorted([*run, *inherited_tests(written, bases)], key=lambda test: test.line)
 
 
 def _end(source: SourceText, block: Block, indent: int) -> int:

@@ -123,6 +123,11 @@ def _hollow_among(
             file, [t for t in tests if _may_hold(file.path, t, ledger, own)]
         ):
             verdicts[test].append(helpers.asserts(file, body))
+    # A test that is inherited from another file is known by its name alone.
+    for test in (t for t in tests if t not in verdicts and function_of(t).startswith("test")):
+        for file in (files[path] for path in own if path in files):
+            for definition in file.definitions.get(function_of(test), ()):
+                verdicts[test].append(helpers.asserts(file, definition.body))
     any_asserts = not own or any(
         path not in files or helpers.asserts(files[path], files[path].whole) for path in own
     )

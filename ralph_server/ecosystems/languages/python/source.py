@@ -34,7 +34,9 @@ def _blocks(source: SourceText) -> Iterator[Block]:
             is_suite = name.startswith("Test") or bool(
                 _HAS_BASES.match(source.text, named.end_byte)
             )
-            yield Block(name, keyword, definition, is_test, is_class and is_suite)
+            bases = source.text_of(definition.child_by_field_name("superclasses"))
+            names = tuple(re.findall(r"(?<![\w.])\w+", bases))
+            yield Block(name, keyword, definition, is_test, is_class and is_suite, names)
             is_fixture = False
 
 
