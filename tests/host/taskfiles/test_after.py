@@ -183,8 +183,8 @@ def test_parallel_groups_go_in_order_and_an_item_in_none_runs_alone():
     groups = {"a": 1, "c": 2, "d": None, "b": 1}
     tasks = [{"title": name, "completed": False, "parallel_group": n} for name, n in groups.items()]
     plan = parse_plan("tasks.yaml", json.dumps({"tasks": tasks}))
-    started = [[item.id for item in plan.startable([], over)] for over in ("", "ab", "abc")]
-    assert started == [["a", "b"], ["c"], ["d"]]
+    started = [[item.id for item in plan.startable([], over)] for over in ("", "d", "dab")]
+    assert started == [["d"], ["a", "b"], ["c"]]
 
 
 def test_a_long_chain_is_read_quickly():

@@ -161,12 +161,10 @@ class _Plan:
                 parent = above.get(parent)
 
     def _follow_parallel_groups(self) -> None:
-        """The groups go by their numbers. An item in none runs alone, after the group above it."""
+        """The groups go by their numbers. An item in none runs alone, before them."""
         groups = [task.record.parallel_group() for task in self._items]
-        stage = 0
         for task, group in zip(self._items, groups, strict=True) if any(groups) else ():
-            stage = 2 * group if group else stage
-            task.stage, task.alone = stage + (not group), not group
+            task.stage, task.alone = group, not group
 
     def _entry(self, task: _Task) -> ParsedItem:
         record, node, spelling = task.record, task.record.node, self._spelling
