@@ -1,11 +1,14 @@
 """The commands by which the user steps in, and those that end a worktree's life."""
 
 import sys
+from collections.abc import Awaitable, Callable
 
 from ralph_server.cli import wording
 from ralph_server.cli.arguments import WHICH, CommandCall, command
+from ralph_server.cli.display import Display
 from ralph_server.cli.terminal import Terminal
-from ralph_server.core.base.hints import Fact
+from ralph_server.core.base.hints import Advice, Fact
+from ralph_server.core.base.wire import Model
 from ralph_server.core.run import events as ev
 from ralph_server.core.view import log_lines
 from ralph_server.core.view import requests as rq
@@ -15,6 +18,8 @@ from ralph_server.service.input.flags import ITEM, CommandFlag
 from ralph_server.service.service import Service
 
 _FORCE = CommandFlag(("--force",), "force", "", "do not keep work that is on no branch")
+_PROMPT = CommandFlag(("--id",), "id", "ID", "the prompt, as `status` names it")
+_WITH = CommandFlag(("--with",), "answer", "ANSWER", "once, run or deny")
 
 
 class _DecisionTerminal(Terminal):
@@ -22,7 +27,9 @@ class _DecisionTerminal(Terminal):
 
     def observe(self, view: View, event: ev.Event) -> None:
         moves = ev.Undone | ev.Notice | ev.ItemFinished | ev.ItemSkipped | ev.Committed
-        if isinstance(event, moves):
+        if self.display:
+            super().observe(view, event)
+        elif isinstance(event, moves):
             print(log_lines.describe(event, "terminal"), end="", file=sys.stderr)
 
 
@@ -45,17 +52,22 @@ def steer(call: CommandCall) -> None:
 
 
 @command(*WHICH, ITEM)
-def accept(call: CommandCall) -> None:
+def accept(call: CommandCall) -> int:
     """Accept a run or an item, and say what is left."""
-    call.terminal = _DecisionTerminal()
-    _show_what_is_left(call, call.request(Service.accept, rq.ItemParams))
+    return _decide(call, Service.accept, rq.ItemParams)
 
 
 @command(*WHICH, ITEM)
-def skip(call: CommandCall) -> None:
+def skip(call: CommandCall) -> int:
     """Drop an item, and say what is left."""
-    call.terminal = _DecisionTerminal()
-    _show_what_is_left(call, call.request(Service.skip, rq.SkipParams))
+    return _decide(call, Service.skip, rq.SkipParams)
+
+
+@command(*WHICH, _PROMPT, _WITH)
+def answer(call: CommandCall) -> None:
+    """Answer a permission prompt, wherever the run was started."""
+    status = call.request(Service.answer, rq.AnswerParams)
+    call.show(status, status.summary)
 
 
 @command(*WHICH)
@@ -84,5 +96,23 @@ def discard(call: CommandCall) -> None:
     call.show(result, text if result.removed else result.summary)
 
 
-def _show_what_is_left(call: CommandCall, status: Status) -> None:
+def _decide(
+    call: CommandCall, handler: Callable[[Service, Model], Awaitable[Status]], model: type[Model]
+) -> int:
+    """Make a decision, and follow the run to its end if that has it go on."""
+
+    async def work(service: Service, params: Model) -> tuple[Status, int]:
+        status = await handler(service, params)
+        if status.state != "active" or status.holder:
+            return status, 0
+        call.pause_on_signal(service, Fact("", Advice.RESUME()))
+        with Display(sys.stderr) as call.terminal.display:
+            await service.finished()
+        await service.notifier.finished()
+        status = await service.status(rq.RunParams(run_id=status.run_id))
+        return status, call.exit_code(status)
+
+    call.terminal = _DecisionTerminal()
+    status, code = call.request(work, model)
     call.show(status, wording.joined(status.summary, status.detail, wording.what_next(status)))
+    return code

@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TextIO
 
@@ -11,6 +12,7 @@ import anyio.to_thread
 if TYPE_CHECKING:
     from rich.live import Live
 
+_JOB = re.compile(r"^\[[^]]+\] ")
 _STYLES = {
     "== ": "bold",
     "-- ": "bold",
@@ -31,6 +33,8 @@ class Display(contextlib.AbstractContextManager["Display"]):
         # A reader that stalls, such as a pager, must not stall the run's deadlines with it.
         self._writer = ThreadPoolExecutor(1)
         self._asking = False
+        self._held: list[str] = []
+        """What other jobs have logged while a question is open."""
         self._live: Live | None = None
         self.is_live = stream.isatty() and os.environ.get("TERM") != "dumb"
         if self.is_live:
@@ -49,14 +53,17 @@ class Display(contextlib.AbstractContextManager["Display"]):
         """Add to the log. `text` must be inert, and may end in mid-line."""
         *lines, self._partial = (self._partial + text).split("\n")
         for line in lines:
-            self._writer.submit(self._line, line)
+            self._writer.submit(self._held.append if self._asking else self._line, line)
 
-    def status(self, summary: str) -> None:
-        """Set the status line, if there is one."""
+    def status(self, summary: str, jobs: Iterable[str] = ()) -> None:
+        """Set the status line, if there is one, and a line below it for each job."""
         if self._live:
+            from rich.console import Group
             from rich.text import Text
 
-            self._spinner.update(text=Text(summary, no_wrap=True, overflow="ellipsis"))
+            lines = [Text(line, no_wrap=True, overflow="ellipsis") for line in (summary, *jobs)]
+            self._spinner.update(text=lines[0])
+            self._live.update(Group(self._spinner, *lines[1:]))
             if not self._asking:
                 self._writer.submit(self._live.start)
 
@@ -69,11 +76,16 @@ class Display(contextlib.AbstractContextManager["Display"]):
             yield
         finally:
             self._asking = False
+            self._writer.submit(self._release)
 
     def close(self) -> None:
         """Take the status line away, and wait until everything is written."""
         with contextlib.suppress(OSError):
             self._writer.submit(self._live.stop if self._live else self._stream.flush).result()
+
+    def _release(self) -> None:
+        while self._held:
+            self._line(self._held.pop(0))
 
     def _line(self, line: str) -> None:
         # A closed terminal or pipe must not stop the run from ending in good order.
@@ -81,5 +93,6 @@ class Display(contextlib.AbstractContextManager["Display"]):
             if self._live is None:
                 print(line, file=self._stream, flush=True)
                 return
-            style = next((_STYLES[start] for start in _STYLES if line.startswith(start)), None)
+            text = _JOB.sub("", line)
+            style = next((_STYLES[start] for start in _STYLES if text.startswith(start)), None)
             self._live.console.print(line, style=style, markup=False, highlight=False, emoji=False)

@@ -31,6 +31,7 @@ COMMANDS = {
     "recheck": ("runs", "judge a stopped run's files again, with no agent"),
     "accept": ("control", "accept a run, or an item, that needs review"),
     "skip": ("control", "drop an item of a plan"),
+    "answer": ("control", "answer a permission prompt, wherever the run was started"),
     "apply": ("control", "merge a worktree's work into the workspace"),
     "discard": ("control", "remove a worktree, and keep its branch"),
     "doctor": ("doctor", "show which agents can be used here"),

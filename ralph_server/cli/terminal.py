@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import anyio
 
-from ralph_server.cli import answers
+from ralph_server.cli import answers, wording
 from ralph_server.cli.display import Display
 from ralph_server.core.base.hints import Front
 from ralph_server.core.base.text import inert, one_line, quoted, spelled_out
@@ -82,8 +82,9 @@ class Terminal:
         return None
 
     async def ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
-        """Ask for a permission. The log has just said what for."""
-        return _ANSWERS.get(await self.choose("Allow it?", list(_ANSWERS)) or "")
+        """Ask for a permission. Without jobs, the log has just said what for."""
+        question = f"{asked.job} asks to {asked.title}. Allow it?" if asked.job else "Allow it?"
+        return _ANSWERS.get(await self.choose(question, list(_ANSWERS)) or "")
 
     def observe(self, view: View, event: ev.Event) -> None:
         """Log an event, and update the status line."""
@@ -93,14 +94,15 @@ class Terminal:
         if self.display:
             self.display.log(_log_text(event))
             if self.display.is_live and view.state.ending is None:
-                self.display.status(view.status().summary)
+                status = view.status()
+                self.display.status(status.summary, map(wording.of_job, status.jobs))
 
 
 def _log_text(event: ev.Event) -> str:
     if isinstance(event, ev.RunEnded) and _summary_would_repeat(event):
         return f"{inert(event.detail)}\n" if event.detail else ""
     if isinstance(event, ev.ChecksFinished):
-        return "".join(map(_check_text, event.results))
+        return log_lines.with_job(event, "".join(map(_check_text, event.results)))
     return log_lines.describe(event, "terminal")
 
 

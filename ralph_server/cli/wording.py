@@ -13,6 +13,7 @@ from ralph_server.core.results.checks import all_pass
 from ralph_server.core.state.items import ItemState
 from ralph_server.core.view import log_lines
 from ralph_server.core.view import requests as rq
+from ralph_server.core.view.jobs import JobStatus
 from ralph_server.core.view.status import Status, suggested_steps
 
 _LISTED = 30
@@ -42,6 +43,12 @@ def progress(items: Sequence[rq.ItemInfo]) -> str:
     lines = [f"  [{_MARKS[item.state]}] {one_line(item.title, 90)}" for item in shown]
     more = len(items) - len(shown)
     return joined(f"Plan: {tally}.", *lines, f"  and {more} more" if more else "")
+
+
+def of_job(job: JobStatus) -> str:
+    """Return a job's line."""
+    cost = "" if job.spend.dollars is None else f" · {show_dollars(job.spend.dollars)}"
+    return f"  {one_line(job.name, 40)}: {job.summary}{cost}"
 
 
 def what_next(status: Status) -> str:
@@ -80,6 +87,12 @@ def of_status(status: Status, rounds: rq.Rounds) -> str:
         status.message,
         f"Spent: {show_seconds(spend.seconds)}, output tokens {tokens}, cost {cost}.",
         *map(_round_line, shown),
+        *map(of_job, status.jobs),
+        *(
+            f"{one_line(need.title)}: {need.why}"
+            for need in status.needs_you
+            if not status.ended_at
+        ),
         *(line for check in failed for line in log_lines.check_lines(check)),
         _where_output_is(status, rounds) if failed else "",
         status.detail,

@@ -1,9 +1,11 @@
 """Waiting for several things at once."""
 
-from collections.abc import Awaitable, Callable
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar, cast
 
 import anyio
+from anyio.abc import TaskGroup
 
 Result = TypeVar("Result")
 Other = TypeVar("Other")
@@ -37,3 +39,29 @@ async def together(*calls: Callable[[], Awaitable[Result]]) -> list[Result]:
     if errors:
         raise errors[min(errors)]
     return [results[number] for number in range(len(calls))]
+
+
+@contextlib.asynccontextmanager
+async def task_group() -> AsyncIterator[TaskGroup]:
+    """Yield a task group that raises the first of its errors, and no group of them."""
+    try:
+        async with anyio.create_task_group() as tasks:
+            yield tasks
+    except BaseExceptionGroup as group:
+        raise group.exceptions[0] from None
+
+
+class Signal:
+    """An event that can happen again and again."""
+
+    def __init__(self) -> None:
+        self._event = anyio.Event()
+
+    def next(self) -> anyio.Event:
+        """Return an event that is set when this next fires."""
+        return self._event
+
+    def fire(self) -> None:
+        """Wake those who wait."""
+        self._event.set()
+        self._event = anyio.Event()

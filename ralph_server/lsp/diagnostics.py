@@ -42,6 +42,8 @@ class Diagnostics:
         state = view.state
         known = self.failures[state.workdir]
         match event:
+            case _ if event.job:
+                pass  # Its files are in no folder that an editor has open.
             case ev.Cleared() if self._checked_by.get(state.workdir) != state.run_id:
                 pass
             case ev.ChecksFinished():

@@ -8,6 +8,7 @@ from anyio.abc import TaskGroup
 from ralph_server.core.rules import verdict
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.spend import exhausted
+from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.caller import AgentCaller
 from ralph_server.runner.agent.lineup import Lineup
@@ -53,14 +54,18 @@ class RunContext:
         asker: Asker | None,
         picker: Picker | None,
         background: TaskGroup,
+        store: SnapshotStore | None = None,
     ) -> None:
+        """A job has the `store` of its place."""
         self.run = run
+        self.backends = backends
+        self.asker = asker
         self.state = run.state
         self.driver = driver
         self.picker = picker
         self.background = background
         """For tasks that end with the run."""
-        self.tracker = Tracker(run, workdir.open_store(run.state))
+        self.tracker = Tracker(run, store or workdir.open_store(run.state))
         self.suite = CheckSuite(self.tracker)
         self.worker: AgentCaller | None = None
         self.reviewer: AgentCaller | None = None
@@ -75,7 +80,9 @@ class RunContext:
     def out_of_budget(self) -> Ending | None:
         """Return an ending if the budget allows no further call."""
         cap = exhausted(self.state.spec.budget, self.state.spent(self.run.seconds()))
-        return verdict.out_of_budget(self.state, cap) if cap and not self.state.recheck else None
+        return (
+            verdict.out_of_budget(self.state, cap) if cap and not self.state.only_judges else None
+        )
 
     async def reset_conversation(self) -> None:
         """End the agent's conversation before work on another objective, unless one is to last."""
@@ -92,5 +99,6 @@ class RunContext:
         self.suite.close()
         if self.worker:
             await self.worker.close()
-            mirror.write(self.run)
+            if not self.state.is_job:
+                mirror.write(self.run)
             await self.tracker.ignored.at_stop()

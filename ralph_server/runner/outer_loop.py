@@ -8,6 +8,7 @@ plays rounds (`round.py`), turn by turn, until a verdict or a limit ends the wor
 import contextlib
 import logging
 import traceback
+from collections.abc import Callable, Coroutine
 
 import anyio
 
@@ -22,7 +23,7 @@ from ralph_server.core.state.work import Round
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import places
 from ralph_server.host.storage.lock import WorkspaceLock
-from ralph_server.runner import background, recovery, sandbox
+from ralph_server.runner import heartbeat, recovery, sandbox
 from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
@@ -44,14 +45,19 @@ async def conduct(
     backends: Backends,
     asker: Asker | None,
     picker: old_failures.Picker | None,
+    listen: Callable[[], Coroutine[object, object, None]],
 ) -> None:
-    """Take a run to its end. Its lock is free by the time that anyone is told of the ending."""
+    """Take a run to its end. Its lock is free by the time that anyone is told of the ending.
+
+    `listen` runs beside it, for messages from other processes.
+    """
     ending: Ending | None = None
     run.start_clock()
     try:
         with run.scope:
             async with anyio.create_task_group() as tasks:
-                background.start(run, tasks)
+                tasks.start_soon(heartbeat.beat, run)
+                tasks.start_soon(listen)
                 try:
                     context = RunContext(run, driver, backends, asker, picker, tasks)
                     async with contextlib.aclosing(context):
@@ -115,7 +121,7 @@ async def take_baseline(context: RunContext, *, reusable: bool = False) -> Suite
             return SuiteResult(check_error=pause)
         if baseline.check_error or not (baseline.runs and context.state.starting_tests.have_moved):
             break
-    if context.state.spec.worktree and context.state.round == 0:
+    if context.state.spec.worktree and context.state.round == 0 and not context.state.is_job:
         from ralph_server.runner.branch import worktree_setup
 
         if ending := await worktree_setup.refuse_outside_paths(context.run, baseline.runs):

@@ -54,6 +54,7 @@ async def after_stop(run: Run) -> None:
         await _finish_file_moves(run)
         with anyio.move_on_after(_LAST_SNAPSHOT_SECONDS):
             await _close_call(run, is_late=False)
+        await _keep_jobs_work(run)
 
 
 async def close_round(tracker: Tracker) -> None:
@@ -78,6 +79,7 @@ async def after_crash(folder: Path, locked: Path) -> None:
         try:
             messages = await _finish_file_moves(run)
             await _close_call(run, is_late=True)
+            await _keep_jobs_work(run)
         except SnapshotError as error:
             message = f"Cannot put back the files of run {folder.name}: {error}"
             raise Refusal(message, Code.STORAGE) from error
@@ -122,3 +124,10 @@ async def _close_call(run: Run, *, is_late: bool) -> None:
         with contextlib.suppress(SnapshotError):
             call = ev.AgentFinished(tree="", interrupted=True)
             await Tracker(run, store).record_work(call, is_late=is_late)
+
+
+async def _keep_jobs_work(run: Run) -> None:
+    if run.state.jobs.open:
+        from ralph_server.runner.jobs import handover
+
+        await handover.end_open_jobs(run)

@@ -51,7 +51,7 @@ async def judge(context: RunContext, current: Round) -> Ending | None:
     if state.spec.verify.run_on_each_iteration or current.checks is not None:
         checked = await suite.run(failing_first=failing_first)
 
-    if state.flow.reviewed and current.call and not current.call.error:
+    if state.flow.reviewed and current.call and not (current.call.error or state.only_judges):
         current, fatal = await _review(context, current)
         if fatal:
             return fatal

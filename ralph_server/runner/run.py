@@ -12,14 +12,14 @@ from typing import Self, TypeVar, cast
 import anyio
 import anyio.to_thread
 
-from ralph_server.core.agent.ports import Environment
 from ralph_server.core.base.hints import Front
 from ralph_server.core.base.policy import Policy
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.core.run.spend import Usage
+from ralph_server.core.run.spend import Usage, total
 from ralph_server.core.view.status import Status, status_of
 from ralph_server.host.fs.files import write_noted
+from ralph_server.host.processes.environment import LocalEnvironment
 from ralph_server.host.secrets import commands
 from ralph_server.host.secrets.redactor import Redactor
 from ralph_server.host.storage import journal, places
@@ -29,6 +29,24 @@ from ralph_server.runner.files import workdir
 Observer = Callable[["Run", ev.Event], None]
 Recorded = TypeVar("Recorded", bound=ev.Event)
 log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Shared:
+    """What a run and its jobs have in common while this process drives them."""
+
+    check_turns: anyio.Semaphore | None = None
+    prompting: anyio.Lock = dataclasses.field(default_factory=anyio.Lock)
+    """Held while the user is asked for a permission."""
+    limits: dict[str, tuple[float, str]] = dataclasses.field(default_factory=dict)
+    """By agent: the Unix time until which a job has found it at a usage limit, and why."""
+    estimates: dict[Path, Usage] = dataclasses.field(default_factory=dict)
+    """By workdir: what the call in flight has probably used and not yet reported."""
+
+    @property
+    def unreported(self) -> Usage | None:
+        """The sum of the estimates."""
+        return total(self.estimates.values()) if self.estimates else None
 
 
 class Run:
@@ -50,8 +68,11 @@ class Run:
         """A worktree's own, for every program that the run starts."""
         self.policy: Policy | None = None
         """For every program that the run starts. None without a sandbox."""
-        self.estimate: Usage | None = None
-        """What the call in flight has probably used and not yet reported."""
+        self.agent_folder = self.folder
+        """For the files of the agent's sessions."""
+        self.shared = Shared()
+        self.takes_answers = True
+        """False once a plan's items are over, when an answer to one would come too late."""
         self._writer = journal.Appender(replay.reader)
         self._unwritten: deque[bytes] = deque()
         self._since: tuple[float, float] | None = None
@@ -71,13 +92,13 @@ class Run:
         return cls(await anyio.to_thread.run_sync(journal.Replay, folder), front)
 
     @property
-    def environment(self) -> Environment:
+    def environment(self) -> LocalEnvironment:
         """Made anew each time, as the agent may have given the project tools of its own."""
         return dataclasses.replace(
             workdir.environment(self.workdir, self.variables),
             ended=self._ended,
             policy=self.policy,
-            write_file=functools.partial(write_noted, run_folder=self.folder),
+            write_file=functools.partial(write_noted, run_folder=self.agent_folder),
         )
 
     def _ended(self, names: dict[int, str]) -> None:
@@ -121,7 +142,8 @@ class Run:
         if isinstance(event, ev.RunResumed) and secrets.keep_commands(event, self.redact):
             commands.save(self.folder, self.redact.commands)
         event = cast(Recorded, event.model_copy(update=stamp))
-        event = secrets.mask_event(event, self.redact, self.state.work.commands)
+        state = self.state.jobs.open[event.job].state if event.job else self.state
+        event = secrets.mask_event(event, self.redact, state.work.commands)
         self._unwritten.append(journal.encode(event))
         self.state.apply(event)
         try:

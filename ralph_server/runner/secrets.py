@@ -24,9 +24,10 @@ Stored = TypeVar("Stored")
 _NAMES = frozenset(
     """committed emptied history ignored mixed replaced trees
     after back before blobs branch changes commit conversation done drafts file files head id
-    item items kept_on key ledger parent paths renamed starting_tree store traits tree unkept users
-    vanished workdir workspace""".split()  # noqa: SIM905
+    item items job kept_on key ledger parent paths renamed starting_tree store traits tree unkept
+    users vanished workdir workspace""".split()  # noqa: SIM905
 )
+_OF_JOBS = ev.JobStarted | ev.JobEnded | ev.LandingStarted
 
 
 def redactor_of(state: RunState, redact: Redactor | None = None) -> Redactor:
@@ -70,7 +71,7 @@ def keep_commands(event: ev.RunStarted | ev.RunResumed, redact: Redactor) -> boo
     given = _commands_in(event)
     redact.add_passwords_in(given)
     layers = (_settings_in(event), *event.layers.values())
-    keys = ("agent", "reviewer", "fallback", "baseUrl")
+    keys = ("agent", "reviewer", "fallback", "race", "baseUrl")
     agents = [layer.get(key) for layer in layers for key in keys]
     return redact.keep([*given, *_strings_in(agents)])
 
@@ -107,7 +108,8 @@ def mask_event(event: Recorded, redact: Redactor, in_use: Collection[str] = ()) 
         if isinstance(value, str):
             return value if value in in_use else kept.get(value) or redact.mask(value)
         if isinstance(value, BaseModel):
-            return value.model_copy(update={k: mask(v) for k, v in value if k not in _NAMES})
+            names = _NAMES | {"name"} if isinstance(value, _OF_JOBS) else _NAMES
+            return value.model_copy(update={k: mask(v) for k, v in value if k not in names})
         if isinstance(value, Fact | Hint):
             return type(value)(*map(mask, vars(value).values()))
         if isinstance(value, dict):

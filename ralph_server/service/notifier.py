@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Notifier:
-    """Runs the `--notify` command when a run ends or asks for a permission."""
+    """Runs the `--notify` command when a run ends, asks for a permission or parks a job's item."""
 
     def __init__(self, tasks: TaskGroup) -> None:
         self._tasks = tasks
@@ -27,7 +27,8 @@ class Notifier:
     def observe(self, run: Run, event: ev.Event) -> None:
         """Start the command if the event calls for it."""
         command = run.state.spec.notify
-        if command and isinstance(event, ev.RunEnded | ev.PermissionAsked):
+        is_parked = isinstance(event, ev.JobEnded) and event.parked
+        if command and (is_parked or isinstance(event, ev.RunEnded | ev.PermissionAsked)):
             self._running.add(done := anyio.Event())
             self._tasks.start_soon(
                 self._notify, run.redact.restore(command), run, run.status(), done

@@ -17,7 +17,7 @@ _LOOK_SECONDS = 0.05
 def refuse_own_agent(state: RunState, status: Status) -> None:
     """Refuse a request that comes from the run's own agent or checks."""
     if status.holder and Inbox(folder_of(state)).is_own_driver:
-        message = "A run's own agent and checks may not pause, steer or accept it."
+        message = "A run's own agent and checks may not pause, steer, answer or accept it."
         raise Refusal(message, Code.WRONG_STATE)
 
 
@@ -35,6 +35,7 @@ async def send(state: RunState, message: Message, look: Callable[[], Awaitable[S
             while status.holder and (posted.exists() or message.verb == "pause"):
                 await anyio.sleep(_LOOK_SECONDS)
                 status = await look()
+        inbox.raise_any_refusal(posted)
         return not posted.exists()
     except TimeoutError:
         what = "has not stopped yet" if not posted.exists() else "did not take the message"

@@ -19,6 +19,7 @@ from ralph_server.core.settings.spec import RunSpec
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
+from ralph_server.host.concurrency import task_group
 from ralph_server.host.storage import places, run_folders
 from ralph_server.host.storage.inbox import Message
 from ralph_server.host.storage.lock import WorkspaceLock
@@ -29,12 +30,12 @@ from ralph_server.runner.context import Driver
 from ralph_server.runner.drivers.table import driver_for
 from ralph_server.runner.run import Run
 from ralph_server.service import remote
-from ralph_server.service.active_run import ActiveRun
+from ralph_server.service.active_run import PROMPT_IS_CLOSED, ActiveRun
 from ralph_server.service.frontend import Frontend, View
-from ralph_server.service.input import agent_settings, resolve, start_event
+from ralph_server.service.input import agent_settings, item_names, resolve, start_event
 from ralph_server.service.moved_projects import MovedProjects
 from ralph_server.service.notifier import Notifier
-from ralph_server.service.requests import acceptance, resumption
+from ralph_server.service.requests import acceptance, resumption, settling
 from ralph_server.service.stored_runs import StoredRuns, folder_of
 from ralph_server.verify.hidden import folder as hidden_folder
 
@@ -95,9 +96,13 @@ class Service:
             return active
 
     async def resume(self, params: rq.ResumeParams) -> Status:
-        """Go on with a run that has ended, under the terms that the request gives."""
-        state = (await self.view(params, cleared_too=False)).state
-        resumption.require_resumable(state)
+        """Go on with a run that has ended, or with a parked item of one that is active."""
+        view = await self.view(params, cleared_too=False)
+        resumption.require_resumable(view.state)
+        message = None if view.state.ending else settling.resume_message(view.state, params)
+        if message and (status := await self._deliver(view, message)):
+            return status
+        state = (await self.view(params, cleared_too=False)).state if message else view.state
         if not state.spec.worktree:
             return await self._resume(state, params)
         from ralph_server.runner.branch import worktrees
@@ -172,7 +177,7 @@ class Service:
         """Pause a run, and answer once its agent has stopped. An ended run stays as it is."""
         status = await self.status(params)
         if status.holder:
-            await self._send_to_holder(await self.view(params), Message("pause"))
+            await self._deliver(await self.view(params), Message("pause"))
             return await self.status(rq.RunParams(run_id=status.run_id))
         active = self._active.get(status.run_id or "")
         return await active.stop(PAUSED) if active else status
@@ -188,11 +193,8 @@ class Service:
     async def steer(self, params: rq.SteerParams) -> Status:
         """Leave a message for the agent's next prompt."""
         view = await self.view(params, cleared_too=False)
-        if isinstance(view, Run):
-            view.emit(ev.Steered(message=params.message))
-            return view.status()
-        if await self._send_to_holder(view, Message("steer", params.message)):
-            return await self.status(rq.RunParams(run_id=view.state.run_id))
+        if status := await self._deliver(view, Message("steer", params.message)):
+            return status
         if view.status().state == "complete":
             message = "Not delivered, as the run is complete. Resume with it for a follow-up."
             raise Refusal(message, Code.WRONG_STATE)
@@ -202,36 +204,52 @@ class Service:
 
     async def accept(self, params: rq.ItemParams) -> Status:
         """Accept the work, or the item, that needs review."""
-        return await self._record_decision(params, lambda run: acceptance.accept(run, params.item))
+        return await self._decide(params, "accept", lambda run: acceptance.accept(run, params.item))
 
     async def skip(self, params: rq.SkipParams) -> Status:
         """Drop an item of a plan, with the items that depend on it."""
-        return await self._record_decision(params, lambda run: acceptance.skip(run, params.item))
+        return await self._decide(params, "skip", lambda run: acceptance.skip(run, params.item))
 
-    async def _record_decision(
-        self, params: rq.RunParams, decide: Callable[[Run], Awaitable[ev.RunEnded | None]]
+    async def _decide(
+        self,
+        params: rq.ItemParams | rq.SkipParams,
+        decision: ev.Decision,
+        when_ended: Callable[[Run], Awaitable[ev.RunEnded | None]],
     ) -> Status:
         view = await self.view(params)
         remote.refuse_own_agent(view.state, view.status())
+        if params.item and view.state.ending is None:
+            message = Message(decision, about=item_names.item_of(view.state, params.item))
+            if status := await self._deliver(view, message):
+                return status
         async with self.reopened(params) as run:
             with anyio.CancelScope(shield=True):
-                ending = await decide(run)
+                ending = await when_ended(run)
             ended = run.record(ending) if ending else None
         if ended:
             run.announce(ended)
+        if ended and run.state.spec.jobs > 1 and not run.state.plan.parked:
+            with contextlib.suppress(
+                Refusal
+            ):  # The status then says to resume, which says why not.
+                return await self.resume(rq.ResumeParams(run_id=run.state.run_id))
         return run.status()
 
-    async def _send_to_holder(self, view: View, message: Message) -> bool:
-        which = rq.RunParams(run_id=view.state.run_id)
-        return await remote.send(view.state, message, lambda: self.status(which))
-
     async def answer(self, params: rq.AnswerParams) -> Status:
-        """Answer a permission prompt."""
-        view = await self.view(params)
-        active = self._active.get(view.state.run_id)
-        if active is None or not await active.answer(params.id, params.answer):
-            raise Refusal("That prompt is no longer open here.", Code.WRONG_STATE)
-        return view.status()
+        """Answer a permission prompt, wherever the run was started."""
+        message = Message("answer", params.answer, params.id)
+        if status := await self._deliver(await self.view(params), message):
+            return status
+        raise Refusal(PROMPT_IS_CLOSED, Code.WRONG_STATE)
+
+    async def _deliver(self, view: View, message: Message) -> Status | None:
+        """Hand a message to whoever drives a run, and return the status. None if nobody does."""
+        which = rq.RunParams(run_id=view.state.run_id)
+        if active := self._active.get(view.state.run_id):
+            await active.take(message)
+            return active.run.status()
+        is_taken = await remote.send(view.state, message, lambda: self.status(which))
+        return await self.status(which) if is_taken else None
 
     def will_save(self, path: Path) -> None:
         """Hear that an editor is about to save a file."""
@@ -373,9 +391,6 @@ def _on_its_branch(started: ev.RunStarted) -> AbstractAsyncContextManager[ev.Run
 @contextlib.asynccontextmanager
 async def open_service(frontend: Frontend) -> AsyncIterator[Service]:
     """Yield a service for the length of a block. Runs that are still active then are paused."""
-    try:
-        async with anyio.create_task_group() as tasks:
-            yield Service(frontend, tasks)
-            tasks.cancel_scope.cancel()
-    except BaseExceptionGroup as group:
-        raise group.exceptions[0] from None
+    async with task_group() as tasks:
+        yield Service(frontend, tasks)
+        tasks.cancel_scope.cancel()

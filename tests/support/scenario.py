@@ -154,7 +154,10 @@ class Project:
     def discard(self, **params):
         return self._ask(discarding.discard, rq.DiscardParams, **params)
 
-    def accept(self, **params):
+    def accept(self, to_the_end=False, **params):
+        if to_the_end:
+            which = self._params(rq.ItemParams, params)
+            return self._to_the_end(lambda service: service.accept(which))
         return self._ask(Service.accept, rq.ItemParams, **params)
 
     def skip(self, item):

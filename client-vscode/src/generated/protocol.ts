@@ -43,6 +43,10 @@ export const SETTING_KEYS = [
   "oldFailures",
   "worktree",
   "commit",
+  "jobs",
+  "checkJobs",
+  "attempts",
+  "race",
   "setup",
   "roundTimeoutSeconds",
   "permissionTimeoutSeconds",
@@ -298,6 +302,24 @@ export interface Spec {
    * Make a commit for each finished item or goal, on a new branch ralph/NAME.
    */
   commit?: boolean;
+  /**
+   * How many of a plan's items agents work on at once. More than 1 implies worktree.
+   */
+  jobs?: number;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs?: number | null;
+  /**
+   * How many tries the agent makes at a goal at once. More than 1 implies worktree.
+   */
+  attempts?: number;
+  /**
+   * Further agents, each of which makes one try at the goal. It implies worktree.
+   *
+   * @maxItems 10
+   */
+  race?: (string | CommandAgent | AcpAgent)[];
   /**
    * A shell command to run in a new worktree, before the first checks.
    */
@@ -598,6 +620,10 @@ export interface Status {
   waitingUntil: number | null;
   review: Review | null;
   item: ItemStatus | null;
+  /**
+   * The items that jobs work on or that wait to land, or else every attempt.
+   */
+  jobs: JobStatus[];
   /**
    * The titles of the parked items.
    */
@@ -1039,6 +1065,31 @@ export interface ItemStatus {
   total: number;
 }
 /**
+ * An item that is under way beside others, or an attempt at a goal.
+ */
+export interface JobStatus {
+  /**
+   * The item's id, or "attempt N". Its events have this as their `job`.
+   */
+  name: string;
+  title: string;
+  /**
+   * `queued`: it is complete, and waits to land. `won`: this attempt's work is the run's.
+   */
+  state: "working" | "queued" | "landing" | "won" | "lost" | "stopped";
+  /**
+   * What it is doing, or how it came out.
+   */
+  summary: string;
+  agent: string;
+  rounds: number;
+  spend: Spend;
+  /**
+   * For an attempt that has ended: how many its work adds and removes.
+   */
+  lines: number | null;
+}
+/**
  * A question, a review or a permission, or an item that is parked for failing.
  */
 export interface Need {
@@ -1058,11 +1109,11 @@ export interface Need {
    */
   allow: string | null;
   /**
-   * Left out while the run is active.
+   * Left out while the run is active. `ralph/review` has it.
    */
   review: Review | null;
   /**
-   * The ways to settle it. A parked item has none until the run stops.
+   * The ways to settle it.
    */
   steps: Step[];
   /**
@@ -1246,6 +1297,24 @@ export interface GoalParams {
    */
   commit?: boolean;
   /**
+   * How many of a plan's items agents work on at once. More than 1 implies worktree.
+   */
+  jobs?: number;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs?: number | null;
+  /**
+   * How many tries the agent makes at a goal at once. More than 1 implies worktree.
+   */
+  attempts?: number;
+  /**
+   * Further agents, each of which makes one try at the goal. It implies worktree.
+   *
+   * @maxItems 10
+   */
+  race?: (string | CommandAgent | AcpAgent)[];
+  /**
    * A shell command to run in a new worktree, before the first checks.
    */
   setup?: string | null;
@@ -1414,6 +1483,24 @@ export interface InitParams {
    */
   commit?: boolean;
   /**
+   * How many of a plan's items agents work on at once. More than 1 implies worktree.
+   */
+  jobs?: number;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs?: number | null;
+  /**
+   * How many tries the agent makes at a goal at once. More than 1 implies worktree.
+   */
+  attempts?: number;
+  /**
+   * Further agents, each of which makes one try at the goal. It implies worktree.
+   *
+   * @maxItems 10
+   */
+  race?: (string | CommandAgent | AcpAgent)[];
+  /**
    * A shell command to run in a new worktree, before the first checks.
    */
   setup?: string | null;
@@ -1575,6 +1662,10 @@ export interface ResumeParams {
    * and you pick only if one seems to be the goal's. Those that the objective names must pass.
    */
   oldFailures?: ("fix" | "ask" | "tolerate") | null;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs?: number | null;
   /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
@@ -1743,6 +1834,24 @@ export interface PlanParams {
    */
   commit?: boolean;
   /**
+   * How many of a plan's items agents work on at once. More than 1 implies worktree.
+   */
+  jobs?: number;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs?: number | null;
+  /**
+   * How many tries the agent makes at a goal at once. More than 1 implies worktree.
+   */
+  attempts?: number;
+  /**
+   * Further agents, each of which makes one try at the goal. It implies worktree.
+   *
+   * @maxItems 10
+   */
+  race?: (string | CommandAgent | AcpAgent)[];
+  /**
    * A shell command to run in a new worktree, before the first checks.
    */
   setup?: string | null;
@@ -1888,6 +1997,12 @@ export interface Events {
     | ItemStarted
     | ItemFinished
     | ItemSkipped
+    | ItemsAnswered
+    | ItemDecided
+    | JobStarted
+    | JobEnded
+    | LandingStarted
+    | ItemReturned
     | UndoStarted
     | UndoAbandoned
     | Undone
@@ -1927,6 +2042,10 @@ export interface RunStarted {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "run_started";
   kind: RunKind;
   spec: RunSpec;
@@ -2118,6 +2237,22 @@ export interface RunSpec {
    */
   commit: boolean;
   /**
+   * How many of a plan's items agents work on at once. More than 1 implies worktree.
+   */
+  jobs: number;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs: number | null;
+  /**
+   * How many tries the agent makes at a goal at once. More than 1 implies worktree.
+   */
+  attempts: number;
+  /**
+   * Further agents, each of which makes one try at the goal. It implies worktree.
+   */
+  race: (string | StoredCommandAgent | StoredAcpAgent)[];
+  /**
    * A shell command to run in a new worktree, before the first checks.
    */
   setup: string | null;
@@ -2259,6 +2394,10 @@ export interface RunResumed {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "run_resumed";
   maxTurns: number | "unlimited";
   maxIterations: number;
@@ -2320,6 +2459,10 @@ export interface RunEnded {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "run_ended";
   state:
     | "idle"
@@ -2409,6 +2552,10 @@ export interface Cleared {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "cleared";
 }
 /**
@@ -2427,6 +2574,10 @@ export interface TurnStarted {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "turn_started";
   turn: number;
 }
@@ -2446,8 +2597,16 @@ export interface RoundStarted {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "round_started";
   round: number;
+  /**
+   * A job's work is merged in, in place of a call.
+   */
+  lands: boolean;
 }
 /**
  * The run has gone on to another activity.
@@ -2465,6 +2624,10 @@ export interface PhaseChanged {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "phase_changed";
   phase: "starting" | "agent" | "checks" | "guard" | "review" | "waiting" | "permission";
 }
@@ -2484,6 +2647,10 @@ export interface AgentText {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "agent_text";
   text: string;
   /**
@@ -2507,6 +2674,10 @@ export interface ToolUsed {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "tool_used";
   title: string;
 }
@@ -2526,6 +2697,10 @@ export interface Spent {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "spent";
   usage: Usage;
 }
@@ -2556,6 +2731,10 @@ export interface ConversationChanged {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "conversation_changed";
   conversation: string | null;
 }
@@ -2575,6 +2754,10 @@ export interface AgentChanged {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "agent_changed";
   agent: string;
   /**
@@ -2599,6 +2782,10 @@ export interface Waiting {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "waiting";
   /**
    * 0 if the agent does not say.
@@ -2622,6 +2809,10 @@ export interface PermissionAsked {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "permission_asked";
   id: string;
   title: string;
@@ -2646,6 +2837,10 @@ export interface PermissionAnswered {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "permission_answered";
   title: string;
   answer: "once" | "run" | "deny";
@@ -2670,6 +2865,10 @@ export interface AgentFinished {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   /**
    * The previous snapshot, with the user's saves and commits from elsewhere merged in. The
    * round's own lines lead from there to `tree`.
@@ -2763,6 +2962,10 @@ export interface ChangesSubmitted {
    */
   seconds: number;
   /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  /**
    * The previous snapshot, with the user's saves and commits from elsewhere merged in. The
    * round's own lines lead from there to `tree`.
    */
@@ -2810,6 +3013,10 @@ export interface SnapshotTaken {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   /**
    * The previous snapshot, with the user's saves and commits from elsewhere merged in. The
    * round's own lines lead from there to `tree`.
@@ -2867,6 +3074,10 @@ export interface FilesWritten {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "files_written";
   /**
    * What each holds now; null if it is gone.
@@ -2891,6 +3102,10 @@ export interface HeadSeen {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "head_seen";
   head: Head;
   /**
@@ -2941,6 +3156,10 @@ export interface StartMoved {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "start_moved";
   commits: number;
   /**
@@ -2971,6 +3190,10 @@ export interface FilesSkipped {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "files_skipped";
   /**
    * Why, by path.
@@ -2995,6 +3218,10 @@ export interface IgnoredChanged {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "ignored_changed";
   /**
    * `unknown` after a crash: the agent, or the user since.
@@ -3022,6 +3249,10 @@ export interface ChecksFinished {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "checks_finished";
   results: CheckResult[];
   /**
@@ -3111,6 +3342,10 @@ export interface FlakesFound {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "flakes_found";
   /**
    * The ids of those that were not yet known to be flaky.
@@ -3133,6 +3368,10 @@ export interface OldFailuresChosen {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "old_failures_chosen";
   /**
    * The ids that are added to `tolerate`.
@@ -3155,6 +3394,10 @@ export interface BaselineTaken {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "baseline_taken";
   tree: string;
   results: CheckResult[];
@@ -3175,6 +3418,10 @@ export interface CheckoutUsed {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "checkout_used";
   /**
    * What goes back: the starting tests, the starting source, a branch's base, or every file.
@@ -3198,6 +3445,10 @@ export interface SwapStarted {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "swap_started";
   changes: Change[];
   /**
@@ -3243,6 +3494,10 @@ export interface SwapFinished {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "swap_finished";
 }
 /**
@@ -3261,6 +3516,10 @@ export interface GuardFinished {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "guard_finished";
   outcome: "passed" | "agent_tests" | "failed" | "inconclusive";
   /**
@@ -3311,6 +3570,10 @@ export interface TestsProposed {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "tests_proposed";
   /**
    * The tests, their data and their settings, as far as those have changed.
@@ -3351,6 +3614,10 @@ export interface TestsApproved {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "tests_approved";
   /**
    * The snapshot that holds the starting tests.
@@ -3381,6 +3648,10 @@ export interface Reviewed {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "reviewed";
   done: boolean;
   notes: string;
@@ -3401,6 +3672,10 @@ export interface Steered {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "steered";
   message: string;
 }
@@ -3420,6 +3695,10 @@ export interface UserSaved {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "user_saved";
   paths: string[];
   /**
@@ -3451,6 +3730,10 @@ export interface PlanRead {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "plan_read";
   done: string[];
   /**
@@ -3491,6 +3774,10 @@ export interface PlanDoubted {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "plan_doubted";
   /**
    * The items whose ticks appeared during a call.
@@ -3521,6 +3808,10 @@ export interface ItemStarted {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "item_started";
   /**
    * null for the checks that gate the plan's end.
@@ -3568,6 +3859,10 @@ export interface ItemFinished {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "item_finished";
   id: string;
   title: string;
@@ -3672,6 +3967,10 @@ export interface ItemSkipped {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "item_skipped";
   id: string;
   title: string;
@@ -3679,6 +3978,230 @@ export interface ItemSkipped {
    * The skipped item that it depends on, if that is the cause.
    */
   after: string | null;
+}
+/**
+ * The user has taken up parked or skipped items, or allowed commands, in an active run.
+ */
+export interface ItemsAnswered {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "items_answered";
+  items: string[];
+  /**
+   * As in `run_resumed`.
+   */
+  answers: {
+    [k: string]: string;
+  };
+  /**
+   * Further command prefixes that the agent may run without asking.
+   */
+  allow: string[];
+}
+/**
+ * The user has accepted or skipped an item. The run acts on that as soon as it can.
+ */
+export interface ItemDecided {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "item_decided";
+  id: string;
+  decision: "accept" | "skip";
+}
+/**
+ * An agent begins on an item or an attempt, in a place of its own.
+ */
+export interface JobStarted {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "job_started";
+  /**
+   * The item's id, or the attempt's name. The job's own events have it as their `job`.
+   */
+  name: string;
+  title: string;
+  workdir: string;
+  /**
+   * Which agent of the setting `race` does the work, from 0.
+   */
+  racer: number | null;
+}
+/**
+ * A job has stopped, and its work is kept. Complete work now waits to land.
+ */
+export interface JobEnded {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "job_ended";
+  name: string;
+  state:
+    | "idle"
+    | "active"
+    | "complete"
+    | "failed"
+    | "budget_limited"
+    | "stalled"
+    | "needs_review"
+    | "paused";
+  reason:
+    | (
+        | "accepted"
+        | "agent_error"
+        | "auth"
+        | "cap_unenforceable"
+        | "check_error"
+        | "checks_failed"
+        | "conflict"
+        | "internal"
+        | "max_iterations"
+        | "max_turns"
+        | "hours"
+        | "tokens"
+        | "dollars"
+        | "empty_rounds"
+        | "no_progress"
+        | "tests_changed"
+        | "guard_inconclusive"
+        | "dependencies_differ"
+        | "commit_unverified"
+        | "goal_not_shown"
+        | "tests_proposed"
+        | "user"
+        | "editor_closed"
+        | "crashed"
+        | "needs_input"
+        | "head_moved"
+      )
+    | null;
+  facts: Fact[];
+  evidence: ("fixed" | "still_passing" | "agent_tests" | "no_change" | "none") | null;
+  /**
+   * Its work, in the run's own snapshot store.
+   */
+  changes: Change[];
+  /**
+   * Unless it is complete: snapshots of just those files, before and after.
+   */
+  trees: string[];
+  answer: string;
+  why: string | null;
+  question: string | null;
+  goal: GoalEvidence | null;
+  failing: number;
+  /**
+   * For an attempt: how many its work adds and removes.
+   */
+  lines: number;
+  parked: Parked | null;
+}
+/**
+ * A job's work is about to be merged into the run's files, and judged there.
+ */
+export interface LandingStarted {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "landing_started";
+  name: string;
+  title: string;
+}
+/**
+ * An item could not land, and goes back to its agent.
+ */
+export interface ItemReturned {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "item_returned";
+  id: string;
+  title: string;
+  cause: string;
+  /**
+   * The checks passed on the merged files, and the guard or the commit did not.
+   */
+  isObjection: boolean;
 }
 /**
  * These files are about to be changed. After a kill, the move is finished from this.
@@ -3696,6 +4219,10 @@ export interface UndoStarted {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "undo_started";
   before: string;
   toRound: number | null;
@@ -3741,6 +4268,10 @@ export interface UndoAbandoned {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "undo_abandoned";
 }
 /**
@@ -3759,6 +4290,10 @@ export interface Undone {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "undone";
   before: string;
   after: string;
@@ -3803,6 +4338,10 @@ export interface WorktreeReady {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "worktree_ready";
   /**
    * The folders of dependencies.
@@ -3825,6 +4364,10 @@ export interface WorktreeRemoved {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "worktree_removed";
   /**
    * The branch that holds what was not committed.
@@ -3847,6 +4390,10 @@ export interface BranchRestored {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "branch_restored";
   /**
    * The run's commits that it no longer led to.
@@ -3873,6 +4420,10 @@ export interface CommitJudged {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "commit_judged";
   parent: string;
   /**
@@ -3962,6 +4513,10 @@ export interface Committed {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "committed";
   item: string | null;
   /**
@@ -3995,6 +4550,10 @@ export interface Applied {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "applied";
   /**
    * The run that does so.
@@ -4018,6 +4577,10 @@ export interface Notice {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "notice";
   message: string;
   /**
@@ -4041,6 +4604,10 @@ export interface ProcessesEnded {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "processes_ended";
   names: string[];
 }
@@ -4060,6 +4627,10 @@ export interface Heartbeat {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "heartbeat";
   /**
    * An estimate of what the call in flight has used and not yet reported.
@@ -4082,6 +4653,10 @@ export interface Skipped {
    * The run's active time so far.
    */
   seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
   type: "skipped";
 }
 /**
@@ -4253,6 +4828,24 @@ export interface VerifyParams {
    * Make a commit for each finished item or goal, on a new branch ralph/NAME.
    */
   commit?: boolean;
+  /**
+   * How many of a plan's items agents work on at once. More than 1 implies worktree.
+   */
+  jobs?: number;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs?: number | null;
+  /**
+   * How many tries the agent makes at a goal at once. More than 1 implies worktree.
+   */
+  attempts?: number;
+  /**
+   * Further agents, each of which makes one try at the goal. It implies worktree.
+   *
+   * @maxItems 10
+   */
+  race?: (string | CommandAgent | AcpAgent)[];
   /**
    * A shell command to run in a new worktree, before the first checks.
    */
@@ -4877,6 +5470,24 @@ export interface Settings {
    */
   commit: boolean;
   /**
+   * How many of a plan's items agents work on at once. More than 1 implies worktree.
+   */
+  jobs: number;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs: number | null;
+  /**
+   * How many tries the agent makes at a goal at once. More than 1 implies worktree.
+   */
+  attempts: number;
+  /**
+   * Further agents, each of which makes one try at the goal. It implies worktree.
+   *
+   * @maxItems 10
+   */
+  race: (string | CommandAgent | AcpAgent)[];
+  /**
    * A shell command to run in a new worktree, before the first checks.
    */
   setup: string | null;
@@ -4985,6 +5596,12 @@ export interface EventNotice {
     | ItemStarted
     | ItemFinished
     | ItemSkipped
+    | ItemsAnswered
+    | ItemDecided
+    | JobStarted
+    | JobEnded
+    | LandingStarted
+    | ItemReturned
     | UndoStarted
     | UndoAbandoned
     | Undone
@@ -5124,6 +5741,24 @@ export interface SettingsInput {
    * Make a commit for each finished item or goal, on a new branch ralph/NAME.
    */
   commit?: boolean;
+  /**
+   * How many of a plan's items agents work on at once. More than 1 implies worktree.
+   */
+  jobs?: number;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs?: number | null;
+  /**
+   * How many tries the agent makes at a goal at once. More than 1 implies worktree.
+   */
+  attempts?: number;
+  /**
+   * Further agents, each of which makes one try at the goal. It implies worktree.
+   *
+   * @maxItems 10
+   */
+  race?: (string | CommandAgent | AcpAgent)[];
   /**
    * A shell command to run in a new worktree, before the first checks.
    */

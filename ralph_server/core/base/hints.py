@@ -83,6 +83,8 @@ class Advice(Enum):
         "Then approve them with: ralph-server resume. With --message, they are rewritten.",
         "Then approve them, or have them rewritten.",
     )
+    APPROVE_UNASKED = ("Add --approve-tests.", "Set approveTests.")
+    JOBS = ("To work on its items at once, give --jobs.", "To work on its items at once, set jobs.")
     ACCEPT_ITEM = ("To accept one item, name it with --item.", "Accept the item itself.")
     WHICH_QUESTION = (
         "Say with --item which question this answers: {}.",

@@ -21,6 +21,8 @@ def is_made_in(state: RunState, current: Round) -> bool:
 
     Whoever asks for a recheck says that the work is done.
     """
+    if state.jobs.landing:
+        return bool(current.call and current.call.claim)
     return state.recheck is not None or _is_made_by_agent(state, current)
 
 

@@ -16,7 +16,7 @@ def round_left_in_turn(state: RunState) -> bool:
 
 def round_left(state: RunState) -> bool:
     """Return whether the limits and the budget allow another round, in this turn or a new one."""
-    if state.recheck and state.ending is None:
+    if state.only_judges and state.ending is None:
         return False
     within_limits = round_left_in_turn(state) or turn_left(state)
     return within_limits and not exhausted(state.spec.budget, state.spent())

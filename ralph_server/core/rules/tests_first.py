@@ -18,7 +18,9 @@ def is_writing(state: RunState) -> bool:
     """Return whether the work in hand must have its tests approved before it goes on."""
     work = state.work
     has_goal = state.kind is RunKind.GOAL or work.item_id is not None
-    is_open = not (work.proposal.approved or work.follows_up)
+    is_open = not (
+        work.proposal.approved or work.follows_up or state.jobs.landing or state.jobs.winner
+    )
     return state.spec.tests_first and has_goal and is_open and bool(work.commands)
 
 

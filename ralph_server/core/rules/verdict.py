@@ -172,7 +172,7 @@ def owes_test(state: RunState, current: Round, max_errors: int) -> bool:
 def lacks_approval(state: RunState, current: Round) -> bool:
     """Return whether a reviewer must read work that has succeeded, and has not approved it."""
     is_wanted = state.spec.review and state.kind.has_agent and state.kind is not RunKind.DRAFT
-    return is_wanted and not (state.recheck or (current.review and current.review.done))
+    return is_wanted and not (state.only_judges or (current.review and current.review.done))
 
 
 def can_ship(state: RunState) -> bool:

@@ -83,6 +83,7 @@ class Ending:
         return replace(self, facts=[*self.facts, *as_facts(*facts)])
 
 
+ACCEPTED = Ending("complete", "accepted")
 PAUSED = Ending.of("paused", "user", "Resume to go on.")
 CRASHED = Ending.of("paused", "crashed", "Its process ended without warning. Resume to go on.")
 

@@ -24,6 +24,7 @@ from ralph_server.core.run.spend import Usage
 from ralph_server.core.settings.spec import Budget, RunSpec, Turns
 
 Answer = Literal["once", "run", "deny"]
+Decision = Literal["accept", "skip"]
 RerunPurpose = Literal["tests", "source", "base", "start", "commit", "hidden"]
 MovePurpose = Literal["undo", "aside", "back", "apply"]
 IgnoredChanger = Literal["agent", "checks", "unknown"]
@@ -52,6 +53,8 @@ class Stamped(Wire):
     """Unix time."""
     seconds: float = 0
     """The run's active time so far."""
+    job: str | None = None
+    """The name of the job that it is about. null for an event of the run's own."""
     skippable: ClassVar[bool] = False
     """A reader that does not know this type may pass over it, and still open and resume the run."""
 
@@ -193,6 +196,8 @@ class RoundStarted(Stamped):
 
     type: Literal["round_started"] = "round_started"
     round: int
+    lands: bool = False
+    """A job's work is merged in, in place of a call."""
 
 
 class PhaseChanged(Stamped):
@@ -648,6 +653,79 @@ class ItemSkipped(Stamped):
     """The skipped item that it depends on, if that is the cause."""
 
 
+class ItemsAnswered(Stamped):
+    """The user has taken up parked or skipped items, or allowed commands, in an active run."""
+
+    type: Literal["items_answered"] = "items_answered"
+    items: list[str]
+    answers: dict[str, str] = Field(default_factory=dict)
+    """As in `run_resumed`."""
+    allow: list[str] = Field(default_factory=list)
+    """Further command prefixes that the agent may run without asking."""
+
+
+class ItemDecided(Stamped):
+    """The user has accepted or skipped an item. The run acts on that as soon as it can."""
+
+    type: Literal["item_decided"] = "item_decided"
+    id: str
+    decision: Decision
+
+
+class JobStarted(Stamped):
+    """An agent begins on an item or an attempt, in a place of its own."""
+
+    type: Literal["job_started"] = "job_started"
+    name: str
+    """The item's id, or the attempt's name. The job's own events have it as their `job`."""
+    title: str
+    workdir: str
+    racer: int | None = None
+    """Which agent of the setting `race` does the work, from 0."""
+
+
+class JobEnded(Stamped):
+    """A job has stopped, and its work is kept. Complete work now waits to land."""
+
+    type: Literal["job_ended"] = "job_ended"
+    name: str
+    state: State
+    reason: Reason | None = None
+    facts: list[Fact] = Field(default_factory=list)
+    evidence: Evidence | None = None
+    changes: list[Change]
+    """Its work, in the run's own snapshot store."""
+    trees: list[str] = Field(default_factory=list)
+    """Unless it is complete: snapshots of just those files, before and after."""
+    answer: str = ""
+    why: str | None = None
+    question: str | None = None
+    goal: GoalEvidence | None = None
+    failing: int = 0
+    lines: int = 0
+    """For an attempt: how many its work adds and removes."""
+    parked: Parked | None = None
+
+
+class LandingStarted(Stamped):
+    """A job's work is about to be merged into the run's files, and judged there."""
+
+    type: Literal["landing_started"] = "landing_started"
+    name: str
+    title: str
+
+
+class ItemReturned(Stamped):
+    """An item could not land, and goes back to its agent."""
+
+    type: Literal["item_returned"] = "item_returned"
+    id: str
+    title: str
+    cause: str
+    is_objection: bool = False
+    """The checks passed on the merged files, and the guard or the commit did not."""
+
+
 class UndoStarted(Stamped):
     """These files are about to be changed. After a kill, the move is finished from this."""
 
@@ -852,6 +930,12 @@ Event = Annotated[
     | ItemStarted
     | ItemFinished
     | ItemSkipped
+    | ItemsAnswered
+    | ItemDecided
+    | JobStarted
+    | JobEnded
+    | LandingStarted
+    | ItemReturned
     | UndoStarted
     | UndoAbandoned
     | Undone

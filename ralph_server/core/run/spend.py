@@ -1,5 +1,7 @@
 """What a run has spent, and whether that is more than its budget allows."""
 
+import functools
+from collections.abc import Iterable
 from typing import Literal, TypeVar
 
 from ralph_server.core.base.wire import Wire
@@ -38,6 +40,15 @@ class Spend(Usage):
             output_tokens=_add(self.output_tokens, usage.output_tokens),
             dollars=_add(self.dollars, usage.dollars),
         )
+
+
+def total(usages: Iterable[Usage]) -> Usage:
+    """Return the sum of what several calls used."""
+    return Usage(
+        **functools.reduce(Spend.plus, usages, Spend()).model_dump(
+            exclude={"seconds"}, by_alias=False
+        )
+    )
 
 
 def spent_caps(budget: Budget, spend: Spend) -> list[Cap]:

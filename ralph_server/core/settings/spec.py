@@ -95,6 +95,7 @@ def _typed(parse: Callable[[str], float]) -> FromText:
 
 Text = Annotated[str, AfterValidator(_text)]
 Filled = Annotated[str, AfterValidator(_filled)]
+AtOnce = Annotated[int, Field(ge=1, le=64, strict=True)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Seconds = Annotated[float, Field(gt=0, strict=True)]
 Amount = Annotated[float, Field(ge=0, strict=True)]
@@ -417,6 +418,32 @@ class _SettingFields(Wire):
         Manual("See [commits](worktrees.md#commits)."),
     ] = False
     """Make a commit for each finished item or goal, on a new branch ralph/NAME."""
+    jobs: Annotated[
+        AtOnce,
+        AsFlag("--jobs", "items of a plan to work on at once", "N"),
+        Manual("See [several agents at once](jobs.md)."),
+    ] = 1
+    """How many of a plan's items agents work on at once. More than 1 implies worktree."""
+    check_jobs: Annotated[
+        AtOnce | None,
+        AsFlag("--check-jobs", "checks that may run at once", "N"),
+        WorkspaceMay(),
+        OnResume(),
+    ] = None
+    """How many checks may run at once, as for suites that share a database. Default: one a job."""
+    attempts: Annotated[
+        AtOnce,
+        AsFlag("--attempts", "tries at the goal that race each other", "N"),
+        Manual("See [attempts](jobs.md#attempts)."),
+    ] = 1
+    """How many tries the agent makes at a goal at once. More than 1 implies worktree."""
+    race: Annotated[
+        list[AgentChoice],
+        Field(max_length=MAX_FALLBACKS),
+        AsFlag("--race", "another agent to try the goal too", "NAME", completes="agent"),
+        AsFlag("--race-command", "any program to try the goal too", "COMMAND", program="command"),
+    ] = Field(default_factory=list)
+    """Further agents, each of which makes one try at the goal. It implies worktree."""
     setup: Annotated[
         Filled | None,
         AsFlag("--setup", "prepare a new worktree", "COMMAND"),
@@ -444,6 +471,16 @@ class _SettingFields(Wire):
     def flow_name(self) -> FlowName:
         fresh = self.execution_mode == "fresh_context"
         return self.flow or ("ralph_loop" if fresh else "stateful_ralph")
+
+    @property
+    def tries(self) -> int:
+        """How many attempts at a goal race each other."""
+        return self.attempts + len(self.race)
+
+    @property
+    def has_jobs(self) -> bool:
+        """Whether several agents work at once."""
+        return self.jobs > 1 or self.tries > 1
 
     @property
     def has_reviewer(self) -> bool:

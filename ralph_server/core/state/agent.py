@@ -47,7 +47,7 @@ class AgentState:
                     self._keep(event.notes, item.id if item else None)
             case ev.Waiting():
                 self.waiting = event
-            case ev.RoundStarted():
+            case ev.RoundStarted(lands=False):
                 self.undelivered = []
             case ev.Steered():
                 said = Steering(event.message, item.title if item and item.id else None)

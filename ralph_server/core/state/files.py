@@ -141,6 +141,8 @@ class Files:
                 self._move_to(event.tree)
             case ev.IgnoredChanged():
                 self._note_ignored(event, number, work)
+            case ev.JobEnded():
+                self.seen_trees.update(event.trees)
             case ev.FilesSkipped():
                 self.skipped.update(event.files)
             case ev.UserSaved():

@@ -25,6 +25,8 @@ def item_state(item: str | None, state: RunState) -> ItemState:
         return "skipped"
     if item in state.plan.done:
         return "done"
+    if state.ending is None and (item in state.jobs.open or item in state.jobs.queue):
+        return "active"
     if not is_current(item, state) or state.files.back_at is not None:
         return "open"
     if state.ending is None:

@@ -41,5 +41,7 @@ class PermissionState:
                 self.denied_in_round = None
             case ev.RunEnded():
                 self.asked, self.unanswered = None, self.asked
-            case ev.ItemFinished():
+            case ev.ItemFinished() if self.asked and self.asked.job is None:
+                self.asked = None
+            case ev.JobEnded() if self.asked and self.asked.job == event.name:
                 self.asked = None

@@ -35,6 +35,10 @@ class PlanState:
     """Titles."""
     parked: dict[str, Parked] = field(default_factory=dict)
     skipped: dict[str, ev.ItemSkipped] = field(default_factory=dict)
+    decided: dict[str, ev.Decision] = field(default_factory=dict)
+    """What the user has decided about items, and the run has yet to act on."""
+    accepted: dict[str, Parked] = field(default_factory=dict)
+    """The reviews among those."""
     aside: dict[str, list[Change]] = field(default_factory=dict)
     """The work that has been set aside, as the changes that bring it back."""
     ignored_aside: dict[str, list[Change]] = field(default_factory=dict)
@@ -69,6 +73,9 @@ class PlanState:
 
     def apply(self, event: ev.Event, number: int) -> None:
         """Fold in the next event. `number` is the run's round."""
+        if isinstance(event, ev.ItemFinished | ev.ItemSkipped | ev.ItemReturned):
+            self.decided.pop(event.id, None)
+            self.accepted.pop(event.id, None)
         match event:
             case ev.PlanRead():
                 self._note_reading(event)
@@ -81,9 +88,23 @@ class PlanState:
                 self._note_done(event, number)
             case ev.ItemFinished(parked=Parked() as parked):
                 self._note_parked(event.id, parked, number)
+                self.in_place = event.id
             case ev.ItemSkipped():
                 self.parked.pop(event.id, None)
                 self.skipped[event.id], self.settled = event, True
+            case ev.ItemDecided():
+                self.decided[event.id], self.settled = event.decision, True
+                self.accepted.pop(event.id, None)
+                if event.decision == "accept":
+                    self.accepted[event.id] = self.parked[event.id]
+                self.parked.pop(event.id, None)
+            case ev.ItemsAnswered():
+                self.failing_in_a_row = 0
+                self._take_up(set(event.items), event.answers)
+            case ev.JobEnded():
+                self.aside[event.name], self.ignored_aside[event.name] = event.changes, []
+                if event.parked:
+                    self._note_parked(event.name, event.parked, number)
             case ev.Undone():
                 self._note_move(event)
             case ev.RunResumed():
@@ -132,7 +153,7 @@ class PlanState:
             self._finished_in[event.id] = number + bool(event.starting_tree)
 
     def _note_parked(self, item: str, parked: Parked, number: int) -> None:
-        self.parked[item], self.in_place = parked, item
+        self.parked[item] = parked
         self._parked_in[item], self.last_parked_for[item] = number, parked.why
         self.failing_in_a_row = self.failing_in_a_row + 1 if parked.kind == "failing" else 0
 
@@ -158,11 +179,13 @@ class PlanState:
         self.back_to, self.emptied = None, []
         if event.item_checks is not None:
             self.checks = dict(event.item_checks)
-        for item, message in event.answers.items():
+        self._take_up(set(self.parked if event.items is None else event.items), event.answers)
+
+    def _take_up(self, taken: set[str], answers: dict[str, str]) -> None:
+        for item, message in answers.items():
             question = self.parked[item].question if item in self.parked else None
             told = [*self.answers.get(item, ()), UserAnswer(question, message)]
             self.answers[item] = told[-_ANSWERS_KEPT:]
-        taken = set(self.parked if event.items is None else event.items)
         self.finished -= taken
         self.parked = {item: why for item, why in self.parked.items() if item not in taken}
         self.skipped = {
@@ -189,6 +212,7 @@ class PlanState:
                 renamed(self.last_parked_for, new),
             )
             self.ignored_aside = renamed(self.ignored_aside, new)
+            self.decided, self.accepted = renamed(self.decided, new), renamed(self.accepted, new)
             self.emptied = [new.get(item, item) for item in self.emptied]
             self._finished_in = renamed(self._finished_in, new)
             self._parked_in = renamed(self._parked_in, new)
@@ -196,6 +220,9 @@ class PlanState:
         for item in settled & {*self.parked, *self.skipped}:
             self.parked.pop(item, None)
             self.skipped.pop(item, None)
+        for item in settled & self.decided.keys():
+            del self.decided[item]
+            self.accepted.pop(item, None)
         if self.in_place in self.done:
             self.in_place = None
 

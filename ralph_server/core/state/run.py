@@ -17,6 +17,7 @@ from ralph_server.core.state.agent import AgentState
 from ralph_server.core.state.branch import BranchState
 from ralph_server.core.state.files import Files
 from ralph_server.core.state.ignored import IgnoredFiles
+from ralph_server.core.state.jobs import Attempt, Job, Jobs
 from ralph_server.core.state.permissions import PermissionState
 from ralph_server.core.state.plan import PlanState, renamed
 from ralph_server.core.state.proposal import Proposal
@@ -46,12 +47,16 @@ class RunState:
         self.recheck: ev.RunResumed | None = None
         """The latest resume, if that was a recheck."""
         self.cleared = False
+        self.is_job = False
+        """It is the state of one of a run's jobs."""
         self.phase: Phase = "starting"
         self.rerunning: ev.RerunPurpose | None = None
         """What is being run in the checkout."""
         self.flaky: frozenset[str] = frozenset()
         """The tests that have failed and then passed on the same files."""
         self.round = 0
+        self.calls = 0
+        """The rounds that agents have played, those of jobs too."""
         self.spend = Spend()
         self.unreported: Usage | None = None
 
@@ -66,6 +71,7 @@ class RunState:
         self.branch = BranchState()
         self.permissions = PermissionState()
         self.agent = AgentState()
+        self.jobs = Jobs[RunState]()
 
     @property
     def project(self) -> Path:
@@ -112,6 +118,11 @@ class RunState:
         return self.kind is RunKind.PLAN
 
     @property
+    def only_judges(self) -> bool:
+        """Whether the work in hand gets no call: in a recheck, or as a job's work lands."""
+        return self.recheck is not None or self.jobs.landing is not None
+
+    @property
     def has_own_start(self) -> bool:
         """Whether the work in hand has other starting tests than the run."""
         is_approved = self.work.proposal.approved and not self.starting_tests.accepted
@@ -144,6 +155,13 @@ class RunState:
 
     def apply(self, event: ev.Event) -> None:
         """Fold in the next event."""
+        self.calls += isinstance(event, ev.RoundStarted) and not event.lands
+        if event.job is None:
+            self._fold(event)
+        else:
+            self._apply_of_job(event, self.jobs.open[event.job].state)
+
+    def _fold(self, event: ev.Event) -> None:
         back_to = self.plan.back_to
         self._apply_own(event)
         # Before the files, which then count the event's own snapshot as seen.
@@ -151,13 +169,70 @@ class RunState:
         self.work.apply(event, self.round, self.files.seen_trees, outside_round)
         self.files.apply(event, self.round, self._owner_of(event))
         self.starting_tests.apply(event, self.round, self.files, self.work)
-        self.plan.apply(event, self.round)
+        if self.is_plan or not isinstance(event, ev.JobEnded):
+            self.plan.apply(event, self.round)
         self.ignored.apply(event)
         self.branch.apply(event)
         self.permissions.apply(event)
         self.agent.apply(event, self.work.item)
+        self.jobs.apply(event)
+        if isinstance(event, ev.Steered | ev.ItemsAnswered):
+            for job in self.jobs.open.values():
+                job.state._fold(event)
         if back_to is not None and self.is_plan and isinstance(event, ev.RunResumed):
             self._rewind_plan(back_to)
+
+    def _apply_of_job(self, event: ev.Event, own: "RunState") -> None:
+        """The jobs share the run's clock, spend, permissions, notes and flaky tests."""
+        own._fold(event)
+        if event.seconds > self.last.seconds:
+            self.worked_until = event.at
+        self.last = event
+        match event:
+            case ev.Spent():
+                self.spend, self.unreported = self.spend.plus(event.usage), None
+                for job in self.jobs.open.values():
+                    job.state.spend = self.spend
+            case ev.PermissionAsked() | ev.PermissionAnswered():
+                self.permissions.apply(event)
+            case ev.RoundStarted() | ev.AgentFinished():
+                self.agent.apply(event, own.work.item)
+            case ev.FlakesFound():
+                self.flaky = self.flaky.union(event.tests)
+            case ev.SnapshotTaken() | ev.TestsApproved() if own.round == 0:
+                own.work.turn, own.work.iteration = self.jobs.turns.get(event.job or "", (0, 0))
+
+    def _begin_job(self, event: ev.JobStarted) -> None:
+        spec = self.spec
+        if event.racer is not None:
+            spec = spec.changed({"agent": spec.to_json()["race"][event.racer]})
+        where = {"spec": spec, "workdir": event.workdir, "branch": None}
+        own = RunState(self.run_id, self.started.model_copy(update=where))
+        own.last, own.spend, own.flaky, own.is_job = event, self.spend, self.flaky, True
+        own.has_sandbox, own.permissions.granted = self.has_sandbox, self.permissions.granted
+        own.agent = replace(self.agent, place=0, notes=dict(self.agent.notes))
+        own.plan = PlanState(self.plan.checks, answers=dict(self.plan.answers))
+        if earlier := self.works.get(event.name):
+            own.works[event.name] = Work("", [], proposal=earlier.proposal)
+        if not self.is_plan:
+            self.jobs.attempts.setdefault(event.name, Attempt(str(own.worker)))
+        self.jobs.open[event.name] = Job(event, own)
+
+    def _end_job(self, event: ev.JobEnded) -> None:
+        job = self.jobs.open.pop(event.name)
+        own = job.state.work
+        if job.state.round:
+            self.jobs.turns[event.name] = own.turn, own.iteration
+        if attempt := self.jobs.attempts.get(event.name):
+            attempt.effort.add_job(own.effort, [])
+        key = event.name if self.is_plan else None
+        work = self.works.setdefault(key, Work("", [], effort=Effort(job.started.title)))
+        if self.is_plan:
+            work.effort.add_job(own.effort, [change.path for change in event.changes])
+            work.proposal = own.proposal.for_next_try()
+            work.spans = (
+                [Span(self.round + 1, event.trees[0], event.trees[1])] if event.trees else []
+            )
 
     def _owner_of(self, event: ev.Event) -> Work:
         """An item that the user accepts gets its work back while another is the one in hand."""
@@ -191,6 +266,17 @@ class RunState:
             case ev.TestsApproved():
                 self.phase, self.work.proposal.baseline = "starting", self.guard_baseline
                 self.work.begin_anew(is_past_start=event.tree != self.files.tree)
+            case ev.JobStarted():
+                self._begin_job(event)
+            case ev.JobEnded():
+                self._end_job(event)
+            case ev.LandingStarted() if attempt := self.jobs.attempts.get(event.name):
+                self.work.effort.add_job(attempt.effort, [])
+                self.work.turn, rounds = self.jobs.turns.get(event.name, (1, 1))
+                self.work.iteration = rounds - 1  # The landing stands for the last of them.
+            case ev.ItemsAnswered():
+                allowed = list(dict.fromkeys([*self.spec.allow, *event.allow]))
+                self.spec = self.spec.model_copy(update={"allow": allowed})
             case ev.Spent():
                 self.spend, self.unreported = self.spend.plus(event.usage), None
             case ev.Heartbeat():

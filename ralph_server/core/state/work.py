@@ -88,12 +88,23 @@ class Effort:
     answer: str = ""
     """The latest of the agent's answers that said anything."""
     files: set[str] = field(default_factory=set)
+    calls: int = 0
+    """How many rounds an agent has played, here or in jobs."""
+
+    def add_job(self, job: "Effort", files: list[str]) -> None:
+        """Count what went into a job, whose work is in these files."""
+        self.calls, self.seconds = self.calls + job.calls, self.seconds + job.seconds
+        self.spend, self.answer = self.spend.plus(job.spend), job.answer or self.answer
+        self.files.update(files)
 
     def apply(self, event: ev.Event, number: int) -> None:
         """Fold in the next event. `number` is the run's round."""
         match event:
+            case ev.RoundStarted(lands=True):
+                self.rounds.append(number)
             case ev.RoundStarted() | ev.ChangesSubmitted():
                 self.rounds.append(number)
+                self.calls += 1
             case ev.Spent():
                 self.spend = self.spend.plus(event.usage)
             case ev.AgentFinished() if answers.without_tags(event.answer):

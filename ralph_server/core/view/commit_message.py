@@ -10,6 +10,7 @@ from ralph_server.core.rules.explanations import account, named_tests
 from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.run import RunState
+from ralph_server.core.state.work import Work
 from ralph_server.core.view.status_line import grounds
 
 _WIDTH = 72
@@ -27,9 +28,13 @@ def summary_of(state: RunState) -> str:
     """Return the agent's last words on the current work, or all of them if it was reviewed."""
     if state.ending and state.ending.state == "needs_review":
         return account(state, state.work)
-    said = (answers.without_tags(past.call.answer) for past in state.work.rounds if past.call)
-    last = clip(next(filter(None, reversed(list(said))), ""), _SUMMARY_CHARS)
-    return "\n\n".join(filter(None, (last, state.work.why)))
+    return "\n\n".join(filter(None, (last_words(state.work), state.work.why)))
+
+
+def last_words(work: Work) -> str:
+    """Return the agent's latest answer that said anything."""
+    said = (answers.without_tags(past.call.answer) for past in work.rounds if past.call)
+    return clip(next(filter(None, reversed(list(said))), ""), _SUMMARY_CHARS)
 
 
 def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:

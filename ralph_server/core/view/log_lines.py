@@ -8,11 +8,14 @@ from ralph_server.core.results import causes, progress, secrets
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.rules.explanations import ignored_changes, named_tests
 from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Parked
 from ralph_server.core.settings.agent_ref import parse_agent
 from ralph_server.core.settings.spec import RunSpec, Turns
+from ralph_server.core.view.jobs import outcome
 from ralph_server.core.view.status_line import RERUNS, headline
 
 _OWN_CHECKS = 20
+_NAME_CHARS = 32
 _MOVES = {"aside": "Set aside", "back": "Merged back", "apply": "Applied"}
 _ANSWERS = {"once": "Allowed once", "run": "Allowed for this run", "deny": "Denied"}
 
@@ -37,7 +40,11 @@ def describe_agents(spec: RunSpec) -> str:
     flow: str = spec.flow_name
     if spec.has_reviewer:
         flow += f", reviewer {parse_agent(spec.reviewer or spec.agent)}"
-    return f"Agent: {agents}, flow {flow}, permissions {spec.permissions}."
+    at_once = f" Up to {spec.jobs} items at once." if spec.jobs > 1 else ""
+    if spec.tries > 1:
+        others = "".join(f", one by {parse_agent(agent)}" for agent in spec.race)
+        at_once = f" {spec.tries} attempts{others}."
+    return f"Agent: {agents}, flow {flow}, permissions {spec.permissions}.{at_once}"
 
 
 def start_message(spec: RunSpec, item_checks: dict[str, str] | None, reading: str = "") -> str:
@@ -55,6 +62,17 @@ def start_message(spec: RunSpec, item_checks: dict[str, str] | None, reading: st
 
 def describe(event: ev.Event, front: Front) -> str:
     """Return an event as inert log text. All but the agent's own words ends in a line break."""
+    return with_job(event, _text(event, front))
+
+
+def with_job(event: ev.Event, text: str) -> str:
+    """Return an event's log text with its job's name before each line, if it has a job."""
+    name = event.name if isinstance(event, ev.JobStarted | ev.JobEnded) else event.job
+    label = f"[{one_line(name, _NAME_CHARS)}] " if name else ""
+    return "".join(f"{label}{line}\n" for line in text.splitlines()) if label else text
+
+
+def _text(event: ev.Event, front: Front) -> str:
     if isinstance(event, ev.AgentText):
         # The margin keeps the agent's words from passing for the server's.
         start = r"(?<=\n)" if event.mid_line else r"(?:\A|(?<=\n))"
@@ -77,7 +95,7 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             return [headline(event.ending), worded([*event.facts, *event.parked_list], front)]
         case ev.TurnStarted() if event.turn > 1:
             return [f"== Turn {event.turn}"]
-        case ev.RoundStarted():
+        case ev.RoundStarted(lands=False):
             return [f"-- Round {event.round}"]
         case ev.ToolUsed():
             return [f"  > {event.title}"]
@@ -133,7 +151,22 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             ]
         case ev.Steered():
             return [f"You: {event.message}"]
-        case ev.ItemStarted():
+        case ev.JobStarted():
+            return [f"== {event.title}"]
+        case ev.JobEnded(parked=Parked() as parked):
+            return [f"Item parked: {parked.title}", worded(parked.facts, front)]
+        case ev.JobEnded():
+            return [f"Ended: {outcome(event)}"]
+        case ev.LandingStarted():
+            return [f"Merging the work of {event.name}"]
+        case ev.ItemReturned():
+            return [f"Back to its agent: {event.title}", event.cause]
+        case ev.ItemsAnswered():
+            said = (f"You: {message}" for message in event.answers.values())
+            return [f"Taken up again: {listing(event.items)}", *said]
+        case ev.ItemDecided():
+            return [f"You {event.decision}: {event.id}"]
+        case ev.ItemStarted(job=None):
             place = f"Item {event.index}/{event.total}: " if event.id else ""
             return [f"== {place}{event.title}"]
         case ev.ItemFinished():

@@ -14,6 +14,7 @@ from ralph_server.core.results.review import Review
 from ralph_server.core.rules.goal import shortfalls
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.state.run import RunState
+from ralph_server.core.view.jobs import JobStatus
 from ralph_server.core.view.needs import Need
 from ralph_server.core.view.requests import ItemReport
 from ralph_server.core.view.status import Status, ending_facts, suggested_steps
@@ -31,7 +32,7 @@ def report(state: RunState, status: Status, items: Sequence[ItemReport]) -> str:
     is_plan = state.is_plan
     file_name = (status.file or "").replace("\\", "/").rpartition("/")[2]
     title = file_name if is_plan and file_name else status.objective.strip().partition("\n")[0]
-    effort = f"Base: {status.base[:12]}" if status.base else _effort(status.round, status.spend)
+    effort = f"Base: {status.base[:12]}" if status.base else _effort(state.calls, status.spend)
     needs_you = status.blocked_items or status.state not in ("active", "complete")
     told = {fact.text for fact in ending_facts(state)}
     parts = [
@@ -41,6 +42,7 @@ def report(state: RunState, status: Status, items: Sequence[ItemReport]) -> str:
         "\n".join(_evidence(status)),
         *(_text(note) for note in state.branch.notes if note not in told),
         *(_needs_you(status) if needs_you else map(_text, status.detail.splitlines())),
+        *([] if is_plan else _attempts(status.jobs)),
         "## Items" if is_plan else "## The work",
         *(part for item in items for part in _item(item, is_plan, status.undone_to is not None)),
     ]
@@ -120,6 +122,17 @@ def _goal_of_item(item: ItemReport) -> list[str]:
     said = _quote(item.why or "")
     lacking = " ".join(["No test shows the goal.", *shortfalls(item.goal)])
     return [_text(lacking), f"The agent's reason:\n\n{said}" if said else ""]
+
+
+def _attempts(attempts: Sequence[JobStatus]) -> list[str]:
+    rows = [["Attempt", "Agent", "Result", "Lines changed", "Effort"], ["---"] * 5]
+    for one in attempts:
+        name = f"**{one.name}** (taken)" if one.state == "won" else one.name
+        lines = "" if one.lines is None else str(one.lines)
+        agent, effort = _text(one_line(one.agent, 60)), _effort(one.rounds, one.spend)
+        rows.append([name, agent, _text(one.summary), lines, effort])
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return ["## Attempts", table] if attempts else []
 
 
 def _needs_you(status: Status) -> list[str]:

@@ -3,7 +3,7 @@
 from pydantic import computed_field
 
 from ralph_server.core.base.hints import Advice, Fact, Front, as_facts, worded
-from ralph_server.core.base.text import inert, one_line, plural, run_in
+from ralph_server.core.base.text import inert, listing, one_line, plural, run_in
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import explanations, parking, tests_first
@@ -32,9 +32,9 @@ class Need(Wire):
     allow: str | None = None
     """For a permission: what to add to `allow`."""
     review: Review | None = None
-    """Left out while the run is active."""
+    """Left out while the run is active. `ralph/review` has it."""
     steps: list[Step]
-    """The ways to settle it. A parked item has none until the run stops."""
+    """The ways to settle it."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -43,11 +43,11 @@ class Need(Wire):
         return answers.without_tags(self.review.explanation) if self.review else ""
 
 
-def needs_of(state: RunState, front: Front, *, held: bool = False) -> list[Need]:
-    """Return a run's needs, the quickest first. It is `held` if another process drives it."""
+def needs_of(state: RunState, front: Front) -> list[Need]:
+    """Return a run's needs, the quickest first."""
     if state.cleared:
         return []
-    return [*filter(None, [_of_run(state, front, held)]), *_of_items(state, front)]
+    return [*filter(None, [_of_run(state, front)]), *_of_items(state, front)]
 
 
 def ending_for_parked(state: RunState, why_early: str = "") -> Ending:
@@ -63,6 +63,8 @@ def parked_list(state: RunState) -> list[Fact]:
     required = state.plan.required
     done = len(state.plan.done.intersection(required).difference(reopened_items(state)))
     facts = [Fact(f"{done} of {plural(len(required), 'item')} done. Parked: {len(parked)}.")]
+    if accepted := [why.title for why in state.plan.accepted.values()]:
+        facts.append(Fact(f"Accepted, and to land when the run goes on: {listing(accepted)}."))
     for item, why in parked[:_IN_DETAIL]:
         facts.append(Fact(f"\n* {one_line(why.title)}"))
         facts += [Fact(_indented(fact.text), fact.hint) for fact in why.facts]
@@ -91,7 +93,7 @@ def _of_items(state: RunState, front: Front) -> list[Need]:
             question=parked.question,
             allow=parked.allow,
             review=parked.review if state.ending else None,
-            steps=_item_steps(state, item, parked) if state.ending else [],
+            steps=_item_steps(state, item, parked),
         )
         for item, parked in _in_order(state)[:_LISTED]
     ]
@@ -117,7 +119,7 @@ def question(state: RunState) -> str | None:
     return call.question if call and is_open else None
 
 
-def _of_run(state: RunState, front: Front, held: bool) -> Need | None:
+def _of_run(state: RunState, front: Front) -> Need | None:
     ending, steps, guard = state.ending, NextSteps(state), state.work.guard
 
     def need(kind: ParkedFor, why: str, offered: list[Step], **more: object) -> Need:
@@ -127,9 +129,8 @@ def _of_run(state: RunState, front: Front, held: bool) -> Need | None:
     if ending is None:
         if (asked := state.permissions.asked) is None:
             return None
-        where = " Answer where the run was started." if held else ""
-        offered = [] if held else steps.for_prompt(asked.id)
-        return need("permission", f"The agent asks to {asked.title}.{where}", offered)
+        who = f"The agent of {asked.job}" if asked.job else "The agent"
+        return need("permission", f"{who} asks to {asked.title}.", steps.for_prompt(asked.id))
     if ending.for_parked or state.files.is_undone:
         return None
     if ending.reason == "tests_proposed":

@@ -300,7 +300,7 @@ class NextSteps:
     def _limits(self, *, rejudged: bool) -> list[Ask]:
         """The limits that a resume must raise. Each is proposed as large again as it was."""
         state, spend, budget = self._state, self._state.spent(), self._state.spec.budget
-        if limits.was_interrupted(state):
+        if state.ending is None or limits.was_interrupted(state):
             return []
         totals = {
             "hours": f"{math.ceil(spend.seconds / 60 + budget.hours * 60)}m",

@@ -18,6 +18,7 @@ from ralph_server.core.settings.spec import Budget, Turns
 from ralph_server.core.state.items import item_in_hand, latest_checks, parked_items
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import needs
+from ralph_server.core.view.jobs import JobStatus, jobs_of
 from ralph_server.core.view.log_lines import check_label, turns
 from ralph_server.core.view.next_steps import NextSteps
 from ralph_server.core.view.status_line import place, result, spent, summary
@@ -143,6 +144,8 @@ class Status(Wire):
     """Unix time at which a rate-limited call is retried."""
     review: Review | None = None
     item: ItemStatus | None = None
+    jobs: list[JobStatus] = Field(default_factory=list)
+    """The items that jobs work on or that wait to land, or else every attempt."""
     blocked_items: list[str] = Field(default_factory=list)
     """The titles of the parked items."""
     needs_you: list[needs.Need] = Field(default_factory=list)
@@ -181,6 +184,7 @@ class Status(Wire):
             ("Branch", self.branch),
             ("Worktree", self.workdir if in_worktree else ""),
             ("Item", self.item.title if self.item else ""),
+            *(("Job", f"{job.name}: {job.summary}") for job in self.jobs),
             ("Parked", "; ".join(self.blocked_items)),
             ("Running in", self.holder),
             ("Asks to", self.permission.title if self.permission else ""),
@@ -208,8 +212,9 @@ def status_of(
     """
     spec, work, ending = state.spec, state.work, state.ending
     asked, waiting, spend = state.permissions.asked, state.agent.waiting, state.spent(seconds)
-    phase = "permission" if asked else "waiting" if waiting else state.phase
-    item, waits_for = item_in_hand(state), needs.needs_of(state, front, held=bool(holder))
+    doing = "agent" if state.jobs.open and not state.jobs.landing else state.phase
+    phase = "permission" if asked else "waiting" if waiting else doing
+    item, waits_for = item_in_hand(state), needs.needs_of(state, front)
     settling = waits_for[0].steps if waits_for and waits_for[0].item is None else []
     steps, note = NextSteps(state), _undelivered_note(state)
     if state.kind is RunKind.VERIFY:
@@ -266,6 +271,7 @@ def status_of(
         waiting_until=retry_at,
         review=_review(state),
         item=ItemStatus.model_validate(item, from_attributes=True) if item else None,
+        jobs=jobs_of(state),
         blocked_items=[why.title for why in parked_items(state).values()],
         needs_you=waits_for,
         steps=steps.after(ending, settling) if ending else [*settling, *steps.while_active()],
@@ -292,9 +298,9 @@ def ending_facts(state: RunState) -> list[Fact]:
 
 def suggested_steps(status: Status) -> list[Step]:
     """Return the terminal's steps that settle the run's first need, or else its likeliest one."""
-    if status.state == "active" or (status.base and status.state != "failed"):
-        return []
     asked = status.needs_you[0].steps if status.needs_you else []
+    if (status.state == "active" and not asked) or (status.base and status.state != "failed"):
+        return []
     typed = [step for step in asked or status.steps if step.command]
     return typed if asked else typed[:1]
 

@@ -1,7 +1,7 @@
 """A run in one line, for a status bar."""
 
 from ralph_server.core.base.quantities import show_dollars, show_seconds, show_tokens
-from ralph_server.core.base.text import one_line
+from ralph_server.core.base.text import one_line, plural
 from ralph_server.core.results.checks import all_pass, count_failing
 from ralph_server.core.rules import tests_first
 from ralph_server.core.run.ending import VERIFIED, Ending, Evidence, Reason
@@ -106,19 +106,38 @@ def spent(spend: Spend) -> str:
     return ", ".join(filter(None, (show_seconds(spend.seconds), tokens, cost)))
 
 
+def activity(state: RunState) -> str:
+    """Return what an active run or job is doing, if that is not just a round."""
+    if state.rerunning:
+        return f"running {RERUNS[state.rerunning]}"
+    if state.permissions.asked:
+        return "needs permission"
+    if state.agent.waiting:
+        return state.agent.waiting.phrase()
+    return "writing tests" if state.work.rounds and tests_first.is_writing(state) else ""
+
+
+def _of_jobs(state: RunState) -> list[str]:
+    plan, jobs = state.plan, state.jobs
+    counts = {
+        "at work": jobs.open,
+        "to land": jobs.queue if state.is_plan else (),
+        "parked": plan.parked,
+    }
+    done = f"{len(plan.done & plan.required.keys())}/{len(plan.required)} done"
+    lead = done if state.is_plan else plural(state.spec.tries, "attempt")
+    return [lead, *(f"{len(some)} {word}" for word, some in counts.items() if some)]
+
+
 def _parts(state: RunState, spend: Spend) -> list[str]:
     spec, work, ending = state.spec, state.work, state.ending
-    lead = ""
-    if ending:
-        lead = result(state, ending)
-    elif state.rerunning:
-        lead = f"running {RERUNS[state.rerunning]}"
-    elif state.permissions.asked:
-        lead = "needs permission"
-    elif state.agent.waiting:
-        lead = state.agent.waiting.phrase()
-    elif state.work.rounds and tests_first.is_writing(state):
-        lead = "writing tests"
+    lead = result(state, ending) if ending else activity(state)
+    if state.spec.has_jobs and not ending and (state.jobs.open or state.jobs.landing):
+        return [
+            lead if state.permissions.asked else "",
+            *_of_jobs(state),
+            _cost(spec.budget, spend),
+        ]
     has_rounds = state.kind is not RunKind.VERIFY
     parked, to_round = parked_items(state), state.files.back_at
     at = f"round {state.round}" if to_round is None else f"back at {place(to_round)}"
@@ -133,7 +152,7 @@ def _parts(state: RunState, spend: Spend) -> list[str]:
         f"turn {work.turn}{limit}" if work.turn and has_rounds and not ending else "",
         at if state.round and has_rounds else "",
         "" if state.round or ending else "starting",
-        _failing(state),
+        failing(state),
         _cost(spec.budget, spend),
         f"denied: {one_line(denied, 30)}" if denied else "",
     ]
@@ -153,7 +172,8 @@ def _denial(state: RunState) -> str | None:
     return (None if ending else permissions.denied_in_round) or permissions.denied_unasked
 
 
-def _failing(state: RunState) -> str:
+def failing(state: RunState) -> str:
+    """Return how the checks stand, against the baseline."""
     work, checks = state.work, latest_checks(state)
     if not checks or (state.ending and all_pass(checks)):
         return ""

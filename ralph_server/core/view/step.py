@@ -10,15 +10,17 @@ from ralph_server.core.base.text import inert
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.settings.spec import SETTINGS
 
+_NAMED_AS_FLAGS = ("item", "message", "fresh", "file", "base", "workspace", "id")
 _FLAGS = {
     **{s.key: s.flags[0].names.split()[0] for s in SETTINGS.values() if s.flags},
-    **{name: f"--{name}" for name in ("item", "message", "fresh", "file", "base", "workspace")},
+    **{name: f"--{name}" for name in _NAMED_AS_FLAGS},
     "agent.command": "--agent-command",
     "agent.acp": "--agent-acp",
     "prove": "--no-prove",
     "runId": "--run",
+    "answer": "--with",
 }
-_EDITOR_ONLY = ("answer", "clear")
+_EDITOR_ONLY = ("clear",)
 _BLANKS = {"verify.commands": "COMMAND", "baseUrl": "URL"}
 _MESSAGES = {"answer": "ANSWER", "hint": "HINT"}
 

@@ -1,5 +1,6 @@
 """Where a run works. Agents and checks start only through this, so none can work elsewhere."""
 
+import contextlib
 import errno
 import functools
 import os
@@ -32,6 +33,8 @@ class LocalEnvironment:
     write_file: Callable[[Path, bytes], None] = files.write_atomic
     policy: Policy | None = None
     """None without a sandbox."""
+    turns: anyio.Semaphore | None = None
+    """Limits how many commands `run` has going at once."""
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -84,7 +87,8 @@ class LocalEnvironment:
     ) -> int | None:
         """Run a command and return its exit code, or None if the time ran out."""
         await anyio.lowlevel.checkpoint_if_cancelled()
-        return await self._child(command, stdout, stderr, input or b"").finish(timeout)
+        async with self.turns or contextlib.nullcontext():
+            return await self._child(command, stdout, stderr, input or b"").finish(timeout)
 
     def _child(
         self, command: Sequence[str] | str, stdout: Sink, stderr: Sink | None, stdin: bytes | None

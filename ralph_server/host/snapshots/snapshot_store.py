@@ -190,6 +190,10 @@ class SnapshotStore:
         caches = (f"--exclude={rule}" for rule in self.coverage.left_out)
         return await self._git.names("ls-files", "-zo", "--directory", *caches)
 
+    async def left_out(self) -> list[str]:
+        """Return all that the latest snapshot left out. A folder stands for all in it."""
+        return await self._git.names("ls-files", "-zo", "--directory")
+
     async def ignored(self) -> list[str]:
         """Return the ignored files that no snapshot holds. A folder stands for all in it."""
         return ignored_themselves(await self._git.names(*ASK_GIT, *self._always))

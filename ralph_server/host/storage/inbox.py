@@ -5,10 +5,11 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.fs.files import remove, write_atomic
 from ralph_server.host.processes import process
 from ralph_server.host.storage import damage, places
@@ -17,8 +18,11 @@ from ralph_server.host.storage import damage, places
 class Message(NamedTuple):
     """A request to whoever drives a run."""
 
-    verb: Literal["pause", "steer"]
+    verb: Literal["pause", "steer", "resume", "accept", "skip", "answer"]
     text: str = ""
+    about: str = ""
+    """The id of an item, or for `answer`, of a permission prompt."""
+    allow: Sequence[str] = ()
 
 
 class Inbox:
@@ -34,13 +38,20 @@ class Inbox:
         places.make_private(self._folder)
         write_atomic(self._driver, str(process.owner()).encode(), 0o600)
 
-    def take(self) -> Iterator[Message]:
-        """Yield the messages. Each is removed once it has been dealt with, which tells its
-        sender."""
+    async def deliver(self, take: Callable[[Message], Awaitable[None]]) -> None:
+        """Hand each message to `take`. Its file is then removed, which tells its sender."""
         for path in sorted(self._folder.glob("*.json")):
-            with contextlib.suppress(FileNotFoundError, ValueError, TypeError):
-                yield Message(*json.loads(path.read_bytes()))
+            try:
+                with contextlib.suppress(FileNotFoundError, ValueError, TypeError):
+                    await take(Message(*json.loads(path.read_bytes())))
+            except Refusal as refusal:
+                write_atomic(path.with_suffix(".refused"), str(refusal).encode(), 0o600)
             remove(path)
+
+    def raise_any_refusal(self, posted: Path) -> None:
+        """Raise what the driver has said against a message that it took."""
+        if (reply := posted.with_suffix(".refused")).exists():
+            raise Refusal(reply.read_text("utf-8"), Code.WRONG_STATE)
 
     @property
     def is_open(self) -> bool:

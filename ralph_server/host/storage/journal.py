@@ -27,6 +27,8 @@ _TYPES: dict[str, type[Event]] = {
 def encode(event: Event) -> bytes:
     """Return an event as a journal's line, without the fields that are worded on the way out."""
     data = event.model_dump(round_trip=True) | ({"skippable": True} if event.skippable else {})
+    if event.job is None:
+        del data["job"]
     # json, unlike pydantic, can write the lone surrogates of file names that are not UTF-8.
     return json.dumps(data, separators=(",", ":")).encode() + b"\n"
 

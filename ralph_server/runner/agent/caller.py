@@ -34,6 +34,7 @@ from ralph_server.runner.agent.repository_settings import SettingsWatch
 from ralph_server.runner.authors import agent_git
 
 _ERROR_CHARS = 4_000
+_SLACK_SECONDS = 0.1
 CLOCK_SECONDS = 1
 
 
@@ -151,6 +152,8 @@ class AgentCaller:
 
         is_long = wait is None or attempts.waited > HANDOVER_SECONDS
         at_limit = trouble.kind == "rate_limit" and is_long
+        if trouble.kind == "rate_limit" and wait and state.is_job and not self._reviewer:
+            self.run.shared.limits[self.lineup.name] = time.time() + wait, str(trouble)
         free_in = self.lineup.fallback_in
         hands_over = (at_limit or trouble.hopeless) and free_in < (wait or LONGEST_WAIT_SECONDS)
         wait = free_in if hands_over else wait
@@ -171,13 +174,16 @@ class AgentCaller:
 
     async def _attempt(self, call: Call, listener: CallListener) -> Reply | None:
         """None if the call was cut off."""
+        until, why = self.run.shared.limits.get(self.lineup.name, (0, ""))
+        if until > time.time() + _SLACK_SECONDS and not self._reviewer:
+            raise Trouble("rate_limit", why, until - time.time())
         settings = self._watch.look(self._name, self.lineup.backend.features.repository_settings)
         if settings != self._settings:
             self._settings = settings
             await self.close()
         if self._session is None:
             folder = places.make_private(
-                self.run.folder / ("reviewer" if self._reviewer else "agent")
+                self.run.agent_folder / ("reviewer" if self._reviewer else "agent")
             )
             own = sandbox.agent_places(self._agent(), folder) if self.run.policy else {}
             traced = {} if self._reviewer else agent_git.variables(self.run)

@@ -71,17 +71,17 @@ class CallListener:
         self.run.emit(ev.ToolUsed(title=one_line(self.run.redact(title), 200)))
 
     def usage(self, usage: Usage) -> None:
-        self.run.estimate = None
+        self.run.shared.estimates.pop(self.run.workdir, None)
         self.run.emit(ev.Spent(usage=usage))
         self.measured |= caps.measured_by(usage)
         if usage.output_tokens and usage.dollars is None and "dollars" in self._given_caps:
             self.unmeasured.add("dollars")
             self.scope.cancel()
-        self._watch(Usage())
+        self._watch()
 
     def estimate(self, usage: Usage) -> None:
-        self.run.estimate = usage
-        self._watch(usage)
+        self.run.shared.estimates[self.run.workdir] = usage
+        self._watch()
 
     def conversation(self, conversation: str) -> None:
         self.conversation_id = conversation
@@ -109,15 +109,15 @@ class CallListener:
     def flush(self) -> None:
         """Journal what is still held back. Call it whenever an attempt ends."""
         self._end_line()
-        if self.run.estimate:
-            self.usage(self.run.estimate)
+        if estimate := self.run.shared.estimates.get(self.run.workdir):
+            self.usage(estimate)
 
     def _end_unanswered(self, action: str) -> None:
         self.unanswered = action
         self.scope.cancel()
 
-    def _watch(self, unreported: Usage) -> None:
-        state = self.run.state
+    def _watch(self) -> None:
+        state, unreported = self.run.state, self.run.shared.unreported or Usage()
         if cap := runaway(state.spec.budget, state.spend.plus(unreported)):
             self.cut_off = cap
             self.scope.cancel()
@@ -131,6 +131,8 @@ class CallListener:
         held = unfinished[0] if unfinished else ""
         text = inert(self._unsaid.removesuffix(held))
         cut = len(text) - self.run.redact.undecided(text)
+        if self.run.state.is_job:  # The log has other jobs' lines in between.
+            cut = text.rfind("\n", 0, cut) + 1
         self._timer, self._unsaid = None, text[cut:] + held
         if cut:
             self._room -= cut

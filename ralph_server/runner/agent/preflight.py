@@ -37,6 +37,8 @@ class Backends:
     """The caps that the user chose, which every call must report its usage for."""
     repository_settings: Sequence[str] = ()
     """The files and folders in which a repository has settings for any of them."""
+    racers: Sequence[Backend] = ()
+    """Those of the setting `race`."""
 
 
 async def choose_backends(
@@ -63,6 +65,8 @@ async def choose_backends(
 
     fallbacks = [(str(other), await create(other)) for other in map(parse_agent, spec.fallback)]
     members |= {f"the fallback {name}": backend for name, backend in fallbacks}
+    racers = [(str(other), await create(other)) for other in map(parse_agent, spec.race)]
+    members |= {f"the racing {name}": backend for name, backend in racers}
     workers, reviewer = list(members), None
     if spec.has_reviewer:
         reviewer, other = worker, parse_agent(spec.reviewer or spec.agent)
@@ -80,9 +84,8 @@ async def choose_backends(
     given = caps.given(spec.budget, names_tokens=names_tokens)
     warnings += caps.check(spec, given, features)
     settings = [name for has in features.values() for name in has.repository_settings]
-    return Backends(
-        worker, reviewer, list(dict.fromkeys(warnings)), fallbacks, api_key, given, settings
-    )
+    cautions, racing = list(dict.fromkeys(warnings)), [backend for _, backend in racers]
+    return Backends(worker, reviewer, cautions, fallbacks, api_key, given, settings, racing)
 
 
 def without_agent(spec: RunSpec) -> Backends:

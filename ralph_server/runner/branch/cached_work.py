@@ -49,6 +49,16 @@ def find(top: Path, caches: Iterable[str], calls: Calls, committed: Collection[s
     return work
 
 
+def is_any(top: Path, names: Iterable[str], calls: Calls) -> bool:
+    """Return whether a check could read anything that a call has left at these paths."""
+    paths = (top / name for name in names if not table.is_tools_memory(name.removesuffix("/")))
+    return any(_written_in(path, calls) or _is_empty_folder(path) for path in paths)
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
+
+
 def _written_in(root: Path, calls: Calls) -> list[Path]:
     """The files that a call wrote at or below a path, or moved there with their folder."""
 

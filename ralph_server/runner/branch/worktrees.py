@@ -28,6 +28,11 @@ async def with_branch(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
     spec, worktree = started.spec, None
     run_title = secrets.redactor_for_start(started, None)(started.title)
     await branches.require(spec.project)
+    if spec.has_jobs and not (spec.project / ".git").exists():
+        raise Refusal(
+            "Several agents at once need the whole repository as their project, or work beside "
+            f"{spec.project.name} could not be merged. Start from the top of the repository."
+        )
     if spec.worktree:
         refuse_workspace_paths(spec, [*(started.item_checks or {}).values()])
         worktree = await creation.create(

@@ -16,7 +16,7 @@ from ralph_server.host.secrets import values
 
 def withheld(spec: RunSpec) -> list[str]:
     """Return the variables that checks do not get: the agents' keys, and any copy of one."""
-    agents = filter(None, (spec.agent, spec.reviewer, *spec.fallback))
+    agents = filter(None, (spec.agent, spec.reviewer, *spec.fallback, *spec.race))
     names = {name for agent in agents for name in keys.variables(parse_agent(agent))}
     held = {name: os.environ[name] for name in names if os.environ.get(name)}
     real = {key for name, key in held.items() if values.in_variable(name, key)}

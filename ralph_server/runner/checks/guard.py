@@ -6,6 +6,7 @@ from dataclasses import replace
 from ralph_server.core.base.text import listing
 from ralph_server.core.rules import tests_first
 from ralph_server.core.run import events as ev
+from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host import threads
 from ralph_server.host.processes.isolation import Crashed
@@ -28,7 +29,7 @@ async def run_guard(suite: CheckSuite, checked: SuiteResult) -> SuiteResult:
     reruns = 0
     while checked.passed:
         await suite.tracker.ignored.after_checks()
-        finding = await _find(suite, checked)
+        finding = checked.foreseen_guard or await _find(suite, checked)
         edited = await suite.tracker.edits()
         if edited and reruns < RUNS_WHILE_EDITING - 1:
             checked = await suite.run()
@@ -49,6 +50,7 @@ async def _find(suite: CheckSuite, checked: SuiteResult) -> ev.GuardFinished:
     try:
         submission = await submission_of(suite, checked)
         finding = await verify_starting_tests(suite.runner, await suite.checkout(), submission)
+        finding = _with_jobs_goal(suite.state, finding)
         finding = await dependencies.with_objections(suite.tracker, finding)
         finding = await hidden.with_hidden_tests(suite, submission, finding)
         if finding.outcome != "failed" or finding.is_final or not finding.files:
@@ -61,6 +63,14 @@ async def _find(suite: CheckSuite, checked: SuiteResult) -> ev.GuardFinished:
         return ev.GuardFinished(outcome="inconclusive", note=str(error))
     others = {change.path for change in submission.changes if change.before} - by_rounds
     return finding.model_copy(update={"users": [p for p in finding.files if p in others]})
+
+
+def _with_jobs_goal(state: RunState, finding: ev.GuardFinished) -> ev.GuardFinished:
+    """What shows the goal of work that lands was found by its job, on the code that it got."""
+    if not (state.jobs.landing and finding.proof and finding.is_fine):
+        return finding
+    goal = state.jobs.ended[state.jobs.landing.name].goal
+    return finding.model_copy(update={"proof": finding.proof.model_copy(update={"goal": goal})})
 
 
 async def submission_of(
@@ -88,7 +98,7 @@ async def submission_of(
         runs={run.result.command: run for run in checked.runs},
         protection=protection,
         objective=state.work.objective,
-        prove=state.spec.prove and not state.work.is_final_checks,
+        prove=state.spec.prove and not (state.work.is_final_checks or state.jobs.landing),
         is_judged_again=bool(state.work.item_id and not state.spec.item),
         rewritten=[change.path for change in saves],
         proposed=[change.path for change in approved.changes] if approved else [],

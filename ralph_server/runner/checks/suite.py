@@ -3,7 +3,7 @@
 import contextlib
 import posixpath
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,6 +40,8 @@ class SuiteResult:
     unseen: Sequence[str] = ()
     """The files that were still being edited when the checks had run for the last time."""
     guard: ev.GuardFinished | None = None
+    foreseen_guard: ev.GuardFinished | None = None
+    """What the guard has found of the same work in a job."""
     check_error: Ending | None = None
     """From a baseline: why the run cannot go on with these checks."""
 
@@ -52,6 +54,14 @@ class SuiteResult:
         """Return a round with these results. An earlier finding stands until there is a new one."""
         checks = [run.result.summary() for run in self.runs]
         return replace(current, checks=checks, guard=self.guard or current.guard)
+
+
+class Foreseen(NamedTuple):
+    """What the checks, and perhaps the guard, have said of the same files in a job's place."""
+
+    passes: Mapping[tuple[str, str | None], CheckRun]
+    """By command, and by the tests that were allowed to fail."""
+    guard: ev.GuardFinished | None = None
 
 
 class _Reusable(NamedTuple):
@@ -73,7 +83,12 @@ class CheckSuite:
         spec, began = run.state.spec, run.state.started.at
         self._withheld = agent_keys.withheld(spec)
         self.runner = CheckRunner(
-            lambda: run.environment, spec.verify, began, run.redact, run, self._withheld
+            lambda: replace(run.environment, turns=run.shared.check_turns),
+            spec.verify,
+            began,
+            run.redact,
+            run,
+            self._withheld,
         )
         self._has_named_keys = False
         self._emit = run.emit
@@ -81,6 +96,8 @@ class CheckSuite:
         self._flakes = Flakes()
         self._recorded_at = 0.0
         self._reusable: _Reusable | None = None
+        self.foreseen: Foreseen | None = None
+        """Stands in for the next `run`."""
         self._checkout: Checkout | None = None
         self._holder = contextlib.ExitStack()
 
@@ -116,7 +133,7 @@ class CheckSuite:
         await self.tracker.snapshot()
         self._flakes.note_output(self._files())
         if reusable:
-            self._keep_for_reuse(runs)
+            self.assume(runs)
         return SuiteResult(runs)
 
     async def take_baseline_of(self, base: str, today: str) -> Ending | None:
@@ -137,21 +154,33 @@ class CheckSuite:
                 await self._baseline_new_checks()
             began = time.monotonic()
             self.tracker.before_checks()
-            runs = [await runner.run(check) for check in await self.baselines.checks()]
+            (known, guard), self.foreseen = self.foreseen or Foreseen({}), None
+            checks = await self.baselines.checks()
+            runs = [known.get((c.command, c.tolerate)) or await runner.run(c) for c in checks]
             await self._record(runs, self._files())
-            checked = SuiteResult(runs, attempt)
+            is_foreseen = all((check.command, check.tolerate) in known for check in checks)
+            checked = SuiteResult(runs, attempt, foreseen_guard=guard if is_foreseen else None)
             edited = await self.tracker.after_checks(
                 time.monotonic() - began, passed=checked.passed
             )
             if not edited:
                 self._flakes.note_output(self._files())
-                self._keep_for_reuse(runs)
+                self.assume(runs)
             if not (edited and checked.passed):
                 return checked
             runner = self.runner
         message = f"The checks may not have seen the latest edit of {listing(edited)}."
         self._emit(ev.Notice(message=message))
         return replace(checked, unseen=edited)
+
+    def assume(self, runs: Sequence[CheckRun], tree: str | None = None) -> None:
+        """Have these results serve as a baseline. They are of `tree`, or the latest snapshot."""
+        self._reusable = _Reusable(self.state.round, tree or self.state.files.tree, runs)
+
+    @property
+    def latest_runs(self) -> Sequence[CheckRun]:
+        """The latest results, unless the files changed while the checks ran."""
+        return self._reusable.runs if self._reusable else ()
 
     async def run_unless_known(self) -> SuiteResult:
         """Return the latest results if the files are as they were then, or else run the checks."""
@@ -238,9 +267,6 @@ class CheckSuite:
         """Return what identifies today's files: the tree, and the agent's work on ignored ones."""
         ignored = self.state.ignored
         return self.state.files.tree, {path: ignored.net[path] for path in ignored.by_agent}
-
-    def _keep_for_reuse(self, runs: Sequence[CheckRun]) -> None:
-        self._reusable = _Reusable(self.state.round, self.state.files.tree, runs)
 
     async def _take_reusable(self) -> dict[str, CheckRun]:
         """Return the latest results by command, once, if only a plan's ticks have changed since.

@@ -11,6 +11,10 @@ from ralph_server.runner.run import Run
 def driver_for(run: Run) -> Driver:
     """Return the driver of a run that is starting or being resumed."""
     match run.state.kind:
+        case RunKind.GOAL if run.state.spec.tries > 1:
+            from ralph_server.runner.drivers.race import RaceDriver
+
+            return RaceDriver()
         case RunKind.GOAL:
             return GoalDriver()
         case RunKind.PLAN:

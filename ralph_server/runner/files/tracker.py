@@ -180,7 +180,7 @@ class Tracker:
 
     def start_housekeeping(self, background: TaskGroup) -> None:
         """Start the housekeeping that can go on while the agent works."""
-        if not self._tidying:
+        if not (self._tidying or self.run.state.is_job):
             self._tidying = True
             background.start_soon(self._tidy)
             background.start_soon(call_watch.watch, self.run, self.store)

@@ -53,5 +53,10 @@ def open_store(state: RunState) -> SnapshotStore:
     return stores.for_run(_coverage_of(state), state.files.store)
 
 
+def store_for(state: RunState, place: Path) -> SnapshotStore:
+    """Return the snapshot store of a place in which the run's jobs work."""
+    return stores.for_run(coverage(place, state.spec.protect, state.run_id), None)
+
+
 def _coverage_of(state: RunState) -> Coverage:
     return coverage(state.workdir, state.spec.protect, state.run_id)

@@ -57,10 +57,10 @@ async def _take_out(
         return
     planned = await reversal.plan(run, store, spans, lambda path: path not in but)
     moves = planned.changes
-    kept = await _keep_patch(run, store, [c.reversed() for c in moves if c.path != run.plan_path])
+    kept = await keep_patch(run, store, [c.reversed() for c in moves if c.path != run.plan_path])
     # Only for the next item's sake, as a change to an ignored file may be the user's.
     ignored, notes = await computed(ignored_aside.prepare, run, store, spans if item else [])
-    missed = await _move(tracker, item, "aside", moves, ignored)
+    missed = await move(tracker, item, "aside", moves, ignored)
     left = sorted({*planned.conflicts, *planned.spared, *missed})
     moved_on = state.work.head and state.work.head != await head.position(run.workdir)
     for message in (
@@ -120,23 +120,24 @@ async def restore(tracker: Tracker, item: str) -> bool:
     has_outside_work = await outside_work.restore(run, item)
     if not (changes or ignored):
         return has_outside_work
-    if missed := await _move(tracker, item, "back", changes, ignored):
+    if missed := await move(tracker, item, "back", changes, ignored):
         run.emit(ev.Notice(message=f"Not merged back, as it was just changed: {listing(missed)}"))
     return True
 
 
-async def _move(
+async def move(
     tracker: Tracker,
     item: str | None,
     purpose: ev.MovePurpose,
     changes: list[Change],
     ignored: list[Change],
 ) -> list[str]:
-    move = ev.UndoStarted(
+    """Make these changes to the files, and return the files that were edited in that moment."""
+    started = ev.UndoStarted(
         before="", to_round=None, changes=changes, ignored=ignored, purpose=purpose, item=item
     )
     with anyio.CancelScope(shield=True):
-        missed = await file_moves.move_files(tracker.run, tracker.store, move)
+        missed = await file_moves.move_files(tracker.run, tracker.store, started)
         await tracker.ignored.after_move(ignored)
     return missed
 
@@ -146,7 +147,7 @@ def patch_file(run: Run, work: list[Change]) -> Path:
     return backups.aside_place(run, work).with_suffix(".patch")
 
 
-async def _keep_patch(run: Run, store: SnapshotStore, work: list[Change]) -> str:
+async def keep_patch(run: Run, store: SnapshotStore, work: list[Change]) -> str:
     """Return what the user is told of it. The work itself comes back from the snapshots."""
     if not work:
         return ""

@@ -6,21 +6,20 @@ from pathlib import Path
 
 import anyio
 
-from ralph_server.core.agent import plan_context
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.text import clip, listing
-from ralph_server.core.rules import goal, parking, verdict
+from ralph_server.core.rules import parking, verdict
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import PAUSED, Ending
+from ralph_server.core.run.ending import PAUSED, Ending, Parked
 from ralph_server.core.run.plan import Item, Plan
-from ralph_server.core.view import commit_message, needs
+from ralph_server.core.view import needs
 from ralph_server.host.snapshots import head
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.runner import outer_loop
 from ralph_server.runner.branch import commit_work
 from ralph_server.runner.checks import proposals
 from ralph_server.runner.context import Driver, RunContext
-from ralph_server.runner.plan import aside, final_checks, item_checks
+from ralph_server.runner.plan import aside, decisions, final_checks, item_checks, item_steps
 from ralph_server.runner.plan.ticks import Ticks, follow_undo
 from ralph_server.runner.run import Run
 
@@ -52,10 +51,11 @@ class PlanDriver(Driver):
                     await self._ticks.take_back()
 
     async def before_round(self) -> Ending | None:
-        """Stop the work on an item that the user has ticked."""
+        """Stop the work on an item that the user has ticked or skipped."""
         with contextlib.suppress(Refusal):
             await self._ticks.adopt()
-        return PAUSED if self._state.work.item_id in self._state.plan.done else None
+        item, known = self._state.work.item_id, self._state.plan
+        return PAUSED if item in known.done or item in known.decided else None
 
     async def after_call(self, answer: str) -> bool:
         """Take back whatever the agent did to the ticks."""
@@ -84,6 +84,10 @@ class _PlanLoop:
             await self.ticks.restore_earlier_ticks()
         await follow_undo(self.run, self.state.plan.undone)
         await aside.set_aside_partly_undone(self.tracker)
+        if self.state.spec.jobs > 1 and not self.state.recheck:
+            from ralph_server.runner.jobs.schedule import work_through
+
+            return await work_through(self.context, self.ticks) or await self._finish()
         return await self._item_in_hand() or await self._items() or await self._finish()
 
     async def _item_in_hand(self) -> Ending | None:
@@ -101,7 +105,9 @@ class _PlanLoop:
                 self.run.emit(ev.ItemSkipped(id=current.id, title=current.title))
                 return None
             if (item := plan.find(current.id)) and not item.done:
-                now = self._opening(plan, item, item_checks.for_item(self.state, item))
+                now = item_steps.opening(
+                    self.state, plan, item, item_checks.for_item(self.state, item)
+                )
                 if (now.objective, now.commands) != (current.objective, current.commands):
                     self.run.emit(now.model_copy(update={"continued": True}))
         return await self._work()
@@ -113,18 +119,40 @@ class _PlanLoop:
         return not (wanted or item.title in known.dropped)
 
     async def _items(self) -> Ending | None:
-        plan = await self.ticks.adopt()
-        for _ in range(len(plan.items) + ADDED_ITEMS):
+        plan, begun = await self._settled_plan(), set[str]()
+        limit = len(plan.items) + ADDED_ITEMS
+        while len(begun) < limit:
             if (item := self._next(plan)) is None:
+                self.run.takes_answers = False
                 return None
+            begun.add(item.id)
             if self.state.recheck and item.id != self.state.plan.in_place:
                 return None if self.state.plan.parked else _ITEMS_LEFT
             ending = self.context.out_of_budget() or await self._begin(plan, item)
             if ending := ending or await self._work():
                 return ending
-            plan = await self.ticks.adopt()
+            plan = await self._settled_plan()
         detail = f"{ADDED_ITEMS} items were added during the run. Look at them, then resume."
         return Ending.of("paused", "needs_input", detail)
+
+    async def _settled_plan(self) -> Plan:
+        """Carry out what the user has decided meanwhile, and return the plan."""
+        known, plan = self.state.plan, await self.ticks.adopt()
+        while known.decided:
+            item, decision = next(iter(known.decided.items()))
+            if decision == "skip":
+                await decisions.skip(self.tracker, plan, item)
+            else:
+                await self._accept(item, known.accepted[item])
+            plan = await self.ticks.adopt()
+        return plan
+
+    async def _accept(self, item: str, review: Parked) -> None:
+        try:
+            await decisions.take_in(self.tracker, self.ticks, item)
+        except Refusal as refusal:
+            again = review.model_copy(update={"facts": [refusal.fact, *review.facts]})
+            self.run.emit(ev.ItemFinished(id=item, title=review.title, done=False, parked=again))
 
     def _next(self, plan: Plan) -> Item | None:
         """An item that is taken up with its work still in the files goes first."""
@@ -151,34 +179,16 @@ class _PlanLoop:
             await aside.set_aside_current(self.tracker)
             await self.context.reset_conversation()
             update["head"] = await head.position(self.run.workdir)
-        opening = self._opening(plan, item, checks)
+        opening = item_steps.opening(state, plan, item, checks)
         update["context"] = "\n\n".join(filter(None, (opening.context, await self._past(item))))
         self.run.emit(opening.model_copy(update=update))
         for message in checks.notices:
             self.run.emit(ev.Notice(message=message))
         return None
 
-    def _opening(self, plan: Plan, item: Item, checks: item_checks.ItemChecks) -> ev.ItemStarted:
-        known = self.state.plan
-        settled = known.required.keys() & {*known.done, *known.parked, *known.skipped}
-        return ev.ItemStarted(
-            id=item.id,
-            title=item.title,
-            index=len(settled) + 1,
-            total=len(plan.required) + item.optional,
-            objective=plan_context.item_objective(
-                self.state.spec.objective, self.ticks.path.name, item
-            ),
-            commands=checks.commands,
-            by_ledger=checks.by_ledger,
-            earlier=checks.earlier,
-            context=plan_context.context(plan, item, known),
-        )
-
     async def _past(self, item: Item) -> str:
         """For an item that was parked: why, and its work if that no longer merges."""
-        why = self.state.plan.last_parked_for.get(item.id)
-        told = f"This item was tried before, and put off. {clip(why, 2_000)}" if why else ""
+        told = item_steps.why_put_off(self.state, item)
         try:
             await aside.changes_to_restore(self.tracker, item.id)
         except aside.Conflict as conflict:
@@ -196,10 +206,12 @@ class _PlanLoop:
         assert item is not None
         assert item.id is not None
         finished = ev.ItemFinished(id=item.id, title=item.title, done=True)
+        if item.id in state.plan.decided:
+            return None
         if ending.state != "complete" and item.id in state.plan.done:  # By the user's tick.
             self.run.emit(finished)
         elif ending.state == "complete":
-            await self._tick(finished, ending)
+            await item_steps.finish(self.tracker, self.ticks, ending)
         elif parked := parking.parked_by(state, ending, item.title):
             self.run.emit(finished.model_copy(update={"done": False, "parked": parked}))
             if state.plan.doubt.problem:  # No other item can be found until the plan is back.
@@ -222,23 +234,6 @@ class _PlanLoop:
                     self.run.emit(approved)
                 return await outer_loop.pursue(context)
         return await outer_loop.take_turns(context)
-
-    async def _tick(self, finished: ev.ItemFinished, ending: Ending) -> None:
-        state = self.state
-        worked = state.files.worked_since(state.work.first_round) or state.branch.has_outside_work
-        await self.tracker.snapshot()
-        await self.ticks.tick(finished.id)
-        await self.tracker.snapshot(tick=True)
-        facts: dict[str, object] = {
-            "evidence": verdict.evidence_for_plan(state, ending),
-            "goal": goal.of_work(state.work),
-            "why": state.work.why,
-            "unchanged": not worked,
-        }
-        if state.started.branch:
-            proof = commit_message.proof_of(ending, state.work.checks)
-            facts |= {"summary": commit_message.summary_of(state), "proof": proof}
-        self.run.emit(finished.model_copy(update=facts))
 
     async def _finish(self) -> Ending:
         state, plan = self.state, await self.ticks.adopt()

@@ -26,7 +26,7 @@ from ralph_server.service.input import corrections
 from ralph_server.service.input.flags import BUDGET_FILE
 
 ALLOW = "Allow"
-IN_PLACE = {"worktree": False, "commit": False}
+IN_PLACE = {"worktree": False, "commit": False, "jobs": 1, "attempts": 1, "race": []}
 """For runs that are about the workspace itself, whatever the user's settings say."""
 _ABOUT_OLD_FAILURES = {"tolerate", "tolerate_failing", "old_failures"}
 
@@ -100,6 +100,22 @@ def _settings_in(file: Path, name: str, read: config_files.SettingsReader) -> di
     return config_files.parse(read, name, read_text(file)) if file.exists() else {}
 
 
+def _at_once(spec: Spec, request: Mapping[str, Any], *, is_plan: bool) -> dict[str, Any]:
+    """Return how jobs and attempts apply to a task. A setting for the other kind is passed over."""
+    if is_plan and ((request.get("attempts") or 1) != 1 or request.get("race")):
+        raise Refusal("attempts: tries race at one goal, and this is a plan.", hint=Advice.JOBS())
+    if not is_plan and (request.get("jobs") or 1) != 1:
+        raise Refusal("jobs: there is no plan to take items from.", hint=Advice.GIVE_PLAN())
+    terms: dict[str, Any] = {"attempts": 1, "race": []} if is_plan else {}
+    terms |= {"jobs": 1} if spec.item or not is_plan else {}
+    if not spec.model_copy(update=terms).has_jobs:
+        return terms
+    if spec.tests_first and not spec.approve_tests:
+        message = "testsFirst: several agents at once cannot each pause for their tests."
+        raise Refusal(message, hint=Advice.APPROVE_UNASKED())
+    return terms | {"worktree": True}
+
+
 async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns: int) -> Resolved:
     """Lay a request over the settings, read its task file, and validate the whole."""
     workspace = workspace_of(frontend, (await computed(_checked, request)).workspace)
@@ -130,7 +146,8 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
     if not task.objective.strip():
         what = f"{spec.file} is empty" if spec.file else "none was given"
         raise Refusal(f"objective: {what}. Say what the agent should achieve.")
-    if spec.worktree:
+    update |= _at_once(spec, request, is_plan=task.plan is not None)
+    if spec.worktree or update.get("worktree"):
         update["commit"] = True
     elif request.get("setup"):
         raise Refusal(

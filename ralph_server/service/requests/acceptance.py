@@ -6,38 +6,37 @@ from dataclasses import replace
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import listing, one_line
-from ralph_server.core.results.changes import Change, compose
 from ralph_server.core.results.comparison import Exemptions, combine_comparisons, compare_results
 from ralph_server.core.results.ledger import Ledger
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.rules import parking
 from ralph_server.core.rules.explanations import named_tests
-from ralph_server.core.run import answers
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.ending import ACCEPTED, Ending
 from ralph_server.core.run.plan import Plan
-from ralph_server.core.view import commit_message, needs
-from ralph_server.host.snapshots import patches
+from ralph_server.core.state.run import RunState
+from ralph_server.core.view import needs
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import ledgers
 from ralph_server.host.threads import computed
 from ralph_server.runner.branch import commit_work
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
-from ralph_server.runner.plan import aside
+from ralph_server.runner.plan import decisions
 from ralph_server.runner.plan.ticks import Ticks
 from ralph_server.runner.run import Run
 from ralph_server.service.input import item_names
 
-_ACCEPTED = Ending("complete", "accepted")
 _GO_ON = Ending.of("paused", "user", "Nothing is parked now. Resume to finish the plan.")
 
 
 async def accept(run: Run, given: str | None) -> ev.RunEnded | None:
     """Accept what is under review and end the run, or else only the item that is `given`."""
+    state = run.state
+    if not given and state.spec.jobs > 1 and (first := parking.first(state, "review")):
+        given = first[0]
     if given:
         return await _accept_item(run, given)
-    state = run.state
     if (status := run.status()).state != "needs_review":
         hint = Advice.ACCEPT_ITEM() if parking.first(state, "review") else None
         message = f"Only a run that needs review can be accepted. This one: {status.summary}."
@@ -45,8 +44,8 @@ async def accept(run: Run, given: str | None) -> ev.RunEnded | None:
     _require_work(run)
     parked, current = parking.first(state, "review"), state.work.item
     if item := parked[0] if parked else current and current.id:
-        ending = await _accepted(run) if state.works.get(item) is state.work else _ACCEPTED
-        await _take_in(run, item)
+        ending = await _accepted(run) if state.works.get(item) is state.work else ACCEPTED
+        await decisions.take_in(_tracker(run), Ticks(run), item)
         detail = "The item is ticked. Start the plan again for any that are still open."
         return ev.RunEnded.of(ending.adding(detail))
     ending = await _accepted(run)
@@ -71,7 +70,7 @@ async def _accepted(run: Run) -> Ending:
     if edited := [path for path in edited if path != run.plan_path]:
         facts.append(f"No check has seen the latest edit of {listing(edited)}.")
         proof = proof.model_copy(update={"basis": "exit_code"})
-    return replace(_ACCEPTED, proof=proof).adding(*facts)
+    return replace(ACCEPTED, proof=proof).adding(*facts)
 
 
 def _count_todays_tests(run: Run) -> Proof:
@@ -85,13 +84,12 @@ async def _accept_item(run: Run, given: str) -> ev.RunEnded | None:
     """Accept one parked item, leaving the run resumable. Return its new ending, if any."""
     state = run.state
     item = item_names.item_of(state, given)
-    parked = state.plan.parked.get(item)
-    if not (parked and parked.kind == "review"):
-        stands = f"It is parked. {parked.why.splitlines()[0]}" if parked else "It is not parked."
-        message = f"Only an item that needs review can be accepted. {stands}"
-        raise Refusal(message, Code.WRONG_STATE)
+    require_decidable(state, item, "accept")
     _require_work(run)
-    await _take_in(run, item)
+    if state.spec.jobs > 1:  # It lands like any other work, once the run goes on.
+        run.emit(ev.ItemDecided(id=item, decision="accept"))
+    else:
+        await decisions.take_in(_tracker(run), Ticks(run), item)
     return _ending_now(run)
 
 
@@ -101,71 +99,21 @@ async def skip(run: Run, given: str) -> ev.RunEnded | None:
     workdir.require(state)
     plan = await Ticks(run).adopt() if state.is_plan else Plan(())
     item = item_names.item_of(state, given)
-    title = state.titles.get(item, item)
-    if item in state.plan.done:
-        raise Refusal(f"item: {one_line(title)} is done. Undo takes work back.", Code.WRONG_STATE)
-    if item in (state.plan.in_place, state.work.item_id):
-        await aside.set_aside_current(_tracker(run))
-    run.emit(ev.ItemSkipped(id=item, title=title))
-    for other, name in _dependants(plan, item).items():
-        if other not in state.plan.skipped:
-            run.emit(ev.ItemSkipped(id=other, title=name, after=item))
+    require_decidable(state, item, "skip")
+    await decisions.skip(_tracker(run), plan, item)
     return _ending_now(run)
 
 
-async def _take_in(run: Run, item: str) -> None:
-    """Its work joins the files and the starting tests, and it is ticked."""
-    state, ticks, tracker = run.state, Ticks(run), _tracker(run)
-    title, parked = state.titles[item], state.plan.parked.get(item)
-    summary = answers.without_tags(parked.review.explanation) if parked and parked.review else ""
-    await commit_work.commit_items(tracker)
-    await ticks.adopt()
-    if item not in (state.plan.in_place, state.work.item_id):
-        await aside.set_aside_current(tracker)
-        try:
-            await aside.restore(tracker, item)
-        except aside.Conflict as conflict:
-            ways = "Resume the item to have it done anew, or skip it."
-            raise Refusal(f"{conflict}\n{ways}", Code.WRONG_STATE) from None
-    await tracker.snapshot()
-    await commit_work.require_no_secret(tracker, item)
-    await ticks.tick(item)
-    await tracker.snapshot(tick=True)
-    tree = await _accepted_tree(tracker, item)
-    run.emit(
-        ev.ItemFinished(
-            id=item,
-            title=title,
-            done=True,
-            starting_tree=tree,
-            summary=summary,
-            proof=commit_message.proof_of(_ACCEPTED, []),
-        )
-    )
-    await commit_work.commit_items(tracker)
-
-
-async def _accepted_tree(tracker: Tracker, item: str) -> str | None:
-    state, store = tracker.run.state, tracker.store
-    origin = state.starting_tests.origin
-    if origin is None:
-        return state.files.tree
-    work: list[Change] = compose(await store.changes_in(state.spans_of(item)))[0]
-    return await patches.overlay(store.folder, origin, work)
-
-
-def _dependants(plan: Plan, item: str) -> dict[str, str]:
-    needing: dict[str, list[tuple[str, str]]] = {}
-    for other in plan.required:
-        for needed in () if other.done else other.depends_on:
-            needing.setdefault(needed, []).append((other.id, other.title))
-    found: dict[str, str] = {}
-    left = [item]
-    while left:
-        new = {i: title for i, title in needing.get(left.pop(), ()) if i not in found}
-        found |= new
-        left += new
-    return found
+def require_decidable(state: RunState, item: str, decision: ev.Decision) -> None:
+    """Refuse to skip an item that is done, and to accept one that needs no review."""
+    parked = state.plan.parked.get(item)
+    if decision == "skip" and item in state.plan.done:
+        title = one_line(state.titles.get(item, item))
+        raise Refusal(f"item: {title} is done. Undo takes work back.", Code.WRONG_STATE)
+    if decision == "accept" and not (parked and parked.kind == "review"):
+        stands = f"It is parked. {parked.why.splitlines()[0]}" if parked else "It is not parked."
+        message = f"Only an item that needs review can be accepted. {stands}"
+        raise Refusal(message, Code.WRONG_STATE)
 
 
 def _ending_now(run: Run) -> ev.RunEnded | None:

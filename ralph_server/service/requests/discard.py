@@ -16,6 +16,7 @@ from ralph_server.runner.branch import commit_work, secret_gate, worktrees
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.ignored import ignored_work
+from ralph_server.runner.jobs import places
 from ralph_server.runner.run import Run
 from ralph_server.service.requests.apply import last_applied, require_worktree
 from ralph_server.service.service import Service
@@ -44,6 +45,7 @@ async def discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
             run.emit(ev.WorktreeRemoved(kept_on=kept_on))
         if worktree:
             await removal.discard(worktree)
+        await places.remove_all(run.state)
         await worktrees.shrink_snapshots(run.state)
     return rq.Discard(status=run.status(), unfinished_branch=kept_on, removed=bool(worktree))
 

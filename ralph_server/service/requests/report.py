@@ -57,7 +57,7 @@ async def report(service: Service, params: rq.RunParams) -> rq.Report:
             files=files[:LISTED_FILES],
             file_count=len(files),
             commit=state.branch.commits.get(item),
-            rounds=len(effort.rounds),
+            rounds=effort.calls,
             spend=effort.spend.model_copy(update={"seconds": round(effort.seconds, 3)}),
         )
 

@@ -203,14 +203,11 @@ def _has_open_item(state: RunState, plan: Plan | None) -> bool:
 def _addressed(state: RunState, params: ResumeParams, given: ResumeTerms) -> str | None:
     """The item that the resume is about, if it is about one."""
     items = item_names.as_known(state, given.plan) if given.plan else {}
-    asking = _asking(state)
     if params.item:
         typed = next((known for known, one in items.items() if one.id == params.item), params.item)
         item = item_names.item_of(state, typed, {known: one.title for known, one in items.items()})
-    elif params.message and len(asking) > 1:
-        raise Refusal("", hint=Advice.WHICH_QUESTION(listing(asking)))
-    elif params.message and asking:
-        item = asking[0]
+    elif params.message and (asker := only_asker(state)):
+        item = asker
     else:
         return None
     now, hint = items.get(item), None
@@ -231,10 +228,14 @@ def _addressed(state: RunState, params: ResumeParams, given: ResumeTerms) -> str
     raise Refusal(f"item: {title} {why}{closed}", Code.WRONG_STATE, hint=hint)
 
 
-def _asking(state: RunState) -> list[str]:
+def only_asker(state: RunState) -> str | None:
+    """Return the item whose question is open. With several, the user must name one."""
     asking = [item for item, why in parked_items(state).items() if why.kind == "question"]
     item = state.work.item_id  # The run may have stopped at the question of the item in hand.
-    return [*asking, item] if item and needs.question(state) else asking
+    asking += [item] if item and needs.question(state) else []
+    if len(asking) > 1:
+        raise Refusal("", hint=Advice.WHICH_QUESTION(listing(asking)))
+    return next(iter(asking), None)
 
 
 def _taken_up(state: RunState, params: ResumeParams, given: ResumeTerms) -> list[str]:

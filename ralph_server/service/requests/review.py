@@ -59,8 +59,9 @@ async def review(service: Service, params: rq.ItemParams) -> rq.Reviewing:
 
 def _need(state: RunState, status: Status, item: str | None) -> Need:
     for need in needs_of(state, "editor"):
-        if need.kind == "review" and item in (None, need.item) and status.state != "active":
-            return need
+        if need.kind == "review" and item in (None, need.item):
+            parked = state.plan.parked.get(need.item or "")
+            return need.model_copy(update={"review": parked.review}) if parked else need
     what = "The run is still working" if status.state == "active" else "Nothing there needs review"
     raise Refusal(f"{what}: {status.summary}.", Code.WRONG_STATE)
 

@@ -126,7 +126,7 @@ def _read(state: RunState, detailed: Container[int]) -> Sequence[rq.RoundInfo]:
     infos, in_round, item = [rq.RoundInfo(round=0)], True, None
     judged_again: dict[str, object] = {}
     held, held_before, is_recheck = 0, 0, False  # The round that the files are at.
-    for event in journal.Reader(folder_of(state)).read():
+    for event in (one for one in journal.Reader(folder_of(state)).read() if one.job is None):
         update: dict[str, object] = {}
         match event:
             case ev.RunStarted():

@@ -41,7 +41,6 @@ class Permissions:
     def __init__(self, run: Run, asker: Asker | None) -> None:
         self.run = run
         self.asker = asker
-        self._one_at_a_time = anyio.Lock()
 
     async def permit(self, action: Action, end_call: Callable[[str], None]) -> bool:
         """Return whether the action is allowed. With no answer, `end_call` gets what was asked."""
@@ -54,7 +53,7 @@ class Permissions:
         title = spelled_out(clip(title.removeprefix("other "), _TITLE_CHARS))
         keys = {_key(action), *([_key(question.covered_by)] if question.covered_by else [])}
         grant = f" (for this run: any `{question.grants}` command)" if question.grants else ""
-        async with self._one_at_a_time:
+        async with run.shared.prompting:
             if keys & run.state.permissions.granted:
                 return True
             allow = self._copyable(question.entry or "")

@@ -1,0 +1,1 @@
+"""Several agents at once: each works in a place of its own, and one queue lands their work."""
