@@ -7,7 +7,7 @@ import sys
 import time
 from statistics import median, quantiles
 
-from tests.bench import checkouts, large, masking, parsers, plans, rig, suites, worktrees
+from tests.bench import checkouts, jobs, large, masking, parsers, plans, rig, suites, worktrees
 from tests.bench.reporting import pytest_reporter
 from tests.bench.sandbox import sandbox
 from tests.support.crashes import crash_repeatedly
@@ -188,6 +188,7 @@ FIGURES = {
         sandbox,
         *suites.FIGURES,
         *plans.FIGURES,
+        *jobs.FIGURES,
         *worktrees.FIGURES,
         *checkouts.FIGURES,
         parsers.fuzz,
