@@ -66,7 +66,7 @@ def test_each_test_is_reported_with_its_failure(project, command):
 
 def test_the_check_prints_and_exits_as_it_would_have(project, monkeypatch):
     monkeypatch.setenv("PERL5OPT", "-w -Mstrict")
-    command = "perl -e 'print sort keys %INC'; prove -l 2>err; echo $?; cat err"
+    command = "perl -e 'print sort keys %INC'; prove -l 2>err; c=$?; echo $c; cat err; exit $c"
     bare = subprocess.run(command, shell=True, cwd=project, capture_output=True, text=True)
     seen = observe(project, command)
     timeless = [re.sub(r"Files=.*", "", text.strip()) for text in (seen.output, bare.stdout)]

@@ -1,6 +1,7 @@
 """The reporter for unittest, on this Python and on 3.8, and under Django."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -126,9 +127,11 @@ def test_it_reports_however_unittest_is_started(workspace):
 
 def test_the_output_stays_as_it_was(workspace):
     write(workspace, {"calc.py": CALC, "test_x.py": EVERY_KIND, "test_broken.py": "import nowhere"})
-    command = "python -m unittest discover -v -p test_x.py -k _part -k bad 2>&1 | grep -v ^Ran"
+    command = "python -m unittest discover -v -p test_x.py -k _part -k bad 2>&1"
     bare = subprocess.run(command, shell=True, cwd=workspace, capture_output=True, text=True)
-    assert observe(workspace, command).output == bare.stdout.strip()
+    printed = (observe(workspace, command).output, bare.stdout.strip())
+    timeless = [re.sub(r" in [\d.]+s", "", text) for text in printed]
+    assert timeless[0] == timeless[1]
 
 
 def test_tests_that_are_not_reached_or_not_chosen_are_listed(workspace):
