@@ -68,8 +68,8 @@ that line while work is left. If only the user can settle something, end instead
 <blocked>your question</blocked> on a line of its own."""
 
 _REPAIR = """\
-The checks pass only because protected test files changed: {files}. With the original files put \
-back, they do not:
+The checks pass, but protected test files changed: {files}. Every starting test must still be \
+there, and the checks must pass with the original files too. What stands in the way:
 
 {failures}
 

@@ -57,7 +57,7 @@ def shortfalls(goal: GoalEvidence | None) -> list[str]:
     if goal is None or goal.is_shown:
         return []
     lists = {
-        "Asserts nothing": goal.hollow,
+        "Asserts nothing about what the code does": goal.hollow,
         "Passes on the old code too": goal.passing,
         "Passes beside new suppression comments, which fix nothing": goal.suppressed,
     }
