@@ -106,7 +106,6 @@ class Crew:
                 ending = await driver.drive(context)
                 await context.tracker.close_round()
         finally:
-            driver.free_agent()
             with anyio.CancelScope(shield=True):
                 await context.aclose()
         has_installed = False
@@ -114,6 +113,7 @@ class Crew:
             place.is_faithful = False
             has_installed = await dependencies.has_installed(context.tracker, 0)
         ended = await handover.end_job(job, place.store, self.context.tracker.store, ending)
+        driver.free_agent()  # Only now, as its ending may be a reason to start no other job.
         return Finished(ended, ending, context, place, tip, has_installed)
 
 
