@@ -145,6 +145,17 @@ def test_check_jobs_keeps_checks_apart(tmp_path, item_agent):
     assert not (tmp_path / "met").exists()
 
 
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_git_lists_new_files_for_the_checks_so_that_no_clone_is_needed(tmp_path, item_agent, jobs):
+    project = planned(tmp_path / "p", "a", "b", "c")
+    agent = item_agent(b=[adding("b", "TODO"), adding("b")])
+    status = play(project, agent, "! git grep TODO", jobs=jobs)
+
+    assert (ending(status), agent.calls.count("b")) == (DONE, 2)
+    assert not project.events("checkout_used")
+    assert git(Path(status.workdir), "status", "--porcelain") == ""
+
+
 def test_an_undone_item_is_done_again(tmp_path, item_agent):
     project, agent = planned(tmp_path / "p", "a", "b"), item_agent()
     last = landed(project, play(project, agent))[-1]

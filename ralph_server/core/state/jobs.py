@@ -57,9 +57,6 @@ class Jobs(Generic[State]):
                 self.queue = [name for name in self.queue if name != event.id]
             case ev.ItemFinished() | ev.ItemSkipped():
                 self._settle(event.id)
-                self.landing = (
-                    None if self.landing and self.landing.name == event.id else self.landing
-                )
             case ev.ItemDecided(decision="accept") if event.id in self.ended:
                 self.queue.append(event.id)
             case ev.PlanRead():
@@ -67,7 +64,7 @@ class Jobs(Generic[State]):
                 self.queue = [
                     name for name in self.queue if name in known and name not in event.done
                 ]
-            case ev.ItemStarted() | ev.RunResumed():
+            case ev.ItemStarted() | ev.RunResumed() | ev.Committed() | ev.Undone():
                 self.landing = None
 
     def _settle(self, item: str) -> None:

@@ -63,6 +63,10 @@ class Repository:
         return tuple(sorted(posixpath.relpath(f"/{name}", f"/{self.prefix}") for name in names))
 
 
+_linked: dict[tuple[Path, bytes], Repository] = {}
+"""Worktrees, by their tops and their links. Each commit asks for its own a dozen times."""
+
+
 def git_in(folder: Path) -> Git:
     """Return git for a folder of the user's repository."""
     env: dict[str, str | None] = dict.fromkeys(INHERITED)
@@ -72,10 +76,24 @@ def git_in(folder: Path) -> Git:
 
 async def locate(folder: Path) -> Repository:
     """Return the repository around a resolved folder. Raises SnapshotError or ValueError."""
+    link = _link_in(folder)
+    if link and (known := _linked.get((folder, link))) and (known.own / "HEAD").exists():
+        return known
     asked = ("--show-object-format", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
     hashing, *folders = (await git_in(folder).text("rev-parse", *asked)).split("\n")
     top, own, common = ((folder / name).resolve() for name in folders)
-    return Repository(top, own, common, folder.relative_to(top).as_posix(), hashing == "sha1")
+    found = Repository(top, own, common, folder.relative_to(top).as_posix(), hashing == "sha1")
+    if link:
+        _linked[folder, link] = found
+    return found
+
+
+def _link_in(folder: Path) -> bytes | None:
+    """Return what the `.git` of a worktree says. Any other folder has no such file."""
+    try:
+        return (folder / ".git").read_bytes()
+    except OSError:
+        return None
 
 
 async def find(folder: Path) -> Repository:

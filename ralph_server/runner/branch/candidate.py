@@ -12,6 +12,7 @@ from ralph_server.host.worktrees import branches, clones, commits, records, repo
 from ralph_server.host.worktrees.clones import Uncommitted
 from ralph_server.host.worktrees.repository import Repository
 from ralph_server.runner.branch import cached_work, start_files
+from ralph_server.runner.checks.suite import SuiteResult
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
 
@@ -44,7 +45,7 @@ async def beyond_snapshots(tracker: Tracker) -> set[str]:
     have committed otherwise than the checks saw it. In the user's own folder it may be the user's.
     """
     run, state = tracker.run, tracker.run.state
-    if not state.spec.worktree:
+    if not state.spec.worktree or state.jobs.landing:  # A job's work is all in its snapshots.
         return set()
     async with repository.opened(run.workdir, "read the repository") as repo:
         tip = await branches.tip(repo.top, state.started.branch or "")
@@ -59,11 +60,8 @@ async def beyond_snapshots(tracker: Tracker) -> set[str]:
         return set(repo.from_folder(work))
 
 
-async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collection[str]) -> Gap:
-    """Return how a clone of the candidate would differ from what the checks saw.
-
-    `late` are the files that were still being edited as the checks ran.
-    """
+async def gap_to(tracker: Tracker, candidate: commits.Candidate, checked: SuiteResult) -> Gap:
+    """Return how a clone of the candidate would differ from what the checks saw."""
     run = tracker.run
     await tracker.ignored.after_checks()
     async with repository.opened(run.workdir, "compare the files with the commit") as repo:
@@ -79,7 +77,7 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
         uncovered = clones.stamps(repo, now.files.keys() & start.ignored.keys())
         rewritten = _changed(now.ignored | uncovered, start.ignored)
         ignored, outputs = await _by_agent_and_by_checks(tracker, repo, rewritten)
-        late = [*late, *await tracker.changed_since(run.state.files.tree or "")]
+        late = [*checked.unseen, *await tracker.changed_since(run.state.files.tree or "")]
         by_others = await _committed_by_others(run, repo, candidate.parent)
         committed = await branches.files(repo.git, candidate.tree)
         cached = await anyio.to_thread.run_sync(
@@ -101,6 +99,7 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, late: Collectio
         plan = {repo.from_top(run.plan_path)} if run.plan_path else set()
         missed = {name: why for why, names in causes for name in names if name not in plan}
         unlisted = await clones.listed_otherwise(repo, candidate.tree)
+        unlisted -= {repo.from_top(path) for path in checked.tracked}
         return Gap(
             users=list(repo.from_folder(now.files.keys() - missed.keys() - plan)),
             missed={repo.from_folder([name])[0]: missed[name] for name in sorted(missed)},

@@ -33,7 +33,7 @@ async def judge(suite: CheckSuite, candidate: Candidate, checked: SuiteResult) -
         return passed.model_copy(update={"outcome": "failed", "lost": lost})
     if not suite.state.work.commands:
         return passed
-    if not (gap := await gap_to(tracker, candidate, checked.unseen)):
+    if not (gap := await gap_to(tracker, candidate, checked)):
         return passed
     try:
         finding = await _try_clones(suite, candidate, gap, checked)

@@ -3,7 +3,7 @@
 import contextlib
 import posixpath
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -39,6 +39,8 @@ class SuiteResult:
     """How often the checks were run. Edits made meanwhile have them run again."""
     unseen: Sequence[str] = ()
     """The files that were still being edited when the checks had run for the last time."""
+    tracked: Sequence[str] = ()
+    """The new files that git listed while the checks ran, as it will in a clone."""
     guard: ev.GuardFinished | None = None
     foreseen_guard: ev.GuardFinished | None = None
     """What the guard has found of the same work in a job."""
@@ -156,10 +158,12 @@ class CheckSuite:
             self.tracker.before_checks()
             (known, guard), self.foreseen = self.foreseen or Foreseen({}), None
             checks = await self.baselines.checks()
-            runs = [known.get((c.command, c.tolerate)) or await runner.run(c) for c in checks]
-            await self._record(runs, self._files())
             is_foreseen = all((check.command, check.tolerate) in known for check in checks)
-            checked = SuiteResult(runs, attempt, foreseen_guard=guard if is_foreseen else None)
+            async with self._tracking_new_files(is_needed=not is_foreseen) as tracked:
+                runs = [known.get((c.command, c.tolerate)) or await runner.run(c) for c in checks]
+            await self._record(runs, self._files())
+            guard = guard if is_foreseen else None
+            checked = SuiteResult(runs, attempt, tracked=tracked, foreseen_guard=guard)
             edited = await self.tracker.after_checks(
                 time.monotonic() - began, passed=checked.passed
             )
@@ -193,6 +197,19 @@ class CheckSuite:
         """Record those of these flaky tests that are news."""
         if new := sorted(set(tests) - self.state.flaky):
             self._emit(ev.FlakesFound(tests=new))
+
+    @contextlib.asynccontextmanager
+    async def _tracking_new_files(self, *, is_needed: bool) -> AsyncIterator[Sequence[str]]:
+        """Only a worktree's index is ours to write. This spares it a second run, in a clone."""
+        start = self.state.work.start.tree
+        if not (self.state.spec.worktree and start):
+            yield ()
+            return
+        from ralph_server.host.worktrees import new_files
+
+        names = [c.path for c in await self.tracker.changes_from(start) if c.before is None]
+        async with new_files.tracked(self.tracker.run.workdir, names if is_needed else ()) as does:
+            yield names if does else ()
 
     async def _baseline_new_checks(self) -> Ending | None:
         """Run on the starting files each check that came after the work had begun, to learn its

@@ -88,8 +88,9 @@ class Crew:
     async def work(self, task: Task) -> Finished:
         """Take a job to its end. The caller has acquired one of `agents` for it."""
         run, place = self.context.run, await self.places.take()
-        tip = self.tip
-        await self.places.fill(place, tip.tree)
+        async with self.places.original_is_still:
+            tip = self.tip
+            await place.fill(tip.tree)
         await self.places.prepare(place)
         where = str(place.workdir)
         run.emit(ev.JobStarted(name=task.name, title=task.title, workdir=where, racer=task.racer))

@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 import anyio
 from anyio.abc import TaskGroup
 
-from ralph_server.host.snapshots import patches, trees
+from ralph_server.host.snapshots import trees
+from ralph_server.host.worktrees import new_files
 from ralph_server.runner.checks.suite import Foreseen
 from ralph_server.runner.jobs.crew import Crew, Finished
 from ralph_server.verify.checks.check import Check
+from ralph_server.verify.checks.check_run import CheckRun
 
 
 @dataclass
@@ -32,6 +34,7 @@ class Foresight:
         self._tasks = tasks
         self._state = crew.context.state
         self._store = crew.context.tracker.store
+        self._plan_path = crew.context.run.plan_path
         self._trials: dict[str, _Trial] = {}
         self._in_turn = anyio.Lock()
         self.waiting: dict[str, Finished] = {}
@@ -47,7 +50,10 @@ class Foresight:
         """Return what a job's trial has found, if it was of this snapshot."""
         async with self._in_turn:
             trial = self._trials.get(name)
-        if trial is None or trial.tree != await self._without_plan(tree):
+        if trial is None:
+            return None
+        # The plan's ticks change with each landing.
+        if set(await self._store.changed_paths(trial.tree, tree)) - {self._plan_path}:
             return None
         await trial.is_over.wait()
         return trial.found
@@ -69,7 +75,7 @@ class Foresight:
 
     async def _begin_trial(self, finished: Finished) -> None:
         before = [*self._trials.values()]
-        base = before[-1].tree if before else await self._without_plan(self._crew.tip.tree)
+        base = before[-1].tree if before else self._crew.tip.tree
         tree, conflicts = await trees.merged(self._store, base, finished.ended.changes)
         trial = self._trials[finished.ended.name] = _Trial(base if conflicts else tree)
         if conflicts or not finished.place.is_faithful:
@@ -86,28 +92,28 @@ class Foresight:
 
     async def _try(self, trial: _Trial, finished: Finished, more: Sequence[str]) -> None:
         """`more` are the checks of the items that will be done by then."""
-        suite, plan = finished.context.suite, self._crew.context.run.plan_path
+        suite, place = finished.context.suite, finished.place
         with trial.scope:
-            ticked = await trees.entries(self._store, self._crew.tip.tree, [plan] if plan else [])
-            tree = await patches.tree_of(self._store.folder, ticked.items(), trial.tree)
-            await self._crew.places.fill(finished.place, tree)
+            async with self._crew.places.original_is_still:
+                tip = self._crew.tip.tree
+                await place.fill(trial.tree)
+            (ahead,) = await self._store.changes([(tip, trial.tree)])
             checks = {command: Check(command) for command in more}
             checks |= {check.command: check for check in await suite.baselines.checks()}
-            runs = {(c.command, c.tolerate): await suite.runner.run(c) for c in checks.values()}
-            trial.found = Foreseen({key: run for key, run in runs.items() if run.result.passed})
+            new = [change.path for change in ahead if change.before is None]
+            async with new_files.tracked(place.workdir, new) as is_like_a_clone:
+                runs = [(check, await suite.runner.run(check)) for check in checks.values()]
+            trial.found = _passes(runs) if is_like_a_clone else None
         trial.is_over.set()
-
-    async def _without_plan(self, tree: str) -> str:
-        """The plan's ticks change with each landing."""
-        plan = self._crew.context.run.plan_path
-        return await patches.tree_of(self._store.folder, [(plan, None)], tree) if plan else tree
 
 
 async def as_judged(finished: Finished) -> Foreseen:
     """Return what a job found of its own files."""
     suite, guard = finished.context.suite, finished.context.state.work.guard
-    guard = guard and guard.model_copy(update={"job": None})
-    checks = await suite.baselines.checks()
-    runs = {run.result.command: run for run in suite.latest_runs}
-    passes = {(c.command, c.tolerate): runs[c.command] for c in checks if c.command in runs}
-    return Foreseen({key: run for key, run in passes.items() if run.result.passed}, guard)
+    latest = {run.result.command: run for run in suite.latest_runs}
+    runs = [(c, latest[c.command]) for c in await suite.baselines.checks() if c.command in latest]
+    return _passes(runs)._replace(guard=guard and guard.model_copy(update={"job": None}))
+
+
+def _passes(runs: Sequence[tuple[Check, CheckRun]]) -> Foreseen:
+    return Foreseen({(c.command, c.tolerate): run for c, run in runs if run.result.passed})

@@ -43,6 +43,11 @@ class Place:
         """Where the agent and the checks run."""
         return self.copy.workdir
 
+    async def fill(self, tree: str) -> None:
+        """Make it hold one of the run's snapshots. One in use is never left half filled."""
+        with anyio.CancelScope(shield=self.store is not None):
+            await self.copy.set_to(tree)
+
 
 class Places:
     """Makes a run's places as they are needed, and hands out those that are free."""
@@ -70,12 +75,6 @@ class Places:
     def give_back(self, place: Place) -> None:
         """Let another job use the place."""
         self._free.append(place)
-
-    async def fill(self, place: Place, tree: str) -> None:
-        """Make a place hold one of the run's snapshots. One that is half filled would mislead."""
-        async with self.original_is_still:
-            with anyio.CancelScope(shield=place.store is not None):
-                await place.copy.set_to(tree)
 
     async def prepare(self, place: Place) -> None:
         """Fit out a place that has just been filled, unless that is done."""

@@ -109,7 +109,7 @@ def _at_once(spec: Spec, request: Mapping[str, Any], *, is_plan: bool) -> dict[s
     terms: dict[str, Any] = {"attempts": 1, "race": []} if is_plan else {}
     terms |= {"jobs": 1} if spec.item or not is_plan else {}
     if not spec.model_copy(update=terms).has_jobs:
-        return terms
+        return terms | ({"worktree": True} if request.get("jobs") and is_plan else {})
     if spec.tests_first and not spec.approve_tests:
         message = "testsFirst: several agents at once cannot each pause for their tests."
         raise Refusal(message, hint=Advice.APPROVE_UNASKED())
