@@ -388,7 +388,7 @@ class _SettingFields(Wire):
         AsFlag("--tolerate", "a test that may go on failing", "TEST_ID"),
         WorkspaceMay(confirm=concerns.added("tolerates a failure of {}")),
         OnResume("Tests that may go on failing, in place of those named before."),
-        Manual("See [old failures](old-failures.md)."),
+        Manual("`--no-tolerate` takes all back. See [old failures](old-failures.md)."),
     ] = Field(default_factory=list)
     """Tests that may go on failing, by id. A file or a function stands for all its tests."""
     tolerate_failing: Annotated[
