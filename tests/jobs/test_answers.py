@@ -46,7 +46,7 @@ def test_two_questions_are_answered_from_a_terminal_while_another_item_goes_on(
 
     assert editor.ended()["state"] == "complete"
     assert "Red" in agent.prompt("a.2")
-    assert "Blue" in agent.prompt("b.2")
+    assert ("Blue" in agent.prompt("b.2"), "Red" in agent.prompt("b.2")) == (True, False)
     assert sorted(landed(project, project.status())) == ["a", "b", "c"]
 
 

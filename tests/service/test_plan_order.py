@@ -34,7 +34,7 @@ def test_an_item_waits_for_a_question_that_the_others_are_shown(calc, shell_agen
     assert calc.resume(message="Cents").state == "complete"
     assert titles(calc)[2:] == ["T2 Store prices", "T1 Show prices"]
     assert "Do not decide them" not in agent.prompt(3) + agent.prompt(4)
-    assert "- Cents or dollars?\n  Answer: Cents" in agent.prompt(4)
+    assert "Cents or dollars?" not in agent.prompt(4)
     assert calc.read("plan.md") == PLAN.replace("[ ]", "[x]")
     assert git(calc.path, "log", "-1", "--format=%s", status.branch).strip() == "T1 Show prices"
 

@@ -19,7 +19,6 @@ says."""
 
 _OPEN = """\
 These questions wait for the user. Do not decide them. If your task turns on one, ask it too."""
-_ANSWERED = "The user has answered these questions of other items:"
 
 
 def item_objective(objective: str, name: str, item: Item) -> str:
@@ -51,29 +50,18 @@ def context(plan: Plan, item: Item, state: PlanState) -> str:
         *(f"- {one_line(other.title, 100)} ({_standing(other, item, state)})" for other in shown),
         f"({after} later items)" if after else "",
     ]
-    parts = plan.context, "\n".join(filter(None, lines)), *_questions(item, state)
+    parts = plan.context, "\n".join(filter(None, lines)), _open_questions(item, state)
     return "\n\n".join(filter(None, parts))
 
 
-def _questions(item: Item, state: PlanState) -> tuple[str, str]:
-    """The open questions, and the answered ones."""
-    waiting = [
+def _open_questions(item: Item, state: PlanState) -> str:
+    lines = [
         f'- For "{one_line(parked.title, 100)}": {_short(parked.question)}'
         for other, parked in state.parked.items()
         if parked.question and other != item.id
     ]
-    answered = [
-        f"- {_short(question)}\n  Answer: {_short(message)}"
-        for other, answers in state.answers.items()
-        for question, message in answers
-        if question and other != item.id
-    ]
-    return _latest(_OPEN, waiting), _latest(_ANSWERED, answered)
-
-
-def _latest(heading: str, lines: list[str]) -> str:
     earlier = [f"({len(lines) - _QUESTIONS} earlier ones)"] if lines[_QUESTIONS:] else []
-    return "\n".join([heading, *earlier, *lines[-_QUESTIONS:]]) if lines else ""
+    return "\n".join([_OPEN, *earlier, *lines[-_QUESTIONS:]]) if lines else ""
 
 
 def _short(text: str) -> str:
