@@ -1,11 +1,24 @@
 """Tests that the agent never sees, and that its work must pass."""
 
+import gzip
+
 import pytest
 
 from ralph_server.core.base.errors import Refusal
 from ralph_server.host.storage import places
 from tests.support import repositories, sandbox
-from tests.support.scenario import CLAIM, FIX, PYTEST, QUICK, cli, commit_all, ending, git, write
+from tests.support.scenario import (
+    CLAIM,
+    FIX,
+    PYTEST,
+    QUICK,
+    WHY,
+    cli,
+    commit_all,
+    ending,
+    git,
+    write,
+)
 
 SECRET = "zq81"
 HIDDEN = (
@@ -26,7 +39,11 @@ def hidden(tmp_path):
 
 def holding_secret(*folders):
     files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
-    return [path for path in files if SECRET.encode() in path.read_bytes()]
+    return [path for path in files if SECRET.encode() in unpacked(path.read_bytes())]
+
+
+def unpacked(content):
+    return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
 
 
 def test_the_agent_gets_rounds_and_only_the_names_until_they_pass(calc, shell_agent, hidden):
@@ -147,3 +164,37 @@ def test_a_link_in_the_work_does_not_carry_them_out(calc, shell_agent, tmp_path)
     status = calc.play(agent, PYTEST, hiddenTests=str(hidden))
 
     assert (status.proof.hidden.passed, list(outside.iterdir())) == (2, [])
+
+
+SUBTEST = (
+    "import unittest\nclass Test(unittest.TestCase):\n    def test_it(self):\n"
+    f"        with self.subTest(word='{SECRET}'):\n            self.fail()\n"
+)
+
+
+@pytest.mark.parametrize(
+    "text", [HIDDEN.replace("print(", "pytest.skip("), SUBTEST], ids=["skipped", "subtest"]
+)
+def test_no_parameter_is_stored(calc, shell_agent, hidden, text):
+    once = {"maxIterations": 1, "maxTurns": 1, "hiddenTests": str(write(hidden, {FILE: text}))}
+
+    status = calc.play(shell_agent(f"{FIX}; {CLAIM}"), PYTEST, **once)
+
+    assert (status.verified, FILE in status.detail) == (False, True)
+    assert holding_secret(places.state_dir()) == []
+
+
+def test_only_a_starting_test_is_tolerated_among_them(calc, shell_agent, hidden):
+    write(calc.path, {FILE: "def test_old():\n    assert False\n"})
+    once = {"maxIterations": 1, "maxTurns": 1, "hiddenTests": str(hidden)}
+
+    status = calc.play(shell_agent(f"{HALF}; {CLAIM}"), PYTEST, tolerate=[FILE], **once)
+
+    assert (status.verified, status.proof.hidden.failed) == (False, [NEGATIVE])
+
+
+def test_accepted_work_says_that_they_were_not_run(calc, shell_agent, hidden):
+    agent = shell_agent(f"sed -i 's/== 5/== -1/' tests/test_calc.py; {WHY}; {CLAIM}")
+    calc.play(agent, PYTEST, hiddenTests=str(hidden))
+
+    assert "The hidden tests were not shown to pass." in calc.accept().detail

@@ -67,6 +67,10 @@ async def _accepted(run: Run) -> Ending:
         removed = {"removed": judged.removed, "removed_count": judged.removed_count}
         proof = proof.model_copy(update=removed)
         facts.append(f"Removed or skipped: {named_tests(judged.removed, judged.removed_count)}.")
+    if judged:
+        proof = proof.model_copy(update={"suppressions": judged.suppressions})
+    if state.spec.hidden_tests and not (judged and judged.hidden and judged.goal):
+        facts.append("The hidden tests were not shown to pass.")
     if edited := [path for path in edited if path != run.plan_path]:
         facts.append(f"No check has seen the latest edit of {listing(edited)}.")
         proof = proof.model_copy(update={"basis": "exit_code"})

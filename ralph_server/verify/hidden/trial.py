@@ -78,6 +78,8 @@ def _judge(hidden: Hidden, checks: Sequence[Check], without: Runs, runs: Runs) -
             if outcome == "passed":
                 passed.add(test)
                 with_runs.add(path)
+            elif outcome == "tolerated" and test not in check.starting.outcomes:
+                failed.append(test)  # A tolerated file or function stands for the old tests only.
             elif outcome in ("tolerated", check.starting.outcomes.get(test)):
                 excused.add(test)  # As a starting test, it did not run or pass either.
     passed -= set(failed)
@@ -87,7 +89,7 @@ def _judge(hidden: Hidden, checks: Sequence[Check], without: Runs, runs: Runs) -
     )
     if failed:
         return Trial(result)
-    if unrun := sorted(reported - passed - excused):
+    if unrun := sorted(set(map(without_case, reported - passed - excused))):
         doubts.append(f"These were skipped: {listing([one_line(test, 200) for test in unrun])}.")
     elif idle := [path for path in hidden if _holds_tests(path, hidden) and path not in with_runs]:
         doubts.append(f"No check reported a passing test in {listing(idle)}.")
