@@ -113,11 +113,29 @@ def test_the_writer_must_take_its_source_out_again(green, shell_agent):
 
 
 def test_a_goal_that_no_test_can_show_goes_on_without_one(green, shell_agent):
-    agent = shell_agent(f"{WHY}; {CLAIM}", f"echo '# adds' >> calc.py; {WHY}; {CLAIM}")
+    agent = shell_agent(f"{WHY}; {CLAIM}", f"echo '# adds' >> calc.py; {CLAIM}")
     assert "No test can show it" in green.play(agent, PYTEST, testsFirst=True).detail
 
     status = green.resume()
     assert (ending(status), status.goal_shown, agent.calls) == (DONE, False, [1, 2])
+    assert "No test can show it" in status.detail
+
+
+def test_a_reason_that_the_user_has_answered_no_longer_counts(green, shell_agent):
+    agent = shell_agent(f"{WHY}; {CLAIM}", proposing(body="assert calc.add(2, 2) == 4"))
+    green.play(agent, PYTEST, testsFirst=True)
+
+    status = green.resume(message="A test can show it")
+
+    assert ending(status) == ("needs_review", "goal_not_shown")
+    assert status.cause.startswith("The proposed tests already pass")
+
+
+def test_an_old_failure_does_not_stand_in_for_tests_that_no_check_runs(calc, shell_agent):
+    agent = shell_agent(proposing())
+    status = calc.play(agent, f"{PYTEST} {TEST}", objective="Add double", testsFirst=True)
+
+    assert ending(status) == ("needs_review", "goal_not_shown")
 
 
 CHANGE_TEST = f"sed -i 's/== 5/== 6/; s/== 1/== 2/' {TEST}; {CLAIM}"

@@ -265,7 +265,9 @@ class RunState:
                 self.spec = self.spec.model_copy(update=chosen)
             case ev.TestsApproved():
                 self.phase, self.work.proposal.baseline = "starting", self.guard_baseline
+                why_no_test = None if event.changes else self.work.why
                 self.work.begin_anew(is_past_start=event.tree != self.files.tree)
+                self.work.why = why_no_test
             case ev.JobStarted():
                 self._begin_job(event)
             case ev.JobEnded():

@@ -261,6 +261,8 @@ class Work:
                 self.answered |= bool(event.answer)
                 self.why = event.why or self.why
                 self.streaks.count_call(event, seen)
+            case ev.Steered():
+                self.why = None  # The user has answered it, or asks for something else.
             case ev.ChangesSubmitted():
                 self.turn = self.iteration = 1
                 self.rounds.append(Round(number, self.turn))

@@ -137,8 +137,9 @@ def _of_run(state: RunState, front: Front) -> Need | None:
         why = worded(ending.facts[:-1], front)
         return need("review", why, steps.for_proposed_tests(), review=tests_first.review(state))
     if ending.state == "needs_review":
-        review = tests_first.review(state) or explanations.review(state.work)
-        why = explanations.why_review(state) or worded(ending.facts, front)
+        proposed = tests_first.review(state)
+        review = proposed or explanations.review(state.work)
+        why = worded(ending.facts, front) if proposed else explanations.why_review(state)
         offered = steps.for_review(review, guard.users if guard else ())
         return need("review", why, offered, review=review)
     if ending.reason == "needs_input" and (asked := state.permissions.unanswered):

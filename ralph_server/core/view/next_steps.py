@@ -26,7 +26,7 @@ _CAPS: dict[Cap, tuple[str, str]] = {
 }
 _DEMANDS: dict[Reason | None, str] = {
     "commit_unverified": "A clone of the branch must pass, with all its items and no secret.",
-    "goal_not_shown": "Add a test that fails without your change.",
+    "goal_not_shown": "Add a test that fails on the old code.",
     "dependencies_differ": "The checks must pass on a fresh install of the dependencies.",
 }
 

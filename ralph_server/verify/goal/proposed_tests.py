@@ -81,9 +81,13 @@ def _new_results(submission: Submission) -> tuple[list[Finding], set[str]]:
 
 
 def _turned_red(submission: Submission, files: Classification) -> list[str]:
-    """A test of a missing name may fail the build, and some runners report no test."""
+    """A test of a missing name may fail the build, and some runners report no test.
+
+    A check that reports only its old failures has not turned red.
+    """
     return [
         command
         for command, run in submission.runs.items()
         if not (run.result.passed or files.commands[command].lints_only)
+        and not set(run.ledger.having("failed")) - run.ledger.unloaded
     ]
