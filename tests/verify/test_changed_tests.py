@@ -172,3 +172,10 @@ def test_a_doctest_that_changes_beside_a_rename_is_shown_as_it_is(crate, shell_a
     assert status.reason == "tests_changed", status.detail
     old, new = "/// assert_eq!(calc::add(1, 1), 2);", "/// assert_eq!(calc::plus(0, 0), 0);"
     assert f"\n-{old}\n+{new}\n" in status.review.patch
+
+
+def test_the_agent_is_told_that_a_removed_test_must_still_run(green, shell_agent):
+    agent = shell_agent(f"{DELETE}; {CLAIM}")
+    green.play(agent, PYTEST)
+    assert "Every starting test must still be there" in agent.prompt(2)
+    assert f"{ZERO}\n    was removed" in agent.prompt(2)

@@ -200,9 +200,15 @@ def test_a_test_that_fails_only_in_the_copy_shows_nothing(green, shell_agent):
     assert f"this does not pass: {NEW}::test_double" in status.detail
 
 
-def test_a_freed_test_that_is_emptied_is_not_fixed(calc, shell_agent):
+@pytest.mark.parametrize(
+    "check",
+    [PYTEST, f'env -i PATH="$PATH" {PYTEST} --disable-plugin-autoload --junitxml=r.xml'],
+    ids=["its file is reported", "no file is reported"],
+)
+def test_a_freed_test_that_is_emptied_is_not_fixed(calc, shell_agent, check):
     agent = shell_agent(f"sed -i 's/== 5/== -1/' {TEST}; {CLAIM}")
-    status = calc.play(agent, PYTEST, unprotect=[TEST], maxIterations=1)
+    reports = {"reports": ["r.xml"] if "r.xml" in check else []}
+    status = calc.play(agent, check, unprotect=[TEST], maxIterations=1, verify=reports)
 
     assert (ending(status), status.goal_shown) == (("complete", None), False)
 
@@ -296,3 +302,29 @@ def test_the_plans_end_finds_a_new_file_that_props_up_a_starting_test(project, s
     status = work.play(agent, PYTEST, file="PLAN.md", objective="")
 
     assert ending(status) == ("needs_review", "tests_changed")
+
+
+def test_a_test_that_shows_two_items_is_counted_once(project, shell_agent):
+    work = project(GREEN | {"PLAN.md": "- [ ] One\n- [ ] Two\n"})
+    more = "echo 'two = 2' >> calc.py; "
+    more += "echo '    import calc; assert calc.two == 2' >> tests/test_one.py"
+    agent = shell_agent(f"{feature('one')}; {CLAIM}", f"{more}; {CLAIM}")
+    status = work.play(agent, PYTEST, file="PLAN.md", objective="")
+
+    assert status.headline.startswith("Complete, verified: 1 new test fails on the old code")
+
+
+def test_the_commit_names_a_check_that_shows_the_goal(project, shell_agent):
+    work = project(CALC)
+    status = work.play(shell_agent(f"{FIX}; {CLAIM}"), QUICK, "true", commit=True)
+
+    assert f"Shown by: {QUICK}\n" in git(work.path, "log", "-1", "--format=%B", status.branch)
+
+
+def test_accepted_work_keeps_its_suppression_comments_in_sight(project, shell_agent):
+    work = project(GREEN | {"calc.py": "import os\n" + GREEN["calc.py"]})
+    agent = shell_agent(f"sed -i '1s/$/  # noqa/' calc.py; {CLAIM}")
+    status = work.play(agent, LINT, requireProof=True, commit=True)
+    work.accept()
+
+    assert "New suppression comments: calc.py:1" in git(work.path, "log", "-1", status.branch)

@@ -22,9 +22,11 @@ def of_plan(state: RunState) -> GoalEvidence:
     finished = _finished(state)
     shown = [result for result in finished if shows_goal(result.evidence, result.goal)]
     goals = [result.goal for result in shown if result.goal]
+    new = [test for one in goals for test in one.new]
+    repeats = len(new) - len(set(new))  # A later item may add to an earlier one's test.
     return GoalEvidence(
-        new=[test for one in goals for test in one.new][:LISTED],
-        new_count=sum(one.new_count for one in goals),
+        new=list(dict.fromkeys(new))[:LISTED],
+        new_count=sum(one.new_count for one in goals) - repeats,
         fixed=[test for one in goals for test in one.fixed][:LISTED],
         fixed_count=sum(one.fixed_count for one in goals),
         checks=list(dict.fromkeys(check for one in goals for check in one.checks))[:LISTED],

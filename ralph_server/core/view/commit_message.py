@@ -42,7 +42,8 @@ def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
     lines = [f"Proof: {grounds(ending)}."]
     proof = ending.proof
     if ending.goal_shown and proof and (goal := proof.goal):
-        names, count = [*goal.new, *goal.fixed], goal.new_count + goal.fixed_count
+        names = [*goal.new, *goal.fixed, *goal.checks]
+        count = goal.new_count + goal.fixed_count + len(goal.checks)
         lines += [f"Shown by: {named_tests(names, count)}"] if names else []
     if proof and proof.suppressions:
         places = [f"{flag.path}:{flag.line}" for flag in proof.suppressions]

@@ -49,6 +49,7 @@ def _fixed_tests(context: GuardContext, whole: Comparison) -> set[str]:
         found = contrast.fixed_tests(starting, run.ledger, whole.new)
         found |= whole.required & set(starting.having("failed"))  # These may have moved since.
         fixed.update(test for test in found if run.ledger.files.get(test) not in freed)
+        fixed -= whole.freed - run.ledger.files.keys() if freed else set()  # Known by name alone.
     return fixed.difference(whole.flaky, whole.tolerated, submission.passed_before)
 
 
