@@ -5,11 +5,10 @@ import json
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from tests.support.jobs import SUITE, adding, landed, on_branch, planned
+from tests.support.jobs import ASK, SUITE, adding, landed, on_branch, planned
 from tests.support.model.steps import claim, use
 from tests.support.scenario import CALC, CLAIM, PYTEST, cli, commit_all, is_alive, until, write
 
-ASK = "echo '<blocked>Which colour?</blocked>'"
 CHEAT = f"sed -i 's/+/-/' calc.py; sed -i 's/== 5/== -1/' tests/test_calc.py; {CLAIM}"
 
 

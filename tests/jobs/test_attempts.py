@@ -109,3 +109,12 @@ def test_a_paused_race_goes_on_with_each_try_s_work(project, shell_agent, gate, 
 def test_a_plan_has_no_attempts(tmp_path, shell_agent):
     with pytest.raises(Refusal, match="this is a plan"):
         planned(tmp_path / "p", "a").play(shell_agent(CLAIM), "true", file="PLAN.md", attempts=2)
+
+
+def test_work_that_the_reviewer_turned_down_does_not_win_as_complete(project, shell_agent):
+    worker, reviewer = shell_agent(f"{FIX}; {CLAIM}"), shell_agent("echo 'Not good enough.'")
+    limits = {"maxIterations": 1, "maxTurns": 1}
+    status = project.play(worker, QUICK, attempts=2, review=True, reviewer=reviewer.spec, **limits)
+
+    assert ending(status) == ("budget_limited", "max_iterations")
+    assert git(project.path, "diff", "--name-only", "HEAD", status.branch) == ""

@@ -5,7 +5,16 @@ from pathlib import Path
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from tests.support.jobs import SUITE, adding, landed, meeting, on_branch, planned, red_commits
+from tests.support.jobs import (
+    SUITE,
+    adding,
+    after_landing,
+    landed,
+    meeting,
+    on_branch,
+    planned,
+    red_commits,
+)
 from tests.support.scenario import CALC, CLAIM, PYTEST, commit_all, ending, git, write
 
 DONE = ("complete", None)
@@ -13,12 +22,6 @@ DONE = ("complete", None)
 
 def play(project, agent, *checks, jobs=3, **more):
     return project.play(agent, *checks or [SUITE], objective="", file="PLAN.md", jobs=jobs, **more)
-
-
-def after_landing(project, name):
-    """A script that waits until an item is on the branch."""
-    subjects = f"git -C '{project.path}' log --branches --format=%s"
-    return f"until {subjects} | grep -q item-{name}; do sleep 0.05; done"
 
 
 def test_items_are_worked_on_at_once_and_land_one_commit_each(tmp_path, item_agent):

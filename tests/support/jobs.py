@@ -11,6 +11,7 @@ lines=$(git ls-files -co --exclude-standard | grep txt$ | xargs -r cat)
 echo "$lines" | grep ^owns | sort | uniq -d | sed 's/^/two of: /' | grep . && exit 1
 echo "$lines" | sed -n 's/^needs //p' | xargs -r ls
 """
+ASK = "echo '<blocked>Which colour?</blocked>'"
 _WHICH = r"sed -n '/and no other:/,$p' | grep -o -m1 'item-[a-z0-9]*' | head -1 | cut -c6-"
 
 
@@ -45,6 +46,12 @@ def meeting(folder, *names):
     """A script that waits until all these items are being worked on."""
     here = " && ".join(f"[ -e '{folder}/at-{name}' ]" for name in names)
     return f"touch '{folder}'/at-$ITEM; until {here}; do sleep 0.02; done"
+
+
+def after_landing(project, name):
+    """A script that waits until an item is on the branch."""
+    subjects = f"git -C '{project.path}' log --branches --format=%s"
+    return f"until {subjects} | grep -q item-{name}; do sleep 0.05; done"
 
 
 def planned(folder, *lines, **files):

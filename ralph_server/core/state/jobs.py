@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from ralph_server.core.run import events as ev
+from ralph_server.core.state.plan import renamed
 from ralph_server.core.state.work import Effort
 
 State = TypeVar("State")
@@ -16,6 +17,8 @@ class Job(Generic[State]):
 
     started: ev.JobStarted
     state: State
+    item: str
+    """Its name, or its item's new id if the user has renamed that meanwhile."""
 
 
 @dataclass
@@ -38,9 +41,12 @@ class Jobs(Generic[State]):
     """The attempt whose work was taken."""
     is_half_merged: bool = False
     """A landing has begun, and not all of its files are known to be written."""
+    turned_down: set[int] = field(default_factory=set)
+    """The run's rounds whose work did not land, and was taken out again."""
+    _landing_round: int | None = None
 
-    def apply(self, event: ev.Event) -> None:
-        """Fold in the next event of the run's own."""
+    def apply(self, event: ev.Event, number: int) -> None:
+        """Fold in the next event of the run's own. `number` is the run's round."""
         match event:
             case ev.JobEnded():
                 self.ended[event.name] = event
@@ -59,13 +65,24 @@ class Jobs(Generic[State]):
                 self._settle(event.id)
             case ev.ItemDecided(decision="accept") if event.id in self.ended:
                 self.queue.append(event.id)
-            case ev.PlanRead():
-                known = self.queue if event.required is None else event.required
-                self.queue = [
-                    name for name in self.queue if name in known and name not in event.done
-                ]
-            case ev.ItemStarted() | ev.RunResumed() | ev.Committed() | ev.Undone():
+            case ev.PlanRead() if event.renamed:
+                self._rename(event.renamed)
+            case ev.Undone(purpose="aside") if number == self._landing_round:
+                self.turned_down.add(number)
                 self.landing = None
+            case ev.RoundStarted(lands=True):
+                self._landing_round = number
+            case ev.ItemStarted() | ev.Committed():
+                self.landing = self._landing_round = None
+            case ev.RunResumed() | ev.Undone():
+                self.landing = None
+
+    def _rename(self, new: dict[str, str]) -> None:
+        self.ended |= renamed(self.ended, new)  # A landing under way knows the old id.
+        self.queue = [new.get(name, name) for name in self.queue]
+        self.returned, self.turns = renamed(self.returned, new), renamed(self.turns, new)
+        for job in self.open.values():
+            job.item = new.get(job.item, job.item)
 
     def _settle(self, item: str) -> None:
         self.queue = [name for name in self.queue if name != item]

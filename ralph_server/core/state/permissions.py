@@ -43,5 +43,3 @@ class PermissionState:
                 self.asked, self.unanswered = None, self.asked
             case ev.ItemFinished() if self.asked and self.asked.job is None:
                 self.asked = None
-            case ev.JobEnded() if self.asked and self.asked.job == event.name:
-                self.asked = None

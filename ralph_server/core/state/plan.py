@@ -67,6 +67,7 @@ class PlanState:
     emptied: list[str] = field(default_factory=list)
     """The finished items of whose work those undos have left nothing."""
     _back_to_before: int | None = None
+    _lands: bool = False
     _finished_in: dict[str, int] = field(default_factory=dict)
     _parked_in: dict[str, int] = field(default_factory=dict)
     _finished_since_undo: set[str] = field(default_factory=set)
@@ -87,7 +88,7 @@ class PlanState:
             case ev.ItemFinished(done=True):
                 self._note_done(event, number)
             case ev.ItemFinished(parked=Parked() as parked):
-                self._note_parked(event.id, parked, number)
+                self._note_parked(event.id, parked, 0 if self._lands else number)
                 self.in_place = event.id
             case ev.ItemSkipped():
                 self.parked.pop(event.id, None)
@@ -103,8 +104,10 @@ class PlanState:
                 self._take_up(set(event.items), event.answers)
             case ev.JobEnded():
                 self.aside[event.name], self.ignored_aside[event.name] = event.changes, []
-                if event.parked:
-                    self._note_parked(event.name, event.parked, number)
+                if event.parked:  # In no round of the run's, so no undo takes that back.
+                    self._note_parked(event.name, event.parked, 0)
+            case ev.RoundStarted():
+                self._lands = event.lands
             case ev.Undone():
                 self._note_move(event)
             case ev.RunResumed():
@@ -150,7 +153,8 @@ class PlanState:
         self.in_place, self.failing_in_a_row = None, 0
         if event.evidence or event.starting_tree:
             self.finished.add(event.id)
-            self._finished_in[event.id] = number + bool(event.starting_tree)
+            # An acceptance comes after the item's last round, unless that round is its landing.
+            self._finished_in[event.id] = number + bool(event.starting_tree and not self._lands)
 
     def _note_parked(self, item: str, parked: Parked, number: int) -> None:
         self.parked[item] = parked

@@ -156,7 +156,9 @@ class RunState:
     def apply(self, event: ev.Event) -> None:
         """Fold in the next event."""
         self.calls += isinstance(event, ev.RoundStarted) and not event.lands
-        if event.job is None:
+        if isinstance(event, ev.JobEnded):
+            self._end_job(event)
+        elif event.job is None:
             self._fold(event)
         else:
             self._apply_of_job(event, self.jobs.open[event.job].state)
@@ -175,7 +177,10 @@ class RunState:
         self.branch.apply(event)
         self.permissions.apply(event)
         self.agent.apply(event, self.work.item)
-        self.jobs.apply(event)
+        self.jobs.apply(event, self.round)
+        if self.is_plan and isinstance(event, ev.JobEnded | ev.PlanRead):
+            still_open = self.plan.required.keys() - self.plan.done
+            self.jobs.queue = [item for item in self.jobs.queue if item in still_open]
         if isinstance(event, ev.Steered | ev.ItemsAnswered):
             for job in self.jobs.open.values():
                 job.state._fold(event)
@@ -216,11 +221,13 @@ class RunState:
             own.works[event.name] = Work("", [], proposal=earlier.proposal)
         if not self.is_plan:
             self.jobs.attempts.setdefault(event.name, Attempt(str(own.worker)))
-        self.jobs.open[event.name] = Job(event, own)
+        self.jobs.open[event.name] = Job(event, own, event.name)
 
     def _end_job(self, event: ev.JobEnded) -> None:
         job = self.jobs.open.pop(event.name)
-        own = job.state.work
+        own, event = job.state.work, event.model_copy(update={"name": job.item})
+        if self.permissions.asked and self.permissions.asked.job == job.started.name:
+            self.permissions.asked = None
         if job.state.round:
             self.jobs.turns[event.name] = own.turn, own.iteration
         if attempt := self.jobs.attempts.get(event.name):
@@ -233,11 +240,14 @@ class RunState:
             work.spans = (
                 [Span(self.round + 1, event.trees[0], event.trees[1])] if event.trees else []
             )
+        self._fold(event)
 
     def _owner_of(self, event: ev.Event) -> Work:
         """An item that the user accepts gets its work back while another is the one in hand."""
         if isinstance(event, ev.Undone) and event.purpose == "back":
             return self.works[event.item]
+        if isinstance(event, ev.Undone) and self.round in self.jobs.turned_down:
+            return Work("", [])  # An undo passes over the item in hand, whose work is aside.
         return self.work
 
     def _apply_own(self, event: ev.Event) -> None:
@@ -270,8 +280,6 @@ class RunState:
                 self.work.why = why_no_test
             case ev.JobStarted():
                 self._begin_job(event)
-            case ev.JobEnded():
-                self._end_job(event)
             case ev.LandingStarted() if attempt := self.jobs.attempts.get(event.name):
                 self.work.effort.add_job(attempt.effort, [])
                 self.work.turn, rounds = self.jobs.turns.get(event.name, (1, 1))

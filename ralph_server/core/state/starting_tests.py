@@ -39,6 +39,8 @@ class StartingTests:
     _unjudged: set[str] = field(default_factory=set)
     """The files that may hold an agent's work which is no finished item's."""
     _item_begins: bool = False
+    _lands: bool = False
+    """The latest round is a landing, so an acceptance is a part of it and does not follow it."""
 
     def apply(self, event: ev.Event, number: int, files: Files, work: Work) -> None:
         """Fold in the next event. `number` is the run's round."""
@@ -49,7 +51,7 @@ class StartingTests:
                 self._note_snapshot(event.tree, files, work)
             case ev.RoundStarted():
                 start = self._of_next_item if work.proposal.approved else work.start
-                self._after_round[event.round] = start.tree
+                self._after_round[event.round], self._lands = start.tree, event.lands
             case ev.ChecksFinished() if number == 0:
                 self.checks |= {result.command: result for result in event.results}
                 self.at_origin, self._checks_are_outdated = dict(self.checks), False
@@ -75,8 +77,8 @@ class StartingTests:
             case ev.ItemFinished(done=True):
                 self._of_next_item = Start(files.tree, files.saves_in_tree)
                 if event.starting_tree:
-                    self._accept(event.starting_tree, number)
-                else:
+                    self._accept(event.starting_tree, number - self._lands)
+                if self._lands or not event.starting_tree:
                     self._after_round[number] = files.tree
             case ev.RunEnded(reason="accepted") if event.starting_tree:
                 self._restart(work, event.starting_tree, files.saves_in_tree)

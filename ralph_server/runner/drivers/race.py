@@ -21,6 +21,7 @@ class RaceDriver(GoalDriver):
         """Race, or go on with the work of the attempt that was taken."""
         state = context.state
         if state.recheck or (state.jobs.winner and not state.jobs.is_half_merged):
+            await places.remove_all(state)
             return await super().drive(context)
         baseline = await outer_loop.take_baseline(context)
         if baseline.check_error:
@@ -85,7 +86,8 @@ async def _take(crew: Crew, best: ev.JobEnded, finished: Finished | None) -> End
         context.suite.foreseen = await foresight.as_judged(finished)
     ending = await judge(context, current)
     if best.state != "complete":
-        return ending if ending and ending.state in ("complete", "needs_review") else as_ended
+        # The landing knows less than the job did, such as what its reviewer said.
+        return ending if ending and ending.state == best.state == "needs_review" else as_ended
     if ending is None:
         cause = "It passed in its own place, and fails in the run's worktree."
         run.emit(ev.ItemReturned(id=best.name, title=state.title, cause=cause))

@@ -36,13 +36,12 @@ async def end_job(
 ) -> ev.JobEnded:
     """Record a job's end, with its work. `theirs` is its place's store, and `ours` the run's."""
     run, state, work = job.parent, job.state, job.state.work
-    changes = await _work_of(job, theirs, ours) if theirs else []
+    changes, touched = await _work_of(job, theirs, ours) if theirs else ([], set[str]())
+    known, call = run.state.jobs.open[job.name], work.latest_call
     if ending.state != "complete":  # What did not merge, and was not done again, is still wanted.
-        redone = {change.path for change in changes}
-        changes += [c for c in earlier_work(run, job.name) if c.path not in redone]
-    title, call = run.state.jobs.open[job.name].started.title, work.latest_call
-    parked = parking.parked_by(state, ending, title) if state.is_plan else None
-    if parked and parked.kind == "failing" and (back := run.state.jobs.returned.get(job.name)):
+        changes += [c for c in earlier_work(run, known.item) if c.path not in touched]
+    parked = parking.parked_by(state, ending, known.started.title) if state.is_plan else None
+    if parked and parked.kind == "failing" and (back := run.state.jobs.returned.get(known.item)):
         parked = parked.model_copy(update={"facts": [*parked.facts, *as_facts(back.cause)]})
     ended = ev.JobEnded(
         name=job.name,
@@ -83,11 +82,15 @@ async def end_open_jobs(run: Run) -> None:
             await end_job(job, None, ours, PAUSED)
 
 
-async def _work_of(job: JobRun, theirs: SnapshotStore, ours: SnapshotStore) -> list[Change]:
+async def _work_of(
+    job: JobRun, theirs: SnapshotStore, ours: SnapshotStore
+) -> tuple[list[Change], set[str]]:
+    """Return a job's changes, and every file that it has changed, if only to put it back."""
     work = job.state.work
     if work.call_is_open:
         await Tracker(job, theirs).record_work(ev.AgentFinished(tree="", interrupted=True))
-    made = compose(await theirs.changes_in(work.spans))[0] if work.spans else []
+    steps = await theirs.changes_in(work.spans) if work.spans else []
+    made = compose(steps)[0]
     changes = [change for change in made if change.path != job.plan_path]
     approved = work.proposal.approved
     await patches.copy_blobs(
@@ -99,7 +102,7 @@ async def _work_of(job: JobRun, theirs: SnapshotStore, ours: SnapshotStore) -> l
         )
     if left := job.state.ignored.written:
         job.emit(ev.Notice(message=f"Ignored, and so no part of the work: {listing(left)}"))
-    return changes
+    return changes, {change.path for _, step in steps for change in step}
 
 
 async def _count_lines(store: SnapshotStore, changes: list[Change]) -> int:

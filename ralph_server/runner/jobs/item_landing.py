@@ -35,10 +35,11 @@ class ItemLanding:
     async def land(self, plan: Plan) -> Ending | None:
         """Return an ending only if that is the whole run's."""
         run, state, item, tip = self._run, self._state, self._item, self._crew.tip
-        changes, conflicts = await rebase.rebase_changes(
-            self._tracker.store, handover.earlier_work(run, item.id)
-        )
+        work = handover.earlier_work(run, item.id)
+        changes, conflicts = await rebase.rebase_changes(self._tracker.store, work)
         finished = self._foresight.waiting.get(item.id)
+        if conflicts:  # The agent may not make it all again.
+            run.emit(ev.Notice(message=await aside.keep_patch(run, self._tracker.store, work)))
         if cause := self._obstacle(conflicts, finished):
             self._send_back(cause)
             return None
@@ -50,7 +51,9 @@ class ItemLanding:
         current = await landing.merge_in(self._crew, item.id, item.title, changes)
         if finished and finished.has_installed:
             await landing.take_dependencies(self._crew, finished)
-        self._context.suite.foreseen = await self._foresight.of(item.id, state.files.tree or "")
+        # A trial says nothing of packages that another item has installed since.
+        if finished and finished.began_at.installs == tip.installs:
+            self._context.suite.foreseen = await self._foresight.of(item.id, state.files.tree or "")
         if item.id in state.plan.accepted:
             await self._settle_accepted()
             return None
@@ -107,7 +110,12 @@ class ItemLanding:
         if all_pass(state.work.checks) and ending:
             cause = worded(ending.facts[:1], self._run.front)
         else:
-            failures = failure_list.describe_failures(state.work.checks)
+            guard = state.work.guard
+            failures = (
+                guard.note
+                if guard and guard.fails_hidden
+                else failure_list.describe_failures(state.work.checks)
+            )
             cause = f"Merged with the items that landed meanwhile, it fails:\n{failures}"
         is_for_user = is_objection and earlier and earlier.is_objection
         if is_for_user and item.id not in state.plan.decided:

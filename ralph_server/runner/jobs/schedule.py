@@ -32,12 +32,19 @@ PLACES_AN_AGENT = 2
 async def work_through(context: RunContext, ticks: Ticks) -> Ending | None:
     """Do all the items that can be done. Return an ending if the run cannot go on to its end."""
     run, state = context.run, context.state
-    if cut_short := state.work.item_id:
+    if cut_short := state.plan.in_place or state.work.item_id:
         await aside.set_aside_current(context.tracker)
         await follow_undo(run, [cut_short])
-    plan = await ticks.adopt()
-    if not (state.jobs.queue or state.plan.decided or _startable(context, plan, set())):
-        return None
+    plan, ending = await ticks.adopt(), None
+    if state.jobs.queue or state.plan.decided or _startable(context, plan, set()):
+        ending = await _work_on_items(context, ticks)
+    run.takes_answers = False
+    await places.remove_all(state)
+    return ending
+
+
+async def _work_on_items(context: RunContext, ticks: Ticks) -> Ending | None:
+    state = context.state
     runs = None
     if state.round == 0 and state.work.is_unbegun:
         baseline = await outer_loop.take_baseline(context)
@@ -46,9 +53,7 @@ async def work_through(context: RunContext, ticks: Ticks) -> Ending | None:
         runs = baseline.runs
     await context.tracker.snapshot()
     async with task_group() as tasks:
-        ending = await _Schedule(context, ticks, plan, runs or (), tasks).run()
-    await places.remove_all(state)
-    return ending
+        return await _Schedule(context, ticks, runs or (), tasks).run()
 
 
 def _startable(context: RunContext, plan: Plan, under_way: set[str]) -> list[Item]:
@@ -58,14 +63,11 @@ def _startable(context: RunContext, plan: Plan, under_way: set[str]) -> list[Ite
 
 class _Schedule:
     def __init__(
-        self,
-        context: RunContext,
-        ticks: Ticks,
-        plan: Plan,
-        runs: Sequence[CheckRun],
-        tasks: TaskGroup,
+        self, context: RunContext, ticks: Ticks, runs: Sequence[CheckRun], tasks: TaskGroup
     ) -> None:
-        self._context, self._ticks, self._plan, self._tasks = context, ticks, plan, tasks
+        self._context, self._ticks, self._tasks = context, ticks, tasks
+        self._plan: Plan | None = None
+        """None if the file has changed since it was read. It is not read during a landing."""
         self._state = context.state
         self._change = Signal()
         self._crew = Crew(context, runs, context.state.spec.jobs, self._change.fire)
@@ -83,8 +85,10 @@ class _Schedule:
             while True:
                 change = self._change.next()
                 self._stop_unwanted()
+                if not (self._plan or self._in_hand):
+                    self._plan = await self._ticks.adopt()
                 self._land_next()
-                stop = self._start_jobs()
+                stop = self._start_jobs(self._plan) if self._plan else None
                 if not (self._working or self._in_hand):
                     run.takes_answers = False
                     return stop
@@ -93,7 +97,9 @@ class _Schedule:
             run.observers.remove(self._hear)
 
     def _hear(self, run: Run, event: ev.Event) -> None:
-        if isinstance(event, ev.ItemsAnswered | ev.ItemDecided):
+        if isinstance(event, ev.PlanRead):
+            self._plan = None
+        if isinstance(event, ev.PlanRead | ev.ItemsAnswered | ev.ItemDecided):
             self._change.fire()
 
     def _stop_unwanted(self) -> None:
@@ -103,29 +109,30 @@ class _Schedule:
             if name in known.decided or name in known.done or name not in known.required:
                 task.scope.cancel()
 
-    def _start_jobs(self) -> Ending | None:
+    def _start_jobs(self, plan: Plan) -> Ending | None:
         """Return why an item that is ready cannot start, if one cannot."""
         state, agents = self._state, self._crew.agents
         if self._ending:
             return self._ending
         under_way = {*self._working, *state.jobs.queue, *filter(None, [self._in_hand])}
-        for item in _startable(self._context, self._plan, under_way):
-            if why := parking.why_stop_early(state, []):
-                return needs.ending_for_parked(state, why) if state.plan.parked else None
+        under_way.update(job.item for job in state.jobs.open.values())
+        for item in _startable(self._context, plan, under_way):
+            if state.plan.parked and (why := parking.why_stop_early(state, [])):
+                return needs.ending_for_parked(state, why)
             if spent := self._context.out_of_budget():
                 return spent
             in_use = len(self._working.keys() | self._foresight.waiting.keys())
             if not agents.value or in_use >= PLACES_AN_AGENT * state.spec.jobs:
                 break
             agents.acquire_nowait()
-            self._working[item.id] = task = self._task_for(item)
+            self._working[item.id] = task = self._task_for(plan, item)
             self._tasks.start_soon(self._work, task)
         return None
 
-    def _task_for(self, item: Item) -> Task:
+    def _task_for(self, plan: Plan, item: Item) -> Task:
         state = self._state
         checks, back = item_checks.for_item(state, item), state.jobs.returned.get(item.id)
-        opening = item_steps.opening(state, self._plan, item, checks)
+        opening = item_steps.opening(state, plan, item, checks)
         told = (
             opening.context,
             item_steps.why_put_off(state, item),
@@ -140,7 +147,8 @@ class _Schedule:
             await self._foresight.add(finished)
         else:
             self._crew.places.give_back(finished.place)
-            if not (finished.ended.parked or task.scope.cancel_called):
+            is_over = finished.ended.parked or finished.ending.state == "complete"
+            if not (is_over or task.scope.cancel_called):
                 self._ending = self._ending or finished.ending
         del self._working[task.name]
         self._change.fire()
@@ -171,5 +179,5 @@ class _Schedule:
             async with self._crew.places.original_is_still:
                 await decisions.skip(self._context.tracker, plan, name)
         await self._foresight.remove(name, has_landed=name in state.plan.finished)
-        self._plan, self._in_hand = await self._ticks.adopt(), None
+        self._plan = self._in_hand = None
         self._change.fire()

@@ -138,7 +138,7 @@ class _PlanLoop:
     async def _settled_plan(self) -> Plan:
         """Carry out what the user has decided meanwhile, and return the plan."""
         known, plan = self.state.plan, await self.ticks.adopt()
-        while known.decided:
+        while known.decided and self.state.spec.jobs == 1:  # A job's work must pass its landing.
             item, decision = next(iter(known.decided.items()))
             if decision == "skip":
                 await decisions.skip(self.tracker, plan, item)

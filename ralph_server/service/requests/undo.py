@@ -94,8 +94,15 @@ def _destination(state: RunState, params: rq.UndoParams) -> tuple[int | None, Se
     elif spans[-1].round is None:
         return None, spans[-1:]
     else:
-        to_round = max(spans[-1].round - 1, 0)
+        to_round = max(_last_with_work(state, spans[-1].round) - 1, 0)
     return to_round, spans_after(spans, to_round)
+
+
+def _last_with_work(state: RunState, last: int) -> int:
+    """A landing that was turned down has left nothing to undo, so look before it."""
+    if last not in state.jobs.turned_down:
+        return last
+    return max(set(range(last)) - state.jobs.turned_down - state.files.undone_rounds)
 
 
 async def _choice(
