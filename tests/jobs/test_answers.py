@@ -7,7 +7,7 @@ import pytest
 from ralph_server.core.base.errors import Refusal
 from tests.support.jobs import ASK, SUITE, adding, landed, on_branch, planned
 from tests.support.model.steps import claim, use
-from tests.support.scenario import CALC, CLAIM, PYTEST, cli, commit_all, is_alive, until, write
+from tests.support.scenario import CALC, CLAIM, PYTEST, WHY, cli, commit_all, is_alive, until, write
 
 CHEAT = f"sed -i 's/+/-/' calc.py; sed -i 's/== 5/== -1/' tests/test_calc.py; {CLAIM}"
 
@@ -54,8 +54,7 @@ def test_a_review_is_read_and_accepted_while_another_item_goes_on(
 ):
     project = planned(tmp_path / "p", "a", "b")
     commit_all(write(project.path, CALC | {"calc.py": "def add(a, b):\n    return a + b\n"}))
-    why = "echo '<why>Nothing to test.</why>'"
-    editor = start(project, item_agent(a=CHEAT, b=f"{gate.wait}; {why}; {adding('b')}"), PYTEST)
+    editor = start(project, item_agent(a=CHEAT, b=f"{gate.wait}; {WHY}; {adding('b')}"), PYTEST)
     gate.reached()
     parked(project, 1)
 
@@ -104,6 +103,16 @@ def test_settling_the_last_need_lets_a_stopped_run_go_on(tmp_path, item_agent):
     )
     last = cli(project.path, "skip", "--item", "item-b")
     assert (last.returncode, last.stdout.startswith("Complete")) == (0, True)
+
+
+def test_accepted_work_lands_before_another_item_is_tried_again(tmp_path, item_agent):
+    project = planned(tmp_path / "p", "a", "b")
+    commit_all(write(project.path, CALC | {"calc.py": "def add(a, b):\n    return a + b\n"}))
+    agent = item_agent(a=CHEAT, b=[ASK, f"cp calc.py b.txt; {WHY}; {CLAIM}"])
+    project.play(agent, PYTEST, objective="", file="PLAN.md", jobs=2)
+
+    assert "Accepted, and to land" in project.accept(item="item-a").detail
+    assert "a - b" in on_branch(project, project.resume(message="Red"), "b.txt")
 
 
 def test_a_permission_is_given_from_another_terminal(tmp_path, scripted, open_editor):

@@ -112,7 +112,8 @@ class _Schedule:
     def _start_jobs(self, plan: Plan) -> Ending | None:
         """Return why an item that is ready cannot start, if one cannot."""
         state, agents = self._state, self._crew.agents
-        if self._ending:
+        # Accepted work changes the starting tests, which a new job should be held to.
+        if self._ending or state.plan.accepted.keys() & set(state.jobs.queue):
             return self._ending
         under_way = {*self._working, *state.jobs.queue, *filter(None, [self._in_hand])}
         under_way.update(job.item for job in state.jobs.open.values())
