@@ -221,6 +221,21 @@ def test_a_reason_for_changed_tests_saves_the_repair_round(calc, shell_agent):
     assert status.needs_you[0].said == "It subtracts."
 
 
+WEAKEN, BREAK = f"sed -i 's/== 5/== -1/' {TEST}", "mv calc.py away.py"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "calls"),
+    [(WEAKEN, "true", [1, 2]), ("true", WEAKEN, [1, 2, 3])],
+    ids=["given with the change", "given before it"],
+)
+def test_an_earlier_reason_covers_the_tests_as_they_were(calc, shell_agent, first, second, calls):
+    agent = shell_agent(f"{first}; {BREAK}; {WHY}", f"mv away.py calc.py; {second}; {CLAIM}", CLAIM)
+    status = calc.play(agent, PYTEST)
+
+    assert (ending(status), agent.calls) == (("needs_review", "tests_changed"), calls)
+
+
 def test_required_proof_ends_in_a_review_that_can_be_rejected(green, shell_agent):
     agent = shell_agent(f"{DOUBLE}; {CLAIM}", CLAIM, f"{REAL}; {CLAIM}")
     status = green.play(agent, PYTEST, requireProof=True)

@@ -7,12 +7,14 @@ pause, a refused key or the user's `accept`, is made where it happens.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import plural, run_in
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import CheckResult, all_pass
 from ralph_server.core.rules import claims, explanations, goal, limits, shipping, tests_first
+from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending, Evidence, Reason, shows_goal
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Cap
@@ -256,7 +258,7 @@ def _needs_review(state: RunState, current: Round) -> Ending | None:
         return Ending.of("needs_review", "guard_inconclusive", f"{guard.note} {next_step}")
     is_the_users = guard.is_final or (guard.files and guard.files == guard.users)
     has_round = state.kind.has_agent and limits.round_left(state)
-    is_explained = current.call and current.call.why and not guard.only_dependencies
+    is_explained = _is_explained(state, current, guard) and not guard.only_dependencies
     if has_round and state.work.streaks.guard_failures <= 1 and not (is_the_users or is_explained):
         return None
     reason: Reason = "tests_changed" if guard.files else "guard_inconclusive"
@@ -264,6 +266,17 @@ def _needs_review(state: RunState, current: Round) -> Ending | None:
         reason = "dependencies_differ"
     answer = explanations.last_answer(current.call)
     return Ending.of("needs_review", reason, explanations.objection(guard), next_step, answer)
+
+
+def _is_explained(state: RunState, current: Round, guard: ev.GuardFinished) -> bool:
+    """A reason from an earlier round covers the tests that have not been changed since."""
+    if current.call and current.call.why:
+        return True
+    if not (state.work.why and guard.files) or (guard.proof and guard.proof.flags):
+        return False
+    calls = (past.call for past in reversed(state.work.rounds) if past.call)
+    since = takewhile(lambda call: not call.why, calls)
+    return all(set(guard.files).isdisjoint(call.files) for call in since)
 
 
 def _commit_needs_review(state: RunState, current: Round) -> Ending | None:
