@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from ralph_server import ModelConfig, RalphConfig, RalphVerifyConfig
 from ralph_server.cli.references import references
 from ralph_server.core.settings.spec import SETTINGS, Spec
 from ralph_server.service.input.flags import FLAGS
@@ -55,3 +56,10 @@ def test_the_python_examples_run(calc, scripted, monkeypatch):
     program = "\n".join([*examples, greet])
     done = subprocess.run([sys.executable, "-c", program], cwd=calc.path, capture_output=True)
     assert done.stdout == b"True 1\nTrue\n", done.stderr
+
+
+@pytest.mark.parametrize("kind", [ModelConfig, RalphConfig, RalphVerifyConfig])
+def test_the_python_manual_lists_every_field(kind):
+    lines = (ROOT / "docs/python.md").read_text().splitlines()
+    (row,) = (line for line in lines if line.startswith(f"| `{kind.__name__}` |"))
+    assert [name for name in kind.model_fields if f"`{name}`" not in row] == []

@@ -69,6 +69,7 @@ async def test_the_quick_start(scripted):
         None,
         2,
     )
+    assert result.goal_shown
     assert (result.answer, result.spend.output_tokens) == (claim().text, 30)
     assert model.requests[0].headers["authorization"] == "Bearer sk-library-key"
 
