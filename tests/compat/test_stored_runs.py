@@ -71,8 +71,9 @@ class StoredRun:
         self.answers = json.loads((HERE / release / "answers" / f"{scenario}.json").read_text())
         self.id = max(self.answers)
         self.status = self.answers[self.id]["status"]
-        # Summaries no longer count the new tests. `proof` still does.
-        self.status["summary"] = re.sub(r", 1 new( \(.*\))?", "", self.status["summary"])
+        for status in (answer["status"] for answer in self.answers.values()):
+            # Summaries no longer count the new tests. `proof` still does.
+            status["summary"] = re.sub(r", 1 new( \(.*\))?", "", status["summary"])
         self.workdir = Path(recording.unmask(self.status["workdir"], root))
         self.start = starting_files(release, scenario)
 

@@ -4,6 +4,7 @@ from tests.e2e.nvim.desk import CHECK, FIXED, TESTS, write
 from tests.support.model.steps import Say, claim
 
 PLAN = "# Calc\n\n- [ ] Name it\n- [ ] Triple it\n- [ ] Write notes\n- [ ] Paint it\n"
+NO_TEST = "<why>No test can show it.</why>"
 TRIPLED = TESTS.replace("double(1), 2", "double(1), 3").replace("double(5), 10", "double(5), 15")
 
 
@@ -14,7 +15,7 @@ def test_a_plan_is_written_started_with_one_confirmation_and_settled_item_by_ite
         *(write(PLAN, "checklist.md"), claim()),
         Say("<blocked>Which name?</blocked>"),
         *tripling,
-        *(write("Notes\n", "notes.txt"), claim()),
+        *(write("Notes\n", "notes.txt"), claim(NO_TEST)),
         Say("<blocked>Which colour?</blocked>"),
     )
     nvim = desk.open()
@@ -60,7 +61,7 @@ def test_a_plan_is_written_started_with_one_confirmation_and_settled_item_by_ite
     nvim.keys("<Esc>")
     nvim.sees("Paint it Ralph: skipped")
 
-    model.steps += [write("Calculus\n", "name.txt"), claim()]
+    model.steps += [write("Calculus\n", "name.txt"), claim(NO_TEST)]
     nvim.go_to("Name it")
     nvim.type(":Ralph lens")
     nvim.pick("Ralph: parked, needs your answer")

@@ -1,7 +1,11 @@
 -- The public functions. A statusline calls this module at once, so it loads little.
+local labels = require('ralph_server.labels')
 local runs = require('ralph_server.runs')
 
 local M = {}
+
+-- Left for the rest of a statusline. Neovim cuts a full one at the start, where the result is.
+local OTHER_COLUMNS = 25
 
 --- Optional: the same as setting `vim.g.ralph_server`.
 ---@param options? ralph.Options
@@ -26,7 +30,8 @@ end
 function M.statusline()
   runs.in_statusline = true
   local status = runs.current()
-  local parts = { status and status.summary }
+  local room = math.max(vim.o.columns - OTHER_COLUMNS, OTHER_COLUMNS)
+  local parts = { status and labels.one_line(status.summary, room) }
   local others = #runs.active() - (status and status.state == 'active' and 1 or 0)
   local needs = #runs.needs()
   if others > 0 then
