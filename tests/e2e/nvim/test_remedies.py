@@ -88,7 +88,8 @@ def test_a_mistyped_check_a_spent_budget_and_an_old_failure_are_each_got_past(de
     assert "try multiplying" in model.requests[1].text
 
     nvim.type(":Ralph step tolerate")
-    nvim.sees("Complete, verified", "1 still fails (tolerated)")
+    nvim.sees("Complete, verified", "Tolerated, and still failing")
+    assert "2 of 3 starting tests pass, 1 still fails (tolerated)" in nvim.status["summary"]
     nvim.type(":Ralph steer add a docstring")
     nvim.sees("Not delivered, as the run is complete", "Your message is kept")
     nvim.type(":Ralph step followUp")

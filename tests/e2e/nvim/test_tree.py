@@ -28,7 +28,7 @@ def test_the_tree_leads_from_a_run_to_its_failures_and_follows_an_undo(desk):
 
     nvim.go_to("sh db.sh")
     hold.release.set()
-    nvim.sees("Complete, verified: 1 failing test now passes; all 2", "checks pass, 2 files")
+    nvim.sees("Complete, verified: 2 failing tests now pass; all 2", "checks pass, 2 files")
     nvim.go_to("Start  ")
     nvim.keys("<Esc><CR>")
     nvim.go_to("sh db.sh")

@@ -114,4 +114,4 @@ def test_the_branch_is_verified_against_the_base_that_the_server_proposes(desk):
     desk.git("checkout", "-q", ".")
     (desk.folder / "calc.py").write_text(FIXED.replace("2 * n", "n + n"))
     nvim.type(f':Ralph verify --verify "{CHECK}"')
-    nvim.sees("Complete, verified: 1 failing test now passes; all 2")
+    nvim.sees("Complete, nothing broke: all 2 starting tests pass. No test shows the goal")
