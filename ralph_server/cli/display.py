@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 import anyio.to_thread
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.live import Live
 
 _JOB = re.compile(r"^\[[^]]+\] ")
@@ -38,13 +39,10 @@ class Display(contextlib.AbstractContextManager["Display"]):
         self._live: Live | None = None
         self.is_live = stream.isatty() and os.environ.get("TERM") != "dumb"
         if self.is_live:
-            from rich import console, live, spinner
+            from rich import console, spinner
 
             self._spinner = spinner.Spinner("dots")
-            screen = console.Console(file=stream, soft_wrap=True)
-            self._live = live.Live(
-                self._spinner, console=screen, transient=True, redirect_stdout=False
-            )
+            self._live = _new_live(console.Console(file=stream, soft_wrap=True))
 
     def __exit__(self, *exception: object) -> None:
         self.close()
@@ -76,6 +74,9 @@ class Display(contextlib.AbstractContextManager["Display"]):
             yield
         finally:
             self._asking = False
+            if old := self._live:  # Started again, it would erase as many lines as it last took.
+                self._writer.submit(old.stop)
+                self._live = _new_live(old.console)
             self._writer.submit(self._release)
 
     def close(self) -> None:
@@ -93,6 +94,15 @@ class Display(contextlib.AbstractContextManager["Display"]):
             if self._live is None:
                 print(line, file=self._stream, flush=True)
                 return
+            from rich.text import Text
+
             text = _JOB.sub("", line)
             style = next((_STYLES[start] for start in _STYLES if text.startswith(start)), None)
-            self._live.console.print(line, style=style, markup=False, highlight=False, emoji=False)
+            # A style that is given to `print` would colour the live lines too.
+            self._live.console.print(Text(line, style=style or ""))
+
+
+def _new_live(screen: "Console") -> "Live":
+    from rich.live import Live
+
+    return Live(console=screen, transient=True, redirect_stdout=False)

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,6 +40,7 @@ class Terminal:
         self.can_offer = self.can_ask
         self.display: Display | None = None
         self._trust = trust
+        self._keyboard = _Keyboard()
 
     def default_workspace(self) -> Path:
         """Return the current folder."""
@@ -76,7 +78,7 @@ class Terminal:
         async with self.display.paused() if self.display else contextlib.nullcontext():
             _drop_type_ahead()
             print(inert(question), file=sys.stderr)
-            while line := await _prompt(inert(prompt)):
+            while line := await self._keyboard.prompt(inert(prompt)):
                 if (answer := meaning(line.strip().lower())) is not None:
                     return answer
         return None
@@ -133,25 +135,31 @@ def _drop_type_ahead() -> None:
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
-async def _prompt(text: str) -> str:
-    """Read a line on a thread of its own, so that an unanswered prompt cannot hold up the exit."""
-    print(text, end="", file=sys.stderr, flush=True)
-    loop = asyncio.get_running_loop()
-    lines: asyncio.Queue[str] = asyncio.Queue()
+class _Keyboard:
+    """Reads on a thread of its own, so that an unanswered prompt cannot hold up the exit."""
 
-    def read() -> None:
-        with contextlib.suppress(OSError, RuntimeError):
-            typed = os.read(sys.stdin.fileno(), 1024).decode(errors="replace")
-            loop.call_soon_threadsafe(lines.put_nowait, typed)
+    def __init__(self) -> None:
+        self._line: Future[str] | None = None
 
-    threading.Thread(target=read, daemon=True).start()
-    line = ""
-    try:
-        return (line := await lines.get())
-    finally:
-        if not line:  # No Enter has ended the prompt's line.
-            with contextlib.suppress(OSError):
-                print(file=sys.stderr)
+    async def prompt(self, text: str) -> str:
+        """Return the next line. A read that an earlier prompt left open serves this one."""
+        print(text, end="", file=sys.stderr, flush=True)
+        if self._line is None or self._line.done():
+            self._line = Future()
+            self._line.set_running_or_notify_cancel()  # So it outlasts a prompt that is cancelled.
+            threading.Thread(target=self._read, args=[self._line], daemon=True).start()
+        line = ""
+        try:
+            return (line := await asyncio.wrap_future(self._line))
+        finally:
+            if not line:  # No Enter has ended the prompt's line.
+                with contextlib.suppress(OSError):
+                    print(file=sys.stderr)
+
+    @staticmethod
+    def _read(line: Future[str]) -> None:
+        with contextlib.suppress(OSError):
+            line.set_result(os.read(sys.stdin.fileno(), 1024).decode(errors="replace"))
 
 
 def with_service(terminal: Terminal, work: Callable[[Service], Awaitable[Result]]) -> Result:

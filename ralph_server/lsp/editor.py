@@ -111,8 +111,9 @@ class Editor:
         """Ask for a permission. An editor that cannot ask denies it."""
         if self.server.own_ui:
             await anyio.sleep_forever()  # Until `ralph/answer` comes.
+        who = f"The agent of {asked.job}" if asked.job else "Ralph's agent"
         try:
-            choice = await self._offer(f"Ralph's agent asks to {asked.title}", list(_ANSWERS))
+            choice = await self._offer(f"{who} asks to {asked.title}", list(_ANSWERS))
         except EditorError:
             return "deny"
         return _ANSWERS.get(choice or "")

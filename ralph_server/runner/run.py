@@ -17,6 +17,7 @@ from ralph_server.core.base.policy import Policy
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.spend import Usage, total
+from ralph_server.core.settings.agent_ref import AgentRef
 from ralph_server.core.view.status import Status, status_of
 from ralph_server.host.fs.files import write_noted
 from ralph_server.host.processes.environment import LocalEnvironment
@@ -38,7 +39,7 @@ class Shared:
     check_turns: anyio.Semaphore | None = None
     prompting: anyio.Lock = dataclasses.field(default_factory=anyio.Lock)
     """Held while the user is asked for a permission."""
-    limits: dict[str, tuple[float, str]] = dataclasses.field(default_factory=dict)
+    limits: dict[AgentRef, tuple[float, str]] = dataclasses.field(default_factory=dict)
     """By agent: the Unix time until which a job has found it at a usage limit, and why."""
     estimates: dict[Path, Usage] = dataclasses.field(default_factory=dict)
     """By workdir: what the call in flight has probably used and not yet reported."""

@@ -27,7 +27,8 @@ class Notifier:
     def observe(self, run: Run, event: ev.Event) -> None:
         """Start the command if the event calls for it."""
         command = run.state.spec.notify
-        is_parked = isinstance(event, ev.JobEnded) and event.parked
+        has_jobs = run.state.spec.jobs > 1
+        is_parked = has_jobs and isinstance(event, ev.JobEnded | ev.ItemFinished) and event.parked
         if command and (is_parked or isinstance(event, ev.RunEnded | ev.PermissionAsked)):
             self._running.add(done := anyio.Event())
             self._tasks.start_soon(

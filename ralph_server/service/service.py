@@ -218,8 +218,10 @@ class Service:
     ) -> Status:
         view = await self.view(params)
         remote.refuse_own_agent(view.state, view.status())
-        if params.item and view.state.ending is None:
-            message = Message(decision, about=item_names.item_of(view.state, params.item))
+        unnamed = acceptance.unnamed_item(view.state) if decision == "accept" else None
+        given = params.item or unnamed
+        if given and view.state.ending is None:
+            message = Message(decision, about=item_names.item_of(view.state, given))
             if status := await self._deliver(view, message):
                 return status
         async with self.reopened(params) as run:

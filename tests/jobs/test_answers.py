@@ -17,6 +17,7 @@ def start(request, open_editor):
     def begin(project, agent, check=SUITE):
         editor = open_editor(project.path)
         editor.start(agent, check, objective="", file="PLAN.md", jobs=request.param, commit=True)
+        editor.jobs = request.param
         return editor
 
     return begin
@@ -61,7 +62,8 @@ def test_a_review_is_read_and_accepted_while_another_item_goes_on(
     assert "+    assert add(2, 3) == -1" in editor.request("ralph/review")["markdown"]
     with pytest.raises(Refusal, match="It is not parked"):
         project.accept(item="item-b")
-    assert project.accept(item="item-a").needs_you == []
+    named = {"item": "item-a"} if editor.jobs == 1 else {}
+    assert project.accept(**named).needs_you == []
     gate.open()
 
     status = editor.ended() and project.status()

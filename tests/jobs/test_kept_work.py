@@ -1,5 +1,6 @@
 """A job's work outlasts an undo, a discard and the user's edits of the plan."""
 
+import resource
 from pathlib import Path
 
 from tests.support.jobs import ASK, SUITE, adding, after_landing, landed, on_branch, planned
@@ -41,6 +42,8 @@ def test_undo_passes_over_a_landing_that_failed(tmp_path, item_agent):
     late = f"{after_landing(project, 'a')}; {adding('b', 'owns 80')}"
     play(project, item_agent(a=adding("a", "owns 80"), b=[late, ASK]))
 
+    assert [check.passed for check in project.status().checks] == [True]
+    assert "failed (exit 1)" not in project.report().markdown
     assert project.undo().deleted == ["a.txt"]
     assert list(project.diff(item="item-b")) == ["b.txt"]
 
@@ -114,3 +117,18 @@ def test_apply_brings_what_landed_and_no_more(tmp_path, item_agent):
 
     assert ending(project.apply().status) == DONE
     assert [file.name for file in project.path.glob("*.txt")] == ["a.txt"]
+
+
+def test_a_full_disk_stops_the_run_and_loses_no_work(tmp_path, item_agent, gate, open_editor):
+    project = planned(tmp_path / "p", "a")
+    agent = item_agent(a=[f"echo half > a.txt; {gate.wait}; {CLAIM}", CLAIM])
+    editor = open_editor(project.path)
+    editor.start(agent, SUITE, objective="", file="PLAN.md", jobs=2)
+    gate.reached()
+    resource.prlimit(editor.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+    gate.open()
+
+    stopped = editor.ended()
+    assert (stopped["state"], "File too large" in stopped["detail"]) == ("failed", True), stopped
+    status = project.resume()
+    assert (ending(status), on_branch(project, status, "a.txt")) == (DONE, "half\n")

@@ -63,6 +63,8 @@ def latest_checks(state: RunState) -> list[CheckSummary]:
     work, back_at = state.work, state.files.back_at
     if state.files.is_mixed:
         return []
+    if back_at is None and state.round in state.jobs.turned_down:  # That work is out again.
+        return work.baseline or []
     if back_at is None:
         return [result.summary() for result in work.checks]
     if back_at == work.first_round - 1:

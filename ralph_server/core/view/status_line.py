@@ -132,7 +132,8 @@ def _of_jobs(state: RunState) -> list[str]:
 def _parts(state: RunState, spend: Spend) -> list[str]:
     spec, work, ending = state.spec, state.work, state.ending
     lead = result(state, ending) if ending else activity(state)
-    if state.spec.has_jobs and not ending and (state.jobs.open or state.jobs.landing):
+    jobs = state.jobs
+    if not ending and (jobs.open or jobs.landing or (state.is_plan and jobs.queue)):
         return [
             lead if state.permissions.asked else "",
             *_of_jobs(state),

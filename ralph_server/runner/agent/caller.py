@@ -152,8 +152,9 @@ class AgentCaller:
 
         is_long = wait is None or attempts.waited > HANDOVER_SECONDS
         at_limit = trouble.kind == "rate_limit" and is_long
-        if trouble.kind == "rate_limit" and wait and state.is_job and not self._reviewer:
-            self.run.shared.limits[self.lineup.name] = time.time() + wait, str(trouble)
+        if trouble.kind == "rate_limit" and state.is_job:
+            until = time.time() + (wait or trouble.retry_after or 0)
+            self.run.shared.limits[self._agent()] = until, str(trouble)
         free_in = self.lineup.fallback_in
         hands_over = (at_limit or trouble.hopeless) and free_in < (wait or LONGEST_WAIT_SECONDS)
         wait = free_in if hands_over else wait
@@ -174,8 +175,8 @@ class AgentCaller:
 
     async def _attempt(self, call: Call, listener: CallListener) -> Reply | None:
         """None if the call was cut off."""
-        until, why = self.run.shared.limits.get(self.lineup.name, (0, ""))
-        if until > time.time() + _SLACK_SECONDS and not self._reviewer:
+        until, why = self.run.shared.limits.get(self._agent(), (0, ""))
+        if until > time.time() + _SLACK_SECONDS:
             raise Trouble("rate_limit", why, until - time.time())
         settings = self._watch.look(self._name, self.lineup.backend.features.repository_settings)
         if settings != self._settings:

@@ -33,9 +33,7 @@ _GO_ON = Ending.of("paused", "user", "Nothing is parked now. Resume to finish th
 async def accept(run: Run, given: str | None) -> ev.RunEnded | None:
     """Accept what is under review and end the run, or else only the item that is `given`."""
     state = run.state
-    if not given and state.spec.jobs > 1 and (first := parking.first(state, "review")):
-        given = first[0]
-    if given:
+    if given := given or unnamed_item(state):
         return await _accept_item(run, given)
     if (status := run.status()).state != "needs_review":
         hint = Advice.ACCEPT_ITEM() if parking.first(state, "review") else None
@@ -52,6 +50,12 @@ async def accept(run: Run, given: str | None) -> ev.RunEnded | None:
     if state.started.branch:
         ending = await commit_work.commit_goal(_tracker(run), ending)
     return ev.RunEnded.of(ending, starting_tree=state.files.tree)
+
+
+def unnamed_item(state: RunState) -> str | None:
+    """Return the item that an `accept` without one means. With jobs, it ends no run."""
+    first = parking.first(state, "review")
+    return first[0] if first and state.spec.jobs > 1 else None
 
 
 async def _accepted(run: Run) -> Ending:

@@ -70,8 +70,7 @@ class Permissions:
 
     async def _ask(self, asker: Asker, title: str, allow: str | None) -> ev.Answer | None:
         id = os.urandom(4).hex()
-        asked = ev.PermissionAsked(id=id, title=self.run.redact(title), allow=allow)
-        self.run.emit(asked)
+        asked = self.run.emit(ev.PermissionAsked(id=id, title=self.run.redact(title), allow=allow))
         with anyio.move_on_after(self.run.state.spec.permission_timeout_seconds):
             return await asker(asked)
         return None
