@@ -1,6 +1,7 @@
 """Which files are tests, and which control how tests run."""
 
 import copy
+import functools
 import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
@@ -98,10 +99,15 @@ def is_compiled(content: bytes) -> bool:
     return content.startswith(_PROGRAMS) and b"\0" in content[:100]
 
 
-def _globs(field: str, globs: Iterable[str]) -> "GitIgnoreSpec":
+@functools.lru_cache(maxsize=64)
+def _compiled(globs: tuple[str, ...]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
+    return GitIgnoreSpec.from_lines(globs)
+
+
+def _globs(field: str, globs: Iterable[str]) -> "GitIgnoreSpec":
     try:
-        return GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in globs)
+        return _compiled(tuple(glob.removeprefix("./") for glob in globs))
     except (ValueError, re.error) as error:
         raise Refusal(f"{field}: {error}. Write globs as in .gitignore.") from None
