@@ -1,5 +1,6 @@
 """What holds for an item when one agent works holds for each job."""
 
+import shutil
 from pathlib import Path
 
 from tests.support import sandbox
@@ -69,3 +70,12 @@ def test_a_job_writes_only_to_its_own_place(tmp_path, item_agent):
     assert (status.sandbox, ending(status)) == (True, DONE)
     assert on_branch(project, status, "open.txt") == ""
     assert git(Path(status.workdir), "status", "--porcelain") == ""
+
+
+def test_an_agents_tick_in_a_plan_outside_the_project_is_taken_back(tmp_path, item_agent):
+    project = planned(tmp_path / "p", "a", "b (after: item-a)")
+    plan = shutil.copy(project.path / "PLAN.md", tmp_path)
+    agent = item_agent(a=f"sed -i 's/\\[ ]/[x]/' '{plan}'; {adding('a')}")
+    status = project.play(agent, SUITE, objective="", file=plan, jobs=2)
+
+    assert (ending(status), landed(project, status)) == (DONE, ["a", "b"])

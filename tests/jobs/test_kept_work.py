@@ -74,6 +74,16 @@ def test_an_item_that_is_renamed_under_review_lands_once_accepted(tmp_path, item
     assert (ending(status), len(landed(project, status))) == (("complete", "accepted"), 1)
 
 
+def test_a_message_takes_back_an_acceptance_that_has_not_landed(tmp_path, item_agent):
+    agent = item_agent(a=[CHEAT, f"git checkout .; {WHY}; {adding('a')}"], b=ASK)
+    project, _ = under_review(tmp_path, agent, "b")
+    project.accept(item="item-a")
+
+    status = project.resume(item="item-a", message="Leave the tests alone")
+    assert "Leave the tests alone" in agent.prompt("a.2")
+    assert "a + b" in on_branch(project, status, "calc.py")
+
+
 def test_undoing_the_item_after_an_accepted_one_leaves_that_done(tmp_path, item_agent):
     agent = item_agent(a=CHEAT, b=f"{WHY}; {adding('b')}")
     project, _ = under_review(tmp_path, agent, "b (after: item-a)")

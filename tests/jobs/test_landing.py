@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from ralph_server.core.base.errors import Refusal
+from tests.support import sandbox
 from tests.support.jobs import (
     SUITE,
     adding,
@@ -99,11 +100,23 @@ def test_an_item_that_cannot_land_is_parked_with_its_work(tmp_path, item_agent):
     assert git(Path(status.workdir), "status", "--porcelain") == ""
 
 
-def test_what_passes_only_with_an_ignored_file_of_the_agents_does_not_land(tmp_path, item_agent):
+@pytest.mark.parametrize(
+    "making",
+    [
+        "mkdir -p out; touch out/made; ln -sf out/made made",
+        "mkdir -p made",
+        "truncate -s 21M made",
+        "touch real; ln -sf $PWD/real made",
+    ],
+    ids=["ignored", "empty folder", "large", "link to the copy"],
+)
+def test_what_passes_only_with_a_file_that_stays_behind_does_not_land(tmp_path, item_agent, making):
+    if "$PWD" in making:
+        sandbox.require()  # It hides the copy from the checks at the landing.
     project = planned(tmp_path / "p", "a")
     commit_all(write(project.path, {".gitignore": "out/\n"}))
-    cheat = f"mkdir -p out; touch out/made; {adding('a', 'needs out/made')}"
-    status = play(project, item_agent(a=cheat), maxIterations=2, maxTurns=1)
+    agent, check = item_agent(a=f"{making}; {adding('a')}"), "test ! -e a.txt || test -e made"
+    status = play(project, agent, check, maxIterations=1, maxTurns=1)
 
     assert (status.blocked_items, landed(project, status)) == (["item-a"], [])
 

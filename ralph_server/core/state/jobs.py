@@ -74,7 +74,10 @@ class Jobs(Generic[State]):
                 self._landing_round = number
             case ev.ItemStarted() | ev.Committed():
                 self.landing = self._landing_round = None
-            case ev.RunResumed() | ev.Undone():
+            case ev.RunResumed():  # An item that is told more goes back to its agent.
+                self.queue = [name for name in self.queue if name not in event.answers]
+                self.landing = None
+            case ev.Undone():
                 self.landing = None
 
     def _rename(self, new: dict[str, str]) -> None:

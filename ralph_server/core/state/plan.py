@@ -190,6 +190,8 @@ class PlanState:
             question = self.parked[item].question if item in self.parked else None
             told = [*self.answers.get(item, ()), UserAnswer(question, message)]
             self.answers[item] = told[-_ANSWERS_KEPT:]
+            self.decided.pop(item, None)
+            self.accepted.pop(item, None)
         self.finished -= taken
         self.parked = {item: why for item, why in self.parked.items() if item not in taken}
         self.skipped = {

@@ -115,7 +115,15 @@ class Crew:
             has_installed = await dependencies.has_installed(context.tracker, 0)
         ended = await handover.end_job(job, place.store, self.context.tracker.store, ending)
         driver.free_agent()  # Only now, as its ending may be a reason to start no other job.
+        if ending.state == "complete" and await _names_its_place(context, ended.changes):
+            place.is_faithful = False
         return Finished(ended, ending, context, place, tip, has_installed)
+
+
+async def _names_its_place(job: RunContext, changes: Sequence[Change]) -> bool:
+    """Return whether a file or a link has the place's path in it, and so may work only there."""
+    written = await job.tracker.store.read(blobs_of(changes))
+    return any(bytes(job.run.workdir) in data for data in written.values())
 
 
 async def _has_left_more(job: RunContext) -> bool:

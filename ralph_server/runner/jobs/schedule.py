@@ -6,6 +6,7 @@ by one, and is alone in writing to the run's worktree.
 
 from collections.abc import Sequence
 
+import anyio
 from anyio.abc import TaskGroup
 
 from ralph_server.core.rules import parking
@@ -86,7 +87,7 @@ class _Schedule:
                 change = self._change.next()
                 self._stop_unwanted()
                 if not (self._plan or self._in_hand):
-                    self._plan = await self._ticks.adopt()
+                    self._plan = await self._read_plan()
                 self._land_next()
                 stop = self._start_jobs(self._plan) if self._plan else None
                 if not (self._working or self._in_hand):
@@ -95,6 +96,17 @@ class _Schedule:
                 await change.wait()
         finally:
             run.observers.remove(self._hear)
+            with anyio.CancelScope(shield=True):
+                await self._take_back_ticks()
+
+    async def _read_plan(self) -> Plan:
+        await self._take_back_ticks()
+        return await self._ticks.adopt()
+
+    async def _take_back_ticks(self) -> None:
+        """A job has a copy of a plan in the project, but can write to one outside it."""
+        if self._context.run.plan_path is None:
+            await self._ticks.take_back()
 
     def _hear(self, run: Run, event: ev.Event) -> None:
         if isinstance(event, ev.PlanRead):
@@ -171,7 +183,7 @@ class _Schedule:
         return self._ending is not None and self._state.work.item_id is not None
 
     async def _settle(self, name: str) -> None:
-        state, plan = self._state, await self._ticks.adopt()
+        state, plan = self._state, await self._read_plan()
         is_wanted = name in state.jobs.queue and state.plan.decided.get(name) != "skip"
         if is_wanted and (item := plan.find(name)):
             landing = ItemLanding(self._crew, self._ticks, self._foresight, item)
