@@ -190,6 +190,11 @@ class Checkout:
         control, in_place = await self.run_today(checks, today), today.runs
         if not in_place and any(_is_worse(control[command], None) for command in commands):
             in_place = {check.command: await self._in_place.run(check) for check in checks}
+            # A base's failures become the old ones, so none may be the copy's doing.
+            for command in commands:
+                red = in_place[command].ledger.having("failed", "tolerated")
+                if set(control[command].ledger.having("tolerated")).difference(red):
+                    return command
         return next((c for c in commands if _is_worse(control[c], in_place.get(c))), None)
 
     async def _passes_with(
