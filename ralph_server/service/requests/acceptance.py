@@ -72,7 +72,8 @@ async def _accepted(run: Run) -> Ending:
         proof = proof.model_copy(update=removed)
         facts.append(f"Removed or skipped: {named_tests(judged.removed, judged.removed_count)}.")
     if judged:
-        proof = proof.model_copy(update={"suppressions": judged.suppressions})
+        found = {"suppressions": judged.suppressions, "flags": judged.flags}
+        proof = proof.model_copy(update=found)
     if state.spec.hidden_tests and not (judged and judged.hidden and judged.goal):
         facts.append("The hidden tests were not shown to pass.")
     if edited := [path for path in edited if path != run.plan_path]:
