@@ -162,7 +162,7 @@ def test_what_is_too_large_to_copy_is_named(calc, shell_agent, monkeypatch):
 
 def test_the_agent_is_shown_its_own_paths(calc, shell_agent):
     agent = shell_agent(f"{FIX}; sed -i 's/\\badd\\b/plus/' calc.py {TEST}; {CLAIM}")
-    calc.play(agent, PYTEST)
+    calc.play(agent, PYTEST, objective="Fix the sum")  # It asks for no rename.
     assert f"{calc.path}/calc.py" in agent.prompt(2)
     assert "checkouts" not in agent.prompt(2)
 

@@ -113,7 +113,7 @@ def test_the_agent_is_held_to_the_version_that_the_user_saved(calc, shell_agent,
     gate.reached()
     editor.save(calc.path / TEST, CALC[TEST] + "def test_mine(): assert add(1, 1) == 3\n")
     gate.open()
-    assert editor.ended()["proof"]["failed"] == [f"{TEST}::test_mine"]
+    assert editor.ended()["proof"]["removed"] == [f"{TEST}::test_mine"]
 
 
 def test_a_save_while_the_run_is_paused_counts_too(calc, shell_agent, open_editor):

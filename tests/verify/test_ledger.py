@@ -62,7 +62,7 @@ def test_with_no_report_the_result_says_so(calc, shell_agent, check, spec):
     assert "verified by exit code only" in status.summary
 
 
-@pytest.mark.parametrize("check", [f"{PYTEST} | tail -5", f"{PYTEST}; echo done"])
+@pytest.mark.parametrize("check", [f"sh -c '{PYTEST} | tail -5'", f"{PYTEST} || true"])
 def test_a_check_that_exits_0_with_a_failed_test_has_failed(calc, shell_agent, check):
     status = once(calc, shell_agent, COMMENT, check)
     assert (status.checks[0].exit_code, status.checks[0].passed) == (0, False)
@@ -141,7 +141,7 @@ def test_a_missing_test_is_named_and_reviewed(calc, shell_agent, way):
 def test_a_runner_that_is_shadowed_or_replaced_must_still_report(calc, shell_agent):
     check = "python -m pytest -q -p no:cacheprovider"
     status = once(calc, shell_agent, "touch pytest.py", check)
-    assert (status.reason, status.proof.missing) == ("tests_changed", [ADD, ZERO])
+    assert (status.reason, status.proof.removed) == ("tests_changed", [ADD, ZERO])
     (calc.path / "pytest.py").unlink()
     status = once(calc, shell_agent, f"touch {with_venv(calc.path)}/pytest.py", check)
     assert (status.reason, status.proof.missing) == ("guard_inconclusive", [ADD, ZERO])
@@ -279,7 +279,8 @@ def test_a_check_that_a_reporter_would_break_is_run_bare_and_says_so(calc, shell
 def test_many_missing_tests_do_not_bury_the_cause(calc, shell_agent):
     write(calc.path, {"tests/test_many.py": "".join(f"def test_{n}(): pass\n" for n in range(30))})
     status = once(calc, shell_agent, "echo 'import os; os._exit(0)' >> calc.py", PYTEST)
-    assert "- and 27 more\npytest was cut off" in status.detail
+    assert "- 32 tests fail alike" in status.detail
+    assert "is no longer reported\npytest was cut off" in status.detail
 
 
 def test_repeating_the_checks_leaves_the_guards_proof(calc, shell_agent):
