@@ -38,4 +38,4 @@ def test_a_prompt_is_answered_here_after_one_was_answered_elsewhere(tmp_path, sc
             os.close(theirs)
     assert not re.search(r"\?25l\r\x1b\[2K\x1b\[1A", screen.decode()), "a line of the log is erased"
     assert "item-a asks to run touch b.txt" in screen.decode()
-    assert "  item-a: the agent is working" in screen.decode()
+    assert "  item-a: needs permission" in screen.decode()
