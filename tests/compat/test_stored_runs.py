@@ -141,6 +141,11 @@ def test_the_status_and_rounds_are_what_the_release_answered(restore, open_edito
     if name.endswith("limited-git"):
         # The release offered to tolerate the goal's own test.
         assert found.pop(f"/{run.id}/status/steps/tolerate")[0] == "absent"
+    if name in ("21abf7e/review-git", "f8c5c76/review-plain"):
+        # The release took the agent's bare claim for its explanation.
+        for need in ("", "/needsYou/0"):
+            explanation = found.pop(f"/{run.id}/status{need}/review/explanation")
+            assert explanation == ("", "<promise>COMPLETE</promise>")
     assert found == {}
 
 
