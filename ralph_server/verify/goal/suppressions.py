@@ -12,6 +12,7 @@ from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.blocks import without_strings
 from ralph_server.ecosystems.syntax.tree import Unparsed
 from ralph_server.host.processes.isolation import Crashed, isolated
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 
@@ -42,7 +43,12 @@ async def new_suppressions(store: SnapshotStore, changes: Sequence[Change]) -> l
         {c.path: entry.blob for c, entry in entries if entry and entry.mode != LINK}
         for entries in ([(c, c.before) for c in changes], [(c, c.after) for c in changes])
     ]
-    contents = await store.read({blob for side in sides for blob in side.values()})
+    try:
+        contents = await store.read({blob for side in sides for blob in side.values()})
+    except SnapshotError:  # A file whose starting content is not stored counts as new.
+        lost = await store.missing(sides[0].values())
+        sides[0] = {path: blob for path, blob in sides[0].items() if blob not in lost}
+        contents = await store.read({blob for side in sides for blob in side.values()})
     before, after = ({path: contents[blob] for path, blob in side.items()} for side in sides)
     return await computed(_new_among, before, after)
 

@@ -10,6 +10,7 @@ from typing import Literal
 from ralph_server.core.results.changes import EXECUTABLE, Change
 from ralph_server.ecosystems import table
 from ralph_server.ecosystems.syntax.test_functions import find_tests
+from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.threads import computed
 from ralph_server.verify.check_command import MOST_BYTES, Reading, Tree, task_files_among
@@ -91,8 +92,13 @@ async def classify_changes(submission: Submission) -> Classification:
     unlisted = set(submission.rewritten).union(*unloaded)
     old |= await store.read_at(start, list((unlisted & files.at_start) - old.keys()))
     files = await computed(_with_kinds, replace(files, old=old, new=new), submission, links)
-    starting = [change.path for change in files.of_kind("source") if change.before]
-    support = await used_only_by_tests(store, start, files.at_start, files, starting)
+    starting = {c.path: c.before.blob for c in files.of_kind("source") if c.before}
+    try:
+        support = await used_only_by_tests(store, start, files.at_start, files, starting)
+    except SnapshotError:  # Earlier releases stored no source of a project without git.
+        lost = await store.missing(starting.values())
+        stored = [path for path, blob in starting.items() if blob not in lost]
+        support = await used_only_by_tests(store, start, files.at_start, files, stored)
     files = replace(files, kinds={**files.kinds, **dict.fromkeys(support, "test")})
     if not files.of_kind("setting", "test", "inline"):
         return files
