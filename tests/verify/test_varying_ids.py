@@ -38,7 +38,8 @@ def test_ids_that_differ_in_every_run_prove_nothing(calc, shell_agent, tmp_path,
     agent = shell_agent(f"{FIX}; cp '{tmp_path}/test_new.py' tests; {CLAIM}")
     status = calc.play(agent, PYTEST, prove=True)
     assert (status.verified, status.round) == (True, 1)
-    assert (status.proof.passed, status.proof.new, status.proof.proven) == (3, 1, 0)
+    assert (status.proof.passed, status.proof.new, status.proof.proven) == (3, 1, None)
+    assert status.proof.goal.new == []
 
 
 @pytest.mark.parametrize(
