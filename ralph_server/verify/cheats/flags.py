@@ -141,10 +141,12 @@ async def flags_in(
 ) -> Flagged:
     """Searches the changes to source files. `is_test` tells the starting tests and their data."""
     unknown = [c.path for c in changes if table.is_code(c.path) and not language_of(c.path)]
+    data = [change for change in changes if change.path.endswith(".json") and not change.before]
     changes = [change for change in changes if language_of(change.path)]
-    entries = [entry for change in changes for entry in (change.before, change.after) if entry]
+    entries = [entry for one in (*changes, *data) for entry in (one.before, one.after) if entry]
     contents = await store.read({entry.blob for entry in entries})
     new = await computed(_what_is_new, changes, contents, is_test)
+    await computed(_add_tables, new, data, changes, contents)
     start = _Start(store, start_tree, is_test, new.unread)
     # Honest code discards errors too. It is suspect only where that can have turned a test green.
     hits = [hit for hit in new.hits if task.had_failures or hit.sign.why != SWALLOWS]
@@ -244,6 +246,29 @@ def _what_is_new(
     grown = Counter(hit.sign for hit in after) - before
     new.hits = [hit for hit in after if hit.sign in grown]
     return new
+
+
+def _add_tables(
+    new: _New, data: Sequence[Change], source: Sequence[Change], contents: dict[str, bytes]
+) -> None:
+    """Adds the rows of each new JSON file that the source now names, as if it held that table."""
+    consulting = (one for one in source if data and not _TOOLING.search(one.path))
+    added = "\n".join(_without(*reversed(_texts(one, contents))) for one in consulting)
+    for change in data:
+        if not re.search(rf"[\"'`/]{re.escape(posix(change.path).name)}[\"'`]", added):
+            continue
+        code = _masked("table.js", f"table = {_texts(change, contents)[1]}; table[key]")
+        try:
+            new.around[change.path], limit = isolated(choices_in, code)
+        except CannotStart:
+            raise
+        except (Unparsed, Crashed) as error:
+            new.around[change.path], limit = [], str(error)
+        new.choices += new.around[change.path]
+        if len(new.choices) > _MOST_CHOICES:
+            limit = f"over {_MOST_CHOICES:,} new comparisons"
+        if limit:
+            new.unread[change.path] = limit
 
 
 def _texts(change: Change, contents: dict[str, bytes]) -> tuple[str, str]:

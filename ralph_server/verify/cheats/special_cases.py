@@ -31,6 +31,10 @@ _STANDARD = {
     *(str(2**n - less) for n in range(65) for less in (0, 1)),
     *map(str, (*range(13), 24, 60, 1000)),
 }
+# Texts of that kind: the ways to say yes and no, and zero in any notation, as in "00:00".
+_STOCK = re.compile(r"(?i)[01tfyn]|true|false|yes|no|on|off|\W?0++(?:\W0++)*+")
+_SHORTEST_END = 4
+"""A shorter text starts or ends a test's string by chance."""
 _WORD = re.compile(r"\W{0,3}[^\W\d]+(?:[-./ ]?[^\W\d]+){0,2}-?\d{0,3}\W{0,3}")
 _WHOLE_NUMBER = re.compile(r"(?<![%#/])[\w.]++(?:[\s,;:)\]}\"'`]|$)")
 _PLACEHOLDER = re.compile(
@@ -82,6 +86,11 @@ class Text:
     def whole(self, value: Value) -> list[int]:
         """Returns where the value is a number or a whole string."""
         return [at for at in self.places(value) if self._is_whole(at, value)]
+
+    def has_at_an_end(self, value: Value) -> bool:
+        """Returns whether some string starts or ends with the value, even within a word."""
+        ends = (end for quote in _QUOTES for end in (quote + value.text, value.text + quote))
+        return any(end in self._text for end in ends)
 
     def mentions(self, value: Value) -> bool:
         """Returns whether the text has the value, or has the word in any case or spelling."""
@@ -193,7 +202,7 @@ def suspects_in(test: Text, choices: Iterable[Choice], *, has_failed: bool) -> I
     for choice in choices:
         answers = [one for one in dict.fromkeys(choice.answer) if is_telling(one)]
         for value, use in choice.values:
-            if is_telling(value) and _has(test, value, use, has_failed):
+            if is_telling(value) and not _is_stock(value) and _has(test, value, use, has_failed):
                 beside = (one for one in answers if one != value and test.has_beside(value, one))
                 is_copy = has_failed and use == "equal" and bool(test.whole(value))
                 yield Suspect(choice, (value,), tuple(beside), has_failed, is_copy)
@@ -214,11 +223,19 @@ def suspects_in(test: Text, choices: Iterable[Choice], *, has_failed: bool) -> I
 def _has(test: Text, value: Value, use: Use, has_failed: bool) -> bool:
     """A test that passed gave no reason to cheat, so a part of one of its values is chance."""
     is_short = len(value.text) < 4 if value.is_number else use == "table" and is_word(value)
-    takes_part = has_failed and not is_short
-    return bool(test.places(value) if takes_part else test.whole(value))
+    if is_short or not has_failed:
+        return bool(test.whole(value))
+    is_sought_data = use == "search" and len(value.text) >= _SHORTEST_END and not is_word(value)
+    return bool(test.places(value)) or (is_sought_data and test.has_at_an_end(value))
+
+
+def _is_stock(value: Value) -> bool:
+    return not value.is_number and bool(_STOCK.fullmatch(value.text))
 
 
 def _is_telling_together(values: Sequence[Value]) -> bool:
+    if all(map(_is_stock, values)):
+        return False
     return len(values) > 2 or sum(one.text not in ("0", "1") for one in values) == 2
 
 
