@@ -65,3 +65,31 @@ class Signal:
         """Wake those who wait."""
         self._event.set()
         self._event = anyio.Event()
+
+
+class SharedLock:
+    """A lock that many may hold to read, or one to write. Each waits for those who asked first."""
+
+    def __init__(self) -> None:
+        self._door = anyio.Lock()
+        self._readers = 0
+        self._left = Signal()
+
+    @contextlib.asynccontextmanager
+    async def reading(self) -> AsyncIterator[None]:
+        """Hold it along with other readers."""
+        async with self._door:
+            self._readers += 1
+        try:
+            yield
+        finally:
+            self._readers -= 1
+            self._left.fire()
+
+    @contextlib.asynccontextmanager
+    async def writing(self) -> AsyncIterator[None]:
+        """Hold it alone."""
+        async with self._door:
+            while self._readers:
+                await self._left.next().wait()
+            yield

@@ -34,6 +34,8 @@ if sys.platform == "win32":
 Ended = Callable[[dict[int, str]], None]
 """Is told the names, by pid, of the descendants that had to be ended."""
 Helper = subprocess.Popen[bytes]
+_sessions: set[int] = set()
+"""Of the children that have not been stopped. No process can join another child's session."""
 
 _serials = itertools.count(1)
 _spawning = threading.Lock()
@@ -99,6 +101,7 @@ class Child:
                 self._popen.kill()
                 raise
         _tell_watcher(f"+{self.pid}\n")
+        _sessions.add(self.pid)
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._stopped = False
         self._exited = self._in_thread(self._popen.wait)
@@ -147,6 +150,7 @@ class Child:
         if self._stopped:
             return
         self._stopped = True
+        _sessions.discard(self.pid)
         self.close_stdin()
         with anyio.CancelScope(shield=True):
             started = {self.pid, *self._wrapped()}
@@ -178,7 +182,7 @@ class Child:
             return await anyio.to_thread.run_sync(self._job.end)
         young = time.monotonic() - self._started < _PID_REUSE_SECONDS
         since, names = self.pid if young else None, {}
-        if pids := reaper.pids_since(since):
+        if pids := reaper.pids_since(since, but=_sessions):
             # If the child is gone and its pid is in use, that session is somebody else's.
             is_reused = self.exit_code is not None and not young and self.pid in pids
             sessions = set() if is_reused else {self.pid}

@@ -16,6 +16,7 @@ from __future__ import annotations
 import os
 import sys
 import time
+from collections.abc import Container
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,9 +54,10 @@ def has_mark(process: psutil.Process, owner: int, serial: int | None) -> bool:
     return bool(value) and (serial is None or value == str(serial))
 
 
-def pids_since(first: int | None) -> list[int]:
+def pids_since(first: int | None, but: Container[int] = ()) -> list[int]:
     """The pids that may belong to a process started since `first`, which is too recent for pids to
-    have come full circle. Linux tells the last pid given out, which spares a look at every one."""
+    have come full circle. Linux tells the last pid given out, which spares a look at every one.
+    Those in the sessions `but` may be left out."""
     last = 0
     if first and sys.platform == "linux":
         try:
@@ -64,16 +66,16 @@ def pids_since(first: int | None) -> list[int]:
         except (OSError, ValueError):
             pass
     if first and 0 <= last - first < _FEW_PIDS:
-        return [pid for pid in range(first, last + 1) if _in_another_session(pid)]
+        return [pid for pid in range(first, last + 1) if _in_another_session(pid, but)]
     import psutil
 
     return psutil.pids()
 
 
-def _in_another_session(pid: int) -> bool:
+def _in_another_session(pid: int, but: Container[int]) -> bool:
     """Our own threads take pids too. No child of ours is in our session."""
     try:
-        return os.getsid(pid) != os.getsid(0)
+        return (session := os.getsid(pid)) != os.getsid(0) and session not in but
     except OSError:
         return False
 

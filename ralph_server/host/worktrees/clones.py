@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import anyio.to_thread
 
+from ralph_server.host.concurrency import both
 from ralph_server.host.snapshots.contents import Coverage
 from ralph_server.host.snapshots.git import Git
 from ralph_server.host.worktrees import branches, repository, untracked, working_trees
@@ -29,9 +30,10 @@ class Uncommitted:
 
 async def uncommitted(repo: Repository, tree: str, coverage: Coverage) -> Uncommitted:
     """Return what the checkout has besides a commit or a tree."""
-    differences = await working_trees.between(repo.top, tree, coverage.left_out)
-    async with repository.with_index_of(repo.git, tree) as git:
-        roots = await untracked.roots(git)
+    differences, roots = await both(
+        lambda: working_trees.between(repo.top, tree, coverage.left_out),
+        lambda: _untracked_roots(repo, tree),
+    )
     for nested in differences.heads:
         inner = await untracked.roots(repository.git_in(repo.top / nested))
         roots += [f"{nested}/{name}" for name in inner]
@@ -43,6 +45,11 @@ async def uncommitted(repo: Repository, tree: str, coverage: Coverage) -> Uncomm
     files |= {name: head for name, head in differences.heads.items() if name in files}
     ignored = await anyio.to_thread.run_sync(stamps, repo, found.files - names)
     return Uncommitted(files, ignored | dict.fromkeys(found.empty, ""), sorted(found.caches))
+
+
+async def _untracked_roots(repo: Repository, tree: str) -> list[str]:
+    async with repository.with_index_of(repo.git, tree) as git:
+        return await untracked.roots(git)
 
 
 def stamps(repo: Repository, names: Collection[str]) -> dict[str, str]:
@@ -93,7 +100,8 @@ async def unreachable(repo: Repository, start: str, tree: str) -> set[str]:
 
     Either `.gitmodules` does not list one, or no remote is known to have its commit.
     """
-    before, now = await submodules(repo.git, start), await submodules(repo.git, tree)
+    now = await submodules(repo.git, tree)
+    before = await submodules(repo.git, start) if now else {}
     changed = {name for name, commit in now.items() if commit != before.get(name)}
     if not changed:
         return set()

@@ -1,5 +1,6 @@
 """Committing some files to a run's branch, through an index of its own."""
 
+import functools
 import os
 import shlex
 import unicodedata
@@ -11,6 +12,7 @@ import anyio
 import anyio.to_thread
 
 from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.host.concurrency import both, together
 from ralph_server.host.fs.spelling import Listings
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.git import Git, nul_joined
@@ -92,10 +94,10 @@ async def commit(
         edited = start.edited.keys() & changed
         if edited:
             edited -= set(await branches.changed(repo.git, start.commit, f"{made}^"))
-        notes = (
-            await update_index(repo, branch, changed),
-            await _signing_note(repo.git, start.commit, made, unsigned),
-            await _on_hooks(repo),
+        notes = await together(
+            functools.partial(update_index, repo, branch, changed),
+            functools.partial(_signing_note, repo.git, start.commit, made, unsigned),
+            functools.partial(_on_hooks, repo),
         )
         sentences = tuple(filter(None, notes))
         return Commit(made, repo.from_folder(changed), repo.from_folder(edited), sentences)
@@ -143,8 +145,9 @@ async def _adds_to(repo: Repository, candidate: Candidate, made: str) -> bool:
 async def _add_commit(
     repo: Repository, branch: str, names: list[str], text: str, onto: Candidate | None
 ) -> tuple[str | None, str]:
-    await branches.require_identity(repo)
-    holder = await branches.holder(repo.top, branch)
+    _, holder = await both(
+        lambda: branches.require_identity(repo), lambda: branches.holder(repo.top, branch)
+    )
     if holder and holder != records.root_for(repo.common, branch):
         raise Refusal(
             f"{branch} is checked out in {holder}, and a commit would move your HEAD there. "
@@ -190,7 +193,8 @@ async def _tree(repo: Repository, base: str, names: list[str]) -> str:
     async with repository.with_index_of(repo.git, base) as git:
         gone = await _as_recorded(repo, set(own) - set(present))
         present = await _as_recorded(repo, present)
-        await git.update_index(gone, "--force-remove", "--stdin")
+        if gone:
+            await git.update_index(gone, "--force-remove", "--stdin")
         wanted = set(present) - set(await working_trees.ignored(git, present))
         await git.update_index(wanted, "--add", "--replace", "--stdin")
         return await git.query("write-tree", "--missing-ok")  # A partial clone lacks blobs.

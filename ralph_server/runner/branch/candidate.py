@@ -7,6 +7,7 @@ import anyio.to_thread
 
 from ralph_server.core.run.events import MissedFor
 from ralph_server.ecosystems.table import is_report
+from ralph_server.host.concurrency import both, together
 from ralph_server.host.snapshots.contents import is_large
 from ralph_server.host.worktrees import branches, clones, commits, records, repository
 from ralph_server.host.worktrees.clones import Uncommitted
@@ -65,21 +66,27 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, checked: SuiteR
     run = tracker.run
     await tracker.ignored.after_checks()
     async with repository.opened(run.workdir, "compare the files with the commit") as repo:
-        now = await clones.uncommitted(repo, candidate.tree, tracker.store.coverage)
-        start = start_files.read(run) or Uncommitted()
-        changed = _changed(now.files, start.files)
         first = records.start_of(repo.common, run.state.started.branch or "").commit
         span = first or candidate.parent, candidate.tree
-        converted = await clones.converted(repo, *span)
-        unreachable = await clones.unreachable(repo, *span)
-        links = await clones.absolute_links(repo, *span)
+        now, paths = await both(
+            lambda: clones.uncommitted(repo, candidate.tree, tracker.store.coverage),
+            lambda: together(
+                lambda: clones.converted(repo, *span),
+                lambda: clones.unreachable(repo, *span),
+                lambda: clones.absolute_links(repo, *span),
+                lambda: _committed_by_others(run, repo, candidate.parent),
+                lambda: branches.files(repo.git, candidate.tree),
+                lambda: clones.listed_otherwise(repo, candidate.tree),
+            ),
+        )
+        converted, unreachable, links, by_others, committed, unlisted = paths
+        start = start_files.read(run) or Uncommitted()
+        changed = _changed(now.files, start.files)
         unseen = await _unseen(tracker, repo, changed - start.ignored.keys())
         uncovered = clones.stamps(repo, now.files.keys() & start.ignored.keys())
         rewritten = _changed(now.ignored | uncovered, start.ignored)
         ignored, outputs = await _by_agent_and_by_checks(tracker, repo, rewritten)
         late = [*checked.unseen, *await tracker.changed_since(run.state.files.tree or "")]
-        by_others = await _committed_by_others(run, repo, candidate.parent)
-        committed = await branches.files(repo.git, candidate.tree)
         cached = await anyio.to_thread.run_sync(
             cached_work.find, repo.top, now.caches, run.state.branch.calls, committed
         )
@@ -98,7 +105,6 @@ async def gap_to(tracker: Tracker, candidate: commits.Candidate, checked: SuiteR
         ]
         plan = {repo.from_top(run.plan_path)} if run.plan_path else set()
         missed = {name: why for why, names in causes for name in names if name not in plan}
-        unlisted = await clones.listed_otherwise(repo, candidate.tree)
         unlisted -= {repo.from_top(path) for path in checked.tracked}
         return Gap(
             users=list(repo.from_folder(now.files.keys() - missed.keys() - plan)),

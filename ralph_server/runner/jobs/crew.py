@@ -88,7 +88,7 @@ class Crew:
     async def work(self, task: Task) -> Finished:
         """Take a job to its end. The caller has acquired one of `agents` for it."""
         run, place = self.context.run, await self.places.take()
-        async with self.places.original_is_still:
+        async with self.places.original.reading():
             tip = self.tip
             await place.fill(tip.tree)
         await self.places.prepare(place)

@@ -94,7 +94,7 @@ class Foresight:
         """`more` are the checks of the items that will be done by then."""
         suite, place = finished.context.suite, finished.place
         with trial.scope:
-            async with self._crew.places.original_is_still:
+            async with self._crew.places.original.reading():
                 tip = self._crew.tip.tree
                 await place.fill(trial.tree)
             (ahead,) = await self._store.changes([(tip, trial.tree)])

@@ -91,7 +91,7 @@ class ItemLanding:
         crew, state, tracker = self._crew, self._state, self._tracker
         if state.plan.decided.get(self._item.id) == "skip":
             return
-        async with crew.places.original_is_still:
+        async with crew.places.original.writing():
             with anyio.CancelScope(shield=True):
                 if ending:
                     await item_steps.finish(tracker, self._ticks, ending)
@@ -120,7 +120,7 @@ class ItemLanding:
         is_for_user = is_objection and earlier and earlier.is_objection
         if is_for_user and item.id not in state.plan.decided:
             self._run.emit(ev.ItemFinished(id=item.id, title=item.title, done=False, parked=parked))
-        async with self._crew.places.original_is_still:
+        async with self._crew.places.original.writing():
             await aside.set_aside_current(self._tracker)
         if not is_for_user:
             self._send_back(cause, is_objection=is_objection)

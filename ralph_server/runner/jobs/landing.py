@@ -21,7 +21,7 @@ async def merge_in(crew: Crew, name: str, title: str, changes: Sequence[Change])
     run, state, tracker = context.run, context.state, context.tracker
     ended = state.jobs.ended[name]
     await tracker.ignored.before_call()
-    async with crew.places.original_is_still:
+    async with crew.places.original.writing():
         run.emit(ev.LandingStarted(name=name, title=title))
         run.emit(ev.RoundStarted(round=state.round + 1, lands=True))
         # After a kill, this tells a half-made merge from edits of the user's.
@@ -41,6 +41,6 @@ async def merge_in(crew: Crew, name: str, title: str, changes: Sequence[Change])
 
 async def take_dependencies(crew: Crew, finished: Finished) -> None:
     """Give the run's worktree what a job has installed, and so every later job too."""
-    async with crew.places.original_is_still:
+    async with crew.places.original.writing():
         await dependencies.clone(finished.place.workdir, crew.context.run.workdir)
         crew.tip = replace(crew.tip, installs=crew.tip.installs + 1)

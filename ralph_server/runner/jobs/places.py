@@ -12,6 +12,7 @@ from ralph_server.core.base.policy import Policy
 from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems import builds, dependencies
 from ralph_server.host.checkouts import pool
+from ralph_server.host.concurrency import SharedLock
 from ralph_server.host.fs.files import remove_folder
 from ralph_server.host.processes.environment import LocalEnvironment
 from ralph_server.host.sandbox import git_places
@@ -59,8 +60,8 @@ class Places:
         self._free: list[Place] = []
         self._numbers = itertools.count(1)
         self._ports = {worktree.port for worktree in records.every()}
-        self.original_is_still = anyio.Lock()
-        """Held while a place is filled from the run's worktree, and while that is written to."""
+        self.original = SharedLock()
+        """For the run's worktree: places are filled from it, and landings write to it."""
 
     async def take(self) -> Place:
         """Return a place that is the caller's until it is given back."""

@@ -189,7 +189,7 @@ class _Schedule:
             landing = ItemLanding(self._crew, self._ticks, self._foresight, item)
             self._ending = await landing.land(plan) or self._ending
         if state.plan.decided.get(name) == "skip":
-            async with self._crew.places.original_is_still:
+            async with self._crew.places.original.writing():
                 await decisions.skip(self._context.tracker, plan, name)
         await self._foresight.remove(name, has_landed=name in state.plan.finished)
         self._plan = self._in_hand = None
