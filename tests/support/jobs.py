@@ -80,6 +80,7 @@ def red_commits(project, status, scratch, check=SUITE):
 
     def fails(commit):
         git(scratch, "checkout", "-q", commit)
+        git(scratch, "clean", "-qfdx")  # Python would reuse what it compiled in the same second.
         return subprocess.run(check, shell=True, cwd=scratch, capture_output=True).returncode
 
     return list(filter(fails, git(project.path, "rev-list", f"HEAD..{status.branch}").split()))

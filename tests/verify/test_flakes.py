@@ -90,13 +90,16 @@ def test_a_test_that_passes_once_an_ignored_file_is_written_is_fixed(calc, shell
     assert (status.evidence, status.proof.flaky) == ("fixed", [])
 
 
-@pytest.mark.parametrize("file", ["tests/test_new.py", "tests/test_luck.py"])
-def test_a_flake_in_the_guards_run_is_not_blamed_on_an_added_test(calc, shell_agent, flake, file):
+# Proof runs the new test's whole file, on the old source and on today's.
+@pytest.mark.parametrize(("file", "times"), [("tests/test_new.py", 4), ("tests/test_luck.py", 6)])
+def test_a_flake_in_the_guards_run_is_not_blamed_on_an_added_test(
+    calc, shell_agent, flake, file, times
+):
     runs = flake(3)
     status = calc.play(shell_agent(f"{FIX}; {NEW_TEST} >> {file}; {CLAIM}"), PYTEST)
     assert (status.verified, status.round, status.proof.flaky) == (True, 1, [FLAKE])
     assert status.headline.endswith("passes now; all 3 starting tests pass, 1 flaky")
-    assert ([event.tests for event in calc.events("flakes_found")], runs()) == ([[FLAKE]], 4)
+    assert ([event.tests for event in calc.events("flakes_found")], runs()) == ([[FLAKE]], times)
 
 
 def test_a_test_that_the_agent_changed_gets_no_second_try(calc, shell_agent, flake):

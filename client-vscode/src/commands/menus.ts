@@ -60,12 +60,10 @@ export async function settle(ralph: Ralph, status: Status, need: Need): Promise<
   if (first && (need.kind === "question" || need.kind === "review")) {
     return take(ralph, { status, step: first });
   }
-  const pause = status.holder ? undefined : stepOf(status, "pause");
-  const steps = first ? need.steps.filter(canTake) : pause ? [pause] : [];
-  const wait = first || !need.item ? "" : "\nIt can be settled when the run has stopped.";
-  const question = first && need.kind === "permission" ? "Allow this?" : brief(need.title);
+  const steps = need.steps.filter(canTake);
+  const question = need.kind === "permission" ? "Allow this?" : brief(need.title);
   const titles = steps.map(({ title }) => title);
-  const chosen = await ralph.pages.choose(question, need.why + wait, titles);
+  const chosen = await ralph.pages.choose(question, need.why, titles);
   const step = steps.find(({ title }) => title === chosen);
   if (step) await take(ralph, { status, step, read: true });
 }

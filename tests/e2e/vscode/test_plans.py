@@ -10,6 +10,7 @@ from tests.e2e.vscode.window import (
     PAGE_BUTTON,
     PANEL,
     PROBLEMS,
+    QUICK_INPUT,
     ROW,
     STATUS,
     TAB,
@@ -64,7 +65,8 @@ def test_a_plan_is_made_started_and_its_parked_items_settled(window, project):
     window.see(TREE_ROW, "Share the odd cents done")
     window.see(TREE_ROW, "Write the notes active")
     window.click(NEED, "Euros or dollars?")
-    window.choose("Cancel", "It can be settled when the run has stopped.")
+    window.see(QUICK_INPUT, "Euros or dollars?")
+    window.press("Escape")
     last_item.release.set()
 
     window.see(STATUS, "needs your answer")
@@ -86,6 +88,26 @@ def test_a_plan_is_made_started_and_its_parked_items_settled(window, project):
     window.see(TREE_ROW, "Add a tip skipped")
     assert "Euros" in model.requests[-1].text
     assert (project / "checklist.md").read_text().count("[x]") == 3
+
+
+def test_a_question_is_answered_while_another_item_goes_on(window, project):
+    (project / "PLAN.md").write_text("- [ ] Name the currency\n- [ ] Write the notes\n")
+    notes = Hold(bill.write("NOTES.md", "Notes\n"))
+    steps = Say("<blocked>Euros or dollars?</blocked>"), notes, claim(), claim()
+    model = window.script(*steps, showLogOnStart=False, **{"verify.commands": ["true"]})
+    window.open(project)
+    window.show_runs()
+    window.edit("PLAN.md")
+    window.click(LENS, "Run with Ralph")
+    window.choose("Start", "Start this goal?")
+    reached(notes)
+    window.click(NEED, "Euros or dollars?")
+    window.enter("In euros", "Answer")
+    window.see_no(NEED, "Name the currency")
+    notes.release.set()
+
+    window.see(STATUS, "Complete")
+    assert "In euros" in model.requests[-1].text
 
 
 def test_lenses_and_code_actions_show_all_of_a_goal_before_it_starts(window, project):

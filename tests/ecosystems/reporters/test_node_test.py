@@ -63,7 +63,7 @@ def test_each_test_has_its_outcome_and_each_failure_its_place(tmp_path, command)
     seen = observe(write(tmp_path / "mön projet", files), command)
     ledger = seen.reports.ledger
     assert (ledger.outcomes, ledger.is_whole) == (MIXED_OUTCOMES, True)
-    assert seen.exit_code == (0 if "tail" in command else 1)
+    assert seen.exit_code == (2 if "tail" in command else 1)
     found = ledger.findings["test/calc.test.js::calc::adds #2"]
     assert (found.path, found.line) == ("test/calc.test.js", 5)
     assert "2 !== 3" in found.message

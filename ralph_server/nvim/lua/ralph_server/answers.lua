@@ -67,9 +67,7 @@ end
 ---@param which ralph.Which
 function M.answer(text, which)
   local function settle(status)
-    if status.holder then
-      notice.say(status.holder .. ' is running this goal. Answer there.')
-    elseif not (status.runId and ask(status, which.item, text ~= '' and text or nil)) then
+    if not (status.runId and ask(status, which.item, text ~= '' and text or nil)) then
       if #status.needsYou == 0 then
         return notice.say('Nothing is waiting for an answer.')
       end

@@ -11,22 +11,14 @@ local M = {}
 ---@param status ralph.Status
 ---@param need ralph.Need
 function M.settle(status, need)
-  local details = labels.need(status, need)
   local look = steps.find(need.steps, 'review')
   if look then
     return steps.take(status, look)
   elseif #need.steps == 1 and #need.steps[1].asks > 0 then
     return steps.take(status, need.steps[1])
-  elseif #need.steps > 0 then
-    local choices = steps.choices(status, need.steps)
-    return prompt.choose({ title = 'What now?', details = details, choices = choices })
-  elseif not need.item then
-    return notice.reply({ title = 'Ralph', lines = details, level = 'Warn' })
   end
-  local choices = steps.choices(status, { steps.find(status.steps, 'pause') })
-  table.insert(details, '\nThe run is at other items. Settle this one once it has stopped.')
-  table.insert(choices, { label = 'Let it work on' })
-  prompt.choose({ title = 'What now?', details = details, choices = choices })
+  local choices = steps.choices(status, need.steps)
+  prompt.choose({ title = 'What now?', details = labels.need(status, need), choices = choices })
 end
 
 --- The list may have been open for a while, so the need is looked up again.
