@@ -43,6 +43,7 @@ export const SETTING_KEYS = [
   "oldFailures",
   "worktree",
   "commit",
+  "branch",
   "jobs",
   "checkJobs",
   "attempts",
@@ -302,6 +303,10 @@ export interface Spec {
    * Make a commit for each finished item or goal, on a new branch ralph/NAME.
    */
   commit?: boolean;
+  /**
+   * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
+   */
+  branch?: string | null;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -1297,6 +1302,10 @@ export interface GoalParams {
    */
   commit?: boolean;
   /**
+   * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
+   */
+  branch?: string | null;
+  /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
   jobs?: number;
@@ -1482,6 +1491,10 @@ export interface InitParams {
    * Make a commit for each finished item or goal, on a new branch ralph/NAME.
    */
   commit?: boolean;
+  /**
+   * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
+   */
+  branch?: string | null;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -1833,6 +1846,10 @@ export interface PlanParams {
    * Make a commit for each finished item or goal, on a new branch ralph/NAME.
    */
   commit?: boolean;
+  /**
+   * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
+   */
+  branch?: string | null;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -2236,6 +2253,10 @@ export interface RunSpec {
    * Make a commit for each finished item or goal, on a new branch ralph/NAME.
    */
   commit: boolean;
+  /**
+   * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
+   */
+  branch: string | null;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -4829,6 +4850,10 @@ export interface VerifyParams {
    */
   commit?: boolean;
   /**
+   * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
+   */
+  branch?: string | null;
+  /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
   jobs?: number;
@@ -5470,6 +5495,10 @@ export interface Settings {
    */
   commit: boolean;
   /**
+   * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
+   */
+  branch: string | null;
+  /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
   jobs: number;
@@ -5741,6 +5770,10 @@ export interface SettingsInput {
    * Make a commit for each finished item or goal, on a new branch ralph/NAME.
    */
   commit?: boolean;
+  /**
+   * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
+   */
+  branch?: string | null;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */

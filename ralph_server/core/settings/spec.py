@@ -415,9 +415,15 @@ class _SettingFields(Wire):
     commit: Annotated[
         StrictBool,
         AsFlag("--commit", "commit each finished item or goal to a new branch"),
-        Manual("See [commits](worktrees.md#commits)."),
+        Manual("See [commits](commits.md)."),
     ] = False
     """Make a commit for each finished item or goal, on a new branch ralph/NAME."""
+    branch: Annotated[
+        Filled | None,
+        AsFlag("--branch", "the name of the new branch", "NAME"),
+        Manual("See [the branch](commits.md#the-branch)."),
+    ] = None
+    """The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words."""
     jobs: Annotated[
         AtOnce,
         AsFlag("--jobs", "items of a plan to work on at once", "N"),

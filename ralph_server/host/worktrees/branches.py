@@ -9,8 +9,9 @@ from pathlib import Path
 
 import anyio
 
-from ralph_server.core.base.errors import IN_PLACE, Code, Refusal
+from ralph_server.core.base.errors import IN_PLACE, Code, Mend, Refusal
 from ralph_server.core.base.hints import Advice
+from ralph_server.core.base.text import one_line
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.snapshots.git import Git
 from ralph_server.host.worktrees import filters, records, repository, working_trees
@@ -39,10 +40,12 @@ async def require_identity(repo: Repository) -> None:
         ) from error
 
 
-async def start(workspace: Path, title: str, caches: Sequence[str] = ()) -> str:
+async def start(
+    workspace: Path, title: str, caches: Sequence[str] = (), name: str | None = None
+) -> str:
     """Make and return a new branch at HEAD, for a run in place. It is never checked out."""
     async with repository.opened(workspace, "make a branch") as repo:
-        branch = await claim(repo, title, caches)
+        branch = await claim(repo, title, caches, name)
         try:
             await note_edits(repo.common, branch, repo.top)
         except BaseException:
@@ -115,24 +118,25 @@ def _slug(title: str) -> str:
     return name or "goal"
 
 
-async def claim(repo: Repository, title: str, caches: Sequence[str]) -> str:
+async def claim(
+    repo: Repository, title: str, caches: Sequence[str], name: str | None = None
+) -> str:
     """Make and return a branch with a name never used before, which no old run takes for its
-    own."""
+    own. It is made from the title, unless the user has given a `name`."""
     head = await _head(repo)
+    if name:
+        await _require_valid(repo, name)
     async with records.locked():
         listed = await repo.git.query(
             "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"
         )
-        known = re.findall(r"(?m)^refs/(?:heads|remotes/[^/]+)/(.+)", listed.lower())
+        known = re.findall(r"(?m)^refs/(?:heads|remotes/[^/]+)/(.+)", listed)
+        if name and (obstacle := _obstacle(repo, name, known)):
+            raise Refusal(f"branch: {obstacle} Choose another name.", mend=Mend("branch"))
         # Git cannot have both `ralph` and `ralph/NAME`.
-        stem = f"ralph{'-' if 'ralph' in known else '/'}{_slug(title)}"
-        branch = next(
-            name
-            for name in itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
-            if not any(f"{other}/".startswith(f"{name}/") for other in known)
-            and not records.start_file(repo.common, name).exists()
-            and not records.root_for(repo.common, name).exists()
-        )
+        stem = f"ralph{'-' if 'ralph' in map(str.lower, known) else '/'}{_slug(title)}"
+        numbered = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
+        branch = name or next(one for one in numbered if not _obstacle(repo, one, known))
         file = records.start_file(repo.common, branch)
         records.write(file, records.BranchStart(head, list(caches)))
         try:
@@ -142,6 +146,40 @@ async def claim(repo: Repository, title: str, caches: Sequence[str]) -> str:
             file.unlink()
             raise
         return branch
+
+
+async def _require_valid(repo: Repository, name: str) -> None:
+    is_special = name.startswith(("-", "refs/")) or name in ("HEAD", "@")
+    normal = await repo.git.query("check-ref-format", "--normalize", ref(name))
+    if is_special or normal != ref(name):
+        raise Refusal(
+            f"branch: git does not take `{one_line(name)}` as a branch's name. "
+            "Give one such as fix/login.",
+            mend=Mend("branch"),
+        )
+    if folder := await holder(repo.top, name):
+        raise Refusal(
+            f"branch: {name} exists already, and is checked out in {folder}. A run makes a new "
+            "branch, so choose another name.",
+            mend=Mend("branch"),
+        )
+
+
+def _obstacle(repo: Repository, name: str, known: Sequence[str]) -> str | None:
+    """Return why a new branch cannot have this name. Some file systems ignore letter case."""
+    ours = f"{name.lower()}/"
+    for other in known:
+        theirs = f"{other.lower()}/"
+        if theirs == ours:
+            return f"{other} exists already, here or on a remote, and a run makes a new branch."
+        if theirs.startswith(ours) or ours.startswith(theirs):
+            return f"git cannot have {name} beside the branch {other}."
+    if (
+        records.start_file(repo.common, name).exists()
+        or records.root_for(repo.common, name).exists()
+    ):
+        return f"an earlier run had the branch {name}, and would commit to it if it were resumed."
+    return None
 
 
 async def note_edits(common: Path, branch: str, top: Path) -> None:

@@ -21,12 +21,14 @@ Prepare = Callable[[Worktree], Awaitable[None]]
 _WHO = "The making of a worktree"
 
 
-async def create(workspace: Path, title: str, caches: Sequence[str], prepare: Prepare) -> Worktree:
+async def create(
+    workspace: Path, title: str, caches: Sequence[str], prepare: Prepare, name: str | None = None
+) -> Worktree:
     """Make a worktree on a new branch that starts as the workspace is now. Untracked files that the
     rules in `caches` name are not copied, and never count as work."""
     async with repository.opened(workspace, "make the worktree") as repo:
         await _remove_abandoned(repo)
-        branch = await branches.claim(repo, title, caches)
+        branch = await branches.claim(repo, title, caches, name)
         lock = WorkspaceLock(records.root_for(repo.common, branch))
 
         async def fill(worktree: Worktree) -> None:

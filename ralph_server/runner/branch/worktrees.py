@@ -36,11 +36,15 @@ async def with_branch(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
     if spec.worktree:
         refuse_workspace_paths(spec, [*(started.item_checks or {}).values()])
         worktree = await creation.create(
-            spec.project, run_title, table.CACHES, lambda made: _bring_plan(started, made)
+            spec.project,
+            run_title,
+            table.CACHES,
+            lambda made: _bring_plan(started, made),
+            spec.branch,
         )
         branch, where = worktree.branch, f"It works in {worktree.workdir}, and commits to"
     else:
-        branch = await branches.start(spec.project, run_title, table.CACHES)
+        branch = await branches.start(spec.project, run_title, table.CACHES, spec.branch)
         where = "It commits to"
     update = {
         "branch": branch,

@@ -153,6 +153,8 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
         raise Refusal(
             "setup: it prepares a worktree.", hint=Advice.ADD_WORKTREE(), mend=IN_WORKTREE
         )
+    if spec.branch and not update.get("commit"):
+        update |= {"branch": None} if request.get("commit") is False else {"commit": True}
     update["agent"] = spec.agent or registry.default_agent()
     resolved = RunSpec.of(validate(Spec, spec.to_json() | update))
     return Resolved(

@@ -9,6 +9,7 @@ return {
     '--approve-tests',
     '--attempts',
     '--base-url',
+    '--branch',
     '--budget',
     '--check-jobs',
     '--commit',

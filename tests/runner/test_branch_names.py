@@ -1,0 +1,46 @@
+"""`--branch` names the run's branch."""
+
+import pytest
+
+from ralph_server.core.base.errors import Refusal
+from tests.support.scenario import CLAIM, cli, git
+from tests.support.shipping import CHECK, make_repository
+
+WORK = f"echo : >> src/base.sh; {CLAIM}"
+
+
+@pytest.fixture
+def repo(workspace):
+    return make_repository(workspace)
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+def test_the_work_lands_on_the_branch_that_was_named(repo, shell_agent, worktree):
+    status = repo.play(shell_agent(WORK), CHECK, branch="Login", worktree=worktree)
+    assert (status.verified, status.branch) == (True, "Login")
+    assert git(repo.path, "diff", "--name-only", "HEAD", "Login") == "src/base.sh\n"
+
+
+def test_a_name_that_cannot_be_new_is_refused_before_any_call(repo, shell_agent):
+    git(repo.path, "branch", "-m", "trunk")
+    git(repo.path, "branch", "fix/old")
+    git(repo.path, "update-ref", "refs/remotes/origin/theirs", "HEAD")
+    agent, before = shell_agent(WORK), git(repo.path, "for-each-ref")
+    causes = {
+        **dict.fromkeys(("a b", "a..b", "-x", "HEAD", "a//b", "x.lock", "@{-1}"), "does not take"),
+        **dict.fromkeys(("fix/old", "Fix/Old", "theirs"), "exists already"),
+        **dict.fromkeys(("fix", "fix/old/more"), "beside the branch fix/old"),
+        "trunk": "checked out",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(Refusal, match=cause):
+            repo.play(agent, CHECK, branch=name, worktree=True)
+    assert (agent.calls, git(repo.path, "for-each-ref")) == ([], before)
+
+
+def test_an_earlier_run_keeps_its_name_when_its_branch_is_deleted(repo, shell_agent):
+    agent = shell_agent(WORK)
+    repo.play(agent, CHECK, branch="fix/login")
+    git(repo.path, "branch", "-D", "fix/login")
+    done = cli(repo.path, "run", "Again", *agent.flag, "--verify", CHECK, "--branch", "fix/login")
+    assert (done.returncode, "an earlier run had" in done.stderr) == (2, True)
