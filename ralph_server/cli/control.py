@@ -1,4 +1,4 @@
-"""The commands by which the user steps in, and those that end a worktree's life."""
+"""The commands by which the user steps in."""
 
 import sys
 from collections.abc import Awaitable, Callable
@@ -17,7 +17,6 @@ from ralph_server.service.frontend import View
 from ralph_server.service.input.flags import ITEM, CommandFlag
 from ralph_server.service.service import Service
 
-_FORCE = CommandFlag(("--force",), "force", "", "do not keep work that is on no branch")
 _PROMPT = CommandFlag(("--id",), "id", "ID", "the prompt, as `status` names it")
 _WITH = CommandFlag(("--with",), "answer", "ANSWER", "once, run or deny")
 
@@ -68,32 +67,6 @@ def answer(call: CommandCall) -> None:
     """Answer a permission prompt, wherever the run was started."""
     status = call.request(Service.answer, rq.AnswerParams)
     call.show(status, status.summary)
-
-
-@command(*WHICH)
-def apply(call: CommandCall) -> int:
-    """Merge a worktree's work into the workspace, and check it there."""
-    from ralph_server.service.requests.apply import apply as apply_work
-
-    async def work(service: Service, params: rq.RunParams) -> rq.Apply:
-        call.pause_on_signal(service, Fact("Apply again to run the checks, or undo."))
-        return await apply_work(service, params)
-
-    result = call.request(work, rq.RunParams)
-    call.show(result, result.status.detail)
-    return call.exit_code(result.status)
-
-
-@command(*WHICH, _FORCE)
-def discard(call: CommandCall) -> None:
-    """Remove a worktree, and say which branches hold its work."""
-    from ralph_server.service.requests.discard import discard as discard_worktree
-
-    result = call.request(discard_worktree, rq.DiscardParams)
-    text = f"The worktree is removed. The branch {result.status.branch} stays."
-    if result.unfinished_branch:
-        text += f"\nWork that was not committed is on the branch {result.unfinished_branch}."
-    call.show(result, text if result.removed else result.summary)
 
 
 def _decide(

@@ -28,10 +28,10 @@ from ralph_server.service.requests import draft, proposals, rounds
 from ralph_server.service.requests.verify import verify as verify_branch
 from ralph_server.service.service import Service
 
-_TRUST = CommandFlag(("--trust",), "trust", "", "confirm what the workspace's own files ask to run")
+TRUST = CommandFlag(("--trust",), "trust", "", "confirm what the workspace's own files ask to run")
 
 
-@command(*FLAGS, _TRUST, JSON, operand="objective")
+@command(*FLAGS, TRUST, JSON, operand="objective")
 def run(call: CommandCall) -> int:
     """Start a goal or a plan, and follow it to its end."""
     fields = call.fields
@@ -41,14 +41,14 @@ def run(call: CommandCall) -> int:
         fields["objective"] = "\n\n".join(filter(None, (fields.get("objective"), text)))
     elif fields.get("file"):
         fields["file"] = os.path.abspath(os.path.expanduser(fields["file"]))
-    return _follow(call, lambda service: proposals.start(service, fields))
+    return follow(call, lambda service: proposals.start(service, fields))
 
 
-@command(*RESUME_FLAGS, _TRUST, RUN_ID, JSON)
+@command(*RESUME_FLAGS, TRUST, RUN_ID, JSON)
 def resume(call: CommandCall) -> int:
     """Resume a run, and follow it to its end."""
     params = validate(rq.ResumeParams, call.fields)
-    return _follow(call, lambda service: service.resume(params))
+    return follow(call, lambda service: service.resume(params))
 
 
 @command(*WHICH)
@@ -61,16 +61,16 @@ def recheck(call: CommandCall) -> int:
     async def work(service: Service) -> Status:
         return (await begin(service, params)).run.status()
 
-    return _follow(call, work)
+    return follow(call, work)
 
 
-@command(*PLAN_FLAGS, _TRUST, JSON, operand="objective")
+@command(*PLAN_FLAGS, TRUST, JSON, operand="objective")
 def plan(call: CommandCall) -> int:
     """Have the agent write a plan."""
-    return _follow(call, lambda service: draft.plan(service, call.fields))
+    return follow(call, lambda service: draft.plan(service, call.fields))
 
 
-@command(*VERIFY_FLAGS, _TRUST, JSON)
+@command(*VERIFY_FLAGS, TRUST, JSON)
 def verify(call: CommandCall) -> int:
     """Judge a branch, and print the report."""
 
@@ -84,7 +84,7 @@ def verify(call: CommandCall) -> int:
     return call.exit_code(report.status)
 
 
-@command(*INIT_FLAGS, _TRUST, JSON)
+@command(*INIT_FLAGS, TRUST, JSON)
 def init(call: CommandCall) -> None:
     """Write the workspace's settings file, and say what it holds."""
     from ralph_server.service.requests import init as initialising
@@ -93,7 +93,9 @@ def init(call: CommandCall) -> None:
     call.show(written, inert(written.summary))
 
 
-def _follow(call: CommandCall, begin: Callable[[Service], Awaitable[Status]]) -> int:
+def follow(call: CommandCall, begin: Callable[[Service], Awaitable[Status]]) -> int:
+    """Begin a run, show its log until it ends, and return the exit code."""
+
     async def work(service: Service) -> tuple[Status, list[rq.ItemInfo]]:
         started = await begin(service)
         call.pause_on_signal(service, Fact("", Advice.RESUME()))

@@ -39,6 +39,10 @@ class Driver(abc.ABC):
         """See the agent's whole answer before the snapshot. Return True to claim for the agent."""
         return False
 
+    async def conclude(self, ending: Ending) -> Ending:
+        """Take the last step, once the agent has stopped and complete work is committed."""
+        return ending
+
     def note_save(self, path: Path) -> None:  # noqa: B027
         """Hear that the user has saved a file in an editor."""
 

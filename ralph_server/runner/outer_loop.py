@@ -28,7 +28,7 @@ from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
 from ralph_server.runner.authors import instructions
-from ralph_server.runner.branch import commit_work
+from ralph_server.runner.branch import commit_work, standing
 from ralph_server.runner.checks import agent_keys, old_failures, proposals
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, SuiteResult
 from ralph_server.runner.context import Driver, RunContext
@@ -62,6 +62,8 @@ async def conduct(
                     context = RunContext(run, driver, backends, asker, picker, tasks)
                     async with contextlib.aclosing(context):
                         ending = await _work(context)
+                    ending = await driver.conclude(ending)
+                    run.standing = await standing.of(run.state)
                 except Exception as error:
                     ending = _failure(run, error)
                 tasks.cancel_scope.cancel()

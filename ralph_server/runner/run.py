@@ -14,6 +14,7 @@ import anyio.to_thread
 
 from ralph_server.core.base.hints import Front
 from ralph_server.core.base.policy import Policy
+from ralph_server.core.results.merge import Standing
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.spend import Usage, total
@@ -71,6 +72,8 @@ class Run:
         """For every program that the run starts. None without a sandbox."""
         self.agent_folder = self.folder
         """For the files of the agent's sessions."""
+        self.standing: Standing | None = None
+        """Of its branch, when that was last looked at."""
         self.shared = Shared()
         self.takes_answers = True
         """False once a plan's items are over, when an answer to one would come too late."""
@@ -124,7 +127,7 @@ class Run:
 
     def status(self) -> Status:
         """Return the run's status as of now."""
-        return status_of(self.state, self.front, self.seconds())
+        return status_of(self.state, self.front, self.seconds(), standing=self.standing)
 
     def stop(self, ending: Ending) -> None:
         """Interrupt whatever the run is doing. The first reason given stands."""

@@ -59,7 +59,8 @@ METHODS = {
     "diff": Method("DiffParams", "Diff", "requests.diff:diff", is_view=True),
     "undo": Method("UndoParams", "Undo", "requests.undo:undo"),
     "recheck": Method("RunParams", "Status", "requests.recheck:recheck"),
-    "apply": Method("RunParams", "Apply", "requests.apply:apply"),
+    "sync": Method("SyncParams", "Status", "requests.merging:sync"),
+    "apply": Method("ApplyParams", "Apply", "requests.apply:apply"),
     "discard": Method("DiscardParams", "Discard", "requests.discard:discard"),
     "options": Method("WorkspaceParams", "Options", "requests.options:options", is_view=True),
 }

@@ -26,6 +26,7 @@ from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.runner import recovery, sandbox, secrets
 from ralph_server.runner.agent.preflight import Backends, choose_backends
 from ralph_server.runner.authors import saves
+from ralph_server.runner.branch import standing
 from ralph_server.runner.context import Driver
 from ralph_server.runner.drivers.table import driver_for
 from ralph_server.runner.run import Run
@@ -165,7 +166,10 @@ class Service:
     async def status(self, params: rq.RunParams) -> Status:
         """Return a run's status, or an idle one if the workspace has no run."""
         try:
-            return (await self.view(params, cleared_too=False)).status()
+            view = await self.view(params, cleared_too=False)
+            if isinstance(view, Run):
+                view.standing = await standing.of(view.state)
+            return view.status()
         except Refusal as refusal:
             if refusal.code != Code.NO_RUN or params.run_id:
                 raise

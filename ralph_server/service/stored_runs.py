@@ -14,6 +14,7 @@ from anyio.abc import TaskGroup
 from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.hints import Front
 from ralph_server.core.base.text import inert, listing
+from ralph_server.core.results.merge import Standing
 from ralph_server.core.run.ending import CRASHED
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view.status import Status, status_of
@@ -22,6 +23,7 @@ from ralph_server.host.storage import journal, places, run_folders
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.host.threads import computed
 from ralph_server.runner import recovery
+from ralph_server.runner.branch import standing
 from ralph_server.service.frontend import Frontend
 
 WATCH_SECONDS = 0.25
@@ -44,6 +46,7 @@ class StoredRun:
     watched: bool = False
     trouble: str = ""
     """Why what a kill left undone cannot be finished."""
+    standing: Standing | None = None
 
     @property
     def state(self) -> RunState:
@@ -57,7 +60,7 @@ class StoredRun:
         if state.files.store and stores.is_lost(state.workdir, state.files.store):
             # Nor is it told when the snapshots are pruned, and then no step may need them.
             state.files = replace(state.files, store=None)
-        return status_of(state, self.front, holder=self.holder, trouble=self.trouble)
+        return status_of(state, self.front, None, self.holder, self.trouble, self.standing)
 
 
 class StoredRuns:
@@ -87,6 +90,7 @@ class StoredRuns:
             record = self._records.get(folder) or self.keep(replay)
         async with self._looking:
             await self._refresh(record)
+        record.standing = await standing.of(record.state)
         if record.holder and not record.watched:
             record.watched = True
             self._tasks.start_soon(self._watch, record)

@@ -12,7 +12,7 @@ from ralph_server.cli.terminal import Terminal, with_service
 from ralph_server.core.base.wire import validate
 from ralph_server.core.view import requests as rq
 from ralph_server.service.requests import apply as applying
-from ralph_server.service.requests import diff, history, recheck, report, rounds, undo
+from ralph_server.service.requests import diff, history, merging, recheck, report, rounds, undo
 from ralph_server.service.requests import discard as discarding
 from ralph_server.service.service import Service
 from tests.support import warm
@@ -149,7 +149,11 @@ class Project:
         return self._ask(Service.status, rq.RunParams, **params)
 
     def apply(self, **params):
-        return self._ask(applying.apply, rq.RunParams, **params)
+        return self._ask(applying.apply, rq.ApplyParams, **params)
+
+    def sync(self, **params):
+        which = self._params(rq.SyncParams, params)
+        return self._to_the_end(lambda service: merging.sync(service, which))
 
     def discard(self, **params):
         return self._ask(discarding.discard, rq.DiscardParams, **params)

@@ -8,7 +8,7 @@ import functools
 from ralph_server.core.base.text import clip, listing, one_line, plural, quoted
 from ralph_server.core.results import failure_list, progress
 from ralph_server.core.results.checks import all_pass
-from ralph_server.core.rules import claims, explanations, goal, shipping, tests_first
+from ralph_server.core.rules import claims, explanations, goal, merging, shipping, tests_first
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.answers import has_tag, promise_line
 from ralph_server.core.state.run import RunState
@@ -25,6 +25,10 @@ They must also pass with the tests as they were at the start, so do not delete, 
 test. If one seems wrong, ask: never bend the code to it. Unless a failing check already shows the \
 task, add a test that fails without your change. If no test can show it, or tests had to change, \
 put <why>your reason</why> in your answer."""
+
+_TESTS_OF_MERGE = """\
+Do not delete, skip or weaken a test of either side. If the two contradict each other, ask. If \
+tests had to change, put <why>your reason</why> in your answer."""
 
 _NOT_SHOWN = """\
 The checks pass, but nothing shows that the task is done.{shortfalls}
@@ -171,7 +175,9 @@ def reviewer_prompt(state: RunState, patch: str) -> str:
 
 def memory(state: RunState) -> str:
     """The latest finished rounds, a few lines each."""
-    return _join(*(_recollect(past) for past in state.work.rounds if past.call))
+    first_call = 2 if state.started.merge else 1  # A merge's first round is git's.
+    calls = (past for past in state.work.rounds if past.call and past.number >= first_call)
+    return _join(*map(_recollect, calls))
 
 
 def failures(state: RunState) -> str:
@@ -195,7 +201,7 @@ def _section(title: str, body: str) -> str:
 def _rules(state: RunState, allowed: str) -> str:
     return _join(
         "You work on the task above in the current folder, over as many rounds as it takes.",
-        _terms(state, _TESTS),
+        _terms(state, _TESTS_OF_MERGE if state.started.merge else _TESTS),
         _NOTES.format(will="may" if state.flow.one_conversation else "will"),
         allowed,
     )
@@ -287,6 +293,8 @@ def _feedback(state: RunState) -> str:
     work = state.work
     previous = work.rounds[-2] if len(work.rounds) > 1 else None
     call = previous.call if previous else None
+    if conflicts := merging.left_to_settle(state):
+        return _join(f"You asked: {call.question}" if call and call.question else "", conflicts)
     parts = []
     if call and call.interrupted:
         parts.append("The last round was interrupted, so its work may be half done.")

@@ -45,6 +45,8 @@ def is_asked_for(state: RunState, number: int) -> bool:
     work, goal = state.work, of_work(state.work)
     if not (goal and work.first_unshown == number and is_wanted(state) and state.spec.prove):
         return False
+    if state.kind is RunKind.MERGE:  # The run whose work it is has been asked.
+        return False
     is_reported = any(check.report for check in work.checks)
     return is_reported and not (goal.is_shown or goal.untried or work.why)
 

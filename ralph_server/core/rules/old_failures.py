@@ -32,6 +32,8 @@ def tolerable(state: RunState) -> list[str]:
     names = list(dict.fromkeys(name for check in failed for name in check.failed_tests))
     if state.kind is RunKind.VERIFY:
         return names
+    if merge := state.started.merge:
+        return names if set(names).isdisjoint(merge.fixed_tests) else []
     all_listed = all(len(check.failed_tests) == check.failing for check in failed)
     return names if all_listed and _are_beside_the_goal(state, names) else []
 

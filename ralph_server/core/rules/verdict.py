@@ -13,7 +13,15 @@ from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import plural, run_in
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import CheckResult, all_pass
-from ralph_server.core.rules import claims, explanations, goal, limits, shipping, tests_first
+from ralph_server.core.rules import (
+    claims,
+    explanations,
+    goal,
+    limits,
+    merging,
+    shipping,
+    tests_first,
+)
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending, Evidence, Reason, shows_goal
 from ralph_server.core.run.kind import RunKind
@@ -79,7 +87,8 @@ def failed_recheck(state: RunState) -> Ending:
     if all_pass(state.work.checks) and (guard := state.work.guard) and guard.fails_hidden:
         return Ending.of("failed", "checks_failed", guard.note)
     ages = failure_list.aged(list(state.starting_tests.checks.values()), [])
-    why = state.plan.doubt.problem or failure_list.describe_failures(state.work.checks, ages)
+    why = state.plan.doubt.problem or merging.left_to_settle(state)
+    why = why or failure_list.describe_failures(state.work.checks, ages)
     return Ending.of("failed", "checks_failed", why, explanations.offer_to_tolerate(state))
 
 
@@ -90,6 +99,16 @@ def decide_apply(results: Sequence[CheckResult], facts: Sequence[Fact]) -> Endin
         return Ending.of("complete", None, *facts, passed)
     failures = f"The checks fail here:\n{failure_list.describe_failures(results)}"
     return Ending.of("failed", "checks_failed", *facts, failures)
+
+
+def base_fails(state: RunState, base: str, failing: Sequence[str]) -> Ending:
+    """Return the verdict on a merge that fails only as its base does, which is no agent's fault."""
+    named = explanations.named_tests(failing, len(failing))
+    what = f"These fail with or without the run's work, in {base}: {named}."
+    tolerate = Fact("To let them fail,", Advice.TOLERATE("resume", "NAME"))
+    has_tests = any(check.failed_tests for check in state.work.checks)
+    way_on = "A plain resume has the agent mend them."
+    return Ending.of("failed", "checks_failed", what, way_on, tolerate if has_tests else None)
 
 
 def evidence_for_plan(state: RunState, item: Ending) -> Evidence | None:
@@ -152,7 +171,7 @@ def succeeded(state: RunState, current: Round) -> bool:
     guard = current.guard
     if not (_checks_pass(state, current) and current.passed):
         return False
-    if state.plan.doubt.problem:
+    if state.plan.doubt.problem or state.branch.unsettled:
         return False
     if state.agent.undelivered and limits.round_left(state):
         return False  # The agent has yet to read what the user just said.

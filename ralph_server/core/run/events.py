@@ -16,6 +16,7 @@ from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.results.checks import CheckResult, Finding, count_failing
 from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.results.head import Head, History
+from ralph_server.core.results.merge import Conflict, Merge
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.secrets import AddedSecret
 from ralph_server.core.run.ending import Ending, Evidence, Parked, Phase, Reason, State
@@ -94,6 +95,10 @@ class RunStarted(Stamped):
     """The goal in a line."""
     branch: str | None = None
     """Where its commits go."""
+    onto: str | None = None
+    """With `branch`: the branch that was checked out at the start. null if none was."""
+    merge: Merge | None = None
+    """For a run that merges another's work: the two sides."""
     applies: str | None = None
     """For a run with no agent that brings a worktree's work home: that worktree's run."""
     sandbox: bool = False
@@ -862,6 +867,37 @@ class Applied(Stamped):
     tree: str
 
 
+class WorkMerged(Stamped):
+    """Both sides of the run's merge are in its files."""
+
+    type: Literal["work_merged"] = "work_merged"
+    conflicts: dict[str, Conflict]
+    """By path."""
+
+
+class MarkersFound(Stamped):
+    """These files of a merge still hold conflict markers, and no others do."""
+
+    type: Literal["markers_found"] = "markers_found"
+    files: list[str]
+
+
+class Synced(Stamped):
+    """A sync has put a merge commit on the run's branch."""
+
+    type: Literal["synced"] = "synced"
+    by: str
+    """The run that made it."""
+    base: str
+    commit: str
+    files: list[str]
+    """Those in which the branch now differs from the base."""
+    start: str | None = None
+    """With `tree`, for a worktree: the snapshot from which the run's work now leads."""
+    tree: str | None = None
+    """The snapshot of the merged files."""
+
+
 class Notice(Stamped):
     """Something for the user to read in the log."""
 
@@ -945,6 +981,9 @@ Event = Annotated[
     | CommitJudged
     | Committed
     | Applied
+    | WorkMerged
+    | MarkersFound
+    | Synced
     | Notice
     | ProcessesEnded
     | Heartbeat

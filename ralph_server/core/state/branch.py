@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ralph_server.core.results.merge import Conflict
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.plan import renamed
 
@@ -44,6 +45,12 @@ class BranchState:
     """Also those that were taken back."""
     applied_last: bool = False
     """No round has run since."""
+    is_synced: bool = False
+    """A sync has merged other commits into it."""
+    conflicts: dict[str, Conflict] | None = None
+    """In a merge, once both sides are in the files: where they conflicted."""
+    unsettled: list[str] = field(default_factory=list)
+    """Those of the files that still hold conflict markers."""
     calls: list[tuple[float, float]] = field(default_factory=list)
     """When each call began and ended, those whose work the user accepted too."""
     last_rounds: dict[str, int] = field(default_factory=dict)
@@ -88,6 +95,13 @@ class BranchState:
             case ev.Applied():
                 self.applied.append(event)
                 self.applied_last = True
+            case ev.WorkMerged():
+                self.conflicts = event.conflicts
+            case ev.MarkersFound():
+                self.unsettled = event.files
+            case ev.Synced():
+                self.latest, self.is_synced = event.commit, True
+                self.paths.update(event.files)
             case ev.RoundStarted():
                 self.applied_last, self._running = False, event.round
                 self.candidate = None

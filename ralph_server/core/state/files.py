@@ -32,6 +32,7 @@ class Files:
     tree: str | None = None
     """The latest snapshot."""
     start_tree: str | None = None
+    """The first snapshot, with what each sync has brought in."""
     seen_trees: set[str] = field(default_factory=set)
     spans: list[Span] = field(default_factory=list)
     saves: list[Save] = field(default_factory=list)
@@ -141,6 +142,10 @@ class Files:
                 self._move_to(event.tree)
             case ev.IgnoredChanged():
                 self._note_ignored(event, number, work)
+            case ev.Synced() if event.start and event.tree:
+                self.start_tree, self.undone_to = event.start, None
+                self.seen_trees.add(event.start)
+                self._move_to(event.tree)
             case ev.JobEnded():
                 self.seen_trees.update(event.trees)
             case ev.FilesSkipped():

@@ -84,6 +84,11 @@ class RunState:
         return self.started.works_in
 
     @property
+    def branch_name(self) -> str | None:
+        """The branch that the work is for. A merge's own is only a place to work."""
+        return self.started.merge.branch if self.started.merge else self.started.branch
+
+    @property
     def task_file(self) -> Path:
         """The path of the task file. A plan in the project is worked in the workdir's copy."""
         file = Path(self.spec.file or "")

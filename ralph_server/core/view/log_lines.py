@@ -218,6 +218,12 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             return [made, *event.notes]
         case ev.Applied():
             return [f"Applied to the workspace by run {event.by}"]
+        case ev.WorkMerged():
+            return [
+                f"Conflicts: {listing([*event.conflicts])}" if event.conflicts else "No conflict"
+            ]
+        case ev.Synced():
+            return [f"Merged with {event.base} by run {event.by}: {event.commit[:10]}"]
         case ev.UndoAbandoned():
             return ["Not every file could be changed, so all are as they were"]
         case ev.Undone():

@@ -7,8 +7,9 @@ from typing import Any
 
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import listing
+from ralph_server.core.results.merge import Standing
 from ralph_server.core.results.review import Review
-from ralph_server.core.rules import limits, old_failures, recheck
+from ralph_server.core.rules import limits, merging, old_failures, recheck
 from ralph_server.core.run.ending import Ending, Reason
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.run.spend import Cap, spent_caps
@@ -30,14 +31,18 @@ _DEMANDS: dict[Reason | None, str] = {
     "dependencies_differ": "The checks must pass on a fresh install of the dependencies.",
 }
 
+_RESOLVING = {"agent": "Have the Agent Settle It", "hand": "Apply with Conflict Markers"}
 _OPEN_PLACE = "Open That Place in the Sandbox"
 
 
 class NextSteps:
     """The steps of a run, or of one parked item of its plan."""
 
-    def __init__(self, state: RunState, item: str | None = None) -> None:
+    def __init__(
+        self, state: RunState, item: str | None = None, standing: Standing | None = None
+    ) -> None:
         self._state = state
+        self._standing = standing
         self._which = {"runId": state.run_id, **({"item": item} if item else {})}
         self._item = item
 
@@ -53,7 +58,9 @@ class NextSteps:
         if state.branch.removed and not state.round and ending.reason == "check_error":
             # Its branch has gone with the worktree, so there is nothing to resume.
             return [] if state.cleared else [self._sent("clear", "Clear")]
-        steps = [*first, *self._remedies(ending), *self._results()]
+        if state.started.merge and state.branch.removed:
+            return [*self._views(), *([] if state.cleared else [self._sent("clear", "Clear")])]
+        steps = [*first, *self._remedies(ending), *self._shipping(), *self._results()]
         if state.kind.has_agent and state.kind is not RunKind.DRAFT:
             steps += self._other_terms(ending)
         if not recheck.obstacle(state):
@@ -159,6 +166,10 @@ class NextSteps:
         elif self._is_verify:
             yield from self._judge_again(ending)
         elif source := state.started.applies:
+            if any(fact.hint == Advice.RESOLVE() for fact in ending.facts):
+                for how, title in _RESOLVING.items():
+                    params = {"runId": source, "resolve": how}
+                    yield request_step(f"resolve.{how}", title, "apply", params)
             if ending.reason != "checks_failed":
                 yield request_step("applyAgain", "Apply Again", "apply", {"runId": source})
         else:
@@ -230,9 +241,22 @@ class NextSteps:
             yield request_step("changeCheck", "Change the Checks", "verify", params, asks)
         yield request_step("verify", "Verify Again", "verify", params)
 
+    def _shipping(self) -> Iterator[Step]:
+        """A merged run has only its worktree left, and one that is behind should catch up."""
+        state, standing = self._state, self._standing
+        if standing is None or state.started.merge:
+            return
+        if standing.is_merged and state.spec.worktree and not state.branch.removed:
+            yield self._sent("discard", "Discard the Worktree")
+        elif standing.behind and not (standing.is_merged or merging.why_no_sync(state)):
+            yield self._sent("sync", f"Sync with {standing.onto}")
+
     def _results(self) -> list[Step]:
         """The run is not told if an apply is taken back, so one can always be made again."""
         state, views = self._state, [*self._views()]
+        is_merged, merge = self._standing and self._standing.is_merged, state.started.merge
+        if is_merged or (merge and merge.is_sync):
+            return views
         if not (state.spec.worktree and state.files.has_contents):
             return views
         if state.branch.applied_last:

@@ -105,6 +105,21 @@ class ResumeParams(ItemParams):
         return self.model_dump(mode="json", include=set(Settings.model_fields), exclude_unset=True)
 
 
+class SyncParams(ResumeParams):
+    """Names a run whose branch is to be merged with newer commits, and any other settings."""
+
+    base: Filled | None = None
+    """A branch or a commit. Default: the branch that the run started from."""
+
+
+class ApplyParams(RunParams):
+    """Names a run whose work is to be merged into the workspace."""
+
+    resolve: Literal["agent", "hand"] | None = None
+    """Who settles conflicts: the run's agent, in a copy, or the user, by markers in the files.
+    Default: at a conflict, nothing is changed."""
+
+
 class SteerParams(RunParams):
     """A message for the agent's next prompt."""
 
@@ -445,7 +460,7 @@ class Apply(Wire):
     files: list[str]
     """Those that changed in the workspace."""
     conflicts: list[str]
-    """If there are any, nothing was changed."""
+    """If there are any, nothing was changed, unless they are to be settled by hand."""
 
 
 class Discard(Wire):

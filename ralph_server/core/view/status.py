@@ -8,6 +8,7 @@ from ralph_server.core.base.hints import Advice, Fact, Front, as_facts, worded
 from ralph_server.core.base.text import clip, inert, listing, one_line
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.checks import CheckSummary
+from ralph_server.core.results.merge import Standing
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import claims, explanations, parking, recheck
@@ -69,6 +70,12 @@ class Status(Wire):
     """The folder that the run works in: its worktree, or else the workspace."""
     branch: str | None = None
     """Where its commits go."""
+    onto: str | None = None
+    """The branch that the run started from."""
+    behind: int | None = None
+    """How many commits of `onto` its branch lacks. null if it has no branch, or git cannot tell."""
+    merged: bool = False
+    """`onto` has the work of its branch, also through a squash or a rebase."""
     discarded: bool = False
     """Its worktree has been removed."""
     state: State = "idle"
@@ -205,6 +212,7 @@ def status_of(
     seconds: float | None = None,
     holder: str | None = None,
     trouble: str = "",
+    standing: Standing | None = None,
 ) -> Status:
     """Return a run's status in a front end's words.
 
@@ -216,7 +224,7 @@ def status_of(
     phase = "permission" if asked else "waiting" if waiting else doing
     item, waits_for = item_in_hand(state), needs.needs_of(state, front)
     settling = waits_for[0].steps if waits_for and waits_for[0].item is None else []
-    steps, note = NextSteps(state), _undelivered_note(state)
+    steps, note = NextSteps(state, standing=standing), _undelivered_note(state)
     if state.kind is RunKind.VERIFY:
         waits_for = []  # A branch is no work to accept.
     retry_at = waiting.at + waiting.wait_seconds if waiting and waiting.wait_seconds else None
@@ -227,7 +235,10 @@ def status_of(
         run_id=state.run_id,
         workspace=spec.workspace or "",
         workdir=str(state.workdir),
-        branch=state.started.branch,
+        branch=state.branch_name,
+        onto=standing.onto if standing else state.started.onto,
+        behind=standing.behind if standing else None,
+        merged=bool(standing and standing.is_merged),
         discarded=state.branch.removed,
         state=ending.state if ending else "active",
         reason=ending.reason if ending else None,
@@ -236,7 +247,7 @@ def status_of(
         evidence=ending.evidence if ending else None,
         proof=None if state.files.is_undone else (ending and ending.proof) or work.proof,
         claimed=claims.is_made(state),
-        summary=summary(state, spend),
+        summary=" · ".join(filter(None, (summary(state, spend), standing and standing.phrase()))),
         headline=result(state, ending) if ending else "Still working",
         severity="ok" if verified else _severity(ending),
         detail=inert(worded([*own_facts, *parked], front)),

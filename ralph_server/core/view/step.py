@@ -10,7 +10,7 @@ from ralph_server.core.base.text import inert
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.settings.spec import SETTINGS
 
-_NAMED_AS_FLAGS = ("item", "message", "fresh", "file", "base", "workspace", "id")
+_NAMED_AS_FLAGS = ("item", "message", "fresh", "file", "base", "workspace", "id", "resolve")
 _FLAGS = {
     **{s.key: s.flags[0].names.split()[0] for s in SETTINGS.values() if s.flags},
     **{name: f"--{name}" for name in _NAMED_AS_FLAGS},

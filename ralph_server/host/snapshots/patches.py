@@ -11,6 +11,7 @@ from ralph_server.core.results.changes import Change, Entry
 from ralph_server.host.snapshots import git
 from ralph_server.host.snapshots.contents import SnapshotError, blobs_of
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
+from ralph_server.host.storage import places
 from ralph_server.host.threads import computed
 
 _SECTION = b"\ndiff --git "
@@ -80,6 +81,6 @@ def _without_workdir(store: Path) -> Iterator[git.Git]:
 async def copy_blobs(source: SnapshotStore, target: SnapshotStore, blobs: Collection[str]) -> None:
     """Copy content by blob id into a store that has taken a snapshot."""
     if blobs:
-        pack = str(target.folder / "objects/pack/pack")
+        pack = str(places.make_private(target.folder / "objects/pack") / "pack")
         theirs = git.for_store(source.folder, source.workdir)
         await theirs("pack-objects", "-q", "--window=0", pack, input=git.as_lines(blobs))

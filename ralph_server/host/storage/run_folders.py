@@ -59,6 +59,11 @@ def last_in(workdir: Path) -> list[Path]:
 def make_latest(folder: Path, workdir: Path) -> None:
     """Record a run as its project's latest, and as the last to work in `workdir`."""
     note_work(folder, workdir)
+    point_at(folder)
+
+
+def point_at(folder: Path) -> None:
+    """Make a run the one that a command means when it names none."""
     # No lock covers a project whose runs are in worktrees, so each writes a draft of its own.
     write_atomic(folder / "latest", folder.name.encode(), 0o600)
     retry_if_in_use(lambda: (folder / "latest").replace(folder.parents[1] / "latest"))

@@ -4,7 +4,7 @@ import functools
 import os
 import shlex
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -163,7 +163,7 @@ async def _add_commit(
         is_empty = tree == await repo.git.query("rev-parse", f"{parent}^{{tree}}")
         if is_empty and not await _is_by_another(repo, branch, parent):
             return None, ""
-        made, unsigned = await _write_commit(repo.git, tree, parent, text)
+        made, unsigned = await _write_commit(repo.git, tree, [parent], text)
         try:
             # Killed here, git would leave a lock on the branch.
             with anyio.CancelScope(shield=True):
@@ -263,10 +263,17 @@ async def _signs(git: Git) -> bool:
     return await git.query("config", "--type=bool", "commit.gpgSign") == "true"
 
 
-async def _write_commit(git: Git, tree: str, parent: str, message: str) -> tuple[str, str]:
+async def write_merge(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
+    """Return a new merge commit. No branch is moved."""
+    return (await _write_commit(git, tree, parents, message))[0]
+
+
+async def _write_commit(
+    git: Git, tree: str, parents: Sequence[str], message: str
+) -> tuple[str, str]:
     """Return a new commit, signed if the user signs theirs, and why signing failed if it did."""
     git = git.configured("i18n.commitEncoding=UTF-8")
-    args = (tree, "-p", parent)
+    args = (tree, *(word for parent in parents for word in ("-p", parent)))
     text, cause = message.replace("\0", "").encode(errors="replace"), ""
     if await _signs(git):
         cause = f"the signing program gave no answer in {SIGNING_SECONDS} seconds"

@@ -119,6 +119,8 @@ async def commit_goal(tracker: Tracker, ending: Ending) -> Ending:
     text = commit_message.compose(title, commit_message.summary_of(state), proof)
     key = state.recheck.seq if state.recheck else f"round-{state.round}"
     await _commit(run, None, work, text, key)
+    if state.started.merge:  # Its branch is only a place to work.
+        return ending.adding(*state.branch.notes)
     named = ending.proof.uncommitted if ending.proof else []
     lacking = [path for path in await _lacking(run) if path not in named]
     lines = [

@@ -14,7 +14,7 @@ from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems import dependencies, table
 from ralph_server.host.snapshots import pooling
 from ralph_server.host.snapshots.contents import SnapshotError
-from ralph_server.host.worktrees import branches, creation, records, removal
+from ralph_server.host.worktrees import branches, creation, records, removal, repository, standing
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.runner import secrets
 from ralph_server.runner.files import workdir
@@ -48,6 +48,7 @@ async def with_branch(started: ev.RunStarted) -> AsyncIterator[ev.RunStarted]:
         where = "It commits to"
     update = {
         "branch": branch,
+        "onto": await standing.checked_out(repository.git_in(spec.project)),
         "workdir": worktree and str(worktree.workdir),
         "message": f"{started.message}\n{where} the new branch {branch}.",
     }

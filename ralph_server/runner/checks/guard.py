@@ -4,7 +4,7 @@ import posixpath
 from dataclasses import replace
 
 from ralph_server.core.base.text import listing
-from ralph_server.core.rules import tests_first
+from ralph_server.core.rules import merging, tests_first
 from ralph_server.core.run import events as ev
 from ralph_server.core.state.run import RunState
 from ralph_server.ecosystems.table import is_code
@@ -51,6 +51,7 @@ async def _find(suite: CheckSuite, checked: SuiteResult) -> ev.GuardFinished:
         submission = await submission_of(suite, checked)
         finding = await verify_starting_tests(suite.runner, await suite.checkout(), submission)
         finding = _with_jobs_goal(suite.state, finding)
+        finding = _with_merged_goal(suite.state, checked, finding)
         finding = await dependencies.with_objections(suite.tracker, finding)
         finding = await hidden.with_hidden_tests(suite, submission, finding)
         if finding.outcome != "failed" or finding.is_final or not finding.files:
@@ -71,6 +72,22 @@ def _with_jobs_goal(state: RunState, finding: ev.GuardFinished) -> ev.GuardFinis
         return finding
     goal = state.jobs.ended[state.jobs.landing.name].goal
     return finding.model_copy(update={"proof": finding.proof.model_copy(update={"goal": goal})})
+
+
+def _with_merged_goal(
+    state: RunState, checked: SuiteResult, finding: ev.GuardFinished
+) -> ev.GuardFinished:
+    """A merge must keep the tests that showed its work's goal, and no agent may take back changes
+    to tests that the user has reviewed."""
+    if (merge := state.started.merge) is None:
+        return finding
+    if not finding.is_fine:
+        return finding.model_copy(update={"is_final": finding.is_final or merge.was_reviewed})
+    outcomes = {test: how for run in checked.runs for test, how in run.ledger.outcomes.items()}
+    if not (outcomes and (lost := merging.lost_tests(merge, outcomes))):
+        return finding
+    note = f"These tests showed that the work was done, and no longer pass: {listing(lost)}."
+    return ev.GuardFinished(outcome="failed", note=note, proof=finding.proof)
 
 
 async def submission_of(

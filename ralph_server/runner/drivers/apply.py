@@ -1,13 +1,14 @@
 """The driver of `apply`: it merges a worktree's work into the workspace, and runs the checks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ralph_server.core.base.hints import Advice, Fact, as_facts
 from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.changes import Change
 from ralph_server.core.results.checks import CheckResult
-from ralph_server.core.rules import verdict
+from ralph_server.core.results.merge import Conflict
+from ralph_server.core.rules import merging, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.host.snapshots import patches
@@ -18,6 +19,7 @@ from ralph_server.host.worktrees import ports, records
 from ralph_server.runner import outer_loop
 from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.files import file_moves
+from ralph_server.runner.merge import markers
 from ralph_server.runner.plan.plan_merge import rebase_with_plan
 from ralph_server.runner.run import Run
 
@@ -35,6 +37,8 @@ class ApplyDriver(Driver):
     candidates: list[list[Change]]
     """All of the work, and then only what is new since it was last applied."""
     notes: list[str]
+    marks_conflicts: bool = False
+    """Conflicts are written into the files, for the user to settle."""
     files: list[str] = field(default_factory=list)
     """Once it has run: what it changed."""
     conflicts: list[str] = field(default_factory=list)
@@ -51,14 +55,16 @@ class ApplyDriver(Driver):
             return check_error
         await context.tracker.snapshot()
         changes = await self._merge(context.tracker.store)
-        if self.conflicts:
-            return Ending.of(
-                "failed",
-                "conflict",
-                f"Nothing was changed, as these files conflict: {listing(self.conflicts, _NAMED)}.",
-                "To settle that by hand, commit yours and run: "
-                f"git merge {self.source.state.started.branch}",
+        marked: dict[str, Conflict] = {}
+        if self.conflicts and self.marks_conflicts:
+            store, source = context.tracker.store, self.source.state
+            changes, marked = await markers.merge_marking(store, self.candidates[0], source)
+        elif self.conflicts:
+            what = (
+                f"Nothing was changed, as these files conflict: {listing(self.conflicts, _NAMED)}."
             )
+            return Ending.of("failed", "conflict", Fact(what, Advice.RESOLVE()))
+        self.conflicts = []
         if changes:
             await self._write(context, changes)
         if self.conflicts:
@@ -66,6 +72,9 @@ class ApplyDriver(Driver):
             return Ending.of("failed", "conflict", f"{message} Apply again.")
         self.files = [change.path for change in changes]
         await context.tracker.record_work(ev.ChangesSubmitted(tree=""))
+        if marked:
+            self.conflicts = sorted(marked)
+            return self._left_to_user(marked)
         checked = await context.suite.run()
         return self._ending([run.result for run in checked.runs])
 
@@ -93,10 +102,24 @@ class ApplyDriver(Driver):
         move = ev.UndoStarted(before="", to_round=None, changes=changes, purpose="apply")
         self.conflicts = await file_moves.move_files(run, store, move)
 
+    def _left_to_user(self, conflicts: Mapping[str, Conflict]) -> Ending:
+        state = self.source.state
+        return Ending.of(
+            "failed",
+            "conflict",
+            f"Applied {plural(len(self.files), 'file')}, with conflicts for you to settle.",
+            merging.describe(conflicts, "your files"),
+            f"The run's own versions are on {state.branch_name}.",
+            *self.notes,
+            "Then apply again, to run the checks.",
+            Fact("", Advice.UNDO_APPLY(state.run_id)) if self.files else None,
+        )
+
     def _ending(self, results: Sequence[CheckResult]) -> Ending:
         if self.files:
             applied = f"Applied {plural(len(self.files), 'file')}, uncommitted."
-            undo = Fact("", Advice.UNDO_APPLY(self.source.state.run_id))
+            merge = self.source.state.started.merge
+            undo = Fact("", Advice.UNDO_APPLY(merge.source if merge else self.source.state.run_id))
         else:
             applied, undo = "There is nothing new to apply.", None
         return verdict.decide_apply(results, as_facts(applied, *self.notes)).adding(undo)

@@ -25,5 +25,10 @@ def driver_for(run: Run) -> Driver:
             from ralph_server.runner.drivers.verify import VerifyDriver
 
             return VerifyDriver()
+        case RunKind.MERGE:
+            from ralph_server.runner.merge.driver import MergeDriver
+
+            assert run.state.started.merge is not None
+            return MergeDriver(run, run.state.started.merge)
         case RunKind.APPLY:
             raise ValueError("An apply brings its own driver, which holds the work to merge.")

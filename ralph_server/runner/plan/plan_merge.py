@@ -42,6 +42,12 @@ async def rebase_with_plan(
     return await rebase.rebase_changes(store, changes)
 
 
+async def merge_texts(source: RunState, base: bytes, users: bytes, runs: bytes) -> bytes | None:
+    """Return the merge of two versions of a run's plan, or None if their words conflict."""
+    versions = _Versions(base, users, runs)
+    return await merge.by_git(*await computed(_ticked_alike, source, versions))
+
+
 async def _merge_plan(
     store: SnapshotStore, path: str, change: Change | None, source: RunState
 ) -> Change | None:
@@ -57,7 +63,7 @@ async def _merge_plan(
         versions = _Versions(contents[change.before.blob], users, contents[change.after.blob])
     else:
         return None
-    merged = await merge.by_git(*await computed(_ticked_alike, source, versions))
+    merged = await merge_texts(source, *versions)
     if merged is None:
         return None
     before, after = await store.write(users), await store.write(merged)

@@ -49,6 +49,10 @@ async def accept(run: Run, given: str | None) -> ev.RunEnded | None:
     ending = await _accepted(run)
     if state.started.branch:
         ending = await commit_work.commit_goal(_tracker(run), ending)
+    if state.started.merge:
+        from ralph_server.runner.merge import delivery
+
+        ending = await delivery.deliver(run, ending)
     return ev.RunEnded.of(ending, starting_tree=state.files.tree)
 
 

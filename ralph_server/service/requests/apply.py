@@ -8,6 +8,7 @@ import contextlib
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.hints import Advice
 from ralph_server.core.base.text import listing
+from ralph_server.core.results.merge import Merge
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.kind import RunKind
 from ralph_server.core.state.run import RunState
@@ -20,9 +21,11 @@ from ralph_server.runner.branch import wiped_edits, worktrees
 from ralph_server.runner.drivers.apply import ApplyDriver
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
+from ralph_server.runner.merge import delivery
 from ralph_server.runner.plan import item_checks
 from ralph_server.runner.run import Run
 from ralph_server.service.input import resolve
+from ralph_server.service.requests import merging
 from ralph_server.service.service import Service
 
 
@@ -33,12 +36,29 @@ def require_worktree(state: RunState) -> None:
         raise Refusal(message, Code.WRONG_STATE, hint=Advice.NAME_WORKTREE())
 
 
-async def apply(service: Service, params: rq.RunParams) -> rq.Apply:
+async def apply(service: Service, params: rq.ApplyParams) -> rq.Apply:
     """Merge a worktree's work into the workspace. Answers when the checks have run."""
-    require_worktree((await service.view(params)).state)
-    async with service.reopened(params) as source:
+    state = (await service.view(params)).state
+    require_worktree(state)
+    if (merge := state.started.merge) and (merge.is_sync or state.branch.removed):
+        message = f"That run only merged the work of run {merge.source}. Apply that one instead."
+        raise Refusal(message, Code.WRONG_STATE)
+    applied, driver = await _apply(service, state.run_id, by_hand=params.resolve == "hand")
+    if not (params.resolve == "agent" and applied.conflicts):
+        return applied
+    merge = merging.with_users_files(driver.source.state, driver.tree, driver.candidates[0])
+    settling = await merging.launch(service, driver.source.state, merge, rq.ResumeParams())
+    await settling.done.wait()
+    if (status := settling.run.status()).state != "complete":
+        return rq.Apply(status=status, files=[], conflicts=applied.conflicts)
+    return (await _apply(service, settling.run.state.run_id, by_hand=False))[0]
+
+
+async def _apply(service: Service, run_id: str, *, by_hand: bool) -> tuple[rq.Apply, ApplyDriver]:
+    async with service.reopened(rq.RunParams(run_id=run_id)) as source:
         state = source.state
         driver = await _driver(source, await last_applied(service, state))
+        driver.marks_conflicts = by_hand
         checks = item_checks.for_final_checks(state, ())
         terms = resolve.IN_PLACE | {"verify": {"commands": checks}}
         task = {
@@ -50,13 +70,24 @@ async def apply(service: Service, params: rq.RunParams) -> rq.Apply:
         started = ev.RunStarted(
             kind=RunKind.APPLY,
             spec=state.spec.changed(terms).model_copy(update=task),
-            message=f"Applying {state.started.branch} to {state.project}.",
+            message=f"Applying {state.branch_name} to {state.project}.",
             title=f"Apply: {state.title}",
             applies=state.run_id,
         )
         active = await service.launch(started, preflight.without_agent(started.spec), driver)
         await active.done.wait()
-    return rq.Apply(status=active.run.status(), files=driver.files, conflicts=driver.conflicts)
+        if state.started.merge and driver.files:
+            await _close_merge(service, source, state.started.merge, active.run.state.run_id)
+    status = active.run.status()
+    return rq.Apply(status=status, files=driver.files, conflicts=driver.conflicts), driver
+
+
+async def _close_merge(service: Service, settled: Run, merge: Merge, by: str) -> None:
+    """The work that was applied is that of the run which was merged, and so is the undo."""
+    with contextlib.suppress(Refusal):
+        async with service.reopened(rq.RunParams(run_id=merge.source)) as source:
+            source.emit(ev.Applied(by=by, tree=merge.work))
+    await delivery.close(settled)
 
 
 async def last_applied(service: Service, state: RunState) -> str | None:
@@ -96,6 +127,8 @@ async def _driver(source: Run, applied: str | None) -> ApplyDriver:
     except SnapshotError as error:
         raise Refusal(f"The run's snapshots cannot be read: {error}.", Code.NO_SNAPSHOTS) from error
     touched, deleted = {c.path for c in made}, {c.path for c in made if c.after is None}
+    if state.branch.is_synced:  # The merge may have made or deleted files too.
+        touched, deleted = touched | state.branch.paths, deleted | state.branch.paths
     output = {
         c.path for c in candidates[0] if not (c.before or c.path in touched or is_code(c.path))
     }

@@ -67,6 +67,11 @@ async def _net_changes(state: RunState, params: rq.DiffParams) -> list[Change]:
         return []
     with store_of(state) as store:
         changes, _ = compose(await store.changes_in(spans))
+        if state.branch.is_synced and state.spec.worktree and not (item or params.round):
+            # The rounds' own changes lead from a base that has moved since.
+            own = state.branch.paths | {change.path for change in changes}
+            ends = state.files.start_tree or "", state.files.latest or ""
+            changes = [c for c in (await store.changes([ends]))[0] if c.path in own]
     return [change for change in changes if params.path in (None, change.path)]
 
 

@@ -17,6 +17,7 @@ from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.ignored import ignored_work
 from ralph_server.runner.jobs import places
+from ralph_server.runner.merge import delivery
 from ralph_server.runner.run import Run
 from ralph_server.service.requests.apply import last_applied, require_worktree
 from ralph_server.service.service import Service
@@ -37,6 +38,11 @@ async def discard(service: Service, params: rq.DiscardParams) -> rq.Discard:
         if worktree and not params.force:
             await _refuse_to_destroy(run, worktree)
             kept_on = await _keep_unfinished(run, worktree, await last_applied(service, run.state))
+        if run.state.started.merge and not run.state.branch.commits:
+            await delivery.close(run, kept_on)  # Both sides are still where they were.
+            return rq.Discard(
+                status=run.status(), unfinished_branch=kept_on, removed=bool(worktree)
+            )
         if worktree and run.state.branch.is_set_up:
             with contextlib.suppress(Refusal, OSError):  # A lost branch or a full disk.
                 branches.note_left_at(worktree, await branches.tip(run.workdir, worktree.branch))

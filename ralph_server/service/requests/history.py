@@ -10,6 +10,7 @@ from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
 from ralph_server.host.storage import damage, journal, run_folders
 from ralph_server.host.threads import computed
+from ralph_server.runner.branch import standing
 from ralph_server.service.input import resolve
 from ralph_server.service.service import Service
 from ralph_server.service.stored_runs import StoredRun, folder_of
@@ -32,7 +33,8 @@ async def runs(service: Service, params: rq.WorkspaceParams) -> rq.Runs:
             stored = None if folder in recent else await computed(journal.Replay, folder)
             # Only a look through the service tells a run that is going on from one that crashed.
             if stored and stored.state.ending:
-                found.append(StoredRun(stored, service.frontend.front).status())
+                stands = await standing.of(stored.state)
+                found.append(StoredRun(stored, service.frontend.front, standing=stands).status())
             else:
                 found.append((await service.view(rq.RunParams(run_id=run_id))).status())
         except Refusal as refusal:

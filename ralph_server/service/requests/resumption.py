@@ -54,6 +54,8 @@ def require_agent(state: RunState) -> None:
 def require_resumable(state: RunState) -> None:
     """Refuse a run that had no agent."""
     require_agent(state)
+    if (merge := state.started.merge) and state.branch.removed:
+        raise Refusal(f"That merge is over. Resume run {merge.source} instead.", Code.WRONG_STATE)
     if state.kind is RunKind.APPLY:
         message = f"That run only applied run {state.started.applies}. Resume that one instead."
         raise Refusal(message, Code.WRONG_STATE)

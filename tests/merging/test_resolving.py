@@ -1,0 +1,56 @@
+"""An `apply` that conflicts with the user's edits is settled by the agent, or by hand."""
+
+from tests.support import merging as m
+from tests.support.merging import agent_for, claiming, play
+from tests.support.scenario import cli, ending, git, write
+
+
+def test_the_agent_settles_it_in_a_copy_and_undo_takes_it_back(repo, shell_agent):
+    done = play(repo, agent_for(shell_agent, claiming(m.BOTH)))
+    write(repo.path, m.THEIRS)
+    refused = cli(repo.path, "apply")
+    assert (refused.returncode, repo.read("calc.py")) == (1, m.THEIRS["calc.py"])
+    assert f"Next: ralph-server apply --run {done.run_id} --resolve agent" in refused.stderr
+
+    settled = cli(repo.path, "apply", "--resolve", "agent")
+    assert (settled.returncode, repo.read("calc.py")) == (0, m.BOTH["calc.py"]), settled.stderr
+    assert (
+        git(repo.path, "status", "--short") == " M calc.py\n?? test_double.py\n?? test_negate.py\n"
+    )
+    assert (repo.status().run_id, m.branches(repo)) == (done.run_id, ["main", done.branch])
+    assert repo.apply().files == []
+    repo.undo()
+    assert repo.read("calc.py") == m.THEIRS["calc.py"]
+
+
+def test_nothing_of_the_users_changes_until_the_agent_is_done(repo, shell_agent):
+    play(repo, agent_for(shell_agent, "echo '<blocked>Which?</blocked>'", claiming(m.BOTH)))
+    write(repo.path, m.THEIRS)
+    asked = repo.apply(resolve="agent")
+    assert (asked.status.question, asked.files, asked.conflicts) == ("Which?", [], ["calc.py"])
+    assert repo.read("calc.py") == m.THEIRS["calc.py"]
+    assert repo.resume(message="Both").steps[0].id == "apply"
+    assert (repo.apply().status.state, repo.read("calc.py")) == ("complete", m.BOTH["calc.py"])
+
+
+def test_by_hand_the_files_get_markers_and_no_line_of_the_users_goes(repo, shell_agent):
+    work = m.WORK | {"notes.txt": "run\n", "logo.bin": "run"}
+    done = play(repo, agent_for(shell_agent, work=work))
+    write(repo.path, m.THEIRS | {"logo.bin": b"\0mine"})
+    (repo.path / "notes.txt").unlink()
+
+    marked = repo.apply(resolve="hand")
+    assert ending(marked.status) == ("failed", "conflict")
+    assert marked.conflicts == ["calc.py", "logo.bin", "notes.txt"]
+    lines = repo.read("calc.py").splitlines()
+    assert {"<<<<<<< your files", "    return -a", "    return add(a, a)"} <= set(lines)
+    assert (repo.read("logo.bin"), repo.read("notes.txt")) == ("\0mine", "run\n")
+    repo.undo(runId=done.run_id)
+    assert (repo.read("calc.py"), (repo.path / "notes.txt").exists()) == (
+        m.THEIRS["calc.py"],
+        False,
+    )
+
+    repo.apply(resolve="hand")
+    write(repo.path, m.BOTH)
+    assert (repo.apply().status.state, repo.read("calc.py")) == ("complete", m.BOTH["calc.py"])
