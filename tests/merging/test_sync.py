@@ -32,7 +32,10 @@ def test_a_clean_merge_calls_no_agent_and_a_teammates_test_change_is_nobodys(rep
     assert tip(repo, f"{done.branch}^@").split() == [before, tip(repo, "main")]
     status = repo.status()
     assert (status.run_id, status.goal_shown, status.behind) == (done.run_id, True, 0)
-    assert f"git merge --ff-only {done.branch}" in status.detail
+    assert (
+        status.steps[0].command == synced.steps[0].command == f"git merge --ff-only {done.branch}"
+    )
+    assert "never said" not in status.detail
     assert git(done.workdir, "status", "--short", "-uno") == ""
     assert not Path(synced.workdir).exists()
     merge_and_test(repo, done.branch)

@@ -57,7 +57,7 @@ export const SETTING_KEYS = [
 /**
  * What a run is for. Each kind has a driver in `runner`.
  */
-export type RunKind = "goal" | "plan" | "draft" | "verify" | "apply";
+export type RunKind = "goal" | "plan" | "draft" | "verify" | "apply" | "merge";
 
 export interface Protocol {
   requests: {
@@ -161,8 +161,12 @@ export interface Protocol {
       params: RunParams;
       result: Status;
     };
+    "ralph/sync": {
+      params: SyncParams;
+      result: Status;
+    };
     "ralph/apply": {
-      params: RunParams;
+      params: ApplyParams;
       result: Apply;
     };
     "ralph/discard": {
@@ -457,6 +461,18 @@ export interface Status {
    * Where its commits go.
    */
   branch: string | null;
+  /**
+   * The branch that the run started from.
+   */
+  onto: string | null;
+  /**
+   * How many commits of `onto` its branch lacks. null if it has no branch, or git cannot tell.
+   */
+  behind: number | null;
+  /**
+   * `onto` has the work of its branch, also through a squash or a rebase.
+   */
+  merged: boolean;
   /**
    * Its worktree has been removed.
    */
@@ -2029,6 +2045,9 @@ export interface Events {
     | CommitJudged
     | Committed
     | Applied
+    | WorkMerged
+    | MarkersFound
+    | Synced
     | Notice
     | ProcessesEnded
     | Heartbeat
@@ -2117,6 +2136,14 @@ export interface RunStarted {
    * Where its commits go.
    */
   branch: string | null;
+  /**
+   * With `branch`: the branch that was checked out at the start. null if none was.
+   */
+  onto: string | null;
+  /**
+   * For a run that merges another's work: the two sides.
+   */
+  merge: Merge | null;
   /**
    * For a run with no agent that brings a worktree's work home: that worktree's run.
    */
@@ -2398,6 +2425,69 @@ export interface Fact {
 export interface Hint {
   advice: string;
   values: string[];
+}
+/**
+ * The two sides of a `sync`, or of an `apply` whose conflicts an agent settles.
+ */
+export interface Merge {
+  /**
+   * The run whose work it is.
+   */
+  source: string;
+  /**
+   * That run's branch.
+   */
+  branch: string;
+  /**
+   * What the work is merged with, in words: a branch's name, or the user's files.
+   */
+  base: string;
+  /**
+   * null for an apply.
+   */
+  baseCommit: string | null;
+  /**
+   * The commit at the tip of `branch`. For an apply: the snapshot of the run's files.
+   */
+  work: string;
+  /**
+   * How many of the base's the branch lacks.
+   */
+  commits: number;
+  /**
+   * For an apply: the work, in the snapshot store of `source`.
+   */
+  changes: Change[];
+  /**
+   * With `fixed_tests`: those that showed the run's goal.
+   */
+  newTests: string[];
+  fixedTests: string[];
+  /**
+   * The user has accepted or approved changes that the run made to its starting tests.
+   */
+  wasReviewed: boolean;
+}
+/**
+ * One file before and after. A side is null where the file does not exist.
+ */
+export interface Change {
+  /**
+   * Relative to the workspace, with forward slashes.
+   */
+  path: string;
+  before: Entry | null;
+  after: Entry | null;
+}
+/**
+ * A file's content in the snapshot store.
+ */
+export interface Entry {
+  /**
+   * As in git: 100644, 100755, or 120000 for a symbolic link.
+   */
+  mode: string;
+  blob: string;
 }
 /**
  * The user has resumed the run, perhaps under other terms.
@@ -2944,27 +3034,6 @@ export interface AgentFinished {
    * How many tools it used, where the backend tells.
    */
   tools: number | null;
-}
-/**
- * One file before and after. A side is null where the file does not exist.
- */
-export interface Change {
-  /**
-   * Relative to the workspace, with forward slashes.
-   */
-  path: string;
-  before: Entry | null;
-  after: Entry | null;
-}
-/**
- * A file's content in the snapshot store.
- */
-export interface Entry {
-  /**
-   * As in git: 100644, 100755, or 120000 for a symbolic link.
-   */
-  mode: string;
-  blob: string;
 }
 /**
  * A run with no agent has a branch or applied work to judge. Its results count as round 1.
@@ -4583,6 +4652,97 @@ export interface Applied {
   tree: string;
 }
 /**
+ * Both sides of the run's merge are in its files.
+ */
+export interface WorkMerged {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "work_merged";
+  /**
+   * By path.
+   */
+  conflicts: {
+    [k: string]: "markers" | "deleted_by_work" | "deleted_by_base" | "unmergeable";
+  };
+}
+/**
+ * These files of a merge still hold conflict markers, and no others do.
+ */
+export interface MarkersFound {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "markers_found";
+  files: string[];
+}
+/**
+ * A sync has put a merge commit on the run's branch.
+ */
+export interface Synced {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "synced";
+  /**
+   * The run that made it.
+   */
+  by: string;
+  base: string;
+  commit: string;
+  /**
+   * Those in which the branch now differs from the base.
+   */
+  files: string[];
+  /**
+   * With `tree`, for a worktree: the snapshot from which the run's work now leads.
+   */
+  start: string | null;
+  /**
+   * The snapshot of the merged files.
+   */
+  tree: string | null;
+}
+/**
  * Something for the user to read in the log.
  */
 export interface Notice {
@@ -5305,6 +5465,136 @@ export interface Undo {
   summary: string;
 }
 /**
+ * Names a run whose branch is to be merged with newer commits, and any other settings.
+ */
+export interface SyncParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+  /**
+   * The id of one item of the run's plan.
+   */
+  item?: string | null;
+  /**
+   * An answer to `item`, or to the one open question. Otherwise it goes into every later prompt,
+   * as with `ralph/steer`, and for a complete run it is a follow-up.
+   */
+  message?: string | null;
+  /**
+   * Start a new conversation from the task and the memory.
+   */
+  fresh?: boolean;
+  /**
+   * Who goes on with the work, in a new conversation.
+   */
+  agent?: string | CommandAgent | AcpAgent | null;
+  /**
+   * Agents that take over, in order, at a long usage limit, repeated failures or a stall.
+   */
+  fallback?: (string | CommandAgent | AcpAgent)[] | null;
+  /**
+   * The built-in agent's endpoint. Default: the backend's environment variable.
+   */
+  baseUrl?: string | null;
+  /**
+   * Prices for the calls from now on, in place of those given before.
+   */
+  prices?: string[] | null;
+  /**
+   * The new total, counting the turns already taken.
+   */
+  maxTurns?: number | "unlimited" | null;
+  /**
+   * The inner limit: rounds in a turn.
+   */
+  maxIterations?: number | null;
+  verify?: ResumeVerify | null;
+  /**
+   * New totals, counting what is already spent. An absent key keeps its value.
+   */
+  budget?: BudgetInput | null;
+  /**
+   * ask: all but checks and harmless commands need your approval. auto: nothing does.
+   */
+  permissions?: ("ask" | "auto") | null;
+  /**
+   * Further command prefixes that the agent may run without asking.
+   */
+  allow?: string[] | null;
+  /**
+   * auto: agents and checks run in a sandbox wherever one works. on: refuse to run without.
+   */
+  sandbox?: ("auto" | "on" | "off") | null;
+  /**
+   * Further places to open in the sandbox.
+   */
+  sandboxWrite?: string[] | null;
+  /**
+   * Further variables that the checks get.
+   */
+  passEnv?: string[] | null;
+  /**
+   * Further globs of files that the test guard leaves to the agent.
+   */
+  unprotect?: string[] | null;
+  /**
+   * Work whose goal no test or check shows ends in needs_review.
+   */
+  requireProof?: boolean | null;
+  /**
+   * With testsFirst: go on with the proposed tests without a pause.
+   */
+  approveTests?: boolean | null;
+  /**
+   * Tests that may go on failing, in place of those named before.
+   */
+  tolerate?: string[] | null;
+  /**
+   * Every test that fails before the first round may go on failing.
+   */
+  tolerateFailing?: boolean | null;
+  /**
+   * ask: you pick which of the tests that fail at the start may go on failing. tolerate: all may,
+   * and you pick only if one seems to be the goal's. Those that the objective names must pass.
+   */
+  oldFailures?: ("fix" | "ask" | "tolerate") | null;
+  /**
+   * How many checks may run at once, as for suites that share a database. Default: one a job.
+   */
+  checkJobs?: number | null;
+  /**
+   * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
+   */
+  notify?: string | null;
+  /**
+   * A branch or a commit. Default: the branch that the run started from.
+   */
+  base?: string | null;
+}
+/**
+ * Names a run whose work is to be merged into the workspace.
+ */
+export interface ApplyParams {
+  /**
+   * A path or file URI. Default: the first folder.
+   */
+  workspace?: string | null;
+  /**
+   * Default: the workspace's latest run.
+   */
+  runId?: string | null;
+  /**
+   * Who settles conflicts: the run's agent, in a copy, or the user, by markers in the files.
+   * Default: at a conflict, nothing is changed.
+   */
+  resolve?: ("agent" | "hand") | null;
+}
+/**
  * The result of merging a worktree's work into the workspace.
  */
 export interface Apply {
@@ -5314,7 +5604,7 @@ export interface Apply {
    */
   files: string[];
   /**
-   * If there are any, nothing was changed.
+   * If there are any, nothing was changed, unless they are to be settled by hand.
    */
   conflicts: string[];
 }
@@ -5640,6 +5930,9 @@ export interface EventNotice {
     | CommitJudged
     | Committed
     | Applied
+    | WorkMerged
+    | MarkersFound
+    | Synced
     | Notice
     | ProcessesEnded
     | Heartbeat

@@ -102,7 +102,6 @@ class Advice(Enum):
     IN_PLACE = ("leave out --worktree and --commit.", "work in place with no commits.")
     NAME_WORKTREE = ("Name a worktree's run with --run.", "Choose a worktree's run.")
     UNDO_APPLY = ("To take it back: ralph-server undo --run {}", "Undo takes it back.")
-    MERGE_BRANCH = ("To merge it: git merge --ff-only {}", "It can be merged as a fast-forward.")
     NAME_BASE = ("Name what to merge with --base.", "Check out the branch to merge with.")
     RESOLVE = (
         "To settle that, apply with --resolve agent, or with --resolve hand for conflict markers.",

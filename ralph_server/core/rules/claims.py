@@ -44,8 +44,10 @@ def is_made(state: RunState) -> bool:
     """Return whether the run's work is said to be done.
 
     Whoever asks for a branch to be verified says so. In a complete plan, each item was claimed or
-    ticked by the user.
+    ticked by the user. A merge that needed no agent is of work that was claimed.
     """
+    if state.kind is RunKind.MERGE and not state.calls:
+        return True
     if state.kind is RunKind.VERIFY or (state.is_plan and state.ending and state.ending.evidence):
         return state.round > 0
     return state.work.latest is not None and _is_made_by_agent(state, state.work.latest)

@@ -801,6 +801,8 @@ class WorktreeRemoved(Stamped):
     type: Literal["worktree_removed"] = "worktree_removed"
     kept_on: str | None = None
     """The branch that holds what was not committed."""
+    of_merge: bool = False
+    """It was a merge's own, and its branch has gone too."""
 
 
 class BranchRestored(Stamped):
@@ -852,6 +854,8 @@ class Committed(Stamped):
     """null if there was nothing to commit."""
     files: list[str]
     notes: list[str]
+    of_merge: bool = False
+    """It is on a merge's own branch, and only its tree and its message will be kept."""
     takes_back: bool = False
     """It follows an undo."""
     unproven: bool = False

@@ -199,7 +199,7 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             return [f"{_MOVES[event.purpose]}: {files}" if files else ""]
         case ev.WorktreeReady() if event.cloned:
             return [f"Cloned into the worktree: {listing(event.cloned)}"]
-        case ev.WorktreeRemoved():
+        case ev.WorktreeRemoved() if event.kept_on or not event.of_merge:
             kept = f"; unfinished work is on {event.kept_on}" if event.kept_on else ""
             return [f"The worktree is removed{kept}"]
         case ev.BranchRestored():
@@ -212,7 +212,7 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
                 secrets.describe(event.secrets),
                 event.note,
             ]
-        case ev.Committed():
+        case ev.Committed(of_merge=False):
             files = listing(event.files) or "nothing beyond the agent's own commits"
             made = f"Committed {event.commit[:10]}: {files}" if event.commit else ""
             return [made, *event.notes]

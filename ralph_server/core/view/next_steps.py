@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ralph_server.core.base.hints import Advice
-from ralph_server.core.base.text import listing
+from ralph_server.core.base.text import inert, listing
 from ralph_server.core.results.merge import Standing
 from ralph_server.core.results.review import Review
 from ralph_server.core.rules import limits, merging, old_failures, recheck
@@ -59,8 +59,10 @@ class NextSteps:
             # Its branch has gone with the worktree, so there is nothing to resume.
             return [] if state.cleared else [self._sent("clear", "Clear")]
         if state.started.merge and state.branch.removed:
-            return [*self._views(), *([] if state.cleared else [self._sent("clear", "Clear")])]
-        steps = [*first, *self._remedies(ending), *self._shipping(), *self._results()]
+            clearing = [] if state.cleared else [self._sent("clear", "Clear")]
+            return [*self._fast_forward(ending), *self._views(), *clearing]
+        steps = [*first, *self._remedies(ending), *self._shipping()]
+        steps += [*self._fast_forward(ending), *self._results()]
         if state.kind.has_agent and state.kind is not RunKind.DRAFT:
             steps += self._other_terms(ending)
         if not recheck.obstacle(state):
@@ -250,6 +252,14 @@ class NextSteps:
             yield self._sent("discard", "Discard the Worktree")
         elif standing.behind and not (standing.is_merged or merging.why_no_sync(state)):
             yield self._sent("sync", f"Sync with {standing.onto}")
+
+    def _fast_forward(self, ending: Ending) -> Iterator[Step]:
+        """After a sync, git alone can put the very tree that passed on the user's branch."""
+        state, standing = self._state, self._standing
+        is_synced = (state.branch.is_synced or state.started.merge) and ending.state == "complete"
+        if is_synced and standing and not (standing.behind or standing.is_merged):
+            typed = inert(shlex.join(["git", "merge", "--ff-only", state.branch_name or ""]))
+            yield Step(id="merge", title=f"Merge into {standing.onto}", command=typed)
 
     def _results(self) -> list[Step]:
         """The run is not told if an apply is taken back, so one can always be made again."""

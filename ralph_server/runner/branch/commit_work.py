@@ -261,6 +261,7 @@ async def _commit(
             commit=made.id if made else None,
             files=list(made.paths) if made else [],
             notes=[*notes, *(made.notes if made else ())],
+            of_merge=bool(run.state.started.merge),
             takes_back=takes_back,
             unproven=work.unproven,
         )

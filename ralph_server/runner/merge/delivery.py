@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 import anyio
 
 from ralph_server.core.base.errors import Code, Refusal
-from ralph_server.core.base.hints import Advice, Fact
 from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.merge import Merge
 from ralph_server.core.rules import merging
@@ -58,7 +57,7 @@ async def close(run: Run, kept_on: str | None = None) -> None:
     with contextlib.suppress(Refusal, OSError):
         run_folders.point_at(run_folders.of(run.state.project, run.state.started.merge.source))
     if worktree := records.at(run.workdir):
-        run.emit(ev.WorktreeRemoved(kept_on=kept_on))
+        run.emit(ev.WorktreeRemoved(kept_on=kept_on, of_merge=True))
         with contextlib.suppress(Refusal):  # `doctor` lists it, and `discard` tries again.
             await merges.close(worktree)
         await worktrees.shrink_snapshots(run.state)
@@ -140,12 +139,12 @@ async def _merge_commit(run: Run, merge: Merge, repo: Repository) -> str:
     return await commits.write_merge(git, wanted, parents, message.partition("\n")[2])
 
 
-async def _facts(run: Run, merge: Merge, repo: Repository, made: str) -> list[Fact | str]:
+async def _facts(run: Run, merge: Merge, repo: Repository, made: str) -> list[str]:
     """A conflict that is settled as one side has it drops the other's change. That is said."""
     count, conflicts = plural(merge.commits, "commit"), set(run.state.branch.conflicts or ())
-    facts: list[Fact | str] = [f"{merge.branch} now has {count} more of {merge.base}."]
+    facts = [f"Merged {count} of {merge.base} into {merge.branch}, as {made[:10]}."]
     for name, side in ((merge.base, merge.base_commit or ""), ("the branch", merge.work)):
         differ = repo.from_folder(await branches.changed(repo.git, side, made)) if conflicts else ()
         if same := sorted(conflicts.difference(differ)):
             facts.append(f"Settled just as {name} had it: {listing(same)}.")
-    return [*facts, Fact("", Advice.MERGE_BRANCH(merge.branch))]
+    return facts
