@@ -4463,6 +4463,10 @@ export interface WorktreeRemoved {
    * The branch that holds what was not committed.
    */
   keptOn: string | null;
+  /**
+   * It was a merge's own, and its branch has gone too.
+   */
+  ofMerge: boolean;
 }
 /**
  * The run's branch was found renamed, deleted, or without commits that the run had made.
@@ -4615,6 +4619,10 @@ export interface Committed {
   commit: string | null;
   files: string[];
   notes: string[];
+  /**
+   * It is on a merge's own branch, and only its tree and its message will be kept.
+   */
+  ofMerge: boolean;
   /**
    * It follows an undo.
    */
