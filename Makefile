@@ -8,7 +8,7 @@ SLOW_TESTS := tests/e2e tests/verify/test_checkout_builds.py tests/ecosystems/re
 	tests/sandbox/test_real_tools.py tests/runner/test_dependencies.py tests/ecosystems/test_cloning.py \
 	tests/ecosystems/test_build_scripts.py tests/service/test_night.py tests/runner/test_shipping_property.py \
 	tests/runner/test_shipping_caches.py tests/jobs/test_property.py tests/runner/test_shipping.py \
-	tests/merging/test_sync.py
+	tests/merging/test_sync.py tests/hooks/test_real_tools.py
 # The tests that start few processes, or none.
 QUICK_TESTS := tests/core tests/test_imports.py tests/service/test_grammar.py \
 	tests/host/taskfiles tests/host/test_config_files.py tests/host/test_lint.py \

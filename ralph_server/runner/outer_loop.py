@@ -129,6 +129,8 @@ async def take_baseline(context: RunContext, *, reusable: bool = False) -> Suite
         if ending := await worktree_setup.refuse_outside_paths(context.run, baseline.runs):
             return SuiteResult(check_error=ending)
     if not baseline.check_error:
+        if broken := await commit_work.try_hooks(context.suite):
+            return SuiteResult(check_error=broken)
         if pause := await old_failures.choose(context.run, baseline.runs, context.picker):
             return SuiteResult(check_error=pause)
         if context.state.spec.tolerate != tolerated:

@@ -74,9 +74,23 @@ async def judge(context: RunContext, current: Round) -> Ending | None:
             if fatal:
                 return fatal
         if state.started.branch and not verdict.lacks_approval(state, current):
-            await commit_work.judge_commit(suite, checked or SuiteResult())
+            current = await _judge_commit(context, current, checked or SuiteResult())
 
     return context.tracker.head.pause or verdict.decide(state, current, max_errors)
+
+
+async def _judge_commit(context: RunContext, current: Round, checked: SuiteResult) -> Round:
+    """Judge the commit. If a git hook fixes files, they are checked and guarded again first."""
+    state, suite = context.state, context.suite
+    while await commit_work.judge_commit(suite, checked, verdict.once_shipped(state, current)):
+        checked = await suite.run()
+        current = checked.added_to(current)
+        if verdict.needs_guard(state, current):
+            checked = await run_guard(suite, checked)
+            current = checked.added_to(current)
+        if not verdict.succeeded(state, current):
+            break
+    return current
 
 
 async def _review(context: RunContext, current: Round) -> tuple[Round, Ending | None]:

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self, TypeVar, cast
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 import anyio
 import anyio.to_thread
@@ -28,6 +28,10 @@ from ralph_server.host.storage import journal, places
 from ralph_server.runner import secrets
 from ralph_server.runner.files import workdir
 
+if TYPE_CHECKING:
+    from ralph_server.core.view.commit_style import Style
+    from ralph_server.host.hooks.installed import Hooks
+
 Observer = Callable[["Run", ev.Event], None]
 Recorded = TypeVar("Recorded", bound=ev.Event)
 log = logging.getLogger(__name__)
@@ -44,6 +48,10 @@ class Shared:
     """By agent: the Unix time until which a job has found it at a usage limit, and why."""
     estimates: dict[Path, Usage] = dataclasses.field(default_factory=dict)
     """By workdir: what the call in flight has probably used and not yet reported."""
+    hooks: "Hooks | None" = None
+    """The repository's git hooks, once they have been read."""
+    has_tried_hooks: bool = False
+    commit_style: "Style | None" = None
 
     @property
     def unreported(self) -> Usage | None:

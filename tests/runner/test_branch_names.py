@@ -1,9 +1,9 @@
-"""`--branch` names the run's branch."""
+"""What a run calls its branch, its commits and its report."""
 
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from tests.support.scenario import CLAIM, cli, git
+from tests.support.scenario import CLAIM, cli, git, write
 from tests.support.shipping import CHECK, make_repository
 
 WORK = f"echo : >> src/base.sh; {CLAIM}"
@@ -44,3 +44,16 @@ def test_an_earlier_run_keeps_its_name_when_its_branch_is_deleted(repo, shell_ag
     git(repo.path, "branch", "-D", "fix/login")
     done = cli(repo.path, "run", "Again", *agent.flag, "--verify", CHECK, "--branch", "fix/login")
     assert (done.returncode, "an earlier run had" in done.stderr) == (2, True)
+
+
+def test_a_plan_is_named_by_its_heading_and_committed_in_the_logs_style(repo, shell_agent):
+    write(repo.path, {"plan.md": "# Faster login\n\n- [ ] Add a cache\n"})
+    for subject in ("fix(base): keep the sign", "feat(base): add more"):
+        write(repo.path, {"src/base.sh": f": '{subject}'\n"})
+        git(repo.path, "commit", "-qam", subject)
+    agent = shell_agent(f"echo '<commit>Cache sessions\n\nLogin was slow.</commit>'; {WORK}")
+    status = repo.play(agent, CHECK, objective="", file="plan.md", jobs=2)
+    assert status.branch == "ralph/faster-login"
+    assert repo.report().markdown.startswith("# Faster login\n")
+    message = git(repo.path, "log", "-1", "--format=%B", status.branch)
+    assert message.startswith("feat(base): cache sessions\n\nLogin was slow.\n\nProof: ")

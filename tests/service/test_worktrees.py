@@ -66,7 +66,7 @@ def test_a_goal_hands_back_a_branch_and_nothing_of_the_users_changes(repo, shell
     assert theirs(repo) == before
     assert commits(repo, status.branch) == [("Fix add", "calc.py", "tests/test_new.py")]
     message = git(repo.path, "log", "-1", "--format=%B", status.branch)
-    assert "> It was the sign.\n\nProof: verified: 1 new test fails on the old code" in message
+    assert "\n\nIt was the sign.\n\nProof: verified: 1 new test fails on the old code" in message
     assert "the branch lacks: draft.txt, plan.md" in status.detail
     assert json.loads(cli(status.workdir, "status", "--json").stdout)["runId"] == status.run_id
     assert cli(repo.path, "diff", "--stat").stdout.endswith("2 files changed, +3 -1\n")
@@ -290,14 +290,11 @@ def test_work_that_the_agent_committed_itself_still_gets_its_proof(repo, shell_a
 
 
 def test_undoing_unfinished_work_commits_none_of_it(repo, shell_agent):
-    write(repo.path, {".git/hooks/pre-commit": ""})
-    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
     more = "echo $RALPH_ROUND >> A.txt"
     agent = shell_agent(MAKE, MAKE, more, f"{more}; {ASK}")
     status = repo.play(agent, "true", **PLAN | {"maxIterations": 2}, worktree=True)
     assert repo.undo().to_round == 3
     assert [commit[0] for commit in commits(repo, status.branch)] == ["A", "B"]
-    assert "hooks were not run" in cli(repo.path, "report").stdout
 
 
 def test_an_earlier_apply_hides_no_conflict(repo, shell_agent):

@@ -56,7 +56,7 @@ def test_a_new_test_that_fails_on_the_old_code_shows_the_goal_everywhere(green, 
     assert (status.headline, status.goal_shown, agent.calls) == (f"Complete, {words}", True, [1])
     assert "add a test that fails without your change" in agent.prompt(1)
     message = git(green.path, "log", "-1", "--format=%B", status.branch)
-    assert f"Proof: {words}.\nShown by: {NEW}::test_double\n" in message
+    assert f"Proof: {words}.\nShown by: {NEW}::test_double\n" in message.replace("\n  ", " ")
     report = cli(green.path, "report").stdout
     assert f"- Fails on the old code, and passes now: `{NEW}::test_double`" in report
 

@@ -44,6 +44,7 @@ export const SETTING_KEYS = [
   "worktree",
   "commit",
   "branch",
+  "hooks",
   "jobs",
   "checkJobs",
   "attempts",
@@ -311,6 +312,10 @@ export interface Spec {
    * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
    */
   branch?: string | null;
+  /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks?: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -1322,6 +1327,10 @@ export interface GoalParams {
    */
   branch?: string | null;
   /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks?: boolean;
+  /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
   jobs?: number;
@@ -1512,6 +1521,10 @@ export interface InitParams {
    */
   branch?: string | null;
   /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks?: boolean;
+  /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
   jobs?: number;
@@ -1692,6 +1705,10 @@ export interface ResumeParams {
    */
   oldFailures?: ("fix" | "ask" | "tolerate") | null;
   /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks?: boolean | null;
+  /**
    * How many checks may run at once, as for suites that share a database. Default: one a job.
    */
   checkJobs?: number | null;
@@ -1866,6 +1883,10 @@ export interface PlanParams {
    * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
    */
   branch?: string | null;
+  /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks?: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -2043,6 +2064,7 @@ export interface Events {
     | WorktreeRemoved
     | BranchRestored
     | CommitJudged
+    | HooksFixed
     | Committed
     | Applied
     | WorkMerged
@@ -2284,6 +2306,10 @@ export interface RunSpec {
    * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
    */
   branch: string | null;
+  /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -3025,6 +3051,10 @@ export interface AgentFinished {
    * Its reason why no test can show the goal, or why tests had to change.
    */
   why: string | null;
+  /**
+   * The message that it wrote for the work's commit.
+   */
+  description: string | null;
   error: string | null;
   /**
    * The call was stopped from outside: by a pause, a crash, a deadline or the budget.
@@ -3516,7 +3546,7 @@ export interface CheckoutUsed {
   /**
    * What goes back: the starting tests, the starting source, a branch's base, or every file.
    */
-  purpose: "tests" | "source" | "base" | "start" | "commit" | "hidden";
+  purpose: "tests" | "source" | "base" | "start" | "commit" | "hidden" | "hooks";
 }
 /**
  * Only in runs of earlier versions: starting files were about to be put in place of today's.
@@ -3548,7 +3578,7 @@ export interface SwapStarted {
   /**
    * What goes back: the starting tests, the starting source, a branch's base, or every file.
    */
-  purpose: "tests" | "source" | "base" | "start" | "commit" | "hidden";
+  purpose: "tests" | "source" | "base" | "start" | "commit" | "hidden" | "hooks";
   /**
    * Of those files, and of the folders above them.
    */
@@ -4231,6 +4261,7 @@ export interface JobEnded {
   trees: string[];
   answer: string;
   why: string | null;
+  description: string | null;
   question: string | null;
   goal: GoalEvidence | null;
   failing: number;
@@ -4568,6 +4599,19 @@ export interface CommitJudged {
    */
   outsideWork: boolean;
   note: string;
+  item: string | null;
+  /**
+   * By a git hook.
+   */
+  rejection: Rejection | null;
+  /**
+   * If hooks ran: the commit's message, as they left it.
+   */
+  message: string;
+  /**
+   * The lines of that message on what was verified.
+   */
+  proof: string;
 }
 /**
  * Where a commit has a secret. The value itself is never recorded.
@@ -4590,6 +4634,62 @@ export interface AddedSecret {
    * The agent's own commit that holds it; null for the commit that was to be made.
    */
   commit: string | null;
+}
+/**
+ * A git hook's refusal of a commit.
+ */
+export interface Rejection {
+  /**
+   * Such as pre-commit.
+   */
+  hook: string;
+  /**
+   * settings: it passes only with the commit's own changes to the hooks or their settings.
+   * rewrites: it never stops changing files. old_failure: it fails in the same way without the work.
+   * broken: it cannot run here.
+   */
+  cause: "files" | "message" | "settings" | "rewrites" | "old_failure" | "broken";
+  /**
+   * Such as "failed (exit 1)".
+   */
+  how: string;
+  output: string;
+  /**
+   * The settings, or the files that it rewrites.
+   */
+  files: string[];
+  /**
+   * The agent has had a round to answer it, and has come no further.
+   */
+  isRepeated: boolean;
+}
+/**
+ * The pre-commit hook has changed files of finished work, which is now checked again.
+ */
+export interface HooksFixed {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "hooks_fixed";
+  round: number;
+  /**
+   * What the hook made of the commit's tree.
+   */
+  tree: string;
+  files: string[];
 }
 /**
  * Finished work has been put on the run's branch.
@@ -4631,6 +4731,10 @@ export interface Committed {
    * The item had been verified, but the branch or the files changed before its commit.
    */
   unproven: boolean;
+  /**
+   * The user has settled its work, which was not judged.
+   */
+  accepted: boolean;
 }
 /**
  * The work is about to be merged into the workspace.
@@ -5021,6 +5125,10 @@ export interface VerifyParams {
    * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
    */
   branch?: string | null;
+  /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks?: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -5572,6 +5680,10 @@ export interface SyncParams {
    */
   oldFailures?: ("fix" | "ask" | "tolerate") | null;
   /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks?: boolean | null;
+  /**
    * How many checks may run at once, as for suites that share a database. Default: one a job.
    */
   checkJobs?: number | null;
@@ -5797,6 +5909,10 @@ export interface Settings {
    */
   branch: string | null;
   /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks: boolean;
+  /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
   jobs: number;
@@ -5936,6 +6052,7 @@ export interface EventNotice {
     | WorktreeRemoved
     | BranchRestored
     | CommitJudged
+    | HooksFixed
     | Committed
     | Applied
     | WorkMerged
@@ -6075,6 +6192,10 @@ export interface SettingsInput {
    * The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words.
    */
   branch?: string | null;
+  /**
+   * Run the repository's pre-commit and commit-msg hooks on each commit.
+   */
+  hooks?: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */

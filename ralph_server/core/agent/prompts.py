@@ -66,6 +66,10 @@ You {will} forget this conversation. To hand over what a later one should know, 
 <notes>what you learnt</notes> in your answer, in at most 4,000 characters. It replaces your \
 earlier notes on this task."""
 
+_COMMIT = """\
+Finished work is committed for you. Put the message in your answer, as <commit>a subject in the \
+style of `git log`, a blank line, and what all your work on this task changes and why</commit>."""
+
 _FINISH = """\
 When {what}, end your answer with {promise} alone on its last line. Never write \
 that line while work is left. If only the user can settle something, end instead with \
@@ -202,6 +206,7 @@ def _rules(state: RunState, allowed: str) -> str:
     return _join(
         "You work on the task above in the current folder, over as many rounds as it takes.",
         _terms(state, _TESTS_OF_MERGE if state.started.merge else _TESTS),
+        _COMMIT if state.spec.commit and not state.started.merge else "",
         _NOTES.format(will="may" if state.flow.one_conversation else "will"),
         allowed,
     )
@@ -315,6 +320,8 @@ def _feedback(state: RunState) -> str:
         )
     if call and call.question:
         parts.append(f"You asked: {call.question}")
+    if (fixed := state.branch.last_fixed) and previous and fixed.round == previous.number:
+        parts.append(f"After your last round, the pre-commit hook changed {listing(fixed.files)}.")
     if not (previous and previous.guard):
         parts.append(progress.warn_of_vanished(work.checks))
     if not all_pass(work.checks):

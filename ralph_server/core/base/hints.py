@@ -100,6 +100,10 @@ class Advice(Enum):
     )
     ADD_WORKTREE = ("Add --worktree.", "Start in a worktree.")
     IN_PLACE = ("leave out --worktree and --commit.", "work in place with no commits.")
+    NO_HOOKS = (
+        "To commit without hooks, give --no-hooks, also on a resume.",
+        "To commit without hooks, turn the setting hooks off, and resume.",
+    )
     NAME_WORKTREE = ("Name a worktree's run with --run.", "Choose a worktree's run.")
     UNDO_APPLY = ("To take it back: ralph-server undo --run {}", "Undo takes it back.")
     NAME_BASE = ("Name what to merge with --base.", "Check out the branch to merge with.")

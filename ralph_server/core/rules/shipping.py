@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from ralph_server.core.base.text import listing, one_line
+from ralph_server.core.base.hints import Advice, Fact
+from ralph_server.core.base.text import listing, one_line, quoted
 from ralph_server.core.results import failure_list, secrets
 from ralph_server.core.results.checks import all_pass
+from ralph_server.core.results.hooks import RejectedFor, Rejection
 from ralph_server.core.run import events as ev
+from ralph_server.core.run.ending import Ending
 
 _NAMED = 20
 _WHY: dict[ev.MissedFor, str] = {
@@ -30,6 +33,26 @@ _REMEDIES: dict[ev.MissedFor, str] = {
     "empty": "Put a file in a folder that is needed.",
     "linked": "Make a link within the repository relative.",
 }
+_REJECTED: dict[RejectedFor, str] = {
+    "files": "The {hook} hook rejects the commit. It {how}.",
+    "message": "The {hook} hook rejects the commit's message. It {how}.",
+    "settings": "The {hook} hook passes only with this work's changes to {files}. With those as "
+    "they were, it {how}.",
+    "rewrites": "The {hook} hook keeps rewriting {files}. It {how}.",
+    "old_failure": "The {hook} hook rejects the commit, and does the same without this work. "
+    "It {how}.",
+    "broken": "The {hook} hook {how}.",
+}
+_HOOK_REMEDIES: dict[RejectedFor, str] = {
+    "message": "Put a message that it takes in your answer, as <commit>the subject, a blank line "
+    "and the body</commit>.",
+    "settings": "Make the work pass the hooks as they were. If the task needs that change, keep it "
+    "and say why: the user will review it.",
+}
+_MEND_FILES = (
+    "Mend what it names, and leave the hooks and their settings as they are. If you cannot, change "
+    "nothing and explain why: the user will review it."
+)
 _COMMIT_IT = "If a large file belongs in the repository, commit it yourself."
 _REMOVING = {"remove", "delete", "drop", "revert", "undo", "replace", "rewrite", "split", "inline"}
 _FILLERS = {"the", "and", "for", "from", "with", "into", "that", "all", "its", "add", "new", "file"}
@@ -48,8 +71,33 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]{3,}", text.lower()))
 
 
+def rejected(rejection: Rejection) -> str:
+    """Return why a git hook does not let a commit be made, with what it printed."""
+    files = listing(rejection.files, _NAMED)
+    lead = _REJECTED[rejection.cause].format(hook=rejection.hook, how=rejection.how, files=files)
+    return "\n".join(filter(None, (lead, quoted(rejection.output))))
+
+
+def hook_error(rejection: Rejection) -> Ending:
+    """Return the ending of a run in which no commit could pass a hook."""
+    way_on = Fact("Mend the hook, then resume.", Advice.NO_HOOKS())
+    return Ending.of("failed", "check_error", rejected(rejection), way_on)
+
+
+def is_repeated(judged: ev.CommitJudged, earlier: ev.CommitJudged | None) -> bool:
+    """Return whether a hook rejects a commit again, and another round would be of no use."""
+    now, before = judged.rejection, earlier and earlier.rejection
+    if not (now and earlier and before and (now.hook, now.cause) == (before.hook, before.cause)):
+        return False
+    if now.cause == "message":
+        return judged.message.partition("\n")[0] == earlier.message.partition("\n")[0]
+    return now.cause != "files" or judged.tree == earlier.tree
+
+
 def objection(judged: ev.CommitJudged) -> str:
     """Return why a commit is not verified, though the checks pass in place."""
+    if judged.rejection:
+        return rejected(judged.rejection)
     if judged.secrets:
         return f"{secrets.describe(judged.secrets)}\n{secrets.way_on(judged.secrets)}"
     lines = [
@@ -73,6 +121,15 @@ def objection(judged: ev.CommitJudged) -> str:
 
 def repair(judged: ev.CommitJudged, *, in_worktree: bool) -> str:
     """Return what the agent is told of a commit that is not verified."""
+    if rejection := judged.rejection:
+        cause = rejection.cause
+        parts = (
+            "Your work is committed for you when it is done, and must pass the git hooks.",
+            rejected(rejection),
+            f"The message was:\n{quoted(judged.message)}" if cause == "message" else "",
+            _HOOK_REMEDIES.get(cause, _MEND_FILES),
+        )
+        return "\n\n".join(filter(None, parts))
     if judged.secrets:
         return f"{secrets.describe(judged.secrets)}\n\n{secrets.remedy(judged.secrets)}"
     causes = set(judged.missed.values())

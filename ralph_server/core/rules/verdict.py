@@ -196,6 +196,11 @@ def lacks_approval(state: RunState, current: Round) -> bool:
     return is_wanted and not (state.only_judges or (current.review and current.review.done))
 
 
+def once_shipped(state: RunState, current: Round) -> Ending:
+    """Return the verdict that work which has succeeded will get if its commit is found fine."""
+    return _complete(state, _evidence(state, current))
+
+
 def can_ship(state: RunState) -> bool:
     """Return whether the run has no branch, or the commit that it would make was found fine."""
     candidate = state.branch.candidate
@@ -302,9 +307,18 @@ def _commit_needs_review(state: RunState, current: Round) -> Ending | None:
     """The agent gets one round to mend the commit, unless no clone can be judged."""
     judged = state.branch.candidate
     assert judged is not None, "a commit is judged before the verdict"
-    if judged.outcome == "failed" and state.branch.objections <= 1 and limits.round_left(state):
+    may_mend = judged.outcome == "failed" and state.branch.objections <= 1
+    way_round = None
+    if rejection := judged.rejection:  # Like a failed check, for as long as the agent works on it.
+        if rejection.is_hopeless and state.is_plan:
+            return shipping.hook_error(rejection)
+        may_mend = not (rejection.is_hopeless or rejection.is_repeated)
+        if may_mend and state.jobs.landing:
+            return None  # The work goes back to its job.
+        way_round = Fact("", Advice.NO_HOOKS())
+    if may_mend and limits.round_left(state):
         return None
-    facts = shipping.objection(judged), explanations.how_to_review(state)
+    facts = shipping.objection(judged), explanations.how_to_review(state), way_round
     answer = explanations.last_answer(current.call)
     return Ending.of("needs_review", "commit_unverified", *facts, answer)
 

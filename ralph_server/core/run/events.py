@@ -16,6 +16,7 @@ from ralph_server.core.results.changes import Change, Traits
 from ralph_server.core.results.checks import CheckResult, Finding, count_failing
 from ralph_server.core.results.goal import GoalEvidence
 from ralph_server.core.results.head import Head, History
+from ralph_server.core.results.hooks import Rejection
 from ralph_server.core.results.merge import Conflict, Merge
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.results.secrets import AddedSecret
@@ -26,7 +27,7 @@ from ralph_server.core.settings.spec import Budget, RunSpec, Turns
 
 Answer = Literal["once", "run", "deny"]
 Decision = Literal["accept", "skip"]
-RerunPurpose = Literal["tests", "source", "base", "start", "commit", "hidden"]
+RerunPurpose = Literal["tests", "source", "base", "start", "commit", "hidden", "hooks"]
 MovePurpose = Literal["undo", "aside", "back", "apply"]
 IgnoredChanger = Literal["agent", "checks", "unknown"]
 GuardOutcome = Literal["passed", "agent_tests", "failed", "inconclusive"]
@@ -332,6 +333,8 @@ class AgentFinished(Changed):
     """Its handover to later conversations."""
     why: str | None = None
     """Its reason why no test can show the goal, or why tests had to change."""
+    description: str | None = None
+    """The message that it wrote for the work's commit."""
     error: str | None = None
     interrupted: bool = False
     """The call was stopped from outside: by a pause, a crash, a deadline or the budget."""
@@ -704,6 +707,7 @@ class JobEnded(Stamped):
     """Unless it is complete: snapshots of just those files, before and after."""
     answer: str = ""
     why: str | None = None
+    description: str | None = None
     question: str | None = None
     goal: GoalEvidence | None = None
     failing: int = 0
@@ -838,11 +842,29 @@ class CommitJudged(Stamped):
     outside_work: bool = False
     """It has work outside the project's folder, as in a sibling package. No snapshot shows that."""
     note: str = ""
+    item: str | None = None
+    rejection: Rejection | None = None
+    """By a git hook."""
+    message: str = ""
+    """If hooks ran: the commit's message, as they left it."""
+    proof: str = ""
+    """The lines of that message on what was verified."""
 
     @property
     def is_fine(self) -> bool:
         """It does not stand in the way of completing."""
         return self.outcome in ("passed", "with_users_files")
+
+
+class HooksFixed(Stamped):
+    """The pre-commit hook has changed files of finished work, which is now checked again."""
+
+    type: Literal["hooks_fixed"] = "hooks_fixed"
+    skippable = True
+    round: int
+    tree: str
+    """What the hook made of the commit's tree."""
+    files: list[str]
 
 
 class Committed(Stamped):
@@ -860,6 +882,8 @@ class Committed(Stamped):
     """It follows an undo."""
     unproven: bool = False
     """The item had been verified, but the branch or the files changed before its commit."""
+    accepted: bool = False
+    """The user has settled its work, which was not judged."""
 
 
 class Applied(Stamped):
@@ -983,6 +1007,7 @@ Event = Annotated[
     | WorktreeRemoved
     | BranchRestored
     | CommitJudged
+    | HooksFixed
     | Committed
     | Applied
     | WorkMerged

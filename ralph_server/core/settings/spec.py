@@ -424,6 +424,13 @@ class _SettingFields(Wire):
         Manual("See [the branch](commits.md#the-branch)."),
     ] = None
     """The name of the run's new branch. It implies commit. Default: ralph/ and the goal's words."""
+    hooks: Annotated[
+        StrictBool,
+        AsFlag("--no-hooks", "commit without running the repository's git hooks"),
+        OnResume(),
+        Manual("See [hooks](commits.md#hooks)."),
+    ] = True
+    """Run the repository's pre-commit and commit-msg hooks on each commit."""
     jobs: Annotated[
         AtOnce,
         AsFlag("--jobs", "items of a plan to work on at once", "N"),

@@ -34,6 +34,14 @@ class BranchState:
     """Findings in a row that were not fine."""
     alarms: set[tuple[str, str]] = field(default_factory=set)
     """The path and the kind of each secret that the user has been told of."""
+    rejected: dict[str | None, ev.CommitJudged] = field(default_factory=dict)
+    """By item: the latest finding, where that was a git hook's rejection."""
+    fixed: ev.HooksFixed | None = None
+    """What the pre-commit hook has changed since the latest call."""
+    last_fixed: ev.HooksFixed | None = None
+    """The same, kept for the next round's prompt."""
+    accepted: set[str] = field(default_factory=set)
+    """The commits of work that the user has settled."""
     is_unproven: bool = False
     """The latest commit is not the one that was judged."""
     paths: set[str] = field(default_factory=set)
@@ -67,6 +75,7 @@ class BranchState:
     def apply(self, event: ev.Event) -> None:
         """Fold in the next event."""
         self._follow_rounds(event)
+        self._follow_hooks(event)
         match event:
             case ev.WorktreeReady():
                 self.is_set_up, self.removed = True, False
@@ -117,6 +126,22 @@ class BranchState:
                 self.last_rounds[self._item], self._called_at = event.round, event.at
             case ev.AgentFinished():
                 self.calls.append((self._called_at, event.at))
+
+    def _follow_hooks(self, event: ev.Event) -> None:
+        match event:
+            case ev.HooksFixed():
+                self.fixed = self.last_fixed = event
+                self.candidate = None
+            case ev.CommitJudged() if event.rejection:
+                self.rejected[event.item] = event
+            case ev.CommitJudged() if event.is_fine:
+                self.rejected.pop(event.item, None)
+            case ev.Committed():
+                self.fixed = None
+                self.rejected.pop(event.item, None)
+                self.accepted.update([event.commit] if event.commit and event.accepted else [])
+            case ev.RoundStarted() | ev.RunResumed() | ev.Undone():
+                self.fixed = None
 
     def _note(self, notes: list[str]) -> None:
         self.notes += [note for note in notes if note not in self.notes]

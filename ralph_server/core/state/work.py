@@ -177,6 +177,8 @@ class Work:
     """The guard's, if it has seen the latest whole run of the checks, or else that run's own."""
     why: str | None = None
     """The agent's latest reason why no test can show the goal, or why tests had to change."""
+    description: str | None = None
+    """The latest message that the agent wrote for the work's commit."""
     first_unshown: int | None = None
     """The first round that the guard passed with nothing that shows the goal."""
     failing: dict[int, Score] = field(default_factory=dict)
@@ -237,7 +239,7 @@ class Work:
         """Forget the rounds so far and their results, as the starting tests are other ones."""
         self.count_anew()
         self.rounds, self.checks, self.earlier_checks, self.failing = [], [], [], {}
-        self.baseline = self.guard = self.proof = self.why = None
+        self.baseline = self.guard = self.proof = self.why = self.description = None
         self.conversation, self.answered, self.is_past_start = Conversation(), False, is_past_start
 
     def apply(self, event: ev.Event, number: int, seen: Container[str], starting: bool) -> None:
@@ -260,9 +262,11 @@ class Work:
                 self.call_is_open = False
                 self.answered |= bool(event.answer)
                 self.why = event.why or self.why
+                self.description = event.description or self.description
                 self.streaks.count_call(event, seen)
             case ev.Steered():
                 self.why = None  # The user has answered it, or asks for something else.
+                self.description = None
             case ev.ChangesSubmitted():
                 self.turn = self.iteration = 1
                 self.rounds.append(Round(number, self.turn))

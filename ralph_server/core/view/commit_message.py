@@ -2,21 +2,56 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
-from ralph_server.core.base.text import clip, inert, one_line
+from ralph_server.core.base.text import clip, inert, listing, one_line
 from ralph_server.core.results.checks import CheckSummary
 from ralph_server.core.rules.explanations import account, named_tests
 from ralph_server.core.run import answers
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.state.run import RunState
 from ralph_server.core.state.work import Work
+from ralph_server.core.view import commit_style
+from ralph_server.core.view.commit_style import WIDTH, Style
 from ralph_server.core.view.status_line import grounds
 
-_WIDTH = 72
+_LONGEST = 100
 _SUMMARY_CHARS = 2_000
 _CHECKS = 10
 _HEADING = re.compile(r"\A#+ +")
+_BULLET = re.compile(r" {0,6}(?:[-*•]|\d{1,2}[.)]) +")
+_FIELD = re.compile(r"(?:BREAKING CHANGE|Refs|Fixes|Closes|[A-Z][a-z]+(?:-\w+)+): ")
+_MARKUP = re.compile(
+    r"(?m)<(promise|blocked|notes)>.*?</\1>|</?(?:commit|why)>|^ *(?:#+ +|> ?|```\w*$)"
+    r"|^ *(?:Ralph-Key|Proof|Shown by):.*$|^(?:LOOP_COMPLETE|<<<RALPHEX:\w+>>>)$|^-{3,}.*$"
+)
+_FIRST_PERSON = re.compile(
+    r"\A(?:I|We)(?:['’]ve| have)?(?: also| now| then)? (?=\w+(?:ed|de|te|t)\b)"
+)
+_CHATTER = re.compile(
+    r"""(?ix) .*\?$
+    | \W*(?:all\ )?(?:done|perfect|great|excellent|sure|ok(?:ay)?|finished|complete|success)\W*$
+    | (?:let\ me|let['’]s|i['’]ll|i\ will|now\ (?:i|let)|feel\ free|would\ you|if\ you|here['’]s
+        |here\ (?:is|are)|hope\ this|thank)\b
+    | \W*(?:the\ |all\ |both\ |\d+\ )*(?:\w+\ )?(?:tests?|checks?)
+        \ (?:now\ |still\ |all\ |are\ )*(?:pass|green)
+    | the\ (?:task|work|goal|item)\ is\ (?:now\ |fully\ )*(?:done|complete|finished)
+    """
+)
+
+
+@dataclass(frozen=True)
+class Words:
+    """What a commit's message is made from."""
+
+    title: str
+    description: str = ""
+    """The message that the agent wrote for the commit, if it did."""
+    summary: str = ""
+    """Or else its answers."""
+    about: str = ""
+    """Text that may name a ticket."""
 
 
 def title_of(objective: str) -> str:
@@ -25,10 +60,14 @@ def title_of(objective: str) -> str:
 
 
 def summary_of(state: RunState) -> str:
-    """Return the agent's last words on the current work, or all of them if it was reviewed."""
+    """Return what the agent said as it finished the work, or all it said if that was reviewed."""
     if state.ending and state.ending.state == "needs_review":
         return account(state, state.work)
-    return "\n\n".join(filter(None, (last_words(state.work), state.work.why)))
+    work, undone = state.work, state.files.undone_rounds
+    calls = (past.call for past in work.rounds if past.call and past.number not in undone)
+    claims = [answers.without_tags(call.answer) for call in calls if call.claim and call.file_count]
+    said = dict.fromkeys(filter(None, (*claims, last_words(work))))
+    return "\n\n".join(filter(None, (clip("\n\n".join(said), _SUMMARY_CHARS), work.why)))
 
 
 def last_words(work: Work) -> str:
@@ -60,13 +99,68 @@ def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
     return "\n".join(lines)
 
 
-def compose(title: str, summary: str, proof: str) -> str:
-    """Return the message. The agent's words are quoted, so none can pass for a trailer."""
-    subject = one_line(title, _WIDTH)
-    whole = textwrap.fill(one_line(title, 400), _WIDTH) if len(title) > _WIDTH else ""
-    said = [
-        f"> {part}".rstrip()
-        for line in inert(summary).splitlines()
-        for part in textwrap.wrap(line, _WIDTH - 2, break_long_words=False) or [""]
-    ]
-    return "\n\n".join(filter(None, (subject, whole, "\n".join(said), proof)))
+def drafts(style: Style, words: Words, paths: Collection[str], proof: str) -> list[str]:
+    """Return the commit's message, and then other forms of it in case a hook rejects that one."""
+    own_subject, _, own_body = inert(words.description).strip().partition("\n")
+    title = one_line(_plain(own_subject), 400) or one_line(words.title, 400) or "Do the work"
+    subjects = commit_style.subjects(style, title, paths, words.about)
+    body = _plain(own_body).strip() if own_subject else _without_chatter(words.summary)
+    if not body and paths:
+        body = f"Changes {listing(sorted(paths))}."
+    # What a subject has no room for leads the body.
+    is_cut = not subjects[0].lower().rstrip(".`").endswith(title.lower().rstrip(".` :")[-12:])
+    parts = (title if is_cut and len(title) > 12 else "", body)
+    text = "\n\n".join(_wrapped(part) for part in parts if part)
+    lines = "\n".join(_fill(line, "  ") for line in proof.splitlines())
+    return ["\n\n".join(filter(None, (subject, text, lines))) for subject in subjects]
+
+
+def with_proof(message: str, old: str, new: str) -> str:
+    """Return a message with another proof."""
+    before, after = ("\n".join(_fill(x, "  ") for x in text.splitlines()) for text in (old, new))
+    return message.replace(before, after) if old else message
+
+
+def _plain(text: str) -> str:
+    """Return text without our tags, Markdown's markup, and lines that would pass for ours."""
+    text = _MARKUP.sub("", inert(text))
+    return re.sub(r"\n{3,}", "\n\n", re.sub(r"\*\*(\S.*?)\*\*", r"\1", text))
+
+
+def _without_chatter(answer: str) -> str:
+    """Return what an answer says of the work, without what it says to the user."""
+    lines = []
+    for line in _plain(re.sub(r"(?ms)^ *```.*?^ *``` *$|^ *(#+ |\|).*?$", "", answer)).split("\n"):
+        bullet = _BULLET.match(line)
+        lead, text = (bullet[0], line[bullet.end() :]) if bullet else ("", line.strip())
+        told = [
+            _impersonal(one) for one in re.split(r"(?<=[.!?]) +", text) if not _CHATTER.match(one)
+        ]
+        lines += [lead + " ".join(told)] if told else []
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+def _impersonal(sentence: str) -> str:
+    rest = _FIRST_PERSON.sub("", sentence)
+    return rest if rest == sentence else rest[:1].upper() + rest[1:]
+
+
+def _wrapped(text: str) -> str:
+    """Fill each paragraph and each item of a list. A line such as `Refs: 12` stays on its own."""
+    blocks: list[str] = []
+    for line in text.split("\n"):
+        is_new = not (line and blocks and blocks[-1]) or _BULLET.match(line) or _FIELD.match(line)
+        if is_new or _FIELD.match(blocks[-1]) or line.startswith("    "):
+            blocks.append(line.rstrip())
+        else:
+            blocks[-1] += f" {line.strip()}"
+    indents = (" " * len(m[0]) if (m := _BULLET.match(block)) else "" for block in blocks)
+    return "\n".join(map(_fill, blocks, indents))
+
+
+def _fill(line: str, indent: str) -> str:
+    """Wrap a line. A long word, such as a test's id, is broken only where commitlint needs it."""
+    parts = textwrap.wrap(
+        line, WIDTH, subsequent_indent=indent[:8], break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(p[at : at + _LONGEST] for p in parts for at in range(0, len(p), _LONGEST))

@@ -6,6 +6,7 @@ from ralph_server.core.base.hints import Advice, Fact, Front, worded
 from ralph_server.core.base.text import MARGIN, inert, listing, one_line, plural, quoted, run_in
 from ralph_server.core.results import causes, progress, secrets
 from ralph_server.core.results.checks import CheckSummary
+from ralph_server.core.rules import shipping
 from ralph_server.core.rules.explanations import ignored_changes, named_tests
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Parked
@@ -210,8 +211,11 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
                 *(f"The commit takes back a finished item: {t}" for t in event.lost.values()),
                 f"A clone does not have: {listing([*event.missed])}" if event.missed else "",
                 secrets.describe(event.secrets),
+                shipping.rejected(event.rejection) if event.rejection else "",
                 event.note,
             ]
+        case ev.HooksFixed():
+            return [f"The pre-commit hook changed {listing(event.files)}, so the checks run again"]
         case ev.Committed(of_merge=False):
             files = listing(event.files) or "nothing beyond the agent's own commits"
             made = f"Committed {event.commit[:10]}: {files}" if event.commit else ""

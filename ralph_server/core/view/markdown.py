@@ -5,6 +5,7 @@ Whatever an agent, a check or a file's name says stays text: it is escaped, or s
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from ralph_server.core.base.text import clip, inert, one_line, plural
 from ralph_server.core.results import causes
@@ -30,8 +31,8 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|~&#!$]|(?<![^\W_])_|_(?![^\W_])|^\s*[-+=]|(?
 def report(state: RunState, status: Status, items: Sequence[ItemReport]) -> str:
     """Return a run's report: its result and evidence, what needs the user, and the work."""
     is_plan = state.is_plan
-    file_name = (status.file or "").replace("\\", "/").rpartition("/")[2]
-    title = file_name if is_plan and file_name else status.objective.strip().partition("\n")[0]
+    file = PurePosixPath((status.file or "").replace("\\", "/"))
+    title = file.name if is_plan and state.started.title in ("", file.stem) else state.title
     effort = f"Base: {status.base[:12]}" if status.base else _effort(state.calls, status.spend)
     needs_you = status.blocked_items or status.state not in ("active", "complete")
     told = {fact.text for fact in ending_facts(state)}

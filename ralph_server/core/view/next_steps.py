@@ -26,7 +26,8 @@ _CAPS: dict[Cap, tuple[str, str]] = {
     "dollars": ("budget.dollars", "Dollars in all"),
 }
 _DEMANDS: dict[Reason | None, str] = {
-    "commit_unverified": "A clone of the branch must pass, with all its items and no secret.",
+    "commit_unverified": "A clone of the branch must pass, with all its items and no secret, "
+    "and so must the git hooks.",
     "goal_not_shown": "Add a test that fails on the old code.",
     "dependencies_differ": "The checks must pass on a fresh install of the dependencies.",
 }

@@ -18,6 +18,7 @@ RERUNS: dict[RerunPurpose, str] = {
     "start": "the checks on the starting files",
     "commit": "the checks on the commit",
     "hidden": "the hidden tests",
+    "hooks": "the git hooks",
     "base": "the checks on the base",
 }
 _WORDS: dict[Reason | Evidence | None, str] = {

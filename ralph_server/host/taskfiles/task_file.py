@@ -15,6 +15,7 @@ from ralph_server.host.taskfiles.file_text import decode_file, normalised, read_
 from ralph_server.host.taskfiles.markdown import checklist
 from ralph_server.host.taskfiles.source import Source
 from ralph_server.host.taskfiles.structured import reader
+from ralph_server.host.taskfiles.title import title_in
 from ralph_server.host.threads import computed
 from ralph_server.host.writing.writer import Backups, rewrite
 
@@ -31,6 +32,8 @@ class TaskFile:
     plan: Plan | None = None
     item_checks: dict[str, str] | None = None
     """Not None for a plan."""
+    title: str = ""
+    """A plan's own heading, if it has one."""
 
 
 async def read(path: Path, typed: str = "", *, plain: bool = False) -> TaskFile:
@@ -43,7 +46,9 @@ async def read(path: Path, typed: str = "", *, plain: bool = False) -> TaskFile:
     checks = {item.id: item.check for item in plan.items if item.check}
     still_open = sum(not item.done for item in plan.required)
     reading = f"{name} is a plan of {plural(len(plan.required), 'item')}, {still_open} open"
-    return TaskFile(typed or f"Work through {name}.", reading, warnings, plan, checks)
+    return TaskFile(
+        typed or f"Work through {name}.", reading, warnings, plan, checks, title_in(name, text)
+    )
 
 
 def parse_task_file(name: str, text: str) -> tuple[Plan | None, tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shlex
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -21,7 +22,7 @@ from ralph_server.host.worktrees.repository import Repository
 from ralph_server.host.writing.folders import above
 
 TRAILER = "Ralph-Key"
-_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+_KEY_LINE = re.compile(rf"(?m)^{TRAILER}: .*\n?")
 _TRIES = 5
 SIGNING_SECONDS = 20
 _NO_PROMPT = {
@@ -85,7 +86,7 @@ async def commit(
         trailer = _trailer(key)
         made, unsigned = await _made_before(repo, branch, trailer), ""
         if not made or (onto and await _adds_to(repo, onto, made)):
-            text = f"{message.strip()}\n\n{trailer}\n"
+            text = with_key(message, key)
             made, unsigned = await _add_commit(repo, branch, names, text, onto)
         if not made:
             return None
@@ -97,7 +98,6 @@ async def commit(
         notes = await together(
             functools.partial(update_index, repo, branch, changed),
             functools.partial(_signing_note, repo.git, start.commit, made, unsigned),
-            functools.partial(_on_hooks, repo),
         )
         sentences = tuple(filter(None, notes))
         return Commit(made, repo.from_folder(changed), repo.from_folder(edited), sentences)
@@ -113,6 +113,19 @@ async def in_submodules(workdir: Path, paths: Iterable[str]) -> tuple[str, ...]:
     """Return the paths in a repository inside this one, which no commit here can hold."""
     async with repository.opened(workdir, "read the repository") as repo:
         return tuple(path for path in paths if is_nested(repo.top, repo.from_top(path)))
+
+
+def with_key(message: str, key: str) -> str:
+    """Return a message with this key in its last paragraph, in place of any other key.
+
+    A hook may have added trailers beside an earlier key, or a paragraph after it.
+    """
+    before, gap, last = message.strip().rpartition("\n\n")
+    if before and _KEY_LINE.search(last):
+        last = _KEY_LINE.sub(lambda _: f"{_trailer(key)}\n", f"{last}\n", count=1)
+        return f"{before}{gap}{last}"
+    rest = re.sub(r"\n{3,}", "\n\n", _KEY_LINE.sub("", message)).strip()
+    return f"{rest}\n\n{_trailer(key)}\n"
 
 
 def _trailer(key: str) -> str:
@@ -247,16 +260,6 @@ async def _signing_note(git: Git, first: str, made: str, cause: str) -> str | No
         f"The commit is not signed: {cause.rstrip('.') or 'signing failed'}. To sign it, run "
         f"`git rebase --force-rebase --gpg-sign {first[:12]}` on the branch."
     )
-
-
-async def _on_hooks(repo: Repository) -> str | None:
-    plain = Git(repo.top, repo.git.env)
-    folder = repo.top / await plain.query("rev-parse", "--git-path", "hooks")
-    if hooks := [name for name in _HOOKS if os.access(folder / name, os.X_OK)]:
-        return (
-            f"Git hooks were not run: {', '.join(hooks)}. To hold a goal to one, make it a check."
-        )
-    return None
 
 
 async def _signs(git: Git) -> bool:

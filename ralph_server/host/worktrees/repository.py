@@ -21,6 +21,10 @@ INHERITED = """
 """A server that was started from a hook has these variables, and they would lead git elsewhere."""
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
+    # For the hooks in git's settings, which have no folder.
+    "hook.reference-transaction.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.post-checkout.enabled=false",
     "core.fsmonitor=false",
     "core.longpaths=true",
     "core.safecrlf=false",

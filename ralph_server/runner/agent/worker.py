@@ -17,6 +17,7 @@ AfterCall = Callable[[str], Awaitable[bool]]
 """Gets the whole answer, before the snapshot. A true result is a claim."""
 ANSWER_CHARS = 8_000
 _WHY_CHARS = 1_500
+_DESCRIPTION_CHARS = 4_000
 
 
 async def call(
@@ -33,6 +34,9 @@ async def call(
     whole = run.redact(outcome.reply.text)
     answer, notes = answers.take_tag(whole, "notes", prompt=outcome.prompt)
     answer, why = answers.take_tag(answer, "why", prompt=outcome.prompt)
+    description = None
+    if state.spec.commit:
+        answer, description = answers.take_tag(answer, "commit", prompt=outcome.prompt)
     claim = outcome.reply.goal_met or answers.is_claim(
         answer,
         objective=state.work.objective,
@@ -41,7 +45,7 @@ async def call(
     )
     # A program that failed is believed only where the checks can show that it did something.
     if outcome.error and not (claim and not all_pass(state.work.baseline or [])):
-        whole, answer, claim, why = "", "", False, None
+        whole, answer, claim, why, description = "", "", False, None, None
     claim |= await after_call(whole)
     question = answers.question_in(answer, prompt=outcome.prompt)
     finished = ev.AgentFinished(
@@ -51,6 +55,7 @@ async def call(
         question=question and clip(question, ANSWER_CHARS),
         notes=notes and clip(notes, NOTES_CHARS),
         why=why and clip(why, _WHY_CHARS),
+        description=description and description[:_DESCRIPTION_CHARS],
         error=outcome.error,
         interrupted=outcome.interrupted,
         tools=outcome.tools if state.work.conversation.id else None,

@@ -6,19 +6,26 @@ The commit is judged before the verdict, and the tree that was judged is the one
 import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from ralph_server.core.base.errors import Refusal
-from ralph_server.core.base.text import listing
+from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.text import listing, one_line
 from ralph_server.core.results.changes import compose
+from ralph_server.core.results.hooks import Rejection
+from ralph_server.core.rules import shipping
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.ending import ACCEPTED, Ending
 from ralph_server.core.state.run import RunState
 from ralph_server.core.view import commit_message
+from ralph_server.core.view.commit_message import Words
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.runner.checks.suite import CheckSuite, SuiteResult
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.run import Run
+
+if TYPE_CHECKING:
+    from ralph_server.host.worktrees.commits import Candidate
 
 _NAMED = 20
 _UNPROVEN = "Proof: none. The branch or the files have changed since the checks."
@@ -35,6 +42,8 @@ class _Work:
     """What is then laid over that tree."""
     unproven: bool = False
     """It was verified, but what was judged can no longer land."""
+    notes: Collection[str] = ()
+    """For the user."""
 
 
 async def begin(tracker: Tracker) -> None:
@@ -44,6 +53,7 @@ async def begin(tracker: Tracker) -> None:
 
         await restore_branch(tracker.run)
         await start_files.note(tracker)
+        await _has_hooks(tracker.run)
         await commit_items(tracker)  # Any that were finished just before a stop.
 
 
@@ -57,29 +67,78 @@ async def finish(tracker: Tracker, ending: Ending) -> Ending:
     return ending
 
 
-async def judge_commit(suite: CheckSuite, checked: SuiteResult) -> None:
-    """Judge the commit that the work in hand would make, now that its checks pass in place."""
+async def try_hooks(suite: CheckSuite) -> Ending | None:
+    """Return an ending if a git hook cannot run here. That is tried once, before the first call."""
+    run = suite.tracker.run
+    if run.shared.has_tried_hooks or run.state.only_judges or not await _has_hooks(run):
+        return None
+    from ralph_server.runner.branch import hook_gate
+
+    run.shared.has_tried_hooks = True
+    return await hook_gate.try_at_start(suite)
+
+
+async def judge_commit(suite: CheckSuite, checked: SuiteResult, expected: Ending) -> bool:
+    """Judge the commit that the work in hand would make, now that its checks pass in place.
+
+    `expected` is the verdict that it will then get, which its message gives. Return True if a git
+    hook has fixed files instead. Those must pass the checks before the commit is judged again.
+    """
     from ralph_server.host.worktrees import commits
     from ralph_server.runner.branch import clone_checks, secret_gate
 
-    tracker, run = suite.tracker, suite.tracker.run
+    tracker, run, state = suite.tracker, suite.tracker.run, suite.state
     await restore_branch(run)
-    item = run.state.work.item_id
+    item, fixed = state.work.item_id, state.branch.fixed
+    paths = {*(await _work(tracker, item)).paths, *(fixed.files if fixed else ())}
+    tick = await _tick(run, paths) if item else ()
+    candidate = await commits.prepare(run.workdir, state.started.branch or "", [*paths, *tick])
+    judged = await secret_gate.judge(run, candidate)
+    found = {"item": item, "outside_work": any(path.startswith("../") for path in paths)}
+    if not judged and await _has_hooks(run):
+        from ralph_server.runner.branch import hook_gate
+
+        proof = commit_message.proof_of(expected, state.work.checks)
+        drafts = await _drafts(run, _words(state, item), paths, proof)
+        outcome = await hook_gate.judge(suite, candidate.tree, [candidate.parent], drafts)
+        if outcome.fixes:
+            return True
+        if outcome.rejection:
+            judged = _rejected(state, item, candidate, outcome.rejection, drafts[0])
+        else:
+            found |= {"message": outcome.message, "proof": proof}
+    judged = judged or await clone_checks.judge(suite, candidate, checked)
+    run.emit(judged.model_copy(update=found))
+    return False
+
+
+async def require_fit(tracker: Tracker, item: str | None) -> None:
+    """Refuse to accept work whose commit would add a secret, if the run has a branch.
+
+    If a git hook rejects it, refuse once. The user may overrule a hook once they have been told.
+    """
+    run, state = tracker.run, tracker.run.state
+    if not state.started.branch:
+        return
+    from ralph_server.host.worktrees import commits
+    from ralph_server.runner.branch import secret_gate
+
     paths = (await _work(tracker, item)).paths
-    paths.update(await _tick(run, paths) if item else ())
-    candidate = await commits.prepare(run.workdir, run.state.started.branch or "", paths)
-    objection = await secret_gate.judge(run, candidate)
-    judged = objection or await clone_checks.judge(suite, candidate, checked)
-    is_outside = any(path.startswith("../") for path in paths)
-    run.emit(judged.model_copy(update={"outside_work": is_outside}))
+    await secret_gate.require_none(run, paths)
+    if item in state.branch.rejected or not (paths and await _has_hooks(run)):
+        return
+    from ralph_server.runner.branch import hook_gate
 
-
-async def require_no_secret(tracker: Tracker, item: str) -> None:
-    """Refuse to finish an item whose commit would add a secret, if the run has a branch."""
-    if tracker.run.state.started.branch:
-        from ralph_server.runner.branch import secret_gate
-
-        await secret_gate.require_none(tracker.run, (await _work(tracker, item)).paths)
+    drafts = await _drafts(run, _words(state, item), paths, commit_message.proof_of(ACCEPTED, []))
+    outcome, fixed = await hook_gate.run_unjudged(tracker, paths, drafts)
+    if fixed:
+        await tracker.snapshot()
+    if outcome.rejection:
+        candidate = await commits.prepare(run.workdir, state.started.branch, paths)
+        run.emit(_rejected(state, item, candidate, outcome.rejection, drafts[0]))
+        run.flush()
+        way_on = "Mend that, or accept again to commit the work all the same."
+        raise Refusal(f"{shipping.rejected(outcome.rejection)}\n{way_on}", Code.WRONG_STATE)
 
 
 async def commit_items(tracker: Tracker) -> None:
@@ -98,8 +157,8 @@ async def commit_items(tracker: Tracker) -> None:
         else:
             work = replace(work, paths={*work.paths, *tick}, unproven=bool(item.evidence))
             proof = _UNPROVEN if work.unproven else proof
-        text = commit_message.compose(item.title, item.summary, proof)
-        await _commit(run, item.id, work, text, item.seq)
+        words = replace(_words(run.state, item.id), title=item.title, summary=item.summary)
+        await _commit_work(tracker, item.id, work, words, proof, item.seq)
 
 
 async def commit_goal(tracker: Tracker, ending: Ending) -> Ending:
@@ -108,17 +167,15 @@ async def commit_goal(tracker: Tracker, ending: Ending) -> Ending:
     if not (branch := state.started.branch):
         return ending
     await commit_items(tracker)
-    title = "Make the checks pass" if state.is_plan else state.started.title
-    if state.work.follows_up and state.agent.steering:
-        title = commit_message.title_of(state.agent.steering[-1].message)
     await restore_branch(run)
     work, judged = await _work(tracker, None), state.branch.candidate
     if judged and judged.is_fine:
         work = replace(work, judged=judged)
+    elif work.paths and ending.reason == "accepted":
+        await require_fit(tracker, None)
     proof = commit_message.proof_of(ending, state.work.checks)
-    text = commit_message.compose(title, commit_message.summary_of(state), proof)
     key = state.recheck.seq if state.recheck else f"round-{state.round}"
-    await _commit(run, None, work, text, key)
+    await _commit_work(tracker, None, work, _words(state, None), proof, key)
     if state.started.merge:  # Its branch is only a place to work.
         return ending.adding(*state.branch.notes)
     named = ending.proof.uncommitted if ending.proof else []
@@ -149,7 +206,8 @@ async def commit_undo(run: Run, paths: Collection[str], from_round: int) -> None
     state, to_round = run.state, run.state.files.undone_to or 0
     committed = state.branch.paths & {*paths}
     if committed and min(from_round, to_round) < state.branch.round:
-        text = f"Go back to round {to_round}\n\nProof: none. The user undid work."
+        words = Words(f"Revert to round {to_round}")
+        text, *_ = await _drafts(run, words, committed, "Proof: none. The user undid work.")
         await _commit(run, None, _Work(committed), text, state.last.seq, takes_back=True)
 
 
@@ -206,6 +264,54 @@ async def _work(tracker: Tracker, item: str | None) -> _Work:
     return _Work(paths - {run.plan_path, *private}, shared)
 
 
+def _words(state: RunState, item: str | None) -> Words:
+    """Return what the message of an item's commit is made from, or that of the goal's."""
+    title = "Make the checks pass" if state.is_plan else state.started.title
+    if item:
+        title = state.titles.get(item, item)
+    elif state.work.follows_up and state.agent.steering:
+        title = commit_message.title_of(state.agent.steering[-1].message)
+    work = state.works.get(item) if item else state.work
+    summary = commit_message.summary_of(state) if work is state.work else ""
+    about = f"{title} {state.spec.branch or ''} {state.started.title}"
+    return Words(title, (work and work.description) or "", summary, about)
+
+
+async def _drafts(run: Run, words: Words, paths: Collection[str], proof: str) -> list[str]:
+    from ralph_server.host.worktrees import log
+
+    shared, branch = run.shared, run.state.started.branch or ""
+    shared.commit_style = shared.commit_style or await log.style_of(run.workdir, branch)
+    return commit_message.drafts(shared.commit_style, words, {*paths} - {run.plan_path}, proof)
+
+
+async def _has_hooks(run: Run) -> bool:
+    """The hooks are read at the first asking, which is before the agent works."""
+    if not (run.state.started.branch and run.state.spec.hooks):
+        return False
+    if run.shared.hooks is None:
+        from ralph_server.host.hooks import installed
+
+        run.shared.hooks = await installed.read(run.state.project)
+    return bool(run.shared.hooks)
+
+
+def _rejected(
+    state: RunState, item: str | None, candidate: "Candidate", rejection: Rejection, message: str
+) -> ev.CommitJudged:
+    judged = ev.CommitJudged(
+        parent=candidate.parent,
+        tree=candidate.tree,
+        outcome="failed",
+        item=item,
+        rejection=rejection,
+        message=message,
+    )
+    is_repeated = shipping.is_repeated(judged, state.branch.rejected.get(item))
+    rejection = rejection.model_copy(update={"is_repeated": is_repeated})
+    return judged.model_copy(update={"rejection": rejection})
+
+
 async def _lacking(run: Run) -> list[str]:
     from ralph_server.host.worktrees import branches
 
@@ -231,6 +337,27 @@ async def _tick(run: Run, paths: Collection[str]) -> list[str]:
     return [] if found.from_top(run.plan_path) in start.edited else [run.plan_path]
 
 
+async def _commit_work(
+    tracker: Tracker, item: str | None, work: _Work, words: Words, proof: str, key: object
+) -> None:
+    """Commit finished work. The git hooks see it now, unless they did when it was judged."""
+    run, text = tracker.run, ""
+    if work.judged and work.judged.message:
+        text = commit_message.with_proof(work.judged.message, work.judged.proof, proof)
+    elif work.paths or work.judged:
+        drafts = await _drafts(run, words, work.paths, proof)
+        text = drafts[0]
+        if not work.judged and await _has_hooks(run):
+            from ralph_server.runner.branch import hook_gate
+
+            outcome, fixed = await hook_gate.run_unjudged(tracker, work.paths, drafts)
+            text, hook = outcome.message or text, outcome.rejection and outcome.rejection.hook
+            title = one_line(words.title)
+            notes = [f'Committed although the {hook} hook rejects it: "{title}".'] if hook else []
+            work = replace(work, paths={*work.paths, *fixed}, notes=notes)
+    await _commit(run, item, work, text, key)
+
+
 async def _commit(
     run: Run,
     item: str | None,
@@ -243,7 +370,7 @@ async def _commit(
     from ralph_server.host.worktrees import commits
     from ralph_server.runner.branch import secret_gate
 
-    branch, made, notes = run.state.started.branch or "", None, list[str]()
+    branch, made, notes = run.state.started.branch or "", None, [*work.notes]
     onto = commits.Candidate(work.judged.parent, work.judged.tree) if work.judged else None
     if work.paths and not (onto or takes_back):
         await secret_gate.require_none(run, work.paths)
@@ -264,5 +391,6 @@ async def _commit(
             of_merge=bool(run.state.started.merge),
             takes_back=takes_back,
             unproven=work.unproven,
+            accepted=not (work.judged or work.unproven or takes_back),
         )
     )

@@ -80,6 +80,16 @@ class Tracker:
         self.head.record(movement)
         return moved
 
+    async def record_fixes(self) -> None:
+        """Take a snapshot in which all that has changed is the round's work, as a hook's fixes."""
+        tree, share, movement = await self._end_stretch(self._share_of_call)
+        assert share is not None
+        files = await self._changed_paths(share.before, tree)
+        facts = {"before": share.before, "mixed": share.mixed, **_listed(files)}
+        taken = ev.SnapshotTaken(tree=tree, store=self.store.folder.name)
+        self.run.emit(taken.model_copy(update=facts | _commits(movement)))
+        self.head.record(movement)
+
     @contextlib.asynccontextmanager
     async def observing_baseline(self) -> AsyncIterator[None]:
         """Learn the checks' output from a baseline, which ends with a snapshot."""

@@ -52,6 +52,7 @@ async def end_job(
         changes=changes,
         answer=commit_message.last_words(state.work),
         why=work.why,
+        description=work.description,
         question=call.question if call else None,
         goal=goal.of_work(work),
         failing=work.guard.failing

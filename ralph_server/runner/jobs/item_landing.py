@@ -9,7 +9,7 @@ from ralph_server.core.base.hints import worded
 from ralph_server.core.base.text import listing
 from ralph_server.core.results import failure_list
 from ralph_server.core.results.checks import all_pass
-from ralph_server.core.rules import parking
+from ralph_server.core.rules import parking, shipping
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.plan import Item, Plan
@@ -62,6 +62,8 @@ class ItemLanding:
             await self._commit(ending)
         elif not self._tracker.head.pause:
             await self._turn_down(ending)
+            if ending and ending.reason == "check_error":  # A hook that would stop every item.
+                return ending
         return self._tracker.head.pause
 
     def _obstacle(self, conflicts: list[str], finished: Finished | None) -> str | None:
@@ -80,7 +82,7 @@ class ItemLanding:
             await self._turn_down(None)
             return
         try:
-            await commit_work.require_no_secret(self._tracker, self._item.id)
+            await commit_work.require_fit(self._tracker, self._item.id)
         except Refusal as refusal:
             await self._turn_down(Ending.of("failed", "checks_failed", refusal.fact))
         else:
@@ -107,7 +109,10 @@ class ItemLanding:
         earlier = state.jobs.returned.get(item.id)
         is_objection = bool(ending and ending.state == "needs_review")
         parked = parking.parked_by(state, ending, item.title) if ending else None
-        if all_pass(state.work.checks) and ending:
+        judged = state.branch.candidate
+        if judged and not (judged.is_fine or ending):
+            cause = shipping.repair(judged, in_worktree=True)
+        elif all_pass(state.work.checks) and ending:
             cause = worded(ending.facts[:1], self._run.front)
         else:
             guard = state.work.guard
@@ -117,7 +122,8 @@ class ItemLanding:
                 else failure_list.describe_failures(state.work.checks)
             )
             cause = f"Merged with the items that landed meanwhile, it fails:\n{failures}"
-        is_for_user = is_objection and earlier and earlier.is_objection
+        was_told = (earlier and earlier.is_objection) or (judged and judged.rejection)
+        is_for_user = is_objection and was_told
         if is_for_user and item.id not in state.plan.decided:
             self._run.emit(ev.ItemFinished(id=item.id, title=item.title, done=False, parked=parked))
         async with self._crew.places.original.writing():

@@ -34,7 +34,12 @@ async def merge_in(crew: Crew, name: str, title: str, changes: Sequence[Change])
             raise Refusal(f"{missed[0].path} was edited in the worktree as work landed. Resume.")
         claim = ended.state in ("complete", "needs_review")
         said = ev.AgentFinished(
-            tree="", answer=ended.answer, claim=claim, why=ended.why, question=ended.question
+            tree="",
+            answer=ended.answer,
+            claim=claim,
+            why=ended.why,
+            question=ended.question,
+            description=ended.description,
         )
         return Round(state.round, state.work.turn, await tracker.record_work(said))
 

@@ -48,7 +48,7 @@ async def finish_accepted(tracker: Tracker, ticks: Ticks, item: str) -> None:
     parked = state.plan.parked.get(item) or state.plan.accepted.get(item)
     summary = answers.without_tags(parked.review.explanation) if parked and parked.review else ""
     await tracker.snapshot()
-    await commit_work.require_no_secret(tracker, item)
+    await commit_work.require_fit(tracker, item)
     await ticks.tick(item)
     await tracker.snapshot(tick=True)
     run.emit(

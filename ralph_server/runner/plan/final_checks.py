@@ -3,7 +3,7 @@
 from ralph_server.core.agent import plan_context
 from ralph_server.core.rules import limits, verdict
 from ralph_server.core.run import events as ev
-from ralph_server.core.run.ending import Ending
+from ralph_server.core.run.ending import Ending, Evidence
 from ralph_server.core.run.plan import Plan
 from ralph_server.runner import outer_loop
 from ralph_server.runner.branch import commit_work
@@ -43,10 +43,11 @@ async def run(context: RunContext, plan: Plan, name: str) -> Ending:
     found = (await run_guard(context.suite, checked)).guard if commands else None
     unread = state.agent.undelivered and limits.round_left(state)
     if found and found.is_fine and not (unread or state.work.follows_up):
+        evidence: Evidence = "agent_tests" if found.outcome == "agent_tests" else "no_change"
         if state.started.branch:
-            await commit_work.judge_commit(context.suite, checked)
+            expected = verdict.complete_plan(state, evidence)
+            if await commit_work.judge_commit(context.suite, checked, expected):
+                return await run(context, plan, name)
         if verdict.can_ship(state):
-            return verdict.complete_plan(
-                state, "agent_tests" if found.outcome == "agent_tests" else "no_change"
-            )
+            return verdict.complete_plan(state, evidence)
     return await outer_loop.take_turns(context)

@@ -165,6 +165,7 @@ async def resolve(frontend: Frontend, request: Mapping[str, Any], default_turns:
         task.warnings,
         spec.objective if spec.file else None,
         corrections.resumable_layers(frontend.who, *layers),
+        title="" if spec.objective else task.title,
         names_tokens="output_tokens" in spec.budget.model_fields_set,
         names_checks="commands" in spec.verify.model_fields_set,
         names_old_failures=bool(_ABOUT_OLD_FAILURES & spec.model_fields_set),

@@ -124,11 +124,11 @@ async def test_a_missing_identity_is_found_beforehand(repo):
             await attempt(repo)
 
 
-async def test_hooks_are_not_run_and_that_is_said(repo, tmp_path):
+async def test_moving_the_branch_runs_no_hook(repo, tmp_path):
     git(repo, "config", "core.hooksPath", "hooks")
     for hook in ("pre-commit", "reference-transaction"):
         script(repo / "hooks" / hook, f"touch {tmp_path}/hooked; exit 1")
-    assert "not run: pre-commit." in (await commit_a(repo)).notes[0]
+    assert (await commit_a(repo)).notes == ()
     assert not (tmp_path / "hooked").exists()
 
 
