@@ -51,6 +51,10 @@ class Style:
     """Newest first."""
 
 
+OF_MERGES = Style(width=100)
+"""A merge is named as git names it, whatever the log's style."""
+
+
 def learn(log: Sequence[Logged], *, requires_conventional: bool = False) -> Style:
     """Return the style that most of a log has. A rule in the repository goes before its log."""
     subjects = [one.subject for one in log]

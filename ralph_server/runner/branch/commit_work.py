@@ -16,7 +16,7 @@ from ralph_server.core.rules import shipping
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import ACCEPTED, Ending
 from ralph_server.core.state.run import RunState
-from ralph_server.core.view import commit_message
+from ralph_server.core.view import commit_message, commit_style
 from ralph_server.core.view.commit_message import Words
 from ralph_server.ecosystems.table import is_code
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
@@ -281,13 +281,17 @@ async def _drafts(run: Run, words: Words, paths: Collection[str], proof: str) ->
     from ralph_server.host.worktrees import log
 
     shared, branch = run.shared, run.state.started.branch or ""
+    if run.state.started.merge:
+        shared.commit_style = commit_style.OF_MERGES
     shared.commit_style = shared.commit_style or await log.style_of(run.workdir, branch)
     return commit_message.drafts(shared.commit_style, words, {*paths} - {run.plan_path}, proof)
 
 
 async def _has_hooks(run: Run) -> bool:
     """The hooks are read at the first asking, which is before the agent works."""
-    if not (run.state.started.branch and run.state.spec.hooks):
+    merge = run.state.started.merge
+    is_scratch = merge and not merge.is_sync  # The work of an apply ends up uncommitted.
+    if is_scratch or not (run.state.started.branch and run.state.spec.hooks):
         return False
     if run.shared.hooks is None:
         from ralph_server.host.hooks import installed
