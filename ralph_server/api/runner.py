@@ -183,7 +183,7 @@ class _Program:
     workspace: Path
     who = "A Python program"
     front: Front = "terminal"
-    can_ask = can_offer = False
+    can_ask = can_offer = can_detach = False
 
     def default_workspace(self) -> Path:
         return self.workspace

@@ -1,11 +1,14 @@
 """What every subcommand shares: reading its arguments, asking the service, printing the result."""
 
+import contextlib
 import json
 import os
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ralph_server.cli import wording
 from ralph_server.cli.main import HelpWanted
 from ralph_server.cli.terminal import Result, Terminal, with_service
 from ralph_server.core.base.errors import Refusal
@@ -53,6 +56,13 @@ class CommandCall:
     def show(self, result: Wire, text: str) -> None:
         """Print the text or, with --json, the result."""
         print(json.dumps(result.to_json()) if self.as_json else text, flush=True)
+
+    def conclude(self, status: Status) -> None:
+        """Print the summary of a run that was followed, and what to type next."""
+        with contextlib.suppress(OSError):  # The terminal may have closed.
+            self.show(status, status.summary)
+            if what_next := wording.what_next(status):
+                print(what_next, file=sys.stderr)
 
     def pause_on_signal(self, service: Service, what_next: Fact) -> None:
         """Have a first signal pause the service's runs, and a second one exit at once."""

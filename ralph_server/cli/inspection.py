@@ -20,8 +20,8 @@ from ralph_server.service.requests.diff import exact_patch
 from ralph_server.service.requests.report import report as make_report
 from ralph_server.service.requests.undo import undo as undo_rounds
 from ralph_server.service.service import Service
-from ralph_server.service.stored_runs import WATCH_SECONDS
 
+_FOLLOW_SECONDS = 0.25
 _ALL = CommandFlag(("--all",), "all", "", "list the workspace's runs")
 _FOLLOW = CommandFlag(("--follow", "-f"), "follow", "", "keep printing while the run is active")
 _ROUND = CommandFlag(("--round",), "round", "N", "one round, not the whole run", number)
@@ -83,7 +83,7 @@ def log(call: CommandCall) -> None:
                 params = rq.EventsParams(run_id=page.run_id, after=event.seq)
             if not (page.more or active):
                 return
-            await anyio.sleep(0 if page.more else WATCH_SECONDS)
+            await anyio.sleep(0 if page.more else _FOLLOW_SECONDS)
 
     with Display(sys.stdout) as display:
         call.request(work, rq.EventsParams)

@@ -21,6 +21,8 @@ COMMANDS = {
     "resume": ("runs", "go on with a run that has stopped"),
     "plan": ("runs", "have the agent turn a goal into a checklist"),
     "pause": ("control", "pause a run, wherever it was started"),
+    "detach": ("attachment", "have a run go on when its editor or terminal closes"),
+    "attach": ("attachment", "follow a run, and answer its prompts"),
     "steer": ("control", "tell a run's agent something"),
     "verify": ("runs", "check that a branch passes the tests it started with"),
     "status": ("inspection", "show where a run stands"),

@@ -1,6 +1,5 @@
 """The commands that drive a run: `run`, `resume`, `recheck`, `plan` and `verify`."""
 
-import contextlib
 import os
 import sys
 from collections.abc import Awaitable, Callable
@@ -113,8 +112,5 @@ def follow(call: CommandCall, begin: Callable[[Service], Awaitable[Status]]) -> 
             display.log("Your last message was not delivered. Resume, and the agent gets it.\n")
         if items:
             display.log(f"{wording.progress(items)}\n")
-    with contextlib.suppress(OSError):
-        call.show(status, status.summary)
-        if what_next := wording.what_next(status):
-            print(what_next, file=sys.stderr)
+    call.conclude(status)
     return call.exit_code(status)

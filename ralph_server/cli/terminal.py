@@ -19,6 +19,7 @@ from ralph_server.core.base.text import inert, one_line, quoted, spelled_out
 from ralph_server.core.results.checks import CheckResult
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.kind import RunKind
+from ralph_server.core.state.run import RunState
 from ralph_server.core.view import log_lines
 from ralph_server.service.frontend import View
 from ralph_server.service.input.resolve import ALLOW
@@ -26,6 +27,7 @@ from ralph_server.service.service import Service, open_service
 
 Result = TypeVar("Result")
 _LAST_LINES = 3
+_STILL_HERE = "This round ends here first. Ctrl-C moves the run at once, and cuts its call short.\n"
 _ANSWERS: dict[str, ev.Answer] = {"yes, once": "once", "always in this run": "run", "no": "deny"}
 
 
@@ -34,6 +36,7 @@ class Terminal:
 
     who = "A terminal"
     front: Front = "terminal"
+    can_detach = True
 
     def __init__(self, *, trust: bool = False) -> None:
         self.can_ask = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
@@ -61,14 +64,21 @@ class Terminal:
         if default:
             question = "\n  ".join([question, *rows])
             prompt = f"Which? Enter is {choices.index(default) + 1}: "
-        return await self._read(question, prompt, lambda t: answers.choice(t, choices, default))
+        return await self._read(
+            question, prompt, lambda t: answers.choice(t.lower(), choices, default)
+        )
 
     async def pick(self, question: str, names: Sequence[str]) -> list[str] | None:
         """Ask until some numbers, "all" or "none" are typed. Return None if nobody can answer."""
         rows = [f"[{at}] {spelled_out(name)}" for at, name in enumerate(names, 1)]
         prompt = "Numbers such as 1 3-5, all, or none? Enter is all: "
         listed = "\n  ".join([question, *rows])
-        return await self._read(listed, prompt, lambda typed: answers.picked(typed, names))
+        return await self._read(listed, prompt, lambda typed: answers.picked(typed.lower(), names))
+
+    async def text(self, question: str, proposed: str = "") -> str | None:
+        """Ask for a line. A bare Enter is `proposed`, if any. Return None if nobody can answer."""
+        question += f". Enter is: {proposed}" if proposed else ":"
+        return await self._read(question, "> ", lambda typed: typed or proposed or None)
 
     async def _read(
         self, question: str, prompt: str, meaning: Callable[[str], Result | None]
@@ -79,7 +89,7 @@ class Terminal:
             _drop_type_ahead()
             print(inert(question), file=sys.stderr)
             while line := await self._keyboard.prompt(inert(prompt)):
-                if (answer := meaning(line.strip().lower())) is not None:
+                if (answer := meaning(line.strip())) is not None:
                     return answer
         return None
 
@@ -94,18 +104,25 @@ class Terminal:
         if view.state.kind is RunKind.VERIFY and isinstance(event, ev.RunEnded):
             return
         if self.display:
-            self.display.log(_log_text(event))
+            self.display.log(log_text(event))
+            if isinstance(event, ev.Detached) and _has_call(view.state):
+                self.display.log(_STILL_HERE)
             if self.display.is_live and view.state.ending is None:
                 status = view.status()
                 self.display.status(status.summary, map(wording.of_job, status.jobs))
 
 
-def _log_text(event: ev.Event) -> str:
+def log_text(event: ev.Event) -> str:
+    """Return an event as a terminal's log shows it."""
     if isinstance(event, ev.RunEnded) and _summary_would_repeat(event):
         return f"{inert(event.detail)}\n" if event.detail else ""
     if isinstance(event, ev.ChecksFinished):
         return log_lines.with_job(event, "".join(map(_check_text, event.results)))
     return log_lines.describe(event, "terminal")
+
+
+def _has_call(state: RunState) -> bool:
+    return state.work.call_is_open or bool(state.jobs.open)
 
 
 def _check_text(result: CheckResult) -> str:
@@ -159,7 +176,7 @@ class _Keyboard:
     @staticmethod
     def _read(line: Future[str]) -> None:
         with contextlib.suppress(OSError):
-            line.set_result(os.read(sys.stdin.fileno(), 1024).decode(errors="replace"))
+            line.set_result(os.read(sys.stdin.fileno(), 4096).decode(errors="replace"))
 
 
 def with_service(terminal: Terminal, work: Callable[[Service], Awaitable[Result]]) -> Result:

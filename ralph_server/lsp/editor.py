@@ -34,7 +34,7 @@ class EditorError(Exception):
 class Editor:
     """The connected editor, whatever it turns out to support."""
 
-    can_ask = True
+    can_ask = can_detach = True
 
     def __init__(self, server: Server) -> None:
         self.server = server
@@ -111,11 +111,17 @@ class Editor:
         """Ask for a permission. An editor that cannot ask denies it."""
         if self.server.own_ui:
             await anyio.sleep_forever()  # Until `ralph/answer` comes.
+        return await self.ask_in_dialog(asked, if_unable="deny")
+
+    async def ask_in_dialog(
+        self, asked: ev.PermissionAsked, if_unable: ev.Answer | None = None
+    ) -> ev.Answer | None:
+        """Ask for a permission with plain LSP. Return None if the dialog was dismissed."""
         who = f"The agent of {asked.job}" if asked.job else "Ralph's agent"
         try:
             choice = await self._offer(f"{who} asks to {asked.title}", list(_ANSWERS))
         except EditorError:
-            return "deny"
+            return if_unable
         return _ANSWERS.get(choice or "")
 
     def observe(self, view: View, event: ev.Event) -> None:

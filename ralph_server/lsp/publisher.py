@@ -15,7 +15,7 @@ from ralph_server.service.frontend import View
 
 _MERGE_SECONDS = 0.05
 _ANNOUNCED = (ev.RunStarted, ev.RunResumed, ev.RunEnded)
-_AT_ONCE = (ev.RunStarted, ev.RunResumed, ev.RoundStarted, ev.PermissionAsked)
+_AT_ONCE = (ev.RunStarted, ev.RunResumed, ev.RoundStarted, ev.PermissionAsked, ev.Detached)
 
 
 class Publisher:

@@ -19,9 +19,11 @@ from ralph_server.lsp.diagnostics import Diagnostics
 from ralph_server.lsp.dispatch import Encoded
 from ralph_server.lsp.documents import Documents
 from ralph_server.lsp.editor import SECTION, Editor
+from ralph_server.lsp.prompts import RemotePrompts
 from ralph_server.lsp.publisher import Publisher
 from ralph_server.lsp.server import Server
 from ralph_server.service.methods import METHODS
+from ralph_server.service.requests import resumption
 from ralph_server.service.service import Service
 
 _CLOSED = Ending.of("paused", "editor_closed", "Resume to go on.")
@@ -39,9 +41,10 @@ class EditorSession:
         self.publisher = Publisher(self.editor)
         self.diagnostics = Diagnostics(self.editor)
         self.documents = Documents(self.editor, self.publisher, self.diagnostics)
-        observers = (self.diagnostics, self.publisher, self.documents)
-        self.editor.observers += [observer.observe for observer in observers]
         self.service = Service(self.editor, server.tasks)
+        self.prompts = RemotePrompts(self.editor, self.service)
+        observers = (self.diagnostics, self.publisher, self.documents, self.prompts)
+        self.editor.observers += [observer.observe for observer in observers]
 
     async def request(self, name: str, params: Any) -> Any:
         """Serve a `ralph/*` request."""
@@ -54,6 +57,9 @@ class EditorSession:
         method = METHODS[name]
         with queued(self.documents.views) if method.is_view else contextlib.nullcontext():
             result = await method.serve(self.service, params)
+            if name == "attach":
+                self.publisher.send(result)
+                self.prompts.attach(await self.service.view(rq.RunParams(run_id=result.run_id)))
             if isinstance(result, Status):  # It is small, and must not wait for a thread.
                 return result.to_json()
             return await computed(lambda: Encoded(result.to_json()))
@@ -74,7 +80,7 @@ class EditorSession:
         return result
 
     async def close(self) -> None:
-        """Pause every run, and wait until each has stopped."""
+        """Pause every run, or hand it over if it is detached, and wait for that."""
         self.service.stop_all(_CLOSED)
         await self.service.finished()
 
@@ -103,12 +109,12 @@ class EditorSession:
     async def will_save(self, params: types.WillSaveTextDocumentParams) -> None:
         """Let the runs see a file before it is saved. No edit is ever asked for."""
         if params.text_document.uri.startswith("file:"):
-            self.service.will_save(places.from_uri(params.text_document.uri))
+            await self.service.will_save(places.from_uri(params.text_document.uri))
 
     async def save(self, params: types.DidSaveTextDocumentParams) -> None:
         """Tell the runs that a file's change is the user's."""
         if params.text_document.uri.startswith("file:"):
-            self.service.saved(places.from_uri(params.text_document.uri))
+            await self.service.saved(places.from_uri(params.text_document.uri))
 
     async def _reopen(self, folder: Path) -> None:
         """Tell the editor of a run that has work left, and offer to resume an interrupted one."""
@@ -119,11 +125,12 @@ class EditorSession:
             self.publisher.send(status)
             view = await self.service.view(rq.RunParams(run_id=status.run_id))
             self.documents.observe(view)
+            self.prompts.observe(view)
             await self.diagnostics.restore(view.state)
             if status.reason in ("editor_closed", "crashed") and not self.server.own_ui:
                 question = f"Ralph: {status.summary}. Resume “{one_line(status.objective, 80)}”?"
                 if await self.editor.choose(question, ["Resume", "Not now"]) == "Resume":
-                    await self.service.resume(rq.ResumeParams(run_id=status.run_id))
+                    await self.service.resume(resumption.as_before(view.state))
         except (Refusal, OSError) as error:
             self.editor.show(str(error), types.MessageType.Warning)
         except Exception:

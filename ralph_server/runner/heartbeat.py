@@ -15,4 +15,4 @@ async def beat(run: Run) -> None:
     with awake.keep_awake():
         while True:
             run.emit(ev.Heartbeat(unreported=run.shared.unreported))
-            await anyio.sleep(SECONDS)
+            await run.rest(SECONDS)

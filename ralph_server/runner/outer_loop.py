@@ -23,7 +23,7 @@ from ralph_server.core.state.work import Round
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import places
 from ralph_server.host.storage.lock import WorkspaceLock
-from ralph_server.runner import heartbeat, recovery, sandbox
+from ralph_server.runner import detachment, heartbeat, recovery, sandbox
 from ralph_server.runner.agent import mirror
 from ralph_server.runner.agent.permissions.asking import Asker
 from ralph_server.runner.agent.preflight import Backends
@@ -47,7 +47,8 @@ async def conduct(
     picker: old_failures.Picker | None,
     listen: Callable[[], Coroutine[object, object, None]],
 ) -> None:
-    """Take a run to its end. Its lock is free by the time that anyone is told of the ending.
+    """Take a run to its end, or until it is handed over. Its lock is free by the time that anyone
+    is told of the ending.
 
     `listen` runs beside it, for messages from other processes.
     """
@@ -65,21 +66,28 @@ async def conduct(
                     ending = await driver.conclude(ending)
                     run.standing = await standing.of(run.state)
                 except Exception as error:
-                    ending = _failure(run, error)
+                    ending = failure_of(run, error)
                 tasks.cancel_scope.cancel()
     except Exception as error:  # From the background. It must not take the server along.
-        ending = ending or _failure(run, error)
+        ending = ending or failure_of(run, error)
     finally:
         try:
             await recovery.after_stop(run)
         finally:
-            ending = ending or run.stopped_by or Ending("paused", "user")
-            ending = ending.adding(agent_keys.missed(run.state.spec, run.state.work.checks))
-            ended = ev.RunEnded.of(ending.adding(explanations.overwritten_files(run.state)))
-            ended = run.record(ended.model_copy(update={"blobs": instructions.blobs(run.state)}))
+            left = detachment.HANDING_OVER if run.shared.has_successor else Ending("paused", "user")
+            ending = ending or run.stopped_by or left
+            goes_on = ending is detachment.HANDING_OVER
+            ended = None if goes_on else run.record(_last_event(run, ending))
             run.close()
             lock.close()
-            run.announce(ended)
+            if ended:
+                run.announce(ended)
+
+
+def _last_event(run: Run, ending: Ending) -> ev.RunEnded:
+    ending = ending.adding(agent_keys.missed(run.state.spec, run.state.work.checks))
+    ended = ev.RunEnded.of(ending.adding(explanations.overwritten_files(run.state)))
+    return ended.model_copy(update={"blobs": instructions.blobs(run.state)})
 
 
 async def _work(context: RunContext) -> Ending:
@@ -182,6 +190,7 @@ async def _play_rounds(context: RunContext) -> Ending:
             if not limits.turn_left(state):
                 return verdict.out_of_rounds(state)
             context.run.emit(ev.TurnStarted(turn=state.work.turn + 1))
+        await detachment.hand_over_if_due(context.run)
         if ending := await play_round(context):
             break
     return ending
@@ -195,7 +204,7 @@ async def _recheck(context: RunContext) -> Ending:
     return ending or verdict.failed_recheck(state)
 
 
-def _failure(run: Run, error: Exception) -> Ending:
+def failure_of(run: Run, error: Exception) -> Ending:
     """Return the ending of a run that an exception has stopped."""
     cause: Fact | str
     if not run.workdir.is_dir():

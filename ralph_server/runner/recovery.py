@@ -75,20 +75,28 @@ async def after_crash(folder: Path, locked: Path) -> None:
         return
     with contextlib.closing(Run(replay, "terminal")) as run:
         run.observers.append(_warn_of_notice)
-        remove_noted_draft(folder)
-        try:
-            messages = await _finish_file_moves(run)
-            await _close_call(run, is_late=True)
-            await _keep_jobs_work(run)
-        except SnapshotError as error:
-            message = f"Cannot put back the files of run {folder.name}: {error}"
-            raise Refusal(message, Code.STORAGE) from error
-        if run.state.unreported:
-            run.record(ev.Spent(usage=run.state.unreported))
+        messages = await after_kill(run)
         if run.state.ending is None:
             what_next = ["Run verify again."] if run.state.kind is RunKind.VERIFY else CRASHED.facts
             run.record(ev.RunEnded.of(Ending.of("paused", "crashed", *messages, *what_next)))
         run.flush()
+
+
+async def after_kill(run: Run, *, is_late: bool = True) -> list[str]:
+    """Finish what a run's killed process left undone. Return what the user must be told.
+
+    With `is_late`, the user may have changed files since the kill."""
+    remove_noted_draft(run.folder)
+    try:
+        messages = await _finish_file_moves(run)
+        await _close_call(run, is_late=is_late)
+        await _keep_jobs_work(run)
+    except SnapshotError as error:
+        message = f"Cannot put back the files of run {run.folder.name}: {error}"
+        raise Refusal(message, Code.STORAGE) from error
+    if run.state.unreported:
+        run.record(ev.Spent(usage=run.state.unreported))
+    return messages
 
 
 def _warn_of_notice(run: Run, event: ev.Event) -> None:

@@ -19,7 +19,9 @@ from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.core.run.spend import Usage, total
 from ralph_server.core.settings.agent_ref import AgentRef
+from ralph_server.core.state.run import RunState
 from ralph_server.core.view.status import Status, status_of
+from ralph_server.host.concurrency import Signal
 from ralph_server.host.fs.files import write_noted
 from ralph_server.host.processes.environment import LocalEnvironment
 from ralph_server.host.secrets import commands
@@ -52,6 +54,12 @@ class Shared:
     """The repository's git hooks, once they have been read."""
     has_tried_hooks: bool = False
     commit_style: "Style | None" = None
+    recorded: Signal = dataclasses.field(default_factory=Signal)
+    """Fires at each event."""
+    has_successor: bool = False
+    """Another process stands by to take the run over."""
+    between_rounds: int = 0
+    """How many jobs wait for that."""
 
     @property
     def unreported(self) -> Usage | None:
@@ -123,6 +131,18 @@ class Run:
         inside = self.state.is_plan and file.is_relative_to(self.workdir)
         return file.relative_to(self.workdir).as_posix() if inside else None
 
+    @property
+    def whole_state(self) -> RunState:
+        """The state of the run, of which this may be one job."""
+        return self.state
+
+    async def rest(self, seconds: float) -> None:
+        """Sleep between two looks at the work. While the run only waits, the sleep does not begin
+        before its next event, so that nothing wakes the machine."""
+        if self.state.is_waiting:
+            await self.shared.recorded.next().wait()
+        await anyio.sleep(seconds)
+
     def start_clock(self) -> None:
         """Count time as active from now on."""
         self._since = (self.state.last.seconds, time.monotonic())
@@ -158,6 +178,7 @@ class Run:
         event = secrets.mask_event(event, self.redact, state.work.commands)
         self._unwritten.append(journal.encode(event))
         self.state.apply(event)
+        self.shared.recorded.fire()
         try:
             self.flush()
         except OSError as error:

@@ -1,7 +1,7 @@
 """A run that this process is driving."""
 
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import anyio
 
@@ -15,12 +15,19 @@ from ralph_server.runner import outer_loop
 from ralph_server.runner.agent.preflight import Backends
 from ralph_server.runner.authors import saves
 from ralph_server.runner.context import Driver
+from ralph_server.runner.detachment import HANDING_OVER
 from ralph_server.runner.run import Run
 from ralph_server.service.frontend import Frontend
 from ralph_server.service.requests import settling
 
+if TYPE_CHECKING:
+    from ralph_server.host.processes.successor import Successor
+
 PROMPT_IS_CLOSED = "That prompt is no longer open."
-_INBOX_SECONDS = 0.2
+_CANNOT_DETACH = (
+    "A verify, an apply, a recheck or a Python program's run cannot be detached. "
+    "This one goes on as it is."
+)
 
 
 class ActiveRun:
@@ -31,6 +38,10 @@ class ActiveRun:
     ) -> None:
         self.run = run
         self.done = anyio.Event()
+        """Set once the run has ended, or has been handed over."""
+        self.is_under_way = anyio.Event()
+        """Set once it is settled which process begins the work."""
+        self.inbox = Inbox(run.folder)
         self.announced = saves.AnnouncedSaves()
         self._lock = lock
         self._driver = driver
@@ -39,16 +50,62 @@ class ActiveRun:
         self._prompt = anyio.CancelScope()
         self._answer: ev.Answer | None = None
         self._prompt_closed = anyio.Event()
+        self._successor: Successor | None = None
+        self._is_successor = lock.of_successor
+        self._detaching = anyio.Lock()
 
     async def conduct(self) -> None:
-        """Take the run to its end."""
-        asker, picker = (self._ask, self._frontend.pick) if self._frontend.can_ask else (None, None)
+        """Take the run to its end, or until it is handed over."""
+        run, frontend = self.run, self._frontend
+        asker = self._ask if frontend.can_ask else None
+        # A list to pick from cannot wait for somebody to attach.
+        picker = frontend.pick if frontend.can_ask and not self._is_successor else None
         try:
             await outer_loop.conduct(
-                self.run, self._lock, self._driver, self._backends, asker, picker, self._read_inbox
+                run, self._lock, self._driver, self._backends, asker, picker, self._read_inbox
             )
         finally:
-            self.done.set()
+            self._release_successor()
+
+    async def conduct_detached(self) -> None:
+        """Hand the run over before any work, or end it as failed. If the user is to pick old
+        failures, it stays here until its first round."""
+        stays = self._frontend.can_ask and self.run.state.spec.old_failures == "ask"
+        try:
+            self.inbox.open()
+            with anyio.CancelScope(shield=True):
+                await self.detach(has_begun=stays)
+        except (Refusal, OSError) as error:
+            self.run.stop(outer_loop.failure_of(self.run, error))
+        if self._successor and not (stays or self.run.stopped_by):
+            self.run.close()
+            self._lock.close()
+            self._release_successor()
+            return
+        if not self.run.stopped_by:
+            self.is_under_way.set()
+        await self.conduct()
+
+    async def detach(self, *, has_begun: bool = True) -> None:
+        """Have another process stand by, to take over before the next round or when this ends."""
+        from ralph_server.service.detached.starting import start_successor
+
+        run = self.run
+        async with self._detaching:
+            if run.state.detached:
+                return
+            if not (run.state.can_detach and self._frontend.can_detach):
+                raise Refusal(_CANNOT_DETACH, Code.WRONG_STATE)
+            successor = await start_successor(run, self._backends, has_begun=has_begun)
+            if run.stopped_by or run.state.ending:
+                successor.dismiss()
+                raise Refusal("The run has stopped, so it was not detached.", Code.WRONG_STATE)
+            self._successor, run.shared.has_successor = successor, True
+            run.emit(ev.Detached())
+
+    def leave(self, ending: Ending) -> None:
+        """Stop the run, as its front end is closing. A detached one is handed over instead."""
+        self.run.stop(HANDING_OVER if self._successor else ending)
 
     async def stop(self, ending: Ending) -> Status:
         """Interrupt the run, and return its status once it has ended."""
@@ -63,10 +120,20 @@ class ActiveRun:
                 self.run.stop(PAUSED)
             case "steer":
                 self.run.emit(ev.Steered(message=message.text))
+            case "detach":
+                await self.detach()
+            case "will_save":
+                self.announced.note(Path(message.text))
+            case "saved":
+                self.note_save(Path(message.text))
             case "answer":
                 await self._answer_prompt(message.about, cast(ev.Answer, message.text))
             case _:
                 self.run.emit(settling.event_for(self.run, message))
+
+    def observe(self, run: Run, event: ev.Event) -> None:
+        """Tell the processes that follow the run of an event."""
+        self.inbox.wake_followers()
 
     def note_save(self, path: Path) -> None:
         """Record that the user has saved a file in an editor."""
@@ -74,11 +141,17 @@ class ActiveRun:
         self._driver.note_save(path)
 
     async def _read_inbox(self) -> None:
-        inbox = Inbox(self.run.folder)
-        inbox.open()
-        while True:
-            await anyio.sleep(_INBOX_SECONDS)
-            await inbox.deliver(self.take)
+        if self._is_successor:
+            self.inbox.take_over()
+        else:
+            self.inbox.open()
+        await self.inbox.serve(self.take)
+
+    def _release_successor(self) -> None:
+        if self._successor and self.run.state.ending:
+            self._successor.dismiss()
+        elif self._successor:
+            self._successor.hand_over()
 
     async def _answer_prompt(self, prompt_id: str, answer: ev.Answer) -> None:
         """Without the front end's dialog."""

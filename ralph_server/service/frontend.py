@@ -32,6 +32,8 @@ class Frontend(Protocol):
     """Whether there is a user to put a permission prompt to."""
     can_offer: bool
     """Whether a question that a run can do without is sure to reach a user."""
+    can_detach: bool
+    """Whether its runs could go on in another process. A program's hold its own objects."""
 
     def default_workspace(self) -> Path:
         """Return the workspace of a request that names none."""

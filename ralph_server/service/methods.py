@@ -41,6 +41,8 @@ METHODS = {
     "status": Method("StatusParams", "Status", "service:Service.status"),
     "pause": Method("RunParams", "Status", "service:Service.pause"),
     "resume": Method("ResumeParams", "Status", "service:Service.resume"),
+    "detach": Method("RunParams", "Status", "service:Service.detach"),
+    "attach": Method("RunParams", "Status", "service:Service.attach"),
     "clear": Method("RunParams", "Status", "service:Service.clear"),
     "accept": Method("ItemParams", "Status", "service:Service.accept"),
     "skip": Method("SkipParams", "Status", "service:Service.skip"),

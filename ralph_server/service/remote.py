@@ -11,14 +11,14 @@ from ralph_server.host.storage.inbox import Inbox, Message
 from ralph_server.service.stored_runs import folder_of
 
 PATIENCE_SECONDS = 15
-_LOOK_SECONDS = 0.05
+_LOOK_SECONDS = 0.02
+_OWN_AGENT = "A run's own agent and checks may not pause, steer, answer, accept or attach to it."
 
 
 def refuse_own_agent(state: RunState, status: Status) -> None:
     """Refuse a request that comes from the run's own agent or checks."""
     if status.holder and Inbox(folder_of(state)).is_own_driver:
-        message = "A run's own agent and checks may not pause, steer, answer or accept it."
-        raise Refusal(message, Code.WRONG_STATE)
+        raise Refusal(_OWN_AGENT, Code.WRONG_STATE)
 
 
 async def send(state: RunState, message: Message, look: Callable[[], Awaitable[Status]]) -> bool:

@@ -1,7 +1,6 @@
 """Starting, steering and stopping runs. Editors, the terminal and Python all come through here."""
 
 import contextlib
-import functools
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
@@ -32,6 +31,7 @@ from ralph_server.runner.drivers.table import driver_for
 from ralph_server.runner.run import Run
 from ralph_server.service import remote
 from ralph_server.service.active_run import PROMPT_IS_CLOSED, ActiveRun
+from ralph_server.service.detached.order import WHO
 from ralph_server.service.frontend import Frontend, View
 from ralph_server.service.input import agent_settings, item_names, resolve, start_event
 from ralph_server.service.moved_projects import MovedProjects
@@ -41,6 +41,7 @@ from ralph_server.service.stored_runs import StoredRuns, folder_of
 from ralph_server.verify.hidden import folder as hidden_folder
 
 Opening = Callable[[RunState], ev.RunResumed]
+_SAVE_SECONDS = 0.5
 First = TypeVar("First", ev.RunStarted, ev.RunResumed)
 
 
@@ -72,7 +73,8 @@ class Service:
             await resolve.confirm(self.frontend, resolved)
             await agent_settings.confirm(self.frontend, backends, spec.project, spec.project)
             async with _on_its_branch(start_event.event(resolved, backends.cautions)) as started:
-                return (await self.launch(started, backends)).run.status()
+                active = await self.launch(started, backends, detach=spec.detach)
+        return await self.status_after_start(active)
 
     async def require_startable(self, resolved: resolve.Resolved) -> Backends:
         """Return a run's agents, or refuse the run before the user is asked anything about it."""
@@ -84,7 +86,12 @@ class Service:
             return await choose_backends(spec, names_tokens=resolved.names_tokens)
 
     async def launch(
-        self, started: ev.RunStarted, backends: Backends, driver: Driver | None = None
+        self,
+        started: ev.RunStarted,
+        backends: Backends,
+        driver: Driver | None = None,
+        *,
+        detach: bool = False,
     ) -> ActiveRun:
         """Store a new run and start its outer loop, by default with the driver for its kind."""
         await self.moved.follow(started.spec.project)
@@ -93,8 +100,21 @@ class Service:
             async with self._locking(started.works_in) as lock:
                 run = Run.create(started, self.frontend.front, backends.api_key)
             active = ActiveRun(run, lock, driver or driver_for(run), backends, self.frontend)
-            self._activate(active, run.state.started)
+            self._activate(active, run.state.started, detach=detach)
             return active
+
+    def take_over(self, run: Run, lock: WorkspaceLock, backends: Backends) -> None:
+        """Start the outer loop of a run that another process has handed to this one."""
+        self._activate(ActiveRun(run, lock, driver_for(run), backends, self.frontend), None)
+
+    async def status_after_start(self, active: ActiveRun) -> Status:
+        """Return the status of a run that has just been started or resumed, once any detaching
+        that was asked for is done."""
+        if not active.is_under_way.is_set():
+            await active.is_under_way.wait()
+        if active.done.is_set():
+            return await self.status(rq.RunParams(run_id=active.run.state.run_id))
+        return active.run.status()
 
     async def resume(self, params: rq.ResumeParams) -> Status:
         """Go on with a run that has ended, or with a parked item of one that is active."""
@@ -125,6 +145,7 @@ class Service:
         async with self._in_order[state.workdir]:
             self._refuse_if_active(state.workdir)
             places.require_folder(state.workdir)
+            resumes = state.resumes
             terms = await resumption.terms(self.frontend, state, params)
             spec = secrets.real_spec(state).changed(terms.settings)
             if spec.worktree:
@@ -133,9 +154,16 @@ class Service:
                 worktrees.refuse_workspace_paths(spec, [])
             backends = await choose_backends(spec, names_tokens=terms.names_tokens)
             await agent_settings.confirm(self.frontend, backends, state.project, state.workdir)
-            resumed = functools.partial(resumption.resumption, params=params, given=terms)
-            active = await self._reactivate(state, backends, resumed, params.message)
-            return active.run.status()
+
+            def resumed(now: RunState) -> ev.RunResumed:
+                if now.resumes != resumes:  # Or a second answer would become a follow-up.
+                    raise Refusal("Another client has just resumed the run.", Code.WRONG_STATE)
+                return resumption.resumption(now, params, terms)
+
+            active = await self._reactivate(
+                state, backends, resumed, params.message, detach=terms.detach
+            )
+        return await self.status_after_start(active)
 
     async def reactivate(self, state: RunState, backends: Backends, opening: Opening) -> ActiveRun:
         """Start the outer loop of a run that has ended, with the event that `opening` returns."""
@@ -143,7 +171,13 @@ class Service:
             return await self._reactivate(state, backends, opening)
 
     async def _reactivate(
-        self, state: RunState, backends: Backends, opening: Opening, message: str | None = None
+        self,
+        state: RunState,
+        backends: Backends,
+        opening: Opening,
+        message: str | None = None,
+        *,
+        detach: bool = False,
     ) -> ActiveRun:
         async with (
             self._locking(state.workdir) as lock,
@@ -156,7 +190,7 @@ class Service:
             run_folders.make_latest(run.folder, run.workdir)
             on_failure.pop_all()
         active = ActiveRun(run, lock, driver_for(run), backends, self.frontend)
-        self._activate(active, run.record(resumed))
+        self._activate(active, run.record(resumed), detach=detach)
         for path in self._saved_meanwhile.take(run.workdir):
             saves.note(run, path)
         if message and not resumed.answers:
@@ -185,6 +219,20 @@ class Service:
             return await self.status(rq.RunParams(run_id=status.run_id))
         active = self._active.get(status.run_id or "")
         return await active.stop(PAUSED) if active else status
+
+    async def detach(self, params: rq.RunParams) -> Status:
+        """Have an active run go on when its editor or terminal closes."""
+        view = await self.view(params, cleared_too=False)
+        if status := await self._deliver(view, Message("detach")):
+            return status
+        message = "The run is not active. To go on with it in the background, resume with --detach."
+        raise Refusal(message, Code.WRONG_STATE)
+
+    async def attach(self, params: rq.RunParams) -> Status:
+        """Follow a run: its events reach the front end from now on."""
+        view = await self.view(params, cleared_too=False)
+        remote.refuse_own_agent(view.state, view.status())
+        return view.status()
 
     async def clear(self, params: rq.RunParams) -> Status:
         """Pause a run and put it away. It stays in the history."""
@@ -238,7 +286,7 @@ class Service:
             with contextlib.suppress(
                 Refusal
             ):  # The status then says to resume, which says why not.
-                return await self.resume(rq.ResumeParams(run_id=run.state.run_id))
+                return await self.resume(resumption.as_before(run.state))
         return run.status()
 
     async def answer(self, params: rq.AnswerParams) -> Status:
@@ -257,17 +305,28 @@ class Service:
         is_taken = await remote.send(view.state, message, lambda: self.status(which))
         return await self.status(which) if is_taken else None
 
-    def will_save(self, path: Path) -> None:
+    async def will_save(self, path: Path) -> None:
         """Hear that an editor is about to save a file."""
         for active in self._active.values():
             active.announced.note(path)
+        await self._tell_detached(Message("will_save", str(path)))
 
-    def saved(self, path: Path) -> None:
+    async def saved(self, path: Path) -> None:
         """Hear that the user saved a file in an editor."""
         for active in self._active.values():
             active.note_save(path)
         if not any(path.is_relative_to(active.run.workdir) for active in self._active.values()):
             self._saved_meanwhile.note(path)
+        await self._tell_detached(Message("saved", str(path)))
+
+    async def _tell_detached(self, save: Message) -> None:
+        """Pass a save on to the detached run that works in its folder. An editor may be waiting."""
+        real = places.real_entry(Path(save.text))
+        for view in self._stored.detached():
+            if real.is_relative_to(view.state.workdir):
+                limit = _SAVE_SECONDS if save.verb == "will_save" else None
+                with contextlib.suppress(Refusal, OSError), anyio.move_on_after(limit):
+                    await self._deliver(view, save)
 
     def mask_new_keys(self) -> None:
         """Have active runs mask the keys that have been added to the environment."""
@@ -276,21 +335,22 @@ class Service:
 
     async def leave(self, project: Path, ending: Ending) -> None:
         """Stop the runs of a folder that is no longer open, so that nothing spends unseen."""
-        async with anyio.create_task_group() as group:
-            for active in self._active.values():
-                if active.run.state.project == project:
-                    group.start_soon(active.stop, ending)
+        leaving = [one for one in self._active.values() if one.run.state.project == project]
+        for active in leaving:
+            active.leave(ending)
+        for active in leaving:
+            await active.done.wait()
 
     async def finished(self) -> None:
-        """Wait until the runs that are active now have ended."""
+        """Wait until the runs that are active here have ended, or have been handed over."""
         for active in list(self._active.values()):
             await active.done.wait()
 
     def stop_all(self, ending: Ending) -> None:
-        """Stop every run, and start no more."""
+        """Stop every run but the detached ones, which are handed over, and start no more."""
         self._closed = True
         for active in self._active.values():
-            active.run.stop(ending)
+            active.leave(ending)
 
     async def view(self, params: rq.RunParams, *, cleared_too: bool = True) -> View:
         """The run that a request names. With no id: the active run in place, else the latest."""
@@ -346,12 +406,34 @@ class Service:
                     await self.view(rq.RunParams(workspace=str(workdir)))
             raise
 
-    def _activate(self, active: ActiveRun, opening: ev.Event) -> None:
+    def _activate(
+        self, active: ActiveRun, opening: ev.Event | None, *, detach: bool = False
+    ) -> None:
         run = active.run
         self._active[run.state.run_id] = active
-        run.observers += [self._retire, self.notifier.observe, self.frontend.observe]
-        run.announce(opening)
-        self._tasks.start_soon(active.conduct)
+        run.observers += [
+            self._retire,
+            active.observe,
+            self.notifier.observe,
+            self.frontend.observe,
+        ]
+        if opening:
+            run.announce(opening)
+        detach &= run.state.can_detach
+        if not detach:
+            active.is_under_way.set()
+        self._tasks.start_soon(self._conduct, active, detach)
+
+    async def _conduct(self, active: ActiveRun, detach: bool) -> None:
+        run = active.run
+        try:
+            await (active.conduct_detached() if detach else active.conduct())
+            if run.state.ending is None:  # It goes on in another process, and is followed.
+                del self._active[run.state.run_id]
+                self._stored.follow(run.replay, WHO)
+        finally:
+            active.done.set()
+            active.is_under_way.set()
 
     def _retire(self, run: Run, event: ev.Event) -> None:
         if isinstance(event, ev.RunEnded):

@@ -20,13 +20,15 @@ from ralph_server.core.state.run import RunState
 from ralph_server.core.view.status import Status, status_of
 from ralph_server.host.snapshots import stores
 from ralph_server.host.storage import journal, places, run_folders
+from ralph_server.host.storage.inbox import Inbox
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.host.threads import computed
 from ralph_server.runner import recovery
 from ralph_server.runner.branch import standing
 from ralph_server.service.frontend import Frontend
 
-WATCH_SECONDS = 0.25
+LOOK_SECONDS = 1
+"""Between two looks at whether a followed run's process is still there."""
 _KEPT = 8
 log = logging.getLogger(__name__)
 
@@ -78,10 +80,15 @@ class StoredRuns:
 
     def keep(self, replay: journal.Replay) -> StoredRun:
         """Remember a run's state, so that its journal need not be read again."""
-        while len(self._records) >= _KEPT:
-            del self._records[next(iter(self._records))]
+        idle = [folder for folder, record in self._records.items() if not record.watched]
+        for folder in idle[: 1 - _KEPT]:
+            del self._records[folder]
         record = self._records[replay.folder] = StoredRun(replay, self._frontend.front)
         return record
+
+    def detached(self) -> list[StoredRun]:
+        """Return the detached runs that are being followed."""
+        return [one for one in self._records.values() if one.holder and one.state.detached]
 
     async def get(self, folder: Path) -> StoredRun:
         """The run as it stands now. While another process drives it, its events are passed on."""
@@ -91,19 +98,33 @@ class StoredRuns:
         async with self._looking:
             await self._refresh(record)
         record.standing = await standing.of(record.state)
+        self._ensure_watched(record)
+        return record
+
+    def follow(self, replay: journal.Replay, holder: str) -> None:
+        """Pass on the events of a run that this process has just handed over."""
+        record = self.keep(replay)
+        record.holder = holder
+        self._ensure_watched(record)
+
+    def _ensure_watched(self, record: StoredRun) -> None:
         if record.holder and not record.watched:
             record.watched = True
             self._tasks.start_soon(self._watch, record)
-        return record
 
     async def _watch(self, record: StoredRun) -> None:
-        with contextlib.suppress(Refusal, OSError):
-            while record.holder:
-                await anyio.sleep(WATCH_SECONDS)
-                if self._is_ours(record.state.run_id):
-                    break
+        bell = Inbox(record.replay.folder).follow()
+        next_look = anyio.current_time() + LOOK_SECONDS
+        with contextlib.closing(bell), contextlib.suppress(Refusal, OSError):
+            while record.holder and not self._is_ours(record.state.run_id):
                 async with self._looking:
-                    await self._refresh(record)
+                    await self._catch_up(record)
+                    if record.state.ending or anyio.current_time() >= next_look:
+                        await self._refresh(record)
+                        next_look = anyio.current_time() + LOOK_SECONDS
+                if record.holder:
+                    with anyio.CancelScope(deadline=next_look):
+                        await bell.wait()
         record.watched = False
 
     async def _refresh(self, record: StoredRun) -> None:
@@ -128,6 +149,8 @@ class StoredRuns:
     async def _catch_up(self, record: StoredRun) -> None:
         for event in record.replay.catch_up():
             if record.watched:
+                if record.state.ending:
+                    record.standing = await standing.of(record.state)
                 self._frontend.observe(record, event)
             await anyio.lowlevel.checkpoint()
 

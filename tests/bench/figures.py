@@ -7,7 +7,18 @@ import sys
 import time
 from statistics import median, quantiles
 
-from tests.bench import checkouts, jobs, large, masking, parsers, plans, rig, suites, worktrees
+from tests.bench import (
+    checkouts,
+    detaching,
+    jobs,
+    large,
+    masking,
+    parsers,
+    plans,
+    rig,
+    suites,
+    worktrees,
+)
 from tests.bench.reporting import pytest_reporter
 from tests.bench.sandbox import sandbox
 from tests.support.crashes import crash_repeatedly
@@ -189,6 +200,7 @@ FIGURES = {
         *suites.FIGURES,
         *plans.FIGURES,
         *jobs.FIGURES,
+        *detaching.FIGURES,
         *worktrees.FIGURES,
         *checkouts.FIGURES,
         parsers.fuzz,

@@ -68,5 +68,10 @@ def megabytes(editor, field="VmRSS"):
 
 
 def wakeups(editor):
-    threads = psutil.Process(editor.process.pid).threads()
+    return wakeups_of([psutil.Process(editor.process.pid)])
+
+
+def wakeups_of(processes):
+    """How often any thread of these processes has left a CPU."""
+    threads = (thread for process in processes for thread in process.threads())
     return sum(sum(psutil.Process(thread.id).num_ctx_switches()) for thread in threads)

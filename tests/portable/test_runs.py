@@ -24,6 +24,16 @@ def test_the_demo_ends_verified(tmp_path):
     assert "verified" in done.stdout.splitlines()[-1]
 
 
+def test_a_run_that_is_detached_outlives_its_editor(calc, python_agent, tmp_path):
+    gate = tmp_path / "gate"
+    with contextlib.closing(Editor(calc.path)) as editor:
+        editor.start(python_agent(f"wait_at({str(gate)!a})", f"{FIX}; {CLAIM}"), PYTEST)
+        until(gate.exists)
+        assert editor.request("ralph/detach")["detached"]
+    done = ralph(calc.path, "attach")
+    assert (done.returncode, calc.status().verified) == (0, True), done.stderr
+
+
 def test_the_starting_tests_judge_and_the_agents_stay_in_place(calc, python_agent):
     weak = "def test_zero(): pass\r\ndef test_add(): pass\r\n"
     renamed = "tests/test_Calc.py"

@@ -17,6 +17,7 @@ type Given = Partial<Target & { workspace: string; key: string }> | undefined;
 /** Commands that take the run's step of the same name, and what each says when no run has it. */
 const STEP_COMMANDS = {
   pause: "no goal is running",
+  detach: "no running goal belongs to an editor or a terminal",
   resume: "there is no run to resume",
   steer: "there is no run to steer",
   clear: "there is no run to clear",

@@ -3,7 +3,7 @@ import type { Ralph } from "../ralph";
 import { KEYS, settingsEditor, storedKeys } from "../server/settings";
 
 export async function restart({ server, runs }: Ralph): Promise<void> {
-  if (runs.all().some(({ state, holder }) => state === "active" && !holder)) {
+  if (runs.all().some((run) => run.state === "active" && !run.holder && !run.detached)) {
     const options = { modal: true, detail: "That pauses the running goal. You can resume it." };
     if (!(await vscode.window.showWarningMessage("Restart the server?", options, "Restart")))
       return;

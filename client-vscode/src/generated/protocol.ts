@@ -52,6 +52,7 @@ export const SETTING_KEYS = [
   "setup",
   "roundTimeoutSeconds",
   "permissionTimeoutSeconds",
+  "detach",
   "notify",
 ];
 
@@ -88,6 +89,14 @@ export interface Protocol {
     };
     "ralph/resume": {
       params: ResumeParams;
+      result: Status;
+    };
+    "ralph/detach": {
+      params: RunParams;
+      result: Status;
+    };
+    "ralph/attach": {
+      params: RunParams;
       result: Status;
     };
     "ralph/clear": {
@@ -346,6 +355,10 @@ export interface Spec {
    * Seconds after which an unanswered permission prompt pauses the run, or parks its item.
    */
   permissionTimeoutSeconds?: number;
+  /**
+   * The run goes on when its editor or terminal closes.
+   */
+  detach?: boolean;
   /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
@@ -672,9 +685,13 @@ export interface Status {
    */
   undeliveredNote: string;
   /**
-   * Who runs it, if that is another editor or terminal.
+   * Who runs it, if that is another editor or terminal, or a detached run's own process.
    */
   holder: string | null;
+  /**
+   * It is active, and belongs to no editor or terminal. Any client may answer its prompts.
+   */
+  detached: boolean;
   /**
    * The phase in words. Empty while the run is starting, and once it has ended.
    */
@@ -1361,6 +1378,10 @@ export interface GoalParams {
    */
   permissionTimeoutSeconds?: number;
   /**
+   * The run goes on when its editor or terminal closes.
+   */
+  detach?: boolean;
+  /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
   notify?: string | null;
@@ -1555,6 +1576,10 @@ export interface InitParams {
    */
   permissionTimeoutSeconds?: number;
   /**
+   * The run goes on when its editor or terminal closes.
+   */
+  detach?: boolean;
+  /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
   notify?: string | null;
@@ -1712,6 +1737,10 @@ export interface ResumeParams {
    * How many checks may run at once, as for suites that share a database. Default: one a job.
    */
   checkJobs?: number | null;
+  /**
+   * Go on in the background, whether or not the run was detached before.
+   */
+  detach?: boolean | null;
   /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
@@ -1918,6 +1947,10 @@ export interface PlanParams {
    */
   permissionTimeoutSeconds?: number;
   /**
+   * The run goes on when its editor or terminal closes.
+   */
+  detach?: boolean;
+  /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
   notify?: string | null;
@@ -2071,6 +2104,8 @@ export interface Events {
     | MarkersFound
     | Synced
     | Notice
+    | Detached
+    | HandedOver
     | ProcessesEnded
     | Heartbeat
     | Skipped
@@ -2338,6 +2373,10 @@ export interface RunSpec {
    * Seconds after which an unanswered permission prompt pauses the run, or parks its item.
    */
   permissionTimeoutSeconds: number;
+  /**
+   * The run goes on when its editor or terminal closes.
+   */
+  detach: boolean;
   /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
@@ -4882,6 +4921,54 @@ export interface Notice {
   hint: Hint | null;
 }
 /**
+ * Until it ends, the run belongs to no editor or terminal.
+ */
+export interface Detached {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "detached";
+}
+/**
+ * A run that was detached in mid-work goes on in its own process, as after a resume.
+ */
+export interface HandedOver {
+  /**
+   * The event's place in its journal, from 1.
+   */
+  seq: number;
+  /**
+   * Unix time.
+   */
+  at: number;
+  /**
+   * The run's active time so far.
+   */
+  seconds: number;
+  /**
+   * The name of the job that it is about. null for an event of the run's own.
+   */
+  job: string | null;
+  type: "handed_over";
+  /**
+   * The process that drove it until now ended without warning.
+   */
+  afterKill: boolean;
+}
+/**
  * What a call or a check had started was still running when it ended.
  */
 export interface ProcessesEnded {
@@ -5159,6 +5246,10 @@ export interface VerifyParams {
    * Seconds after which an unanswered permission prompt pauses the run, or parks its item.
    */
   permissionTimeoutSeconds?: number;
+  /**
+   * The run goes on when its editor or terminal closes.
+   */
+  detach?: boolean;
   /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
@@ -5688,6 +5779,10 @@ export interface SyncParams {
    */
   checkJobs?: number | null;
   /**
+   * Go on in the background, whether or not the run was detached before.
+   */
+  detach?: boolean | null;
+  /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
   notify?: string | null;
@@ -5943,6 +6038,10 @@ export interface Settings {
    */
   permissionTimeoutSeconds: number;
   /**
+   * The run goes on when its editor or terminal closes.
+   */
+  detach: boolean;
+  /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */
   notify: string | null;
@@ -6059,6 +6158,8 @@ export interface EventNotice {
     | MarkersFound
     | Synced
     | Notice
+    | Detached
+    | HandedOver
     | ProcessesEnded
     | Heartbeat
     | Skipped;
@@ -6226,6 +6327,10 @@ export interface SettingsInput {
    * Seconds after which an unanswered permission prompt pauses the run, or parks its item.
    */
   permissionTimeoutSeconds?: number;
+  /**
+   * The run goes on when its editor or terminal closes.
+   */
+  detach?: boolean;
   /**
    * A shell command to run when the run ends or asks a permission. Its stdin is the Status.
    */

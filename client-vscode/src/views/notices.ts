@@ -17,18 +17,23 @@ const BUTTON_CHARS = 42;
 export function announce(runs: Runs, { before, now }: StatusChange): void {
   const title = inert(runs.titleOf(now));
   if (now.state === "active") {
-    if (now.holder) return;
+    if (isAnothers(now)) return;
     for (const warning of now.warnings) {
       if (!before?.warnings.includes(warning)) warn(`${title}: ${brief(warning, 600)}`, []);
     }
     if (now.permission && now.permission.id !== before?.permission?.id) askPermission(title, now);
   } else if (before?.state === "active") {
-    if (!before.holder && now.reason !== "user" && !now.cleared) tellHowItStands(runs, now);
+    if (!isAnothers(before) && now.reason !== "user" && !now.cleared) tellHowItStands(runs, now);
   } else if (!before && (now.reason === "editor_closed" || now.reason === "crashed")) {
     if (now.cleared || runs.all().find(({ workdir }) => workdir === now.workdir) !== now) return;
     const message = `${title}: ${brief(now.summary)}. Resume “${brief(now.title, 80)}”?`;
     void vscode.window.showInformationMessage(message, ...nextSteps(now)).then(press);
   }
+}
+
+/** Whether another editor or terminal drives it, and so tells the user itself. */
+function isAnothers({ holder, detached }: Status): boolean {
+  return Boolean(holder) && !detached;
 }
 
 /** Says how a run stands and why, with its likeliest steps. */

@@ -46,7 +46,7 @@ function line(runs: Runs, status: Status): string {
   const waiting = others.filter((other) => other.needsYou.length > 0).length;
   const parts = [
     brief(status.summary, 200),
-    status.holder && `${brief(status.holder, 40)} runs it`,
+    !status.detached && status.holder && `${brief(status.holder, 40)} runs it`,
     running && `${running} more running`,
     waiting && `${waiting} more waiting for you`,
   ];

@@ -16,6 +16,7 @@ const ICONS: Partial<Record<string, string>> = {
   changeCheck: "beaker",
   changeEndpoint: "plug",
   clear: "clear-all",
+  detach: "debug-disconnect",
   diff: "diff-multiple",
   discard: "trash",
   fallback: "arrow-swap",

@@ -936,6 +936,21 @@ class Notice(Stamped):
     """What to do about it."""
 
 
+class Detached(Stamped):
+    """Until it ends, the run belongs to no editor or terminal."""
+
+    type: Literal["detached"] = "detached"
+    skippable = True
+
+
+class HandedOver(Stamped):
+    """A run that was detached in mid-work goes on in its own process, as after a resume."""
+
+    type: Literal["handed_over"] = "handed_over"
+    after_kill: bool = False
+    """The process that drove it until now ended without warning."""
+
+
 class ProcessesEnded(Stamped):
     """What a call or a check had started was still running when it ended."""
 
@@ -1014,6 +1029,8 @@ Event = Annotated[
     | MarkersFound
     | Synced
     | Notice
+    | Detached
+    | HandedOver
     | ProcessesEnded
     | Heartbeat
     | Skipped,

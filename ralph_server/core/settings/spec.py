@@ -472,6 +472,13 @@ class _SettingFields(Wire):
     """Seconds after which an agent call is ended. Default: 3600; none in the goal flow."""
     permission_timeout_seconds: Annotated[Seconds, WorkspaceMay()] = 600
     """Seconds after which an unanswered permission prompt pauses the run, or parks its item."""
+    detach: Annotated[
+        StrictBool,
+        AsFlag("--detach", "go on in the background, and return at once"),
+        OnResume("Go on in the background, whether or not the run was detached before."),
+        Manual("See [detached runs](detached.md)."),
+    ] = False
+    """The run goes on when its editor or terminal closes."""
     notify: Annotated[
         Filled | None,
         AsFlag("--notify", "run this when the run ends or needs you", "COMMAND"),

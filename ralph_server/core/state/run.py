@@ -24,7 +24,7 @@ from ralph_server.core.state.proposal import Proposal
 from ralph_server.core.state.starting_tests import StartingTests
 from ralph_server.core.state.work import Effort, ItemResult, Work
 
-_ASIDES = ev.Heartbeat | ev.Notice | ev.ProcessesEnded | ev.Steered | ev.UserSaved
+_ASIDES = ev.Detached | ev.Heartbeat | ev.Notice | ev.ProcessesEnded | ev.Steered | ev.UserSaved
 """Events that say nothing of what the run is doing."""
 
 
@@ -46,6 +46,9 @@ class RunState:
         self.resumed_from: Ending | None = None
         self.recheck: ev.RunResumed | None = None
         """The latest resume, if that was a recheck."""
+        self.resumes = 0
+        self.detached = False
+        """It has been detached since its start or latest resume."""
         self.cleared = False
         self.is_job = False
         """It is the state of one of a run's jobs."""
@@ -128,6 +131,20 @@ class RunState:
         return self.recheck is not None or self.jobs.landing is not None
 
     @property
+    def can_detach(self) -> bool:
+        """Whether it may go on unseen. A request waits for a recheck, and for an apply's merge."""
+        merge = self.started.merge
+        return self.kind.has_agent and not self.recheck and (merge is None or merge.is_sync)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether every call under way waits, for the user's permission or for the provider."""
+        if self.jobs.open:
+            jobs = self.jobs.open.values()
+            return not self.jobs.landing and all(job.state.is_waiting for job in jobs)
+        return bool(self.permissions.asked or self.agent.waiting)
+
+    @property
     def has_own_start(self) -> bool:
         """Whether the work in hand has other starting tests than the run."""
         is_approved = self.work.proposal.approved and not self.starting_tests.accepted
@@ -163,6 +180,8 @@ class RunState:
         self.calls += isinstance(event, ev.RoundStarted) and not event.lands
         if isinstance(event, ev.JobEnded):
             self._end_job(event)
+        elif isinstance(event, ev.HandedOver):
+            self._hand_over(event)
         elif event.job is None:
             self._fold(event)
         else:
@@ -191,6 +210,27 @@ class RunState:
                 job.state._fold(event)
         if back_to is not None and self.is_plan and isinstance(event, ev.RunResumed):
             self._rewind_plan(back_to)
+
+    def _hand_over(self, event: ev.HandedOver) -> None:
+        """Fold it as a pause and a resume that changes nothing. A call that it cut off is free."""
+        work, spec, place = self.work, self.spec, self.agent.place
+        call = work.latest_call
+        if work.iteration and (work.call_is_open or (call and call.interrupted and not call.error)):
+            work.iteration -= 1
+        ended = ev.RunEnded(state="paused", reason="crashed" if event.after_kill else "user")
+        resumed = ev.RunResumed(
+            max_turns=spec.max_turns,
+            max_iterations=spec.max_iterations,
+            budget=spec.budget,
+            fresh=False,
+            message=self.message,
+            items=[],
+            sandbox=self.has_sandbox,
+        )
+        stamp = {"seq": event.seq, "at": event.at, "seconds": event.seconds}
+        for part in (ended, resumed):
+            self._fold(part.model_copy(update=stamp))
+        self.detached, self.agent.place = True, place
 
     def _apply_of_job(self, event: ev.Event, own: "RunState") -> None:
         """The jobs share the run's clock, spend, permissions, notes and flaky tests."""
@@ -313,6 +353,8 @@ class RunState:
                 self.ending = event.ending
             case ev.RunResumed():
                 self._resume(event)
+            case ev.Detached():
+                self.detached = True
             case ev.Cleared():
                 self.cleared = True
 
@@ -344,7 +386,8 @@ class RunState:
         self.message, self.layers = event.message, self.layers | event.layers
         self.resumed_from, self.ending = self.ending, None
         self.has_sandbox = event.sandbox
-        self.phase, self.cleared = "starting", False
+        self.phase, self.cleared, self.detached = "starting", False, False
+        self.resumes += 1
         if not self.is_plan or (self.round == 0 and self.work.item is None):
             self.work.set_terms(self.spec.objective, self.spec.verify.commands)
         self.recheck = event if event.recheck else None

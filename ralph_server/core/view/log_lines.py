@@ -90,6 +90,10 @@ def _lines(event: ev.Event, front: Front) -> list[str]:
             return [event.message, *(f"You: {message}" for message in event.answers.values())]
         case ev.Notice():
             return [Fact(event.message, event.hint).worded(front)]
+        case ev.Detached():
+            return ["Detached: the run goes on when its editor or terminal closes."]
+        case ev.HandedOver():
+            return ["The run has moved to a process of its own."]
         case ev.Cleared():
             return ["Cleared"]
         case ev.RunEnded():

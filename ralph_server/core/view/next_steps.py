@@ -51,7 +51,8 @@ class NextSteps:
         """Return the steps of a run that is working."""
         steering = [self._steer()] if self._state.kind.has_agent else []
         pause = self._sent("pause", "Pause")
-        return [pause, *steering, *self._views(), self._sent("clear", "Stop and Clear")]
+        clear = self._sent("clear", "Stop and Clear")
+        return [pause, *steering, *self._views(), *self._detachment(), clear]
 
     def after(self, ending: Ending, first: Sequence[Step]) -> list[Step]:
         """Return the steps of an ended run. `first` are those that settle what it asks."""
@@ -297,6 +298,11 @@ class NextSteps:
         if state.spec.worktree and not state.branch.removed:
             yield Step(id="open", title="Open the Worktree", params={"path": str(state.workdir)})
 
+    def _detachment(self) -> list[Step]:
+        if self._state.detached:
+            return [self._own("attach", "Attach")]
+        return [self._sent("detach", "Detach")] if self._state.can_detach else []
+
     def _steer(self) -> Step:
         asks = [Ask(field="message", prompt="A message for the agent's next prompt")]
         typed = f"{command('steer', self._which)} MESSAGE"
@@ -330,6 +336,8 @@ class NextSteps:
 
     def _resume(self, id: str, title: str, *asks: Ask, **params: Any) -> Step:
         raised = self._limits(rejudged=id in ("tolerate", "changeCheck"))
+        if self._state.detached and self._state.ending:
+            params["detach"] = True
         return request_step(id, title, "resume", {**self._which, **params}, [*asks, *raised])
 
     def _limits(self, *, rejudged: bool) -> list[Ask]:

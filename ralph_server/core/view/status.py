@@ -165,7 +165,9 @@ class Status(Wire):
     undelivered_note: str = ""
     """What `detail` says of those, for a client that cuts `detail` short."""
     holder: str | None = None
-    """Who runs it, if that is another editor or terminal."""
+    """Who runs it, if that is another editor or terminal, or a detached run's own process."""
+    detached: bool = False
+    """It is active, and belongs to no editor or terminal. Any client may answer its prompts."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -289,6 +291,7 @@ def status_of(
         undelivered=state.agent.undelivered,
         undelivered_note=note,
         holder=None if ending else holder,
+        detached=state.detached and not ending,
     )
 
 
@@ -310,6 +313,8 @@ def ending_facts(state: RunState) -> list[Fact]:
 def suggested_steps(status: Status) -> list[Step]:
     """Return the terminal's steps that settle the run's first need, or else its likeliest one."""
     asked = status.needs_you[0].steps if status.needs_you else []
+    if status.detached:
+        return [step for step in (*asked, *status.steps) if step in asked or step.id == "attach"]
     if (status.state == "active" and not asked) or (status.base and status.state != "failed"):
         return []
     typed = [step for step in asked or status.steps if step.command]

@@ -57,7 +57,8 @@ _WORDS: dict[Reason | Evidence | None, str] = {
 
 def summary(state: RunState, spend: Spend) -> str:
     """Return the result or what the run waits for, then its counts and its cost."""
-    return one_line(" · ".join(filter(None, _parts(state, spend))), 200)
+    parts = [*_parts(state, spend), "detached" if state.detached and not state.ending else ""]
+    return one_line(" · ".join(filter(None, parts)), 200)
 
 
 def result(state: RunState, ending: Ending) -> str:

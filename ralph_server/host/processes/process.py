@@ -1,8 +1,8 @@
 """The one place that starts processes.
 
 Every child has its own working directory and session, inherits no stdio, and is ended together
-with all its descendants. Pipes are served by threads, which works alike on every platform and
-keeps a flood of output away from the event loop.
+with all its descendants, but for the process of a detached run. Pipes are served by threads, which
+works alike on every platform and keeps a flood of output away from the event loop.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -275,6 +275,35 @@ def start_helper(arguments: Sequence[str]) -> Helper:
         )
     spare_threads.start(helper.wait)
     return helper
+
+
+def start_detached(module: str, env: Mapping[str, str], log: Path) -> Helper:
+    """Start a module of ours that is not ended with this process. Its errors go to `log`."""
+    log.touch(0o600)
+
+    def start(flags: int = 0) -> Helper:
+        with _spawning, log.open("ab") as errors:
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", module],
+                cwd=Path(sys.executable).anchor,
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                start_new_session=True,
+                creationflags=flags,
+            )
+
+    if sys.platform == "win32":
+        apart = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        try:
+            started = start(apart | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:  # This process is in a job that lets nothing leave.
+            started = start(apart)
+    else:
+        started = start()
+    spare_threads.start(started.wait)
+    return started
 
 
 def _creation_flags() -> int:

@@ -1,4 +1,7 @@
-"""Messages for a run that another process drives: one file each, in the run's folder."""
+"""Messages for a run that another process drives: one file each, in the run's folder.
+
+A bell tells the driver of a message, and others tell the run's followers of an event.
+"""
 
 import contextlib
 import json
@@ -12,14 +15,17 @@ from typing import Literal, NamedTuple
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.host.fs.files import remove, write_atomic
 from ralph_server.host.processes import process
-from ralph_server.host.storage import damage, places
+from ralph_server.host.storage import damage, doorbell, places
 
 
 class Message(NamedTuple):
     """A request to whoever drives a run."""
 
-    verb: Literal["pause", "steer", "resume", "accept", "skip", "answer"]
+    verb: Literal[
+        "pause", "steer", "resume", "accept", "skip", "answer", "detach", "will_save", "saved"
+    ]
     text: str = ""
+    """The user's words, or the path of a file that an editor saves."""
     about: str = ""
     """The id of an item, or for `answer`, of a permission prompt."""
     allow: Sequence[str] = ()
@@ -31,14 +37,37 @@ class Inbox:
     def __init__(self, run_folder: Path) -> None:
         self._folder = run_folder / "inbox"
         self._driver = self._folder / "driver"
+        self._bell = self._folder / "bell"
+        self._followers = run_folder / "followers"
 
     def open(self) -> None:
         """Empty the inbox, and record this process as the one that drives the run."""
         shutil.rmtree(self._folder, ignore_errors=True)
+        self.take_over()
+
+    def take_over(self) -> None:
+        """Record this process as the one that drives the run. The waiting messages are its own."""
         places.make_private(self._folder)
         write_atomic(self._driver, str(process.owner()).encode(), 0o600)
 
-    async def deliver(self, take: Callable[[Message], Awaitable[None]]) -> None:
+    async def serve(self, take: Callable[[Message], Awaitable[None]]) -> None:
+        """Deliver each message as it comes, until cancelled."""
+        with contextlib.closing(doorbell.Doorbell(self._bell)) as bell:
+            while True:
+                await self._deliver(take)
+                await bell.wait()
+
+    def follow(self) -> doorbell.Doorbell:
+        """Return a bell that rings when the run has a new event."""
+        with contextlib.suppress(OSError):  # Without a folder, the bell polls.
+            places.make_private(self._followers)
+        return doorbell.Doorbell(self._followers / os.urandom(8).hex())
+
+    def wake_followers(self) -> None:
+        """Ring the bell of each process that follows the run."""
+        doorbell.ring_all(self._followers)
+
+    async def _deliver(self, take: Callable[[Message], Awaitable[None]]) -> None:
         """Hand each message to `take`. Its file is then removed, which tells its sender."""
         for path in sorted(self._folder.glob("*.json")):
             try:
@@ -73,4 +102,5 @@ class Inbox:
         """Leave a message, and return its file."""
         path = self._folder / f"{time.time_ns()}-{os.getpid()}.json"
         write_atomic(path, json.dumps(message).encode(), 0o600)
+        doorbell.ring(self._bell)
         return path

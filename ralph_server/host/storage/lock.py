@@ -35,10 +35,12 @@ def overlap(one: Path, other: Path) -> bool:
 class WorkspaceLock:
     """The lock on a folder, the folders inside it and the folders around it."""
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, *, of_successor: bool = False) -> None:
         self.workspace = workspace
+        self.of_successor = of_successor
         self._folder = places.state_dir() / "locks"
-        self._note = self._folder / f"{places.key_of(workspace)}.json"
+        name = places.key_of(workspace) + (".successor" if of_successor else "")
+        self._note = self._folder / f"{name}.json"
         self._lock = file_lock(self._note.with_suffix(".lock"))
 
     async def acquire(self, who: str) -> None:
@@ -55,24 +57,36 @@ class WorkspaceLock:
 
     def try_acquire(self, who: str) -> Holder | None:
         """Take the lock, or say who is in the way."""
-        # The gate keeps another process's look from being mistaken for a holder.
-        with file_lock(places.make_private(self._folder) / "gate"):
+        with self._gate():
             for holder in self._holders():
                 if overlap(holder.workspace, self.workspace):
                     return holder
-            note = {"who": f"{who} (process {os.getpid()})", "workspace": str(self.workspace)}
-            self._note.touch(mode=0o600)
-            self._note.write_text(json.dumps(note))
-            self._lock.acquire(blocking=False)
+            self._take(who)
         return None
+
+    def share(self, who: str) -> None:
+        """Hold a successor's lock beside the holder's, so that the folder is never free between
+        the two."""
+        with self._gate():
+            self._take(who)
 
     def close(self) -> None:
         """Release the lock, if it was taken."""
         self._lock.release()
 
+    def _gate(self) -> "FileLock":
+        """It keeps another process's look from being mistaken for a holder."""
+        return file_lock(places.make_private(self._folder) / "gate")
+
+    def _take(self, who: str) -> None:
+        note = {"who": f"{who} (process {os.getpid()})", "workspace": str(self.workspace)}
+        self._note.touch(mode=0o600)
+        self._note.write_text(json.dumps(note))
+        self._lock.acquire(blocking=False)
+
     def _holders(self) -> list[Holder]:
         holders = []
-        for note in self._folder.glob("*.json"):
+        for note in sorted(self._folder.glob("*.json")):  # A holder comes before its successor.
             try:
                 with file_lock(note.with_suffix(".lock")).acquire(blocking=False):
                     note.unlink()
@@ -89,7 +103,8 @@ class WorkspaceLock:
         except (OSError, ValueError, TypeError, KeyError):
             folders = (self.workspace, *self.workspace.parents)
             who = f"Another ralph-server, whose note {note} is damaged,"
-            return [Holder(who, path) for path in folders if places.key_of(path) == note.stem]
+            key = note.name.partition(".")[0]
+            return [Holder(who, path) for path in folders if places.key_of(path) == key]
 
 
 def file_lock(path: Path) -> "FileLock":

@@ -35,7 +35,7 @@ from ralph_server.runner.authors import agent_git
 
 _ERROR_CHARS = 4_000
 _SLACK_SECONDS = 0.1
-CLOCK_SECONDS = 1
+CLOCK_SECONDS = 60
 
 
 @dataclass(frozen=True)

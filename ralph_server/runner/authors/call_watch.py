@@ -25,7 +25,7 @@ async def watch(run: Run, store: SnapshotStore) -> None:
     state, rest = run.state, float(_LEAST_SECONDS)
     while True:
         number = state.round
-        await anyio.sleep(rest)
+        await run.rest(rest)
         if state.work.call_is_open and state.round == number:
             began = time.monotonic()
             with contextlib.suppress(SnapshotError):

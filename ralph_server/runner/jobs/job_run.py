@@ -4,6 +4,7 @@ from typing import cast
 
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
+from ralph_server.core.state.run import RunState
 from ralph_server.host.storage import places
 from ralph_server.runner.run import Recorded, Run
 
@@ -19,6 +20,11 @@ class JobRun(Run):
         self.agent_folder = places.make_private(places.home_of(self.workdir))
         self.front, self.folder, self.redact = parent.front, parent.folder, parent.redact
         self.shared, self.variables, self.policy = parent.shared, {}, None
+
+    @property
+    def whole_state(self) -> RunState:
+        """The state of the run that this is a job of."""
+        return self.parent.state
 
     def seconds(self) -> float:
         """Return the whole run's active time."""

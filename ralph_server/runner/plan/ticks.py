@@ -70,7 +70,7 @@ class Ticks:
         """Note the ticks that appear during agent calls, so that no later save vouches for them."""
         seen = None
         while True:
-            await anyio.sleep(_POLL_SECONDS)
+            await self.run.rest(_POLL_SECONDS)
             with contextlib.suppress(OSError, Refusal):
                 async with self._in_turn:
                     await self._read_save()

@@ -100,7 +100,7 @@ PLAN_FLAGS = (
     CommandFlag(("--out",), "out", "PATH", "the file to write, in the workspace; default PLAN.md"),
     *_setting(
         "agent fallback prices baseUrl maxTurns maxIterations budget budgetFile verify "
-        "permissions allow sandbox sandboxWrite roundTimeoutSeconds notify workspace"
+        "permissions allow sandbox sandboxWrite roundTimeoutSeconds detach notify workspace"
     ),
 )
 VERIFY_FLAGS = (

@@ -59,7 +59,7 @@ async def sync(service: Service, params: rq.SyncParams) -> Status:
         merge = await _sides(source, params.base)
     if merge is None:
         return await service.status(which)
-    return (await launch(service, source.state, merge, params)).run.status()
+    return await service.status_after_start(await launch(service, source.state, merge, params))
 
 
 async def _sides(source: Run, given: str | None) -> Merge | None:
@@ -117,7 +117,7 @@ async def launch(
         await agent_settings.confirm(service.frontend, backends, spec.project, spec.project)
         cautions = list(backends.cautions)
     except Refusal as refusal:  # Most merges need no agent.
-        if params.settings():
+        if params.settings().keys() - {"detach"}:
             raise
         backends = preflight.without_agent(spec)
         cautions = [Fact(f"No agent can settle a conflict. {refusal.fact.text}", refusal.fact.hint)]
@@ -137,9 +137,9 @@ async def launch(
             merge=merge,
             layers=source.layers | terms.layers,
         )
-        active = await service.launch(started, backends)
-    if params.message:
-        active.run.emit(ev.Steered(message=params.message))
+        active = await service.launch(started, backends, detach=terms.detach)
+        if params.message:
+            active.run.emit(ev.Steered(message=params.message))
     return active
 
 

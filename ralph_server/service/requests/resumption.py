@@ -42,6 +42,8 @@ class ResumeTerms:
     layers: corrections.Layers = field(default_factory=dict)
     names_tokens: bool = False
     """The request gives a token cap."""
+    detach: bool = False
+    """The request asks for it, or else the settings do. How the run was started does not count."""
 
 
 def require_agent(state: RunState) -> None:
@@ -59,6 +61,12 @@ def require_resumable(state: RunState) -> None:
     if state.kind is RunKind.APPLY:
         message = f"That run only applied run {state.started.applies}. Resume that one instead."
         raise Refusal(message, Code.WRONG_STATE)
+
+
+def as_before(state: RunState) -> ResumeParams:
+    """Return a resume that changes nothing. A run that was detached is detached again."""
+    detach = {"detach": True} if state.detached else {}
+    return ResumeParams.model_validate({"runId": state.run_id, **detach})
 
 
 async def terms(frontend: Frontend, state: RunState, params: ResumeParams) -> ResumeTerms:
@@ -80,6 +88,7 @@ async def terms(frontend: Frontend, state: RunState, params: ResumeParams) -> Re
         layers=layers,
         notes=[*notes, *found.notes],
         names_tokens="budget.outputTokens" in given,
+        detach=bool(overlay(*layers.values(), given).get("detach")),
     )
 
 

@@ -17,7 +17,7 @@ def resume_message(state: RunState, params: ResumeParams) -> Message | None:
     item = item or (params.message and resumption.only_asker(state))
     if not item:
         return None
-    if others := [*params.settings().keys() - {"allow"}, *["fresh"] * params.fresh]:
+    if others := [*params.settings().keys() - {"allow", "detach"}, *["fresh"] * params.fresh]:
         message = f"The run is active, so this cannot change: {listing(others)}. Pause it first."
         raise Refusal(message, Code.WRONG_STATE)
     return Message("resume", params.message or "", item, params.settings().get("allow", ()))

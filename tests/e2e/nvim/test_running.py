@@ -6,6 +6,7 @@ import pytest
 
 from tests.e2e.nvim.desk import CHECK, FIXED, GOAL, HALF_FIXED, SETTINGS, snippet, write
 from tests.e2e.nvim.editor import PATIENCE_SECONDS
+from tests.support import detached
 from tests.support.model.steps import Hold, Say, claim, use
 
 
@@ -203,6 +204,25 @@ def test_a_run_in_a_terminal_is_watched_and_paused(desk):
             nvim.sees("Complete, verified", "return 2 * n")
         finally:
             terminal.terminate()
+
+
+def test_a_detached_run_outlives_neovim_and_is_answered_in_the_next(desk):
+    hold = Hold()
+    desk.script(hold, use("run", command="touch allowed"), write(FIXED), claim())
+    nvim = desk.open("calc.py")
+    nvim.type(GOAL)
+    try:
+        assert hold.reached.wait(PATIENCE_SECONDS)
+        nvim.type(":Ralph detach")
+        nvim.sees("detached")
+        desk.quit(nvim)
+        nvim = desk.open("calc.py")
+        nvim.pick("Allow Once")
+        nvim.sees("Complete, verified", "return 2 * n")
+        assert (desk.folder / "allowed").exists()
+        assert "moved to a process of its own" in desk.log()
+    finally:
+        detached.kill_all()
 
 
 def test_a_run_that_a_terminal_started_meanwhile_is_shown_on_coming_back(desk):

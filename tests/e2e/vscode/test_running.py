@@ -17,7 +17,7 @@ from tests.e2e.vscode.window import (
     reached,
     until,
 )
-from tests.support.model.steps import Hold
+from tests.support.model.steps import Hold, use
 
 
 def test_a_goal_is_typed_steered_paused_and_followed_up(window, project):
@@ -96,6 +96,20 @@ def test_a_goal_is_typed_steered_paused_and_followed_up(window, project):
     window.command("Ralph: Clear")
     window.see_no(STATUS, "Complete")
     window.see(TREE_ROW, bill.OBJECTIVE)
+
+
+def test_a_detached_run_goes_on_through_a_reload_and_is_answered_after_it(window, project):
+    held = Hold()
+    window.script(held, use("run", command="touch allowed.txt"), *bill.FIX)
+    window.open(project)
+    window.start(bill.GOAL)
+    reached(held)
+    window.take("Detach", "round 1")
+    window.see(STATUS, "detached")
+    window.reload()
+    window.answer_notice("the agent asks to run touch allowed.txt", "Allow Once")
+    window.notice("Complete, verified")
+    assert (project / "allowed.txt").exists()
 
 
 def test_a_run_outlives_a_reload_a_killed_server_and_unsaved_text(window, project):

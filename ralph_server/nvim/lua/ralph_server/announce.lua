@@ -11,7 +11,7 @@ local M = {}
 ---@param before ralph.Status? The same run's, if it was active.
 ---@param status ralph.Status
 function M.change(before, status)
-  if status.holder then
+  if runs.is_anothers(status) then
     return
   elseif
     status.permission and status.permission.id ~= vim.tbl_get(before or {}, 'permission', 'id')
@@ -23,7 +23,7 @@ function M.change(before, status)
     notice.passing(labels.start(status))
   elseif before and status.state ~= 'active' then
     notice.news(labels.card(status))
-    if status.question and #status.needsYou == 1 and not before.holder then
+    if status.question and #status.needsYou == 1 and not runs.is_anothers(before) then
       answers.when_idle(status)
     end
   end

@@ -22,11 +22,11 @@ local function question_id(status)
   end
 end
 
---- The runs of this Neovim that wait for a permission.
+--- The runs of this Neovim, and the detached ones, that wait for a permission.
 ---@return ralph.Status[]
 function M.open_permissions()
   return runs.all(function(status)
-    return status.permission ~= nil and not status.holder
+    return status.permission ~= nil and not runs.is_anothers(status)
   end)
 end
 

@@ -22,6 +22,8 @@ end
 local function offer(status)
   local prompt, requests = require('ralph_server.prompt'), require('ralph_server.requests')
   local which = { workspace = status.workspace, runId = status.runId }
+  local resume = require('ralph_server.steps').find(status.steps, 'resume') or {}
+  local terms = vim.tbl_extend('keep', which, resume.params or {})
   prompt.when_idle(function()
     local now = runs.by_id[status.runId] or status
     return now.reason == status.reason and not now.cleared
@@ -30,7 +32,7 @@ local function offer(status)
       title = 'Resume this goal?',
       details = { status.summary, require('ralph_server.labels').goal(status) },
       choices = {
-        prompt.choice('Resume', requests.about, 'resume', which),
+        prompt.choice('Resume', requests.about, 'resume', terms),
         { label = 'Not now' },
         prompt.choice('Clear it, and do not ask again', requests.about, 'clear', which),
       },

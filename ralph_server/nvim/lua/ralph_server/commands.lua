@@ -100,6 +100,7 @@ M.subcommands = {
   apply = sent('apply', RUN),
   discard = sent('discard', RUN),
   clear = sent('clear', RUN),
+  detach = sent('detach', RUN),
   pause = { names = RUN, run = control.pause },
   skip = { names = ITEM, run = control.skip },
   open = { names = RUN, run = control.open },
@@ -137,6 +138,7 @@ M.subcommands = {
   lens = connected(require('ralph_server.lenses').run),
   attach = connected(function()
     notice.say('Code lenses, code actions and diagnostics are on.')
+    require('ralph_server.history').load({ workspace.here() }, control.attach)
   end),
   restart = { run = server.restart },
 }

@@ -44,6 +44,15 @@ function M.pause(which)
   end)
 end
 
+--- Follow the detached runs, and be shown their open prompts.
+function M.attach()
+  for _, status in ipairs(runs.active()) do
+    if status.detached then
+      server.request('attach', { runId = status.runId }, function() end)
+    end
+  end
+end
+
 ---@param rest string Flags, or a message for the agent.
 ---@param which ralph.Which
 function M.resume(rest, which)

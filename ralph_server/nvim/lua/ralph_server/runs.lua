@@ -49,6 +49,13 @@ function M.has_worktree(status)
   return status.workdir ~= nil and status.workdir ~= status.workspace and not status.discarded
 end
 
+--- Whether another editor or terminal drives it, and so shows its prompts.
+---@param status ralph.Status
+---@return boolean
+function M.is_anothers(status)
+  return status.holder ~= nil and not status.detached
+end
+
 --- The newest first.
 ---@param wanted? fun(status: ralph.Status): boolean?
 ---@return ralph.Status[]

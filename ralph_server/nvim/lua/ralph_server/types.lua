@@ -74,6 +74,7 @@
 ---@field steps ralph.Step[]
 ---@field undeliveredNote string
 ---@field holder? string
+---@field detached boolean
 
 ---@class ralph.EventNotice
 ---@field runId string

@@ -1,0 +1,1 @@
+"""Runs that belong to no editor or terminal, and the process that drives each."""
