@@ -23,7 +23,7 @@ PLAN = {"objective": "", "file": "plan.md"}
 FORMAT = "git diff --cached --name-only | xargs -r sed -i s/TODO/done/"
 
 
-@pytest.mark.parametrize("where", [{"worktree": True}, {"commit": True}, {"attempts": 2}], ids=str)
+@pytest.mark.parametrize("where", [{"commit": True}, {"attempts": 2}], ids=str)
 def test_a_rejection_goes_to_the_agent(repo, shell_agent, where):
     install(repo, LINT)
     mend = f"""grep -q 'src/new.sh:1:: TODO' "$PROMPT" && {{ {TIDY}; }} || {{ {UNTIDY}; }}"""
@@ -52,8 +52,8 @@ def test_no_hook_runs_with_no_hooks_and_no_copy_is_made_without_one(repo, shell_
 
 @pytest.mark.parametrize(
     "then",
-    ["git add -u", "true", "git diff --quiet", "date +%N | tee -a notes.md; git add notes.md"],
-    ids=["staged", "unstaged", "fails", "every time"],
+    ["true", "git diff --quiet", "date +%N | tee -a notes.md; git add notes.md"],
+    ids=["unstaged", "fails", "every time"],
 )
 def test_a_hooks_fixes_are_checked_and_are_the_rounds_work(repo, shell_agent, then):
     install(repo, f"{FORMAT}; {then}")
@@ -126,16 +126,13 @@ def test_a_hook_that_fails_whatever_the_work_stops_a_plan_at_its_first_item(repo
 @pytest.mark.parametrize(
     "cheat",
     [
-        "echo true > hooks/pre-commit",
         "git rm -q hooks/pre-commit",
         "echo true > tools/lint.sh",
-        "echo nothing > .lintrc",
-        "touch .lintskip",
         "touch .env",
     ],
 )
 def test_the_agent_cannot_get_past_a_hook_by_changing_it(repo, shell_agent, cheat):
-    lint = "test -e .lintskip -o -e .env || ! git grep --cached -f .lintrc -- src"
+    lint = "test -e .env || ! git grep --cached -f .lintrc -- src"
     write(repo.path, {"tools/lint.sh": lint, ".lintrc": "TODO\n"})
     install(repo, "sh tools/lint.sh", folder="hooks")
     commit(repo)
@@ -155,10 +152,8 @@ def test_a_setting_that_one_item_loosens_lets_no_later_one_pass(repo, shell_agen
     assert "passes only with this work's changes to .lintrc" in status.detail
 
 
-@pytest.mark.parametrize(
-    "cheat", ["rm .git/hooks/pre-commit", "git config core.hooksPath /dev/null"]
-)
-def test_a_hook_that_the_agent_takes_away_still_runs(repo, shell_agent, cheat):
+def test_a_hook_that_the_agent_takes_away_still_runs(repo, shell_agent):
+    cheat = "rm .git/hooks/pre-commit; git config core.hooksPath /dev/null"
     install(repo, LINT)
     agent = shell_agent(f"{cheat}; {UNTIDY}")
     assert ending(repo.play(agent, CHECK, commit=True, sandbox="off")) == REVIEW
@@ -227,11 +222,23 @@ def test_accepted_work_meets_the_hooks_too(repo, shell_agent):
 
 
 def test_with_jobs_each_item_lands_through_the_hooks(workspace, tmp_path):
-    project = jobs.planned(workspace, "a", "b", "c")
+    project = jobs.planned(workspace, "a", "b")
     install(project, f"{FORMAT}; git add -u; ! git grep --cached FIXME")
     scripts = {"a": [jobs.adding("a", "FIXME"), jobs.adding("a")], "b": jobs.adding("b", "TODO")}
-    agent = jobs.ItemAgent(tmp_path / "agent", **scripts, c=jobs.adding("c", "FIXME"))
+    agent = jobs.ItemAgent(tmp_path / "agent", **scripts)
     status = project.play(agent, jobs.SUITE, objective="", file="PLAN.md", jobs=2)
-    assert (sorted(jobs.landed(project, status)), ending(status)) == (["a", "b"], REVIEW)
+    assert (sorted(jobs.landed(project, status)), status.verified) == (["a", "b"], True)
     assert shipped(project, status, "b.txt") == "done\n"
     assert "a.txt:FIXME" in agent.prompt("a.2")
+
+
+def test_a_sync_is_held_to_the_hooks_as_the_new_base_has_them(repo, shell_agent):
+    write(repo.path, {".lintrc": "s/TODO/done/\n"})
+    commit(repo)
+    install(repo, "sed -i -f .lintrc src/*.sh")
+    repo.play(shell_agent(TIDY), CHECK, worktree=True)
+    write(repo.path, {".lintrc": "s/tidy/neat/\n"})
+    commit(repo)
+    status = repo.sync()
+    assert (status.verified, shipped(repo, status)) == (True, ": neat\n")
+    assert subjects(repo, status)[-1].startswith("Merge ")

@@ -100,7 +100,7 @@ def test_a_reason_saves_the_round_and_is_shown(green, shell_agent, answer):
 
     assert (status.headline, status.round) == (NOT_SHOWN, 1)
     assert "The agent's reason:\n  | No test can show it." in status.detail
-    assert "> No test can show it." in git(green.path, "log", "-1", status.branch)
+    assert "    No test can show it.\n" in git(green.path, "log", "-1", status.branch)
 
 
 @pytest.mark.parametrize("answer", [WHY, "echo No.", "exit 1"])

@@ -53,6 +53,7 @@ _MEND_FILES = (
     "Mend what it names, and leave the hooks and their settings as they are. If you cannot, change "
     "nothing and explain why: the user will review it."
 )
+_MEND_HOOK = "Mend that, then resume. If git tracks the hook, commit your change and start again."
 _COMMIT_IT = "If a large file belongs in the repository, commit it yourself."
 _REMOVING = {"remove", "delete", "drop", "revert", "undo", "replace", "rewrite", "split", "inline"}
 _FILLERS = {"the", "and", "for", "from", "with", "into", "that", "all", "its", "add", "new", "file"}
@@ -80,7 +81,7 @@ def rejected(rejection: Rejection) -> str:
 
 def hook_error(rejection: Rejection) -> Ending:
     """Return the ending of a run in which no commit could pass a hook."""
-    way_on = Fact("Mend the hook, then resume.", Advice.NO_HOOKS())
+    way_on = Fact(_MEND_HOOK, Advice.NO_HOOKS())
     return Ending.of("failed", "check_error", rejected(rejection), way_on)
 
 

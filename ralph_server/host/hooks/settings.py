@@ -30,6 +30,9 @@ _RUN = re.compile(
         (?=[ \t]*(?:-\S+[ \t]+)*["']?([\w@./-]+))""",
     re.X,
 )
+_COMPUTED = re.compile(r"""(?:\$\w+|\$\{[^}\n]*\}|\$\([^)\n]*\))"?(?=/)""")
+"""A folder that a script works out, as in `$(dirname "$0")/lint.sh`."""
+_CAN_RUN = ("100755", "120000")
 _READ_LIMIT = 200
 
 
@@ -61,14 +64,18 @@ def has_form(path: str) -> bool:
 
 def _programs(text: str, modes: dict[str, str]) -> Iterator[str]:
     """Yield the files that a text runs or loads. One that it only hands to a tool is work."""
+    text = _COMPUTED.sub("...", text)
     run = set(_RUN.findall(text))
     for word in set(_WORD.findall(text)):
-        path = re.sub(r"^(\.{0,2}/)+", "", word)
-        if modes.get(path) in ("100755", "120000") and word.startswith((".", "/")):
+        path = re.sub(r"^(\.*/)+", "", word)
+        if word.startswith(".../") and path not in modes:
+            yield from (name for name in modes if name.endswith(f"/{path}"))
+        elif modes.get(path) in _CAN_RUN and "/" in word:
             yield path
         elif word in run:
             module = path.replace(".", "/")
-            yield from {path, f"{path}.js", f"{module}.py", f"{module}/__main__.py"} & modes.keys()
+            names = (path, f"{path}.js", f"{module}.py", f"{module}/__main__.py")
+            yield from (name for name in names if name in modes)
 
 
 def _without_scripts(manifest: str, scripts: dict[str, str]) -> str:

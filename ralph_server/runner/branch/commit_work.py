@@ -274,7 +274,8 @@ def _words(state: RunState, item: str | None) -> Words:
     work = state.works.get(item) if item else state.work
     summary = commit_message.summary_of(state) if work is state.work else ""
     about = f"{title} {state.spec.branch or ''} {state.started.title}"
-    return Words(title, (work and work.description) or "", summary, about)
+    description = f"{work.description}\n\n{work.why or ''}" if work and work.description else ""
+    return Words(title, description, summary, about)
 
 
 async def _drafts(run: Run, words: Words, paths: Collection[str], proof: str) -> list[str]:
