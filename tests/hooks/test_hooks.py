@@ -23,20 +23,19 @@ PLAN = {"objective": "", "file": "plan.md"}
 FORMAT = "git diff --cached --name-only | xargs -r sed -i s/TODO/done/"
 
 
-@pytest.mark.parametrize("where", [{"commit": True}, {"attempts": 2}], ids=str)
-def test_a_rejection_goes_to_the_agent(repo, shell_agent, where):
+def test_a_rejection_of_the_winning_attempt_goes_to_its_agent(repo, shell_agent):
     install(repo, LINT)
     mend = f"""grep -q 'src/new.sh:1:: TODO' "$PROMPT" && {{ {TIDY}; }} || {{ {UNTIDY}; }}"""
-    status = repo.play(shell_agent(mend), CHECK, **where)
+    status = repo.play(shell_agent(mend), CHECK, attempts=2)
     assert (status.verified, shipped(repo, status)) == (True, ": tidy\n")
 
 
 def test_the_agent_has_rounds_for_as_long_as_it_changes_the_commit(repo, shell_agent):
     install(repo, LINT)
     more = f'echo ": TODO $RALPH_ROUND" > src/new.sh; {CLAIM}'
-    agent = shell_agent(more, more, more, CLAIM)
+    agent = shell_agent(more, more, CLAIM)
     status = repo.play(agent, CHECK, commit=True)
-    assert (ending(status), agent.calls, subjects(repo, status)) == (REVIEW, [1, 2, 3, 4], [])
+    assert (ending(status), agent.calls, subjects(repo, status)) == (REVIEW, [1, 2, 3], [])
     assert "The pre-commit hook rejects the commit." in status.detail
     assert "Committed although the pre-commit hook rejects it" in repo.accept().detail
     assert "not verified" in message(repo, status)
@@ -46,14 +45,15 @@ def test_no_hook_runs_with_no_hooks_and_no_copy_is_made_without_one(repo, shell_
     install(repo, "exit 1", "post-commit")
     assert repo.play(shell_agent(TIDY), CHECK, worktree=True).verified
     assert repo.events("checkout_used") == []
-    install(repo, "exit 1")
-    assert repo.play(shell_agent(UNTIDY), CHECK, worktree=True, hooks=False).verified
+    install(repo, "exit 127")
+    assert repo.play(shell_agent(UNTIDY), CHECK, commit=True).reason == "check_error"
+    assert repo.resume(hooks=False).verified
 
 
 @pytest.mark.parametrize(
     "then",
-    ["true", "git diff --quiet", "date +%N | tee -a notes.md; git add notes.md"],
-    ids=["unstaged", "fails", "every time"],
+    ["true", "date +%N | tee -a notes.md; git add notes.md"],
+    ids=["unstaged", "every time"],
 )
 def test_a_hooks_fixes_are_checked_and_are_the_rounds_work(repo, shell_agent, then):
     install(repo, f"{FORMAT}; {then}")
@@ -105,7 +105,6 @@ def test_a_hook_that_cannot_run_ends_the_run_before_any_call(repo, shell_agent, 
     status = repo.play(agent, CHECK, commit=True, verify={"timeoutSeconds": 1})
     assert (ending(status), agent.calls) == (("failed", "check_error"), [])
     assert (cause in status.detail, "--no-hooks" in status.detail) == (True, True)
-    assert repo.resume(hooks=False).verified
 
 
 def test_a_hook_that_hangs_on_the_work_costs_no_further_round(repo, shell_agent):

@@ -16,6 +16,7 @@ python3 "$(git rev-parse --show-toplevel)/tools/top.py"
 . "$(dirname "$0")/beside.sh"
 python -m tools.module
 npm run lint
+make tidy
 ruff check src/named.py
 """
 MANIFEST = {
@@ -27,6 +28,7 @@ MANIFEST = {
 async def test_settings_and_what_a_hook_runs_count_and_the_work_does_not(repo):
     programs = [
         "tools/top.py",
+        "tools/tidy.sh",
         "tools/beside.sh",
         "tools/module.py",
         "tools/lint.js",
@@ -39,6 +41,7 @@ async def test_settings_and_what_a_hook_runs_count_and_the_work_does_not(repo):
         repo.path,
         {"package.json": json.dumps(MANIFEST), "tools/lint.js": "require('./tools/inner')"},
     )
+    write(repo.path, {"Makefile": "tidy:\n\tsh tools/tidy.sh\nrun:\n\tpython src/named.py\n"})
     install(repo, "", "direct", "scripts")
     commit(repo)
     install(repo, HOOK)

@@ -1,8 +1,8 @@
 """Which of a repository's files can decide what its hooks do.
 
 No list of tools is kept. A file counts if it has the form in which tools take their settings, or if
-a hook runs it, directly or through other such files. Counting one too many costs only a further
-run of the hooks.
+a hook runs it, directly or through other such files. Source that is counted by mistake would
+be put back along with them, so only what a hook leads to is read.
 """
 
 import json
@@ -25,13 +25,15 @@ _SETTINGS = re.compile(
 _LOCK_FILE = re.compile(r"[.-](lock|shrinkwrap)\.\w+$")
 _WORD = re.compile(r"[\w@./-]+")
 _RUN = re.compile(
-    r"""(?:\b(?:\w*sh|python[\d.]*|node|tsx|ruby|perl|source|exec|run|entry:|require\(|from)
+    r"""(?:\b(?:\w*sh|python[\d.]*|node|tsx|ruby|perl|source|exec|run|entry:
+           |require\(|from(?=\ ['"]))
          | --config= | (?<!\S)(?:--config|-c|\.))
         (?=[ \t]*(?:-\S+[ \t]+)*["']?([\w@./-]+))""",
     re.X,
 )
 _COMPUTED = re.compile(r"""(?:\$\w+|\$\{[^}\n]*\}|\$\([^)\n]*\))"?(?=/)""")
 """A folder that a script works out, as in `$(dirname "$0")/lint.sh`."""
+_RULE = re.compile(r"(?m)^([\w-]+) *:(?!=)(.*(?:\n[\t ].*)*)")
 _CAN_RUN = ("100755", "120000")
 _READ_LIMIT = 200
 
@@ -41,19 +43,21 @@ async def among(git: Git, hooks: Hooks, commit: str, paths: Collection[str]) -> 
     rows = (row.partition("\t") for row in await git.names("ls-tree", "-rz", commit))
     modes = {name: about.split()[0] for about, _, name in rows if " blob " in about}
     found = {name for name in {*modes, *paths} if name.startswith(f"{hooks.folder}/")}
-    texts = hooks.scripts
-    # Those at the top may name further programs. Workflows and the like in hidden folders do not.
     homes = ("", posixpath.dirname(hooks.folder))
-    unread = found | {n for n in modes if has_form(n) and posixpath.dirname(n) in homes}
-    scripts: dict[str, str] = {}
+    nearby = {name for name in modes if has_form(name) and posixpath.dirname(name) in homes}
+    texts, unread, tasks = hooks.scripts, found | (nearby & {"package.json"}), dict[str, str]()
+    said = " ".join(hooks.events)
     while texts or unread:
         for name in sorted(unread & modes.keys())[:_READ_LIMIT]:
             text = await git.text("cat-file", "blob", f"{commit}:{name}")
-            texts.append(_without_scripts(text, scripts) if name == "package.json" else text)
-        whole, found = "\n".join(texts), found | unread
-        words = {word.rpartition(":")[2] for word in re.findall(r"[\w:-]+", whole)}
-        texts = [scripts.pop(name) for name in list(scripts) if name.rpartition(":")[2] in words]
-        unread = set(_programs(whole, modes)) - found
+            texts.append(_without_tasks(name, text, tasks))
+        news, found = "\n".join(texts), found | unread
+        said += f"\n{news}"
+        words = set(re.findall(r"\w[\w:-]*", said)) - {"run"}  # As in `npm run`.
+        texts = [tasks.pop(name) for name in list(tasks) if name in words]
+        tools = set(map(_tool_of, words))
+        named = {name for name in nearby if _tool_of(posixpath.basename(name)) in tools}
+        unread = {*_programs(news, modes), *named} - found
     return sorted(path for path in paths if path in found or has_form(path))
 
 
@@ -69,7 +73,8 @@ def _programs(text: str, modes: dict[str, str]) -> Iterator[str]:
     for word in set(_WORD.findall(text)):
         path = re.sub(r"^(\.*/)+", "", word)
         if word.startswith(".../") and path not in modes:
-            yield from (name for name in modes if name.endswith(f"/{path}"))
+            alike = [name for name in modes if name.endswith(f"/{path}")]
+            yield from alike if len(alike) == 1 else ()
         elif modes.get(path) in _CAN_RUN and "/" in word:
             yield path
         elif word in run:
@@ -78,11 +83,23 @@ def _programs(text: str, modes: dict[str, str]) -> Iterator[str]:
             yield from (name for name in names if name in modes)
 
 
-def _without_scripts(manifest: str, scripts: dict[str, str]) -> str:
-    """Move the scripts of a package.json to `scripts`, as only those count that something names."""
+def _tool_of(name: str) -> str:
+    """Return the same letters for a tool and its settings, as lint-staged and .lintstagedrc."""
+    stem = name.lower().lstrip(".").partition(".")[0]
+    return re.sub(r"[^a-z]|(?:config|rc|file)$", "", stem)
+
+
+def _without_tasks(name: str, text: str, tasks: dict[str, str]) -> str:
+    """Move a file's npm scripts or make rules to `tasks`. Only those count that something names."""
+    if _tool_of(name) in ("make", "gnumake", "just"):
+        tasks.update(_RULE.findall(text))
+        return ""
+    if name != "package.json":
+        return text
     try:
-        data = dict(json.loads(manifest))
-        scripts.update({name: str(text) for name, text in dict(data.pop("scripts", {})).items()})
+        data = dict(json.loads(text))
+        tasks.update({key: str(value) for key, value in dict(data.pop("scripts", {})).items()})
     except (ValueError, TypeError):
-        return manifest
-    return json.dumps([value for value in data.values() if isinstance(value, dict)])
+        return text
+    sections = {k: v for k, v in data.items() if isinstance(v, dict) and "ependencies" not in k}
+    return json.dumps(sections)
