@@ -61,7 +61,8 @@ def detached_start():
 def _delays(command, workspace, state, env):
     """For each line of the agent's, the time from its event to its line in a terminal's log."""
     with _popen(command, workspace, env) as process:
-        seen = {line.strip(" |\n"): time.time() for line in process.stderr}
+        arrivals = [(line.strip(" |\n"), time.time()) for line in process.stderr]
+    seen = dict(reversed(arrivals))  # The ending quotes the agent again.
     (journal,) = state.glob("workspaces/*/runs/*/journal.jsonl")
     events = map(json.loads, journal.read_text().splitlines())
     texts = (event for event in events if event.get("type") == "agent_text")
