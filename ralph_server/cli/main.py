@@ -133,4 +133,5 @@ def main() -> NoReturn:
         refusal = storage_refusal(error) if isinstance(error, OSError) else error
         print(f"ralph-server: {inert(mask_message(str(refusal)))}", file=sys.stderr)
         code = REFUSED
+    gc.freeze()  # Or the exit would search every object for garbage, several times.
     sys.exit(code)

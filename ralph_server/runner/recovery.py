@@ -18,6 +18,7 @@ from ralph_server.host.fs.files import remove_noted_draft
 from ralph_server.host.snapshots import stores
 from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.storage import journal, places, projects, run_folders
+from ralph_server.host.storage.inbox import Inbox
 from ralph_server.host.storage.lock import WorkspaceLock, overlap
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
@@ -87,6 +88,7 @@ async def after_kill(run: Run, *, is_late: bool = True) -> list[str]:
 
     With `is_late`, the user may have changed files since the kill."""
     remove_noted_draft(run.folder)
+    Inbox(run.folder).drop_dead_bells()
     try:
         messages = await _finish_file_moves(run)
         await _close_call(run, is_late=is_late)

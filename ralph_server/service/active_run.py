@@ -1,7 +1,7 @@
 """A run that this process is driving."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import anyio
 
@@ -9,6 +9,7 @@ from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import PAUSED, Ending
 from ralph_server.core.view.status import Status
+from ralph_server.host.processes.successor import Successor
 from ralph_server.host.storage.inbox import Inbox, Message
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.runner import outer_loop
@@ -17,11 +18,9 @@ from ralph_server.runner.authors import saves
 from ralph_server.runner.context import Driver
 from ralph_server.runner.detachment import HANDING_OVER
 from ralph_server.runner.run import Run
+from ralph_server.service.detached.starting import ready_successor
 from ralph_server.service.frontend import Frontend
 from ralph_server.service.requests import settling
-
-if TYPE_CHECKING:
-    from ralph_server.host.processes.successor import Successor
 
 PROMPT_IS_CLOSED = "That prompt is no longer open."
 _CANNOT_DETACH = (
@@ -67,16 +66,18 @@ class ActiveRun:
         finally:
             self._release_successor()
 
-    async def conduct_detached(self) -> None:
+    async def conduct_detached(self, early: Successor | None) -> None:
         """Hand the run over before any work, or end it as failed. If the user is to pick old
         failures, it stays here until its first round."""
         stays = self._frontend.can_ask and self.run.state.spec.old_failures == "ask"
         try:
             self.inbox.open()
             with anyio.CancelScope(shield=True):
-                await self.detach(has_begun=stays)
+                await self.detach(early, has_begun=stays)
         except (Refusal, OSError) as error:
             self.run.stop(outer_loop.failure_of(self.run, error))
+            if early:
+                early.dismiss()
         if self._successor and not (stays or self.run.stopped_by):
             self.run.close()
             self._lock.close()
@@ -86,17 +87,15 @@ class ActiveRun:
             self.is_under_way.set()
         await self.conduct()
 
-    async def detach(self, *, has_begun: bool = True) -> None:
+    async def detach(self, early: Successor | None = None, *, has_begun: bool = True) -> None:
         """Have another process stand by, to take over before the next round or when this ends."""
-        from ralph_server.service.detached.starting import start_successor
-
         run = self.run
         async with self._detaching:
             if run.state.detached:
                 return
             if not (run.state.can_detach and self._frontend.can_detach):
                 raise Refusal(_CANNOT_DETACH, Code.WRONG_STATE)
-            successor = await start_successor(run, self._backends, has_begun=has_begun)
+            successor = await ready_successor(run, self._backends, early, has_begun=has_begun)
             if run.stopped_by or run.state.ending:
                 successor.dismiss()
                 raise Refusal("The run has stopped, so it was not detached.", Code.WRONG_STATE)

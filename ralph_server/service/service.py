@@ -19,6 +19,7 @@ from ralph_server.core.state.run import RunState
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
 from ralph_server.host.concurrency import task_group
+from ralph_server.host.processes.successor import Successor
 from ralph_server.host.storage import places, run_folders
 from ralph_server.host.storage.inbox import Message
 from ralph_server.host.storage.lock import WorkspaceLock
@@ -31,6 +32,7 @@ from ralph_server.runner.drivers.table import driver_for
 from ralph_server.runner.run import Run
 from ralph_server.service import remote
 from ralph_server.service.active_run import PROMPT_IS_CLOSED, ActiveRun
+from ralph_server.service.detached import starting
 from ralph_server.service.detached.order import WHO
 from ralph_server.service.frontend import Frontend, View
 from ralph_server.service.input import agent_settings, item_names, resolve, start_event
@@ -68,12 +70,15 @@ class Service:
     async def begin(self, resolved: resolve.Resolved) -> Status:
         """Choose the agent, have the user confirm what needs it, make the branch, and launch."""
         spec = resolved.spec
-        backends = await self.require_startable(resolved)
-        with _offering_worktree(resolved):
-            await resolve.confirm(self.frontend, resolved)
-            await agent_settings.confirm(self.frontend, backends, spec.project, spec.project)
-            async with _on_its_branch(start_event.event(resolved, backends.cautions)) as started:
-                active = await self.launch(started, backends, detach=spec.detach)
+        with starting.started_early(is_wanted=spec.detach) as early:
+            backends = await self.require_startable(resolved)
+            with _offering_worktree(resolved):
+                await resolve.confirm(self.frontend, resolved)
+                await agent_settings.confirm(self.frontend, backends, spec.project, spec.project)
+                async with _on_its_branch(
+                    start_event.event(resolved, backends.cautions)
+                ) as started:
+                    active = await self.launch(started, backends, detach=spec.detach, early=early)
         return await self.status_after_start(active)
 
     async def require_startable(self, resolved: resolve.Resolved) -> Backends:
@@ -92,15 +97,18 @@ class Service:
         driver: Driver | None = None,
         *,
         detach: bool = False,
+        early: Successor | None = None,
     ) -> ActiveRun:
-        """Store a new run and start its outer loop, by default with the driver for its kind."""
+        """Store a new run and start its outer loop, by default with the driver for its kind.
+
+        With `detach` it is handed over, to `early` if a successor has been started for it."""
         await self.moved.follow(started.spec.project)
         started = await _with_sandbox(started, started.spec)
         async with self._in_order[started.works_in]:
             async with self._locking(started.works_in) as lock:
                 run = Run.create(started, self.frontend.front, backends.api_key)
             active = ActiveRun(run, lock, driver or driver_for(run), backends, self.frontend)
-            self._activate(active, run.state.started, detach=detach)
+            self._activate(active, run.state.started, detach=detach, early=early)
             return active
 
     def take_over(self, run: Run, lock: WorkspaceLock, backends: Backends) -> None:
@@ -407,7 +415,12 @@ class Service:
             raise
 
     def _activate(
-        self, active: ActiveRun, opening: ev.Event | None, *, detach: bool = False
+        self,
+        active: ActiveRun,
+        opening: ev.Event | None,
+        *,
+        detach: bool = False,
+        early: Successor | None = None,
     ) -> None:
         run = active.run
         self._active[run.state.run_id] = active
@@ -422,12 +435,12 @@ class Service:
         detach &= run.state.can_detach
         if not detach:
             active.is_under_way.set()
-        self._tasks.start_soon(self._conduct, active, detach)
+        self._tasks.start_soon(self._conduct, active, detach, early)
 
-    async def _conduct(self, active: ActiveRun, detach: bool) -> None:
+    async def _conduct(self, active: ActiveRun, detach: bool, early: Successor | None) -> None:
         run = active.run
         try:
-            await (active.conduct_detached() if detach else active.conduct())
+            await (active.conduct_detached(early) if detach else active.conduct())
             if run.state.ending is None:  # It goes on in another process, and is followed.
                 del self._active[run.state.run_id]
                 self._stored.follow(run.replay, WHO)

@@ -60,6 +60,7 @@ def test_refusals_and_confirmations_reach_the_caller(calc, shell_agent):
     done = cli(calc.path, "run", "Fix add", *shell_agent(FIX).flag, "--detach")
     assert (done.returncode, calc.run_ids()) == (2, [])
     assert "Not confirmed" in done.stderr
+    until(lambda: not detached.processes())
     assert "There is no run" in cli(calc.path, "attach").stderr
     calc.play(shell_agent(f"{FIX}; {CLAIM}"), QUICK)
     assert "resume with --detach" in cli(calc.path, "detach").stderr
@@ -149,6 +150,7 @@ def test_after_a_reboot_it_shows_as_crashed_and_resumes(calc, shell_agent, gate,
     assert (ending(status), status.detached) == (("paused", "crashed"), False)
     assert status.steps[0].command.endswith("--detach")
     until(lambda: not detached.processes())
+    assert not [p for p in Path(os.environ["RALPH_SERVER_STATE_DIR"]).rglob("*") if p.is_fifo()]
     assert calc.resume().verified, "a bare resume belongs to its terminal"
     assert calc.read("notes.txt") == "1\n"
 

@@ -277,19 +277,18 @@ def start_helper(arguments: Sequence[str]) -> Helper:
     return helper
 
 
-def start_detached(module: str, env: Mapping[str, str], log: Path) -> Helper:
-    """Start a module of ours that is not ended with this process. Its errors go to `log`."""
-    log.touch(0o600)
+def start_detached(module: str, env: Mapping[str, str]) -> Helper:
+    """Start a module of ours that is not ended with this process."""
 
     def start(flags: int = 0) -> Helper:
-        with _spawning, log.open("ab") as errors:
+        with _spawning:
             return subprocess.Popen(
                 [sys.executable, "-P", "-m", module],
                 cwd=Path(sys.executable).anchor,
                 env=env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=errors,
+                stderr=subprocess.STDOUT,
                 start_new_session=True,
                 creationflags=flags,
             )

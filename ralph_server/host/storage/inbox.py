@@ -67,6 +67,11 @@ class Inbox:
         """Ring the bell of each process that follows the run."""
         doorbell.ring_all(self._followers)
 
+    def drop_dead_bells(self) -> None:
+        """Remove the bells of killed processes, since a tool that copies a pipe may hang on it."""
+        doorbell.ring(self._bell)
+        self.wake_followers()
+
     async def _deliver(self, take: Callable[[Message], Awaitable[None]]) -> None:
         """Hand each message to `take`. Its file is then removed, which tells its sender."""
         for path in sorted(self._folder.glob("*.json")):
