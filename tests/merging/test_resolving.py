@@ -1,8 +1,11 @@
 """An `apply` that conflicts with the user's edits is settled by the agent, or by hand."""
 
+import pytest
+
+from ralph_server.core.base.errors import Refusal
 from tests.support import merging as m
-from tests.support.merging import agent_for, claiming, play
-from tests.support.scenario import cli, ending, git, write
+from tests.support.merging import agent_for, claiming, commit, play
+from tests.support.scenario import CLAIM, cli, ending, git, write
 
 
 def test_the_agent_settles_it_in_a_copy_and_undo_takes_it_back(repo, shell_agent):
@@ -28,6 +31,8 @@ def test_nothing_of_the_users_changes_until_the_agent_is_done(repo, shell_agent)
     write(repo.path, m.THEIRS)
     asked = repo.apply(resolve="agent")
     assert (asked.status.question, asked.files, asked.conflicts) == ("Which?", [], ["calc.py"])
+    with pytest.raises(Refusal, match="has not finished merging"):
+        repo.apply()
     assert repo.read("calc.py") == m.THEIRS["calc.py"]
     assert repo.resume(message="Both").steps[0].id == "apply"
     assert (repo.apply().status.state, repo.read("calc.py")) == ("complete", m.BOTH["calc.py"])
@@ -54,3 +59,28 @@ def test_by_hand_the_files_get_markers_and_no_line_of_the_users_goes(repo, shell
     repo.apply(resolve="hand")
     write(repo.path, m.BOTH)
     assert (repo.apply().status.state, repo.read("calc.py")) == ("complete", m.BOTH["calc.py"])
+
+
+def test_markers_fail_the_next_apply_and_a_settled_conflict_stays_settled(repo, shell_agent):
+    agent = shell_agent(claiming({"notes.txt": "run\n"}), claiming({"logo.bin": "run"}))
+    done = play(repo, agent, "true")
+    write(repo.path, {"notes.txt": "mine\n", "logo.bin": b"\0mine"})
+    repo.apply(resolve="hand")
+    again = repo.apply()
+    assert (ending(again.status), again.conflicts) == (("failed", "conflict"), ["notes.txt"])
+
+    write(repo.path, {"notes.txt": "both\n"})
+    repo.resume(runId=done.run_id, message="More")
+    assert repo.apply(resolve="hand").conflicts == ["logo.bin"]
+    assert (repo.apply().status.state, repo.read("notes.txt")) == ("complete", "both\n")
+
+
+def test_an_ignored_plan_is_ticked_and_a_side_that_is_gone_is_named(repo, shell_agent):
+    commit(repo, {".gitignore": "PLAN.md\n"})
+    write(repo.path, {"PLAN.md": "- [ ] One\n"})
+    agent = shell_agent(claiming({"notes.txt": "run\n"}), f"echo run > notes.txt; {CLAIM}")
+    repo.play(agent, "true", objective="", file="PLAN.md", worktree=True)
+    commit(repo, {"notes.txt": "mine\n"})
+    applied = repo.apply(resolve="agent")
+    assert "Settled just as the run had it: notes.txt." in applied.status.detail
+    assert repo.read("PLAN.md") == "- [x] One\n"

@@ -1,6 +1,7 @@
 """The status says when main has moved, and when the user has merged the branch."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -73,3 +74,21 @@ def test_a_branch_with_no_work_or_with_newer_work_is_not_merged(repo, shell_agen
     git(repo.path, "cherry-pick", asking.branch)
     assert repo.status().merged
     assert not repo.resume(message="More").merged
+
+
+def test_a_commit_by_hand_is_merged_only_once_main_has_it_too(repo, shell_agent):
+    done = play(repo, agent_for(shell_agent), "true")
+    commit(repo, {"a": "1"})
+    git(repo.path, "cherry-pick", done.branch)
+    commit(type(repo)(Path(done.workdir)), {"mine.py": "1"})
+    assert not repo.status().merged
+    git(repo.path, "cherry-pick", done.branch)
+    commit(repo, {"mine.py": "2"})
+    assert repo.status().merged
+
+
+def test_a_branch_is_not_merged_into_itself(repo, shell_agent):
+    git(repo.path, "switch", "-q", "--detach")
+    done = play(repo, agent_for(shell_agent), "true")
+    git(repo.path, "switch", "-q", "--ignore-other-worktrees", done.branch)
+    assert not repo.status().merged

@@ -74,6 +74,7 @@ def test_a_merge_that_is_clean_and_red_goes_to_the_agent_with_the_failure(repo, 
     assert repo.sync().goal_shown
     assert "has no attribute 'add'" in agent.prompt(2)
     assert "You said" not in agent.prompt(2)
+    assert "Changed too, though not in conflict: more.py." in repo.status().detail
     merge_and_test(repo, done.branch)
 
 
@@ -111,6 +112,8 @@ def test_a_stopped_sync_is_finished_by_an_answer_or_by_hand(repo, shell_agent, b
     done = play(repo, agent_for(shell_agent, ASK, claiming(m.BOTH)))
     commit(repo, m.THEIRS)
     stopped = repo.sync()
+    with pytest.raises(Refusal, match="Round 1 is the merge itself"):
+        repo.undo(toRound=0)
     if by_hand:
         assert "Conflict markers are left in calc.py" in repo.recheck().detail
         write(Path(stopped.workdir), m.BOTH)
@@ -237,8 +240,11 @@ def test_a_killed_sync_resumes_and_a_branch_that_moved_meanwhile_is_kept(
     assert repo.status().reason == "crashed"
     git(done.workdir, "commit", "-q", "--allow-empty", "-m", "Mine")
     mine = tip(repo, done.branch)
-    assert "has moved since this sync began. Sync again." in repo.resume().detail
+    assert "has moved since this sync began." in repo.resume().detail
     assert tip(repo, done.branch) == mine
+    with pytest.raises(Refusal, match="is already merging this work with main"):
+        repo.sync()
+    repo.discard()
     assert repo.sync().goal_shown
     assert tip(repo, f"{done.branch}^") == mine
 

@@ -2512,6 +2512,10 @@ export interface Merge {
    */
   baseCommit: string | null;
   /**
+   * If the base was amended or rebased: its commit that the branch has, and it no longer does.
+   */
+  oldBase: string | null;
+  /**
    * The commit at the tip of `branch`. For an apply: the snapshot of the run's files.
    */
   work: string;
@@ -4801,6 +4805,10 @@ export interface Applied {
    */
   by: string;
   tree: string;
+  /**
+   * It writes no file: all that it brings is conflicts for the user to settle.
+   */
+  isEmpty: boolean;
 }
 /**
  * Both sides of the run's merge are in its files.
@@ -4827,7 +4835,8 @@ export interface WorkMerged {
    * By path.
    */
   conflicts: {
-    [k: string]: "markers" | "deleted_by_work" | "deleted_by_base" | "unmergeable";
+    [k: string]:
+      "markers" | "deleted_by_work" | "deleted_by_base" | "unmergeable" | "renamed" | "displaced";
   };
 }
 /**

@@ -8,11 +8,14 @@ from ralph_server.core.base.text import plural
 from ralph_server.core.base.wire import Wire
 from ralph_server.core.results.changes import Change
 
-Conflict = Literal["markers", "deleted_by_work", "deleted_by_base", "unmergeable"]
-"""How a file conflicts. With `markers` it holds both versions of the lines. Otherwise it holds the
+Conflict = Literal[
+    "markers", "deleted_by_work", "deleted_by_base", "unmergeable", "renamed", "displaced"
+]
+"""How a file conflicts. With `markers` it holds both versions of the lines. A `renamed` one has a
+name that only one side gave it, and a `displaced` one a name that git made up. Any other holds the
 version that was not deleted, or else the base's."""
-WORK_LABEL = "the run's work"
-"""What the last line of a conflict in uncommitted files says."""
+USERS_LABEL, WORK_LABEL = "your files", "the run's work"
+"""What the first and the last line of a conflict in uncommitted files say."""
 
 
 class Merge(Wire):
@@ -26,6 +29,8 @@ class Merge(Wire):
     """What the work is merged with, in words: a branch's name, or the user's files."""
     base_commit: str | None = None
     """null for an apply."""
+    old_base: str | None = None
+    """If the base was amended or rebased: its commit that the branch has, and it no longer does."""
     work: str
     """The commit at the tip of `branch`. For an apply: the snapshot of the run's files."""
     commits: int = 0

@@ -18,6 +18,8 @@ _HOW: dict[Conflict, str] = {
     "deleted_by_work": "Changed in {base}, deleted by the run, and still there",
     "deleted_by_base": "Changed by the run, deleted in {base}, and still there",
     "unmergeable": "Changed by both, not mergeable as text, and as in {base}",
+    "renamed": "Renamed or moved, and the two sides differ on the name",
+    "displaced": "A file where the other side has a folder, which must be renamed or deleted",
 }
 _OBJECTIVE = """\
 Finish a merge. The files hold {base} merged with the work on the branch {branch}. Settle what \
@@ -79,7 +81,23 @@ def left_to_settle(state: RunState) -> str:
     merge, known = state.started.merge, state.branch
     if merge and known.conflicts and not (state.recheck or state.work.answered):
         return describe(known.conflicts, merge.base)
-    return f"Conflict markers are left in {listing(known.unsettled)}." if known.unsettled else ""
+    return unsettled(known.conflicts or {}, known.unsettled)
+
+
+def unsettled(conflicts: Mapping[str, Conflict], paths: Collection[str]) -> str:
+    """Return what is wrong with these files, which no result may hold as they are."""
+    displaced = [path for path in paths if conflicts.get(path) == "displaced"]
+    marked = [path for path in paths if path not in displaced]
+    lines = [
+        f"Conflict markers are left in {listing(marked)}." if marked else "",
+        f"{_HOW['displaced']}: {listing(displaced)}." if displaced else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def settled_as(side: str, paths: Collection[str]) -> list[str]:
+    """Return a line that names the conflicts in which the other side's change is gone, if any."""
+    return [f"Settled just as {side} had it: {listing(sorted(paths), _NAMED)}."] if paths else []
 
 
 def lost_tests(merge: Merge, outcomes: Mapping[str, str]) -> list[str]:

@@ -893,6 +893,8 @@ class Applied(Stamped):
     by: str
     """The run that does so."""
     tree: str
+    is_empty: bool = False
+    """It writes no file: all that it brings is conflicts for the user to settle."""
 
 
 class WorkMerged(Stamped):

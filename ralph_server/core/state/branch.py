@@ -55,10 +55,12 @@ class BranchState:
     """No round has run since."""
     is_synced: bool = False
     """A sync has merged other commits into it."""
+    last_syncs: dict[str, str] = field(default_factory=dict)
+    """The latest merge commit, by the name of what was merged."""
     conflicts: dict[str, Conflict] | None = None
     """In a merge, once both sides are in the files: where they conflicted."""
     unsettled: list[str] = field(default_factory=list)
-    """Those of the files that still hold conflict markers."""
+    """Those of the files that still hold conflict markers, or have a name that git made up."""
     calls: list[tuple[float, float]] = field(default_factory=list)
     """When each call began and ended, those whose work the user accepted too."""
     last_rounds: dict[str, int] = field(default_factory=dict)
@@ -110,6 +112,7 @@ class BranchState:
                 self.unsettled = event.files
             case ev.Synced():
                 self.latest, self.is_synced = event.commit, True
+                self.last_syncs[event.base] = event.commit
                 self.paths.update(event.files)
             case ev.RoundStarted():
                 self.applied_last, self._running = False, event.round

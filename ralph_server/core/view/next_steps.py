@@ -259,7 +259,9 @@ class NextSteps:
         """After a sync, git alone can put the very tree that passed on the user's branch."""
         state, standing = self._state, self._standing
         is_synced = (state.branch.is_synced or state.started.merge) and ending.state == "complete"
-        if is_synced and standing and not (standing.behind or standing.is_merged):
+        if not (is_synced and standing) or state.files.is_undone:
+            return
+        if not (standing.behind or standing.is_merged):
             typed = inert(shlex.join(["git", "merge", "--ff-only", state.branch_name or ""]))
             yield Step(id="merge", title=f"Merge into {standing.onto}", command=typed)
 

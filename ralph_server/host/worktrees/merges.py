@@ -15,8 +15,9 @@ from ralph_server.host.worktrees.records import Worktree
 from ralph_server.host.worktrees.repository import Repository
 
 Settle = Callable[[str, bytes, bytes, bytes], Awaitable[bytes | None]]
-"""Given a path from the top and the versions of the fork, the base and the work: their merge."""
-_BASE, _WORK, _SUBMODULE = "2", "3", "160000"
+"""Given a path from the top and the versions of the fork, the base and the work: their merge.
+The fork's is empty if both sides added the file."""
+_FORK, _BASE, _WORK, _SUBMODULE = "1", "2", "3", "160000"
 _MERGE = ("merge", "-q", "--no-ff", "--no-commit", "--no-autostash", "--no-verify-signatures")
 
 
@@ -46,15 +47,21 @@ async def close(worktree: Worktree) -> None:
             await repo.git("update-ref", "-d", branches.ref(worktree.branch))
 
 
-async def merge_in(workdir: Path, work: str, settle: Settle) -> dict[str, Conflict]:
+async def merge_in(
+    workdir: Path, work: str, old_base: str | None, settle: Settle
+) -> dict[str, Conflict]:
     """Have git merge a commit into a merge's worktree, and return the conflicts by path.
 
     The result is committed there with its conflicts. So all that git merged is on the branch, also
     what no snapshot holds, and the agent's changes are only those that settle it.
+    The work is counted from `old_base`, if given, so that what the base dropped does not come back.
     """
     async with repository.opened(workdir, "merge the branch") as repo:
         git = repo.git.configured("rerere.enabled=false", "merge.conflictStyle=merge")
         await _drop_output(repo, work)
+        base = await git.text("rev-parse", "HEAD")
+        if old_base:
+            await _commit_index(git, [base, old_base])
         await git(*_MERGE, work, fine=(0, 1))
         if not await git.commit_of("MERGE_HEAD"):
             raise Refusal(f"Git would not merge {work[:12]}. Try `git merge` by hand to see why.")
@@ -63,9 +70,14 @@ async def merge_in(workdir: Path, work: str, settle: Settle) -> dict[str, Confli
             raise Refusal(f"Both sides moved the submodule {listing(nested)}. Merge that by hand.")
         found = {name: await _conflict(repo, name, stages[name], work, settle) for name in stages}
         await git.update_index(stages, "--add", "--remove", "--stdin")
-        asked = ("commit-tree", "--no-gpg-sign", await git.text("write-tree"), "-p", "HEAD")
-        await git("reset", "-q", await git.text(*asked, "-m", "Merge, with any conflicts"))
+        await _commit_index(git, [base])
         return {repo.from_folder([name])[0]: how for name, how in found.items() if how}
+
+
+async def _commit_index(git: Git, parents: Sequence[str]) -> None:
+    asked = ["commit-tree", "--no-gpg-sign", await git.text("write-tree")]
+    asked += [word for parent in parents for word in ("-p", parent)]
+    await git("reset", "-q", await git.text(*asked, "-m", "Merge, with any conflicts"))
 
 
 async def _drop_output(repo: Repository, work: str) -> None:
@@ -91,16 +103,24 @@ async def _conflict(
     repo: Repository, name: str, stages: Collection[str], work: str, settle: Settle
 ) -> Conflict | None:
     file = repo.top / name
+    if _BASE not in stages and _WORK not in stages:
+        return None  # The old name of a file that both renamed.
     if _BASE not in stages or _WORK not in stages:
+        if name.endswith(("~HEAD", f"~{work}")):
+            return "displaced"
+        if _FORK not in stages:
+            return "renamed"
         return "deleted_by_work" if _BASE in stages else "deleted_by_base"
     if file.is_symlink() or f"> {work}".encode() not in file.read_bytes():
         return "unmergeable"
-    if "1" in stages:
-        fork, base, own = [await repo.git("cat-file", "--filters", f":{n}:{name}") for n in "123"]
-        if (merged := await settle(name, fork, base, own)) is not None:
-            file.write_bytes(merged)
-            return None
-    return "markers"
+    versions = [
+        await repo.git("cat-file", "--filters", f":{stage}:{name}") if stage in stages else b""
+        for stage in (_FORK, _BASE, _WORK)
+    ]
+    if (merged := await settle(name, *versions)) is None:
+        return "markers"
+    file.write_bytes(merged)
+    return None
 
 
 async def require_movable(repo: Repository, branch: str) -> None:
@@ -138,9 +158,11 @@ async def _restore(
     if worktree is None:
         return
     git = repository.git_in(worktree.root)
-    known = names & {*await branches.files(git, commit), *await git.names("ls-files", "-z")}
-    for chosen, places in ((known.difference(but), "-SW"), (known.intersection(but), "-S")):
-        if chosen:
-            asked = ("--pathspec-from-file=-", "--pathspec-file-nul", "--ignore-skip-worktree-bits")
-            paths = nul_joined(f":(literal){name}" for name in chosen)
-            await git("restore", "-q", places, f"--source={commit}", *asked, input=paths)
+    present = names & await branches.files(git, commit)
+    gone = names.intersection(await git.names("ls-files", "-z")) - present
+    asked = ("--pathspec-from-file=-", "--pathspec-file-nul", "--ignore-skip-worktree-bits")
+    for known in (gone, present):  # A file may take the place of a folder that goes.
+        for chosen, places in ((known.difference(but), "-SW"), (known.intersection(but), "-S")):
+            if chosen:
+                paths = nul_joined(f":(literal){name}" for name in chosen)
+                await git("restore", "-q", places, f"--source={commit}", *asked, input=paths)

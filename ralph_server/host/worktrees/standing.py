@@ -33,7 +33,13 @@ async def _has_keys(git: Git, tip: str, base: str, run_id: str) -> bool:
         return set(re.findall(rf"{re.escape(run_id)}/\S+", messages))
 
     theirs = await keys(f"{tip}..{base}")
-    return bool(theirs) and await keys(f"{base}..{tip}") <= theirs
+    if not (theirs and await keys(f"{base}..{tip}") <= theirs):
+        return False
+    # Keys say nothing of a commit that was added by hand after the run's last.
+    message = await git.text("rev-list", "-1", "--format=%B", tip, "--")
+    if "Ralph-Key:" in message:
+        return True
+    return (await git.query("cherry", base, tip, f"{tip}^")).startswith("-")
 
 
 async def _has_files(git: Git, tip: str, base: str) -> bool:

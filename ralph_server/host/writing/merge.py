@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from ralph_server.core.results.merge import WORK_LABEL
+from ralph_server.core.results.merge import USERS_LABEL, WORK_LABEL
 from ralph_server.host.snapshots import git
 from ralph_server.host.snapshots.contents import SnapshotError
 
@@ -17,7 +17,7 @@ async def by_git(base: bytes, changed: bytes, wanted: bytes) -> bytes | None:
 
 async def with_markers(base: bytes, users: bytes, runs: bytes) -> bytes | None:
     """Return the merge with git's markers around each conflict, or None if it is no text."""
-    sides = {"your files": users, "base": base, WORK_LABEL: runs}
+    sides = {USERS_LABEL: users, "base": base, WORK_LABEL: runs}
     return await _merge_file(sides, fine=_COUNTS_OF_CONFLICTS)
 
 

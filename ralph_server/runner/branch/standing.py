@@ -19,7 +19,7 @@ async def of(state: RunState) -> Standing | None:
         onto = state.started.onto or await standing.checked_out(git)
         # A branch is often deleted once it is merged.
         tip = await git.commit_of(branches.ref(branch)) or ("" if merge else state.branch.latest)
-        if onto and tip:
+        if onto and tip and onto != branch:
             run_id = merge.source if merge else state.run_id
             behind, has_work = await standing.compare(git, tip, branches.ref(onto), run_id)
             return Standing(onto, behind, has_work and bool(merge or state.branch.commits))

@@ -11,6 +11,7 @@ from ralph_server.core.results.merge import Conflict
 from ralph_server.core.rules import merging, verdict
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
+from ralph_server.core.state.run import RunState
 from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.contents import blobs_of
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
@@ -31,6 +32,8 @@ class ApplyDriver(Driver):
     """Brings the work of the run `source` home, whole or not at all."""
 
     source: Run
+    worked: RunState
+    """The run whose finished items are ticked in the user's plan."""
     store: SnapshotStore
     """The snapshots of the worktree."""
     tree: str
@@ -43,6 +46,10 @@ class ApplyDriver(Driver):
     """Once it has run: what it changed."""
     conflicts: list[str] = field(default_factory=list)
     """Once it has run: what kept it from changing anything."""
+    unmerged: list[Change] = field(default_factory=list)
+    """Once it has run: the work, if it conflicts, without what an earlier apply has settled."""
+    is_applied: bool = False
+    """Once it has run: the workspace has the work."""
 
     async def drive(self, context: RunContext) -> Ending:
         """Merge the work, unless it conflicts, and end as the checks say."""
@@ -54,23 +61,29 @@ class ApplyDriver(Driver):
         ):
             return check_error
         await context.tracker.snapshot()
+        if left := self._markers_left(context.state):
+            self.conflicts = left
+            way_on = "Settle them, and apply again."
+            return Ending.of("failed", "conflict", merging.unsettled({}, left), way_on)
         changes = await self._merge(context.tracker.store)
         marked: dict[str, Conflict] = {}
         if self.conflicts and self.marks_conflicts:
-            store, source = context.tracker.store, self.source.state
-            changes, marked = await markers.merge_marking(store, self.candidates[0], source)
+            store = context.tracker.store
+            changes, marked = await markers.merge_marking(store, self.unmerged, self.worked)
         elif self.conflicts:
             what = (
                 f"Nothing was changed, as these files conflict: {listing(self.conflicts, _NAMED)}."
             )
-            return Ending.of("failed", "conflict", Fact(what, Advice.RESOLVE()))
+            return Ending.of("failed", "conflict", Fact(what, Advice.RESOLVE()), *self.notes)
         self.conflicts = []
         if changes:
             await self._write(context, changes)
+        elif marked:
+            self.source.emit(ev.Applied(by=context.state.run_id, tree=self.tree, is_empty=True))
         if self.conflicts:
             message = f"Nothing was changed, as you just edited {listing(self.conflicts)}."
             return Ending.of("failed", "conflict", f"{message} Apply again.")
-        self.files = [change.path for change in changes]
+        self.files, self.is_applied = [change.path for change in changes], True
         await context.tracker.record_work(ev.ChangesSubmitted(tree=""))
         if marked:
             self.conflicts = sorted(marked)
@@ -78,21 +91,36 @@ class ApplyDriver(Driver):
         checked = await context.suite.run()
         return self._ending([run.result for run in checked.runs])
 
+    def _markers_left(self, state: RunState) -> list[str]:
+        """Return the files that still have the conflict markers of an earlier apply."""
+        paths = [change.path for change in self.candidates[0]] if self.candidates[1:] else []
+        return markers.left_by_user(state.workdir, paths)
+
     async def _merge(self, store: SnapshotStore) -> list[Change]:
-        """Return the changes that bring in the first candidate which merges with the workspace."""
-        first_conflicts: list[str] = []
-        for candidate in self.candidates:
-            await patches.copy_blobs(self.store, store, blobs_of(candidate))
-            changes, conflicts = await rebase_with_plan(store, candidate, self.source.state)
-            if not conflicts:
-                if yours := listing(first_conflicts, _NAMED):
-                    self.notes.append(
-                        f"Your edits stay, as you changed them since an earlier apply: {yours}."
-                    )
-                return changes
-            first_conflicts = first_conflicts or conflicts
-        self.conflicts = first_conflicts
-        return []
+        """Return the changes that bring in all of the work, or else what is new of it."""
+        whole, *newer = self.candidates
+        changes, conflicts = await self._rebase(store, whole)
+        work, first_conflicts = whole, conflicts
+        if conflicts and newer:
+            changes, conflicts = await self._rebase(store, newer[0])
+        if conflicts and newer:  # A conflict that the user has settled does not come back.
+            work = [change for change in whole if change.path not in first_conflicts]
+            work += [change for change in newer[0] if change.path in first_conflicts]
+            changes, conflicts = await self._rebase(store, work)
+        if conflicts:
+            self.unmerged, self.conflicts = work, conflicts
+            return []
+        if yours := listing(first_conflicts, _NAMED):
+            self.notes.append(
+                f"Your edits stay, as you changed them since an earlier apply: {yours}."
+            )
+        return changes
+
+    async def _rebase(
+        self, store: SnapshotStore, work: Sequence[Change]
+    ) -> tuple[list[Change], list[str]]:
+        await patches.copy_blobs(self.store, store, blobs_of(work))
+        return await rebase_with_plan(store, work, self.worked)
 
     async def _write(self, context: RunContext, changes: list[Change]) -> None:
         run, store = context.run, context.tracker.store

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 import anyio
 
 from ralph_server.core.base.errors import Code, Refusal
-from ralph_server.core.base.text import listing, plural
+from ralph_server.core.base.text import listing
 from ralph_server.core.results.merge import Merge
 from ralph_server.core.rules import merging
 from ralph_server.core.run import events as ev
@@ -27,7 +27,7 @@ from ralph_server.runner import recovery
 from ralph_server.runner.branch import worktrees
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
-from ralph_server.runner.merge import new_base
+from ralph_server.runner.merge import new_base, remarks
 from ralph_server.runner.run import Run
 
 
@@ -68,7 +68,12 @@ async def require_no_work_in(source: Run, repo: Repository, old: str, new: str) 
     if not (worktree := _worktree_of(source)):
         return
     unsaved = {repo.from_top(path) for path in (await removal.unsaved(worktree)).paths}
-    names = unsaved.intersection(await branches.changed(repo.git, old, new))
+    changed = set(await branches.changed(repo.git, old, new))
+    # Git would write over an ignored file without a word.
+    known = await branches.files(repo.git, branches.ref(worktree.branch))
+    known.update(records.start_of(repo.common, worktree.branch).edited)
+    unsaved |= {name for name in changed - known if (worktree.root / name).is_file()}
+    names = unsaved & changed
     if names:  # A sync that was killed may have written them.
         names &= (await working_trees.between(worktree.root, new, ())).paths
     if paths := [path for path in repo.from_folder(names) if path != source.plan_path]:
@@ -108,7 +113,7 @@ async def _land(run: Run, merge: Merge, source: Run, ending: Ending) -> Ending:
             await require_no_work_in(source, repo, merge.work, made)
         if worktree and store:
             await Tracker(source, store).snapshot()
-        ending = ending.adding(*await _facts(run, merge, repo, made))
+        ending = ending.adding(*await remarks.on_sync(run.state, repo, made))
         is_known = source.state.branch.latest == made
         events = (
             [] if is_known else await new_base.events(run.state, source.state, repo, made, kept)
@@ -134,17 +139,8 @@ async def _merge_commit(run: Run, merge: Merge, repo: Repository) -> str:
     if (tree, below) == (wanted, parents):
         return tip
     if tip != merge.work:
-        raise Refusal(f"{merge.branch} has moved since this sync began. Sync again.")
+        raise Refusal(
+            f"{merge.branch} has moved since this sync began. Discard this run, and sync again."
+        )
     message = await git.text("rev-list", "-1", "--encoding=UTF-8", "--format=%B", judged)
     return await commits.write_merge(git, wanted, parents, message.partition("\n")[2])
-
-
-async def _facts(run: Run, merge: Merge, repo: Repository, made: str) -> list[str]:
-    """A conflict that is settled as one side has it drops the other's change. That is said."""
-    count, conflicts = plural(merge.commits, "commit"), set(run.state.branch.conflicts or ())
-    facts = [f"Merged {count} of {merge.base} into {merge.branch}, as {made[:10]}."]
-    for name, side in ((merge.base, merge.base_commit or ""), ("the branch", merge.work)):
-        differ = repo.from_folder(await branches.changed(repo.git, side, made)) if conflicts else ()
-        if same := sorted(conflicts.difference(differ)):
-            facts.append(f"Settled just as {name} had it: {listing(same)}.")
-    return facts

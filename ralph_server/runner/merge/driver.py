@@ -1,7 +1,6 @@
 """The driver of a merge. Its worktree starts as the base, so the base's tests are the starting
 tests, and the other run's work lands on it like an item of a plan."""
 
-import contextlib
 from dataclasses import replace
 
 import anyio
@@ -17,13 +16,11 @@ from ralph_server.core.state.run import RunState
 from ralph_server.host.snapshots import patches
 from ralph_server.host.snapshots.contents import blobs_of
 from ralph_server.host.storage import journal, run_folders
-from ralph_server.host.worktrees import merges, repository
 from ralph_server.host.writing.writer import WorkdirWriter
 from ralph_server.runner import outer_loop
 from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.files import backups, workdir
-from ralph_server.runner.merge import delivery, markers
-from ralph_server.runner.plan import plan_merge
+from ralph_server.runner.merge import delivery, git_merge, markers
 from ralph_server.runner.round import judge
 from ralph_server.runner.run import Run
 
@@ -86,17 +83,7 @@ class MergeDriver(Driver):
             run.emit(ev.WorkMerged(conflicts=conflicts))
 
     async def _merge_commit(self, context: RunContext, source: RunState) -> dict[str, Conflict]:
-        top = (await repository.find(self._run.workdir)).top
-        plan = source.is_plan and source.task_file.is_relative_to(source.workdir)
-        plan_file = plan and self._run.workdir / source.task_file.relative_to(source.workdir)
-
-        async def settle_ticks(name: str, fork: bytes, base: bytes, work: bytes) -> bytes | None:
-            with contextlib.suppress(Refusal):  # What is no plan any more merges like any file.
-                if top / name == plan_file:
-                    return await plan_merge.merge_texts(source, fork, base, work)
-            return None
-
-        return await merges.merge_in(self._run.workdir, self._merge.work, settle_ticks)
+        return await git_merge.merge_in(self._run.workdir, self._merge, source)
 
     async def _merge_files(self, context: RunContext, source: RunState) -> dict[str, Conflict]:
         store, work = context.tracker.store, self._merge.changes
@@ -110,10 +97,7 @@ class MergeDriver(Driver):
         return conflicts
 
     def _note_markers(self) -> None:
-        known = self._state.branch
-        marked = [path for path, how in (known.conflicts or {}).items() if how == "markers"]
-        left = markers.left_in(self._run.workdir, marked, self._merge.last_marker)
-        if left != known.unsettled:
+        if (left := markers.unsettled(self._state)) != self._state.branch.unsettled:
             self._run.emit(ev.MarkersFound(files=left))
 
     async def _judge_as_it_is(self, context: RunContext) -> Ending | None:

@@ -1,12 +1,15 @@
 """Conflict markers: writing them into uncommitted files, and finding those that are left."""
 
 import contextlib
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.results.changes import LINK, Change, Entry
-from ralph_server.core.results.merge import Conflict
+from ralph_server.core.results.merge import USERS_LABEL, WORK_LABEL, Conflict
+from ralph_server.core.rules import merging
 from ralph_server.core.state.run import RunState
 from ralph_server.host.snapshots.contents import UNSTORABLE
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
@@ -51,16 +54,37 @@ async def _marked(store: SnapshotStore, change: Change, found: Entry) -> Change 
     return Change(path=change.path, before=before, after=after)
 
 
-def left_in(workdir: Path, paths: Iterable[str], label: str) -> list[str]:
-    """Return the files that still have a marker of the merge whose conflicts end on `label`."""
-    return [path for path in paths if _has_marker(workdir / path, label)]
+def unsettled(state: RunState) -> list[str]:
+    """Return the files of a merge that still have its markers, or a name that git made up."""
+    merge, conflicts = state.started.merge, state.branch.conflicts or {}
+    assert merge is not None
+    marked = [path for path, how in conflicts.items() if how == "markers"]
+    displaced = [path for path, how in conflicts.items() if how == "displaced"]
+    there = [path for path in displaced if os.path.lexists(state.workdir / path)]
+    return [*(p for p in marked if _has_marker(state.workdir / p, merge.last_marker)), *there]
+
+
+def require_settled(state: RunState) -> None:
+    """Refuse a merge whose files hold a conflict that is not settled."""
+    if paths := unsettled(state):
+        what = merging.unsettled(state.branch.conflicts or {}, paths)
+        way_on = f"Settle that in {state.workdir}, or resume to have the agent do so."
+        raise Refusal(f"{what} {way_on}", Code.WRONG_STATE)
+
+
+def left_by_user(workdir: Path, paths: Iterable[str]) -> list[str]:
+    """Return those of the user's files that still have a marker which an apply wrote."""
+    own = {f"<<<<<<< {USERS_LABEL}".encode(), f">>>>>>> {WORK_LABEL}".encode()}
+    files = {path: workdir / path for path in paths if (workdir / path).is_file()}
+    return [path for path in files if not own.isdisjoint(files[path].read_bytes().splitlines())]
 
 
 def _has_marker(file: Path, label: str) -> bool:
-    """A file may show whole conflicts on purpose, as a manual does."""
-    with contextlib.suppress(FileNotFoundError, IsADirectoryError):
+    """The merge's own conflicts end on `label`. A manual may show others on purpose."""
+    with contextlib.suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
         text = file.read_bytes()
         ends = re.findall(rb"(?m)^>{7,} (.*)", text)
-        is_ours = any(end.startswith(label.encode()) for end in ends)
+        # .gitattributes can make markers shorter.
+        is_ours = bool(re.search(rb"(?m)^>{2,} " + re.escape(label.encode()), text))
         return is_ours or len(re.findall(rb"(?m)^<{7,} ", text)) > len(ends)
     return False

@@ -12,6 +12,7 @@ from ralph_server.host.snapshots.snapshot_store import SnapshotStore
 from ralph_server.host.worktrees import branches
 from ralph_server.host.worktrees.repository import Repository
 from ralph_server.runner.files import workdir
+from ralph_server.runner.merge import git_merge
 
 
 async def events(
@@ -34,7 +35,7 @@ async def events(
         await patches.copy_blobs(own, store, blobs_of(found))
         return [change for change in found if change.path not in kept]
 
-    fork = await repo.git.text("merge-base", merge.work, merge.base_commit)
+    fork = await git_merge.fork_of(repo, merge)
     theirs, merged = await between(fork, merge.base_commit), await between(merge.work, made)
     start = await patches.overlay(store.folder, first, theirs)
     latest = await patches.overlay(store.folder, source.files.latest or first, merged)

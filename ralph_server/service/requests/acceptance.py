@@ -40,6 +40,10 @@ async def accept(run: Run, given: str | None) -> ev.RunEnded | None:
         message = f"Only a run that needs review can be accepted. This one: {status.summary}."
         raise Refusal(message, Code.WRONG_STATE, hint=hint)
     _require_work(run)
+    if state.started.merge:
+        from ralph_server.runner.merge import markers
+
+        markers.require_settled(state)
     parked, current = parking.first(state, "review"), state.work.item
     if item := parked[0] if parked else current and current.id:
         ending = await _accepted(run) if state.works.get(item) is state.work else ACCEPTED

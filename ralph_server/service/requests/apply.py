@@ -21,7 +21,7 @@ from ralph_server.runner.branch import wiped_edits, worktrees
 from ralph_server.runner.drivers.apply import ApplyDriver
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
-from ralph_server.runner.merge import delivery
+from ralph_server.runner.merge import delivery, remarks
 from ralph_server.runner.plan import item_checks
 from ralph_server.runner.run import Run
 from ralph_server.service.input import resolve
@@ -43,10 +43,16 @@ async def apply(service: Service, params: rq.ApplyParams) -> rq.Apply:
     if (merge := state.started.merge) and (merge.is_sync or state.branch.removed):
         message = f"That run only merged the work of run {merge.source}. Apply that one instead."
         raise Refusal(message, Code.WRONG_STATE)
-    applied, driver = await _apply(service, state.run_id, by_hand=params.resolve == "hand")
-    if not (params.resolve == "agent" and applied.conflicts):
+    if merge and not (params.resolve or (state.ending and state.ending.state == "complete")):
+        message = f"Run {state.run_id} has not finished merging the work with your files."
+        raise Refusal(f"{message} Finish that run or discard it first.", Code.WRONG_STATE)
+    # A merge is never merged again: conflicts are settled from the work itself.
+    run_id = merge.source if merge and params.resolve else state.run_id
+    applied, driver = await _apply(service, run_id, by_hand=params.resolve == "hand")
+    if not (params.resolve == "agent" and driver.unmerged):
         return applied
-    merge = merging.with_users_files(driver.source.state, driver.tree, driver.candidates[0])
+    await merging.require_no_open_merge(service, driver.source.state)
+    merge = merging.with_users_files(driver.source.state, driver.tree, driver.unmerged)
     settling = await merging.launch(service, driver.source.state, merge, rq.ResumeParams())
     await settling.done.wait()
     if (status := settling.run.status()).state != "complete":
@@ -56,8 +62,8 @@ async def apply(service: Service, params: rq.ApplyParams) -> rq.Apply:
 
 async def _apply(service: Service, run_id: str, *, by_hand: bool) -> tuple[rq.Apply, ApplyDriver]:
     async with service.reopened(rq.RunParams(run_id=run_id)) as source:
-        state = source.state
-        driver = await _driver(source, await last_applied(service, state))
+        state, worked = source.state, await _worked(service, source.state)
+        driver = await _driver(source, worked, await last_applied(service, state))
         driver.marks_conflicts = by_hand
         checks = item_checks.for_final_checks(state, ())
         terms = resolve.IN_PLACE | {"verify": {"commands": checks}}
@@ -76,17 +82,29 @@ async def _apply(service: Service, run_id: str, *, by_hand: bool) -> tuple[rq.Ap
         )
         active = await service.launch(started, preflight.without_agent(started.spec), driver)
         await active.done.wait()
-        if state.started.merge and driver.files:
-            await _close_merge(service, source, state.started.merge, active.run.state.run_id)
+        if state.started.merge and driver.is_applied:
+            await _close_merge(service, source, state.started.merge, active.run.state)
     status = active.run.status()
     return rq.Apply(status=status, files=driver.files, conflicts=driver.conflicts), driver
 
 
-async def _close_merge(service: Service, settled: Run, merge: Merge, by: str) -> None:
+async def _worked(service: Service, state: RunState) -> RunState:
+    """Return the run whose finished items are to be ticked. For a merge, that is the run whose
+    work it holds, unless that run has done more since."""
+    if merge := state.started.merge:
+        with contextlib.suppress(Refusal):
+            source = (await service.view(rq.RunParams(run_id=merge.source))).state
+            if all(began < state.started.at for began, _ in source.branch.calls):
+                return source
+    return state
+
+
+async def _close_merge(service: Service, settled: Run, merge: Merge, applying: RunState) -> None:
     """The work that was applied is that of the run which was merged, and so is the undo."""
+    by, is_empty = applying.run_id, not applying.files.spans
     with contextlib.suppress(Refusal):
         async with service.reopened(rq.RunParams(run_id=merge.source)) as source:
-            source.emit(ev.Applied(by=by, tree=merge.work))
+            source.emit(ev.Applied(by=by, tree=merge.work, is_empty=is_empty))
     await delivery.close(settled)
 
 
@@ -95,12 +113,12 @@ async def last_applied(service: Service, state: RunState) -> str | None:
     for applied in reversed(state.branch.applied):
         with contextlib.suppress(Refusal):
             files = (await service.view(rq.RunParams(run_id=applied.by))).state.files
-            if files.spans and not files.is_undone:
+            if applied.is_empty or (files.spans and not files.is_undone):
                 return applied.tree
     return None
 
 
-async def _driver(source: Run, applied: str | None) -> ApplyDriver:
+async def _driver(source: Run, worked: RunState, applied: str | None) -> ApplyDriver:
     """Return a driver that holds the work to bring home, and notes on what is left out."""
     state, store = source.state, workdir.existing_store(source.state)
     if not (store and state.files.start_tree):
@@ -116,6 +134,8 @@ async def _driver(source: Run, applied: str | None) -> ApplyDriver:
         else:
             tree = state.files.latest or ""
         notes = await _warnings(source)
+        if state.started.merge:
+            notes += await remarks.on_apply(state, store, tree)
         unfinished = state.plan.in_place or state.work.item_id
         if unfinished and state.work.first_tree and not state.files.is_undone:
             tree = state.work.first_tree
@@ -146,7 +166,7 @@ async def _driver(source: Run, applied: str | None) -> ApplyDriver:
         [wiped.get(change.path, change) for change in changes if change.path not in left_out]
         for changes in candidates
     ]
-    return ApplyDriver(source, store, tree, candidates, notes)
+    return ApplyDriver(source, worked, store, tree, candidates, notes)
 
 
 async def _warnings(source: Run) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.hints import Advice, Fact
-from ralph_server.core.base.text import plural
+from ralph_server.core.base.text import listing, plural
 from ralph_server.core.results.changes import Change
 from ralph_server.core.results.merge import Merge
 from ralph_server.core.rules import merging
@@ -17,8 +17,11 @@ from ralph_server.core.view import log_lines
 from ralph_server.core.view import requests as rq
 from ralph_server.core.view.status import Status
 from ralph_server.ecosystems import table
-from ralph_server.host.worktrees import branches, creation, merges, repository, standing
+from ralph_server.host.snapshots import incoming
+from ralph_server.host.storage import run_folders
+from ralph_server.host.worktrees import branches, creation, merges, records, repository, standing
 from ralph_server.host.worktrees.records import Worktree
+from ralph_server.host.worktrees.repository import Repository
 from ralph_server.runner import secrets
 from ralph_server.runner.agent import preflight
 from ralph_server.runner.branch import worktrees
@@ -54,12 +57,30 @@ async def sync(service: Service, params: rq.SyncParams) -> Status:
         state = (await service.view(rq.RunParams(run_id=state.started.merge.source))).state
     if why := merging.why_no_sync(state):
         raise Refusal(why, Code.WRONG_STATE)
+    await require_no_open_merge(service, state)
     which = rq.RunParams(run_id=state.run_id)
     async with service.reopened(which) as source:
         merge = await _sides(source, params.base)
     if merge is None:
         return await service.status(which)
     return await service.status_after_start(await launch(service, source.state, merge, params))
+
+
+async def require_no_open_merge(service: Service, source: RunState) -> None:
+    """Refuse a second merge of a run's work, since the first would wait for the user for ever."""
+    worktrees_here = (one for one in records.every() if one.project == source.project)
+    for folder in {run for one in worktrees_here for run in run_folders.last_in(one.workdir)}:
+        try:
+            other = (await service.view(rq.RunParams(run_id=folder.name))).state
+        except Refusal:
+            continue
+        merge = other.started.merge
+        if merge and merge.source == source.run_id and not other.branch.removed:
+            raise Refusal(
+                f"Run {other.run_id} is already merging this work with {merge.base}. "
+                "Finish that run or discard it first.",
+                Code.WRONG_STATE,
+            )
 
 
 async def _sides(source: Run, given: str | None) -> Merge | None:
@@ -78,12 +99,45 @@ async def _sides(source: Run, given: str | None) -> Merge | None:
             return None
         if not (fork := await repo.git.query("merge-base", tip, commit)):
             raise Refusal(f"{base} and {branch} have no commit in common.", Code.WRONG_STATE)
+        old_base = await _old_base(state, repo, base, commit, tip)
         await merges.require_movable(repo, branch)
+        await _require_users_files(state, repo, base, commit)
         if state.plan.in_place and state.branch.is_set_up and worktrees.is_there(state):
             await aside.set_aside_current(Tracker(source, workdir.open_store(state)))
-        await delivery.require_no_work_in(source, repo, fork, commit)
+        await delivery.require_no_work_in(source, repo, old_base or fork, commit)
     sides = {"base": base, "base_commit": commit, "work": tip, "commits": behind}
-    return _merge_of(state, **sides)
+    return _merge_of(state, old_base=old_base, **sides)
+
+
+async def _old_base(
+    state: RunState, repo: Repository, base: str, commit: str, tip: str
+) -> str | None:
+    """Return the commit that the branch last took from `base`, if `base` has since lost it."""
+    if not any([await repo.git.commit_of(f"refs/{kind}/{base}") for kind in ("heads", "remotes")]):
+        return None  # A name such as HEAD may mean another branch each time.
+    if merged := state.branch.last_syncs.get(base):
+        taken = await repo.git.commit_of(f"{merged}^2")
+    elif base == state.started.onto:
+        taken = records.start_of(repo.common, state.started.branch or "").commit
+    else:
+        return None
+    if not taken or await incoming.contains(repo.top, commit, taken):
+        return None
+    return taken if await incoming.contains(repo.top, tip, taken) else None
+
+
+async def _require_users_files(state: RunState, repo: Repository, base: str, commit: str) -> None:
+    """Refuse if the work needs uncommitted files of the user's, which an agent would invent."""
+    if not (state.ending and state.ending.proof and state.ending.proof.uncommitted):
+        return
+    first = records.start_of(repo.common, state.started.branch or "").commit
+    committed = repo.from_folder(await branches.changed(repo.git, first or commit, commit))
+    if lacking := [path for path in state.ending.proof.uncommitted if path not in committed]:
+        raise Refusal(
+            f"The work passes only with your uncommitted files: {listing(lacking)}. "
+            f"Commit them to {base}, and sync again.",
+            Code.WRONG_STATE,
+        )
 
 
 def with_users_files(source: RunState, tree: str, work: Sequence[Change]) -> Merge:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import anyio
 
-from ralph_server.core.base.errors import Refusal
+from ralph_server.core.base.errors import Code, Refusal
 from ralph_server.core.base.hints import Advice, Fact, worded
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.changes import Span, spans_after
@@ -38,6 +38,9 @@ async def undo(service: Service, params: rq.UndoParams) -> rq.Undo:
         workdir.require(state)
         require_round("toRound", params.to_round, state)
         to_round, spans = _destination(state, params)
+        if state.started.merge and to_round == 0:
+            message = "Round 1 is the merge itself, so undo can go back only to its end."
+            raise Refusal(f"{message} To give up the merge, discard this run.", Code.WRONG_STATE)
         with store_of(state) as store:
             wanted = await _choice(state, store, params)
             planned = await reversal.plan(run, store, spans, wanted)
