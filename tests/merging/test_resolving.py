@@ -84,3 +84,12 @@ def test_an_ignored_plan_is_ticked_and_a_side_that_is_gone_is_named(repo, shell_
     applied = repo.apply(resolve="agent")
     assert "Settled just as the run had it: notes.txt." in applied.status.detail
     assert repo.read("PLAN.md") == "- [x] One\n"
+
+
+def test_an_agent_that_wipes_the_users_edits_changes_nothing(repo, shell_agent):
+    work = {"notes.txt": "run\n"}
+    play(repo, agent_for(shell_agent, f"rm draft; {claiming(work)}", work=work), "true")
+    write(repo.path, {"notes.txt": "mine\n", "draft": "mine"})
+    refused = repo.apply(resolve="agent").status
+    assert f"Discard run {repo.status().run_id}, and apply again." in refused.detail
+    assert repo.read("notes.txt") == "mine\n"

@@ -180,7 +180,10 @@ def test_a_run_in_place_is_synced_without_touching_the_users_files(repo, shell_a
     git(write(repo.path, {"a": "1"}), "add", "a")
     git(repo.path, "commit", "-qm", "Later")
     before = git(repo.path, "status", "--short")
-    assert (repo.sync().behind, repo.status().run_id) == (0, done.run_id)
+    synced = repo.sync(verify={"commands": ["true"]})
+    assert (synced.behind, repo.status().run_id) == (0, done.run_id)
+    assert f"Not run on the merged files: {UNITTEST}." in repo.status().detail
+    assert "stash it before you merge" in synced.detail
     assert git(repo.path, "status", "--short") == before
 
 

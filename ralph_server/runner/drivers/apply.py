@@ -74,7 +74,10 @@ class ApplyDriver(Driver):
             what = (
                 f"Nothing was changed, as these files conflict: {listing(self.conflicts, _NAMED)}."
             )
-            return Ending.of("failed", "conflict", Fact(what, Advice.RESOLVE()), *self.notes)
+            fact = Fact(what, Advice.RESOLVE())
+            if self.source.state.started.merge:
+                fact = Fact(f"{what} Discard run {self.source.state.run_id}, and apply again.")
+            return Ending.of("failed", "conflict", fact, *self.notes)
         self.conflicts = []
         if changes:
             await self._write(context, changes)

@@ -113,7 +113,7 @@ async def _land(run: Run, merge: Merge, source: Run, ending: Ending) -> Ending:
             await require_no_work_in(source, repo, merge.work, made)
         if worktree and store:
             await Tracker(source, store).snapshot()
-        ending = ending.adding(*await remarks.on_sync(run.state, repo, made))
+        ending = ending.adding(*await remarks.on_sync(run.state, source.state, repo, made))
         is_known = source.state.branch.latest == made
         events = (
             [] if is_known else await new_base.events(run.state, source.state, repo, made, kept)

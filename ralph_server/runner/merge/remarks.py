@@ -13,8 +13,8 @@ from ralph_server.runner.files import workdir
 _NAMED = 30
 
 
-async def on_sync(state: RunState, repo: Repository, made: str) -> list[str]:
-    """Return the lines on a sync whose merge commit is `made`."""
+async def on_sync(state: RunState, source: RunState, repo: Repository, made: str) -> list[str]:
+    """Return the lines on a sync of the run `source`, whose merge commit is `made`."""
     merge, conflicts = state.started.merge, state.branch.conflicts or {}
     assert merge is not None
     count = plural(merge.commits, "commit")
@@ -24,6 +24,10 @@ async def on_sync(state: RunState, repo: Repository, made: str) -> list[str]:
             f"{merge.base} was rewritten, and no longer has {merge.old_base[:10]}. What it dropped "
             "is out of the files, but still in the branch's history. A squash leaves that behind."
         )
+    if unrun := [c for c in source.spec.verify.commands if c not in state.spec.verify.commands]:
+        lines.append(f"The sync had other checks. Not run on the merged files: {listing(unrun)}.")
+    if not source.spec.worktree:
+        lines.append("If the work is still uncommitted in your files, stash it before you merge.")
     compared = {path for path, how in conflicts.items() if how not in ("renamed", "displaced")}
     for name, side in ((merge.base, merge.base_commit or ""), ("the branch", merge.work)):
         differ = repo.from_folder(await branches.changed(repo.git, side, made)) if compared else ()
