@@ -27,6 +27,7 @@ const STEP_COMMANDS = {
   undo: "there is no round to undo. A running goal must be paused first",
   recheck: "no stopped run has work to judge",
   open: "no run has a worktree",
+  sync: "no stopped run's branch is behind",
   apply: "no worktree has work to apply. A running goal must be paused first",
   discard: "there is no worktree to discard. A running goal must be paused first",
 };

@@ -120,6 +120,8 @@ async function followUp(ralph: Ralph, step: Step, params: Params, result: unknow
     case "resume":
       await ralph.logs.showOnStart(status);
       return correct(ralph, status.workspace, params);
+    case "sync":
+      return ralph.logs.showOnStart(status);
     case "steer":
       // The run may have stopped while the message was being typed.
       if (status.state !== "active") tellHowItStands(ralph.runs, status);

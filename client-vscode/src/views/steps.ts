@@ -37,6 +37,7 @@ const ICONS: Partial<Record<string, string>> = {
   setKey: "key",
   skip: "debug-step-over",
   steer: "comment",
+  sync: "sync",
   undo: "discard",
 };
 

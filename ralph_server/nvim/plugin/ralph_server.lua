@@ -24,7 +24,8 @@ end, {
 
 vim.keymap.set('n', '<Plug>(ralph-menu)', '<Cmd>Ralph<CR>', { desc = 'Ralph: menu' })
 local MAPPED = 'goal status pause resume steer answer clear log failures diff undo accept lens '
-  .. 'runs needs review reject report output plan start verify open apply discard skip recheck'
+  .. 'runs needs review reject report output plan start verify open apply discard skip recheck '
+  .. 'sync'
 for name in MAPPED:gmatch('%S+') do
   local keys = ('<Plug>(ralph-%s)'):format(name)
   vim.keymap.set('n', keys, ('<Cmd>Ralph %s<CR>'):format(name), { desc = 'Ralph: ' .. name })

@@ -115,3 +115,19 @@ def test_the_branch_is_verified_against_the_base_that_the_server_proposes(desk):
     (desk.folder / "calc.py").write_text(FIXED.replace("2 * n", "n + n"))
     nvim.type(f':Ralph verify --verify "{CHECK}"')
     nvim.sees("Complete, nothing broke: all 2 starting tests pass. No test shows the goal")
+
+
+def test_a_branch_that_is_behind_is_synced_by_the_agent(desk):
+    desk.commit()
+    desk.script(write(FIXED), claim(), write(FIXED), claim())
+    nvim = desk.open()
+    nvim.type(f"{GOAL} --worktree")
+    nvim.sees("Complete, verified")
+    (desk.folder / "calc.py").write_text(HALF_FIXED)
+    desk.git("commit", "-qam", "Try")
+    nvim.type(":Ralph status")
+    nvim.sees("1 commit behind main")
+    nvim.type(":Ralph sync")
+    nvim.sees("Merged 1 commit of main")
+    desk.git("merge", "-q", "--ff-only", "ralph/fix-double")
+    assert desk.read("calc.py") == FIXED

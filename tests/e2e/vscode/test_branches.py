@@ -15,6 +15,7 @@ from tests.e2e.vscode.window import (
     until,
 )
 from tests.support.model.steps import Hold, claim
+from tests.support.scenario import git
 
 
 def test_goals_run_side_by_side_and_one_is_applied_discarded_and_verified(window, project):
@@ -80,3 +81,17 @@ def test_goals_run_side_by_side_and_one_is_applied_discarded_and_verified(window
     window.see(PAGE_BUTTON, "Copy as Markdown")
     window.screenshot("verify")
     assert len(model.requests) == calls
+
+
+def test_a_branch_is_synced_once_main_has_moved(window, project):
+    bill.commit_all(project)
+    window.script(bill.RIGHT_FIX, bill.CLAIM)
+    window.open(project)
+    window.show_runs()
+    window.command("Ralph: Start Goal in a Worktree")
+    window.enter(bill.GOAL, "Start Goal in")
+    window.notice(VERIFIED)
+    git(project, "commit", "-q", "--allow-empty", "-m", "Later")
+    window.command("Ralph: Sync the Branch")
+    window.notice("Merged 1 commit of")
+    assert git(project, "rev-list", "--count", "--merges", "--branches") == "1\n"

@@ -97,6 +97,7 @@ M.subcommands = {
   end, ITEM),
   accept = sent('accept', ITEM),
   recheck = sent('recheck', RUN),
+  sync = sent('sync', RUN),
   apply = sent('apply', RUN),
   discard = sent('discard', RUN),
   clear = sent('clear', RUN),

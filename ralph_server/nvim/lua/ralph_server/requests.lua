@@ -81,6 +81,11 @@ end
 local REPLIES = {
   accept = show,
   skip = show,
+  sync = function(status)
+    if status.state ~= 'active' then
+      notice.say('There is nothing to merge.')
+    end
+  end,
   steer = function(status)
     local when = status.state == 'active' and 'in its next round' or 'when you resume'
     notice.say(('The agent reads this %s.'):format(when))
