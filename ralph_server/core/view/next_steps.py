@@ -32,7 +32,7 @@ _DEMANDS: dict[Reason | None, str] = {
     "dependencies_differ": "The checks must pass on a fresh install of the dependencies.",
 }
 
-_RESOLVING = {"agent": "Have the Agent Settle It", "hand": "Apply with Conflict Markers"}
+_RESOLVING = {"agent": "Let the Agent Settle", "hand": "Settle by Hand"}
 _OPEN_PLACE = "Open That Place in the Sandbox"
 
 

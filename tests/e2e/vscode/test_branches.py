@@ -53,7 +53,7 @@ def test_goals_run_side_by_side_and_one_is_applied_discarded_and_verified(window
     window.notice("these files conflict: bill.py")
     window.screenshot("conflict")
     source.write_text(bill.ORIGINAL)
-    window.answer_notice("these files conflict", "Apply Again")
+    window.answer_notice("these files conflict", "Settle by Hand")
     window.notice("Applied 1 file, uncommitted. The checks pass here.")
     assert "divmod" in source.read_text()
 
@@ -85,7 +85,7 @@ def test_goals_run_side_by_side_and_one_is_applied_discarded_and_verified(window
 
 def test_a_branch_is_synced_once_main_has_moved(window, project):
     bill.commit_all(project)
-    window.script(bill.RIGHT_FIX, bill.CLAIM)
+    window.script(bill.WRONG_FIX, bill.RIGHT_FIX, bill.CLAIM)
     window.open(project)
     window.show_runs()
     window.command("Ralph: Start Goal in a Worktree")
