@@ -104,6 +104,19 @@ def test_deleting_the_workspace_from_a_worktree_loses_no_history(repo, shell_age
     assert git(repo.path, "status", "--short") == ""
 
 
+@pytest.mark.parametrize("folder", ["", "feature/"])
+def test_the_branches_beside_a_named_one_stay_as_they_are(repo, shell_agent, attempts, folder):
+    git(repo.path, "config", "core.logAllRefUpdates", "false")
+    for number in range(25):
+        git(repo.path, "branch", f"{folder}b{number}")
+    refs = git(repo.path, "for-each-ref").splitlines()
+    delete = f'rm -f "$RALPH_PROJECT"/.git/refs/heads/{folder}b*'
+    tried = attempts(COMMIT, delete, f"git branch -f {folder}b0", f"git branch -D {folder}b1")
+    play(repo, shell_agent, tried, worktree=True, branch=f"{folder}login")
+    assert tried.succeeded == {COMMIT}
+    assert git(repo.path, "for-each-ref").splitlines()[: len(refs) - 1] == refs[:-1]
+
+
 def test_a_home_that_is_a_repository_stays_closed(home, shell_agent, attempts):
     project = Project(repositories.plain(home / "code"))
     (project.path / ".git").rename(home / ".git")

@@ -17,7 +17,9 @@ from ralph_server.host.processes import programs
 PROGRAM = "bwrap"
 # Root keeps what tests need, such as starting a database as its own user, and cannot mount.
 _ROOT_KEEPS = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETUID"
-_SIGNING = ("commit.gpgSign", "tag.gpgSign")
+_GIT_SETTINGS = {"commit.gpgSign": "false", "tag.gpgSign": "false", "core.logAllRefUpdates": "true"}
+"""The user's keys are hidden, so git must not sign. A ref is closed through its log, so git must
+keep logs."""
 
 
 def command(policy: Policy, inner: Sequence[str] | str, cwd: Path) -> list[str]:
@@ -31,13 +33,13 @@ def command(policy: Policy, inner: Sequence[str] | str, cwd: Path) -> list[str]:
 
 
 def variables(policy: Policy, inherited: Mapping[str, str]) -> Variables:
-    """Return the variables to change inside. The user's keys are hidden, so git must not sign."""
+    """Return the variables to change inside."""
     given = inherited.get("GIT_CONFIG_COUNT", "")
     count = int(given) if given.isdecimal() else 0
-    unsigned = {"GIT_CONFIG_COUNT": str(count + len(_SIGNING))}
-    for number, key in enumerate(_SIGNING, count):
-        unsigned |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": "false"}
-    return {**policy.variables, **unsigned, "SSH_AUTH_SOCK": None}
+    for_git = {"GIT_CONFIG_COUNT": str(count + len(_GIT_SETTINGS))}
+    for number, (key, value) in enumerate(_GIT_SETTINGS.items(), count):
+        for_git |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return {**policy.variables, **for_git, "SSH_AUTH_SOCK": None}
 
 
 def make_needed(policy: Policy) -> None:

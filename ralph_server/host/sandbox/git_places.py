@@ -33,6 +33,7 @@ async def in_worktree(repo: Repository, config: Mapping[str, str], branch: str) 
 
     Git updates a ref by a rename, so the folder of the ref has to be open. But git moves no ref
     whose log it cannot write, and finds no stash without its log. So all other logs are hidden.
+    Against plain deletion, the latest refs in that folder are closed, and the rest are also packed.
     """
     ref, objects = repo.common / branches.ref(branch), repo.common / "objects"
     log = repo.common / "logs" / branches.ref(branch)
@@ -42,8 +43,10 @@ async def in_worktree(repo: Repository, config: Mapping[str, str], branch: str) 
     if "rerere.enabled" in config:  # Then no commit succeeds without this folder.
         (repo.common / "rr-cache").mkdir(exist_ok=True)
     await _pack_loose_objects(repo)
-    others = sorted(set(ref.parent.iterdir()) - {ref}, key=_written_at)[-_NEIGHBOURS:]
-    closed = (repo.common, objects / "pack", objects / "info", *others)
+    others = sorted(set(ref.parent.iterdir()) - {ref}, key=_written_at)
+    if len(others) > _NEIGHBOURS:
+        await repo.git.query("pack-refs", "--all", "--no-prune")
+    closed = (repo.common, objects / "pack", objects / "info", *others[-_NEIGHBOURS:])
     shared = [repo.common / name for name in ("objects", "lfs", "reftable", "rr-cache")]
     places: dict[Path, Access] = dict.fromkeys(map(real, closed), "read")
     places[real(repo.common / "logs")] = "none"
