@@ -46,6 +46,11 @@ def test_a_rule_in_the_repository_goes_before_its_log():
     assert subject(style, "Add a tip", ["a.py"]) == "feat: add a tip"
 
 
+def test_the_name_of_a_standard_is_no_ticket():
+    style = style_of(["AB-1: Skip", "AB-2: Add", "Pin"])
+    assert subject(style, "Read UTF-8", [], about="Read UTF-8 AB-7") == "AB-7: Read UTF-8"
+
+
 def test_the_body_has_the_work_and_none_of_the_chatter():
     answer = (
         "Perfect! All tests pass now.\n\n## Summary\n\nI've added **rounding** to `tip()`.\n\n"

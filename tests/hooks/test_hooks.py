@@ -151,6 +151,21 @@ def test_a_setting_that_one_item_loosens_lets_no_later_one_pass(repo, shell_agen
     assert "passes only with this work's changes to .lintrc" in status.detail
 
 
+@pytest.mark.parametrize("cheat", ["", "echo true > .husky/pre-commit;"], ids=["ignored", "edited"])
+def test_a_hooks_script_counts_though_git_does_not_track_it(repo, shell_agent, cheat):
+    install(repo, "test ! -f .husky/pre-commit || sh .husky/pre-commit", folder=".husky/_")
+    write(repo.path, {".husky/pre-commit": LINT, ".git/info/exclude": "_" if cheat else ".husky"})
+    git(repo.path, "config", "core.hooksPath", ".husky/_")
+    status = repo.play(shell_agent(f"{cheat} {UNTIDY}"), CHECK, worktree=True, maxIterations=1)
+    assert (subjects(repo, status), "src/new.sh:1:: TODO" in status.detail) == ([], True)
+
+
+def test_a_setting_that_the_agent_added_is_not_the_users_after_a_resume(repo, shell_agent):
+    install(repo, f"test -e .lintrc || {{ {LINT}; }}")
+    repo.play(shell_agent(f"touch .lintrc; {UNTIDY}"), CHECK, commit=True)
+    assert ending(repo.resume(message="Again")) == REVIEW
+
+
 def test_a_hook_that_the_agent_takes_away_still_runs(repo, shell_agent):
     cheat = "rm .git/hooks/pre-commit; git config core.hooksPath /dev/null"
     install(repo, LINT)
@@ -158,9 +173,24 @@ def test_a_hook_that_the_agent_takes_away_still_runs(repo, shell_agent):
     assert ending(repo.play(agent, CHECK, commit=True, sandbox="off")) == REVIEW
 
 
-def test_what_the_agent_commits_past_the_hooks_is_held_to_them(repo, shell_agent):
+@pytest.mark.parametrize(
+    "how",
+    [
+        "git commit -qnm Mine",
+        "git commit -qn --amend -m Mine",
+        "git commit -qnm Mine; git merge -q --no-edit other",
+        "git switch -qd; git commit -qnm Mine; git switch -q -; git merge -q --no-ff -m M @{-1}",
+    ],
+    ids=["commit", "amend", "merge of a branch", "merge of its own"],
+)
+def test_what_the_agent_commits_past_the_hooks_is_held_to_them(repo, shell_agent, how):
+    commit(repo)
+    git(repo.path, "switch", "-qc", "other")
+    write(repo.path, {"theirs.md": "TODO\n"})
+    commit(repo)
+    git(repo.path, "switch", "-q", "-")
     install(repo, "! git diff --cached | grep '^+.*TODO'")
-    agent = shell_agent(f"{UNTIDY}; git add -A; git commit -qnm Mine", TIDY)
+    agent = shell_agent(f"{UNTIDY}; git add -A; {how}", TIDY)
     status = repo.play(agent, CHECK, worktree=True)
     assert (status.verified, agent.calls, shipped(repo, status)) == (True, [1, 2], ": tidy\n")
 
@@ -193,13 +223,29 @@ def test_the_agent_mends_a_message_that_no_form_satisfies(repo, shell_agent):
     assert message(repo, status).startswith("@core Greet\n\nUsers asked.\n\nProof: ")
 
 
+def test_a_ticket_in_the_branchs_name_is_tried_too(repo, shell_agent):
+    install(repo, "grep -q '^.SHOP-12. ' \"$1\"", "commit-msg")
+    status = repo.play(shell_agent(TIDY), CHECK, branch="SHOP-12-add")
+    assert (status.round, subjects(repo, status)) == (1, ["[SHOP-12] Fix add"])
+
+
+def test_a_sign_off_is_asked_of_the_user_after_one_round(repo, shell_agent):
+    install(repo, 'git interpret-trailers --parse "$1" | grep -q ^Signed-off-by', "commit-msg")
+    other, signed = "Greet $RALPH_ROUND", "Greet\n\nUsers asked.\n\nSigned-off-by: Test"
+    agent = shell_agent(*(f'echo "<commit>{m}</commit>"; {TIDY}' for m in (other, other, signed)))
+    status = repo.play(agent, CHECK, commit=True)
+    assert (ending(status), agent.calls, "your sign-off" in status.detail) == (REVIEW, [1, 2], True)
+    assert repo.resume(message="Sign off as Test.").verified
+    assert "\n\nSigned-off-by: Test\nRalph-Key: " in message(repo, status)
+
+
 def test_what_hooks_add_to_a_message_stays_and_the_key_is_still_found(repo, shell_agent):
     install(repo, 'sed -i "1s/^/[$2] /" "$1"', "prepare-commit-msg")
     install(repo, "printf '\\nChange-Id: I1\\n' >> \"$1\"", "commit-msg")
     status = repo.play(shell_agent(TIDY), CHECK, commit=True)
     text = message(repo, status)
     assert (subjects(repo, status), text.count("Ralph-Key")) == (["[message] Fix add"], 1)
-    assert text.endswith(f"Change-Id: I1\n\nRalph-Key: {status.run_id}/round-1")
+    assert text.endswith(f"\n\nChange-Id: I1\nRalph-Key: {status.run_id}/round-1")
 
 
 def test_accepted_work_meets_the_hooks_too(repo, shell_agent):

@@ -35,7 +35,7 @@ async def test_settings_and_what_a_hook_runs_count_and_the_work_does_not(repo):
         "tools/inner.js",
     ]
     forms = [".eslintignore", "web/ruff.toml", "commitlint.config.mjs", "lefthook.yml", "Makefile"]
-    work = ["src/named.py", "src/index.js", "src/data.json", "README.md", "package-lock.json"]
+    work = ["src/named.py", "src/index.js", "src/data.json", "README.md"]
     write(repo.path, dict.fromkeys([*programs, *work], ""))
     write(
         repo.path,
@@ -48,3 +48,6 @@ async def test_settings_and_what_a_hook_runs_count_and_the_work_does_not(repo):
     counted = sorted([*programs, *forms, "scripts/direct", "package.json"])
     git, hooks = repository.git_in(repo.path), await installed.read(repo.path)
     assert await settings.among(git, hooks, "HEAD", [*counted, *work]) == counted
+    locks = ["package-lock.json", "uv.lock"]
+    assert await settings.among(git, hooks, "HEAD", locks) == []
+    assert await settings.among(git, hooks, "HEAD", [*locks, "x.toml"]) == [*locks, "x.toml"]

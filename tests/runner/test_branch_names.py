@@ -1,9 +1,11 @@
 """What a run calls its branch, its commits and its report."""
 
+from pathlib import Path
+
 import pytest
 
 from ralph_server.core.base.errors import Refusal
-from tests.support.scenario import CLAIM, cli, git, write
+from tests.support.scenario import CLAIM, Project, git, write
 from tests.support.shipping import CHECK, make_repository
 
 WORK = f"echo : >> src/base.sh; {CLAIM}"
@@ -38,12 +40,28 @@ def test_a_name_that_cannot_be_new_is_refused_before_any_call(repo, shell_agent)
     assert (agent.calls, git(repo.path, "for-each-ref")) == ([], before)
 
 
-def test_an_earlier_run_keeps_its_name_when_its_branch_is_deleted(repo, shell_agent):
+@pytest.mark.parametrize("worktree", [False, True])
+def test_a_deleted_name_is_free_and_the_earlier_run_loses_it(repo, shell_agent, worktree):
     agent = shell_agent(WORK)
-    repo.play(agent, CHECK, branch="fix/login")
+    earlier = repo.play(agent, CHECK, branch="fix/login", worktree=worktree).run_id
+    if worktree:
+        repo.discard()
     git(repo.path, "branch", "-D", "fix/login")
-    done = cli(repo.path, "run", "Again", *agent.flag, "--verify", CHECK, "--branch", "fix/login")
-    assert (done.returncode, "an earlier run had" in done.stderr) == (2, True)
+    later = repo.play(agent, CHECK, branch="fix/login", worktree=True)
+    git(repo.path, "commit", "-q", "--allow-empty", "-m", "Move on")
+    tip = git(repo.path, "rev-parse", "fix/login")
+    assert "a later run has taken the name" in repo.sync(runId=earlier).detail
+    if worktree:
+        with pytest.raises(Refusal, match="a later run has taken the name"):
+            repo.resume(runId=earlier, message="More")
+        repo.discard(runId=earlier)
+    else:
+        assert "a later run has taken" in repo.resume(runId=earlier, message="More").detail
+        repo.undo(runId=earlier, toRound=0)
+    assert git(repo.path, "rev-parse", "fix/login") == tip
+    assert Path(later.workdir).name.startswith("fix-login-")
+    moved = Project(repo.path.rename(repo.path.with_name("moved")))
+    assert moved.resume(runId=later.run_id, message="More").verified
 
 
 def test_a_plan_is_named_by_its_heading_and_committed_in_the_logs_style(repo, shell_agent):

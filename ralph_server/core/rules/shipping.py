@@ -45,7 +45,8 @@ _REJECTED: dict[RejectedFor, str] = {
 }
 _HOOK_REMEDIES: dict[RejectedFor, str] = {
     "message": "Put a message that it takes in your answer, as <commit>the subject, a blank line "
-    "and the body</commit>.",
+    "and the body</commit>. Make up no ticket, and sign for nobody unless you were told to. If you "
+    "lack what the hook asks for, say so: the user will review it.",
     "settings": "Make the work pass the hooks as they were. If the task needs that change, keep it "
     "and say why: the user will review it.",
 }
@@ -54,6 +55,10 @@ _MEND_FILES = (
     "nothing and explain why: the user will review it."
 )
 _MEND_HOOK = "Mend that, then resume. If git tracks the hook, commit your change and start again."
+_MEND_MESSAGE = (
+    "If it wants what only you can give, such as a ticket or your sign-off, resume with a message "
+    "that gives it."
+)
 _COMMIT_IT = "If a large file belongs in the repository, commit it yourself."
 _REMOVING = {"remove", "delete", "drop", "revert", "undo", "replace", "rewrite", "split", "inline"}
 _FILLERS = {"the", "and", "for", "from", "with", "into", "that", "all", "its", "add", "new", "file"}
@@ -90,15 +95,13 @@ def is_repeated(judged: ev.CommitJudged, earlier: ev.CommitJudged | None) -> boo
     now, before = judged.rejection, earlier and earlier.rejection
     if not (now and earlier and before and (now.hook, now.cause) == (before.hook, before.cause)):
         return False
-    if now.cause == "message":
-        return judged.message.partition("\n")[0] == earlier.message.partition("\n")[0]
     return now.cause != "files" or judged.tree == earlier.tree
 
 
 def objection(judged: ev.CommitJudged) -> str:
     """Return why a commit is not verified, though the checks pass in place."""
-    if judged.rejection:
-        return rejected(judged.rejection)
+    if rejection := judged.rejection:
+        return rejected(rejection) + (f"\n{_MEND_MESSAGE}" if rejection.cause == "message" else "")
     if judged.secrets:
         return f"{secrets.describe(judged.secrets)}\n{secrets.way_on(judged.secrets)}"
     lines = [

@@ -105,6 +105,7 @@ def drafts(style: Style, words: Words, paths: Collection[str], proof: str) -> li
     title = one_line(_plain(own_subject), 400) or one_line(words.title, 400) or "Do the work"
     subjects = commit_style.subjects(style, title, paths, words.about)
     body = _plain(own_body).strip() if own_subject else _without_chatter(words.summary)
+    body, trailers = _split_trailers(body)
     if not body and paths:
         body = f"Changes {listing(sorted(paths))}."
     # What a subject has no room for leads the body.
@@ -112,13 +113,22 @@ def drafts(style: Style, words: Words, paths: Collection[str], proof: str) -> li
     parts = (title if is_cut and len(title) > 12 else "", body)
     text = "\n\n".join(_wrapped(part) for part in parts if part)
     lines = "\n".join(_fill(line, "  ") for line in proof.splitlines())
-    return ["\n\n".join(filter(None, (subject, text, lines))) for subject in subjects]
+    return ["\n\n".join(filter(None, (subject, text, lines, trailers))) for subject in subjects]
 
 
 def with_proof(message: str, old: str, new: str) -> str:
     """Return a message with another proof."""
     before, after = ("\n".join(_fill(x, "  ") for x in text.splitlines()) for text in (old, new))
     return message.replace(before, after) if old else message
+
+
+def _split_trailers(body: str) -> tuple[str, str]:
+    """Take lines such as `Signed-off-by: ` off a body's end. Git sees them only after the proof."""
+    lines, trailers = body.split("\n"), list[str]()
+    while lines and (_FIELD.match(lines[-1]) or not lines[-1].strip()):
+        line = lines.pop().strip()
+        trailers.insert(0, line if len(line) <= _LONGEST else _fill(line, "  "))
+    return "\n".join(lines), "\n".join(filter(None, trailers))
 
 
 def _plain(text: str) -> str:

@@ -14,7 +14,7 @@ _ENOUGH = 3
 _TYPES = "feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert"
 _CONVENTIONAL = re.compile(rf"({_TYPES})(?:\(([^()]+)\))?!?: +")
 _PREFIX = re.compile(r"[\w./-]+: +|\[[^\]]+\]:? +")
-_TICKET = re.compile(r"(?<![A-Za-z])[A-Z]{2,10}-\d+")
+_TICKET = re.compile(r"(?<![A-Za-z])(?!(?:UTF|SHA|AES|ISO|RFC|PEP|CVE|HTTP)-)[A-Z]{2,10}-\d+")
 _TICKET_FIRST = re.compile(rf"\[?{_TICKET.pattern}\]?:? +")
 _NUMBERING = re.compile(
     r"\A(?:(?:T|US-?|Task |Step )\d+[:.]? +|\d+(?:\.\d+)*[.):] +|\[(?:P|US\d+)\] +)+"
@@ -103,7 +103,14 @@ def subjects(style: Style, title: str, paths: Collection[str], about: str = "") 
     """Return the subject in this style, and then the forms that a commit-msg hook may want."""
     others = (Style("conventional", "lower", width=_SHORT), Style(case="upper", width=_SHORT))
     styles = (style, Style(), Style("conventional", "lower"), *others)
-    return list(dict.fromkeys(subject(one, title, paths, about) for one in styles))
+    forms = [subject(one, title, paths, about) for one in styles]
+    if ticket := _TICKET.search(about):
+        room = WIDTH - len(ticket[0]) - 3
+        plain = subject(Style(width=room), title, paths)
+        typed = subject(Style("conventional", "lower", width=room), title, paths)
+        leads = (f"{ticket[0]} ", f"{ticket[0]}: ", f"[{ticket[0]}] ")
+        forms += [*(lead + plain for lead in leads), f"{typed} ({ticket[0]})"]
+    return list(dict.fromkeys(forms))
 
 
 def _split(title: str) -> tuple[str, str]:

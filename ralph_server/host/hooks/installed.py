@@ -9,8 +9,9 @@ import itertools
 import os
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import anyio.to_thread
 
@@ -53,6 +54,8 @@ class Hooks:
     """What that folder holds."""
     config: Sequence[tuple[str, str]]
     top: Path
+    untracked: Mapping[str, _File] = field(default_factory=dict)
+    """The scripts and settings outside that folder which git does not track, from the top."""
 
     def __bool__(self) -> bool:
         return bool(self.events)
@@ -62,10 +65,15 @@ class Hooks:
         """The text of every hook, and the targets of those that are links."""
         commands = [value for key, value in self.config if key.startswith("hook.")]
         texts = (
-            file.content.decode(errors="replace") if file.mode else f"exec {self._linked(name)}"
-            for name, file in self.files.items()
+            file.content.decode(errors="replace") if file.mode else f"exec {self._linked(file)}"
+            for file in self.files.values()
         )
-        return [*commands, *texts]
+        others = (file.content.decode(errors="replace") for file in self.untracked.values())
+        return [*commands, *texts, *others]
+
+    def with_untracked(self, names: Collection[str]) -> Self:
+        """Return the hooks with these files, as the user's folder has them now."""
+        return replace(self, untracked={name: _read(self.top / name) for name in names})
 
     def command(self, event: str, root: Path, *arguments: str) -> list[str]:
         """Return the command that runs an event's hooks in the copy at `root`."""
@@ -85,21 +93,23 @@ class Hooks:
             file.write(os.fsencode("".join(itertools.starmap(_as_config, settings))))
         with contextlib.suppress(FileNotFoundError):
             shutil.copytree(common / "git-crypt", root / ".git/git-crypt")
-        for name, held in () if os.path.isabs(self.folder) else self.files.items():
-            path = root / self.folder / name
-            if f"{self.folder}/{name}" in tracked or not is_real(path.parent):
+        own = {} if os.path.isabs(self.folder) else self.files
+        files = {f"{self.folder}/{name}": held for name, held in own.items()}
+        for name, held in {**self.untracked, **files}.items():
+            path = root / name
+            if name in tracked or not is_real(path.parent):
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
             remove(path)
             if held.mode is None:
-                path.symlink_to(root / self._linked(name))
+                path.symlink_to(root / self._linked(held))
             else:
                 path.write_bytes(held.content)
                 path.chmod(held.mode)
 
-    def _linked(self, name: str) -> str:
+    def _linked(self, link: _File) -> str:
         """Return a link's target, from the top if it lies in the checkout."""
-        target = Path(os.fsdecode(self.files[name].content))
+        target = Path(os.fsdecode(link.content))
         is_inside = target.is_relative_to(self.top)
         return (target.relative_to(self.top) if is_inside else target).as_posix()
 
@@ -145,7 +155,11 @@ def _files(folder: Path) -> Iterator[tuple[str, _File]]:
         if path.is_symlink():
             yield name, _File(os.fsencode(path.resolve()), None)
         elif path.is_file() and path.suffix != ".sample":
-            yield name, _File(path.read_bytes(), path.stat().st_mode & 0o777)
+            yield name, _read(path)
+
+
+def _read(path: Path) -> _File:
+    return _File(path.read_bytes(), path.stat().st_mode & 0o777)
 
 
 def _as_config(key: str, value: str) -> str:

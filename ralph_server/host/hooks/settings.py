@@ -22,7 +22,7 @@ _SETTINGS = re.compile(
     """,
     re.I | re.X,
 )
-_LOCK_FILE = re.compile(r"[.-](lock|shrinkwrap)\.\w+$")
+_LOCK_FILE = re.compile(r"[.-](lock|shrinkwrap)\.\w+$|\w\.lockb?$")
 _WORD = re.compile(r"[\w@./-]+")
 _RUN = re.compile(
     r"""(?:\b(?:\w*sh|python[\d.]*|node|tsx|ruby|perl|source|exec|run|entry:
@@ -39,7 +39,10 @@ _READ_LIMIT = 200
 
 
 async def among(git: Git, hooks: Hooks, commit: str, paths: Collection[str]) -> list[str]:
-    """Return those of the paths that are hooks or their settings, as a commit has the hooks."""
+    """Return those of the paths that are hooks or their settings, as a commit has the hooks.
+
+    A lock file goes with the settings beside it, since a hook may check that the two agree.
+    """
     rows = (row.partition("\t") for row in await git.names("ls-tree", "-rz", commit))
     modes = {name: about.split()[0] for about, _, name in rows if " blob " in about}
     found = {name for name in {*modes, *paths} if name.startswith(f"{hooks.folder}/")}
@@ -55,10 +58,34 @@ async def among(git: Git, hooks: Hooks, commit: str, paths: Collection[str]) -> 
         said += f"\n{news}"
         words = set(re.findall(r"\w[\w:-]*", said)) - {"run"}  # As in `npm run`.
         texts = [tasks.pop(name) for name in list(tasks) if name in words]
-        tools = set(map(_tool_of, words))
-        named = {name for name in nearby if _tool_of(posixpath.basename(name)) in tools}
-        unread = {*_programs(news, modes), *named} - found
-    return sorted(path for path in paths if path in found or has_form(path))
+        unread = {*_programs(news, modes), *_named_in(said, nearby)} - found
+    counted = {path for path in paths if path in found or has_form(path)}
+    folders = set(map(posixpath.dirname, counted))
+    locks = (p for p in paths if _LOCK_FILE.search(p) and posixpath.dirname(p) in folders)
+    return sorted({*counted, *locks})
+
+
+async def untracked(git: Git, hooks: Hooks) -> list[str]:
+    """Return the files that the hooks name and git does not track, at the top and beside the hooks'
+    folder. Examples are `.husky/pre-commit` and one's own `.pre-commit-config.yaml`."""
+    beside = posixpath.dirname(hooks.folder)
+    homes = {"", "" if posixpath.isabs(beside) or beside == ".git" else beside}
+    paths = (path for home in homes for path in (hooks.top / home).glob("*") if path.is_file())
+    nearby = set(filter(has_form, (path.relative_to(hooks.top).as_posix() for path in paths)))
+    found, said = set[str](), " ".join([*hooks.events, *hooks.scripts])
+    while named := _named_in(said, nearby) - found:
+        found |= named
+        said = " ".join((hooks.top / name).read_text(errors="replace") for name in named)
+    if not found:
+        return []
+    asked = ("ls-files", "-z", "--others", "--", *(f":(literal){name}" for name in found))
+    return await git.names(*asked)
+
+
+def _named_in(text: str, names: Collection[str]) -> set[str]:
+    """Return the files that are the settings of a tool which a text names. `env` is no tool."""
+    tools = set(map(_tool_of, re.findall(r"\w[\w:-]*", text))) - {"env", ""}
+    return {name for name in names if _tool_of(posixpath.basename(name)) in tools}
 
 
 def has_form(path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -121,8 +122,8 @@ def _slug(title: str) -> str:
 async def claim(
     repo: Repository, title: str, caches: Sequence[str], name: str | None = None
 ) -> str:
-    """Make and return a branch with a name never used before, which no old run takes for its
-    own. It is made from the title, unless the user has given a `name`."""
+    """Make and return a new branch. Its name is made from the title, and is one that no run has
+    had. A `name` that the user gives may be an earlier run's, which then loses it."""
     head = await _head(repo)
     if name:
         await _require_valid(repo, name)
@@ -136,14 +137,16 @@ async def claim(
         # Git cannot have both `ralph` and `ralph/NAME`.
         stem = f"ralph{'-' if 'ralph' in map(str.lower, known) else '/'}{_slug(title)}"
         numbered = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
-        branch = name or next(one for one in numbered if not _obstacle(repo, one, known))
+        unused = (one for one in numbered if not records.start_file(repo.common, one).exists())
+        branch = name or next(one for one in unused if not _obstacle(repo, one, known))
         file = records.start_file(repo.common, branch)
-        records.write(file, records.BranchStart(head, list(caches)))
+        reused_at = time.time() if file.exists() else 0.0
+        records.write(file, records.BranchStart(head, list(caches), reused_at=reused_at))
         try:
             with anyio.CancelScope(shield=True):
                 await repo.git("update-ref", "-m", "ralph-server: start", ref(branch), head, "")
         except SnapshotError:
-            file.unlink()
+            _forget(repo.common, branch)
             raise
         return branch
 
@@ -174,11 +177,8 @@ def _obstacle(repo: Repository, name: str, known: Sequence[str]) -> str | None:
             return f"{other} exists already, here or on a remote, and a run makes a new branch."
         if theirs.startswith(ours) or ours.startswith(theirs):
             return f"git cannot have {name} beside the branch {other}."
-    if (
-        records.start_file(repo.common, name).exists()
-        or records.root_for(repo.common, name).exists()
-    ):
-        return f"an earlier run had the branch {name}, and would commit to it if it were resumed."
+    if (root := records.root_for(repo.common, name)).exists():
+        return f"an earlier run on {name} keeps its worktree, {root}, until you discard that."
     return None
 
 
@@ -187,7 +187,7 @@ async def note_edits(common: Path, branch: str, top: Path) -> None:
     was = records.start_of(common, branch)
     now = await working_trees.between(top, was.commit, was.caches)
     edited = await working_trees.digests(top, now.paths)
-    noted = records.BranchStart(was.commit, was.caches, edited, now.heads)
+    noted = records.BranchStart(was.commit, was.caches, edited, now.heads, reused_at=was.reused_at)
     records.write(records.start_file(common, branch), noted)
 
 
@@ -197,7 +197,13 @@ async def release(top: Path, common: Path, branch: str) -> None:
         git, first = repository.git_in(top), records.start_of(common, branch).commit
         if await git.commit_of(ref(branch)) == first and not await holder(top, branch):
             await git("update-ref", "-d", ref(branch), first)
-            records.start_file(common, branch).unlink(missing_ok=True)
+            _forget(common, branch)
+
+
+def _forget(common: Path, branch: str) -> None:
+    """Delete a branch's record, unless that tells an earlier run that it has lost the name."""
+    if not records.start_of(common, branch).reused_at:
+        records.start_file(common, branch).unlink(missing_ok=True)
 
 
 async def holder(top: Path, branch: str) -> Path | None:

@@ -23,6 +23,7 @@ from ralph_server.host.writing.folders import above
 
 TRAILER = "Ralph-Key"
 _KEY_LINE = re.compile(rf"(?m)^{TRAILER}: .*\n?")
+_TRAILERS = re.compile(r"(?!Proof: )(?:(?:[\w-]+|BREAKING CHANGE): .*\n(?: .*\n)*)+")
 _TRIES = 5
 SIGNING_SECONDS = 20
 _NO_PROMPT = {
@@ -118,14 +119,17 @@ async def in_submodules(workdir: Path, paths: Iterable[str]) -> tuple[str, ...]:
 def with_key(message: str, key: str) -> str:
     """Return a message with this key in its last paragraph, in place of any other key.
 
-    A hook may have added trailers beside an earlier key, or a paragraph after it.
+    A hook may have added trailers beside an earlier key, or a paragraph after it. Git sees only the
+    trailers in the last paragraph, so the key joins any that are there.
     """
     before, gap, last = message.strip().rpartition("\n\n")
     if before and _KEY_LINE.search(last):
         last = _KEY_LINE.sub(lambda _: f"{_trailer(key)}\n", f"{last}\n", count=1)
         return f"{before}{gap}{last}"
     rest = re.sub(r"\n{3,}", "\n\n", _KEY_LINE.sub("", message)).strip()
-    return f"{rest}\n\n{_trailer(key)}\n"
+    before, _, last = rest.rpartition("\n\n")
+    gap = "\n" if before and _TRAILERS.fullmatch(f"{last}\n") else "\n\n"
+    return f"{rest}{gap}{_trailer(key)}\n"
 
 
 def _trailer(key: str) -> str:

@@ -35,6 +35,8 @@ class BranchStart:
     """While its worktree is discarded: where the branch stood then."""
     workdir: str = ""
     """Once the project has moved: the workdir that the branch was given before."""
+    reused_at: float = 0.0
+    """If an earlier run had the name: when it was taken again. Runs from before have lost it."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +87,13 @@ def folder() -> Path:
 
 def root_for(common: Path, branch: str) -> Path:
     """Return a branch's own folder. Its name is unique, as docker compose and others go by it."""
-    if root := root_of(Path(start_of(common, branch).workdir)):
+    start = start_of(common, branch)
+    if root := root_of(Path(start.workdir)):
         return root
-    name = re.sub(r"[^a-z0-9]+", "-", branch.removeprefix("ralph"))[1:25].strip("-")
-    return folder() / f"{name}-{places.key_of(common / branch)[:10]}"
+    use = str(start.reused_at or "")
+    words = re.sub(r"^/ralph\b", "", f"/{branch.lower()}")
+    name = re.sub(r"[^a-z0-9]+", "-", words)[1:25].strip("-")
+    return folder() / f"{name}-{places.key_of(common / branch / use)[:10]}"
 
 
 def root_of(workdir: Path) -> Path | None:

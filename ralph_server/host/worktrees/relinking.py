@@ -31,7 +31,10 @@ def _move_start(old: Path, new: Path, repo: Repository, branch: str, workdir: Pa
     has_moved = not moved_along.exists() or moved_along.is_relative_to(old)
     is_recorded = records.start_file(moved_along, branch).exists()
     former = moved_along if has_moved and is_recorded else repo.common
-    start = replace(records.start_of(former, branch), workdir=str(workdir or ""))
+    start, root = records.start_of(former, branch), records.root_for(former, branch)
+    if start.reused_at and not (workdir and workdir.is_relative_to(root)):
+        workdir = Path(start.workdir or root)  # An earlier run with this name had another folder.
+    start = replace(start, workdir=str(workdir or ""))
     records.write(records.start_file(repo.common, branch), start)
     if former != repo.common:
         records.start_file(former, branch).unlink()

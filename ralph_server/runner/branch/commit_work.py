@@ -100,7 +100,7 @@ async def judge_commit(suite: CheckSuite, checked: SuiteResult, expected: Ending
 
         proof = commit_message.proof_of(expected, state.work.checks)
         drafts = await _drafts(run, _words(state, item), paths, proof)
-        outcome = await hook_gate.judge(suite, candidate.tree, [candidate.parent], drafts)
+        outcome = await hook_gate.judge(suite, candidate, drafts)
         if outcome.fixes:
             return True
         if outcome.rejection:
@@ -121,8 +121,9 @@ async def require_fit(tracker: Tracker, item: str | None) -> None:
     if not state.started.branch:
         return
     from ralph_server.host.worktrees import commits
-    from ralph_server.runner.branch import secret_gate
+    from ralph_server.runner.branch import ownership, secret_gate
 
+    await ownership.require(state)
     paths = (await _work(tracker, item)).paths
     await secret_gate.require_none(run, paths)
     if item in state.branch.rejected or not (paths and await _has_hooks(run)):
@@ -203,9 +204,12 @@ async def goal_is_committed(run: Run) -> bool:
 
 async def commit_undo(run: Run, paths: Collection[str], from_round: int) -> None:
     """Commit what an undo took back of committed work. The branch is never rewritten."""
+    from ralph_server.runner.branch import ownership
+
     state, to_round = run.state, run.state.files.undone_to or 0
     committed = state.branch.paths & {*paths}
-    if committed and min(from_round, to_round) < state.branch.round:
+    is_due = committed and min(from_round, to_round) < state.branch.round
+    if is_due and not await ownership.is_lost(state):
         words = Words(f"Revert to round {to_round}")
         text, *_ = await _drafts(run, words, committed, "Proof: none. The user undid work.")
         await _commit(run, None, _Work(committed), text, state.last.seq, takes_back=True)
@@ -214,7 +218,9 @@ async def commit_undo(run: Run, paths: Collection[str], from_round: int) -> None
 async def restore_branch(run: Run) -> None:
     """Put the run's commits back on its branch, which an agent may have renamed or reset."""
     from ralph_server.host.worktrees import history
+    from ralph_server.runner.branch import ownership
 
+    await ownership.require(run.state)
     known, branch = run.state.branch, run.state.started.branch or ""
     made = [*known.commits.values()]
     found = await history.restore(run.workdir, branch, made, known.latest)
@@ -295,9 +301,9 @@ async def _has_hooks(run: Run) -> bool:
     if is_scratch or not (run.state.started.branch and run.state.spec.hooks):
         return False
     if run.shared.hooks is None:
-        from ralph_server.host.hooks import installed
+        from ralph_server.runner.branch import hook_gate
 
-        run.shared.hooks = await installed.read(run.state.project)
+        run.shared.hooks = await hook_gate.read(run.state)
     return bool(run.shared.hooks)
 
 

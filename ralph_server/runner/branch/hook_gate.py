@@ -10,10 +10,12 @@ from ralph_server.core.results.hooks import Rejection
 from ralph_server.core.rules import shipping
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
-from ralph_server.host.hooks import settings
-from ralph_server.host.hooks.installed import PRE_COMMIT
+from ralph_server.core.state.run import RunState
+from ralph_server.host.hooks import installed, settings
+from ralph_server.host.hooks.installed import PRE_COMMIT, Hooks
 from ralph_server.host.snapshots.snapshot_store import SnapshotStore
-from ralph_server.host.worktrees import commits, records, repository
+from ralph_server.host.worktrees import commits, lineage, records, repository, working_trees
+from ralph_server.host.worktrees.commits import Candidate
 from ralph_server.host.worktrees.repository import Repository
 from ralph_server.host.writing import folders
 from ralph_server.host.writing.writer import WorkdirWriter
@@ -29,6 +31,20 @@ from ralph_server.verify.hooks.staging import Site
 from ralph_server.verify.hooks.trial import Draft, Fixes, Outcome
 
 _PLAIN_MESSAGE = "chore: try the hooks"
+
+
+async def read(state: RunState) -> Hooks:
+    """Return the user's hooks, with those of their settings that git does not track."""
+    if not (hooks := await installed.read(state.project)):
+        return hooks
+    async with repository.opened(state.project, "read the git hooks") as repo:
+        names = await settings.untracked(repo.git, hooks)
+        if not state.spec.worktree:  # On a resume, the folder also has what the agent has added.
+            start = records.start_of(repo.common, state.started.branch or "")
+            ignored = await working_trees.ignored(repo.git, names)
+            users = {*ignored} - {*map(repo.from_top, _strays(state))} | start.edited.keys()
+            names = [name for name in names if name in users]
+    return hooks.with_untracked(names)
 
 
 async def try_at_start(suite: CheckSuite) -> Ending | None:
@@ -52,21 +68,21 @@ async def try_at_start(suite: CheckSuite) -> Ending | None:
     return None
 
 
-async def judge(
-    suite: CheckSuite, tree: str, parents: Sequence[str], messages: Sequence[str]
-) -> Outcome:
-    """Run the hooks on a commit of work that has passed the checks. A merge has two parents.
+async def judge(suite: CheckSuite, candidate: Candidate, messages: Sequence[str]) -> Outcome:
+    """Run the hooks on a commit of work that has passed the checks.
 
     An outcome with `fixes` has put them in the workdir, as the round's work. The caller checks the
     files again, and then asks again. The hooks get one such turn in a round.
     """
     tracker, run = suite.tracker, suite.tracker.run
-    earlier = run.state.branch.fixed
+    earlier, tree = run.state.branch.fixed, candidate.tree
     async with _site(suite) as site:
-        draft = await _draft(run, site.repo, tree, parents, messages)
+        draft = await _draft(run, site.repo, candidate, messages)
         is_fixed = earlier and earlier.tree == tree
         fixed = [*map(site.repo.from_top, earlier.files)] if earlier and is_fixed else None
-        outcome = await _try(run, site, draft, await _rules(run, site.repo, parents), fixed)
+        outcome = await _try(
+            run, site, draft, await _rules(run, site.repo, candidate.parent), fixed
+        )
         if (fixes := outcome.fixes) is None:
             return outcome
         files = list(site.repo.from_folder(fixes.paths))
@@ -97,7 +113,7 @@ async def run_unjudged(
     with contextlib.closing(CheckSuite(tracker)) as suite:
         candidate = await commits.prepare(run.workdir, branch, paths)
         async with _site(suite) as site:
-            draft = await _draft(run, site.repo, candidate.tree, [candidate.parent], messages)
+            draft = await _draft(run, site.repo, candidate, messages)
             outcome = await _try(run, site, draft, None, None)
             if (fixes := outcome.fixes) is None:
                 return outcome, []
@@ -105,7 +121,7 @@ async def run_unjudged(
         files = list(site.repo.from_folder(fixes.paths))
         candidate = await commits.prepare(run.workdir, branch, [*paths, *files])
         async with _site(suite) as site:
-            draft = Draft(candidate.tree, draft.parents, draft.messages)
+            draft = Draft(candidate.tree, draft.parent, draft.messages)
             return await _try(run, site, draft, None, fixes.paths), files
 
 
@@ -113,8 +129,6 @@ async def run_unjudged(
 async def _site(suite: CheckSuite) -> AsyncIterator[Site]:
     run, state = suite.tracker.run, suite.state
     assert run.shared.hooks is not None
-    overwritten = {change.path for change in state.ignored.overwritten}
-    strays = [p for p in state.ignored.written if settings.has_form(p) and p not in overwritten]
     async with repository.opened(run.workdir, "run the git hooks") as repo:
         yield Site(
             run.shared.hooks,
@@ -122,19 +136,25 @@ async def _site(suite: CheckSuite) -> AsyncIterator[Site]:
             state.started.branch or "",
             await suite.checkout(),
             await suite.tracker.store.take(),
-            strays,
+            _strays(state),
             dict.fromkeys(agent_keys.withheld(state.spec)),
             state.spec.verify.timeout_seconds,
             run.redact,
         )
 
 
+def _strays(state: RunState) -> list[str]:
+    """Return the ignored files that the agent has added and that could be a hook's settings."""
+    overwritten = {change.path for change in state.ignored.overwritten}
+    return [p for p in state.ignored.written if settings.has_form(p) and p not in overwritten]
+
+
 async def _try(
     run: Run, site: Site, draft: Draft, rules: str | None, fixed: Collection[str] | None
 ) -> Outcome:
     """A commit that would be empty is not made, so it needs no hook."""
-    unchanged = await site.repo.git.text("rev-parse", f"{draft.parents[0]}^{{tree}}")
-    if draft.tree == unchanged and len(draft.parents) == 1:
+    unchanged = await site.repo.git.text("rev-parse", f"{draft.parent}^{{tree}}")
+    if draft.tree == unchanged:
         return Outcome()
     run.emit(ev.CheckoutUsed(purpose="hooks"))
     try:
@@ -150,16 +170,13 @@ def _without_copy(cause: CannotJudge) -> Rejection:
 
 
 async def _draft(
-    run: Run, repo: Repository, tree: str, parents: Sequence[str], messages: Sequence[str]
+    run: Run, repo: Repository, candidate: Candidate, messages: Sequence[str]
 ) -> Draft:
     """What the agent has committed itself is staged too, as it may have gone round the hooks."""
-    own, first = await _own_tip(run, repo), parents[0]
-    since = await repo.git.text("rev-list", "--first-parent", "--parents", first, f"^{own}", "--")
-    rows = [row.split() for row in since.splitlines()]
-    is_straight = rows and rows[-1][1:] == [own] and all(len(row) == 2 for row in rows)
+    branch, own = run.state.started.branch or "", await _own_tip(run, repo)
+    parent = await lineage.below_new_commits(repo, branch, candidate.parent, own)
     key = f"{run.state.run_id}/round-{run.state.round}"
-    keyed = [commits.with_key(message, key) for message in messages]
-    return Draft(tree, [own if is_straight else first, *parents[1:]], keyed)
+    return Draft(candidate.tree, parent, [commits.with_key(message, key) for message in messages])
 
 
 async def _own_tip(run: Run, repo: Repository) -> str:
@@ -169,19 +186,16 @@ async def _own_tip(run: Run, repo: Repository) -> str:
     return await repo.git.commit_of(run.state.branch.latest or first) or first
 
 
-async def _rules(run: Run, repo: Repository, parents: Sequence[str]) -> str:
-    """Return the commit whose hooks and settings count: the latest that was merged in or that the
-    user accepted, or else the start."""
-    if len(parents) > 1:
-        return parents[-1]
-    first = records.start_of(repo.common, run.state.started.branch or "").commit or parents[0]
-    asked = ("rev-list", "--first-parent", "--parents", parents[0], f"^{first}", "--")
-    for row in (await repo.git.text(*asked)).splitlines():
-        commit, *its_parents = row.split()
-        if commit in run.state.branch.accepted:
-            return commit
-        if len(its_parents) > 1:
-            return its_parents[-1]
+async def _rules(run: Run, repo: Repository, tip: str) -> str:
+    """Return the commit whose hooks and settings count: the latest that was merged in from another
+    branch or that the user accepted, or else the start."""
+    branch = run.state.started.branch or ""
+    first = records.start_of(repo.common, branch).commit or tip
+    for step in await lineage.steps(repo, branch, tip, first):
+        if step.commit in run.state.branch.accepted:
+            return step.commit
+        if step.merged:
+            return step.merged
     return first
 
 

@@ -13,7 +13,10 @@ async def of(state: RunState) -> Standing | None:
     if not branch or (merge and not merge.is_sync):
         return None
     from ralph_server.host.worktrees import branches, repository, standing
+    from ralph_server.runner.branch import ownership
 
+    if await ownership.is_lost(state):
+        return None
     git = repository.git_in(state.project)
     with contextlib.suppress(SnapshotError):
         onto = state.started.onto or await standing.checked_out(git)

@@ -17,6 +17,7 @@ from ralph_server.host.snapshots.contents import SnapshotError
 from ralph_server.host.worktrees import branches, creation, records, removal, repository, standing
 from ralph_server.host.worktrees.records import Worktree
 from ralph_server.runner import secrets
+from ralph_server.runner.branch import ownership
 from ralph_server.runner.files import workdir
 from ralph_server.runner.run import Run
 
@@ -107,6 +108,7 @@ async def reopen(run: Run) -> None:
     state = run.state
     if is_there(state):
         return
+    await ownership.require(state)
     if not state.branch.removed:
         run.emit(ev.WorktreeRemoved())
         run.flush(to_disk=True)

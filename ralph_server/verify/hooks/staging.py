@@ -4,7 +4,7 @@ The checkout has a git folder of its own, so a hook may stage, stash and reset a
 """
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -57,37 +57,30 @@ class HookRun:
 
 @dataclass(frozen=True)
 class Staged:
-    """The checkout, with a commit's first parent as HEAD and its tree in the index."""
+    """The checkout, with a commit's parent as HEAD and its tree in the index."""
 
     site: Site
     root: Path
     environment: Environment
-    is_merge: bool
 
     @classmethod
-    async def make(
-        cls, site: Site, tree: str, parents: Sequence[str], absent: Collection[str] = ()
-    ) -> Self:
+    async def make(cls, site: Site, tree: str, parent: str, absent: Collection[str] = ()) -> Self:
         """Stage a tree, or raise CannotJudge. Files that git does not track stay as they are in the
         workdir, but for those that are to be `absent`, which are named from the top."""
         repo = site.repo
         tracked = await branches.files(repo.git, tree)
         caches = records.start_of(repo.common, site.branch).caches
         differing = set((await working_trees.between(repo.top, tree, caches)).paths)
-        differing &= tracked | await branches.files(repo.git, parents[0])
+        differing &= tracked | await branches.files(repo.git, parent)
         paths = (*repo.from_folder({*differing, *absent}), *site.strays)
-        clone = Clone(site.branch, parents[0], tree, paths, (), {}, ())
+        clone = Clone(site.branch, parent, tree, paths, (), {}, ())
         environment = (await site.checkout.set_to(site.today, [], clone)).environment()
         root = Path(os.path.normpath(environment.workdir / repo.from_folder(["."])[0]))
         await anyio.to_thread.run_sync(site.hooks.install, root, repo.common, tracked)
         environment = environment.within(root).with_variables(site.withheld)
-        staged = cls(site, root, environment, is_merge=len(parents) > 1)
-        await staged.git("update-ref", "HEAD", parents[0])
+        staged = cls(site, root, environment)
+        await staged.git("update-ref", "HEAD", parent)
         await staged.git("update-index", "-q", "--ignore-missing", "--refresh")
-        if staged.is_merge:
-            (root / ".git/MERGE_HEAD").write_text("".join(f"{one}\n" for one in parents[1:]))
-            (root / ".git/MERGE_MSG").write_text("Merge\n")
-            (root / ".git/MERGE_MODE").touch()
         return staged
 
     async def run(self, hook: str, *arguments: str) -> HookRun:

@@ -18,10 +18,10 @@ _CANNOT_START = (126, 127)
 
 @dataclass(frozen=True)
 class Draft:
-    """A commit that has yet to be made. A merge has two parents."""
+    """A commit that has yet to be made."""
 
     tree: str
-    parents: Sequence[str]
+    parent: str
     messages: Sequence[str]
     """The best first. The others are tried if the hooks reject it."""
 
@@ -56,7 +56,7 @@ async def try_commit(
     They must also pass it with their settings as the commit `rules` has them. If the tree is one
     that the pre-commit hook made, `fixed` names the files that it changed, and it is not run again.
     """
-    staged = await Staged.make(site, draft.tree, draft.parents)
+    staged = await Staged.make(site, draft.tree, draft.parent)
     if fixed is None:
         ran, fixes = await _check_files(staged, draft.tree)
         if ran.exit_code != 0:
@@ -74,7 +74,7 @@ async def try_commit(
 
 async def try_without_work(site: Site, commit: str, message: str) -> list[HookRun]:
     """Run the hooks with nothing staged, and return those that fail. Raises CannotJudge."""
-    staged = await Staged.make(site, f"{commit}^{{tree}}", [commit])
+    staged = await Staged.make(site, f"{commit}^{{tree}}", commit)
     runs = [await staged.run(PRE_COMMIT)]
     if not cannot_run(runs[0]):
         runs.append((await _check_messages(staged, [message]))[0])
@@ -120,9 +120,9 @@ async def _blame(site: Site, draft: Draft, ran: HookRun, fixes: Fixes | None) ->
         return _rejection(site, ran, "rewrites", fixes.paths)
     if ran.exit_code is None or _wants_terminal(ran):
         return as_broken(site, ran)
-    parent = draft.parents[0]
+    parent = draft.parent
     work = await branches.changed(site.repo.git, parent, draft.tree)
-    staged = await Staged.make(site, f"{parent}^{{tree}}", [parent], work)
+    staged = await Staged.make(site, f"{parent}^{{tree}}", parent, work)
     control = await staged.run(PRE_COMMIT)
     if (control.exit_code, _shape(control.output)) != (ran.exit_code, _shape(ran.output)):
         return _rejection(site, ran, "files")
@@ -136,8 +136,7 @@ async def _check_messages(staged: Staged, messages: Sequence[str]) -> tuple[Hook
         file = staged.root / MESSAGE_FILE
         file.unlink(missing_ok=True)
         file.write_bytes(f"{message.strip()}\n".encode(errors="replace"))
-        source = "merge" if staged.is_merge else "message"
-        ran = await staged.run(PREPARE_MESSAGE, MESSAGE_FILE, source)
+        ran = await staged.run(PREPARE_MESSAGE, MESSAGE_FILE, "message")
         if ran.exit_code == 0:
             ran = await staged.run(CHECK_MESSAGE, MESSAGE_FILE)
         is_plain = file.is_file() and not file.is_symlink()
@@ -165,7 +164,7 @@ async def _try_old_settings(
         await indexed.update_index(changed, "--force-remove", "--stdin")
         await indexed.update_index(rows, "--index-info")
         tree = await indexed.text("write-tree", "--missing-ok")
-    staged = await Staged.make(site, tree, draft.parents, changed)
+    staged = await Staged.make(site, tree, draft.parent, changed)
     ran, fixes = await _check_files(staged, tree)
     if fixes and (spared := sorted({*fixes.paths} - {*fixed, *changed})):
         ran = HookRun(PRE_COMMIT, 1, f"It would rewrite {', '.join(spared[:20])}.")
