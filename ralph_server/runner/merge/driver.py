@@ -25,6 +25,7 @@ from ralph_server.runner.round import judge
 from ralph_server.runner.run import Run
 
 _CUT_SHORT = Ending.of("failed", "conflict", "The merge was not made. Discard this run.")
+_REVIEWED = ACCEPTED.adding("The changes to tests were reviewed before.")
 _NO_AGENT = Ending.of("paused", "needs_input", "The merge needs an agent. Resume with one.")
 
 
@@ -105,7 +106,7 @@ class MergeDriver(Driver):
         state, last = self._state, self._state.work.latest
         assert last is not None
         is_rejected = state.resumed_from and state.resumed_from.state == "needs_review"
-        if state.recheck or is_rejected or not last.call:
+        if state.recheck or is_rejected or state.agent.undelivered or not last.call:
             return None
         is_untouched = not (state.branch.conflicts or state.calls or self._was_edited(last.call))
         is_done = last.call.claim if state.calls else not state.branch.conflicts
@@ -113,16 +114,8 @@ class MergeDriver(Driver):
             return None
         claimed = replace(last, call=last.call.model_copy(update={"claim": True}), guard=None)
         ending = await judge(context, claimed)
-        if (
-            ending
-            and ending.reason == "tests_changed"
-            and is_untouched
-            and self._merge.was_reviewed
-        ):
-            return replace(ACCEPTED, proof=None).adding(
-                "The changes to tests were reviewed before."
-            )
-        return ending
+        is_known = is_untouched and self._merge.was_reviewed
+        return _REVIEWED if ending and ending.reason == "tests_changed" and is_known else ending
 
     def _was_edited(self, merged: ev.AgentFinished) -> bool:
         return self._state.resumed_from is not None and self._state.files.tree != merged.tree

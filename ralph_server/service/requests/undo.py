@@ -163,7 +163,8 @@ def _why_not(state: RunState, conflicts: Sequence[str], planned: reversal.Revers
         facts.append(Fact(f"The later run {run_id} changed: {names}. Undo that run first."))
     if yours := [path for path in conflicts if path not in by_run]:
         in_use = ", or have open in a program" if os.name == "nt" else ""
-        said = f"You changed the same or neighbouring lines{in_use}: {_all(yours)}."
+        who = "You or a sync" if state.branch.is_synced else "You"
+        said = f"{who} changed the same or neighbouring lines{in_use}: {_all(yours)}."
         facts.append(Fact(f"{said} Take those edits out and undo again, or", Advice.KEEP_FILES()))
     if both:
         said = f"A round's lines cannot be told from yours in: {_all(both)}. To go on,"
