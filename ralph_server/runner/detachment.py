@@ -1,10 +1,6 @@
 """Handing a run to another process at a moment when no agent call is under way."""
 
-from ralph_server.core.run.ending import Ending
-from ralph_server.runner.run import Run
-
-HANDING_OVER = Ending("paused", "user")
-"""Stops this process's work on a run. It is never recorded, as the run goes on elsewhere."""
+from ralph_server.runner.run import HANDING_OVER, Run
 
 
 async def hand_over_if_due(run: Run) -> None:

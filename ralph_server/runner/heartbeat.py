@@ -7,6 +7,8 @@ from ralph_server.host.processes import awake
 from ralph_server.runner.run import Run
 
 SECONDS = 30
+WAITING_SECONDS = 300
+"""While the run only waits, so that the machine is seldom woken."""
 
 
 async def beat(run: Run) -> None:
@@ -15,4 +17,5 @@ async def beat(run: Run) -> None:
     with awake.keep_awake():
         while True:
             run.emit(ev.Heartbeat(unreported=run.shared.unreported))
-            await run.rest(SECONDS)
+            with anyio.move_on_after(WAITING_SECONDS):
+                await run.rest(SECONDS)

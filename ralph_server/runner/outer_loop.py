@@ -33,7 +33,7 @@ from ralph_server.runner.checks import agent_keys, old_failures, proposals
 from ralph_server.runner.checks.suite import RUNS_WHILE_EDITING, SuiteResult
 from ralph_server.runner.context import Driver, RunContext
 from ralph_server.runner.round import close_stopped_call, judge, play_round
-from ralph_server.runner.run import Run
+from ralph_server.runner.run import HANDING_OVER, Run
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +74,9 @@ async def conduct(
         try:
             await recovery.after_stop(run)
         finally:
-            left = detachment.HANDING_OVER if run.shared.has_successor else Ending("paused", "user")
+            left = HANDING_OVER if run.shared.has_successor else Ending("paused", "user")
             ending = ending or run.stopped_by or left
-            goes_on = ending is detachment.HANDING_OVER
+            goes_on = ending is HANDING_OVER
             ended = None if goes_on else run.record(_last_event(run, ending))
             run.close()
             lock.close()

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 
 Observer = Callable[["Run", ev.Event], None]
 Recorded = TypeVar("Recorded", bound=ev.Event)
+HANDING_OVER = Ending("paused", "user")
+"""Stops this process's work on a run. It is never recorded, as the run goes on elsewhere."""
 log = logging.getLogger(__name__)
 
 
@@ -143,9 +145,9 @@ class Run:
             await self.shared.recorded.next().wait()
         await anyio.sleep(seconds)
 
-    def start_clock(self) -> None:
-        """Count time as active from now on."""
-        self._since = (self.state.last.seconds, time.monotonic())
+    def start_clock(self, seconds: float = 0) -> None:
+        """Count time as active from now on, starting at `seconds` if the journal has fewer."""
+        self._since = (max(self.state.last.seconds, seconds), time.monotonic())
 
     def seconds(self) -> float:
         """Return the run's active time so far."""
@@ -158,8 +160,10 @@ class Run:
         return status_of(self.state, self.front, self.seconds(), standing=self.standing)
 
     def stop(self, ending: Ending) -> None:
-        """Interrupt whatever the run is doing. The first reason given stands."""
-        self.stopped_by = self.stopped_by or ending
+        """Interrupt whatever the run is doing. The first reason to end the run stands, and a
+        handover is none."""
+        if self.stopped_by is None or self.stopped_by is HANDING_OVER:
+            self.stopped_by = ending
         self.scope.cancel()
 
     def emit(self, event: Recorded) -> Recorded:

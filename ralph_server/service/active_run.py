@@ -16,8 +16,7 @@ from ralph_server.runner import outer_loop
 from ralph_server.runner.agent.preflight import Backends
 from ralph_server.runner.authors import saves
 from ralph_server.runner.context import Driver
-from ralph_server.runner.detachment import HANDING_OVER
-from ralph_server.runner.run import Run
+from ralph_server.runner.run import HANDING_OVER, Run
 from ralph_server.service.detached.starting import ready_successor
 from ralph_server.service.frontend import Frontend
 from ralph_server.service.requests import settling
@@ -52,6 +51,7 @@ class ActiveRun:
         self._successor: Successor | None = None
         self._is_successor = lock.of_successor
         self._detaching = anyio.Lock()
+        self._left_with: Ending | None = None
 
     async def conduct(self) -> None:
         """Take the run to its end, or until it is handed over."""
@@ -89,22 +89,20 @@ class ActiveRun:
 
     async def detach(self, early: Successor | None = None, *, has_begun: bool = True) -> None:
         """Have another process stand by, to take over before the next round or when this ends."""
-        run = self.run
-        async with self._detaching:
-            if run.state.detached:
-                return
-            if not (run.state.can_detach and self._frontend.can_detach):
-                raise Refusal(_CANNOT_DETACH, Code.WRONG_STATE)
-            successor = await ready_successor(run, self._backends, early, has_begun=has_begun)
-            if run.stopped_by or run.state.ending:
-                successor.dismiss()
-                raise Refusal("The run has stopped, so it was not detached.", Code.WRONG_STATE)
-            self._successor, run.shared.has_successor = successor, True
-            run.emit(ev.Detached())
+        try:
+            async with self._detaching:
+                if not self.run.state.detached:
+                    await self._start_successor(early, has_begun=has_begun)
+        finally:
+            if self._left_with:
+                self.leave(self._left_with)
 
     def leave(self, ending: Ending) -> None:
-        """Stop the run, as its front end is closing. A detached one is handed over instead."""
-        self.run.stop(HANDING_OVER if self._successor else ending)
+        """Stop the run, as its front end is closing. One that is detached, or is just being
+        detached, is handed over instead."""
+        self._left_with = ending
+        if not self._detaching.locked():
+            self.run.stop(HANDING_OVER if self._successor else ending)
 
     async def stop(self, ending: Ending) -> Status:
         """Interrupt the run, and return its status once it has ended."""
@@ -146,6 +144,17 @@ class ActiveRun:
             self.inbox.open()
         await self.inbox.serve(self.take)
 
+    async def _start_successor(self, early: Successor | None, *, has_begun: bool) -> None:
+        run = self.run
+        if not (run.state.can_detach and self._frontend.can_detach):
+            raise Refusal(_CANNOT_DETACH, Code.WRONG_STATE)
+        successor = await ready_successor(run, self._backends, early, has_begun=has_begun)
+        if run.stopped_by or run.state.ending:
+            successor.dismiss()
+            raise Refusal("The run has stopped, so it was not detached.", Code.WRONG_STATE)
+        self._successor, run.shared.has_successor = successor, True
+        run.emit(ev.Detached())
+
     def _release_successor(self) -> None:
         if self._successor and self.run.state.ending:
             self._successor.dismiss()
@@ -163,9 +172,10 @@ class ActiveRun:
 
     async def _ask(self, asked: ev.PermissionAsked) -> ev.Answer | None:
         self._answer, self._prompt_closed = None, anyio.Event()
+        in_dialog = None
         try:
             with anyio.CancelScope() as self._prompt:
-                return await self._frontend.ask(asked)
-            return self._answer
+                in_dialog = await self._frontend.ask(asked)
+            return self._answer or in_dialog  # The sender of the first is told that it counts.
         finally:
             self._prompt_closed.set()

@@ -100,7 +100,7 @@ def _wakeups(step, phase):
         with rig.server(workspace, state) as editor:
             editor.start(model, "false", file="PLAN.md", detach=True)
             editor.status(phase=phase)
-        time.sleep(35)  # The last heartbeat comes after 30 seconds.
+        time.sleep(35)  # A heartbeat comes after 30 seconds, and the next only minutes later.
         processes = detached.processes(state)
         assert any("ralph_server.service.detached" in one.cmdline() for one in processes)
         before = rig.wakeups_of(processes)

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import stat
+import subprocess
 import sys
 from pathlib import Path
 
@@ -74,8 +75,9 @@ def test_a_process_that_cannot_start_fails_the_run_and_says_why(calc, shell_agen
     assert "could not be detached" in status.detail
 
 
-def test_a_call_under_way_ends_where_it_began(calc, shell_agent, gate, open_terminal):
-    agent = shell_agent(f"{gate.wait}; {WORK}", f"{FIX}; {CLAIM}")
+def test_a_call_under_way_ends_where_it_began(calc, shell_agent, gate, open_terminal, tmp_path):
+    second = Gate(tmp_path / "second")
+    agent = shell_agent(f"{gate.wait}; {WORK}", f"{second.wait}; {FIX}; {CLAIM}")
     terminal = open_terminal(*goal(agent))
     gate.reached()
     assert cli(calc.path, "detach").returncode == 0
@@ -84,6 +86,7 @@ def test_a_call_under_way_ends_where_it_began(calc, shell_agent, gate, open_term
     gate.open()
     terminal.sees("Next: ralph-server attach")
     assert terminal.wait() == 0
+    second.open()
     assert detached.ended(calc).verified
     assert (agent.calls, calc.read("notes.txt")) == ([1, 2], "1\n")
     assert [call.interrupted for call in calc.events("agent_finished")] == [False, False]
@@ -102,6 +105,8 @@ def test_a_terminal_that_goes_in_mid_call_costs_no_work_and_no_round(
     assert detached.ended(calc).verified
     assert not is_alive(first_call)
     assert set(calc.diff(round=1)) == {"notes.txt"}
+    (asked,), (moved,) = calc.events("detached"), calc.events("handed_over")
+    assert moved.seconds > asked.seconds, "the time in between counts against --hours"
 
 
 def test_a_run_that_ends_before_the_handover_leaves_no_process(
@@ -135,7 +140,10 @@ def test_an_editors_key_reaches_the_run_and_is_stored_nowhere(
     assert KEY not in f"{process.cmdline()} {process.environ()}"
     state = Path(os.environ["RALPH_SERVER_STATE_DIR"])
     assert stat.S_IMODE(state.stat().st_mode) == 0o700
-    assert not [p for p in tmp_path.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
+    # The run's temporary files come and go meanwhile, which grep passes over.
+    assert not subprocess.run(
+        ["grep", "-rlsF", "-Dskip", KEY, tmp_path], capture_output=True
+    ).stdout
     second.release.set()
     assert detached.ended(calc).verified
 

@@ -47,6 +47,9 @@ class RunState:
         self.recheck: ev.RunResumed | None = None
         """The latest resume, if that was a recheck."""
         self.resumes = 0
+        self._resumed_after_round = 0
+        self._cut_jobs: set[str] = set()
+        """The jobs whose calls a stop has cut short since then."""
         self.detached = False
         """It has been detached since its start or latest resume."""
         self.cleared = False
@@ -212,11 +215,16 @@ class RunState:
             self._rewind_plan(back_to)
 
     def _hand_over(self, event: ev.HandedOver) -> None:
-        """Fold it as a pause and a resume that changes nothing. A call that it cut off is free."""
-        work, spec, place = self.work, self.spec, self.agent.place
-        call = work.latest_call
-        if work.iteration and (work.call_is_open or (call and call.interrupted and not call.error)):
-            work.iteration -= 1
+        """Fold it as a pause and a resume that changes nothing. The user has not asked for another
+        try, so the counts that stop a run go on. A call that it cut off is free."""
+        work, spec, plan, branch = self.work, self.spec, self.plan, self.branch
+        if self.round > self._resumed_after_round and work.was_cut_short:
+            work.give_back_round()
+        for name in self._cut_jobs & self.jobs.turns.keys():
+            turn, rounds = self.jobs.turns[name]
+            self.jobs.turns[name] = turn, max(rounds - 1, 0)
+        counts = work.streaks, plan.failing_in_a_row, branch.objections, self.agent.place
+        told = self.resumed_from
         ended = ev.RunEnded(state="paused", reason="crashed" if event.after_kill else "user")
         resumed = ev.RunResumed(
             max_turns=spec.max_turns,
@@ -230,7 +238,11 @@ class RunState:
         stamp = {"seq": event.seq, "at": event.at, "seconds": event.seconds}
         for part in (ended, resumed):
             self._fold(part.model_copy(update=stamp))
-        self.detached, self.agent.place = True, place
+        work.streaks, plan.failing_in_a_row, branch.objections, self.agent.place = counts
+        # The user's word to go on still holds, but that for a switch of branch was for one switch.
+        if told and told.reason != "head_moved" and not event.after_kill:
+            self.resumed_from = told
+        self.detached = True
 
     def _apply_of_job(self, event: ev.Event, own: "RunState") -> None:
         """The jobs share the run's clock, spend, permissions, notes and flaky tests."""
@@ -275,6 +287,8 @@ class RunState:
             self.permissions.asked = None
         if job.state.round:
             self.jobs.turns[event.name] = own.turn, own.iteration
+        if event.reason == "user" and own.was_cut_short:
+            self._cut_jobs.add(event.name)
         if attempt := self.jobs.attempts.get(event.name):
             attempt.effort.add_job(own.effort, [])
         key = event.name if self.is_plan else None
@@ -388,6 +402,7 @@ class RunState:
         self.has_sandbox = event.sandbox
         self.phase, self.cleared, self.detached = "starting", False, False
         self.resumes += 1
+        self._resumed_after_round, self._cut_jobs = self.round, set()
         if not self.is_plan or (self.round == 0 and self.work.item is None):
             self.work.set_terms(self.spec.objective, self.spec.verify.commands)
         self.recheck = event if event.recheck else None

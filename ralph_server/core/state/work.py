@@ -200,6 +200,12 @@ class Work:
         return self.latest.call if self.latest else None
 
     @property
+    def was_cut_short(self) -> bool:
+        """Whether the latest round's call was stopped from outside, in work that has stopped."""
+        call = self.latest_call
+        return self.call_is_open or bool(call and call.interrupted and not call.error)
+
+    @property
     def latest(self) -> Round | None:
         """The latest round."""
         return self.rounds[-1] if self.rounds else None
@@ -234,6 +240,12 @@ class Work:
         """Give the work all its turns again."""
         self.turn, self.iteration, self.streaks = 0, 0, Streaks()
         self.first_unshown = None
+
+    def give_back_round(self) -> None:
+        """Do not count the latest round, whose call was cut short, against any limit."""
+        self.iteration, streaks = max(self.iteration - 1, 0), self.streaks
+        if not self.call_is_open:
+            streaks.empty, streaks.stale = max(streaks.empty - 1, 0), max(streaks.stale - 1, 0)
 
     def begin_anew(self, *, is_past_start: bool) -> None:
         """Forget the rounds so far and their results, as the starting tests are other ones."""

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import signal
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,6 +88,8 @@ def _stop(run: Run, number: int) -> None:
 async def _prepare(run: Run, order: Order, *, was_killed: bool) -> Backends:
     """Make a run ready to go on, and return its agents. If that fails, the run is stopped."""
     try:
+        if order["has_begun"]:  # A wait leaves no event, so the journal may be hours behind.
+            run.start_clock(time.monotonic() - order["clock_zero"])
         if was_killed:
             await recovery.after_kill(run, is_late=False)
         if order["has_begun"]:

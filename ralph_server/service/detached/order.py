@@ -18,5 +18,7 @@ class Order(TypedDict):
     """The user chose the token cap."""
     has_begun: bool
     """The process that hands over has worked on the run since its start or latest resume."""
+    clock_zero: float
+    """The time, on the system's monotonic clock, from which the run's active time counts."""
     predecessor: NotRequired[int]
     """That process's mark, which `Successor` adds."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 
 import anyio.to_thread
@@ -39,6 +40,7 @@ async def ready_successor(
         has_agent=backends.worker is not None,
         names_tokens="tokens" in backends.given_caps,
         has_begun=has_begun,
+        clock_zero=time.monotonic() - run.seconds(),
     )
     try:
         successor = early or _start()
