@@ -39,7 +39,8 @@ _LATER = "Not now"
 def detach(call: CommandCall) -> None:
     """Let go of an active run, wherever it was started."""
     status = call.request(Service.detach, rq.RunParams)
-    call.show(status, wording.joined(status.summary, _DETACHED, wording.what_next(status)))
+    said = _DETACHED if status.detached else ""  # It may have ended meanwhile.
+    call.show(status, wording.joined(status.summary, said, wording.what_next(status)))
 
 
 @command(*WHICH)

@@ -108,7 +108,7 @@ def follow(call: CommandCall, begin: Callable[[Service], Awaitable[Status]]) -> 
         status, items = with_service(call.terminal, work)
         if status.review and not status.blocked_items:
             display.log(inert(status.review.patch))
-        if status.undelivered:
+        if status.undelivered and status.state != "active":
             display.log("Your last message was not delivered. Resume, and the agent gets it.\n")
         if items:
             display.log(f"{wording.progress(items)}\n")

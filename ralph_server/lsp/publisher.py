@@ -43,11 +43,16 @@ class Publisher:
             notice = {"runId": state.run_id, "workspace": workspace, "event": event.to_json()}
             self._editor.notify("ralph/event", {**notice, "log": log})
         if state.ending or (isinstance(event, _AT_ONCE) and not self._outbox.congested):
-            self.send(Status(workspace=workspace) if state.cleared else view.status())
+            self.send_status_of(view)
         elif state.run_id not in self._due:
             self._send_soon(view)
         if isinstance(event, _ANNOUNCED) and not self._editor.server.own_ui:
             self._announce(view.status())
+
+    def send_status_of(self, view: View) -> None:
+        """Send a run's status now, or an idle one if the run has been cleared."""
+        state = view.state
+        self.send(Status(workspace=str(state.project)) if state.cleared else view.status())
 
     def send(self, status: Status) -> None:
         """Send a status now, unless the editor has it already."""

@@ -22,6 +22,8 @@ from ralph_server.lsp.editor import SECTION, Editor
 from ralph_server.lsp.prompts import RemotePrompts
 from ralph_server.lsp.publisher import Publisher
 from ralph_server.lsp.server import Server
+from ralph_server.lsp.stopped_runs import StoppedRuns
+from ralph_server.service.frontend import View
 from ralph_server.service.methods import METHODS
 from ralph_server.service.requests import resumption
 from ralph_server.service.service import Service
@@ -43,7 +45,8 @@ class EditorSession:
         self.documents = Documents(self.editor, self.publisher, self.diagnostics)
         self.service = Service(self.editor, server.tasks)
         self.prompts = RemotePrompts(self.editor, self.service)
-        observers = (self.diagnostics, self.publisher, self.documents, self.prompts)
+        self.stopped = StoppedRuns(self.service, server.tasks, self._show)
+        observers = (self.diagnostics, self.publisher, self.documents, self.prompts, self.stopped)
         self.editor.observers += [observer.observe for observer in observers]
 
     async def request(self, name: str, params: Any) -> Any:
@@ -59,7 +62,9 @@ class EditorSession:
             result = await method.serve(self.service, params)
             if name == "attach":
                 self.publisher.send(result)
-                self.prompts.attach(await self.service.view(rq.RunParams(run_id=result.run_id)))
+                view = await self.service.view(rq.RunParams(run_id=result.run_id))
+                self.prompts.attach(view)
+                self.stopped.observe(view)
             if isinstance(result, Status):  # It is small, and must not wait for a thread.
                 return result.to_json()
             return await computed(lambda: Encoded(result.to_json()))
@@ -116,6 +121,12 @@ class EditorSession:
         if params.text_document.uri.startswith("file:"):
             await self.service.saved(places.from_uri(params.text_document.uri))
 
+    def _show(self, view: View) -> None:
+        """Tell the editor how a run stands whose latest events it has missed."""
+        self.publisher.send_status_of(view)
+        self.documents.observe(view)
+        self.prompts.observe(view)
+
     async def _reopen(self, folder: Path) -> None:
         """Tell the editor of a run that has work left, and offer to resume an interrupted one."""
         try:
@@ -126,6 +137,7 @@ class EditorSession:
             view = await self.service.view(rq.RunParams(run_id=status.run_id))
             self.documents.observe(view)
             self.prompts.observe(view)
+            self.stopped.observe(view)
             await self.diagnostics.restore(view.state)
             if status.reason in ("editor_closed", "crashed") and not self.server.own_ui:
                 question = f"Ralph: {status.summary}. Resume “{one_line(status.objective, 80)}”?"

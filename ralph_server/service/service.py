@@ -21,7 +21,7 @@ from ralph_server.core.view.status import Status
 from ralph_server.host.concurrency import task_group
 from ralph_server.host.processes.successor import Successor
 from ralph_server.host.storage import places, run_folders
-from ralph_server.host.storage.inbox import Message
+from ralph_server.host.storage.inbox import Inbox, Message
 from ralph_server.host.storage.lock import WorkspaceLock
 from ralph_server.runner import recovery, sandbox, secrets
 from ralph_server.runner.agent.preflight import Backends, choose_backends
@@ -366,6 +366,7 @@ class Service:
         named = Path(params.workspace) if params.workspace else self.frontend.default_workspace()
         if active := self._active.get(params.run_id) if params.run_id else self._working_in(named):
             return active.run
+        places.require_own_state()
         workspace = resolve.workspace_of(self.frontend, params.workspace)
         if not params.run_id and (active := self._working_in(workspace)):
             return active.run
@@ -392,7 +393,8 @@ class Service:
         async with self._in_order[state.workdir], self._locking(state.workdir) as lock:
             run = await Run.reopen(folder_of(state), self.frontend.front)
             with contextlib.closing(lock), contextlib.closing(run):
-                run.observers.append(self.frontend.observe)
+                inbox = Inbox(run.folder)
+                run.observers += [self.frontend.observe, lambda run, event: inbox.wake_followers()]
                 if state.spec.worktree:
                     from ralph_server.runner.branch import worktrees
 

@@ -1,11 +1,29 @@
 """Following a detached run, and answering it, from terminals and editors."""
 
+import contextlib
+import os
+
+import anyio
 import pytest
 
+from ralph_server.cli.terminal import Terminal, with_service
+from ralph_server.core.base.errors import Refusal
+from ralph_server.core.view.requests import AnswerParams
 from tests.support import detached, sandbox
 from tests.support.editor import ErrorReply
 from tests.support.model.steps import claim, use
-from tests.support.scenario import CALC, CLAIM, FIX, QUICK, TEST, UNITTEST, cli, until, write
+from tests.support.scenario import (
+    CALC,
+    CLAIM,
+    FIX,
+    QUICK,
+    TEST,
+    UNITTEST,
+    cli,
+    naming,
+    until,
+    write,
+)
 from tests.support.warm import RALPH
 
 MEND = use("write_file", path="calc.py", content=CALC["calc.py"].replace("-", "+"))
@@ -80,6 +98,44 @@ def test_two_clients_that_answer_at_once_give_one_answer(calc, scripted, open_ed
     assert [event.answer for event in calc.events("permission_answered")] == [*{*sent} - {*refused}]
 
 
+def test_an_answer_that_is_taken_counts_although_a_dialog_answers_too(calc, scripted):
+    class Dialog(Terminal):
+        async def ask(self, asked):
+            self.id = asked.id
+            self.shown.set()
+            await self.clicked.wait()
+            return "once"
+
+    async def work(service):
+        dialog.can_ask, dialog.shown, dialog.clicked = True, anyio.Event(), anyio.Event()
+        goal = {
+            "objective": "Fix add",
+            "workspace": str(calc.path),
+            "verify": {"commands": [QUICK]},
+        }
+        started = await service.start(goal | naming(scripted(*touching("a"), MEND, claim())))
+        await dialog.shown.wait()
+        dialog.clicked.set()
+        await service.answer(AnswerParams(run_id=started.run_id, id=dialog.id, answer="deny"))
+        await service.finished()
+
+    with_service(dialog := Dialog(trust=True), work)
+    assert [event.answer for event in calc.events("permission_answered")] == ["deny"]
+
+
+def test_an_editor_follows_a_stopped_run_that_a_terminal_resumes(
+    calc, shell_agent, gate, open_editor
+):
+    agent = shell_agent("echo '<blocked>Which sign?</blocked>'", f"{gate.wait}; {FIX}; {CLAIM}")
+    editor = open_editor(capabilities=OWN_UI)
+    editor.start(agent, QUICK, detach=True, maxIterations=2)
+    editor.status(reason="needs_input")
+    assert "not delivered" not in cli(calc.path, "resume", "--detach", "--message", "Plus").stderr
+    editor.status(state="active", round=2)
+    gate.open()
+    assert editor.status(state="complete")["verified"]
+
+
 def test_a_plain_editor_starts_one_and_answers_it(calc, scripted, open_editor):
     editor = open_editor()
     assert editor.start(scripted(*touching("a"), MEND, claim()), QUICK, detach=True)["holder"]
@@ -110,3 +166,17 @@ def test_the_runs_own_agent_cannot_attach(calc, shell_agent, fence, told):
     calc.play(agent, QUICK, detach=True, sandbox=fence)
     detached.ended(calc)
     assert told in calc.read("told.txt")
+
+
+def test_another_user_is_told_why_the_run_is_closed(calc, shell_agent):
+    calc.play(shell_agent(f"{FIX}; {CLAIM}"), QUICK)
+    state = os.environ["RALPH_SERVER_STATE_DIR"]
+    with contextlib.ExitStack() as restore:
+        if os.geteuid() == 0:
+            os.seteuid(65534)
+            restore.callback(os.seteuid, 0)
+        else:
+            os.chmod(state, 0)
+            restore.callback(os.chmod, state, 0o700)
+        with pytest.raises(Refusal, match="Only the user who started a run"):
+            calc.status()

@@ -29,10 +29,11 @@ class Doorbell:
                 draft.replace(path)
                 self._pipe = pipe
 
-    async def wait(self) -> None:
-        """Return once the bell has rung since the last call. It may also return sooner."""
+    async def wait(self, poll_seconds: float = _POLL_SECONDS) -> None:
+        """Return once the bell has rung since the last call, or without a pipe after
+        `poll_seconds`. It may also return sooner."""
         if self._pipe is None:
-            await anyio.sleep(_POLL_SECONDS)
+            await anyio.sleep(poll_seconds)
             return
         await anyio.wait_readable(self._pipe)
         with contextlib.suppress(BlockingIOError):

@@ -28,6 +28,20 @@ def _resolved(folder: str) -> Path:
     return Path(folder).resolve()
 
 
+def require_own_state() -> None:
+    """Refuse a state folder that this user cannot open, whose files would all seem damaged."""
+    try:
+        os.stat(state_dir() / "workspaces")
+    except PermissionError:
+        raise Refusal(
+            f"Cannot open the state folder {state_dir()}. Only the user who started a run can "
+            "reach it. If the folder is yours, fix its permissions.",
+            Code.STORAGE,
+        ) from None
+    except OSError:
+        return  # It is not there yet, or whatever uses it says what is wrong.
+
+
 def user_config() -> Path:
     """Return the user's own config file."""
     return platformdirs.user_config_path("ralph-server", appauthor=False) / "config.toml"
