@@ -11,6 +11,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from ralph_server.core.base.errors import IN_WORKTREE, Code, Refusal
+from ralph_server.core.base.hints import Advice
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import PAUSED, Ending
 from ralph_server.core.run.kind import RunKind
@@ -233,8 +234,7 @@ class Service:
         view = await self.view(params, cleared_too=False)
         if status := await self._deliver(view, Message("detach")):
             return status
-        message = "The run is not active. To go on with it in the background, resume with --detach."
-        raise Refusal(message, Code.WRONG_STATE)
+        raise Refusal("The run is not active.", Code.WRONG_STATE, hint=Advice.RESUME_DETACHED())
 
     async def attach(self, params: rq.RunParams) -> Status:
         """Follow a run: its events reach the front end from now on."""

@@ -94,6 +94,10 @@ class Advice(Enum):
     TYPE_COMMAND = ("  $ {}", "")
     SEE_REPORT = ("listed by: ralph-server report", "in the report.")
     RESUME = ("Go on with: ralph-server resume", "Resume to go on.")
+    RESUME_DETACHED = (
+        "To go on with it in the background, resume with --detach.",
+        "Resume it, then detach it.",
+    )
     WORK_BESIDE = (
         "Watch it with status or log, pause it first, or use --worktree.",
         "Pause it first, or start in a worktree.",
