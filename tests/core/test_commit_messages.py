@@ -96,3 +96,11 @@ def test_no_line_is_too_long_for_commitlint(title, description, summary, proof):
 )
 def test_a_plans_title_is_its_heading(name, text, title):
     assert title_in(name, text) == title
+
+
+def test_a_scope_is_left_out_before_the_title_is_cut():
+    log = [Logged("fix(custom-element): keep a prop", ("a.ts",))] * 5
+    style, title = Style("conventional", "lower", log=log), "Warn when a custom prop"
+    assert subject(style, title, ["a.ts"]).startswith("feat(custom-element): warn")
+    title += " overrides one of the native properties"
+    assert subject(style, title, ["a.ts"]) == f"feat: {title.lower()}"

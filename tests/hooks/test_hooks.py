@@ -231,12 +231,11 @@ def test_a_ticket_in_the_branchs_name_is_tried_too(repo, shell_agent):
 
 def test_a_sign_off_is_asked_of_the_user_after_one_round(repo, shell_agent):
     install(repo, 'git interpret-trailers --parse "$1" | grep -q ^Signed-off-by', "commit-msg")
-    other, signed = "Greet $RALPH_ROUND", "Greet\n\nUsers asked.\n\nSigned-off-by: Test"
-    agent = shell_agent(*(f'echo "<commit>{m}</commit>"; {TIDY}' for m in (other, other, signed)))
+    agent = shell_agent(f'echo "<commit>Greet $RALPH_ROUND</commit>"; {TIDY}')
     status = repo.play(agent, CHECK, commit=True)
     assert (ending(status), agent.calls, "your sign-off" in status.detail) == (REVIEW, [1, 2], True)
-    assert repo.resume(message="Sign off as Test.").verified
-    assert "\n\nSigned-off-by: Test\nRalph-Key: " in message(repo, status)
+    assert repo.resume(signoff=True).verified
+    assert "\n\nSigned-off-by: Test <test@example.invalid>\nRalph-Key: " in message(repo, status)
 
 
 def test_what_hooks_add_to_a_message_stays_and_the_key_is_still_found(repo, shell_agent):

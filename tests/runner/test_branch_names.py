@@ -50,7 +50,8 @@ def test_a_deleted_name_is_free_and_the_earlier_run_loses_it(repo, shell_agent, 
     later = repo.play(agent, CHECK, branch="fix/login", worktree=True)
     git(repo.path, "commit", "-q", "--allow-empty", "-m", "Move on")
     tip = git(repo.path, "rev-parse", "fix/login")
-    assert "a later run has taken the name" in repo.sync(runId=earlier).detail
+    with pytest.raises(Refusal, match="a later run has taken the name"):
+        repo.sync(runId=earlier)
     if worktree:
         with pytest.raises(Refusal, match="a later run has taken the name"):
             repo.resume(runId=earlier, message="More")

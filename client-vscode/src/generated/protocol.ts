@@ -45,6 +45,7 @@ export const SETTING_KEYS = [
   "commit",
   "branch",
   "hooks",
+  "signoff",
   "jobs",
   "checkJobs",
   "attempts",
@@ -325,6 +326,10 @@ export interface Spec {
    * Run the repository's pre-commit and commit-msg hooks on each commit.
    */
   hooks?: boolean;
+  /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff?: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -1348,6 +1353,10 @@ export interface GoalParams {
    */
   hooks?: boolean;
   /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff?: boolean;
+  /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
   jobs?: number;
@@ -1546,6 +1555,10 @@ export interface InitParams {
    */
   hooks?: boolean;
   /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff?: boolean;
+  /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
   jobs?: number;
@@ -1734,6 +1747,10 @@ export interface ResumeParams {
    */
   hooks?: boolean | null;
   /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff?: boolean | null;
+  /**
    * How many checks may run at once, as for suites that share a database. Default: one a job.
    */
   checkJobs?: number | null;
@@ -1916,6 +1933,10 @@ export interface PlanParams {
    * Run the repository's pre-commit and commit-msg hooks on each commit.
    */
   hooks?: boolean;
+  /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff?: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -2345,6 +2366,10 @@ export interface RunSpec {
    * Run the repository's pre-commit and commit-msg hooks on each commit.
    */
   hooks: boolean;
+  /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -5226,6 +5251,10 @@ export interface VerifyParams {
    */
   hooks?: boolean;
   /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff?: boolean;
+  /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
   jobs?: number;
@@ -5784,6 +5813,10 @@ export interface SyncParams {
    */
   hooks?: boolean | null;
   /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff?: boolean | null;
+  /**
    * How many checks may run at once, as for suites that share a database. Default: one a job.
    */
   checkJobs?: number | null;
@@ -6016,6 +6049,10 @@ export interface Settings {
    * Run the repository's pre-commit and commit-msg hooks on each commit.
    */
   hooks: boolean;
+  /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */
@@ -6306,6 +6343,10 @@ export interface SettingsInput {
    * Run the repository's pre-commit and commit-msg hooks on each commit.
    */
   hooks?: boolean;
+  /**
+   * Sign off each commit in your name, as git commit --signoff does.
+   */
+  signoff?: boolean;
   /**
    * How many of a plan's items agents work on at once. More than 1 implies worktree.
    */

@@ -56,8 +56,8 @@ _MEND_FILES = (
 )
 _MEND_HOOK = "Mend that, then resume. If git tracks the hook, commit your change and start again."
 _MEND_MESSAGE = (
-    "If it wants what only you can give, such as a ticket or your sign-off, resume with a message "
-    "that gives it."
+    "If it wants a ticket, resume with a message that gives it. For your sign-off, resume with the "
+    "setting signoff."
 )
 _COMMIT_IT = "If a large file belongs in the repository, commit it yourself."
 _REMOVING = {"remove", "delete", "drop", "revert", "undo", "replace", "rewrite", "split", "inline"}

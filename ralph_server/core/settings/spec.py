@@ -431,6 +431,13 @@ class _SettingFields(Wire):
         Manual("See [hooks](commits.md#hooks)."),
     ] = True
     """Run the repository's pre-commit and commit-msg hooks on each commit."""
+    signoff: Annotated[
+        StrictBool,
+        AsFlag("--signoff", "end each commit's message with your Signed-off-by line"),
+        OnResume(),
+        Manual("See [hooks](commits.md#hooks)."),
+    ] = False
+    """Sign off each commit in your name, as git commit --signoff does."""
     jobs: Annotated[
         AtOnce,
         AsFlag("--jobs", "items of a plan to work on at once", "N"),

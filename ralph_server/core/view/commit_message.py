@@ -19,6 +19,7 @@ from ralph_server.core.view.status_line import grounds
 _LONGEST = 100
 _SUMMARY_CHARS = 2_000
 _CHECKS = 10
+_SHOWN = 5
 _HEADING = re.compile(r"\A#+ +")
 _BULLET = re.compile(r" {0,6}(?:[-*•]|\d{1,2}[.)]) +")
 _FIELD = re.compile(r"(?:BREAKING CHANGE|Refs|Fixes|Closes|[A-Z][a-z]+(?:-\w+)+): ")
@@ -52,6 +53,8 @@ class Words:
     """Or else its answers."""
     about: str = ""
     """Text that may name a ticket."""
+    signer: str = ""
+    """The name and address of who signs it off, if anyone does."""
 
 
 def title_of(objective: str) -> str:
@@ -83,7 +86,8 @@ def proof_of(ending: Ending, checks: Sequence[CheckSummary]) -> str:
     if ending.goal_shown and proof and (goal := proof.goal):
         names = [*goal.new, *goal.fixed, *goal.checks]
         count = goal.new_count + goal.fixed_count + len(goal.checks)
-        lines += [f"Shown by: {named_tests(names, count)}"] if names else []
+        lines += [f"Shown by: {one_line(name, 200)}" for name in names[:_SHOWN]]
+        lines += [f"Shown by: {count - _SHOWN} more"] if count > _SHOWN else []
     if proof and proof.suppressions:
         places = [f"{flag.path}:{flag.line}" for flag in proof.suppressions]
         lines.append(f"New suppression comments: {named_tests(places, len(places))}")
@@ -106,6 +110,8 @@ def drafts(style: Style, words: Words, paths: Collection[str], proof: str) -> li
     subjects = commit_style.subjects(style, title, paths, words.about)
     body = _plain(own_body).strip() if own_subject else _without_chatter(words.summary)
     body, trailers = _split_trailers(body)
+    if words.signer and (line := f"Signed-off-by: {words.signer}") not in trailers:
+        trailers = f"{trailers}\n{line}".lstrip()
     if not body and paths:
         body = f"Changes {listing(sorted(paths))}."
     # What a subject has no room for leads the body.

@@ -86,7 +86,9 @@ def subject(style: Style, title: str, paths: Collection[str], about: str = "") -
     if style.form == "conventional" and not _CONVENTIONAL.fullmatch(prefix):
         scope = _usual_prefix(style, paths, _CONVENTIONAL, group=2)
         kind = _type_of(title, paths)
-        prefix, text = f"{kind}({scope}): " if scope else f"{kind}: ", title
+        # The scope gives way before the title's own words do.
+        is_crowded = len(f"{kind}({scope}): {title}") > style.width >= len(f"{kind}: {title}")
+        prefix, text = f"{kind}({scope}): " if scope and not is_crowded else f"{kind}: ", title
         if text.lower().startswith(f"{kind} "):
             text = text[len(kind) + 1 :] if len(text.split()) > 2 else text
     elif style.form == "prefixed" and not prefix:

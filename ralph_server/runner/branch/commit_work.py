@@ -285,9 +285,12 @@ def _words(state: RunState, item: str | None) -> Words:
 
 
 async def _drafts(run: Run, words: Words, paths: Collection[str], proof: str) -> list[str]:
-    from ralph_server.host.worktrees import log
+    from ralph_server.host.worktrees import log, repository
 
     shared, branch = run.shared, run.state.started.branch or ""
+    if run.state.spec.signoff:
+        ident = await repository.git_in(run.workdir).text("var", "GIT_COMMITTER_IDENT")
+        words = replace(words, signer=ident.rsplit(" ", 2)[0])  # Without the time and its zone.
     if run.state.started.merge:
         shared.commit_style = commit_style.OF_MERGES
     shared.commit_style = shared.commit_style or await log.style_of(run.workdir, branch)

@@ -24,7 +24,7 @@ from ralph_server.host.worktrees.records import Worktree
 from ralph_server.host.worktrees.repository import Repository
 from ralph_server.runner import secrets
 from ralph_server.runner.agent import preflight
-from ralph_server.runner.branch import worktrees
+from ralph_server.runner.branch import ownership, worktrees
 from ralph_server.runner.files import workdir
 from ralph_server.runner.files.tracker import Tracker
 from ralph_server.runner.merge import delivery
@@ -86,6 +86,7 @@ async def require_no_open_merge(service: Service, source: RunState) -> None:
 async def _sides(source: Run, given: str | None) -> Merge | None:
     """Return the two sides, or None if the branch has all of the base. Refuse what cannot land."""
     state, branch = source.state, source.state.started.branch or ""
+    await ownership.require(state)
     async with repository.opened(state.project, f"read the branch {branch}") as repo:
         onto = state.started.onto or await standing.checked_out(repo.git)
         name = given or (onto and branches.ref(onto))
