@@ -34,7 +34,7 @@ _HISTORY = "No merge is in progress in git. `git log -p --left-right {}...{}` sh
 def why_no_sync(state: RunState) -> str:
     """Return why a run's branch cannot be synced as the run stands, or nothing if it can."""
     if not state.started.branch:
-        return f"Run {state.run_id} has no branch. Only --worktree and --commit make one."
+        return f"Run {state.run_id} has no branch, as it worked in place with no commits."
     if state.ending is None:
         return "The run is still working. Wait for its end, or pause it."
     if state.files.is_undone:
