@@ -3,12 +3,22 @@ BIN := .venv/bin
 # The end-to-end suites, those that drive each language's real tools, and the longest scenarios would
 # take this past ten minutes. .ci/run has them.
 PYTEST_ARGS ?= -n 3 --dist worksteal $(addprefix --ignore ,$(SLOW_TESTS))
-SLOW_TESTS := tests/e2e tests/verify/test_checkout_builds.py tests/ecosystems/reporters tests/guard_cases \
-	tests/verify/test_checkout_installs.py tests/service/test_repositories.py tests/verify/test_guard_tables.py \
-	tests/sandbox/test_real_tools.py tests/runner/test_dependencies.py tests/ecosystems/test_cloning.py \
-	tests/ecosystems/test_build_scripts.py tests/service/test_night.py tests/runner/test_shipping_property.py \
-	tests/runner/test_shipping_caches.py tests/jobs/test_property.py tests/runner/test_shipping.py \
-	tests/merging/test_sync.py tests/hooks/test_real_tools.py
+in = $(patsubst %,tests/$(1)/test_%.py,$(2))
+SLOW_TESTS := tests/e2e tests/ecosystems/reporters tests/guard_cases tests/compat \
+	$(call in,cli,commands no_set_up) \
+	$(call in,detached,leaving) \
+	$(call in,ecosystems,build_scripts cloning) \
+	$(call in,hooks,hooks real_tools) \
+	$(call in,jobs,answers kept_work landing property) \
+	$(call in,lsp,faults) \
+	$(call in,merging,sync) \
+	$(call in,runner,authorship completion dependencies head hidden_tests tests_first) \
+	$(call in,runner,shipping shipping_caches shipping_property) \
+	$(call in,sandbox,real_tools) \
+	$(call in,secrets,planted) \
+	$(call in,service,damaged_state limits night parking plans repositories undo worktrees) \
+	$(call in,verify,checkout checkout_builds checkout_installs checkout_limits) \
+	$(call in,verify,edits goal guard guard_tables ledger)
 # The tests that start few processes, or none.
 QUICK_TESTS := tests/core tests/test_imports.py tests/service/test_grammar.py \
 	tests/host/taskfiles tests/host/test_config_files.py tests/host/test_lint.py \

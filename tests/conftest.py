@@ -28,11 +28,11 @@ settings.load_profile("seeded")
 AGENTS = {"claude", "codex", "kimi", "opencode", "gemini"}
 # A small suite spends a quarter of its time looking for garbage among pytest's own modules.
 QUICK_PYTEST = f"""#!{sys.executable}
-import gc, runpy
+import atexit, gc, runpy
 gc.disable()
 import pytest
 gc.freeze()
-gc.enable()
+atexit.register(gc.freeze)
 runpy.run_path({str(Path(sys.executable).with_name("pytest"))!r}, run_name="__main__")
 """
 
@@ -50,6 +50,7 @@ def pytest_configure():
 
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection would walk every module and every test.
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
