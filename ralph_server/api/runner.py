@@ -3,9 +3,7 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import anyio
@@ -21,11 +19,9 @@ from ralph_server.api.config import (
     partial_spec,
 )
 from ralph_server.core.base.errors import Refusal
-from ralph_server.core.base.hints import Front
 from ralph_server.core.base.wire import validate
 from ralph_server.core.results.proof import Proof
 from ralph_server.core.rules import verdict
-from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending, Evidence, Reason, State
 from ralph_server.core.run.spend import Spend
 from ralph_server.core.settings.flows import FlowName
@@ -35,7 +31,7 @@ from ralph_server.runner.agent.preflight import choose_backends
 from ralph_server.runner.context import RunContext
 from ralph_server.runner.drivers.goal import GoalDriver
 from ralph_server.runner.run import Run
-from ralph_server.service.frontend import View
+from ralph_server.service.frontend import Unattended
 from ralph_server.service.input import start_event
 from ralph_server.service.input.resolve import Resolved
 from ralph_server.service.service import open_service
@@ -113,7 +109,7 @@ class RalphRunner:
             log.warning("%s", caution.worded("terminal"))
         started = start_event.event(Resolved(spec, None, []), backends.cautions)
         driver = _CriteriaDriver(criteria)
-        async with open_service(_Program(spec.project)) as service:
+        async with open_service(Unattended(spec.project, "A Python program")) as service:
             active = await service.launch(started, backends, driver)
             await active.done.wait()
         end = active.run.status()
@@ -174,32 +170,6 @@ class Runners:
     ) -> RalphResult:
         """Run a task to its end."""
         return await RalphRunner(task, completion_criteria).run()
-
-
-@dataclass
-class _Program:
-    """A front end with no settings, nobody to ask and nothing to show."""
-
-    workspace: Path
-    who = "A Python program"
-    front: Front = "terminal"
-    can_ask = can_offer = can_detach = False
-
-    def default_workspace(self) -> Path:
-        return self.workspace
-
-    async def settings(self, workspace: Path) -> dict[str, Any]:
-        return {}
-
-    async def choose(
-        self, question: str, choices: Sequence[str], title: str = "", *, default: str | None = None
-    ) -> None: ...
-
-    async def pick(self, question: str, names: Sequence[str]) -> None: ...
-
-    async def ask(self, asked: ev.PermissionAsked) -> None: ...
-
-    def observe(self, view: View, event: ev.Event) -> None: ...
 
 
 class _CriteriaDriver(GoalDriver):

@@ -129,9 +129,7 @@ class Run:
     @property
     def plan_path(self) -> str | None:
         """The plan's file, as snapshots name it."""
-        file = self.state.task_file
-        inside = self.state.is_plan and file.is_relative_to(self.workdir)
-        return file.relative_to(self.workdir).as_posix() if inside else None
+        return self.state.plan_path
 
     @property
     def whole_state(self) -> RunState:

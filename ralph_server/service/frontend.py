@@ -1,6 +1,7 @@
 """What the service needs from its front end: an editor, a terminal or a Python program."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -58,3 +59,31 @@ class Frontend(Protocol):
 
     def observe(self, view: View, event: ev.Event) -> None:
         """Show a run's next event."""
+
+
+@dataclass
+class Unattended:
+    """A front end with no settings, nobody to ask and nothing to show."""
+
+    workspace: Path
+    who: str
+    front: Front = "terminal"
+    can_ask: bool = False
+    can_offer: bool = False
+    can_detach: bool = False
+
+    def default_workspace(self) -> Path:
+        return self.workspace
+
+    async def settings(self, workspace: Path) -> dict[str, Any]:
+        return {}
+
+    async def choose(
+        self, question: str, choices: Sequence[str], title: str = "", *, default: str | None = None
+    ) -> None: ...
+
+    async def pick(self, question: str, names: Sequence[str]) -> None: ...
+
+    async def ask(self, asked: ev.PermissionAsked) -> None: ...
+
+    def observe(self, view: View, event: ev.Event) -> None: ...

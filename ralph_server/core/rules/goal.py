@@ -19,7 +19,7 @@ def of_work(work: Work) -> GoalEvidence | None:
 
 def of_plan(state: RunState) -> GoalEvidence:
     """Return the sum of the items that the run has finished."""
-    finished = _finished(state)
+    finished = finished_results(state)
     shown = [result for result in finished if shows_goal(result.evidence, result.goal)]
     goals = [result.goal for result in shown if result.goal]
     new = [test for one in goals for test in one.new]
@@ -73,8 +73,8 @@ def remarks(state: RunState) -> list[str]:
     """Return what the user should know of the goal: what falls short, and the agent's reason."""
     work = state.work
     if state.is_plan and not work.item_id:
-        unshown = [r.title for r in _finished(state) if not shows_goal(r.evidence, r.goal)]
-        is_mixed = 0 < len(unshown) < len(_finished(state))
+        unshown = [r.title for r in finished_results(state) if not shows_goal(r.evidence, r.goal)]
+        is_mixed = 0 < len(unshown) < len(finished_results(state))
         lines = [f"Not shown by a test: {_names(unshown)}."] if is_mixed else []
     else:
         lines = shortfalls(of_work(work))
@@ -92,7 +92,8 @@ def objection(state: RunState) -> str:
     return "\n".join([lead, *remarks(state)])
 
 
-def _finished(state: RunState) -> list[ItemResult]:
+def finished_results(state: RunState) -> list[ItemResult]:
+    """Return how each done item of a plan was finished."""
     return [w.result for item, w in state.works.items() if w.result and item in state.plan.done]
 
 

@@ -47,8 +47,7 @@ def why_no_sync(state: RunState) -> str:
 def goals_of(source: RunState) -> list[GoalEvidence]:
     """Return what showed the goal of a run, or of each item that it finished."""
     if source.is_plan:
-        results = (work.result for item, work in source.works.items() if item in source.plan.done)
-        return [result.goal for result in results if result and result.goal]
+        return [result.goal for result in goal.finished_results(source) if result.goal]
     proof = source.ending.proof if source.ending else None
     return [proof.goal] if proof and proof.goal else []
 

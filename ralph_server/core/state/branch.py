@@ -53,8 +53,6 @@ class BranchState:
     """Also those that were taken back."""
     applied_last: bool = False
     """No round has run since."""
-    is_synced: bool = False
-    """A sync has merged other commits into it."""
     last_syncs: dict[str, str] = field(default_factory=dict)
     """The latest merge commit, by the name of what was merged."""
     conflicts: dict[str, Conflict] | None = None
@@ -68,6 +66,11 @@ class BranchState:
     _item: str = ""
     _called_at: float = 0
     _running: int = 0
+
+    @property
+    def is_synced(self) -> bool:
+        """Whether a sync has merged other commits into it."""
+        return bool(self.last_syncs)
 
     @property
     def has_outside_work(self) -> bool:
@@ -111,8 +114,7 @@ class BranchState:
             case ev.MarkersFound():
                 self.unsettled = event.files
             case ev.Synced():
-                self.latest, self.is_synced = event.commit, True
-                self.last_syncs[event.base] = event.commit
+                self.latest = self.last_syncs[event.base] = event.commit
                 self.paths.update(event.files)
             case ev.RoundStarted():
                 self.applied_last, self._running = False, event.round

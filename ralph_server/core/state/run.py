@@ -102,6 +102,13 @@ class RunState:
         return self.workdir / file.relative_to(self.project) if inside else file
 
     @property
+    def plan_path(self) -> str | None:
+        """The plan's file, as snapshots name it. None if it lies outside the workdir."""
+        file = self.task_file
+        inside = self.is_plan and file.is_relative_to(self.workdir)
+        return file.relative_to(self.workdir).as_posix() if inside else None
+
+    @property
     def title(self) -> str:
         """The goal in a line, or the plan's name."""
         return one_line(self.started.title or self.spec.objective, 100)

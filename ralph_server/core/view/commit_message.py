@@ -118,14 +118,17 @@ def drafts(style: Style, words: Words, paths: Collection[str], proof: str) -> li
     is_cut = not subjects[0].lower().rstrip(".`").endswith(title.lower().rstrip(".` :")[-12:])
     parts = (title if is_cut and len(title) > 12 else "", body)
     text = "\n\n".join(_wrapped(part) for part in parts if part)
-    lines = "\n".join(_fill(line, "  ") for line in proof.splitlines())
+    lines = _wrapped_proof(proof)
     return ["\n\n".join(filter(None, (subject, text, lines, trailers))) for subject in subjects]
 
 
 def with_proof(message: str, old: str, new: str) -> str:
     """Return a message with another proof."""
-    before, after = ("\n".join(_fill(x, "  ") for x in text.splitlines()) for text in (old, new))
-    return message.replace(before, after) if old else message
+    return message.replace(_wrapped_proof(old), _wrapped_proof(new)) if old else message
+
+
+def _wrapped_proof(proof: str) -> str:
+    return "\n".join(_fill(line, "  ") for line in proof.splitlines())
 
 
 def _split_trailers(body: str) -> tuple[str, str]:

@@ -206,6 +206,17 @@ def _forget(common: Path, branch: str) -> None:
         records.start_file(common, branch).unlink(missing_ok=True)
 
 
+async def require_movable(repo: Repository, branch: str, by: str) -> None:
+    """Refuse if the branch is checked out in a folder of the user's. `by` is what would move it."""
+    folder = await holder(repo.top, branch)
+    if folder and folder != records.root_for(repo.common, branch):
+        raise Refusal(
+            f"{branch} is checked out in {folder}, and {by} would move your HEAD there. "
+            "Switch that folder to another branch, and try again.",
+            Code.WRONG_STATE,
+        )
+
+
 async def holder(top: Path, branch: str) -> Path | None:
     """Return the folder in which the branch is checked out, if any."""
     async with records.locked():

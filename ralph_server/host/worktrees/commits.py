@@ -162,15 +162,10 @@ async def _adds_to(repo: Repository, candidate: Candidate, made: str) -> bool:
 async def _add_commit(
     repo: Repository, branch: str, names: list[str], text: str, onto: Candidate | None
 ) -> tuple[str | None, str]:
-    _, holder = await both(
-        lambda: branches.require_identity(repo), lambda: branches.holder(repo.top, branch)
+    await both(
+        lambda: branches.require_identity(repo),
+        lambda: branches.require_movable(repo, branch, "a commit"),
     )
-    if holder and holder != records.root_for(repo.common, branch):
-        raise Refusal(
-            f"{branch} is checked out in {holder}, and a commit would move your HEAD there. "
-            "Switch that folder to another branch, and try again.",
-            Code.WRONG_STATE,
-        )
     for _ in range(_TRIES):
         parent = await branches.tip(repo.top, branch)
         if onto and onto.parent != parent:

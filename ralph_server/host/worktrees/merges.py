@@ -6,7 +6,7 @@ from pathlib import Path
 
 import anyio
 
-from ralph_server.core.base.errors import Code, Refusal
+from ralph_server.core.base.errors import Refusal
 from ralph_server.core.base.text import listing
 from ralph_server.core.results.merge import Conflict
 from ralph_server.host.snapshots.git import Git, nul_joined
@@ -121,17 +121,6 @@ async def _conflict(
         return "markers"
     file.write_bytes(merged)
     return None
-
-
-async def require_movable(repo: Repository, branch: str) -> None:
-    """Refuse if the branch is checked out in a folder of the user's."""
-    holder = await branches.holder(repo.top, branch)
-    if holder and holder != records.root_for(repo.common, branch):
-        raise Refusal(
-            f"{branch} is checked out in {holder}, and a sync would move your HEAD there. "
-            "Switch that folder to another branch, and try again.",
-            Code.WRONG_STATE,
-        )
 
 
 async def advance(

@@ -109,7 +109,7 @@ async def _land(run: Run, merge: Merge, source: Run, ending: Ending) -> Ending:
         is_moved = made == await branches.tip(repo.top, merge.branch)
         worktree, store = _worktree_of(source), workdir.existing_store(source.state)
         if not is_moved:
-            await merges.require_movable(repo, merge.branch)
+            await branches.require_movable(repo, merge.branch, "a sync")
             await require_no_work_in(source, repo, merge.work, made)
         if worktree and store:
             await Tracker(source, store).snapshot()

@@ -75,16 +75,16 @@ class MergeDriver(Driver):
         return await delivery.deliver(self._run, ending)
 
     async def _merge_in(self, context: RunContext, source: RunState) -> None:
-        run, bring = self._run, self._merge_commit if self._merge.is_sync else self._merge_files
+        run = self._run
         await context.tracker.ignored.before_call()
         with anyio.CancelScope(shield=True):
             run.emit(ev.RoundStarted(round=1, lands=True))
-            conflicts = await bring(context, source)
+            if self._merge.is_sync:
+                conflicts = await git_merge.merge_in(run.workdir, self._merge, source)
+            else:
+                conflicts = await self._merge_files(context, source)
             await context.tracker.record_work(ev.AgentFinished(tree=""))
             run.emit(ev.WorkMerged(conflicts=conflicts))
-
-    async def _merge_commit(self, context: RunContext, source: RunState) -> dict[str, Conflict]:
-        return await git_merge.merge_in(self._run.workdir, self._merge, source)
 
     async def _merge_files(self, context: RunContext, source: RunState) -> dict[str, Conflict]:
         store, work = context.tracker.store, self._merge.changes

@@ -18,9 +18,8 @@ from ralph_server.runner.plan import plan_merge
 
 async def merge_in(workdir: Path, merge: Merge, source: RunState) -> dict[str, Conflict]:
     """Merge the branch of the run `source` into a sync's worktree, and return the conflicts."""
-    repo, plan = await repository.find(workdir), None
-    if source.is_plan and source.task_file.is_relative_to(source.workdir):
-        plan = repo.from_top(source.task_file.relative_to(source.workdir).as_posix())
+    repo = await repository.find(workdir)
+    plan = repo.from_top(source.plan_path) if source.plan_path else None
     edited = records.start_of(repo.common, merge.branch).edited
 
     async def settle(name: str, fork: bytes, base: bytes, work: bytes) -> bytes | None:

@@ -32,8 +32,7 @@ async def rebase_with_plan(
 ) -> tuple[list[Change], list[str]]:
     """Return what `rebase_changes` does for the work of the run `source`, with the items that the
     run finished ticked in the user's plan, also where git ignores that file."""
-    if source.is_plan and source.task_file.is_relative_to(source.workdir):
-        path = source.task_file.relative_to(source.workdir).as_posix()
+    if path := source.plan_path:
         own = next((change for change in changes if change.path == path), None)
         with contextlib.suppress(Refusal):  # What is no plan any more merges like any file.
             if ticked := await _merge_plan(store, path, own, source):

@@ -5,14 +5,10 @@ import logging
 import signal
 import sys
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import anyio
 
-from ralph_server.core.base.hints import Front
 from ralph_server.core.run import events as ev
 from ralph_server.core.run.ending import Ending
 from ralph_server.host.processes import reaper, signals
@@ -21,7 +17,7 @@ from ralph_server.runner import outer_loop, recovery, secrets
 from ralph_server.runner.agent.preflight import Backends, choose_backends, without_agent
 from ralph_server.runner.run import Run
 from ralph_server.service.detached.order import WHO, Order
-from ralph_server.service.frontend import View
+from ralph_server.service.frontend import Unattended
 from ralph_server.service.service import open_service
 
 _ENDED = Ending.of(
@@ -29,33 +25,11 @@ _ENDED = Ending.of(
 )
 
 
-@dataclass
-class _Nobody:
-    """A front end that leaves each permission prompt open for whoever attaches."""
-
-    workspace: Path
-    who: str = WHO
-    front: Front = "terminal"
-    can_ask: bool = True
-    can_offer: bool = False
-    can_detach: bool = False
-
-    def default_workspace(self) -> Path:
-        return self.workspace
-
-    async def settings(self, workspace: Path) -> dict[str, Any]:
-        return {}
-
-    async def choose(
-        self, question: str, choices: Sequence[str], title: str = "", *, default: str | None = None
-    ) -> None: ...
-
-    async def pick(self, question: str, names: Sequence[str]) -> None: ...
+class _Nobody(Unattended):
+    """Leaves each permission prompt open for whoever attaches."""
 
     async def ask(self, asked: ev.PermissionAsked) -> None:
         await anyio.sleep_forever()
-
-    def observe(self, view: View, event: ev.Event) -> None: ...
 
 
 def drive(order: Order, lock: WorkspaceLock, *, was_killed: bool) -> None:
@@ -72,7 +46,7 @@ def drive(order: Order, lock: WorkspaceLock, *, was_killed: bool) -> None:
                 return
             signals.on_stop(lambda number: _stop(run, number))
             backends = await _prepare(run, order, was_killed=was_killed)
-            async with open_service(_Nobody(run.state.project)) as service:
+            async with open_service(_Nobody(run.state.project, WHO, can_ask=True)) as service:
                 service.take_over(run, lock, backends)
                 await service.finished()
                 await service.notifier.finished()

@@ -101,7 +101,7 @@ async def _sides(source: Run, given: str | None) -> Merge | None:
         if not (fork := await repo.git.query("merge-base", tip, commit)):
             raise Refusal(f"{base} and {branch} have no commit in common.", Code.WRONG_STATE)
         old_base = await _old_base(state, repo, base, commit, tip)
-        await merges.require_movable(repo, branch)
+        await branches.require_movable(repo, branch, "a sync")
         await _require_users_files(state, repo, base, commit)
         if state.plan.in_place and state.branch.is_set_up and worktrees.is_there(state):
             await aside.set_aside_current(Tracker(source, workdir.open_store(state)))
